@@ -1,0 +1,20 @@
+cmake_minimum_required(VERSION 3.22)
+project(pinna VERSION 0.1.0 DESCRIPTION "Speech recognition that an app embeds" LANGUAGES C CXX)
+
+option(PINNA_CUDA "Build the CUDA back end, if there is a toolkit" ON)
+option(PINNA_VULKAN "Build the Vulkan back end, if there is a shader compiler" ON)
+option(PINNA_AUDIO_FILES "Decode audio files, with libsndfile" ON)
+option(PINNA_PROGRAMS "Build the programs and examples" ${PROJECT_IS_TOP_LEVEL})
+option(PINNA_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(PINNA_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
+
+include(cmake/targets.cmake)
+include(cmake/dependencies.cmake)
+
+add_subdirectory(runtime)
+add_subdirectory(backends)
+
+if(PINNA_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,33 @@
+# How every target of the project is set up. Nothing here is global, so a parent project's flags stay as they are.
+
+function(pinna_configure_target target)
+  set_target_properties(${target} PROPERTIES
+    CXX_STANDARD 20
+    CXX_STANDARD_REQUIRED ON
+    CXX_EXTENSIONS OFF
+    CXX_VISIBILITY_PRESET hidden
+    VISIBILITY_INLINES_HIDDEN ON
+    POSITION_INDEPENDENT_CODE ON
+    RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+  # Designated initialisers leave optional fields out on purpose.
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow -Wno-missing-field-initializers
+    $<$<BOOL:${PINNA_WARNINGS_AS_ERRORS}>:-Werror>)
+endfunction()
+
+# The C++ files below `folder`.
+function(pinna_sources result folder)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  set(${result} ${sources} PARENT_SCOPE)
+endfunction()
+
+# One layer of the library, as the object library pinna_<name>. Further arguments are what it links to.
+function(pinna_add_layer name)
+  cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "SOURCES;LINKS")
+  if(NOT layer_SOURCES)
+    pinna_sources(layer_SOURCES ${CMAKE_CURRENT_SOURCE_DIR}/${name})
+  endif()
+  add_library(pinna_${name} OBJECT ${layer_SOURCES})
+  pinna_configure_target(pinna_${name})
+  target_link_libraries(pinna_${name} PUBLIC ${layer_LINKS})
+  set_property(GLOBAL APPEND PROPERTY PINNA_LAYERS pinna_${name})
+endfunction()

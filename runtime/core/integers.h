@@ -1,0 +1,11 @@
+// Integer division that rounds up, for counting tiles and aligning sizes.
+#pragma once
+
+#include <cstdint>
+
+namespace pinna {
+
+constexpr int64_t ceil_div(int64_t value, int64_t divisor) { return (value + divisor - 1) / divisor; }
+constexpr int64_t round_up(int64_t value, int64_t multiple) { return ceil_div(value, multiple) * multiple; }
+
+}  // namespace pinna

@@ -1,0 +1,23 @@
+find_package(doctest REQUIRED)
+
+add_library(pinna_test_main OBJECT support/main.cpp)
+pinna_configure_target(pinna_test_main)
+target_link_libraries(pinna_test_main PUBLIC doctest::doctest)
+target_include_directories(pinna_test_main PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_compile_definitions(pinna_test_main PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
+
+# The program pinna-test-<folder>, from the C++ files of tests/<folder>. Further arguments are what it links to.
+function(pinna_add_test_program folder)
+  pinna_sources(sources ${PROJECT_SOURCE_DIR}/tests/${folder})
+  add_executable(pinna-test-${folder} ${sources})
+  pinna_configure_target(pinna-test-${folder})
+  # Tests spend their time in the library, and compile twice as fast like this.
+  target_compile_options(pinna-test-${folder} PRIVATE -O1)
+  target_link_libraries(pinna-test-${folder} PRIVATE pinna_test_main ${ARGN})
+endfunction()
+
+file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(suite ${suites})
+  get_filename_component(folder ${suite} DIRECTORY)
+  add_subdirectory(${folder})
+endforeach()
