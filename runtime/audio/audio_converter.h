@@ -1,0 +1,45 @@
+// Turns a stream of any rate and channel count into mono at `speech_rate`.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "audio/speech_rate.h"
+
+namespace pinna {
+
+inline constexpr int min_sample_rate = 1000;
+inline constexpr int max_sample_rate = 768000;
+inline constexpr int max_channels = 64;
+
+// Fails as `invalid_argument` for a number that is not positive, and as `limit` past the limits above.
+void check_audio_layout(int sample_rate, int channels);
+
+// The output does not depend on how the input is cut into blocks, and it is not delayed on the timeline. Mono at
+// `speech_rate` passes through unchanged; anything else comes out some 15 ms of input later.
+class AudioConverter {
+ public:
+  AudioConverter(int sample_rate, int channels);
+  ~AudioConverter();
+
+  // Takes whole interleaved frames and appends to `out`. A sample that is not finite fails as `invalid_argument`.
+  void push(std::span<const float> interleaved, std::vector<float>& out);
+
+  // Ends the stream. All the output is then round(frames * speech_rate / sample_rate) samples.
+  void flush(std::vector<float>& out);
+
+ private:
+  class Downmix;
+  class Resampler;
+
+  int sample_rate_;
+  int channels_;
+  int64_t frames_pushed_ = 0;
+  std::unique_ptr<Downmix> downmix_;      // null for mono
+  std::unique_ptr<Resampler> resampler_;  // null at `speech_rate`
+  std::vector<float> mono_;
+};
+
+}  // namespace pinna

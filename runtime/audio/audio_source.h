@@ -1,0 +1,34 @@
+// Audio as it comes: from a file, from memory or from the app, at any rate and channel count.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+
+namespace pinna {
+
+class AudioSource {
+ public:
+  static constexpr int64_t end = -1;
+
+  virtual ~AudioSource() = default;
+
+  virtual int sample_rate() const = 0;
+  virtual int channels() const = 0;
+
+  // Good for a progress bar only: the audio may end sooner or later.
+  virtual std::optional<int64_t> expected_frames() const = 0;
+
+  // Writes up to `frames` interleaved frames with a full scale of 1. Returns how many, 0 for nothing yet, or `end`.
+  virtual int64_t read(float* samples, int64_t frames) = 0;
+
+  // After the end: what the user should know, such as that the file was cut off. Empty if all was well.
+  virtual std::string warning() const { return {}; }
+};
+
+// Decodes a file or a pipe, whatever its name ends in. Errors name the path and the cause: `file` if there is nothing
+// to decode, `audio_format` if another decoder might succeed, and `unavailable` in a build without libsndfile.
+std::unique_ptr<AudioSource> open_audio_file(const std::string& path);
+
+}  // namespace pinna
