@@ -1,0 +1,71 @@
+// How jobs share a device. Each job has a thread, and does its device work in turns of one slice: there is no worker
+// to hand work to, and a job that reads a file or aligns words on the host holds nobody up.
+#pragma once
+
+#include <atomic>
+#include <functional>
+
+#include "compute/program.h"
+#include "core/slot_pool.h"
+
+namespace pinna {
+
+enum class Priority {
+  normal,
+  window_start,  // encoders and prompts go before steps, so that the steps have full batches
+  live,
+};
+
+// On whose behalf work is done.
+struct Caller {
+  std::stop_token stop;
+  Priority priority = Priority::normal;
+
+  bool live() const { return priority == Priority::live; }
+  Caller at_least(Priority floor) const { return {stop, priority > floor ? priority : floor}; }
+  SlotPool::Request request(int count = 1, int leave_free = 0) const {
+    return {count, static_cast<int>(priority), leave_free, stop};
+  }
+};
+
+class DeviceQueue {
+ public:
+  // The sole use of the device. It is idle when a turn begins, ends or is yielded.
+  class Turn {
+   public:
+    // Waits, or fails as `cancelled`.
+    Turn(DeviceQueue& queue, const Caller& caller);
+    ~Turn();
+
+    Device& device() const { return queue_.device(); }
+    CompiledProgram compile(const Program& program, ScratchArena& arena) const;
+
+    // Runs a program to its end, yielding between slices.
+    void run(CompiledProgram& program);
+    // Starts a program `times` over without yielding. Only a download or a yield tells that it has run.
+    void start(CompiledProgram& program, int times);
+    // Lets other jobs have the device for a slice, or fails as `cancelled`.
+    void yield();
+
+   private:
+    DeviceQueue& queue_;
+    std::stop_token stop_;
+    SlotPool::Lease lease_;
+    std::atomic<bool> stopping_ = false;
+    std::stop_callback<std::function<void()>> on_stop_;
+  };
+
+  // With `slice_seconds` of 0, the length suits the kind of device.
+  DeviceQueue(std::unique_ptr<Device> device, double slice_seconds);
+
+  // Outside a turn, only its const members may be used.
+  Device& device() const { return *device_; }
+  double slice_seconds() const { return slice_seconds_; }
+
+ private:
+  std::unique_ptr<Device> device_;
+  double slice_seconds_;
+  SlotPool turns_{1};
+};
+
+}  // namespace pinna
