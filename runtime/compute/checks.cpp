@@ -1,0 +1,347 @@
+#include "compute/checks.h"
+
+#include <cmath>
+
+#include "compute/operands.h"
+#include "core/error.h"
+#include "core/integers.h"
+
+namespace pinna {
+namespace {
+
+// Above any real kernel, stride or padding, and low enough for their products to fit in 64 bits.
+constexpr int64_t max_count = INT32_MAX;
+
+template <class... Parts>
+void require(bool holds, const Parts&... parts) {
+  if (!holds) fail(ErrorCode::invalid_argument, parts...);
+}
+
+void require_range(const char* name, int64_t value, int64_t least, int64_t most = max_count) {
+  require(value >= least && value <= most, name, " is ", value, ", but must be from ", least, " to ", most);
+}
+
+// An operand that must be there, and the demands that can be made of it.
+class Checked {
+ public:
+  Checked(const char* name, const Tensor& tensor) : name_(name), tensor_(tensor) {
+    require(static_cast<bool>(tensor), name, " is missing");
+  }
+
+  std::string text() const { return concat(name_, " is ", describe(tensor_)); }
+
+  const Checked& must(bool holds, const std::string& demand) const {
+    if (!holds) fail(ErrorCode::invalid_argument, text(), ", but must ", demand);
+    return *this;
+  }
+  const Checked& floats() const { return must(tensor_.type != DType::i32, "hold floats"); }
+  const Checked& type(DType wanted) const { return must(tensor_.type == wanted, concat("be ", name_of(wanted))); }
+  const Checked& dense() const { return must(tensor_.dense(), "be dense"); }
+
+  // `reason` is the operand from which the shape follows.
+  const Checked& shape(int64_t rows, int64_t cols, const std::string& reason) const {
+    return must(tensor_.rows == rows && tensor_.cols == cols, concat("be [", rows, ", ", cols, "] since ", reason));
+  }
+  const Checked& shape_of(const Checked& other) const {
+    return shape(other.tensor_.rows, other.tensor_.cols, other.text());
+  }
+  const Checked& rows_of(const Checked& other) const { return shape(other.tensor_.rows, tensor_.cols, other.text()); }
+  const Checked& one_row_of(const Checked& other) const { return shape(1, other.tensor_.cols, other.text()); }
+  // An f32 for each row.
+  const Checked& statistic_of(const Checked& other) const {
+    return type(DType::f32).dense().shape(other.tensor_.rows, 1, other.text());
+  }
+
+  // From `least` to `most` records in each row.
+  template <class Record>
+  const Checked& records(int64_t least = 1, int64_t most = 1) const {
+    const int64_t count = tensor_.cols / words_of<Record>;
+    return type(DType::i32)
+        .must(tensor_.cols % words_of<Record> == 0 && count >= least && count <= most,
+              concat("have from ", least, " to ", most, " records of ", words_of<Record>, " columns in a row"));
+  }
+
+ private:
+  const char* name_;
+  const Tensor& tensor_;
+};
+
+Checked floats(const char* name, const Tensor& tensor) { return Checked(name, tensor).floats(); }
+Checked dense_floats(const char* name, const Tensor& tensor) { return floats(name, tensor).dense(); }
+
+std::string describe_weights(const std::shared_ptr<Weights>& weights) {
+  require(weights != nullptr, "the weights are missing");
+  return concat("the weights are [", weights->shape.rows, ", ", weights->shape.cols, "]");
+}
+
+std::string describe_cache(const std::shared_ptr<Cache>& cache) {
+  require(cache != nullptr, "the cache is missing");
+  return concat("the cache is [", cache->shape.positions, ", ", cache->shape.width(), "]");
+}
+
+void check_places(const Tensor& places, const Checked& rows) {
+  Checked("places", places).records<CachePlace>().rows_of(rows);
+}
+
+void check_norm(const Norm& norm, const Checked& x) {
+  floats("norm weight", norm.weight).one_row_of(x);
+  floats("norm bias", norm.bias).one_row_of(x);
+  require(norm.epsilon >= 0 && std::isfinite(norm.epsilon), "epsilon must be finite and not negative");
+}
+
+void check_form(Activation form) { require(form != Activation::none, "the form of GELU is missing"); }
+
+// ---- Products
+
+void check_cache_write(const Linear& op, const Checked& x) {
+  const CacheShape& cache = op.to_cache.cache->shape;
+  const int64_t columns = op.weights->shape.rows - op.out.cols;
+  require(op.activation == Activation::none && !op.residual, "a cache write takes no activation and no residual");
+  check_places(op.to_cache.places, x);
+  if (op.out) floats("out", op.out).rows_of(x).must(op.out.cols % CacheShape::head_size == 0, "be whole heads wide");
+  require(columns > 0 && columns % (2 * cache.width()) == 0, describe_weights(op.weights), " and out takes ",
+          op.out.cols, " columns, which does not leave whole keys and values: ", describe_cache(op.to_cache.cache));
+  require_range("first_layer", op.to_cache.first_layer, 0, cache.layers - columns / (2 * cache.width()));
+}
+
+void check_shapes(const Linear& op) {
+  const std::string weights = describe_weights(op.weights);
+  const Checked x = floats("x", op.x).shape(op.x.rows, op.weights->shape.cols, weights);
+  const int64_t outputs = op.weights->shape.rows;
+  if (op.norm || op.norm.bias) {
+    check_norm(op.norm, x);
+    Checked("norm weight", op.norm.weight).type(DType::f32);
+    Checked("norm bias", op.norm.bias).type(DType::f32);
+  }
+  if (op.bias) floats("bias", op.bias).shape(1, outputs, weights);
+  if (op.to_cache.cache) return check_cache_write(op, x);
+  require(!op.to_cache.places, "there are places, but no cache");
+  const Checked out = floats("out", op.out).shape(op.x.rows, outputs, concat(x.text(), " and ", weights));
+  if (op.residual) floats("residual", op.residual).shape_of(out);
+}
+
+void check_shapes(const Conv1d& op) {
+  const std::string weights = describe_weights(op.weights);
+  require_range("kernel", op.kernel, 1);
+  require_range("stride", op.stride, 1);
+  require_range("padding", op.padding, 0);
+  require_range("batches", op.batches, 1);
+  const WeightsShape& shape = op.weights->shape;
+  const int64_t frames = op.x.rows / op.batches;
+  const Checked x =
+      dense_floats("x", op.x)
+          .must(shape.cols % op.kernel == 0 && op.x.cols == shape.cols / op.kernel,
+                concat("have a column for each input: ", weights, " for a kernel of ", op.kernel))
+          .must(op.x.rows % op.batches == 0, concat("hold ", op.batches, " sequences of equal length"))
+          .must(frames == 0 || frames + 2 * op.padding >= op.kernel, concat("fill a kernel of ", op.kernel));
+  const int64_t out_frames = frames == 0 ? 0 : (frames + 2 * op.padding - op.kernel) / op.stride + 1;
+  const Checked out = floats("out", op.out).shape(op.batches * out_frames, shape.rows, x.text() + " and " + weights);
+  if (op.bias) floats("bias", op.bias).shape(1, shape.rows, weights);
+  if (op.residual) floats("residual", op.residual).shape(out_frames, shape.rows, out.text());
+}
+
+void check_shapes(const Attention& op) {
+  require_range("heads", op.heads, 1);
+  require_range("batches", op.batches, 1);
+  require(std::isfinite(op.scale), "the scale must be finite");
+  const std::string sequences = concat("hold ", op.batches, " sequences of equal length");
+  const Checked q = floats("q", op.q).must(op.q.rows % op.batches == 0, sequences);
+  q.must(op.q.cols == op.heads * 32 || op.q.cols == op.heads * 64 || op.q.cols == op.heads * 128,
+         concat("be ", op.heads, " heads of 32, 64 or 128 columns"));
+  const Checked k =
+      floats("k", op.k).shape(op.k.rows, op.q.cols, q.text()).must(op.k.rows % op.batches == 0, sequences);
+  k.must(op.k.type == op.q.type, "have the type of q: " + q.text());
+  k.must(op.k.rows > 0 || op.q.rows == 0, "have a row since " + q.text());
+  k.must(!op.causal || op.k.rows >= op.q.rows, "have no fewer rows than q in causal attention: " + q.text());
+  floats("v", op.v).shape_of(k).must(op.v.type == op.k.type, "have the type of k: " + k.text());
+  floats("out", op.out).shape_of(q);
+}
+
+template <class CacheReader>
+Checked check_cache_read(const CacheReader& op) {
+  const std::string cache = describe_cache(op.cache);
+  const Checked q = floats("q", op.q).shape(op.q.rows, op.cache->shape.width(), cache);
+  require_range("layer", op.layer, 0, op.cache->shape.layers - 1);
+  require(std::isfinite(op.scale), "the scale must be finite");
+  check_places(op.places, q);
+  return q;
+}
+
+void check_shapes(const CachedAttention& op) {
+  const Checked q = check_cache_read(op);
+  require_range("group", op.group, 1, op.ancestry ? 1 : max_count);
+  q.must(op.q.rows % op.group == 0, concat("be whole groups of ", op.group, " rows"));
+  if (op.ancestry) {
+    Checked("ancestry", op.ancestry)
+        .type(DType::i32)
+        .shape(op.q.rows, op.cache->shape.positions, q.text() + " and " + describe_cache(op.cache));
+  }
+  floats("out", op.out).shape_of(q);
+}
+
+void check_shapes(const AttentionScores& op) {
+  const Checked q = check_cache_read(op);
+  require_range("head", op.head, 0, op.cache->shape.heads - 1);
+  Checked("out", op.out)
+      .type(DType::f32)
+      .rows_of(q)
+      .must(op.out.cols <= op.cache->shape.positions, "have a column a position at most: " + describe_cache(op.cache));
+}
+
+// ---- Decoding
+
+void check_shapes(const Embed& op) {
+  const std::string table = describe_weights(op.table);
+  const int64_t width = op.table->shape.cols;
+  const Checked tokens = Checked("tokens", op.tokens).records<int32_t>();
+  check_places(op.places, tokens);
+  Checked("positions", op.positions).type(DType::f32).shape(op.positions.rows, width, table);
+  Checked("out", op.out).type(DType::f32).shape(op.tokens.rows, width, tokens.text() + " and " + table);
+}
+
+// The ban masks must cover `vocabulary` ids.
+void check_rules(const Rules& rules, int64_t vocabulary) {
+  const int64_t columns = words_of<Phase> + ceil_div(vocabulary, 32);
+  Checked("phases", rules.phases)
+      .type(DType::i32)
+      .must(rules.phases.rows > 0 && rules.phases.cols >= columns, concat("be at least [1, ", columns, "]"));
+  Checked("nodes", rules.nodes).records<Node>().dense();
+  Checked("edges", rules.edges).records<Edge>().dense();
+}
+
+void check_shapes(const Constrain& op) {
+  const Checked logits = Checked("logits", op.logits).type(DType::f32);
+  Checked("rows", op.rows).records<DecodeRow>().rows_of(logits);
+  check_rules(op.rules, op.logits.cols);
+  Checked("candidates", op.candidates).records<Candidate>(1, max_beams + 1).rows_of(logits);
+}
+
+template <class Chooser>
+Checked check_choosing(const Chooser& op, int64_t least_candidates, int64_t most_candidates) {
+  const Checked rows = Checked("rows", op.rows).records<DecodeRow>();
+  Checked("candidates", op.candidates).records<Candidate>(least_candidates, most_candidates).rows_of(rows);
+  check_rules(op.rules, 0);
+  Checked("choices", op.choices).records<Choice>(1, max_count).rows_of(rows);
+  return rows;
+}
+
+void check_shapes(const Sample& op) { check_choosing(op, 1, max_beams + 1); }
+
+void check_shapes(const BeamSelect& op) {
+  require_range("beams", op.beams, 1, max_beams);
+  const Checked rows = check_choosing(op, op.beams + 1, op.beams + 1);
+  rows.must(op.rows.rows % op.beams == 0, concat("be whole groups of ", op.beams, " rows"));
+  Checked("ancestry", op.ancestry).type(DType::i32).rows_of(rows);
+}
+
+void check_shapes(const Probe& op) {
+  const Checked logits = Checked("logits", op.logits).type(DType::f32);
+  const Checked ids = Checked("ids", op.ids).type(DType::i32).rows_of(logits);
+  Checked("out", op.out).type(DType::f32).shape_of(ids);
+}
+
+// ---- Row ops
+
+void check_shapes(const Add& op) {
+  const Checked x = dense_floats("x", op.x);
+  dense_floats("y", op.y).shape(op.y.rows == 1 ? 1 : op.x.rows, op.x.cols, x.text());
+  dense_floats("out", op.out).shape_of(x);
+}
+
+void check_shapes(const Gelu& op) {
+  const Checked x = dense_floats("x", op.x);
+  check_form(op.form);
+  if (op.bias) floats("bias", op.bias).one_row_of(x);
+  dense_floats("out", op.out).shape_of(x);
+}
+
+Checked check_gated(const Tensor& gated, Activation form, const char* half_name, const Tensor& half) {
+  const Checked x = dense_floats("x", gated).must(gated.cols % 2 == 0, "be a gate half and an up half");
+  check_form(form);
+  dense_floats(half_name, half).shape(gated.rows, gated.cols / 2, x.text());
+  return x;
+}
+
+void check_shapes(const Geglu& op) { check_gated(op.x, op.form, "out", op.out); }
+
+void check_shapes(const GegluBackward& op) {
+  dense_floats("d_x", op.d_x).shape_of(check_gated(op.x, op.form, "d_out", op.d_out));
+  require(op.form != Activation::gelu_ggml, "the ggml form of GELU has no derivative");
+}
+
+void check_shapes(const LayerNorm& op) {
+  const Checked x = dense_floats("x", op.x);
+  check_norm(op.norm, x);
+  if (op.residual) dense_floats("residual", op.residual).shape_of(x);
+  if (op.sum) dense_floats("sum", op.sum).shape_of(x);
+  dense_floats("out", op.out).shape_of(x);
+  if (op.mean) Checked("mean", op.mean).statistic_of(x);
+  if (op.inverse_deviation) Checked("inverse_deviation", op.inverse_deviation).statistic_of(x);
+}
+
+void check_shapes(const Softmax& op) {
+  dense_floats("out", op.out).shape_of(dense_floats("x", op.x));
+  require(op.scale > 0 && std::isfinite(op.scale), "the scale must be finite and above 0");
+}
+
+void check_shapes(const RowMax& op) { Checked("out", op.out).statistic_of(dense_floats("x", op.x)); }
+
+void check_shapes(const LogSumExp& op) {
+  const Checked x = dense_floats("x", op.x);
+  if (op.max) Checked("max", op.max).statistic_of(x);
+  Checked("out", op.out).statistic_of(x);
+}
+
+// ---- Memory
+
+void check_view(const Operand& operand, std::span<const int64_t> scratch_bytes) {
+  const Tensor& tensor = operand.tensor;
+  const Checked view(operand.name, tensor);
+  view.must(tensor.rows >= 0 && tensor.cols > 0, "have a column, and no negative size");
+  view.must(tensor.buffer || tensor.scratch < std::ssize(scratch_bytes), "be scratch of this program");
+  view.must(tensor.offset >= 0 && tensor.offset % size_of(tensor.type) == 0, "start on an element");
+  if (tensor.rows == 0) return;
+  view.must(tensor.rows == 1 || tensor.stride >= tensor.cols, "have rows that do not overlap");
+  const int64_t bytes = tensor.buffer ? tensor.buffer->bytes : scratch_bytes[tensor.scratch];
+  const int64_t spare = (bytes - tensor.offset) / size_of(tensor.type) - tensor.cols;
+  view.must(spare >= 0 && (tensor.rows == 1 || spare / tensor.stride >= tensor.rows - 1),
+            concat("fit in its ", bytes, " bytes"));
+}
+
+bool may_share(const Op& op, const Operand& input, const Operand& output) {
+  const std::string_view name = input.name;
+  if (input.written || name == "bias" || name.starts_with("norm")) return false;
+  if (std::holds_alternative<Geglu>(op)) {
+    return input.tensor.offset == output.tensor.offset && input.tensor.type == output.tensor.type;
+  }
+  if (!same_view(input.tensor, output.tensor)) return false;
+  if (std::holds_alternative<Linear>(op)) return name == "residual";
+  const bool row_op = op.index() >= Op(Add{}).index();
+  const std::string_view result = output.name;
+  return row_op && result != "mean" && result != "inverse_deviation";
+}
+
+void check_aliasing(const Op& op, const std::vector<Operand>& operands) {
+  for (const Operand& output : operands) {
+    for (const Operand* other = operands.data(); output.written && other != &output; ++other) {
+      if (!overlap(other->tensor, output.tensor) || may_share(op, *other, output)) continue;
+      fail(ErrorCode::invalid_argument, output.name, " (", describe(output.tensor), ") overlaps ", other->name, " (",
+           describe(other->tensor), ")");
+    }
+  }
+}
+
+}  // namespace
+
+void check(const Op& op, std::span<const int64_t> scratch_bytes) {
+  try {
+    const std::vector<Operand> operands = operands_of(op);
+    for (const Operand& operand : operands) check_view(operand, scratch_bytes);
+    std::visit([](const auto& kind) { check_shapes(kind); }, op);
+    check_aliasing(op, operands);
+  } catch (const Error& error) {
+    fail(error.code(), name_of(op), ": ", error.what());
+  }
+}
+
+}  // namespace pinna
