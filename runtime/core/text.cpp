@@ -1,0 +1,41 @@
+#include "core/text.h"
+
+#include <utf8.h>
+
+#include <bit>
+#include <iterator>
+
+namespace pinna {
+
+std::string valid_utf8(std::string_view bytes) {
+  std::string text;
+  utf8::replace_invalid(bytes.begin(), bytes.end(), std::back_inserter(text));
+  return text;
+}
+
+size_t unfinished_utf8(std::string_view bytes) {
+  constexpr size_t longest_character = 4;
+  for (size_t tail = 1; tail < longest_character && tail <= bytes.size(); ++tail) {
+    // A first byte's leading ones count its character's bytes. A later byte has one.
+    const size_t ones = std::countl_one(static_cast<unsigned char>(bytes[bytes.size() - tail]));
+    if (ones != 1) return ones > tail && ones <= longest_character ? tail : 0;
+  }
+  return 0;
+}
+
+std::string_view trim(std::string_view text) {
+  constexpr std::string_view white_space = " \t\n\v\f\r";
+  const size_t first = text.find_first_not_of(white_space);
+  if (first == std::string_view::npos) return {};
+  return text.substr(first, text.find_last_not_of(white_space) + 1 - first);
+}
+
+std::string lower_case(std::string_view text) {
+  std::string lower(text);
+  for (char& letter : lower) {
+    if (letter >= 'A' && letter <= 'Z') letter += 'a' - 'A';
+  }
+  return lower;
+}
+
+}  // namespace pinna
