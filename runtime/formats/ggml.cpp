@@ -1,7 +1,6 @@
 #include "formats/ggml.h"
 
 #include <algorithm>
-#include <cstring>
 #include <string_view>
 #include <utility>
 
@@ -42,7 +41,7 @@ class Cursor {
   template <class T>
   T take() {
     T value;
-    std::memcpy(&value, take_bytes(sizeof value).data(), sizeof value);
+    take_bytes(sizeof value).copy(reinterpret_cast<char*>(&value), sizeof value);
     return value;
   }
 
