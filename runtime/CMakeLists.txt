@@ -7,6 +7,28 @@ pinna_add_layer(compute LINKS pinna_core)
 pinna_add_layer(formats LINKS pinna_core)
 target_link_libraries(pinna_formats PRIVATE nlohmann_json::nlohmann_json utf8cpp)
 
+pinna_add_layer(audio LINKS pinna_core PkgConfig::speexdsp)
+if(PINNA_AUDIO_FILES)
+  target_link_libraries(pinna_audio PUBLIC PkgConfig::sndfile)
+  target_compile_definitions(pinna_audio PRIVATE PINNA_AUDIO_FILES _FILE_OFFSET_BITS=64)
+endif()
+
+pinna_sources(detector_sources models/detector)
+pinna_add_layer(detector SOURCES ${detector_sources} LINKS pinna_audio pinna_formats)
+include(${PROJECT_SOURCE_DIR}/cmake/detector.cmake)
+pinna_find_detector_weights(detector_weights)
+if(detector_weights)
+  set_source_files_properties(models/detector/embedded_weights.cpp PROPERTIES
+    COMPILE_DEFINITIONS PINNA_DETECTOR_WEIGHTS="${detector_weights}")
+endif()
+
+# What audio/lanes.h needs: loops with a comparison or a square root must vectorise, vectors never cross a call, and
+# MinGW does not align its stack for them.
+foreach(layer pinna_audio pinna_detector)
+  target_compile_options(${layer} PRIVATE -fno-math-errno -fno-trapping-math -ffp-contract=fast -Wno-psabi
+    $<$<BOOL:${MINGW}>:-Wa$<COMMA>-muse-unaligned-vector-move>)
+endforeach()
+
 file(GLOB model_sources CONFIGURE_DEPENDS models/*.cpp models/whisper/*.cpp)
 pinna_add_layer(models SOURCES ${model_sources}
-  LINKS pinna_compute pinna_formats $<TARGET_NAME_IF_EXISTS:pinna_audio> PkgConfig::pcre2 ZLIB::ZLIB)
+  LINKS pinna_compute pinna_formats pinna_audio PkgConfig::pcre2 ZLIB::ZLIB)

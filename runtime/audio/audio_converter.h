@@ -34,6 +34,8 @@ class AudioConverter {
   class Downmix;
   class Resampler;
 
+  void resample(std::span<const float> mono, std::vector<float>& out);
+
   int sample_rate_;
   int channels_;
   int64_t frames_pushed_ = 0;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -29,6 +30,7 @@ class AudioSource {
 
 // Decodes a file or a pipe, whatever its name ends in. Errors name the path and the cause: `file` if there is nothing
 // to decode, `audio_format` if another decoder might succeed, and `unavailable` in a build without libsndfile.
-std::unique_ptr<AudioSource> open_audio_file(const std::string& path);
+// Opening and reading wait for a pipe's writer, and meanwhile ask `cancelled`, if there is one, whether to give up.
+std::unique_ptr<AudioSource> open_audio_file(const std::string& path, std::function<bool()> cancelled = {});
 
 }  // namespace pinna

@@ -1,0 +1,37 @@
+// A small f32 matrix product with a bias, for the detector, which runs outside any back end.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+namespace pinna {
+
+// Rows of floats that lie `stride` apart.
+template <class Float>
+struct Rows {
+  Float* data;
+  int64_t stride;
+
+  Float* operator[](int64_t row) const { return data + row * stride; }
+};
+
+class DenseLayer {
+ public:
+  // `weights` is [outputs, inputs]. There is a bias for each output, and their number is a multiple of 64.
+  DenseLayer(std::span<const float> weights, std::vector<float> bias);
+
+  int64_t inputs() const { return inputs_; }
+  int64_t outputs() const { return std::ssize(bias_); }
+
+  // Each row of `in` holds `width` inputs from `first_input` on; the others count as zeros. A row's bits do not depend
+  // on how many rows there are.
+  void apply(Rows<const float> in, int64_t first_input, int64_t width, Rows<float> out, int64_t rows) const;
+
+ private:
+  int64_t inputs_;
+  std::vector<float> bias_;
+  std::vector<float> panels_;  // [outputs / 16, inputs, 16]
+};
+
+}  // namespace pinna
