@@ -1,0 +1,164 @@
+// pinna-test-ops: every op on every device and kernel set, against the f64 reference.
+#include <getopt.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdio>
+#include <cstring>
+
+#include "backends/backends.h"
+#include "compute/operands.h"
+#include "core/error.h"
+#include "ops/suite.h"
+
+namespace pinna::test {
+namespace {
+
+constexpr int exit_not_run = 2;
+constexpr int exit_skipped = 77;
+
+constexpr const char* usage = R"(Usage: pinna-test-ops [OPTION]...
+  --backend LIST     of cpu, cuda and vulkan (default: all that are present)
+  --kernels LIST     kernel sets (default: all of each device; "default" is each device's first)
+  --precision LIST   of exact, balanced and fast
+  --require LIST     back ends that must run
+  --large            the larger models' widths instead of the default cases; for GPUs
+  --only TEXT        cases with this in their name
+  --shard I/N        every N-th case, from the I-th (counted from 0)
+  --seed N           other random shapes and values
+  --threads N        of the CPU back end (default 2)
+  --verbose          name each case before it runs
+)";
+
+struct Options {
+  std::string backends;
+  std::string kernels;
+  std::string required;
+  std::string cases = "default";
+  int threads = 2;
+  SuiteOptions suite;
+};
+
+bool lists(const std::string& list, std::string name) {
+  std::ranges::transform(name, name.begin(), [](unsigned char letter) { return std::tolower(letter); });
+  return concat(",", list, ",").find(concat(",", name, ",")) != std::string::npos;
+}
+
+Options parse(int argc, char** argv) {
+  static constexpr std::array<option, 11> known{{{"backend", required_argument, nullptr, 'b'},
+                                                 {"kernels", required_argument, nullptr, 'k'},
+                                                 {"precision", required_argument, nullptr, 'p'},
+                                                 {"require", required_argument, nullptr, 'r'},
+                                                 {"large", no_argument, nullptr, 'c'},
+                                                 {"only", required_argument, nullptr, 'o'},
+                                                 {"shard", required_argument, nullptr, 'n'},
+                                                 {"seed", required_argument, nullptr, 's'},
+                                                 {"threads", required_argument, nullptr, 't'},
+                                                 {"verbose", no_argument, nullptr, 'v'}}};
+  Options options;
+  SuiteOptions& suite = options.suite;
+  for (int letter = 0, index = 0; (letter = getopt_long(argc, argv, "", known.data(), &index)) != -1;) {
+    const std::string value = optarg != nullptr ? optarg : "";
+    switch (letter) {
+      case 'b': options.backends = value; break;
+      case 'k': options.kernels = value; break;
+      case 'p': std::erase_if(suite.precisions, [&](Precision at) { return !lists(value, name_of(at)); }); break;
+      case 'r': options.required = value; break;
+      case 'c': options.cases = known.at(index).name; break;
+      case 'o': suite.only = value; break;
+      case 'n':
+        suite.shard = std::stoi(value);
+        suite.shards = std::max(1, std::stoi(value.substr(value.find('/') + 1)));
+        break;
+      case 's': suite.seed = std::stoull(value); break;
+      case 't': options.threads = std::stoi(value); break;
+      case 'v': suite.verbose = true; break;
+      default: fail(ErrorCode::invalid_argument, usage);
+    }
+  }
+  if (optind < argc) fail(ErrorCode::invalid_argument, usage);
+  return options;
+}
+
+std::vector<DeviceInfo> devices_of(const Backend& backend) {
+  try {
+    return backend.list_devices();
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::unavailable) throw;
+    std::printf("%s is skipped: %s\n", name_of(backend.id), error.what());
+    return {};
+  }
+}
+
+std::vector<Target> open_targets(const Options& options) {
+  std::vector<Target> targets;
+  for (const Backend& backend : all_backends()) {
+    if (!options.backends.empty() && !lists(options.backends, name_of(backend.id))) continue;
+    for (const DeviceInfo& info : devices_of(backend)) {
+      for (const std::string& kernels : info.kernel_sets) {
+        const bool is_default = kernels == info.kernel_sets.front() && lists(options.kernels, "default");
+        if (!options.kernels.empty() && !lists(options.kernels, kernels) && !is_default) continue;
+        const std::string name = concat(name_of(backend.id), info.index > 0 ? concat(info.index) : "", "/", kernels);
+        std::printf("%s is %s\n", name.c_str(), info.name.c_str());
+        targets.push_back({name, backend.open(info, {.threads = options.threads, .kernel_set = kernels})});
+      }
+    }
+  }
+  return targets;
+}
+
+void check_required(const std::string& required, const std::vector<Target>& targets) {
+  for (size_t start = 0, end = 0; start < required.size(); start = end + 1) {
+    end = std::min(required.find(',', start), required.size());
+    const std::string name = required.substr(start, end - start);
+    const auto runs = [&](const Target& target) { return lists(name, name_of(target.device->info().backend)); };
+    if (std::ranges::none_of(targets, runs)) fail(ErrorCode::unavailable, name, " is required, but cannot run");
+  }
+}
+
+void run_default_cases(Suite& suite) {
+  run_product_cases(suite);
+  run_attention_cases(suite);
+  run_encoder_cases(suite, 384, 256, 1);
+  run_encoder_cases(suite, 128, 1500, 1);
+  run_encoder_cases(suite, 128, 330, 2);
+  run_decoder_cases(suite, 384, {1, 5}, {8});
+  run_decoder_cases(suite, 128, {2, 4, 8, 10, 20, 40}, {32, 100, 256});
+  run_logits_case(suite, 128);
+  run_decoding_cases(suite);
+  run_row_cases(suite);
+}
+
+void run_large_cases(Suite& suite) {
+  for (const int64_t width : {384, 512, 768, 1280}) {
+    run_encoder_cases(suite, width, 1500, 1);
+    run_decoder_cases(suite, width, {1, 5, 20}, {256});
+  }
+  run_encoder_cases(suite, 1280, 1500, 2);
+  run_encoder_cases(suite, 1280, 512, 1);
+  run_decoder_cases(suite, 1280, {2, 4, 8, 10, 40, 64}, {8, 64});
+  for (const int64_t width : {512, 1280}) run_logits_case(suite, width);
+}
+
+int run(const Options& options) {
+  std::vector<Target> targets = open_targets(options);
+  check_required(options.required, targets);
+  if (targets.empty()) return exit_skipped;
+  Suite suite(std::move(targets), options.suite);
+  if (options.cases == "default") run_default_cases(suite);
+  if (options.cases == "large") run_large_cases(suite);
+  suite.print_table();
+  return suite.failures() == 0 && suite.checks() > 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+}  // namespace
+}  // namespace pinna::test
+
+int main(int argc, char** argv) {
+  try {
+    return pinna::test::run(pinna::test::parse(argc, argv));
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "%s\n", error.what());
+    return pinna::test::exit_not_run;
+  }
+}
