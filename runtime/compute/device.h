@@ -46,6 +46,8 @@ class Device {
   virtual void upload(const void* from, const Tensor& tensor) = 0;
   // Waits for all earlier work, and copies tensor.bytes() bytes from a dense tensor.
   virtual void download(const Tensor& tensor, void* to) = 0;
+  // Starts a plain copy between dense tensors of the same size that do not overlap, at the full speed of the memory.
+  virtual void copy(const Tensor& from, const Tensor& to) = 0;
 
   // The ops have been checked, none is empty, and all their tensors have buffers. They outlive the result.
   virtual std::unique_ptr<Executable> compile(std::span<const Op> ops, Precision precision) = 0;
