@@ -1,0 +1,159 @@
+#include "models/whisper/network.h"
+
+#include <algorithm>
+
+#include "core/integers.h"
+
+namespace pinna::whisper {
+namespace {
+
+constexpr float attention_scale = 0.125F;  // 1 / sqrt(head_size)
+constexpr int64_t logit_row_alignment = 64;
+
+Linear linear(const Tensor& x, const Projection& projection, const Tensor& out) {
+  return {.x = x, .norm = projection.norm, .weights = projection.weights, .bias = projection.bias, .out = out};
+}
+
+Conv1d convolution(const Tensor& x, const Projection& projection, int64_t windows, const Tensor& out) {
+  return {.x = x,
+          .weights = projection.weights,
+          .kernel = conv_kernel,
+          .stride = x.rows / out.rows,
+          .padding = conv_kernel / 2,
+          .batches = windows,
+          .bias = projection.bias,
+          .activation = Activation::gelu_erf,
+          .out = out};
+}
+
+}  // namespace
+
+CacheShape text_cache_shape(const Dimensions& dimensions, Precision precision, int64_t slots) {
+  // A step reads little of this cache, so 8 bits would gain nothing.
+  return {dimensions.decoder_layers, slots, text_positions, dimensions.heads, std::min(precision, Precision::balanced)};
+}
+
+CacheShape audio_cache_shape(const Dimensions& dimensions, Precision precision, int64_t slots) {
+  return {dimensions.decoder_layers, slots, audio_positions, dimensions.heads, precision};
+}
+
+Tensor Network::encode(const Tensor& mel, int64_t windows) {
+  const int64_t width = weights_.dimensions.width;
+  const Tensor features = activations(mel.rows, width);
+  program_.add(convolution(mel, weights_.conv1, windows, features));
+
+  Tensor residual = program_.scratch(DType::f32, mel.rows / 2, width);
+  Conv1d downsample = convolution(features, weights_.conv2, windows, residual);
+  downsample.residual = weights_.audio_positions.row_range(0, residual.rows / windows);
+  program_.add(downsample);
+
+  for (const Block& block : weights_.encoder) {
+    const Tensor qkv = project(residual, block.self.in);
+    const Tensor attended = activations(residual.rows, width);
+    program_.add(Attention{.q = qkv.column_range(0, width),
+                           .k = qkv.column_range(width, width),
+                           .v = qkv.column_range(2 * width, width),
+                           .heads = weights_.dimensions.heads,
+                           .batches = windows,
+                           .scale = attention_scale,
+                           .out = attended});
+    add_projection(attended, block.self.out, residual);
+    add_mlp(residual, block);
+  }
+  return residual;
+}
+
+void Network::write_frames(const Tensor& encoded, const Tensor& frames) {
+  program_.add(LayerNorm{.x = encoded, .norm = weights_.cross.norm, .out = frames});
+}
+
+void Network::write_audio_cache(const Tensor& encoded, const std::shared_ptr<Cache>& cache, const Tensor& places) {
+  Linear keys_and_values = linear(encoded, weights_.cross, {});
+  keys_and_values.to_cache = {.cache = cache, .places = places};
+  program_.add(keys_and_values);
+}
+
+Tensor Network::decode(const DecoderRows& rows, const Caches& caches) {
+  Tensor residual = program_.scratch(DType::f32, rows.tokens.rows, weights_.dimensions.width);
+  program_.add(Embed{.tokens = rows.tokens,
+                     .places = rows.text_places,
+                     .table = weights_.vocabulary.weights,
+                     .positions = weights_.text_positions,
+                     .out = residual});
+  for (int layer = 0; layer < weights_.dimensions.decoder_layers; ++layer) {
+    add_self_attention(residual, layer, rows, caches);
+    add_cross_attention(residual, layer, rows, caches);
+    add_mlp(residual, weights_.decoder[layer]);
+  }
+  return residual;
+}
+
+Tensor Network::logits(const Tensor& decoded) {
+  const int64_t vocabulary = weights_.dimensions.vocabulary;
+  Tensor out =
+      program_.scratch(DType::f32, decoded.rows, round_up(vocabulary, logit_row_alignment)).column_range(0, vocabulary);
+  program_.add(linear(decoded, weights_.vocabulary, out));
+  return out;
+}
+
+Tensor Network::project(const Tensor& x, const Projection& projection, Activation activation) {
+  Linear op = linear(x, projection, activations(x.rows, projection.weights->shape.rows));
+  op.activation = activation;
+  program_.add(op);
+  return op.out;
+}
+
+void Network::add_projection(const Tensor& x, const Projection& projection, const Tensor& residual) {
+  Linear op = linear(x, projection, residual);
+  op.residual = residual;
+  program_.add(op);
+}
+
+void Network::add_mlp(const Tensor& residual, const Block& block) {
+  add_projection(project(residual, block.expand, Activation::gelu_erf), block.contract, residual);
+}
+
+void Network::add_self_attention(const Tensor& residual, int layer, const DecoderRows& rows, const Caches& caches) {
+  const AttentionWeights& weights = weights_.decoder[layer].self;
+  Linear qkv = linear(residual, weights.in, activations(residual.rows, residual.cols));
+  qkv.to_cache = {.cache = caches.text, .first_layer = layer, .places = rows.text_places};
+  program_.add(qkv);
+
+  const Tensor attended = activations(residual.rows, residual.cols);
+  program_.add(CachedAttention{.q = qkv.out,
+                               .cache = caches.text,
+                               .layer = layer,
+                               .places = rows.text_places,
+                               .group = rows.text_group,
+                               .ancestry = rows.ancestry,
+                               .scale = attention_scale,
+                               .out = attended});
+  add_projection(attended, weights.out, residual);
+}
+
+void Network::add_cross_attention(const Tensor& residual, int layer, const DecoderRows& rows, const Caches& caches) {
+  const AttentionWeights& weights = weights_.decoder[layer].cross;
+  const Tensor q = project(residual, weights.in);
+  for (size_t index = 0; index < rows.scored_heads.size(); ++index) {
+    if (rows.scored_heads[index].layer != layer) continue;
+    program_.add(AttentionScores{.q = q,
+                                 .cache = caches.audio,
+                                 .layer = layer,
+                                 .head = rows.scored_heads[index].head,
+                                 .places = rows.audio_places,
+                                 .scale = attention_scale,
+                                 .out = rows.scores.row_range(static_cast<int64_t>(index) * q.rows, q.rows)});
+  }
+
+  const Tensor attended = activations(residual.rows, residual.cols);
+  program_.add(CachedAttention{.q = q,
+                               .cache = caches.audio,
+                               .layer = layer,
+                               .places = rows.audio_places,
+                               .group = rows.audio_group,
+                               .scale = attention_scale,
+                               .out = attended});
+  add_projection(attended, weights.out, residual);
+}
+
+}  // namespace pinna::whisper

@@ -1,0 +1,143 @@
+#include "models/whisper/prompt_pass.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <numeric>
+
+#include "core/integers.h"
+
+namespace pinna::whisper {
+namespace {
+
+// The logits of a whole window's text would outgrow the encoder's scratch.
+constexpr int logit_rows_at_once = 48;
+// Where a model names no alignment heads, half of all its heads are candidates, and their scores would take 460 MB.
+constexpr size_t max_alignment_heads = 32;
+
+int program_rows(size_t tokens) {
+  return static_cast<int>(round_up(static_cast<int64_t>(tokens), tokens <= 8 ? 4 : 16));
+}
+
+std::vector<AlignmentHead> thinned(std::vector<AlignmentHead> heads) {
+  if (heads.size() <= max_alignment_heads) return heads;
+  std::vector<AlignmentHead> kept(max_alignment_heads);
+  for (size_t index = 0; index < kept.size(); ++index) kept[index] = heads[index * heads.size() / kept.size()];
+  return kept;
+}
+
+// The front of `tensor`'s memory, in another shape.
+Tensor front_as(const Tensor& tensor, int64_t rows, int64_t cols) {
+  return {.buffer = tensor.buffer, .type = tensor.type, .rows = rows, .cols = cols, .stride = cols};
+}
+
+}  // namespace
+
+struct PromptPass::Row {
+  CachePlace text{no_slot, 0};
+  CachePlace audio{no_slot, 0};
+  int32_t token = 0;
+  int32_t next_text_token = 0;
+};
+
+PromptPass::PromptPass(Workspace& workspace, Lane& lane, const SpecialTokens& special, std::vector<AlignmentHead> heads,
+                       DeviceQueue::Turn& turn)
+    : workspace_(workspace),
+      lane_(lane),
+      special_(special),
+      heads_(thinned(std::move(heads))),
+      table_(turn.device().tensor(DType::i32, max_tokens, words_of<Row>)),
+      opening_ids_(turn.device().tensor(DType::i32, 1, special.languages + 1)),
+      logprobs_(turn.device().tensor(DType::f32, max_tokens, 1)) {
+  std::vector<int32_t> ids(opening_ids_.cols);
+  std::iota(ids.begin(), ids.end(), special.first_language);
+  ids.back() = special.no_speech;
+  turn.device().upload(ids.data(), opening_ids_);
+}
+
+std::vector<PromptPass::Row> PromptPass::rows_for(const Window& window, int text_slot,
+                                                  std::span<const int32_t> tokens) const {
+  std::vector<Row> rows(program_rows(tokens.size()));
+  for (size_t index = 0; index < tokens.size(); ++index) {
+    rows[index] = {{text_slot, static_cast<int32_t>(index)}, window.last_place(), tokens[index]};
+    if (index > 0 && special_.is_text(tokens[index])) rows[index - 1].next_text_token = tokens[index];
+  }
+  return rows;
+}
+
+DecoderRows PromptPass::decoder_rows(int count) const {
+  const Tensor table = table_.row_range(0, count);
+  return {.tokens = field_columns<int32_t>(table, offsetof(Row, token)),
+          .text_places = field_columns<CachePlace>(table, offsetof(Row, text)),
+          .audio_places = field_columns<CachePlace>(table, offsetof(Row, audio)),
+          .text_group = count,
+          .audio_group = count};
+}
+
+Opening PromptPass::prefill(const Window& window, int text_slot, std::span<const int32_t> tokens,
+                            const Caller& caller) {
+  // Rows may come in any order, so the one whose logits are wanted goes first, and one program serves all prompts.
+  std::vector<Row> rows = rows_for(window, text_slot, tokens);
+  std::swap(rows.front(), *std::ranges::find(rows, special_.start_of_transcript, &Row::token));
+  const int count = static_cast<int>(rows.size());
+  const Tensor probed = front_as(logprobs_, 1, opening_ids_.cols);
+
+  const SlotPool::Lease scratch(lane_.lock, caller.request());
+  DeviceQueue::Turn turn(workspace_.queue, caller.at_least(Priority::window_start));
+  const auto record = [&](Program& program, Network& network) {
+    const Tensor decoded = network.decode(decoder_rows(count), workspace_.caches);
+    program.add(Probe{.logits = network.logits(decoded.row_range(0, 1)), .ids = opening_ids_, .out = probed});
+  };
+  CompiledProgram& program = prefill_programs_.get(count, turn, workspace_.weights, lane_.arena, record);
+  turn.device().upload(rows.data(), table_.row_range(0, count));
+  turn.run(program);
+
+  Opening opening{.language_logprobs = std::vector<float>(probed.cols)};
+  turn.device().download(probed, opening.language_logprobs.data());
+  opening.no_speech_probability = std::exp(opening.language_logprobs.back());
+  opening.language_logprobs.pop_back();
+  return opening;
+}
+
+void PromptPass::record_alignment(Program& program, Network& network, const Tensor& scores, int rows) const {
+  DecoderRows input = decoder_rows(rows);
+  input.scored_heads = heads_;
+  input.scores = scores;
+  const Tensor decoded = network.decode(input, workspace_.caches);
+  const Tensor next_tokens = field_columns<int32_t>(table_, offsetof(Row, next_text_token));
+  for (int first = 0; first < rows; first += logit_rows_at_once) {
+    const int count = std::min(logit_rows_at_once, rows - first);
+    program.add(Probe{.logits = network.logits(decoded.row_range(first, count)).column_range(0, special_.end_of_text),
+                      .ids = next_tokens.row_range(first, count),
+                      .out = logprobs_.row_range(first, count)});
+  }
+}
+
+Alignment PromptPass::align(const Window& window, int text_slot, std::span<const int32_t> tokens,
+                            const Caller& caller) {
+  const std::vector<Row> rows = rows_for(window, text_slot, tokens);
+  const int count = static_cast<int>(rows.size());
+  const int heads = static_cast<int>(heads_.size());
+  const int keys = window.positions();
+  Alignment alignment{.score_values = std::vector<float>(int64_t{heads} * count * keys),
+                      .next_logprobs = std::vector<float>(count)};
+  alignment.scores = {.values = alignment.score_values.data(),
+                      .heads = heads,
+                      .rows = static_cast<int>(tokens.size()),
+                      .head_stride = int64_t{count} * keys,
+                      .row_stride = keys};
+
+  const SlotPool::Lease scratch(lane_.lock, caller.request());
+  DeviceQueue::Turn turn(workspace_.queue, caller.at_least(Priority::window_start));
+  if (!scores_) scores_ = turn.device().tensor(DType::f32, heads * max_tokens, audio_positions);
+  const Tensor scores = front_as(scores_, heads * count, keys);
+  const auto record = [&](Program& program, Network& network) { record_alignment(program, network, scores, count); };
+  CompiledProgram& program = align_programs_.get({count, keys}, turn, workspace_.weights, lane_.arena, record);
+  turn.device().upload(rows.data(), table_.row_range(0, count));
+  turn.run(program);
+  turn.device().download(scores, alignment.score_values.data());
+  turn.device().download(logprobs_.row_range(0, count), alignment.next_logprobs.data());
+  return alignment;
+}
+
+}  // namespace pinna::whisper

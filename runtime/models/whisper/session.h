@@ -1,0 +1,66 @@
+// Everything that running a model needs besides its weights. One Session serves all the jobs of a loaded model, from
+// their own threads; its calls block, and fail as `cancelled` when their caller is stopped.
+#pragma once
+
+#include "models/whisper/encoder_pass.h"
+#include "models/whisper/prompt_pass.h"
+#include "models/whisper/step_pass.h"
+
+namespace pinna::whisper {
+
+struct SearchResult {
+  std::vector<Hypothesis> hypotheses;  // best first, and never empty
+  float no_speech_probability = 0;
+};
+
+class Session {
+ public:
+  // Keeps slots free for live work while it exists.
+  class LiveReservation {
+   public:
+    LiveReservation(Session& session, const Caller& caller);
+    LiveReservation(const LiveReservation&) = delete;
+    LiveReservation& operator=(const LiveReservation&) = delete;
+    ~LiveReservation() { --workspace_.live_streams; }
+
+   private:
+    Workspace& workspace_;
+  };
+
+  // The queue and the weights outlive it. Up to `windows` can be worked on at once.
+  Session(DeviceQueue& queue, const ModelWeights& weights, const Checkpoint& checkpoint, const Tokenizer& tokenizer,
+          int windows, const Caller& caller);
+
+  // Waits for a slot, and fills it from `mel`, which is [2 * positions, mels].
+  std::shared_ptr<const Window> encode(std::vector<float> mel, const Caller& caller);
+  void encode_frames(std::span<const float> mel, const FrameConsumer& consume, const Caller& caller);
+
+  // What the model expects with no prompt at all.
+  Opening probe(const Window& window, const Caller& caller);
+  SearchResult search(const std::shared_ptr<const Window>& window, const SearchOptions& options, const Caller& caller);
+  Alignment align(const Window& window, std::span<const int32_t> tokens, const Caller& caller);
+
+ private:
+  // Live work has passes of its own, so that it never waits for a file's encoder to give up the scratch.
+  struct Passes {
+    Passes(Session& session, DeviceQueue::Turn& turn);
+
+    Lane lane;
+    EncoderPass encoder;
+    PromptPass prompt;
+  };
+
+  Session(DeviceQueue::Turn&& turn, DeviceQueue& queue, const ModelWeights& weights, const Checkpoint& checkpoint,
+          const Tokenizer& tokenizer, int windows);
+
+  Passes& passes_for(const Caller& caller) { return caller.live() ? *live_passes_ : file_passes_; }
+
+  const SpecialTokens special_;
+  const std::vector<AlignmentHead> alignment_heads_;
+  Workspace workspace_;
+  StepPass steps_;
+  Passes file_passes_;
+  std::unique_ptr<Passes> live_passes_;  // made by the first LiveReservation, in a turn
+};
+
+}  // namespace pinna::whisper

@@ -1,0 +1,157 @@
+#include "models/whisper/weights.h"
+
+#include <algorithm>
+#include <future>
+#include <thread>
+
+#include "core/error.h"
+
+namespace pinna::whisper {
+namespace {
+
+constexpr unsigned max_readers = 8;
+
+// Where a Projection comes from.
+struct Recipe {
+  Projection* projection;
+  std::vector<std::string> matrices;  // stacked, with their biases
+  std::string norm;
+  WeightUse use;
+};
+
+void add_block(std::vector<Recipe>& recipes, Block& block, const std::string& name, WeightUse use) {
+  const std::string self = name + ".attn";
+  recipes.push_back({&block.self.in, {self + ".query", self + ".key", self + ".value"}, self + "_ln", use});
+  recipes.push_back({&block.self.out, {self + ".out"}, "", use});
+  recipes.push_back({&block.expand, {name + ".mlp.0"}, name + ".mlp_ln", use});
+  recipes.push_back({&block.contract, {name + ".mlp.2"}, "", use});
+}
+
+// The largest come first: readers then finish together, and the host's copies are gone before memory is fullest.
+std::vector<Recipe> recipes_for(ModelWeights& model) {
+  std::vector<Recipe> recipes = {
+      {&model.vocabulary, {"decoder.token_embedding"}, "decoder.ln", WeightUse::few_rows},
+      {&model.cross, {}, "encoder.ln_post", WeightUse::many_rows},
+      {&model.conv1, {"encoder.conv1"}, "", WeightUse::many_rows},
+      {&model.conv2, {"encoder.conv2"}, "", WeightUse::many_rows},
+  };
+  for (size_t layer = 0; layer < model.encoder.size(); ++layer) {
+    add_block(recipes, model.encoder[layer], concat("encoder.blocks.", layer), WeightUse::many_rows);
+  }
+  for (size_t layer = 0; layer < model.decoder.size(); ++layer) {
+    Block& block = model.decoder[layer];
+    const std::string cross = concat("decoder.blocks.", layer, ".cross_attn");
+    add_block(recipes, block, concat("decoder.blocks.", layer), WeightUse::few_rows);
+    recipes.push_back({&block.cross.in, {cross + ".query"}, cross + "_ln", WeightUse::few_rows});
+    recipes.push_back({&block.cross.out, {cross + ".out"}, "", WeightUse::few_rows});
+    recipes[1].matrices.push_back(cross + ".key");
+    recipes[1].matrices.push_back(cross + ".value");
+  }
+  return recipes;
+}
+
+Tensor upload_floats(Device& device, const std::vector<float>& floats, int64_t rows) {
+  Tensor tensor = device.tensor(DType::f32, rows, static_cast<int64_t>(floats.size()) / rows);
+  device.upload(floats.data(), tensor);
+  return tensor;
+}
+
+class Loader {
+ public:
+  Loader(const Checkpoint& checkpoint, Precision precision, DeviceQueue& queue, const Caller& caller)
+      : checkpoint_(checkpoint), precision_(precision), queue_(queue), caller_(caller) {}
+
+  Tensor load_table(std::string_view name) const {
+    const HostMatrix table = checkpoint_.read(name);
+    const std::vector<float> floats = table.to_floats();
+    const DeviceQueue::Turn turn(queue_, caller_);
+    return upload_floats(turn.device(), floats, table.rows);
+  }
+
+  void load(const Recipe& recipe) const {
+    const bool convolution = recipe.matrices.front().starts_with("encoder.conv");
+    HostMatrix matrix = read_matrices(recipe);
+    if (convolution) matrix = taps_outermost(matrix, conv_kernel);
+    const std::vector<float> vectors = read_vectors(recipe);
+    // The convolutions are a small part of the work, and every later layer would inherit their rounding.
+    const Precision precision = convolution ? std::min(precision_, Precision::balanced) : precision_;
+
+    const DeviceQueue::Turn turn(queue_, caller_);
+    Projection& projection = *recipe.projection;
+    projection.weights = turn.device().pack(matrix, precision, recipe.use);
+    const Tensor all = upload_floats(turn.device(), vectors, 1);
+    const int64_t norm_size = recipe.norm.empty() ? 0 : matrix.cols;
+    if (norm_size > 0) projection.norm = {all.column_range(0, norm_size), all.column_range(norm_size, norm_size)};
+    if (all.cols > 2 * norm_size) projection.bias = all.column_range(2 * norm_size, matrix.rows);
+  }
+
+ private:
+  HostMatrix read_matrices(const Recipe& recipe) const {
+    std::vector<HostMatrix> parts;
+    for (const std::string& name : recipe.matrices) {
+      check_cancelled(caller_.stop);
+      parts.push_back(checkpoint_.read(name + ".weight"));
+    }
+    return stack_rows(std::move(parts));
+  }
+
+  // The norm's weight and bias and then the matrices' biases, to share one allocation.
+  std::vector<float> read_vectors(const Recipe& recipe) const {
+    std::vector<float> vectors;
+    const auto append = [&](const std::string& name) {
+      const std::vector<float> floats = checkpoint_.read(name).to_floats();
+      vectors.insert(vectors.end(), floats.begin(), floats.end());
+    };
+    if (!recipe.norm.empty()) {
+      append(recipe.norm + ".weight");
+      append(recipe.norm + ".bias");
+    }
+    for (const std::string& name : recipe.matrices) {
+      if (name.ends_with(".key")) {
+        vectors.resize(vectors.size() + checkpoint_.dimensions.width);  // keys have no bias
+      } else if (!name.ends_with("token_embedding")) {
+        append(name + ".bias");
+      }
+    }
+    return vectors;
+  }
+
+  const Checkpoint& checkpoint_;
+  Precision precision_;
+  DeviceQueue& queue_;
+  const Caller& caller_;
+};
+
+}  // namespace
+
+ModelWeights load_weights(const Checkpoint& checkpoint, Precision precision, DeviceQueue& queue, const Caller& caller,
+                          const std::function<void(float)>& report_progress) {
+  ModelWeights model{.dimensions = checkpoint.dimensions, .precision = precision};
+  model.encoder.resize(model.dimensions.encoder_layers);
+  model.decoder.resize(model.dimensions.decoder_layers);
+  const Loader loader(checkpoint, precision, queue, caller);
+  model.audio_positions = loader.load_table("encoder.positional_embedding");
+  model.text_positions = loader.load_table("decoder.positional_embedding");
+
+  const std::vector<Recipe> recipes = recipes_for(model);
+  std::atomic<size_t> next = 0;
+  const auto read = [&](bool reports) {
+    try {
+      for (size_t index = next++; index < recipes.size(); index = next++) {
+        loader.load(recipes[index]);
+        if (reports) report_progress(static_cast<float>(index) / static_cast<float>(recipes.size()));
+      }
+    } catch (...) {
+      next = recipes.size();
+      throw;
+    }
+  };
+  std::vector<std::future<void>> helpers;
+  const unsigned readers = std::clamp(std::thread::hardware_concurrency(), 1U, max_readers);
+  while (helpers.size() + 1 < readers) helpers.push_back(std::async(std::launch::async, read, false));
+  read(static_cast<bool>(report_progress));
+  for (std::future<void>& helper : helpers) helper.get();
+  return model;
+}
+
+}  // namespace pinna::whisper

@@ -1,0 +1,78 @@
+// What the passes of a Session share: the model, its caches, and who holds which of their slots.
+#pragma once
+
+#include <map>
+
+#include "models/whisper/network.h"
+
+namespace pinna::whisper {
+
+inline constexpr int default_beams = 5;
+
+// Enough hypotheses for each window's usual beams, and for one window's most.
+constexpr int text_slots_for(int windows) { return windows > 1 ? windows * default_beams : max_beams; }
+
+struct Workspace {
+  Workspace(DeviceQueue::Turn& turn, DeviceQueue& its_queue, const ModelWeights& its_weights, int its_windows);
+
+  // While a live stream is open, other jobs leave it a window's worth of slots.
+  SlotPool::Request slot_request(const Caller& caller, int count, int reserve) const {
+    return caller.request(count, live_streams > 0 && !caller.live() ? reserve : 0);
+  }
+
+  DeviceQueue& queue;
+  const ModelWeights& weights;
+  const int windows;
+  const Caches caches;
+  SlotPool audio_slots;
+  SlotPool text_slots;
+  std::atomic<int> live_streams = 0;
+};
+
+// A stretch of audio that holds a slot of the cross-attention cache.
+class Window {
+ public:
+  Window(Workspace& workspace, int positions, const Caller& caller)
+      : lease_(workspace.audio_slots, workspace.slot_request(caller, 1, 1)), positions_(positions) {}
+
+  int slot() const { return lease_.slots().front(); }
+  int positions() const { return positions_; }
+  CachePlace last_place() const { return {slot(), positions_ - 1}; }
+
+ private:
+  SlotPool::Lease lease_;
+  int positions_;
+};
+
+// Scratch for passes that yield midway, and so hold it for their whole length.
+struct Lane {
+  SlotPool lock{1};
+  ScratchArena arena;
+};
+
+// A program for each size that has been needed.
+template <class Key>
+class ProgramCache {
+ public:
+  // `record(Program&, Network&)` is called the first time only.
+  template <class Record>
+  CompiledProgram& get(const Key& key, DeviceQueue::Turn& turn, const ModelWeights& weights, ScratchArena& arena,
+                       Record record) {
+    if (const auto found = programs_.find(key); found != programs_.end()) return found->second;
+    Program program(weights.precision);
+    Network network(program, weights, turn.device());
+    record(program, network);
+    return programs_.emplace(key, turn.compile(program, arena)).first->second;
+  }
+
+ private:
+  std::map<Key, CompiledProgram> programs_;
+};
+
+// The columns of `table`, whose rows are records, that hold a field at this offset.
+template <class Field>
+Tensor field_columns(const Tensor& table, size_t byte_offset) {
+  return table.column_range(static_cast<int64_t>(byte_offset / sizeof(int32_t)), words_of<Field>);
+}
+
+}  // namespace pinna::whisper
