@@ -38,4 +38,10 @@ std::string lower_case(std::string_view text) {
   return lower;
 }
 
+std::string join(std::span<const std::string> parts, std::string_view separator) {
+  std::string joined;
+  for (const std::string& part : parts) joined.append(&part == parts.data() ? "" : separator).append(part);
+  return joined;
+}
+
 }  // namespace pinna

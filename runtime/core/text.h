@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -18,5 +19,7 @@ std::string_view trim(std::string_view text);
 
 // Changes ASCII letters only, whatever the locale.
 std::string lower_case(std::string_view text);
+
+std::string join(std::span<const std::string> parts, std::string_view separator);
 
 }  // namespace pinna

@@ -3,21 +3,11 @@
 #include <bit>
 
 namespace pinna::whisper {
-namespace {
-
-// One window keeps a CPU busy, but leaves much of a large GPU idle.
-int max_batch_for(const Workspace& workspace) {
-  constexpr int max_gpu_batch = 4;
-  return workspace.queue.device().info().kind == DeviceKind::discrete_gpu ? std::min(workspace.windows, max_gpu_batch)
-                                                                          : 1;
-}
-
-}  // namespace
 
 EncoderPass::EncoderPass(Workspace& workspace, Lane& lane, DeviceQueue::Turn& turn)
     : workspace_(workspace),
       lane_(lane),
-      max_batch_(max_batch_for(workspace)),
+      max_batch_(max_encoder_batch(turn.device().info().kind, workspace.windows)),
       mel_(turn.device().tensor(DType::f32, max_batch_ * 2 * audio_positions, workspace.weights.dimensions.mels)),
       places_(turn.device().tensor(DType::i32, max_batch_ * audio_positions, words_of<CachePlace>)) {
   cache_program(1, audio_positions, turn);

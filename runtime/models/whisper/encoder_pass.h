@@ -2,12 +2,10 @@
 #pragma once
 
 #include "models/batcher.h"
+#include "models/speech_model.h"
 #include "models/whisper/workspace.h"
 
 namespace pinna::whisper {
-
-// Is given f32 [audio_positions, width] on the device, valid during the turn.
-using FrameConsumer = std::function<void(const Tensor& frames, DeviceQueue::Turn& turn)>;
 
 class EncoderPass {
  public:

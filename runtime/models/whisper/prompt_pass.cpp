@@ -12,16 +12,14 @@ namespace {
 
 // The logits of a whole window's text would outgrow the encoder's scratch.
 constexpr int logit_rows_at_once = 48;
-// Where a model names no alignment heads, half of all its heads are candidates, and their scores would take 460 MB.
-constexpr size_t max_alignment_heads = 32;
 
 int program_rows(size_t tokens) {
   return static_cast<int>(round_up(static_cast<int64_t>(tokens), tokens <= 8 ? 4 : 16));
 }
 
 std::vector<AlignmentHead> thinned(std::vector<AlignmentHead> heads) {
-  if (heads.size() <= max_alignment_heads) return heads;
-  std::vector<AlignmentHead> kept(max_alignment_heads);
+  if (heads.size() <= PromptPass::max_alignment_heads) return heads;
+  std::vector<AlignmentHead> kept(PromptPass::max_alignment_heads);
   for (size_t index = 0; index < kept.size(); ++index) kept[index] = heads[index * heads.size() / kept.size()];
   return kept;
 }
@@ -53,6 +51,7 @@ PromptPass::PromptPass(Workspace& workspace, Lane& lane, const SpecialTokens& sp
   std::iota(ids.begin(), ids.end(), special.first_language);
   ids.back() = special.no_speech;
   turn.device().upload(ids.data(), opening_ids_);
+  turn.device().wait();
 }
 
 std::vector<PromptPass::Row> PromptPass::rows_for(const Window& window, int text_slot,

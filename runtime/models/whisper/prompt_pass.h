@@ -23,6 +23,8 @@ class PromptPass {
  public:
   // The longest start sequence, history or window text, and a token or two, rounded up to a program's size.
   static constexpr int max_tokens = 240;
+  // Where a model names no alignment heads, half of all its heads are candidates, and their scores would take 460 MB.
+  static constexpr size_t max_alignment_heads = 32;
 
   PromptPass(Workspace& workspace, Lane& lane, const SpecialTokens& special, std::vector<AlignmentHead> heads,
              DeviceQueue::Turn& turn);

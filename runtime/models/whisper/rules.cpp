@@ -80,6 +80,7 @@ Rules upload_rules(Device& device, const Checkpoint& checkpoint, const Tokenizer
               .first_rising = tokenizer.special().first_timestamp,
               .end_token = tokenizer.special().end_of_text};
   device.upload(phases.data(), rules.phases);
+  device.wait();
   return rules;
 }
 

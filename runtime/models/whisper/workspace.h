@@ -1,6 +1,7 @@
 // What the passes of a Session share: the model, its caches, and who holds which of their slots.
 #pragma once
 
+#include <algorithm>
 #include <map>
 
 #include "models/whisper/network.h"
@@ -11,6 +12,11 @@ inline constexpr int default_beams = 5;
 
 // Enough hypotheses for each window's usual beams, and for one window's most.
 constexpr int text_slots_for(int windows) { return windows > 1 ? windows * default_beams : max_beams; }
+
+// One window keeps a CPU busy, but leaves much of a large GPU idle.
+constexpr int max_encoder_batch(DeviceKind kind, int windows) {
+  return kind == DeviceKind::discrete_gpu ? std::min(windows, 4) : 1;
+}
 
 struct Workspace {
   Workspace(DeviceQueue::Turn& turn, DeviceQueue& its_queue, const ModelWeights& its_weights, int its_windows);

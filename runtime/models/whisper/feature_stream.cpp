@@ -1,0 +1,214 @@
+#include "models/whisper/feature_stream.h"
+
+#include <algorithm>
+#include <chrono>
+#include <limits>
+#include <utility>
+
+#include "audio/audio_converter.h"
+#include "models/detector/speech_detector.h"
+#include "models/detector/speech_tracker.h"
+
+namespace pinna::whisper {
+namespace {
+
+constexpr int64_t min_speech = samples_from_ms(64);
+constexpr int64_t min_silence = samples_from_ms(160);
+// How far past a window the detector must have come for its verdict on the window to be final.
+constexpr int64_t detector_lookahead = 50;
+// After the last whole frame, so many more still reach back into the samples.
+constexpr int64_t trailing_frames = 3;
+constexpr int64_t all_frames = std::numeric_limits<int64_t>::max() / 2;
+constexpr int64_t max_block_values = 1 << 16;
+constexpr std::chrono::milliseconds retry_interval{5};
+
+FrameRange frames_of(const SpeechRegion& region) { return {region.from / mel_hop, region.to / mel_hop}; }
+
+std::optional<int64_t> expected_length_ms(const AudioSource& audio, const FeatureStream::Options& options) {
+  const std::optional<int64_t> frames = audio.expected_frames();
+  if (!frames) return std::nullopt;
+  const int64_t length = *frames / audio.sample_rate() * 1000 + 1000 - options.offset_ms;
+  return options.duration_ms > 0 ? std::min(length, options.duration_ms) : length;
+}
+
+}  // namespace
+
+// What some samples add to the stream.
+struct FeatureStream::Batch {
+  std::vector<float> raw_mel;
+  std::vector<FrameRange> speech;
+  std::optional<FrameRange> open_speech;
+  int64_t samples = 0;
+  bool last = false;
+  std::string warning;
+};
+
+class FeatureStream::Analyser {
+ public:
+  Analyser(const LogMel& log_mel, bool detect_speech) : log_mel_(log_mel) {
+    if (detect_speech) detector_.emplace();
+  }
+
+  void add(std::span<const float> samples, Batch& batch) {
+    samples_.insert(samples_.end(), samples.begin(), samples.end());
+    const int64_t end = first_sample_ + std::ssize(samples_);
+    const int64_t frames = batch.last ? end / mel_hop + trailing_frames : (end - mel_reach) / mel_hop;
+    if (frames > next_frame_) compute_frames(frames, batch);
+    if (detector_) detect(samples, end, batch);
+  }
+
+ private:
+  void compute_frames(int64_t end_frame, Batch& batch) {
+    batch.raw_mel.resize((end_frame - next_frame_) * log_mel_.mels());
+    log_mel_.compute(samples_, first_sample_, next_frame_, batch.raw_mel);
+    next_frame_ = end_frame;
+    const int64_t spent =
+        std::clamp(next_frame_ * mel_hop - mel_reach - first_sample_, int64_t{0}, std::ssize(samples_));
+    samples_.erase(samples_.begin(), samples_.begin() + spent);
+    first_sample_ += spent;
+  }
+
+  void detect(std::span<const float> samples, int64_t end, Batch& batch) {
+    std::vector<float> probabilities;
+    detector_->push(samples, probabilities);
+    if (batch.last) detector_->flush(probabilities);
+    const auto keep = [&](std::optional<SpeechRegion> region) {
+      if (region) batch.speech.push_back(frames_of({region->from, std::min(region->to, end)}));
+    };
+    for (const float probability : probabilities) keep(tracker_.push(probability));
+    if (batch.last) keep(tracker_.close(end));
+    if (const std::optional<SpeechRegion> open = tracker_.current()) batch.open_speech = frames_of(*open);
+  }
+
+  const LogMel& log_mel_;
+  std::optional<SpeechDetector> detector_;
+  SpeechTracker tracker_{min_speech, min_silence};
+  std::vector<float> samples_;  // those that frames to come will read
+  int64_t first_sample_ = 0;
+  int64_t next_frame_ = 0;
+};
+
+FeatureStream::FeatureStream(AudioSource& audio, const LogMel& log_mel, const Options& options, Listener& listener,
+                             std::stop_token stop)
+    : mels_(log_mel.mels()),
+      options_(options),
+      expected_ms_(expected_length_ms(audio, options)),
+      listener_(listener),
+      stop_(std::move(stop)),
+      producer_([this, &audio, &log_mel](const std::stop_token& stop_producing) {
+        try {
+          produce(audio, log_mel, stop_producing);
+        } catch (...) {
+          const std::lock_guard lock(mutex_);
+          failure_ = std::current_exception();
+          changed_.notify_all();
+        }
+      }) {}
+
+void FeatureStream::produce(AudioSource& audio, const LogMel& log_mel, const std::stop_token& stop) {
+  AudioConverter converter(audio.sample_rate(), audio.channels());
+  Analyser analyser(log_mel, options_.detect_speech);
+  const int64_t first = samples_from_ms(options_.offset_ms);
+  const int64_t end = options_.duration_ms > 0 ? first + samples_from_ms(options_.duration_ms) : all_frames;
+  const int64_t block_frames = std::min<int64_t>(2 * audio.sample_rate(), max_block_values / audio.channels());
+  std::vector<float> block(block_frames * audio.channels());
+  std::vector<float> samples;
+
+  for (int64_t position = 0; !stop.stop_requested(); position += std::ssize(samples)) {
+    samples.clear();
+    const int64_t frames = audio.read(block.data(), block_frames);
+    if (frames == 0) {
+      std::this_thread::sleep_for(retry_interval);
+      continue;
+    }
+    Batch batch;
+    if (frames == AudioSource::end) {
+      converter.flush(samples);
+      batch.warning = audio.warning();
+    } else {
+      converter.push(std::span(block).first(frames * audio.channels()), samples);
+    }
+    batch.samples = std::min(position + std::ssize(samples), end);
+    batch.last = frames == AudioSource::end || batch.samples == end;
+    const int64_t skipped = std::clamp(first, position, batch.samples) - position;
+    analyser.add(std::span(samples).subspan(skipped, batch.samples - position - skipped), batch);
+    publish(batch, stop);
+    if (batch.last) return;
+  }
+}
+
+void FeatureStream::publish(Batch& batch, const std::stop_token& stop) {
+  std::unique_lock lock(mutex_);
+  raw_mel_.insert(raw_mel_.end(), batch.raw_mel.begin(), batch.raw_mel.end());
+  speech_.insert(speech_.end(), batch.speech.begin(), batch.speech.end());
+  unreported_speech_.insert(unreported_speech_.end(), batch.speech.begin(), batch.speech.end());
+  open_speech_ = batch.open_speech;
+  samples_ = batch.samples;
+  ended_ = batch.last;
+  warning_ = std::move(batch.warning);
+  if (ended_ || frames_made() >= wanted_frames_) changed_.notify_all();
+  changed_.wait(lock, stop, [this] { return ended_ || frames_made() < wanted_frames_ + window_frames; });
+}
+
+std::unique_lock<std::mutex> FeatureStream::wait_for(int64_t frames) {
+  std::unique_lock lock(mutex_);
+  wanted_frames_ = frames;
+  changed_.notify_all();
+  changed_.wait(lock, stop_, [&] { return failure_ || ended_ || frames_made() >= frames; });
+  check_cancelled(stop_);
+  // A failure further on waits its turn, so that the text before it is not lost.
+  if (failure_ && frames_made() < frames) std::rethrow_exception(failure_);
+
+  for (const FrameRange& region : std::exchange(unreported_speech_, {})) {
+    listener_.on_speech(options_.offset_ms + region.from * frame_ms, options_.offset_ms + region.to * frame_ms);
+  }
+  if (!warning_.empty()) listener_.on_warning(std::exchange(warning_, {}));
+  return lock;
+}
+
+Excerpt FeatureStream::read(int64_t from) {
+  const std::unique_lock lock = wait_for(from + window_frames + detector_lookahead);
+  const int64_t end = frames_made() - (ended_ ? trailing_frames : 0);
+  if (from >= end) return {{from, from}, mels_};
+  // Moving the rest down costs as much as it holds, so it waits until it has been outgrown.
+  if (from - first_frame_ > end - from) {
+    raw_mel_.erase(raw_mel_.begin(), raw_mel_.begin() + (from - first_frame_) * mels_);
+    first_frame_ = from;
+  }
+  while (!speech_.empty() && speech_.front().to <= from) speech_.pop_front();
+
+  Excerpt excerpt{{from, std::min(from + window_frames, end)}, mels_};
+  const auto frames = raw_mel_.begin() + (from - first_frame_) * mels_;
+  excerpt.raw_mel.assign(frames, frames + excerpt.length() * mels_);
+  excerpt.complete = ended_ && excerpt.to == end;
+  for (const FrameRange& region : speech_) excerpt.add_speech(region);
+  if (open_speech_) excerpt.add_speech(*open_speech_);
+  if (!options_.detect_speech) excerpt.add_speech(excerpt);
+  return excerpt;
+}
+
+float FeatureStream::maximum() {
+  const std::unique_lock lock = wait_for(all_frames);
+  return log_mel_maximum(raw_mel_);
+}
+
+Excerpt FeatureStream::first_window_in_silence() {
+  const std::unique_lock lock = wait_for(all_frames);
+  Excerpt excerpt{{0, window_frames}, mels_, std::vector<float>(window_frames * mels_, silent_log_mel)};
+  std::copy_n(raw_mel_.begin(), std::min(raw_mel_.size(), excerpt.raw_mel.size()), excerpt.raw_mel.begin());
+  return excerpt;
+}
+
+void FeatureStream::report_progress(int64_t frame) const {
+  const int64_t ms = frame * frame_ms;
+  const bool known = expected_ms_ && *expected_ms_ > 0;
+  listener_.on_progress(known ? std::min(static_cast<float>(ms) / static_cast<float>(*expected_ms_), 1.0F) : -1.0F,
+                        options_.offset_ms + ms);
+}
+
+int64_t FeatureStream::end_ms() {
+  const std::lock_guard lock(mutex_);
+  return ms_from_samples(samples_);
+}
+
+}  // namespace pinna::whisper

@@ -1,0 +1,75 @@
+#include "models/whisper/model.h"
+
+#include "core/integers.h"
+#include "models/whisper/feature_stream.h"
+#include "models/whisper/transcription.h"
+
+namespace pinna::whisper {
+namespace {
+
+class Model : public SpeechModel {
+ public:
+  Model(const Checkpoint& checkpoint, const ModelOptions& options, std::shared_ptr<DeviceQueue> queue,
+        Listener& listener, const Caller& caller)
+      : queue_(std::move(queue)),
+        info_(describe(checkpoint, options, queue_->device().info().kind)),
+        tokenizer_(checkpoint.tokens, info_.vocabulary),
+        log_mel_(info_.mels),
+        weights_(load_weights(checkpoint, options.precision, *queue_, caller,
+                              [&](float fraction) { listener.on_progress(fraction, 0); })),
+        session_(*queue_, weights_, checkpoint, tokenizer_, info_.parallel_windows, caller) {}
+
+  const ModelInfo& info() const override { return info_; }
+  const std::shared_ptr<DeviceQueue>& queue() const override { return queue_; }
+
+  AudioSummary transcribe(AudioSource& audio, const TranscribeOptions& options, Listener& listener,
+                          const Caller& caller) override {
+    return whisper::transcribe({session_, tokenizer_, log_mel_}, audio, options, listener, caller);
+  }
+
+  AudioSummary encode(AudioSource& audio, const FrameConsumer& consume, Listener& listener,
+                      const Caller& caller) override {
+    FeatureStream stream(audio, log_mel_, {}, listener, caller.stop);
+    for (Excerpt window = stream.read(0); window.length() > 0; window = stream.read(window.to)) {
+      const auto consume_audible = [&](const Tensor& frames, DeviceQueue::Turn& turn) {
+        consume(frames.row_range(0, ceil_div(window.length(), 2)), turn);
+      };
+      session_.encode_frames(window.scaled_mel(log_mel_maximum(window.raw_mel)), consume_audible, caller);
+      stream.report_progress(window.to);
+    }
+    return {stream.end_ms()};
+  }
+
+ private:
+  const std::shared_ptr<DeviceQueue> queue_;
+  const ModelInfo info_;
+  const Tokenizer tokenizer_;
+  const LogMel log_mel_;
+  const ModelWeights weights_;
+  Session session_;
+};
+
+class Files : public ModelFiles {
+ public:
+  explicit Files(Checkpoint checkpoint) : checkpoint_(std::move(checkpoint)) {}
+
+  ModelInfo describe(const ModelOptions& options, DeviceKind kind) const override {
+    return whisper::describe(checkpoint_, options, kind);
+  }
+
+  std::shared_ptr<SpeechModel> load(const ModelOptions& options, std::shared_ptr<DeviceQueue> queue, Listener& listener,
+                                    const Caller& caller) const override {
+    return std::make_shared<Model>(checkpoint_, options, std::move(queue), listener, caller);
+  }
+
+ private:
+  const Checkpoint checkpoint_;
+};
+
+}  // namespace
+
+std::unique_ptr<ModelFiles> model_files(Checkpoint checkpoint) {
+  return std::make_unique<Files>(std::move(checkpoint));
+}
+
+}  // namespace pinna::whisper

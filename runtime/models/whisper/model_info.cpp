@@ -1,0 +1,69 @@
+#include <algorithm>
+#include <functional>
+#include <numeric>
+
+#include "models/whisper/languages.h"
+#include "models/whisper/model.h"
+#include "models/whisper/prompt_pass.h"
+
+namespace pinna::whisper {
+namespace {
+
+int64_t value_bytes(Precision precision) { return precision == Precision::exact ? 4 : 2; }
+
+int64_t cache_bytes(const Dimensions& dimensions, Precision precision, int windows) {
+  const int64_t positions = text_slots_for(windows) * text_positions + windows * audio_positions;
+  return positions * dimensions.decoder_layers * 2 * dimensions.width * value_bytes(precision);
+}
+
+int64_t weight_bytes(const Checkpoint& checkpoint, Precision precision, DeviceKind kind) {
+  int64_t values = 0;
+  for (const WeightShape& weight : weight_shapes(checkpoint.dimensions)) {
+    values += std::accumulate(weight.shape.begin(), weight.shape.end(), int64_t{1}, std::multiplies());
+  }
+  const bool eight_bits =
+      checkpoint.format == WeightFormat::int8 || (precision == Precision::fast && kind == DeviceKind::cpu);
+  return eight_bits ? values + values / quantised_block * 4 : values * value_bytes(precision);
+}
+
+// The encoder's widest moment, for a full batch, and the scores for word times.
+int64_t scratch_bytes(const Checkpoint& checkpoint, DeviceKind kind, int windows) {
+  const int64_t columns = (mlp_ratio + 2) * checkpoint.dimensions.width * max_encoder_batch(kind, windows);
+  const int64_t heads = std::min(checkpoint.alignment_heads.size(), PromptPass::max_alignment_heads);
+  return (columns + heads * PromptPass::max_tokens) * audio_positions * static_cast<int64_t>(sizeof(float));
+}
+
+// Two let a live stream or a short job get past a long one. More fill the batches, while they cost little.
+int default_windows(const Dimensions& dimensions, Precision precision, DeviceKind kind) {
+  constexpr int64_t cache_budget = 256 << 20;
+  int windows = kind == DeviceKind::discrete_gpu ? 8 : 4;
+  while (windows > 2 && cache_bytes(dimensions, precision, windows) > cache_budget) --windows;
+  return windows;
+}
+
+}  // namespace
+
+ModelInfo describe(const Checkpoint& checkpoint, const ModelOptions& options, DeviceKind kind) {
+  const Dimensions& dimensions = checkpoint.dimensions;
+  const int windows =
+      options.parallel_windows > 0 ? options.parallel_windows : default_windows(dimensions, options.precision, kind);
+  ModelInfo info{.name = std::string(shape_name(dimensions)),
+                 .mels = dimensions.mels,
+                 .width = dimensions.width,
+                 .heads = dimensions.heads,
+                 .encoder_layers = dimensions.encoder_layers,
+                 .decoder_layers = dimensions.decoder_layers,
+                 .vocabulary = dimensions.vocabulary,
+                 .parallel_windows = windows,
+                 .precision = options.precision,
+                 .memory_bytes = weight_bytes(checkpoint, options.precision, kind) +
+                                 cache_bytes(dimensions, options.precision, windows) +
+                                 scratch_bytes(checkpoint, kind, windows)};
+  for (const Language& language : languages().first(SpecialTokens(dimensions.vocabulary).languages)) {
+    info.language_codes.emplace_back(language.code);
+    info.language_names.emplace_back(language.name);
+  }
+  return info;
+}
+
+}  // namespace pinna::whisper

@@ -1,0 +1,45 @@
+#include "models/whisper/repetition.h"
+
+#include <zlib.h>
+
+#include "core/error.h"
+
+namespace pinna::whisper {
+namespace {
+
+constexpr size_t min_repeats = 2;  // after the first time
+constexpr size_t min_repeated_tokens = 8;
+// A fast speaker of English comes to 7 tokens a second, commas included.
+constexpr int64_t max_tokens_a_second = 12;
+
+}  // namespace
+
+float compression_ratio(std::string_view text) {
+  uLongf size = compressBound(text.size());
+  std::vector<Bytef> compressed(size);
+  if (compress(compressed.data(), &size, reinterpret_cast<const Bytef*>(text.data()), text.size()) != Z_OK) {
+    fail(ErrorCode::out_of_memory, "zlib has no memory to measure the text's repetition");
+  }
+  return static_cast<float>(text.size()) / static_cast<float>(size);
+}
+
+std::optional<size_t> find_loop(const Hypothesis& hypothesis, const SpecialTokens& special, int64_t speech_ms) {
+  std::vector<size_t> text;  // where the text tokens are: the timestamps between repeats differ
+  for (size_t index = 0; index < hypothesis.tokens.size(); ++index) {
+    if (special.is_text(hypothesis.tokens[index])) text.push_back(index);
+  }
+  const size_t speakable = min_repeated_tokens + speech_ms * max_tokens_a_second / 1000;
+  if (hypothesis.ended && text.size() <= speakable) return std::nullopt;
+
+  for (size_t period = 1; period * (min_repeats + 1) <= text.size(); ++period) {
+    size_t first_repeat = text.size();
+    while (first_repeat > period &&
+           hypothesis.tokens[text[first_repeat - 1]] == hypothesis.tokens[text[first_repeat - 1 - period]]) {
+      --first_repeat;
+    }
+    if (text.size() - first_repeat >= std::max(min_repeats * period, min_repeated_tokens)) return text[first_repeat];
+  }
+  return std::nullopt;
+}
+
+}  // namespace pinna::whisper

@@ -1,0 +1,19 @@
+// Tells a decoder that is caught in a loop from a speaker who repeats themselves.
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "models/whisper/search.h"
+
+namespace pinna::whisper {
+
+// openai/whisper's measure of repetition: the text's bytes over what zlib makes of them.
+float compression_ratio(std::string_view text);
+
+// If the text ends in repeats that nobody could have spoken, how many of the tokens come before the first repeat.
+// Real repeats take time, and the model stops after them; so a loop is repeats that ran out of room, or came faster
+// than speech does.
+std::optional<size_t> find_loop(const Hypothesis& hypothesis, const SpecialTokens& special, int64_t speech_ms);
+
+}  // namespace pinna::whisper

@@ -1,0 +1,182 @@
+#include "models/whisper/window_decoder.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "core/error.h"
+#include "core/text.h"
+#include "models/whisper/boost.h"
+#include "models/whisper/languages.h"
+#include "models/whisper/repetition.h"
+
+namespace pinna::whisper {
+namespace {
+
+constexpr int max_history_tokens = text_positions / 2 - 1;
+
+// Stops a loop on a short window early. Scripts that take a token for each byte need the room.
+int token_budget(int64_t speech_ms) {
+  constexpr int64_t spare_tokens = 32;
+  constexpr int64_t tokens_a_second = 48;
+  return static_cast<int>(std::min<int64_t>(max_new_tokens, spare_tokens + speech_ms * tokens_a_second / 1000));
+}
+
+std::vector<int> allowed_languages(const TranscribeOptions& options, const SpecialTokens& special) {
+  std::vector<int> allowed(options.languages.empty() ? special.languages : 0);
+  std::iota(allowed.begin(), allowed.end(), 0);
+  for (const std::string& name : options.languages) {
+    const int language = find_language(name, special.languages);
+    if (std::ranges::find(allowed, language) == allowed.end()) allowed.push_back(language);
+  }
+  return allowed;
+}
+
+std::vector<float> temperatures_of(const TranscribeOptions& options) {
+  constexpr float highest = 1.001F;  // five steps of 0.2 must count as 1
+  std::vector<float> temperatures = {options.temperature};
+  while (options.temperature_step > 0 && temperatures.back() + options.temperature_step <= highest) {
+    temperatures.push_back(temperatures.back() + options.temperature_step);
+  }
+  return temperatures;
+}
+
+void cut_off(Hypothesis& hypothesis, size_t length) {
+  hypothesis.tokens.resize(length);
+  hypothesis.logprobs.resize(length);
+  hypothesis.logprob = std::accumulate(hypothesis.logprobs.begin(), hypothesis.logprobs.end(), 0.0F);
+}
+
+}  // namespace
+
+WindowDecoder::WindowDecoder(Session& session, const Tokenizer& tokenizer, const TranscribeOptions& options,
+                             const Caller& caller)
+    : session_(session),
+      tokenizer_(tokenizer),
+      options_(options),
+      caller_(caller),
+      languages_(allowed_languages(options, tokenizer.special())),
+      temperatures_(temperatures_of(options)) {
+  if (!trim(options.prompt).empty()) initial_history_ = tokenizer.encode(concat(" ", trim(options.prompt)));
+  if (options.boost.empty()) return;
+  boost_for_beams_ = std::make_shared<TokenAutomaton>(boost_automaton(tokenizer, options.boost, true));
+  boost_for_samples_ = std::make_shared<TokenAutomaton>(boost_automaton(tokenizer, options.boost, false));
+}
+
+std::optional<LanguageGuess> WindowDecoder::fixed_language() const {
+  return languages_.size() == 1 ? std::optional(LanguageGuess{languages_.front()}) : std::nullopt;
+}
+
+LanguageGuess WindowDecoder::detect_language(const Window& window) const {
+  const std::vector<float> logprobs = session_.probe(window, caller_).language_logprobs;
+  const int best = std::ranges::max(languages_, {}, [&](int language) { return logprobs[language]; });
+  float total = 0;
+  for (const int language : languages_) total += std::exp(logprobs[language] - logprobs[best]);
+  return {best, 1 / total};
+}
+
+TokenIds WindowDecoder::prompt(int language, std::span<const int32_t> history) const {
+  const SpecialTokens& special = tokenizer_.special();
+  history = history.last(std::min<size_t>(history.size(), max_history_tokens));
+  TokenIds tokens;
+  if (!history.empty()) tokens.push_back(special.start_of_previous);
+  tokens.insert(tokens.end(), history.begin(), history.end());
+  tokens.push_back(special.start_of_transcript);
+  if (special.multilingual) {
+    tokens.push_back(special.first_language + language);
+    tokens.push_back(options_.translate ? special.translate : special.transcribe);
+  }
+  return tokens;
+}
+
+Decoded WindowDecoder::attempt(const std::shared_ptr<const Window>& window, const DecodeRequest& request,
+                               size_t index) const {
+  const float temperature = temperatures_[index];
+  const bool beams = temperature == 0 && options_.beam_size > 1;
+  SearchResult result =
+      session_.search(window,
+                      {.prompt = prompt(request.language, request.history),
+                       .width = temperature == 0 ? options_.beam_size : options_.best_of,
+                       .temperature = temperature,
+                       .seed = mix_bits(mix_bits(options_.seed) + request.seed) + static_cast<uint32_t>(index),
+                       .last_timestamp = window->positions(),
+                       .max_tokens = options_.follows_reference() ? max_new_tokens : token_budget(request.speech_ms),
+                       .automaton = beams ? boost_for_beams_ : boost_for_samples_},
+                      caller_);
+  Decoded decoded{std::move(result.hypotheses.front()), temperature, result.no_speech_probability};
+  decoded.silent = decoded.no_speech_probability > options_.no_speech_threshold && unlikely(decoded.hypothesis);
+  return decoded;
+}
+
+bool WindowDecoder::repetitive(const Hypothesis& hypothesis) const {
+  return compression_ratio(trim(tokenizer_.decode(hypothesis.tokens))) > options_.compression_limit;
+}
+
+Decoded WindowDecoder::decode(const std::shared_ptr<const Window>& window, const DecodeRequest& request) const {
+  return options_.follows_reference() ? decode_as_reference(window, request) : decode_guarded(window, request);
+}
+
+Decoded WindowDecoder::decode_as_reference(const std::shared_ptr<const Window>& window,
+                                           const DecodeRequest& request) const {
+  for (size_t index = 0;; ++index) {
+    Decoded decoded = attempt(window, request, index);
+    const bool failed = repetitive(decoded.hypothesis) || unlikely(decoded.hypothesis);
+    if (decoded.silent || !failed || index + 1 == temperatures_.size()) return decoded;
+  }
+}
+
+// Unlike the reference, this believes repetition that the audio bears out, and if every try fails keeps the best.
+Decoded WindowDecoder::decode_guarded(const std::shared_ptr<const Window>& window, DecodeRequest request) const {
+  std::optional<Decoded> best;
+  std::pair<bool, float> best_merit;
+  for (size_t index = 0; index < temperatures_.size();) {
+    Decoded decoded = attempt(window, request, index);
+    const std::optional<size_t> loop = find_loop(decoded.hypothesis, tokenizer_.special(), request.speech_ms);
+    // Most repetition that is not in the audio is an echo of the history, and goes away with it.
+    if (!request.history.empty() && (loop || repetitive(decoded.hypothesis))) {
+      request.history = {};
+      continue;
+    }
+    if (loop) {
+      cut_off(decoded.hypothesis, *loop);
+      decoded.silent = decoded.no_speech_probability > options_.no_speech_threshold;
+    }
+    if (decoded.silent || (!loop && !unlikely(decoded.hypothesis))) return decoded;
+
+    const std::pair merit(!loop, decoded.hypothesis.mean_logprob());
+    if (!best || merit > best_merit) {
+      best = std::move(decoded);
+      best_merit = merit;
+    }
+    ++index;
+  }
+  return std::move(*best);
+}
+
+void WindowDecoder::add_words(const Window& window, int64_t frames, WindowAlignment alignment,
+                              std::span<Segment> segments) const {
+  const SpecialTokens& special = tokenizer_.special();
+  TokenIds tokens = prompt(alignment.language, {});
+  const size_t start_rows = tokens.size();
+  tokens.push_back(special.no_timestamps);
+  for (const Segment& segment : segments) {
+    for (const Token& token : segment.tokens) {
+      if (special.is_text(token.id)) tokens.push_back(token.id);
+    }
+  }
+  const size_t text_tokens = tokens.size() - start_rows - 1;
+  if (text_tokens == 0) return;
+  tokens.push_back(special.end_of_text);
+
+  Alignment pass = session_.align(window, tokens, caller_);
+  pass.scores.start_rows = static_cast<int>(start_rows);
+  pass.scores.keys = static_cast<int>(std::max<int64_t>(frames / 2, 1));
+  const std::vector<int64_t> starts = align_tokens(pass.scores);
+  const std::span<float> probabilities = std::span(pass.next_logprobs).subspan(start_rows, text_tokens);
+  for (float& value : probabilities) value = std::exp(value);
+  alignment.token_starts_ms = starts;
+  alignment.probabilities = probabilities;
+  add_word_times(tokenizer_, alignment, segments);
+}
+
+}  // namespace pinna::whisper
