@@ -31,4 +31,11 @@ endforeach()
 
 file(GLOB model_sources CONFIGURE_DEPENDS models/*.cpp models/whisper/*.cpp)
 pinna_add_layer(models SOURCES ${model_sources}
-  LINKS pinna_compute pinna_formats pinna_audio PkgConfig::pcre2 ZLIB::ZLIB)
+  LINKS pinna_compute pinna_formats pinna_audio pinna_detector PkgConfig::pcre2 ZLIB::ZLIB)
+
+pinna_add_layer(engine LINKS pinna_models pinna_detector)
+
+# The one layer that knows which back ends there are.
+pinna_add_layer(api LINKS pinna_engine pinna_backends)
+target_include_directories(pinna_api PUBLIC include)
+target_compile_definitions(pinna_api PRIVATE PINNA_VERSION="${PROJECT_VERSION}")

@@ -142,6 +142,7 @@ typedef struct pinna_model_info {
   uint64_t memory_bytes;      /* an estimate of what it takes on its device, with all its windows in use */
   const char* name;           /* the published shape, such as "base" or "large-v3-turbo"; else "custom" */
   const char* languages;      /* codes separated by spaces */
+  const char* language_names; /* their English names in the same order, separated by commas */
   const pinna_device* device; /* null from pinna_model_inspect */
 } pinna_model_info;
 

@@ -1,0 +1,74 @@
+// The three ways in which the app hands over audio.
+#include "api/arguments.h"
+#include "api/boundary.h"
+#include "audio/audio_converter.h"
+
+namespace pinna {
+namespace {
+
+// A day of 48 kHz stereo, and far from overflowing a count of bytes.
+constexpr int64_t max_sample_values = int64_t{1} << 33;
+
+class AppAudio : public AudioSource {
+ public:
+  explicit AppAudio(const pinna_audio& audio) : audio_(audio) {}
+
+  int sample_rate() const override { return audio_.sample_rate; }
+  int channels() const override { return audio_.channels; }
+  std::optional<int64_t> expected_frames() const override {
+    return audio_.frames > 0 ? std::optional(audio_.frames) : std::nullopt;
+  }
+
+  int64_t read(float* samples, int64_t frames) override {
+    return audio_.read != nullptr ? call_app(samples, frames) : copy_samples(samples, frames);
+  }
+
+ private:
+  int64_t call_app(float* samples, int64_t frames) const {
+    const int64_t count = audio_.read(audio_.user, samples, frames);
+    if (count == PINNA_READ_END) return end;
+    if (count == PINNA_READ_ERROR) fail(ErrorCode::file, "the audio's read callback reported an error");
+    if (count < 0 || count > frames) {
+      fail(ErrorCode::invalid_argument, "the audio's read callback was asked for ", frames, " frames, and gave ",
+           count);
+    }
+    return count;
+  }
+
+  int64_t copy_samples(float* samples, int64_t frames) {
+    const int64_t count = std::min(frames, audio_.frames - position_);
+    if (count == 0) return end;
+    std::copy_n(audio_.samples + position_ * channels(), count * channels(), samples);
+    position_ += count;
+    return count;
+  }
+
+  const pinna_audio audio_;
+  int64_t position_ = 0;
+};
+
+}  // namespace
+
+AudioOpener read_audio(const pinna_audio* given, std::shared_ptr<void> loan) {
+  check_initialised(given, "pinna_audio");
+  pinna_audio audio = with_defaults(given, default_audio);
+  const int sources = int{audio.path != nullptr} + int{audio.samples != nullptr} + int{audio.read != nullptr};
+  if (sources != 1) fail(ErrorCode::invalid_argument, "audio needs exactly one of a path, samples and a read callback");
+  if (audio.path != nullptr) {
+    return [path = std::string(audio.path), held = std::move(loan)](const std::stop_token& stop) {
+      return open_audio_file(path, [stop] { return stop.stop_requested(); });
+    };
+  }
+
+  check_audio_layout(audio.sample_rate, audio.channels);
+  check_range("the number of frames", static_cast<double>(audio.frames), 0,
+              audio.read != nullptr ? max_sample_values << 16 : max_sample_values / audio.channels);
+  if (audio.samples != nullptr && audio.release == nullptr) {
+    auto copy = std::make_shared<std::vector<float>>(audio.samples, audio.samples + audio.frames * audio.channels);
+    audio.samples = copy->data();
+    loan = std::move(copy);
+  }
+  return [audio, held = std::move(loan)](const std::stop_token&) { return std::make_unique<AppAudio>(audio); };
+}
+
+}  // namespace pinna

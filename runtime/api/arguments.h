@@ -1,0 +1,42 @@
+// Checks the C structs that the app passes, and turns them into the engine's requests.
+#pragma once
+
+#include "engine/engine.h"
+#include "pinna/pinna.h"
+
+namespace pinna {
+
+inline constexpr pinna_engine_options default_engine_options{};
+inline constexpr pinna_model_options default_model_options{.device = -1};
+inline constexpr pinna_audio default_audio{.sample_rate = 16000, .channels = 1};
+inline constexpr pinna_transcribe_options default_transcribe_options{.batch = 1,
+                                                                     .best_of = 5,
+                                                                     .temperature_step = 0.2F,
+                                                                     .compression_limit = 2.4F,
+                                                                     .logprob_threshold = -1,
+                                                                     .no_speech_threshold = 0.6F,
+                                                                     .max_history = -1};
+
+// Fails as `invalid_argument` below the range, or for NaN, and as `limit` above it.
+void check_range(const char* name, double value, int64_t lowest, int64_t highest);
+
+// Copies a list of boosted phrases or commands.
+std::vector<std::string> read_phrases(const char* name, const char* const* phrases, size_t count);
+
+Precision read_precision(pinna_precision precision);
+DeviceChoice read_device_choice(pinna_backend backend, int32_t device, const char* kernel_set);
+EngineOptions read_engine_options(const pinna_engine_options* given);
+
+// `loan` is what the struct's release callback has become. The result holds it.
+LoadRequest read_model_options(const pinna_model_options* given, std::shared_ptr<void> loan);
+AudioOpener read_audio(const pinna_audio* given, std::shared_ptr<void> loan);
+
+struct TranscribeRequest {
+  TranscribeOptions options;
+  DetectorNeed detector = DetectorNeed::wanted;
+};
+
+// `default_beams` stands in for a beam size of 0.
+TranscribeRequest read_transcribe_options(const pinna_transcribe_options* given, int default_beams);
+
+}  // namespace pinna

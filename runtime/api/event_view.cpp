@@ -1,0 +1,91 @@
+#include "api/event_view.h"
+
+#include "core/text.h"
+
+namespace pinna {
+namespace {
+
+static_assert(static_cast<int>(EventType::dropped) == PINNA_EVENT_DROPPED);
+static_assert(static_cast<int>(ErrorCode::internal) == PINNA_ERROR_INTERNAL);
+static_assert(static_cast<int>(BackendId::vulkan) == PINNA_BACKEND_VULKAN);
+static_assert(static_cast<int>(DeviceKind::software_gpu) == PINNA_DEVICE_SOFTWARE_GPU);
+
+template <class Item>
+pinna_array array_of(const std::vector<Item>& items) {
+  return {items.data(), items.size(), sizeof(Item)};
+}
+
+pinna_device device_view(const DeviceInfo& info, const std::string& kernel_sets) {
+  return {.backend = static_cast<pinna_backend>(info.backend),
+          .index = info.index,
+          .kind = static_cast<pinna_device_kind>(info.kind),
+          .memory_bytes = static_cast<uint64_t>(info.memory_bytes),
+          .name = info.name.c_str(),
+          .kernel_sets = kernel_sets.c_str()};
+}
+
+pinna_precision precision_view(Precision precision) {
+  if (precision == Precision::exact) return PINNA_PRECISION_EXACT;
+  return precision == Precision::fast ? PINNA_PRECISION_FAST : PINNA_PRECISION_BALANCED;
+}
+
+}  // namespace
+
+ModelView::ModelView(ModelDescription description)
+    : description_(std::move(description)),
+      codes_(join(description_.info.language_codes, " ")),
+      names_(join(description_.info.language_names, ",")),
+      kernel_sets_(description_.device ? join(description_.device->kernel_sets, " ") : "") {
+  const ModelInfo& info = description_.info;
+  if (description_.device) device_ = device_view(*description_.device, kernel_sets_);
+  info_ = {.mels = info.mels,
+           .width = info.width,
+           .heads = info.heads,
+           .encoder_layers = info.encoder_layers,
+           .decoder_layers = info.decoder_layers,
+           .vocabulary = info.vocabulary,
+           .parallel_windows = info.parallel_windows,
+           .precision = precision_view(info.precision),
+           .memory_bytes = static_cast<uint64_t>(info.memory_bytes),
+           .name = info.name.c_str(),
+           .languages = codes_.c_str(),
+           .language_names = names_.c_str(),
+           .device = description_.device ? &device_ : nullptr};
+}
+
+EventView::EventView(Event event) : event_(std::move(event)) {
+  const Segment& content = event_.content;
+  for (const Token& token : content.tokens) {
+    tokens_.push_back({token.id, token.probability, token.from_ms, token.to_ms, token.text.c_str(), token.special});
+  }
+  for (const Word& word : content.words) {
+    words_.push_back({word.text.c_str(), word.from_ms, word.to_ms, word.probability});
+  }
+  for (const DeviceEntry& entry : event_.devices) {
+    devices_.push_back(device_view(entry.info, kernel_sets_.emplace_back(join(entry.info.kernel_sets, " "))));
+    if (!entry.unavailable.empty()) devices_.back().unavailable = entry.unavailable.c_str();
+  }
+  if (event_.model) model_.emplace(*event_.model);
+  const auto frame_width = static_cast<size_t>(event_.frame_width);
+  view_ = {.size = sizeof(pinna_event),
+           .type = static_cast<pinna_event_type>(event_.type),
+           .status = event_.error ? static_cast<pinna_status>(*event_.error) : pinna_status{PINNA_OK},
+           .job = event_.job,
+           .text = content.text.c_str(),
+           .from_ms = content.from_ms,
+           .to_ms = content.to_ms,
+           .progress = event_.progress,
+           .probability = event_.probability,
+           .mean_logprob = content.mean_logprob,
+           .no_speech_probability = content.no_speech_probability,
+           .no_speech = event_.no_speech,
+           .command = event_.command,
+           .tokens = array_of(tokens_),
+           .words = array_of(words_),
+           .frames = {event_.frames.data(), frame_width > 0 ? event_.frames.size() / frame_width : 0,
+                      frame_width * sizeof(float)},
+           .devices = array_of(devices_),
+           .model_info = model_ ? model_->get() : nullptr};
+}
+
+}  // namespace pinna

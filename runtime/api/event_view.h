@@ -1,0 +1,46 @@
+// The engine's results as the C structs that the app reads. A view points into itself, so it never moves.
+#pragma once
+
+#include <deque>
+
+#include "engine/event.h"
+#include "pinna/pinna.h"
+
+namespace pinna {
+
+class ModelView {
+ public:
+  explicit ModelView(ModelDescription description);
+  ModelView(const ModelView&) = delete;
+  ModelView& operator=(const ModelView&) = delete;
+
+  const pinna_model_info* get() const { return &info_; }
+
+ private:
+  const ModelDescription description_;
+  const std::string codes_;
+  const std::string names_;
+  const std::string kernel_sets_;
+  pinna_device device_{};
+  pinna_model_info info_{};
+};
+
+class EventView {
+ public:
+  explicit EventView(Event event);
+  EventView(const EventView&) = delete;
+  EventView& operator=(const EventView&) = delete;
+
+  const pinna_event* get() const { return &view_; }
+
+ private:
+  const Event event_;
+  std::vector<pinna_token> tokens_;
+  std::vector<pinna_word> words_;
+  std::vector<pinna_device> devices_;
+  std::deque<std::string> kernel_sets_;
+  std::optional<ModelView> model_;
+  pinna_event view_{};
+};
+
+}  // namespace pinna

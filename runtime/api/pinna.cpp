@@ -1,0 +1,122 @@
+// The functions of pinna.h, but for those of live streams.
+#include "api/arguments.h"
+#include "api/boundary.h"
+#include "backends/backends.h"
+
+using namespace pinna;
+
+namespace {
+
+constexpr int default_file_beams = 5;
+
+const pinna_event* next_event(pinna_engine* engine, std::optional<std::chrono::milliseconds> timeout) {
+  return guarded<const pinna_event*>(engine, nullptr, [&] {
+    engine->last_event.reset();
+    std::optional<Event> event = engine->engine.events().pop(timeout);
+    return event ? engine->last_event.emplace(std::move(*event)).get() : nullptr;
+  });
+}
+
+template <class Start>
+pinna_job submit_model(pinna_engine* engine, const pinna_model_options* options, Start start) {
+  const pinna_model_options lent = with_defaults(options, default_model_options);
+  return submit_with_loan(engine, lent.release, lent.user, [&](std::shared_ptr<void> loan) {
+    return start(read_model_options(options, std::move(loan)));
+  });
+}
+
+template <class Start>
+pinna_job submit_audio(pinna_engine* engine, const pinna_audio* audio, Start start) {
+  const pinna_audio lent = with_defaults(audio, default_audio);
+  return submit_with_loan(engine, lent.release, lent.user,
+                          [&](std::shared_ptr<void> loan) { return start(read_audio(audio, std::move(loan))); });
+}
+
+}  // namespace
+
+const char* pinna_version() { return PINNA_VERSION; }
+
+void pinna_engine_options_init(pinna_engine_options* options, size_t size) {
+  init_struct(options, size, default_engine_options);
+}
+
+void pinna_model_options_init(pinna_model_options* options, size_t size) {
+  init_struct(options, size, default_model_options);
+}
+
+void pinna_audio_init(pinna_audio* audio, size_t size) { init_struct(audio, size, default_audio); }
+
+void pinna_transcribe_options_init(pinna_transcribe_options* options, size_t size) {
+  init_struct(options, size, default_transcribe_options);
+}
+
+pinna_engine* pinna_engine_create(const pinna_engine_options* options) {
+  try {
+    return new pinna_engine(all_backends(), read_engine_options(options));
+  } catch (const std::exception& error) {
+    const pinna_engine_options given = with_defaults(options, default_engine_options);
+    if (given.log != nullptr) given.log(given.user, error.what());
+    return nullptr;
+  }
+}
+
+void pinna_engine_destroy(pinna_engine* engine) { delete engine; }
+
+pinna_job pinna_list_devices(pinna_engine* engine) {
+  return submit(engine, [&] { return engine->engine.list_devices(); });
+}
+
+pinna_job pinna_model_load(pinna_engine* engine, const pinna_model_options* options, pinna_model* model) {
+  if (model != nullptr) *model = 0;
+  return submit_model(engine, options, [&](LoadRequest request) {
+    if (model == nullptr) fail(ErrorCode::invalid_argument, "there is nowhere to put the model's handle");
+    *model = engine->engine.jobs().new_handle();
+    return engine->engine.load_model(*model, std::move(request));
+  });
+}
+
+pinna_job pinna_model_inspect(pinna_engine* engine, const pinna_model_options* options) {
+  return submit_model(engine, options,
+                      [&](LoadRequest request) { return engine->engine.inspect_model(std::move(request)); });
+}
+
+const pinna_model_info* pinna_model_describe(pinna_engine* engine, pinna_model model) {
+  return guarded<const pinna_model_info*>(engine, nullptr, [&] {
+    const std::lock_guard lock(engine->descriptions_mutex);
+    std::optional<ModelDescription> description = engine->engine.describe_model(model);
+    return description ? engine->descriptions.try_emplace(model, std::move(*description)).first->second.get() : nullptr;
+  });
+}
+
+void pinna_model_unload(pinna_engine* engine, pinna_model model) {
+  status_of(engine, [&] {
+    engine->engine.unload_model(model);
+    const std::lock_guard lock(engine->descriptions_mutex);
+    engine->descriptions.erase(model);
+  });
+}
+
+pinna_job pinna_transcribe(pinna_engine* engine, pinna_model model, const pinna_audio* audio,
+                           const pinna_transcribe_options* options) {
+  return submit_audio(engine, audio, [&](AudioOpener open) {
+    TranscribeRequest request = read_transcribe_options(options, default_file_beams);
+    return engine->engine.transcribe(model, std::move(open), std::move(request.options), request.detector);
+  });
+}
+
+pinna_job pinna_encode(pinna_engine* engine, pinna_model model, const pinna_audio* audio, uint64_t* tensor) {
+  return submit_audio(engine, audio, [&](AudioOpener open) {
+    if (tensor != nullptr) fail(ErrorCode::unavailable, "frames cannot be left on the device yet");
+    return engine->engine.encode(model, std::move(open));
+  });
+}
+
+void pinna_cancel(pinna_engine* engine, pinna_job job) {
+  status_of(engine, [&] { engine->engine.jobs().cancel(job); });
+}
+
+const pinna_event* pinna_poll(pinna_engine* engine) { return next_event(engine, std::chrono::milliseconds(0)); }
+
+const pinna_event* pinna_wait(pinna_engine* engine, int32_t timeout_ms) {
+  return next_event(engine, timeout_ms < 0 ? std::nullopt : std::optional(std::chrono::milliseconds(timeout_ms)));
+}

@@ -1,0 +1,114 @@
+#include "engine/device_pool.h"
+
+#include <algorithm>
+
+#include "core/text.h"
+
+namespace pinna {
+namespace {
+
+// Discrete, integrated, software; among equals, the driver's order.
+std::vector<DeviceInfo> best_first(const Backend& backend) {
+  std::vector<DeviceInfo> devices = backend.list_devices();
+  std::ranges::stable_sort(devices, {}, &DeviceInfo::kind);
+  return devices;
+}
+
+DeviceInfo named_device(const Backend& backend, int index) {
+  const std::vector<DeviceInfo> devices = best_first(backend);
+  const auto found = index < 0 ? devices.begin() : std::ranges::find(devices, index, &DeviceInfo::index);
+  if (found == devices.end()) {
+    fail(ErrorCode::unavailable, "there is no device ", index, ", only ", devices.size(), ", counted from 0");
+  }
+  return *found;
+}
+
+// Whether another device might do better. A damaged model is damaged everywhere.
+bool blames_device(const Error& error) {
+  return error.code() == ErrorCode::unavailable || error.code() == ErrorCode::device ||
+         error.code() == ErrorCode::out_of_memory || error.code() == ErrorCode::limit;
+}
+
+bool still_works(DeviceQueue& queue, const Caller& caller) {
+  try {
+    self_test(queue, caller);
+    return true;
+  } catch (const Error& error) {
+    if (!blames_device(error)) throw;
+    return false;
+  }
+}
+
+}  // namespace
+
+std::vector<DeviceEntry> DevicePool::list() const {
+  std::vector<DeviceEntry> entries;
+  for (const Backend& backend : backends_) {
+    try {
+      for (DeviceInfo& info : backend.list_devices()) entries.push_back({std::move(info)});
+    } catch (const Error& error) {
+      entries.push_back({{.backend = backend.id, .index = -1}, valid_utf8(error.what())});
+    }
+  }
+  return entries;
+}
+
+void DevicePool::use_device(const DeviceChoice& choice, const Use& use, Listener& listener, const Caller& caller) {
+  if (!choice.backend) {
+    use_any(use, listener, caller);
+    return;
+  }
+  const auto backend = std::ranges::find(backends_, *choice.backend, &Backend::id);
+  try {
+    if (backend == backends_.end()) fail(ErrorCode::unavailable, "the engine was made without it");
+    use(open(*backend, named_device(*backend, choice.index), choice.kernel_set, caller));
+  } catch (const Error& error) {
+    if (!blames_device(error)) throw;
+    fail(error.code(), "the ", name_of(*choice.backend), " back end cannot be used: ", error.what());
+  }
+}
+
+void DevicePool::use_any(const Use& use, Listener& listener, const Caller& caller) {
+  for (const Backend& backend : backends_) {
+    std::vector<DeviceInfo> devices;
+    try {
+      devices = best_first(backend);
+    } catch (const Error& error) {
+      listener.on_warning(concat("not using ", name_of(backend.id), ": ", error.what()));
+    }
+    for (const DeviceInfo& info : devices) {
+      try {
+        if (info.kind == DeviceKind::software_gpu) fail(ErrorCode::unavailable, "it is software, slower than the CPU");
+        use(open(backend, info, "", caller));
+        return;
+      } catch (const Error& error) {
+        if (!blames_device(error) || info.kind == DeviceKind::cpu) throw;
+        listener.on_warning(concat("not using ", name_of(backend.id), " on ", info.name, ": ", error.what()));
+      }
+    }
+  }
+  fail(ErrorCode::unavailable, "no back end can run here");
+}
+
+std::shared_ptr<DeviceQueue> DevicePool::open(const Backend& backend, const DeviceInfo& info, std::string kernel_set,
+                                              const Caller& caller) {
+  if (kernel_set.empty() && !info.kernel_sets.empty()) kernel_set = info.kernel_sets.front();
+  if (!kernel_set.empty() && std::ranges::find(info.kernel_sets, kernel_set) == info.kernel_sets.end()) {
+    fail(ErrorCode::unavailable, info.name, " has no kernel set \"", kernel_set,
+         "\", only: ", join(info.kernel_sets, " "));
+  }
+  const SlotPool::Lease lock(opening_, caller.request());
+  std::shared_ptr<DeviceQueue>& kept = opened_[{backend.id, info.index, kernel_set}];
+  const bool gpu = info.kind != DeviceKind::cpu;
+  // A GPU that has been lost since may come back if it is opened anew.
+  if (kept && (!gpu || still_works(*kept, caller))) return kept;
+  kept = nullptr;
+
+  DeviceOptions options = options_;
+  options.kernel_set = kernel_set;
+  auto queue = std::make_shared<DeviceQueue>(backend.open(info, options), slice_seconds_);
+  if (gpu) self_test(*queue, caller);
+  return kept = queue;
+}
+
+}  // namespace pinna

@@ -1,0 +1,46 @@
+// Lists devices, chooses among them, and keeps the ones that were opened.
+#pragma once
+
+#include <map>
+#include <tuple>
+
+#include "engine/event.h"
+
+namespace pinna {
+
+struct DeviceChoice {
+  std::optional<BackendId> backend;  // none for `auto`
+  int index = -1;                    // -1 for the back end's best
+  std::string kernel_set;
+};
+
+class DevicePool {
+ public:
+  using Use = std::function<void(const std::shared_ptr<DeviceQueue>&)>;
+
+  // `backends` are in order of preference.
+  DevicePool(std::vector<Backend> backends, DeviceOptions options, double slice_seconds)
+      : backends_(std::move(backends)), options_(std::move(options)), slice_seconds_(slice_seconds) {}
+
+  std::vector<DeviceEntry> list() const;
+
+  // Calls `use` with the chosen device. With `auto`, a device that cannot start, fails its self-test or fails in `use`
+  // is passed over with a warning, and the next is tried.
+  void use_device(const DeviceChoice& choice, const Use& use, Listener& listener, const Caller& caller);
+
+ private:
+  void use_any(const Use& use, Listener& listener, const Caller& caller);
+  std::shared_ptr<DeviceQueue> open(const Backend& backend, const DeviceInfo& info, std::string kernel_set,
+                                    const Caller& caller);
+
+  const std::vector<Backend> backends_;
+  const DeviceOptions options_;
+  const double slice_seconds_;
+  SlotPool opening_{1};  // a lock that a cancelled job does not wait for
+  std::map<std::tuple<BackendId, int, std::string>, std::shared_ptr<DeviceQueue>> opened_;
+};
+
+// Fails as `device` unless a small product and an attention come out right.
+void self_test(DeviceQueue& queue, const Caller& caller);
+
+}  // namespace pinna

@@ -1,0 +1,193 @@
+#include "engine/job_runner.h"
+
+#include <algorithm>
+#include <new>
+#include <system_error>
+#include <utility>
+
+#include "core/text.h"
+#include "core/thread_priority.h"
+
+namespace pinna {
+namespace {
+
+Event failure_event(ErrorCode code, std::string_view message) {
+  // A message may quote a path or a damaged file.
+  return {.type = code == ErrorCode::cancelled ? EventType::cancelled : EventType::failed,
+          .error = code,
+          .content = {.text = valid_utf8(message)}};
+}
+
+Event failure_event(const std::exception_ptr& failure) {
+  try {
+    std::rethrow_exception(failure);
+  } catch (const Error& error) {
+    return failure_event(error.code(), error.what());
+  } catch (const std::bad_alloc&) {
+    return failure_event(ErrorCode::out_of_memory, "out of memory");
+  } catch (const std::system_error& error) {
+    return failure_event(ErrorCode::out_of_memory, concat("the system refused a thread or a lock: ", error.what()));
+  } catch (const std::exception& error) {
+    return failure_event(ErrorCode::internal, concat("a fault in Pinna: ", error.what()));
+  } catch (...) {
+    return failure_event(ErrorCode::internal, "a callback threw an exception");
+  }
+}
+
+Event cancelled_event() { return failure_event(ErrorCode::cancelled, "the job was cancelled"); }
+
+// A host that cannot spare the bytes for one event may be able to in a moment, and the app is waiting for this one.
+void report_final(EventQueue& events, Handle job, const std::function<Event()>& make) noexcept {
+  constexpr int attempts = 50;
+  for (int attempt = 0; attempt < attempts; ++attempt) {
+    try {
+      Event event = attempt == 0 ? make() : failure_event(ErrorCode::out_of_memory, "out of memory");
+      event.job = job;
+      events.push(std::move(event));
+      return;
+    } catch (const std::bad_alloc&) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    }
+  }
+}
+
+}  // namespace
+
+void Job::report(Event event) {
+  event.job = handle_;
+  events_.push(std::move(event));
+}
+
+void Job::on_progress(float fraction, int64_t to_ms) {
+  report({.type = EventType::progress, .content = {.to_ms = to_ms}, .progress = fraction});
+}
+
+void Job::on_warning(std::string message) {
+  report({.type = EventType::warning, .content = {.text = valid_utf8(message)}});
+}
+
+void Job::on_language(std::string code, float probability) {
+  report({.type = EventType::language, .content = {.text = std::move(code)}, .probability = probability});
+}
+
+void Job::on_speech(int64_t from_ms, int64_t to_ms) {
+  report({.type = EventType::speech, .content = {.from_ms = from_ms, .to_ms = to_ms}});
+}
+
+void Job::on_segment(Segment segment) { report({.type = EventType::segment, .content = std::move(segment)}); }
+
+JobRunner::~JobRunner() {
+  cancel_if([](Handle, const Record&) { return true; });
+  for (std::thread& thread : threads_) thread.join();
+}
+
+Handle JobRunner::start(JobRequest request) {
+  Records added;  // outside the lock, since dropping a request calls the app
+  const Handle handle = new_handle();
+  const JobKind kind = request.kind;
+  added.emplace(handle, Record{std::move(request)});
+
+  const std::lock_guard lock(mutex_);
+  if (kind == JobKind::queued && queued_threads_ == max_running) {
+    if (waiting_.size() >= max_waiting) fail(ErrorCode::limit, max_waiting, " jobs are waiting already");
+    waiting_.merge(added);
+    return handle;
+  }
+  if (kind == JobKind::immediate && std::ssize(running_) - queued_threads_ >= max_immediate) {
+    fail(ErrorCode::limit, max_immediate, " loads and live streams are under way already");
+  }
+  running_.merge(added);
+  try {
+    launch(running_.find(handle));
+  } catch (...) {
+    added.insert(running_.extract(handle));
+    throw;
+  }
+  if (kind == JobKind::queued) ++queued_threads_;
+  return handle;
+}
+
+void JobRunner::launch(Records::iterator job) {
+  std::erase_if(threads_, [this](std::thread& thread) {
+    if (std::erase(finished_threads_, thread.get_id()) == 0) return false;
+    thread.join();
+    return true;
+  });
+  finished_threads_.reserve(threads_.size() + 1);
+  threads_.emplace_back([this, job] { serve(job); });
+}
+
+// A thread goes on with the waiting jobs of its kind, and ends when there are none: an idle engine has no threads.
+void JobRunner::serve(Records::iterator job) {
+  if (low_priority_) lower_thread_priority();
+  const JobKind kind = job->second.request.kind;
+  while (true) {
+    const auto run_job = [&job, this] { return run(job->first, job->second); };
+    if (kind == JobKind::disposal) {
+      job->second.request.work = nullptr;
+    } else {
+      report_final(events_, job->first, std::ref(run_job));
+    }
+
+    const std::lock_guard lock(mutex_);
+    running_.erase(job);
+    if (kind != JobKind::queued || waiting_.empty()) {
+      if (kind == JobKind::queued) --queued_threads_;
+      finished_threads_.push_back(std::this_thread::get_id());
+      return;
+    }
+    job = running_.insert(waiting_.extract(waiting_.begin())).position;
+  }
+}
+
+Event JobRunner::run(Handle handle, Record& record) {
+  try {
+    const auto work = std::exchange(record.request.work, nullptr);
+    Job job(handle, record.stop.get_token(), events_);
+    return work(job);
+  } catch (...) {
+    // Whatever a job trips over once it has been cancelled is of no interest.
+    if (record.stop.stop_requested()) return cancelled_event();
+    return failure_event(std::current_exception());
+  }
+}
+
+Handle JobRunner::reject(const std::exception_ptr& failure) {
+  Event event = failure_event(failure);
+  const Handle handle = event.job = new_handle();
+  events_.push(std::move(event));
+  return handle;
+}
+
+void JobRunner::dispose(std::shared_ptr<void> resource) {
+  start({.kind = JobKind::disposal, .work = [held = std::move(resource)](Job&) { return Event{}; }});
+}
+
+void JobRunner::cancel(Handle job) {
+  cancel_if([job](Handle handle, const Record&) { return handle == job; });
+}
+
+void JobRunner::cancel_owned_by(Handle owner) {
+  cancel_if([owner](Handle, const Record& record) { return record.request.owner == owner; });
+}
+
+void JobRunner::cancel_if(const std::function<bool(Handle, const Record&)>& selected) {
+  Records never_started;
+  {
+    const std::lock_guard lock(mutex_);
+    for (auto& [handle, record] : running_) {
+      if (selected(handle, record)) record.stop.request_stop();
+    }
+    for (auto job = waiting_.begin(); job != waiting_.end();) {
+      const auto next = std::next(job);
+      if (selected(job->first, job->second)) never_started.insert(waiting_.extract(job));
+      job = next;
+    }
+  }
+  for (auto& [handle, record] : never_started) {
+    record.request.work = nullptr;
+    report_final(events_, handle, cancelled_event);
+  }
+}
+
+}  // namespace pinna
