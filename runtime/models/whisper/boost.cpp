@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "core/error.h"
 #include "core/text.h"
 
 namespace pinna::whisper {
@@ -20,10 +21,10 @@ std::string capitalised(std::string text, bool every_word) {
 }
 
 std::set<std::string> spellings_of(const std::string& phrase) {
-  std::set<std::string> spellings = {" " + phrase, " " + capitalised(phrase, false)};
+  std::set<std::string> spellings = {concat(" ", phrase), concat(" ", capitalised(phrase, false))};
   // A list may be kept in capitals, which the model would use only for an acronym.
   const bool all_capitals = phrase.find_first_of("abcdefghijklmnopqrstuvwxyz") == std::string::npos;
-  if (all_capitals) spellings.insert(" " + capitalised(lower_case(phrase), true));
+  if (all_capitals) spellings.insert(concat(" ", capitalised(lower_case(phrase), true)));
   // From U+0E00 on are the scripts that put no space before a word.
   if (static_cast<unsigned char>(phrase.front()) >= 0xe0) spellings.insert(phrase);
   return spellings;
