@@ -14,6 +14,11 @@ include(cmake/dependencies.cmake)
 add_subdirectory(runtime)
 add_subdirectory(backends)
 
+if(PINNA_PROGRAMS)
+  add_custom_target(pinna-programs) # what scripts/run builds
+  add_subdirectory(demo)
+endif()
+
 if(PINNA_TESTS)
   enable_testing()
   add_subdirectory(tests)

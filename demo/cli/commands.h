@@ -1,0 +1,12 @@
+// The subcommands. Each returns whether all of its work succeeded.
+#pragma once
+
+#include "cli/arguments.h"
+
+namespace pinna::demo {
+
+bool run_transcribe(const Arguments& arguments);
+bool run_encode(const Arguments& arguments);
+bool run_listen(const Arguments& arguments);
+
+}  // namespace pinna::demo

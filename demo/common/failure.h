@@ -1,0 +1,29 @@
+// How the programs fail: with a sentence that names the cause, in lower case and without a full stop.
+#pragma once
+
+#include <fmt/core.h>
+
+#include <cerrno>
+#include <stdexcept>
+#include <string>
+#include <system_error>
+#include <utility>
+
+namespace pinna::demo {
+
+class Failure : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+template <class... Values>
+[[noreturn]] void fail(fmt::format_string<Values...> pattern, Values&&... values) {
+  throw Failure(fmt::format(pattern, std::forward<Values>(values)...));
+}
+
+// "cannot write a.txt: No space left on device"
+[[noreturn]] inline void fail_to(const char* action, const std::string& path, int error = errno) {
+  fail("cannot {} {}: {}", action, path, std::generic_category().message(error));
+}
+
+}  // namespace pinna::demo
