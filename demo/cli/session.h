@@ -1,20 +1,14 @@
 // The engine and the model of one run of the program.
 #pragma once
 
-#include <chrono>
 #include <string>
 #include <vector>
 
 #include "cli/arguments.h"
+#include "common/clock.h"
 #include "pinna/pinna.hpp"
 
 namespace pinna::demo {
-
-using Clock = std::chrono::steady_clock;
-
-inline double seconds_since(Clock::time_point start) {
-  return std::chrono::duration<double>(Clock::now() - start).count();
-}
 
 // Downloads with a progress bar.
 void pull_model(const ModelLocation& model, bool quiet);

@@ -167,8 +167,8 @@ void download_model(const ModelLocation& model, const DownloadProgress& progress
   const Tick tick = [&] { progress(finished + held, total); };
 
   const std::vector<RemoteFile> files = needed_files(model.repository, list_files(model.repository, tick));
-  const std::string hidden = std::filesystem::path(model.path).replace_filename("." + file_name(model.path));
-  make_folders(std::filesystem::path(model.path).parent_path());
+  const std::string hidden = parent_folder(model.path) + "/." + file_name(model.path);
+  make_folders(parent_folder(model.path));
   File lock(hidden + ".lock", O_WRONLY | O_CREAT);
   while (!lock.try_lock()) pause(tick_interval, tick);
 

@@ -56,6 +56,9 @@ FileJob::FileJob(Engine& engine, std::string path, Submit submit_audio)
   });
 }
 
+FileJob::FileJob(Engine& engine, std::string name, pinna_job job)
+    : engine_(engine), path_(std::move(name)), job_(job), state_(State::running) {}
+
 FileJob::~FileJob() {
   if (state_ == State::running) engine_.cancel(job_);
 }

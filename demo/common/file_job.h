@@ -22,6 +22,8 @@ class FileJob {
   using Submit = std::function<pinna_job(const pinna_audio&)>;
 
   FileJob(Engine& engine, std::string path, Submit submit);
+  // Follows a job that was started on other audio, which messages call `name`.
+  FileJob(Engine& engine, std::string name, pinna_job job);
   FileJob(const FileJob&) = delete;
   FileJob& operator=(const FileJob&) = delete;
   // Cancels the job if it has not ended.

@@ -146,6 +146,8 @@ bool is_folder(const std::string& path) {
 
 std::string file_name(const std::string& path) { return fs::path(path).filename(); }
 
+std::string parent_folder(const std::string& path) { return fs::path(path).parent_path(); }
+
 std::string resolved_path(const std::string& path) {
   std::error_code error;
   const fs::path resolved = fs::weakly_canonical(fs::absolute(path, error), error);

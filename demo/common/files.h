@@ -73,6 +73,7 @@ void move_file(const std::string& from, const std::string& to);
 bool exists(const std::string& path);
 bool is_folder(const std::string& path);
 std::string file_name(const std::string& path);
+std::string parent_folder(const std::string& path);
 // Absolute, and with links followed, so that two spellings of one file compare equal. It need not exist.
 std::string resolved_path(const std::string& path);
 

@@ -16,6 +16,9 @@ std::vector<std::string_view> split(std::string_view text, std::string_view sepa
 // With a space for each control character, so that it stays on its line and cannot steer a terminal.
 std::string single_line(std::string_view text);
 
+// With a capital first letter, if that is an ASCII one.
+std::string capitalised(std::string_view text);
+
 // In quotes, escaped, and valid UTF-8 whatever it was given.
 std::string json_string(std::string_view text);
 
