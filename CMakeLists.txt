@@ -6,6 +6,7 @@ option(PINNA_VULKAN "Build the Vulkan back end, if there is a shader compiler" O
 option(PINNA_AUDIO_FILES "Decode audio files, with libsndfile" ON)
 option(PINNA_PROGRAMS "Build the programs and examples" ${PROJECT_IS_TOP_LEVEL})
 option(PINNA_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(PINNA_INSTALL "Add rules to install and package the library" ${PROJECT_IS_TOP_LEVEL})
 option(PINNA_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
 
 include(cmake/targets.cmake)
@@ -13,6 +14,7 @@ include(cmake/dependencies.cmake)
 
 add_subdirectory(runtime)
 add_subdirectory(backends)
+include(cmake/library.cmake)
 
 if(PINNA_PROGRAMS)
   add_custom_target(pinna-programs) # what scripts/run builds
@@ -22,4 +24,8 @@ endif()
 if(PINNA_TESTS)
   enable_testing()
   add_subdirectory(tests)
+endif()
+
+if(PINNA_INSTALL)
+  include(cmake/install.cmake)
 endif()

@@ -15,6 +15,6 @@ endif()
 get_property(layers GLOBAL PROPERTY PINNA_LAYERS)
 
 # Every layer with its internal headers, for the tests and benchmarks.
-add_library(pinna_internal STATIC)
+add_library(pinna_internal STATIC EXCLUDE_FROM_ALL)
 pinna_configure_target(pinna_internal)
 target_link_libraries(pinna_internal PUBLIC ${layers})

@@ -12,6 +12,8 @@ function(pinna_configure_target target)
   # Designated initialisers leave optional fields out on purpose.
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow -Wno-missing-field-initializers
     $<$<BOOL:${PINNA_WARNINGS_AS_ERRORS}>:-Werror>)
+  # A project that names no build type would get no optimisation.
+  target_compile_options(${target} PRIVATE $<$<CONFIG:>:-O2>)
 endfunction()
 
 # The C++ files below `folder`.

@@ -7,9 +7,9 @@ pinna_add_layer(compute LINKS pinna_core)
 pinna_add_layer(formats LINKS pinna_core)
 target_link_libraries(pinna_formats PRIVATE nlohmann_json::nlohmann_json utf8cpp)
 
-pinna_add_layer(audio LINKS pinna_core PkgConfig::speexdsp)
+pinna_add_layer(audio LINKS pinna_core pinna::speexdsp)
 if(PINNA_AUDIO_FILES)
-  target_link_libraries(pinna_audio PUBLIC PkgConfig::sndfile)
+  target_link_libraries(pinna_audio PUBLIC pinna::libsndfile)
   target_compile_definitions(pinna_audio PRIVATE PINNA_AUDIO_FILES _FILE_OFFSET_BITS=64)
 endif()
 
@@ -31,7 +31,7 @@ endforeach()
 
 file(GLOB model_sources CONFIGURE_DEPENDS models/*.cpp models/whisper/*.cpp)
 pinna_add_layer(models SOURCES ${model_sources}
-  LINKS pinna_compute pinna_formats pinna_audio pinna_detector PkgConfig::pcre2 ZLIB::ZLIB)
+  LINKS pinna_compute pinna_formats pinna_audio pinna_detector pinna::pcre2 pinna::zlib)
 
 pinna_add_layer(engine LINKS pinna_models pinna_detector)
 

@@ -1,4 +1,4 @@
-find_package(doctest REQUIRED)
+pinna_find_headers(doctest::doctest doctest/doctest.h doctest .)
 
 add_library(pinna_test_main OBJECT support/main.cpp)
 pinna_configure_target(pinna_test_main)

@@ -1,0 +1,102 @@
+# Where the source of each dependency comes from, and how the part that Pinna uses is built.
+
+set(pinna_source_libsndfile https://github.com/libsndfile/libsndfile/archive/refs/tags/1.2.0.tar.gz
+  62dc4e2bcd45f6f0e89cbc3522cc90eb174dca0eef0a0d19ead289833b390cd7)
+set(pinna_source_nlohmann https://github.com/nlohmann/json/archive/refs/tags/v3.11.2.tar.gz
+  d69f9deb6a75e2580465c6c4c5111b89c4dc2fa94e3a85fcd2ffcd9a143d9273)
+set(pinna_source_pcre2 https://github.com/PCRE2Project/pcre2/releases/download/pcre2-10.42/pcre2-10.42.tar.gz
+  c33b418e3b936ee3153de2c61cc638e7e4fe3156022a5c77d0711bcbb9d64f1f)
+set(pinna_source_speexdsp https://downloads.xiph.org/releases/speex/speexdsp-1.2.1.tar.gz
+  8c777343e4a6399569c72abc38a95b24db56882c83dbdb6c6424a5f4aeb54d3d)
+set(pinna_source_utfcpp https://github.com/nemtrif/utfcpp/archive/v3.2.3.tar.gz
+  3ba9b0dbbff08767bdffe8f03b10e596ca351228862722e4c9d4d126d2865250)
+set(pinna_source_zlib https://github.com/madler/zlib/releases/download/v1.2.13/zlib-1.2.13.tar.gz
+  b3a24de97a8fdbc835b9833169501030b8977031bcb54b3b3ac13740f846ab30)
+
+if(POLICY CMP0135)
+  cmake_policy(SET CMP0135 NEW) # unpacked files get the present time
+endif()
+
+# Sets `result` to the folder with the source of `name`.
+function(pinna_get_source name result)
+  if(PINNA_DEPENDENCY_SOURCES)
+    file(GLOB readmes ${PINNA_DEPENDENCY_SOURCES}/${name}*/README*)
+    if(NOT readmes)
+      message(FATAL_ERROR "The system lacks ${name}, and ${PINNA_DEPENDENCY_SOURCES} has no folder ${name}*")
+    endif()
+    list(GET readmes 0 readme)
+    get_filename_component(folder ${readme} DIRECTORY)
+  elseif(DEFINED pinna_source_${name})
+    list(GET pinna_source_${name} 0 url)
+    list(GET pinna_source_${name} 1 hash)
+    message(STATUS "The system lacks ${name}: downloading ${url} (or set PINNA_DEPENDENCY_SOURCES)")
+    include(FetchContent)
+    # A SOURCE_SUBDIR that does not exist keeps the dependency's own build from being added.
+    FetchContent_Declare(pinna_${name} URL ${url} URL_HASH SHA256=${hash} SOURCE_SUBDIR none)
+    FetchContent_MakeAvailable(pinna_${name})
+    set(folder ${pinna_${name}_SOURCE_DIR})
+  else()
+    message(FATAL_ERROR "The system lacks ${name}")
+  endif()
+  set(${result} ${folder} PARENT_SCOPE)
+endfunction()
+
+# pinna::<name>, from C files whose objects go into both the shared and the static library.
+function(pinna_bundle name)
+  cmake_parse_arguments(PARSE_ARGV 1 bundle "" "" "SOURCES;INCLUDES;DEFINITIONS")
+  add_library(pinna_${name} STATIC ${bundle_SOURCES})
+  add_library(pinna::${name} ALIAS pinna_${name})
+  set_target_properties(pinna_${name} PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
+  target_include_directories(pinna_${name} SYSTEM PUBLIC ${bundle_INCLUDES})
+  target_compile_definitions(pinna_${name} PRIVATE ${bundle_DEFINITIONS})
+  set_property(GLOBAL APPEND PROPERTY PINNA_BUNDLED_OBJECTS $<TARGET_OBJECTS:pinna_${name}>)
+endfunction()
+
+function(pinna_build_zlib folder)
+  set(sources adler32.c compress.c crc32.c deflate.c trees.c zutil.c)
+  list(TRANSFORM sources PREPEND ${folder}/)
+  pinna_bundle(zlib SOURCES ${sources} INCLUDES ${folder})
+endfunction()
+
+function(pinna_build_pcre2 folder)
+  set(generated ${PROJECT_BINARY_DIR}/pcre2)
+  configure_file(${folder}/src/config.h.generic ${generated}/private/config.h COPYONLY)
+  configure_file(${folder}/src/pcre2.h.generic ${generated}/pcre2.h COPYONLY)
+  configure_file(${folder}/src/pcre2_chartables.c.dist ${generated}/pcre2_chartables.c COPYONLY)
+  file(GLOB sources ${folder}/src/pcre2_*.c)
+  # Programs, and files that others include.
+  list(FILTER sources EXCLUDE REGEX "_(dftables|fuzzsupport|jit_match|jit_misc|jit_test|printint|ucptables)\\.c$")
+  pinna_bundle(pcre2 SOURCES ${sources} ${generated}/pcre2_chartables.c INCLUDES ${generated}
+    DEFINITIONS HAVE_CONFIG_H HAVE_MEMMOVE PCRE2_CODE_UNIT_WIDTH=8 SUPPORT_PCRE2_8 SUPPORT_UNICODE)
+  target_include_directories(pinna_pcre2 PRIVATE ${generated}/private ${folder}/src)
+  target_compile_definitions(pinna_pcre2 PUBLIC PCRE2_STATIC)
+endfunction()
+
+function(pinna_build_speexdsp folder)
+  set(generated ${PROJECT_BINARY_DIR}/speexdsp)
+  set(INCLUDE_STDINT "#include <stdint.h>")
+  set(SIZE16 int16_t)
+  set(SIZE32 int32_t)
+  set(USIZE16 uint16_t)
+  set(USIZE32 uint32_t)
+  configure_file(${folder}/include/speex/speexdsp_config_types.h.in ${generated}/speexdsp_config_types.h)
+  set(definitions FLOATING_POINT EXPORT=)
+  if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
+    list(APPEND definitions USE_SSE USE_SSE2)
+  endif()
+  pinna_bundle(speexdsp SOURCES ${folder}/libspeexdsp/resample.c INCLUDES ${folder}/include ${generated}
+    DEFINITIONS ${definitions})
+endfunction()
+
+# A shared library of its own, as the LGPL asks, and without the compressed formats, which need five more libraries.
+function(pinna_build_libsndfile folder)
+  foreach(option BUILD_EXAMPLES BUILD_PROGRAMS BUILD_TESTING ENABLE_CPACK ENABLE_EXTERNAL_LIBS ENABLE_MPEG)
+    set(${option} OFF)
+  endforeach()
+  set(BUILD_SHARED_LIBS ON)
+  set(CMAKE_POLICY_VERSION_MINIMUM 3.5) # or CMake 4 refuses it
+  set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+  add_subdirectory(${folder} ${PROJECT_BINARY_DIR}/libsndfile EXCLUDE_FROM_ALL)
+  add_library(pinna::libsndfile ALIAS sndfile)
+  set_property(GLOBAL APPEND PROPERTY PINNA_SYSTEM_LIBRARIES -lsndfile)
+endfunction()
