@@ -24,6 +24,7 @@ endif()
 if(PINNA_TESTS)
   enable_testing()
   add_subdirectory(tests)
+  add_subdirectory(bench/speed)
 endif()
 
 if(PINNA_INSTALL)

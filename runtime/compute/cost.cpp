@@ -12,13 +12,12 @@ double product(Sizes... sizes) {
   return (static_cast<double>(sizes) * ...);
 }
 
-double bytes_of(const Tensor& tensor) { return product(tensor.rows, tensor.cols, size_of(tensor.type)); }
+double tensor_bytes(const Tensor& tensor) { return product(tensor.rows, tensor.cols, size_of(tensor.type)); }
 
 int64_t operand_size(Precision precision) { return precision == Precision::exact ? 4 : 2; }
 
 Cost matrix_product(int64_t rows, const WeightsShape& weights) {
-  const int64_t size = weights.precision == Precision::fast ? 1 : operand_size(weights.precision);
-  return {product(2, rows, weights.rows, weights.cols), product(weights.rows, weights.cols, size)};
+  return {product(2, rows, weights.rows, weights.cols), bytes_of(weights)};
 }
 
 // What an op costs besides reading and writing each of its tensors once.
@@ -50,7 +49,7 @@ struct FurtherCost {
   }
 
   // A row reads one row of each table, not all of the positions.
-  Cost operator()(const Embed& op) const { return {.bytes = 2 * bytes_of(op.out) - bytes_of(op.positions)}; }
+  Cost operator()(const Embed& op) const { return {.bytes = 2 * tensor_bytes(op.out) - tensor_bytes(op.positions)}; }
 
   template <class Other>
   Cost operator()(const Other& /*op*/) const {
@@ -60,9 +59,18 @@ struct FurtherCost {
 
 }  // namespace
 
+double bytes_of(const WeightsShape& weights) {
+  return product(weights.rows, weights.cols,
+                 weights.precision == Precision::fast ? 1 : operand_size(weights.precision));
+}
+
+double bytes_of(const CacheShape& cache) {
+  return product(2, cache.layers, cache.slots, cache.positions, cache.width(), operand_size(cache.precision));
+}
+
 Cost cost_of(const Op& op) {
   Cost cost = std::visit(FurtherCost{}, op);
-  for (const Operand& operand : operands_of(op)) cost.bytes += bytes_of(operand.tensor);
+  for (const Operand& operand : operands_of(op)) cost.bytes += tensor_bytes(operand.tensor);
   return cost;
 }
 

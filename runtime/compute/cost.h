@@ -10,8 +10,11 @@ struct Cost {
   double bytes = 0;  // each operand once
 };
 
-// Weights and caches are taken to be as wide as their precision suggests. The positions that a row attends to are
-// known to the device alone, so all of the cache's are counted.
+// Taken to be as wide as their precision suggests: a back end's layout is its own.
+double bytes_of(const WeightsShape& weights);
+double bytes_of(const CacheShape& cache);
+
+// The positions that a row attends to are known to the device alone, so all of the cache's are counted.
 Cost cost_of(const Op& op);
 
 double estimated_seconds(const Cost& cost, const Throughput& throughput);

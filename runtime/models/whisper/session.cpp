@@ -49,9 +49,10 @@ void Session::encode_frames(std::span<const float> mel, const FrameConsumer& con
   passes_for(caller).encoder.encode_frames(mel, consume, caller);
 }
 
-Opening Session::probe(const Window& window, const Caller& caller) {
+Opening Session::probe(const Window& window, const Caller& caller, std::span<const int32_t> prompt) {
+  if (prompt.empty()) prompt = {&special_.start_of_transcript, 1};
   const SlotPool::Lease text(workspace_.text_slots, workspace_.slot_request(caller, 1, default_beams));
-  return passes_for(caller).prompt.prefill(window, text.slots().front(), {&special_.start_of_transcript, 1}, caller);
+  return passes_for(caller).prompt.prefill(window, text.slots().front(), prompt, caller);
 }
 
 SearchResult Session::search(const std::shared_ptr<const Window>& window, const SearchOptions& options,

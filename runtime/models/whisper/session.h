@@ -35,8 +35,8 @@ class Session {
   std::shared_ptr<const Window> encode(std::vector<float> mel, const Caller& caller);
   void encode_frames(std::span<const float> mel, const FrameConsumer& consume, const Caller& caller);
 
-  // What the model expects with no prompt at all.
-  Opening probe(const Window& window, const Caller& caller);
+  // What the model expects after the start_of_transcript in `prompt`, or with no prompt at all.
+  Opening probe(const Window& window, const Caller& caller, std::span<const int32_t> prompt = {});
   SearchResult search(const std::shared_ptr<const Window>& window, const SearchOptions& options, const Caller& caller);
   Alignment align(const Window& window, std::span<const int32_t> tokens, const Caller& caller);
 

@@ -1,0 +1,5 @@
+pinna_sources(sources ${CMAKE_CURRENT_SOURCE_DIR})
+add_executable(pinna-bench ${sources})
+pinna_configure_target(pinna-bench)
+target_compile_options(pinna-bench PRIVATE -O1)
+target_link_libraries(pinna-bench PRIVATE pinna_internal)

@@ -1,0 +1,122 @@
+#include "model_times.h"
+
+#include <future>
+#include <numeric>
+
+#include "core/error.h"
+#include "timing.h"
+
+namespace pinna::bench {
+namespace {
+
+using namespace whisper;
+
+constexpr int timed_steps = 256;
+constexpr int prompt_tokens = 224;
+constexpr int tokens_a_window = 100;
+constexpr int window_seconds = 30;
+
+// The end token is banned, so that a search runs for as many steps as it is allowed.
+Checkpoint endless_checkpoint(const std::string& shape) {
+  Checkpoint checkpoint = random_checkpoint(published_dimensions(shape), 1);
+  checkpoint.suppressed = {{SpecialTokens(checkpoint.dimensions.vocabulary).end_of_text}};
+  return checkpoint;
+}
+
+}  // namespace
+
+TimedModel::TimedModel(Device& device, const std::string& shape, Precision precision, int windows,
+                       double budget_seconds)
+    : windows_(windows),
+      budget_seconds_(budget_seconds),
+      checkpoint_(endless_checkpoint(shape)),
+      tokenizer_(checkpoint_.tokens, checkpoint_.dimensions.vocabulary),
+      mel_(2 * audio_positions * checkpoint_.dimensions.mels),
+      device_(new WatchedDevice(device)),
+      queue_(std::unique_ptr<Device>(device_), 0) {
+  for (int32_t index = 0; index < std::ssize(mel_); ++index) mel_[index] = 2 * uniform_draw(0, 0, index) - 1;
+  load_seconds_ = seconds_of([&] {
+    weights_ = load_weights(checkpoint_, precision, queue_, {});
+    session_ = std::make_unique<Session>(queue_, weights_, checkpoint_, tokenizer_, windows, Caller{});
+  });
+}
+
+TokenIds TimedModel::prompt(int length) const {
+  TokenIds tokens(length);
+  std::iota(tokens.begin(), tokens.end(), 0);
+  tokens.front() = tokenizer_.special().start_of_transcript;
+  return tokens;
+}
+
+void TimedModel::search(const SharedWindow& window, int prompt_length, int tokens, int beams) {
+  const SearchResult result = session_->search(
+      window, {.prompt = prompt(prompt_length), .width = beams, .phase = phase_plain, .max_tokens = tokens}, {});
+  const auto decoded = std::ssize(result.hypotheses.front().tokens);
+  if (decoded != tokens) fail(ErrorCode::internal, "the search ended after ", decoded, " of ", tokens, " steps");
+}
+
+double TimedModel::seconds_on_threads(const std::function<void(int)>& job) const {
+  return seconds_of([&] {
+    std::vector<std::future<void>> jobs(windows_);
+    for (int index = 0; index < windows_; ++index) jobs[index] = std::async(std::launch::async, job, index);
+    for (std::future<void>& done : jobs) done.get();
+  });
+}
+
+double TimedModel::encode_seconds() {
+  encode();
+  return median_seconds(budget_seconds_, [&] {
+    std::vector<float> mel = mel_;
+    return seconds_of([&] { session_->encode(std::move(mel), {}); });
+  });
+}
+
+double TimedModel::step_seconds(int beams) {
+  const SharedWindow window = encode();
+  search(window, 1, 2, beams);
+  // A search begins with a pass over its prompt, which is no step.
+  const double opening =
+      median_seconds(budget_seconds_ / 8, [&] { return seconds_of([&] { session_->probe(*window, {}); }); });
+  const auto sample = [&] { return seconds_of([&] { search(window, 1, timed_steps, beams); }); };
+  return (median_seconds(budget_seconds_, sample) - opening) / timed_steps;
+}
+
+double TimedModel::prefill_seconds() {
+  const SharedWindow window = encode();
+  const TokenIds tokens = prompt(prompt_tokens);
+  const auto sample = [&] { return seconds_of([&] { session_->probe(*window, {}, tokens); }); };
+  sample();
+  return median_seconds(budget_seconds_, sample);
+}
+
+double TimedModel::batch_step_seconds() {
+  std::vector<SharedWindow> windows(windows_);
+  for (SharedWindow& window : windows) window = encode();
+  const auto sample = [&] { return seconds_on_threads([&](int index) { search(windows[index], 1, timed_steps); }); };
+  sample();
+  return median_seconds(budget_seconds_, sample) / timed_steps;
+}
+
+double TimedModel::batch_speed() {
+  constexpr int windows_a_job = 3;
+  const auto transcribe = [&](int /*job*/) {
+    for (int window = 0; window < windows_a_job; ++window) search(encode(), 3, tokens_a_window);
+  };
+  const auto sample = [&] { return seconds_on_threads(transcribe); };
+  sample();
+  return windows_ * windows_a_job * window_seconds / median_seconds(budget_seconds_, sample);
+}
+
+void TimedModel::print_ops(const Throughput& peak) {
+  constexpr int middle = timed_steps / 2;
+  const auto print = [&](const char* title, const Trace& trace, int64_t text_keys) {
+    print_op_times(*device_, title, trace, {weights_.precision, peak, text_keys});
+  };
+  print("Encode", device_->trace([&] { encode(); }).at(0), 0);
+  const SharedWindow window = encode();
+  print("Step at position 128", device_->trace([&] { search(window, middle + 1, 2); }).at(1), middle + 1);
+  print("Step of 5 beams", device_->trace([&] { search(window, middle + 1, 2, default_beams); }).at(1), middle + 1);
+  print("Prompt", device_->trace([&] { session_->probe(*window, {}, prompt(prompt_tokens)); }).at(0), prompt_tokens);
+}
+
+}  // namespace pinna::bench

@@ -1,0 +1,61 @@
+#include "watched_device.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "compute/cost.h"
+
+namespace pinna::bench {
+
+std::vector<Trace> WatchedDevice::trace(const std::function<void()>& work) {
+  traces_.emplace_back();
+  traced_.clear();
+  work();
+  return std::exchange(traces_, {});
+}
+
+double WatchedDevice::bytes_held() const {
+  double total = 0;
+  for (const auto& [held, bytes] : allocations_) total += held.expired() ? 0 : bytes;
+  return total;
+}
+
+std::shared_ptr<Buffer> WatchedDevice::allocate(int64_t bytes) {
+  return count(device_.allocate(bytes), static_cast<double>(bytes));
+}
+
+std::shared_ptr<Cache> WatchedDevice::allocate_cache(const CacheShape& shape) {
+  return count(device_.allocate_cache(shape), bytes_of(shape));
+}
+
+std::shared_ptr<Weights> WatchedDevice::pack(const HostMatrix& matrix, Precision precision, WeightUse use) {
+  return count(device_.pack(matrix, precision, use), bytes_of(WeightsShape{matrix.rows, matrix.cols, precision, use}));
+}
+
+void WatchedDevice::upload(const void* from, const Tensor& tensor) {
+  const auto* bytes = static_cast<const std::byte*>(from);
+  if (!traces_.empty()) traces_.back().uploads.emplace_back(std::vector(bytes, bytes + tensor.bytes()), tensor);
+  device_.upload(from, tensor);
+}
+
+void WatchedDevice::download(const Tensor& tensor, void* to) {
+  if (!traces_.empty()) traces_.emplace_back();
+  traced_.clear();
+  device_.download(tensor, to);
+}
+
+std::unique_ptr<Executable> WatchedDevice::compile(std::span<const Op> ops, Precision precision) {
+  std::unique_ptr<Executable> executable = device_.compile(ops, precision);
+  ops_[executable.get()] = ops;
+  return executable;
+}
+
+void WatchedDevice::run(Executable& executable, const std::atomic<bool>& stop) {
+  if (!traces_.empty() && std::ranges::find(traced_, &executable) == traced_.end()) {
+    traced_.push_back(&executable);
+    std::ranges::copy(ops_.at(&executable), std::back_inserter(traces_.back().ops));
+  }
+  device_.run(executable, stop);
+}
+
+}  // namespace pinna::bench

@@ -1,0 +1,54 @@
+// Passes every call on to a device, and notes the memory that it hands out and the work that it is given.
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "compute/device.h"
+
+namespace pinna::bench {
+
+// What a pass gave the device, up to its first download.
+struct Trace {
+  std::vector<std::pair<std::vector<std::byte>, Tensor>> uploads;
+  std::vector<Op> ops;  // each once, however often it was replayed
+};
+
+class WatchedDevice : public Device {
+ public:
+  // `device` outlives it.
+  explicit WatchedDevice(Device& device) : device_(device) {}
+
+  // One trace for each stretch of `work` between downloads.
+  std::vector<Trace> trace(const std::function<void()>& work);
+  // Of all that is still held. Weights and caches count as wide as their precision says, without any padding.
+  double bytes_held() const;
+
+  const DeviceInfo& info() const override { return device_.info(); }
+  Throughput throughput(Precision precision) const override { return device_.throughput(precision); }
+  DType activation_type(Precision precision) const override { return device_.activation_type(precision); }
+  std::shared_ptr<Buffer> allocate(int64_t bytes) override;
+  std::shared_ptr<Cache> allocate_cache(const CacheShape& shape) override;
+  std::shared_ptr<Weights> pack(const HostMatrix& matrix, Precision precision, WeightUse use) override;
+  void upload(const void* from, const Tensor& tensor) override;
+  void download(const Tensor& tensor, void* to) override;
+  void copy(const Tensor& from, const Tensor& to) override { device_.copy(from, to); }
+  std::unique_ptr<Executable> compile(std::span<const Op> ops, Precision precision) override;
+  void run(Executable& executable, const std::atomic<bool>& stop) override;
+  void wait() override { device_.wait(); }
+
+ private:
+  template <class Held>
+  std::shared_ptr<Held> count(std::shared_ptr<Held> held, double bytes) {
+    allocations_.emplace_back(held, bytes);
+    return held;
+  }
+
+  Device& device_;
+  std::vector<std::pair<std::weak_ptr<Resource>, double>> allocations_;
+  std::map<const Executable*, std::span<const Op>> ops_;
+  std::vector<Trace> traces_;  // empty unless tracing
+  std::vector<const Executable*> traced_;
+};
+
+}  // namespace pinna::bench

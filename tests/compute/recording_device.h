@@ -1,0 +1,46 @@
+// A device that runs nothing, and notes what it was asked to do.
+#pragma once
+
+#include <vector>
+
+#include "compute/device.h"
+
+namespace pinna::test {
+
+class RecordingDevice : public Device {
+ public:
+  struct Slice : Executable {
+    explicit Slice(std::span<const Op> its_ops) : ops(its_ops) {}
+    std::span<const Op> ops;
+  };
+
+  const DeviceInfo& info() const override { return info_; }
+  Throughput throughput(Precision /*precision*/) const override { return rates; }
+  DType activation_type(Precision /*precision*/) const override { return DType::f16; }
+
+  std::shared_ptr<Buffer> allocate(int64_t bytes) override { return std::make_shared<Buffer>(bytes); }
+  std::shared_ptr<Cache> allocate_cache(const CacheShape& shape) override { return std::make_shared<Cache>(shape); }
+  std::shared_ptr<Weights> pack(const HostMatrix& matrix, Precision precision, WeightUse use) override {
+    return std::make_shared<Weights>(WeightsShape{matrix.rows, matrix.cols, precision, use});
+  }
+
+  void upload(const void* /*from*/, const Tensor& /*tensor*/) override {}
+  void download(const Tensor& /*tensor*/, void* /*to*/) override {}
+  void copy(const Tensor& /*from*/, const Tensor& /*to*/) override {}
+
+  std::unique_ptr<Executable> compile(std::span<const Op> ops, Precision /*precision*/) override {
+    return std::make_unique<Slice>(ops);
+  }
+  void run(Executable& executable, const std::atomic<bool>& /*stop*/) override {
+    runs.push_back(static_cast<Slice&>(executable).ops);
+  }
+  void wait() override {}
+
+  Throughput rates{.flops = 1e9, .bytes = 1e6, .op_seconds = 1e-3};
+  std::vector<std::span<const Op>> runs;
+
+ private:
+  DeviceInfo info_;
+};
+
+}  // namespace pinna::test
