@@ -36,20 +36,20 @@ def make_parser(description: str) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("corpus", type=Path, help="a folder with a manifest.tsv: `file`, `language` and `transcript`")
     parser.add_argument("--only", nargs="+", default=[""], metavar="PREFIX", help="the files whose names start so")
-    parser.add_argument("--pinna", type=Path, default=PINNA, help="the program (default: build/bin/pinna)")
     parser.add_argument("--run", type=Path, help="take this stored run, and do not run pinna")
     parser.add_argument("--save", type=Path, help="store the run")
     return parser
 
 
 def parse_command_line(parser: argparse.ArgumentParser) -> tuple[argparse.Namespace, list[str]]:
-    """Also returns the flags after `--`, which are pinna's."""
+    """Adds `--pinna`, and also returns the flags after `--`, which go to that program."""
+    parser.add_argument("--pinna", type=Path, default=PINNA, help="the program (default: build/bin/pinna)")
     words = sys.argv[1:]
     split = words.index("--") if "--" in words else len(words)
     return parser.parse_args(words[:split]), words[split + 1 :]
 
 
-def read_manifest(corpus: Path, prefixes: Iterable[str]) -> list[Clip]:
+def read_manifest(corpus: Path, prefixes: Iterable[str] = ("",)) -> list[Clip]:
     try:
         with open(corpus / "manifest.tsv", encoding="utf-8-sig", newline="") as manifest:
             clips = [

@@ -2,6 +2,7 @@
 
 #include <chrono>
 
+#include "engine/live_stream.h"
 #include "models/detector/speech_detector.h"
 
 namespace pinna {
@@ -120,7 +121,10 @@ Handle Engine::transcribe(Handle model, AudioOpener audio, TranscribeOptions opt
                                                                                      Job& job) mutable {
     const auto start = std::chrono::steady_clock::now();
     settle_detector(wanted, detector, job);
-    const AudioSummary summary = loaded.transcribe(*open(job.caller().stop), wanted, job, job.caller());
+    const std::unique_ptr<AudioSource> source = open(job.caller().stop);
+    const AudioSummary summary = wanted.commands.empty() || wanted.detect_language_only
+                                     ? loaded.transcribe(*source, wanted, job, job.caller())
+                                     : find_commands(loaded, *source, wanted, job);
     log_(concat("job ", job.handle(), " transcribed up to ", summary.end_ms, " ms in ", ms_since(start), " ms"));
     return done_event(summary);
   };

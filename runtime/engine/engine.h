@@ -3,6 +3,7 @@
 
 #include "engine/device_pool.h"
 #include "engine/job_runner.h"
+#include "engine/live_input.h"
 #include "engine/model_slot.h"
 
 namespace pinna {
@@ -58,6 +59,7 @@ class Engine {
   JobRunner& jobs() { return jobs_; }
   DevicePool& devices() { return devices_; }
   EventQueue& events() { return events_; }
+  StreamTable& streams() { return streams_; }
 
  private:
   Event load(ModelSlot& slot, const LoadRequest& request, Job& job);
@@ -68,6 +70,7 @@ class Engine {
   DevicePool devices_;
   std::mutex models_mutex_;
   std::map<Handle, std::shared_ptr<ModelSlot>> models_;
+  StreamTable streams_;
   JobRunner jobs_;  // last, so that the jobs end before what they use
 };
 

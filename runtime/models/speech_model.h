@@ -8,6 +8,7 @@
 
 #include "audio/audio_source.h"
 #include "compute/device_queue.h"
+#include "models/phrase_recogniser.h"
 #include "models/transcript.h"
 
 namespace pinna {
@@ -90,6 +91,10 @@ class SpeechModel {
   // Gives `consume` the encoder's output, a window at a time.
   virtual AudioSummary encode(AudioSource& audio, const FrameConsumer& consume, Listener& listener,
                               const Caller& caller) = 0;
+
+  // Without `fitted_window`, quick passes take the full one too. The options and the listener outlive the result.
+  virtual std::unique_ptr<PhraseRecogniser> recognise_phrases(const TranscribeOptions& options, bool fitted_window,
+                                                              Listener& listener, const Caller& caller) = 0;
 };
 
 struct ModelOptions {

@@ -13,6 +13,16 @@ void clamp_span(Span& span, int64_t earliest_ms, int64_t latest_ms) {
 
 }  // namespace
 
+void shift(Segment& segment, int64_t ms) {
+  const auto move = [ms](auto& timed) {
+    timed.from_ms += ms;
+    timed.to_ms += ms;
+  };
+  move(segment);
+  std::ranges::for_each(segment.words, move);
+  std::ranges::for_each(segment.tokens, move);
+}
+
 void keep_in_order(Segment& segment, int64_t earliest_ms, int64_t latest_ms) {
   clamp_span(segment, std::min(earliest_ms, latest_ms), latest_ms);
   for (Token& token : segment.tokens) clamp_span(token, segment.from_ms, segment.to_ms);

@@ -34,6 +34,9 @@ struct Segment {
   float no_speech_probability = 0;  // likewise
 };
 
+// Makes all of a segment's times later by `ms`.
+void shift(Segment& segment, int64_t ms);
+
 // Moves times as little as needed for the segment to lie within the bounds, its words and tokens to lie within the
 // segment, and each word to start no earlier than the one before it ends.
 void keep_in_order(Segment& segment, int64_t earliest_ms, int64_t latest_ms);

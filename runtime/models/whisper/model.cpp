@@ -2,6 +2,7 @@
 
 #include "core/integers.h"
 #include "models/whisper/feature_stream.h"
+#include "models/whisper/phrases.h"
 #include "models/whisper/transcription.h"
 
 namespace pinna::whisper {
@@ -38,6 +39,11 @@ class Model : public SpeechModel {
       stream.report_progress(window.to);
     }
     return {stream.end_ms()};
+  }
+
+  std::unique_ptr<PhraseRecogniser> recognise_phrases(const TranscribeOptions& options, bool fitted_window,
+                                                      Listener& listener, const Caller& caller) override {
+    return whisper::recognise_phrases({session_, tokenizer_, log_mel_}, options, fitted_window, listener, caller);
   }
 
  private:

@@ -39,6 +39,7 @@ Search::Search(Workspace& workspace, std::shared_ptr<const Window> window, const
       slots_(workspace.text_slots, workspace.slot_request(caller, options.width, default_beams)),
       uses_beams_(options.width > 1 && options.temperature == 0),
       end_token_(rules.end_token),
+      most_endings_(options.width * options.patience),
       records_(options.width),
       live_(options.width) {
   const auto position = static_cast<int32_t>(options.prompt.size()) - 1;
@@ -53,7 +54,7 @@ Search::Search(Workspace& workspace, std::shared_ptr<const Window> window, const
                   .node = automaton_ ? window_->slot() * TokenAutomaton::capacity : no_node,
                   .last_rising = rules.first_rising - 1,
                   .max_rising = rules.first_rising + options.last_timestamp,
-                  .endings_left = options.width,
+                  .endings_left = most_endings_,
                   // All beams start alike, so only one may offer its candidates.
                   .score = uses_beams_ && index > 0 ? impossible : 0,
                   .temperature = options.temperature,
@@ -98,7 +99,7 @@ void Search::follow_beams(int step) {
     end(just_ended.emplace_back(live_[index]), choice.end_logprob);
     just_ended.back().score = choice.end_score;
   }
-  top_up(ended_, std::move(just_ended), records_.size());
+  top_up(ended_, std::move(just_ended), most_endings_);
   live_ = std::move(continued);
 }
 

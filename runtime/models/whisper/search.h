@@ -14,7 +14,8 @@ inline constexpr int max_steps_a_submission = 8;
 
 struct SearchOptions {
   TokenIds prompt;
-  int width = 1;  // beams at temperature 0, else independent samples
+  int width = 1;     // beams at temperature 0, else independent samples
+  int patience = 1;  // a beam search stops once so many times `width` hypotheses have ended
   float temperature = 0;
   uint32_t seed = 0;
   PhaseId phase = phase_first_timestamp;
@@ -73,6 +74,7 @@ class Search {
   SlotPool::Lease slots_;
   const bool uses_beams_;
   const int32_t end_token_;
+  const int most_endings_;
   std::vector<StepRecord> records_;
   std::vector<Hypothesis> live_;   // one for each row
   std::vector<Hypothesis> ended_;  // of a beam search

@@ -25,16 +25,6 @@ struct Cursor {
   int64_t last_word_end_ms = 0;
 };
 
-void shift(Segment& segment, int64_t ms) {
-  const auto move = [ms](auto& timed) {
-    timed.from_ms += ms;
-    timed.to_ms += ms;
-  };
-  move(segment);
-  std::ranges::for_each(segment.words, move);
-  std::ranges::for_each(segment.tokens, move);
-}
-
 int64_t last_word_end_ms(const std::vector<Segment>& segments) {
   const auto last = std::find_if(segments.rbegin(), segments.rend(), [](const Segment& s) { return !s.words.empty(); });
   return last != segments.rend() ? last->words.back().to_ms : segments.back().to_ms;

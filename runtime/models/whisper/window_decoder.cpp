@@ -93,12 +93,15 @@ Decoded WindowDecoder::attempt(const std::shared_ptr<const Window>& window, cons
                                size_t index) const {
   const float temperature = temperatures_[index];
   const bool beams = temperature == 0 && options_.beam_size > 1;
+  TokenIds start = prompt(request.language, request.history);
+  if (!request.timestamps) start.push_back(tokenizer_.special().no_timestamps);
   SearchResult result =
       session_.search(window,
-                      {.prompt = prompt(request.language, request.history),
+                      {.prompt = std::move(start),
                        .width = temperature == 0 ? options_.beam_size : options_.best_of,
                        .temperature = temperature,
                        .seed = mix_bits(mix_bits(options_.seed) + request.seed) + static_cast<uint32_t>(index),
+                       .phase = request.timestamps ? phase_first_timestamp : phase_first_plain,
                        .last_timestamp = window->positions(),
                        .max_tokens = options_.follows_reference() ? max_new_tokens : token_budget(request.speech_ms),
                        .automaton = beams ? boost_for_beams_ : boost_for_samples_},
@@ -150,6 +153,7 @@ Decoded WindowDecoder::decode_guarded(const std::shared_ptr<const Window>& windo
     }
     ++index;
   }
+  best->failed = true;
   return std::move(*best);
 }
 

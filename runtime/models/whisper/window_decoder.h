@@ -15,12 +15,14 @@ struct DecodeRequest {
   std::span<const int32_t> history;
   int64_t speech_ms = 0;  // how much of the window may be speech, which bounds how much text it can hold
   uint32_t seed = 0;      // differs from window to window
+  bool timestamps = true;
 };
 
 struct Decoded {
   Hypothesis hypothesis;
   float temperature = 0;
   float no_speech_probability = 0;
+  bool failed = false;  // every try looped or was unlikely, and this is the best of them
   bool silent = false;  // the model found no speech, and the hypothesis is to be ignored
 };
 

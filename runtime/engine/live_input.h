@@ -1,0 +1,115 @@
+// What an app hands to a live stream, on its way to the stream's thread: audio, and requests at places in that audio.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "core/ring_buffer.h"
+
+namespace pinna {
+
+struct StreamRequest {
+  enum class Kind { end_utterance, set_commands, finish };
+
+  Kind kind;
+  std::vector<std::string> commands;
+  int64_t frame = 0;  // how many had been pushed when it was made
+};
+
+class LiveInput {
+ public:
+  struct Block {
+    int64_t lost_from = 0;  // the frames from here up to `from` were overwritten before they could be taken
+    int64_t from = 0;
+    std::vector<float> samples;
+    std::optional<StreamRequest> request;  // follows the samples
+    bool caught_up = false;                // nothing else was waiting
+  };
+
+  // Fails as `invalid_argument` or `limit`.
+  LiveInput(int sample_rate, int channels, int64_t backlog_ms);
+
+  int sample_rate() const { return sample_rate_; }
+  int channels() const { return channels_; }
+
+  // The app's side. Both return false after a request to finish. Pushing takes no lock and allocates nothing.
+  bool push(const float* samples, int64_t frames);
+  bool request(StreamRequest request);
+
+  // The stream's side. Stops at a request. Takes a fraction of a second, but after a loss all that is left: the
+  // writer is right behind it, and would otherwise tear a piece out of every block.
+  void take(Block& block);
+
+  // Sleeps for a moment, or until there is a request. Audio wakes nobody, since that could block whoever pushes it.
+  void wait(const std::stop_token& stop);
+
+  // A source that the next request stops, or that is stopped already if one is waiting.
+  std::stop_source stopped_by_next_request();
+
+ private:
+  int sample_rate_;
+  int channels_;
+  RingBuffer ring_;
+  int64_t taken_ = 0;
+  std::atomic<bool> finished_ = false;
+
+  std::mutex mutex_;
+  std::condition_variable_any requested_;
+  std::deque<StreamRequest> requests_;
+  std::stop_source interruption_;
+};
+
+// Finds the input of a stream by its job, without a lock.
+class StreamTable {
+  struct Slot {
+    std::atomic<LiveInput*> input = nullptr;  // set while the slot is taken
+    std::atomic<uint64_t> job = 0;            // set while it can be found
+    std::atomic<int> visitors = 0;
+  };
+
+ public:
+  static constexpr int capacity = 256;
+
+  // Holds a slot for an input, which must outlive this.
+  class Entry {
+   public:
+    // Fails as `limit` if the table is full.
+    Entry(StreamTable& table, LiveInput& input);
+    ~Entry();
+    Entry(const Entry&) = delete;
+    Entry& operator=(const Entry&) = delete;
+
+    void publish(uint64_t job) { slot_->job = job; }
+
+   private:
+    Slot* slot_ = nullptr;
+  };
+
+  // Keeps the stream's entry, and so its input, from being destroyed.
+  class Visit {
+   public:
+    Visit(StreamTable& table, uint64_t job);
+    ~Visit();
+    Visit(const Visit&) = delete;
+    Visit& operator=(const Visit&) = delete;
+
+    // Null if there is no such stream.
+    LiveInput* input() const { return input_; }
+
+   private:
+    Slot* slot_ = nullptr;
+    LiveInput* input_ = nullptr;
+  };
+
+ private:
+  std::array<Slot, capacity> slots_;
+};
+
+}  // namespace pinna

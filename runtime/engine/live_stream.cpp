@@ -1,0 +1,242 @@
+#include "engine/live_stream.h"
+
+#include <algorithm>
+#include <chrono>
+
+#include "audio/audio_converter.h"
+#include "engine/live_utterances.h"
+#include "models/detector/speech_detector.h"
+
+namespace pinna {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+using namespace std::chrono_literals;
+
+constexpr int64_t file_block_frames = 16384;
+constexpr std::chrono::milliseconds retry_interval = 5ms;
+
+// Or fails as `cancelled`.
+void sleep_until(Clock::time_point time, const std::stop_token& stop) {
+  if (time <= Clock::now()) return check_cancelled(stop);
+  std::mutex mutex;
+  std::unique_lock lock(mutex);
+  std::condition_variable_any().wait_until(lock, stop, time, [] { return false; });
+  check_cancelled(stop);
+}
+
+// Takes unbroken audio of any layout to `Utterances`.
+class Stretch {
+ public:
+  Stretch(int sample_rate, int channels, bool detect_speech) : converter_(sample_rate, channels) {
+    if (detect_speech) detector_.emplace();
+  }
+
+  // A `last` block also brings out all that is held back.
+  void feed(std::span<const float> interleaved, bool last, Utterances& utterances) {
+    samples_.clear();
+    probabilities_.clear();
+    converter_.push(interleaved, samples_);
+    if (last) converter_.flush(samples_);
+    if (detector_) {
+      detector_->push(samples_, probabilities_);
+      if (last) detector_->flush(probabilities_);
+    } else {
+      undetected_ += std::ssize(samples_) + (last ? detector_chunk - 1 : 0);
+      probabilities_.assign(undetected_ / detector_chunk, 1);
+      undetected_ %= detector_chunk;
+    }
+    utterances.hear(samples_, probabilities_);
+  }
+
+ private:
+  AudioConverter converter_;
+  std::optional<SpeechDetector> detector_;
+  int64_t undetected_ = 0;  // without a detector, every chunk counts as speech
+  std::vector<float> samples_;
+  std::vector<float> probabilities_;
+};
+
+// Work is paid for by resting afterwards. Final results may run into debt, so that they are not late; spare passes may
+// not.
+class Budget {
+ public:
+  explicit Budget(float share) : share_(share) {}
+
+  bool allows_spare_work() const { return paid_at_ <= Clock::now() + spare_credit; }
+
+  template <class Work>
+  void spend(const std::stop_token& stop, const Work& work) {
+    sleep_until(paid_at_ - final_credit, stop);
+    const Clock::time_point start = Clock::now();
+    work();
+    paid_at_ = std::max(paid_at_, start) + std::chrono::duration_cast<Clock::duration>((Clock::now() - start) / share_);
+  }
+
+ private:
+  static constexpr Clock::duration spare_credit = 20ms;
+  static constexpr Clock::duration final_credit = 2s;
+
+  double share_;
+  Clock::time_point paid_at_ = Clock::now();
+};
+
+class Stream {
+ public:
+  Stream(PhraseRecogniser& recogniser, LiveInput& input, const StreamOptions& options,
+         const TranscribeOptions& decoding, Job& job)
+      : input_(input),
+        job_(job),
+        stop_(job.caller().stop),
+        detect_speech_(decoding.detect_speech),
+        budget_(options.budget),
+        utterances_(recogniser, {options.pause_ms, options.tentative}, stop_, [this](Event event) {
+          found_speech_ |= event.type == EventType::segment || event.type == EventType::command;
+          job_.report(std::move(event));
+        }) {
+    utterances_.set_commands(decoding.commands);
+  }
+
+  AudioSummary run() {
+    for (LiveInput::Block block;;) {
+      check_cancelled(stop_);
+      input_.take(block);
+      if (block.from > block.lost_from) skip(block.lost_from, block.from);
+      feed(block.samples);
+      if (block.request && block.request->kind == StreamRequest::Kind::set_commands) {
+        set_commands(block.request->commands);
+      } else if (block.request) {
+        end_stretch(block.request->frame);
+        if (block.request->kind == StreamRequest::Kind::finish) return {ms_at(block.request->frame), !found_speech_};
+      }
+      if (block.caught_up) idle();
+    }
+  }
+
+ private:
+  int64_t ms_at(int64_t frame) const { return frame * 1000 / input_.sample_rate(); }
+
+  void feed(std::span<const float> samples) {
+    const size_t second = static_cast<size_t>(input_.sample_rate()) * input_.channels();
+    for (size_t at = 0; at < samples.size(); at += second) {
+      if (!stretch_) stretch_.emplace(input_.sample_rate(), input_.channels(), detect_speech_);
+      const std::span<const float> piece = samples.subspan(at, std::min(second, samples.size() - at));
+      budget_.spend(stop_, [&] { stretch_->feed(piece, false, utterances_); });
+    }
+  }
+
+  void end_stretch(int64_t next_frame) {
+    budget_.spend(stop_, [&] {
+      if (stretch_) stretch_->feed({}, true, utterances_);
+      stretch_.reset();
+      utterances_.end(next_frame * speech_rate / input_.sample_rate());
+    });
+  }
+
+  void skip(int64_t from_frame, int64_t to_frame) {
+    end_stretch(to_frame);
+    job_.report({.type = EventType::dropped, .content = {.from_ms = ms_at(from_frame), .to_ms = ms_at(to_frame)}});
+  }
+
+  // A list that the model cannot take must not end the listening, and the app's call has long returned.
+  void set_commands(const std::vector<std::string>& commands) {
+    try {
+      utterances_.set_commands(commands);
+    } catch (const Error& error) {
+      job_.on_warning(concat("the commands were not changed: ", error.what()));
+    }
+  }
+
+  void idle() {
+    const Utterances::Spare spare = utterances_.spare_pass();
+    if (spare == Utterances::Spare::none || !budget_.allows_spare_work()) return input_.wait(stop_);
+
+    // When the app ends the utterance, a tentative pass is only in the way.
+    std::stop_source source =
+        spare == Utterances::Spare::tentative ? input_.stopped_by_next_request() : std::stop_source();
+    const std::stop_callback forward(stop_, [&source] { source.request_stop(); });
+    budget_.spend(stop_, [&] {
+      try {
+        utterances_.run_spare_pass(source.get_token());
+      } catch (const Error& error) {
+        if (error.code() != ErrorCode::cancelled) throw;
+      }
+    });
+  }
+
+  LiveInput& input_;
+  Job& job_;
+  const std::stop_token stop_;
+  const bool detect_speech_;
+  Budget budget_;
+  Utterances utterances_;
+  std::optional<Stretch> stretch_;
+  bool found_speech_ = false;
+};
+
+// What the app's calls and the job share.
+struct OpenStream {
+  OpenStream(StreamTable& table, const StreamOptions& options)
+      : input(options.sample_rate, options.channels, options.backlog_ms), entry(table, input) {}
+
+  LiveInput input;
+  StreamTable::Entry entry;
+};
+
+}  // namespace
+
+Handle open_stream(Engine& engine, Handle model, const StreamOptions& options, TranscribeOptions decoding,
+                   DetectorNeed detector) {
+  const auto stream = std::make_shared<OpenStream>(engine.streams(), options);
+  auto work = [stream, options, wanted = std::move(decoding), detector](SpeechModel& loaded, Job& job) mutable {
+    settle_detector(wanted, detector, job);
+    const auto recogniser =
+        loaded.recognise_phrases(wanted, options.fitted_window, job, job.caller().at_least(Priority::live));
+    return done_event(run_stream(*recogniser, stream->input, options, wanted, job));
+  };
+  const Handle job = engine.start_on_model(model, JobKind::immediate, std::move(work));
+  stream->entry.publish(job);
+  return job;
+}
+
+AudioSummary run_stream(PhraseRecogniser& recogniser, LiveInput& input, const StreamOptions& options,
+                        const TranscribeOptions& decoding, Job& job) {
+  return Stream(recogniser, input, options, decoding, job).run();
+}
+
+AudioSummary find_commands(SpeechModel& model, AudioSource& audio, const TranscribeOptions& options, Job& job) {
+  const std::stop_token& stop = job.caller().stop;
+  const StreamOptions defaults;
+  const auto recogniser = model.recognise_phrases(options, defaults.fitted_window, job, job.caller());
+  bool found_speech = false;
+  Utterances utterances(*recogniser, {defaults.pause_ms}, stop, [&](Event event) {
+    if (event.type == EventType::speech_ended) job.on_speech(event.content.from_ms, event.content.to_ms);
+    if (event.type != EventType::command) return;
+    found_speech = true;
+    job.report(std::move(event));
+  });
+  utterances.set_commands(options.commands);
+  utterances.end(samples_from_ms(options.offset_ms));
+
+  const int64_t rate = audio.sample_rate();
+  const int64_t first = options.offset_ms * rate / 1000;
+  const int64_t end = options.duration_ms > 0 ? first + options.duration_ms * rate / 1000 : INT64_MAX;
+  const int64_t expected = std::min(audio.expected_frames().value_or(0), end);
+  Stretch stretch(audio.sample_rate(), audio.channels(), options.detect_speech);
+  std::vector<float> block(file_block_frames * audio.channels());
+  int64_t position = 0;
+  for (int64_t frames = 0; position < end; position += frames) {
+    frames = audio.read(block.data(), std::min(file_block_frames, (position < first ? first : end) - position));
+    if (frames == AudioSource::end) break;
+    sleep_until(Clock::now() + (frames == 0 ? retry_interval : 0ms), stop);
+    if (position < first) continue;
+    stretch.feed(std::span(block).first(frames * audio.channels()), false, utterances);
+    job.on_progress(expected > 0 ? std::min(1.0F * position / expected, 1.0F) : -1, position * 1000 / rate);
+  }
+  stretch.feed({}, true, utterances);
+  utterances.end(0);
+  if (const std::string warning = audio.warning(); !warning.empty()) job.on_warning(warning);
+  return {position * 1000 / rate, !found_speech};
+}
+
+}  // namespace pinna

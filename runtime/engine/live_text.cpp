@@ -1,0 +1,107 @@
+#include "engine/live_text.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "core/text.h"
+
+namespace pinna {
+namespace {
+
+constexpr size_t history_bytes = 1000;
+// In lining up, being this far off in time is as bad as one wrong letter.
+constexpr float ms_per_letter = 150;
+constexpr int64_t shortest_word_ms = 100;
+
+// Edit distances between a fixed text and another that grows.
+class EditDistance {
+ public:
+  explicit EditDistance(std::string fixed) : fixed_(std::move(fixed)), row_(fixed_.size() + 1) {
+    std::iota(row_.begin(), row_.end(), 0);
+  }
+
+  int value() const { return row_.back(); }
+
+  void append(std::string_view text) {
+    for (const char letter : text) {
+      int diagonal = row_[0]++;
+      for (size_t i = 1; i < row_.size(); ++i) {
+        const int replaced = diagonal + (fixed_[i - 1] == letter ? 0 : 1);
+        diagonal = row_[i];
+        row_[i] = std::min({replaced, row_[i] + 1, row_[i - 1] + 1});
+      }
+    }
+  }
+
+ private:
+  std::string fixed_;
+  std::vector<int> row_;
+};
+
+// How badly a pass's times fit the claim that its first `count` words are those that end at `end_ms`.
+int64_t misfit_ms(const std::vector<Word>& words, size_t count, int64_t end_ms) {
+  const int64_t late = count > 0 ? words[count - 1].to_ms - end_ms : 0;
+  const int64_t early = count < words.size() ? end_ms + shortest_word_ms - words[count].to_ms : 0;
+  return std::max<int64_t>(late, 0) + std::max<int64_t>(early, 0);
+}
+
+}  // namespace
+
+Segment words_of_segment(const Segment& segment, size_t from, size_t to) {
+  Segment part{.words = {segment.words.begin() + from, segment.words.begin() + to},
+               .mean_logprob = segment.mean_logprob,
+               .no_speech_probability = segment.no_speech_probability};
+  if (part.words.empty()) return part;
+  part.from_ms = part.words.front().from_ms;
+  part.to_ms = part.words.back().to_ms;
+  for (const Word& word : part.words) part.text += word.text;
+
+  size_t first_byte = 0;
+  for (size_t index = 0; index < from; ++index) first_byte += segment.words[index].text.size();
+  size_t byte = 0;
+  for (const Token& token : segment.tokens) {
+    if (byte >= first_byte && byte < first_byte + part.text.size()) part.tokens.push_back(token);
+    byte += token.text.size();
+  }
+  return part;
+}
+
+Segment LiveText::fresh(const Segment& heard) const {
+  if (anchor_.empty()) return words_of_segment(heard, 0, heard.words.size());
+  std::string final_letters;
+  for (const Word& word : anchor_) final_letters += speller_.key(word.text);
+
+  EditDistance distance(final_letters);
+  std::vector<float> costs;
+  for (size_t count = 0; count <= heard.words.size(); ++count) {
+    if (count > 0) distance.append(speller_.key(heard.words[count - 1].text));
+    costs.push_back(distance.value() + misfit_ms(heard.words, count, anchor_.back().to_ms) / ms_per_letter);
+  }
+  return words_of_segment(heard, std::ranges::min_element(costs) - costs.begin(), heard.words.size());
+}
+
+size_t LiveText::agree(const Segment& fresh) {
+  std::vector<std::string> keys;
+  for (const Word& word : fresh.words) keys.push_back(speller_.key(word.text));
+  const size_t agreed = std::ranges::mismatch(keys, previous_).in1 - keys.begin();
+  previous_ = std::move(keys);
+  return agreed;
+}
+
+void LiveText::commit(const Segment& words) {
+  anchor_.insert(anchor_.end(), words.words.begin(), words.words.end());
+  previous_.erase(previous_.begin(), previous_.begin() + std::min(words.words.size(), previous_.size()));
+}
+
+void LiveText::cut(int64_t ms) {
+  const auto kept = std::ranges::find_if(anchor_, [ms](const Word& word) { return word.to_ms > ms; });
+  for (auto word = anchor_.begin(); word != kept; ++word) history_ += word->text;
+  anchor_.erase(anchor_.begin(), kept);
+  previous_.clear();
+
+  size_t excess = history_.size() - std::min(history_.size(), history_bytes);
+  excess -= unfinished_utf8(std::string_view(history_).substr(0, excess));
+  history_.erase(0, excess);
+}
+
+}  // namespace pinna
