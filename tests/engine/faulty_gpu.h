@@ -1,0 +1,82 @@
+// A GPU that is really the CPU back end, and fails when it is told to.
+#pragma once
+
+#include "backends/backends.h"
+#include "compute/device.h"
+#include "core/error.h"
+
+namespace pinna::test {
+
+struct Faults {
+  std::atomic<bool> no_driver = false;
+  std::atomic<bool> fails_to_start = false;
+  std::atomic<bool> miscomputes = false;
+  // Each counts down with every such call, and the one that finds it at 0 fails. Negative is never.
+  std::atomic<int> allocations_left = -1;
+  std::atomic<int> runs_left = -1;  // the device is then lost for good
+};
+
+class FaultyDevice : public Device {
+ public:
+  FaultyDevice(DeviceInfo info, std::unique_ptr<Device> cpu, Faults& faults)
+      : info_(std::move(info)), cpu_(std::move(cpu)), faults_(faults) {}
+
+  const DeviceInfo& info() const override { return info_; }
+  Throughput throughput(Precision precision) const override { return cpu_->throughput(precision); }
+  DType activation_type(Precision precision) const override { return cpu_->activation_type(precision); }
+
+  std::shared_ptr<Buffer> allocate(int64_t bytes) override { return with_memory().allocate(bytes); }
+  std::shared_ptr<Cache> allocate_cache(const CacheShape& shape) override {
+    return with_memory().allocate_cache(shape);
+  }
+  std::shared_ptr<Weights> pack(const HostMatrix& matrix, Precision precision, WeightUse use) override {
+    return with_memory().pack(matrix, precision, use);
+  }
+  std::unique_ptr<Executable> compile(std::span<const Op> ops, Precision precision) override {
+    return with_memory().compile(ops, precision);
+  }
+
+  void upload(const void* from, const Tensor& tensor) override { alive().upload(from, tensor); }
+  void download(const Tensor& tensor, void* to) override {
+    alive().download(tensor, to);
+    if (faults_.miscomputes) static_cast<float*>(to)[tensor.cols] += 1;
+  }
+  void copy(const Tensor& from, const Tensor& to) override { alive().copy(from, to); }
+  void run(Executable& executable, const std::atomic<bool>& stop) override {
+    if (faults_.runs_left-- == 0) lost_ = true;
+    alive().run(executable, stop);
+  }
+  void wait() override { alive().wait(); }
+
+ private:
+  Device& alive() {
+    if (lost_) fail(ErrorCode::device, "the device was lost");
+    return *cpu_;
+  }
+  Device& with_memory() {
+    if (faults_.allocations_left-- == 0) fail(ErrorCode::out_of_memory, "the device is out of memory");
+    return alive();
+  }
+
+  const DeviceInfo info_;
+  const std::unique_ptr<Device> cpu_;
+  Faults& faults_;
+  bool lost_ = false;
+};
+
+inline Backend cpu_backend() { return all_backends().back(); }
+
+inline Backend faulty_gpu(BackendId id, DeviceKind kind, Faults& faults) {
+  const auto list = [=, &faults]() -> std::vector<DeviceInfo> {
+    if (faults.no_driver) fail(ErrorCode::unavailable, "there is no driver");
+    return {{.backend = id, .name = "Faulty", .kind = kind}};
+  };
+  const auto open = [&faults](const DeviceInfo& info, const DeviceOptions&) -> std::unique_ptr<Device> {
+    if (faults.fails_to_start) fail(ErrorCode::device, "the driver did not start");
+    const Backend cpu = cpu_backend();
+    return std::make_unique<FaultyDevice>(info, cpu.open(cpu.list_devices().front(), {.threads = 1}), faults);
+  };
+  return {id, list, open};
+}
+
+}  // namespace pinna::test
