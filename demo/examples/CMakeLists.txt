@@ -1,0 +1,6 @@
+add_executable(pinna-example-transcribe transcribe.c)
+add_executable(pinna-example-frame-loop frame_loop.cpp)
+foreach(example pinna-example-transcribe pinna-example-frame-loop)
+  pinna_configure_target(${example})
+  target_link_libraries(${example} PRIVATE pinna::pinna)
+endforeach()

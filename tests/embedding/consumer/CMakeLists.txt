@@ -1,0 +1,36 @@
+# An app that embeds Pinna by one ROUTE: package, fetch or subdirectory.
+cmake_minimum_required(VERSION 3.22)
+project(consumer C CXX)
+
+# Everything that would change how the app's own code is built.
+function(get_settings result)
+  foreach(name BUILD_SHARED_LIBS BUILD_TESTING CMAKE_BUILD_TYPE CMAKE_C_FLAGS CMAKE_CXX_FLAGS CMAKE_CXX_STANDARD
+      CMAKE_EXE_LINKER_FLAGS CMAKE_POSITION_INDEPENDENT_CODE CMAKE_RUNTIME_OUTPUT_DIRECTORY CMAKE_INSTALL_PREFIX)
+    string(APPEND settings "${name}=${${name}} ")
+  endforeach()
+  foreach(name COMPILE_DEFINITIONS COMPILE_OPTIONS INCLUDE_DIRECTORIES LINK_OPTIONS)
+    get_directory_property(value ${name})
+    string(APPEND settings "${name}=${value} ")
+  endforeach()
+  set(${result} "${settings}" PARENT_SCOPE)
+endfunction()
+
+get_settings(before)
+if(ROUTE STREQUAL package)
+  find_package(pinna 0.1 REQUIRED)
+elseif(ROUTE STREQUAL fetch)
+  include(FetchContent)
+  FetchContent_Declare(pinna GIT_REPOSITORY ${PINNA_URL} GIT_TAG ${PINNA_COMMIT})
+  FetchContent_MakeAvailable(pinna)
+else()
+  add_subdirectory(${PINNA_FOLDER} _deps/pinna-build)
+endif()
+get_settings(after)
+if(NOT before STREQUAL after)
+  message(FATAL_ERROR "Pinna changed the app's settings from\n${before}\nto\n${after}")
+endif()
+
+add_executable(with-shared transcribe.c)
+target_link_libraries(with-shared PRIVATE pinna::pinna)
+add_executable(with-static transcribe.c)
+target_link_libraries(with-static PRIVATE pinna::static)

@@ -1,0 +1,18 @@
+// config.json, which may also hold all that a generation_config.json does.
+#include "fuzz/target.h"
+#include "models/whisper/stored_checkpoint.h"
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  using namespace pinna;
+  return fuzz::run(data, size, [](const fuzz::Input& file) {
+    const whisper::Checkpoint checkpoint = whisper::parse_config(Json::parse(*file));
+    const whisper::Dimensions& dimensions = checkpoint.dimensions;
+    fuzz::require(!checkpoint.alignment_heads.empty() && !whisper::weight_shapes(dimensions).empty());
+    for (const auto& [layer, head] : checkpoint.alignment_heads) {
+      fuzz::require(layer >= 0 && layer < dimensions.decoder_layers && head >= 0 && head < dimensions.heads);
+    }
+    for (const int32_t id : checkpoint.suppressed.value_or(std::vector<int32_t>())) {
+      fuzz::require(id >= 0 && id < dimensions.vocabulary);
+    }
+  });
+}
