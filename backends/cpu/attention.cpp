@@ -1,0 +1,137 @@
+// Attention as two products. One stage encodes each head's keys and transposed values as right operands. The next takes
+// a strip of queries at a time through scores, softmax and values, so only a strip's scores ever exist, and a head's
+// keys and values are read again and again from the cache. Bound by arithmetic.
+#include "backends/cpu/plan.h"
+#include "backends/cpu/product.h"
+
+namespace pinna::cpu {
+namespace {
+
+// A whole number of any format's strips.
+constexpr int64_t tile_queries = 96;
+
+// 8 bits are too few for probabilities. A block's scale depends on all its keys, which a causal query may not see.
+const ProductKernels& format_for(const Plan& plan, const Attention& op) {
+  const bool exact = plan.precision == Precision::exact || op.causal;
+  return plan.kernels.product(exact ? Precision::exact : Precision::balanced, WeightUse::many_rows);
+}
+
+// One sequence of the batch.
+class Sequence {
+ public:
+  Sequence(Plan& plan, const Attention& op, int64_t batch)
+      : op_(op),
+        kernels_(plan.row_kernels),
+        size_(op.q.cols / op.heads),
+        queries_(op.q.rows / op.batches),
+        keys_(op.k.rows / op.batches),
+        batch_(batch),
+        scoring_(format_for(plan, op), size_),
+        mixing_(format_for(plan, op), keys_),
+        scores_stride_(round_up(mixing_.depth(), scoring_.panel_columns())),
+        encoded_keys_(plan.shared<Word>(op.heads * scoring_.right_words(keys_))),
+        encoded_values_(plan.shared<Word>(op.heads * mixing_.right_words(size_))),
+        head_(plan.own<float>(size_)),
+        strip_(plan.own<Word>(std::max(scoring_.left_words(1), mixing_.left_words(1)))),
+        scores_(plan.own<float>(std::max(scoring_.strip_rows(), mixing_.panel_columns()) * scores_stride_)),
+        totals_(plan.own<float>(scoring_.strip_rows())),
+        results_(plan.own<float>(scoring_.strip_rows() * size_)) {}
+
+  void encode_keys(int64_t head, const Scratch& scratch) const {
+    for (int64_t key = 0; key < keys_; ++key) {
+      kernels_.scale(values_at(op_.k, batch_ * keys_ + key, head * size_), 1, values_at(scratch[head_]), size_);
+      scoring_.encode_right(scratch[head_], keys_of(head, scratch), key);
+    }
+  }
+
+  void encode_values(int64_t head, const Scratch& scratch) const {
+    const int64_t columns = mixing_.panel_columns();
+    float* piece = scratch[head_];
+    float* transposed = scratch[scores_];
+    for (int64_t first = 0; first < size_; first += columns) {
+      for (int64_t key = 0; key < keys_; ++key) {
+        kernels_.scale(values_at(op_.v, batch_ * keys_ + key, head * size_ + first), 1, values_at(piece), columns);
+        for (int64_t i = 0; i < columns; ++i) transposed[i * scores_stride_ + key] = piece[i];
+      }
+      for (int64_t i = 0; i < columns; ++i) {
+        mixing_.encode_right(transposed + i * scores_stride_, values_of(head, scratch), first + i);
+      }
+    }
+  }
+
+  int64_t tiles_per_head() const { return ceil_div(queries_, tile_queries); }
+
+  void attend(int64_t tile, const Scratch& scratch) const {
+    const int64_t first = tile % tiles_per_head() * tile_queries;
+    const int64_t end = std::min(first + tile_queries, queries_);
+    for (int64_t query = first; query < end; query += scoring_.strip_rows()) {
+      attend_strip(tile / tiles_per_head(), query, std::min(scoring_.strip_rows(), end - query), scratch);
+    }
+  }
+
+ private:
+  Word* keys_of(int64_t head, const Scratch& scratch) const {
+    return scratch[encoded_keys_] + head * scoring_.right_words(keys_);
+  }
+  Word* values_of(int64_t head, const Scratch& scratch) const {
+    return scratch[encoded_values_] + head * mixing_.right_words(size_);
+  }
+  int64_t visible_keys(int64_t query) const { return op_.causal ? query + keys_ - queries_ + 1 : keys_; }
+
+  void attend_strip(int64_t head, int64_t first, int64_t rows, const Scratch& scratch) const {
+    const int64_t first_row = batch_ * queries_ + first;
+    for (int64_t i = 0; i < rows; ++i) {
+      kernels_.scale(values_at(op_.q, first_row + i, head * size_), op_.scale, values_at(scratch[head_]), size_);
+      scoring_.encode_left(scratch[head_], scratch[strip_], i);
+    }
+    scoring_.multiply(scratch[strip_], rows, keys_of(head, scratch), visible_keys(first + rows - 1), scratch[scores_],
+                      scores_stride_);
+    for (int64_t i = 0; i < rows; ++i) {
+      float* scores = scratch[scores_] + i * scores_stride_;
+      const int64_t visible = visible_keys(first + i);
+      const float top = kernels_.maximum(values_at(scores), visible);
+      scratch[totals_][i] = kernels_.exponentiate(values_at(scores), 1, top, scores, visible);
+      std::fill(scores + visible, scores + keys_, 0.0F);
+      mixing_.encode_left(scores, scratch[strip_], i);
+    }
+    mixing_.multiply(scratch[strip_], rows, values_of(head, scratch), size_, scratch[results_], size_);
+    for (int64_t i = 0; i < rows; ++i) {
+      kernels_.scale(values_at(scratch[results_] + i * size_), 1 / scratch[totals_][i],
+                     values_at(op_.out, first_row + i, head * size_), size_);
+    }
+  }
+
+  const Attention& op_;
+  const RowKernels& kernels_;
+  int64_t size_;
+  int64_t queries_;
+  int64_t keys_;
+  int64_t batch_;
+  Product scoring_;  // queries by keys
+  Product mixing_;   // probabilities by values
+  int64_t scores_stride_;
+  Shared<Word> encoded_keys_;
+  Shared<Word> encoded_values_;
+  Own<float> head_;
+  Own<Word> strip_;
+  Own<float> scores_;
+  Own<float> totals_;
+  Own<float> results_;
+};
+
+}  // namespace
+
+void add_op(Plan& plan, const Attention& op) {
+  for (int64_t batch = 0; batch < op.batches; ++batch) {
+    plan.start_op();
+    const Sequence sequence(plan, op, batch);
+    plan.add_stage(2 * op.heads, 1, [sequence, &op](int64_t tile, int64_t, const Scratch& scratch) {
+      if (tile < op.heads) return sequence.encode_values(tile, scratch);
+      sequence.encode_keys(tile - op.heads, scratch);
+    });
+    plan.add_stage(op.heads * sequence.tiles_per_head(), 1,
+                   [sequence](int64_t tile, int64_t, const Scratch& scratch) { sequence.attend(tile, scratch); });
+  }
+}
+
+}  // namespace pinna::cpu

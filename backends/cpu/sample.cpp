@@ -1,0 +1,127 @@
+// Sample and BeamSelect. They touch a few records a row, so each is a single tile of scalar code.
+#include <array>
+#include <cmath>
+#include <utility>
+
+#include "backends/cpu/plan.h"
+
+namespace pinna::cpu {
+namespace {
+
+const Edge* find_edge(const Rules& rules, const Node& node, int32_t token) {
+  const std::span edges(row_of<Edge>(rules.edges, node.first_edge), node.edge_count);
+  const auto edge = std::ranges::lower_bound(edges, token, {}, &Edge::token);
+  return edge != edges.end() && edge->token == token ? &*edge : nullptr;
+}
+
+int32_t next_node(const Rules& rules, int32_t index, int32_t token) {
+  if (index == no_node) return no_node;
+  const Node& node = *row_of<Node>(rules.nodes, index);
+  const Edge* edge = find_edge(rules, node, token);
+  if (edge == nullptr && node.fallback != no_node) {
+    edge = find_edge(rules, *row_of<Node>(rules.nodes, node.fallback), token);
+  }
+  return edge != nullptr ? edge->next : node.fallback;
+}
+
+// The end token, which only a beam that is left over takes, moves no state.
+void advance(const Rules& rules, DecodeRow& row, int32_t token) {
+  row.token = token;
+  ++row.text.position;
+  if (token == rules.end_token) return;
+  const Phase& phase = *row_of<Phase>(rules.phases, row.phase);
+  const bool rising = token >= rules.first_rising;
+  row.phase = rising ? phase.after_rising : phase.after_other;
+  if (rising) row.last_rising = token;
+  row.node = next_node(rules, row.node, token);
+}
+
+void go_idle(DecodeRow& row) { row.text.slot = row.audio.slot = no_slot; }
+
+void sample_row(const Sample& op, int64_t index) {
+  DecodeRow& row = *row_of<DecodeRow>(op.rows, index);
+  if (row.text.slot == no_slot) return;
+  const auto [token, logprob, bonus] = *row_of<Candidate>(op.candidates, index);
+  row_of<Choice>(op.choices, index)[row.step++] = {token, logprob, 0, -INFINITY, -INFINITY};
+  row.score += logprob + bonus;
+  if (token == op.rules.end_token || token == no_token || row.text.position >= row.last_position) return go_idle(row);
+  advance(op.rules, row, token);
+}
+
+// What a step of beam search keeps of one group's candidates.
+struct Selection {
+  std::array<Choice, max_beams> choices;
+  std::array<float, max_beams> totals;
+  int64_t kept = 0;
+  int32_t endings = 0;
+};
+
+Selection scan_candidates(const BeamSelect& op, int64_t first) {
+  const int64_t per_row = op.beams + 1;
+  const auto candidate = [&](int64_t i) { return row_of<Candidate>(op.candidates, first + i / per_row)[i % per_row]; };
+  std::array<float, size_t{max_beams} * (max_beams + 1)> storage;
+  const std::span totals(storage.data(), op.beams * per_row);
+  for (int64_t i = 0; i < std::ssize(totals); ++i) {
+    const float score = row_of<DecodeRow>(op.rows, first + i / per_row)->score;
+    totals[i] = std::max(-INFINITY, score + candidate(i).logprob + candidate(i).bonus);  // NaN is never met either
+  }
+  Selection selection;
+  selection.choices.fill({op.rules.end_token, -INFINITY, 0, -INFINITY, -INFINITY});
+  selection.totals.fill(-INFINITY);
+  while (selection.kept < op.beams) {
+    const int64_t best = std::ranges::max_element(totals) - totals.begin();
+    const float total = std::exchange(totals[best], -INFINITY);
+    if (total == -INFINITY) break;
+    const auto parent = static_cast<int32_t>(best / per_row);
+    if (candidate(best).token == op.rules.end_token) {
+      selection.choices[parent].end_logprob = candidate(best).logprob;
+      selection.choices[parent].end_score = total;
+      ++selection.endings;
+    } else {
+      Choice& choice = selection.choices[selection.kept];
+      choice = {candidate(best).token, candidate(best).logprob, parent, choice.end_logprob, choice.end_score};
+      selection.totals[selection.kept++] = total;
+    }
+  }
+  return selection;
+}
+
+// `old_ancestry` has room for the group's.
+void select_beams(const BeamSelect& op, int64_t first, int32_t* old_ancestry) {
+  const DecodeRow leader = *row_of<DecodeRow>(op.rows, first);
+  if (leader.text.slot == no_slot) return;
+  const Selection selection = scan_candidates(op, first);
+  const int64_t length = std::min<int64_t>(leader.text.position + 1, op.ancestry.cols);
+  std::array<DecodeRow, max_beams> old_rows;
+  for (int64_t beam = 0; beam < op.beams; ++beam) {
+    old_rows[beam] = *row_of<DecodeRow>(op.rows, first + beam);
+    std::copy_n(row_of<int32_t>(op.ancestry, first + beam), length, old_ancestry + beam * length);
+  }
+  for (int64_t beam = 0; beam < op.beams; ++beam) {
+    const Choice& choice = selection.choices[beam];
+    DecodeRow& row = *row_of<DecodeRow>(op.rows, first + beam) = old_rows[choice.parent];
+    row.text.slot = old_rows[beam].text.slot;
+    row.seed = old_rows[beam].seed;
+    row.score = selection.totals[beam];
+    row.endings_left -= selection.endings;
+    advance(op.rules, row, choice.token);
+    row_of<Choice>(op.choices, first + beam)[row.step++] = choice;
+    std::copy_n(old_ancestry + choice.parent * length, length, row_of<int32_t>(op.ancestry, first + beam));
+    if (row.endings_left <= 0 || selection.kept == 0 || leader.text.position >= leader.last_position) go_idle(row);
+  }
+}
+
+}  // namespace
+
+void add_op(Plan& plan, const Sample& op) {
+  plan.for_each_row(op.rows.rows, 1, [&op](int64_t row, const Scratch&) { sample_row(op, row); });
+}
+
+void add_op(Plan& plan, const BeamSelect& op) {
+  const auto old_ancestry = plan.own<int32_t>(op.beams * op.ancestry.cols);
+  plan.for_each_row(op.rows.rows / op.beams, 1, [=, &op](int64_t group, const Scratch& scratch) {
+    select_beams(op, group * op.beams, scratch[old_ancestry]);
+  });
+}
+
+}  // namespace pinna::cpu

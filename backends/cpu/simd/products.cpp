@@ -1,0 +1,233 @@
+// The inner loop of products. The sums of a strip's rows by a panel's two vectors of columns fill the registers; each
+// step loads the two vectors once and broadcasts one word of each row. A whole strip is bound by arithmetic, with the
+// strip in the first cache level and the panels in the second. Fewer rows are bound by reading the panels, which lie in
+// the order of their use. After each block the sums are scaled and added to the f32 result.
+#include "backends/cpu/simd/formats.h"
+
+namespace pinna::cpu::PINNA_INSTRUCTION_SET {
+namespace {
+
+constexpr int panel_vectors = 2;
+constexpr int panel_columns = panel_vectors * lanes;
+
+// ---- How each format adds the products of two vectors of words to a sum
+
+#if defined(__AVX512VNNI__) || defined(__AVXVNNI__)
+#define PINNA_VNNI
+#endif
+
+struct F32Arithmetic {
+  using Format = F32Format;
+  using Sum = F32;
+  PINNA_INLINE static Sum start(const Word* /*starts*/) { return Sum{}; }
+  PINNA_INLINE static void add(Sum& sum, U32 left, U32 right) {
+    sum = multiply_add(as<F32>(left), as<F32>(right), sum);
+  }
+  PINNA_INLINE static F32 total(Sum sum) { return sum; }
+};
+
+#if defined(__x86_64__)
+
+// These are in assembly because GCC copies and spills the sums of the same loop written with intrinsics.
+#if defined(__AVX512F__)
+#define PINNA_VNNI_PREFIX ""
+#else
+#define PINNA_VNNI_PREFIX "%{vex%} "
+#endif
+
+struct Int16Arithmetic {
+  using Format = Int16Format;
+  using Sum = I32;
+  PINNA_INLINE static Sum start(const Word* /*starts*/) { return Sum{}; }
+  PINNA_INLINE static void add(Sum& sum, U32 left, U32 right) {
+#if defined(PINNA_VNNI)
+    asm(PINNA_VNNI_PREFIX "vpdpwssd %2, %1, %0" : "+v"(sum) : "v"(left), "v"(right));
+#elif defined(__AVX2__)
+    I32 products;
+    asm("vpmaddwd %3, %2, %1; vpaddd %1, %0, %0" : "+v"(sum), "=&v"(products) : "v"(left), "v"(right));
+#else
+    asm("pmaddwd %2, %1; paddd %1, %0" : "+x"(sum), "+&x"(left) : "x"(right));
+#endif
+  }
+  PINNA_INLINE static F32 total(Sum sum) { return to_float(sum); }
+};
+
+#if defined(PINNA_VNNI)
+
+struct Int8Arithmetic {
+  using Format = Int8Format<ByteProduct::signed_by_unsigned>;
+  using Sum = I32;
+  PINNA_INLINE static Sum start(const Word* starts) { return as<I32>(U32{} + *starts); }
+  PINNA_INLINE static void add(Sum& sum, U32 left, U32 right) {
+    asm(PINNA_VNNI_PREFIX "vpdpbusd %1, %2, %0" : "+v"(sum) : "v"(left), "v"(right));
+  }
+  PINNA_INLINE static F32 total(Sum sum) { return to_float(sum); }
+};
+
+#elif defined(__AVX2__)
+
+struct Int8Arithmetic {
+  using Format = Int8Format<ByteProduct::in_short_sums>;
+  using Sum = U16;
+  PINNA_INLINE static Sum start(const Word* starts) { return as<U16>(U32{} + *starts); }
+  PINNA_INLINE static void add(Sum& sum, U32 left, U32 right) {
+    U16 products;
+    asm("vpmaddubsw %2, %3, %1; vpaddw %1, %0, %0" : "+v"(sum), "=&v"(products) : "v"(left), "v"(right));
+  }
+  PINNA_INLINE static void widen_into(I32& wide, Sum sum) {
+    static constexpr U16 ones = U16{} + 1;
+    asm("vpmaddwd %2, %1, %1; vpaddd %0, %1, %1; vmovups %1, %0" : "+m"(wide), "+v"(sum) : "m"(ones));
+  }
+};
+
+#else
+
+using Int8Arithmetic = Int16Arithmetic;  // SSE2 multiplies no bytes
+
+#endif
+
+#else  // NEON
+
+struct Int16Arithmetic {
+  using Format = Int16Format;
+  // The two halves of each word are summed apart, until the end.
+  struct Sum {
+    int32x4_t low;
+    int32x4_t high;
+  };
+  PINNA_INLINE static Sum start(const Word* /*starts*/) { return Sum{}; }
+  PINNA_INLINE static void add(Sum& sum, U32 left, U32 right) {
+    sum.low = vmlal_s16(sum.low, vget_low_s16(as<int16x8_t>(left)), vget_low_s16(as<int16x8_t>(right)));
+    sum.high = vmlal_high_s16(sum.high, as<int16x8_t>(left), as<int16x8_t>(right));
+  }
+  PINNA_INLINE static F32 total(Sum sum) { return to_float(vpaddq_s32(sum.low, sum.high)); }
+};
+
+#if defined(__ARM_FEATURE_DOTPROD)
+
+struct Int8Arithmetic {
+  using Format = Int8Format<ByteProduct::signed_by_signed>;
+  using Sum = I32;
+  PINNA_INLINE static Sum start(const Word* /*starts*/) { return Sum{}; }
+  PINNA_INLINE static void add(Sum& sum, U32 left, U32 right) {
+    sum = vdotq_s32(sum, as<int8x16_t>(left), as<int8x16_t>(right));
+  }
+  PINNA_INLINE static F32 total(Sum sum) { return to_float(sum); }
+};
+
+#else
+
+using Int8Arithmetic = Int16Arithmetic;
+
+#endif
+#endif
+
+// ---- The loop
+
+template <class Arithmetic>
+struct Product {
+  using Sum = typename Arithmetic::Sum;
+  // Three quarters of the registers hold sums.
+  static constexpr int strip_rows = registers * 3 / 4 / panel_vectors / (sizeof(Sum) / sizeof(F32));
+  using Operands = Layout<typename Arithmetic::Format, strip_rows, panel_columns>;
+  static constexpr int64_t row_words = Operands::row_words;
+  // Every block is whole runs of words.
+  static constexpr int run_words = lanes;
+
+  template <int rows, class Body>
+  PINNA_INLINE static void for_each_sum(Body body) {
+    PINNA_UNROLL
+    for (int row = 0; row < rows; ++row) {
+      PINNA_UNROLL
+      for (int vector = 0; vector < panel_vectors; ++vector) body(row, vector);
+    }
+  }
+
+  template <int rows>
+  PINNA_INLINE static void start(Sum (&sums)[rows][panel_vectors], const Word* starts) {
+    for_each_sum<rows>([&](int row, int vector) { sums[row][vector] = Arithmetic::start(starts + row * row_words); });
+  }
+
+  template <int rows>
+  PINNA_INLINE static void add_words(Sum (&sums)[rows][panel_vectors], const Word* left, const Word* right,
+                                     int64_t count) {
+    constexpr int steps = 4;
+    constexpr int prefetch_words = 512;
+    for (const Word* end = left + count; left != end; left += steps, right += steps * panel_columns) {
+      PINNA_UNROLL
+      for (int step = 0; step < steps; ++step) {
+        const Word* line = right + step * panel_columns;
+        U32 columns[panel_vectors];
+        PINNA_UNROLL
+        for (int vector = 0; vector < panel_vectors; ++vector) {
+          columns[vector] = load<U32>(line + vector * lanes);
+          const bool starts_cache_line = (step * panel_columns + vector * lanes) % 16 == 0;
+          if (rows < strip_rows && starts_cache_line) __builtin_prefetch(line + vector * lanes + prefetch_words);
+        }
+        for_each_sum<rows>([&](int row, int vector) {
+          Arithmetic::add(sums[row][vector], U32{} + left[row * row_words + step], columns[vector]);
+        });
+      }
+    }
+  }
+
+  // Calls emit(row, vector, the unscaled products of one block).
+  template <int rows, class Emit>
+  PINNA_INLINE static void multiply_block(const Word* left, const Word* right, int64_t words, Emit emit) {
+    const Word* starts = left + Operands::block_words + 1;
+    Sum sums[rows][panel_vectors];
+    if constexpr (std::is_same_v<Sum, U16>) {
+      I32 wide[rows][panel_vectors];
+      for_each_sum<rows>([&](int row, int vector) { wide[row][vector] = I32{}; });
+      for (int64_t first = 0; first < words; first += run_words, ++starts) {
+        start(sums, starts);
+        add_words(sums, left + first, right + first * panel_columns, run_words);
+        for_each_sum<rows>([&](int row, int vector) { Arithmetic::widen_into(wide[row][vector], sums[row][vector]); });
+      }
+      for_each_sum<rows>([&](int row, int vector) { emit(row, vector, to_float(wide[row][vector])); });
+    } else {
+      start(sums, starts);
+      add_words(sums, left, right, words);
+      for_each_sum<rows>([&](int row, int vector) { emit(row, vector, Arithmetic::total(sums[row][vector])); });
+    }
+  }
+
+  template <int rows>
+  [[gnu::flatten, gnu::noinline]] static void multiply_rows(const Word* strip, const Word* right, int64_t panel_count,
+                                                            int64_t depth, float* out, int64_t out_stride) {
+    for (int64_t panel = 0; panel < panel_count; ++panel, out += panel_columns) {
+      const Word* left = strip;
+      for (int64_t first = 0; first < depth; first += block_depth, left += strip_rows * row_words) {
+        const int64_t words = smaller(depth - first, block_depth) / Arithmetic::Format::values_per_word;
+        const Word* scales = right + words * panel_columns;
+        multiply_block<rows>(left, right, words, [&](int row, int vector, F32 products) {
+          float* result = out + row * out_stride + vector * lanes;
+          const F32 scaled = products * load<F32>(scales + vector * lanes);
+          const F32 row_scale = splat(as<float>(left[row * row_words + Operands::block_words]));
+          store(result, first == 0 ? scaled * row_scale : multiply_add(scaled, row_scale, load<F32>(result)));
+        });
+        right = scales + panel_columns;
+      }
+    }
+  }
+
+  static void multiply(const Word* strip, int64_t rows, const Word* panels, int64_t panel_count, int64_t depth,
+                       float* out, int64_t out_stride) {
+    // Up to six rows, as many beams are, get a loop of their own; more are rounded up to an even number.
+    with_constant<strip_rows>(rows, [&](auto count) {
+      multiply_rows<(count > 6 ? count + count % 2 : count)>(strip, panels, panel_count, depth, out, out_stride);
+    });
+  }
+
+  static constexpr ProductKernels kernels() { return Operands::with(multiply); }
+};
+
+}  // namespace
+
+#if !defined(PINNA_VNNI)
+extern constexpr ProductKernels f32_product = Product<F32Arithmetic>::kernels();
+#endif
+extern constexpr ProductKernels int16_product = Product<Int16Arithmetic>::kernels();
+extern constexpr ProductKernels int8_product = Product<Int8Arithmetic>::kernels();
+
+}  // namespace pinna::cpu::PINNA_INSTRUCTION_SET

@@ -1,0 +1,245 @@
+// The kernels that work along a row. Each streams its operands once, and is bound by memory; where a row is needed
+// twice, the second pass finds it in the cache. The two small products at the end are for a few rows at a time, and are
+// bound by reading their 8-bit or 16-bit operand, which they widen in registers.
+#include "backends/cpu/simd/functions.h"
+#include "backends/cpu/simd/spans.h"
+#include "core/host_matrix.h"
+
+namespace pinna::cpu::PINNA_INSTRUCTION_SET {
+namespace {
+
+// ---- Element by element
+
+[[gnu::flatten]] void scale(Values x, float factor, Values out, int64_t count) {
+  for_each_vector(count, [&](auto at) { at.write(out, at.read(x) * factor); });
+}
+
+[[gnu::flatten]] void activate_row(Values x, Values bias, Activation activation, Values residual, Values out,
+                                   int64_t count) {
+  with_form(activation, [&]<Activation form> {
+    for_each_vector(count, [&](auto at) {
+      const F32 result = activate<form>(bias.data != nullptr ? at.read(x) + at.read(bias) : at.read(x));
+      at.write(out, residual.data != nullptr ? result + at.read(residual) : result);
+    });
+  });
+}
+
+[[gnu::flatten]] void geglu(Values gate, Values up, Activation activation, Values out, int64_t count) {
+  with_form(activation, [&]<Activation form> {
+    for_each_vector(count, [&](auto at) { at.write(out, activate<form>(at.read(gate)) * at.read(up)); });
+  });
+}
+
+[[gnu::flatten]] void geglu_backward(Values gate, Values up, Values d_out, Activation activation, Values d_gate,
+                                     Values d_up, int64_t count) {
+  with_form(activation, [&]<Activation form> {
+    if constexpr (form != Activation::none && form != Activation::gelu_ggml) {
+      for_each_vector(count, [&](auto at) {
+        const F32 x = at.read(gate);
+        const F32 gradient = at.read(d_out);
+        const F32 gate_gradient = gradient * at.read(up) * slope<form>(x);
+        const F32 up_gradient = gradient * activate<form>(x);
+        at.write(d_gate, gate_gradient);
+        at.write(d_up, up_gradient);
+      });
+    }
+  });
+}
+
+// ---- Reductions
+
+[[gnu::flatten]] NormStatistics normalise(Values x, Values residual, const NormParameters& norm, Values sum, Values out,
+                                          float* scratch, int64_t count) {
+  const Values row = floats(scratch);
+  const float total = sum_over(count, [&](auto at) {
+    const F32 value = residual.data != nullptr ? at.read(x) + at.read(residual) : at.read(x);
+    if (sum.data != nullptr) at.write(sum, value);
+    at.write(row, value);
+    return value;
+  });
+  // The deviations from a rounded mean also tell by how much it is off, which matters where it dwarfs them.
+  const float rough_mean = total / static_cast<float>(count);
+  const float error = sum_over(count, [&](auto at) { return at.read(row) - rough_mean; }) / static_cast<float>(count);
+  const auto deviation = [&](auto at) { return at.read(row) - rough_mean - error; };
+  const float squares = sum_over(count, [&](auto at) { return deviation(at) * deviation(at); });
+  const float inverse_deviation = 1 / __builtin_sqrtf(squares / static_cast<float>(count) + norm.epsilon);
+  const Values weight = norm.weight;
+  const Values bias = norm.bias;
+  for_each_vector(count, [&](auto at) {
+    at.write(out, multiply_add(deviation(at) * inverse_deviation, at.read(weight), at.read(bias)));
+  });
+  return {rough_mean + error, inverse_deviation};
+}
+
+[[gnu::flatten]] float maximum(Values x, int64_t count) {
+  I32 unordered{};
+  const float top = largest_over(count, [&](auto at) {
+    const F32 values = at.read(x);
+    unordered |= values != values;  // NOLINT(misc-redundant-expression): true of NaNs
+    return values;
+  });
+  return any(unordered) ? __builtin_nanf("") : top;
+}
+
+[[gnu::flatten]] float exponentiate(Values x, float factor, float top, float* out, int64_t count) {
+  // Smaller terms are dropped, so that neither they nor their products are subnormal, which is slow.
+  constexpr float least_exponent = -100;
+  return sum_over(count, [&](auto at) {
+    const F32 term = exp2((at.read(x) - top) * (factor * log2_e), least_exponent);
+    if (out != nullptr) at.write(floats(out), term);
+    return term;
+  });
+}
+
+// ---- Logits
+
+void ban(float* logits, const uint32_t* mask, int64_t count) {
+  for (int64_t first = 0; first < count; first += 32) {
+    for (uint32_t bits = mask[first / 32]; bits != 0; bits &= bits - 1) {
+      const int64_t id = first + __builtin_ctz(bits);
+      if (id < count) logits[id] = -infinity;
+    }
+  }
+}
+
+int64_t find_at_least(const float* values, int64_t first, int64_t count, float threshold) {
+  while (first + lanes <= count && !any(load<F32>(values + first) >= threshold)) first += lanes;
+  while (first < count && !(values[first] >= threshold)) ++first;
+  return first;
+}
+
+// ---- Caches
+
+float quantise_head(const float* values, int8_t* out) {
+  const float step = peak_of(values, square_side) / 127;
+  const F32 inverse = splat(step > 0 ? 1 / step : 0);
+  for (int64_t first = 0; first < square_side; first += lanes) {
+    const U32 rounded = as<U32>(multiply_add(load<F32>(values + first), inverse, splat(rounder)));
+    for (int lane = 0; lane < lanes; ++lane) out[first + lane] = static_cast<int8_t>(rounded[lane]);
+  }
+  return step;
+}
+
+PINNA_INLINE F32 widen(const float* from) { return load<F32>(from); }
+PINNA_INLINE F32 widen(const uint16_t* from) { return load_f16(from); }
+PINNA_INLINE F32 widen(const int8_t* from) { return to_float(load_int8(from)); }
+
+// The sums of a few rows and four vectors' columns stay in registers while the lines go by.
+constexpr int line_vectors = 4;
+constexpr int most_weighted_rows = registers == 32 ? 6 : 3;
+
+template <int rows, class Element>
+void add_weighted_piece(const WeightedLines& sum, int64_t first_row, int64_t first_column) {
+  const Element* line = static_cast<const Element*>(sum.lines) + first_column;
+  const float* weights = sum.weights + first_row * sum.weights_stride;
+  float* out = sum.out + first_row * sum.out_stride + first_column;
+  F32 sums[rows][line_vectors];
+  PINNA_UNROLL
+  for (int row = 0; row < rows; ++row) {
+    PINNA_UNROLL
+    for (int i = 0; i < line_vectors; ++i) sums[row][i] = load<F32>(out + row * sum.out_stride + i * lanes);
+  }
+  for (int64_t index = 0; index < sum.count; ++index, line += square_side) {
+    PINNA_UNROLL
+    for (int i = 0; i < line_vectors; ++i) {
+      if (i * lanes * sizeof(Element) % 64 == 0) __builtin_prefetch(line + square_side * square_side + i * lanes);
+      const F32 values = widen(line + i * lanes);
+      PINNA_UNROLL
+      for (int row = 0; row < rows; ++row) {
+        sums[row][i] = multiply_add(splat(weights[row * sum.weights_stride + index]), values, sums[row][i]);
+      }
+    }
+  }
+  PINNA_UNROLL
+  for (int row = 0; row < rows; ++row) {
+    PINNA_UNROLL
+    for (int i = 0; i < line_vectors; ++i) store(out + row * sum.out_stride + i * lanes, sums[row][i]);
+  }
+}
+
+template <class Element>
+void add_weighted(const WeightedLines& sum) {
+  for (int64_t row = 0; row < sum.rows; row += most_weighted_rows) {
+    for (int64_t column = 0; column < square_side; column += line_vectors * lanes) {
+      with_constant<most_weighted_rows>(sum.rows - row,
+                                        [&](auto rows) { add_weighted_piece<rows, Element>(sum, row, column); });
+    }
+  }
+}
+
+void add_weighted_lines(const WeightedLines& sum) {
+  switch (sum.element) {
+    case CacheElement::f32: return add_weighted<float>(sum);
+    case CacheElement::f16: return add_weighted<uint16_t>(sum);
+    case CacheElement::int8: return add_weighted<int8_t>(sum);
+  }
+}
+
+// ---- Matrices that came quantised
+
+// Calls body(index, values) for each vector of a row.
+template <class Body>
+PINNA_INLINE void for_each_dequantised(const QuantisedRows& matrix, int64_t row, Body body) {
+  constexpr int prefetch_distance = 2048;
+  const int8_t* values = matrix.values + row * matrix.depth;
+  int64_t block = row * matrix.depth / quantised_block;
+  for (int64_t first = 0; first < matrix.depth; first += quantised_block, ++block) {
+    __builtin_prefetch(values + first + prefetch_distance);
+    const F32 step = splat(widen_f16(matrix.scales[block]));
+    const F32 minimum = splat(matrix.minimums != nullptr ? widen_f16(matrix.minimums[block]) : 0);
+    PINNA_UNROLL
+    for (int i = 0; i < quantised_block / lanes; ++i) {
+      body(first, i, multiply_add(widen(values + first + i * lanes), step, minimum));
+    }
+  }
+}
+
+void dequantise(const QuantisedRows& matrix, int64_t row, float* out) {
+  for_each_dequantised(matrix, row, [&](int64_t first, int i, F32 values) { store(out + first + i * lanes, values); });
+}
+
+template <int rows>
+void dot_quantised(const float* left, const QuantisedRows& matrix, int64_t column, float* out, int64_t out_stride) {
+  F32 sums[rows][2] = {};
+  for_each_dequantised(matrix, column, [&](int64_t first, int i, F32 values) {
+    PINNA_UNROLL
+    for (int row = 0; row < rows; ++row) {
+      F32& sum = sums[row][i % 2];
+      sum = multiply_add(load<F32>(left + row * matrix.depth + first + i * lanes), values, sum);
+    }
+  });
+  PINNA_UNROLL
+  for (int row = 0; row < rows; ++row) out[row * out_stride] = sum_of(sums[row][0] + sums[row][1]);
+}
+
+void multiply_quantised(const float* left, int64_t rows, const QuantisedRows& matrix, int64_t first, int64_t columns,
+                        float* out, int64_t out_stride) {
+  constexpr int most_rows = 5;
+  for (int64_t row = 0; row < rows; row += most_rows) {
+    with_constant<most_rows>(rows - row, [&](auto count) {
+      for (int64_t i = 0; i < columns; ++i) {
+        dot_quantised<count>(left + row * matrix.depth, matrix, first + i, out + row * out_stride + i, out_stride);
+      }
+    });
+  }
+}
+
+}  // namespace
+
+extern constexpr RowKernels row_kernels{
+    .scale = scale,
+    .activate = activate_row,
+    .geglu = geglu,
+    .geglu_backward = geglu_backward,
+    .normalise = normalise,
+    .maximum = maximum,
+    .exponentiate = exponentiate,
+    .ban = ban,
+    .find_at_least = find_at_least,
+    .quantise_head = quantise_head,
+    .add_weighted_lines = add_weighted_lines,
+    .dequantise = dequantise,
+    .multiply_quantised = multiply_quantised,
+};
+
+}  // namespace pinna::cpu::PINNA_INSTRUCTION_SET
