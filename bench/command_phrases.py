@@ -44,12 +44,14 @@ HOME = PhraseSet(
         f"vacuum|mop|air|heat|cool / the / {ROOMS}",
     ),
     unrelated=expand(
-        "where is|I lost|have you seen|she borrowed|bring me / my wallet|the ladder|your sister|a pencil|the map|that book",
+        "where is|I lost|have you seen|she borrowed|bring me"
+        " / my wallet|the ladder|your sister|a pencil|the map|that book",
         "we had|they ordered|I hate|he cooked|do you like / pasta|fish and chips|soup|breakfast|onions",
         "see you|it rained|she leaves|not until|maybe / tomorrow|on Friday|at noon|last week|in April",
         "that is|it looks|you seem|how|rather / strange|lovely|tired|expensive|late",
         "the dog|my uncle|the train|nobody|our team / is asleep|has left|was late|won again",
-        "yes|no|hello|thanks|sorry|banana|perhaps|really|never mind|excuse me|of course|hang on|well done|oh dear|goodbye",
+        "yes|no|hello|thanks|sorry|banana|perhaps|really|never mind|excuse me",
+        "of course|hang on|well done|oh dear|goodbye",
         "bless you|me too|so what|why not|after you|come in|sit down|hurry up|be careful|good luck",
     ),
     near_misses=expand(
@@ -68,8 +70,8 @@ GAME = PhraseSet(
         "show|hide / the map|the inventory|the score",
         "save|load|quit / the game",
         "select|deselect / all|the target",
-        "fire|reload|jump|crouch|retreat|attack|follow me|hold position|cover me|go back|use the medkit|throw a grenade",
-        "where am I",
+        "fire|reload|jump|crouch|retreat|attack|follow me|hold position|cover me|go back",
+        "use the medkit|throw a grenade|where am I",
     ),
     more=expand(
         f"send|move|march / the / {UNITS} / north|south|east|west|forward|home",

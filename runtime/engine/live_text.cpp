@@ -1,7 +1,7 @@
 #include "engine/live_text.h"
 
 #include <algorithm>
-#include <numeric>
+#include <limits>
 
 #include "core/text.h"
 
@@ -13,20 +13,24 @@ constexpr size_t history_bytes = 1000;
 constexpr float ms_per_letter = 150;
 constexpr int64_t shortest_word_ms = 100;
 
+// The cut may have spoilt the start of either text, so letters are cheap to leave out there.
+constexpr float leading_letter_cost = 0.3F;
+
 // Edit distances between a fixed text and another that grows.
 class EditDistance {
  public:
   explicit EditDistance(std::string fixed) : fixed_(std::move(fixed)), row_(fixed_.size() + 1) {
-    std::iota(row_.begin(), row_.end(), 0);
+    for (size_t i = 0; i < row_.size(); ++i) row_[i] = i * leading_letter_cost;
   }
 
-  int value() const { return row_.back(); }
+  float value() const { return row_.back(); }
 
   void append(std::string_view text) {
     for (const char letter : text) {
-      int diagonal = row_[0]++;
+      float diagonal = row_[0];
+      row_[0] += leading_letter_cost;
       for (size_t i = 1; i < row_.size(); ++i) {
-        const int replaced = diagonal + (fixed_[i - 1] == letter ? 0 : 1);
+        const float replaced = diagonal + (fixed_[i - 1] == letter ? 0 : 1);
         diagonal = row_[i];
         row_[i] = std::min({replaced, row_[i] + 1, row_[i - 1] + 1});
       }
@@ -35,7 +39,7 @@ class EditDistance {
 
  private:
   std::string fixed_;
-  std::vector<int> row_;
+  std::vector<float> row_;
 };
 
 // How badly a pass's times fit the claim that its first `count` words are those that end at `end_ms`.
@@ -68,13 +72,15 @@ Segment words_of_segment(const Segment& segment, size_t from, size_t to) {
 
 Segment LiveText::fresh(const Segment& heard) const {
   if (anchor_.empty()) return words_of_segment(heard, 0, heard.words.size());
+  // The spaces give weight to words as short as "a" or "2".
+  const auto letters = [this](const Word& word) { return speller_.key(word.text) + "  "; };
   std::string final_letters;
-  for (const Word& word : anchor_) final_letters += speller_.key(word.text);
+  for (const Word& word : anchor_) final_letters += letters(word);
 
   EditDistance distance(final_letters);
   std::vector<float> costs;
   for (size_t count = 0; count <= heard.words.size(); ++count) {
-    if (count > 0) distance.append(speller_.key(heard.words[count - 1].text));
+    if (count > 0) distance.append(letters(heard.words[count - 1]));
     costs.push_back(distance.value() + misfit_ms(heard.words, count, anchor_.back().to_ms) / ms_per_letter);
   }
   return words_of_segment(heard, std::ranges::min_element(costs) - costs.begin(), heard.words.size());
@@ -97,11 +103,15 @@ void LiveText::cut(int64_t ms) {
   const auto kept = std::ranges::find_if(anchor_, [ms](const Word& word) { return word.to_ms > ms; });
   for (auto word = anchor_.begin(); word != kept; ++word) history_ += word->text;
   anchor_.erase(anchor_.begin(), kept);
-  previous_.clear();
 
   size_t excess = history_.size() - std::min(history_.size(), history_bytes);
   excess -= unfinished_utf8(std::string_view(history_).substr(0, excess));
   history_.erase(0, excess);
+}
+
+void LiveText::close() {
+  cut(std::numeric_limits<int64_t>::max());
+  previous_.clear();
 }
 
 }  // namespace pinna

@@ -28,6 +28,9 @@ class LiveText {
   // The window now starts here. Final words that end by then become history.
   void cut(int64_t ms);
 
+  // The next window has nothing of this one.
+  void close();
+
   // The latest final text from before the window.
   const std::string& history() const { return history_; }
 

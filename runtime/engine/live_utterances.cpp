@@ -29,8 +29,8 @@ constexpr int64_t longest_window = samples_from_ms(20000);
 // The last words of a window lack the context that settles them.
 constexpr int64_t unsettled_ms = 1500;
 // How much sound of final words a window keeps.
-constexpr int64_t least_overlap = samples_from_ms(800);
-constexpr int64_t most_overlap = samples_from_ms(2500);
+constexpr int64_t least_overlap = samples_from_ms(1200);
+constexpr int64_t most_overlap = samples_from_ms(2800);
 
 bool ends_clause(const Word& word) {
   return std::ranges::any_of(std::array{".", ",", "?", "!", ";", ":", "。", "、", "，", "？"},
@@ -133,7 +133,7 @@ void Utterances::close_window() {
     report_final(text_.fresh(final_pass().text));
     report_tentative({});
   }
-  text_.cut(std::numeric_limits<int64_t>::max());
+  text_.close();
   window_from_.reset();
   last_pass_.reset();
 }

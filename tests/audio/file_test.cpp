@@ -1,16 +1,15 @@
 #include <doctest/doctest.h>
 #include <sndfile.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include <cstring>
-#include <filesystem>
 #include <fstream>
 #include <thread>
 
 #include "audio/signals.h"
-#include "core/error.h"
 #include "core/file.h"
+#include "support/refusal.h"
+#include "support/temporary_folder.h"
 
 namespace pinna::test {
 namespace {
@@ -28,43 +27,29 @@ constexpr int formats[] = {pcm_wav,
                            mp3};
 constexpr int64_t length = 100000;
 
-class Scratch {
+class Scratch : public TemporaryFolder {
  public:
-  Scratch() { std::filesystem::create_directories(folder); }
-  ~Scratch() { std::filesystem::remove_all(folder); }
+  std::string store(const std::string& bytes) const { return write(name, bytes); }
 
-  std::string write(const std::string& bytes) const {
-    std::ofstream(path, std::ios::binary) << bytes;
-    return path;
-  }
-
+  // Leaves the result in `file`, too.
   std::string encode(int format) const {
     std::vector<float> samples = sentence();
     samples.resize(length);
     std::copy_n(samples.begin(), length / 2, samples.begin() + length / 2);
     SF_INFO info{.samplerate = 16000, .channels = 1, .format = format};
-    SNDFILE* writer = sf_open(path.c_str(), SFM_WRITE, &info);
+    SNDFILE* writer = sf_open(file.c_str(), SFM_WRITE, &info);
     REQUIRE(sf_writef_float(writer, samples.data(), length) == length);
     sf_close(writer);
-    const File file(path);
-    return file.read_string(0, file.size());
+    const File written(file);
+    return written.read_string(0, written.size());
   }
 
-  std::string folder = std::filesystem::temp_directory_path() / concat("pinna Антон 我 ", getpid());
-  std::string path = folder + "/בדיקה.txt";
+  const std::string name = "בדיקה.txt";
+  const std::string file = path(name);
 };
 
-void check_refused(const std::string& path, ErrorCode code, const std::string& cause) {
-  try {
-    open_audio_file(path);
-    FAIL("opened");
-  } catch (const Error& error) {
-    const std::string message = error.what();
-    CAPTURE(message);
-    CHECK(error.code() == code);
-    CHECK(message.find(path) != std::string::npos);
-    CHECK(message.find(cause) != std::string::npos);
-  }
+void check_not_opened(const std::string& path, ErrorCode code, const std::string& cause) {
+  check_refused([&] { open_audio_file(path); }, code, {path, cause});
 }
 
 TEST_CASE("16-bit samples come out as int16 / 32768") {
@@ -77,12 +62,12 @@ TEST_CASE("16-bit samples come out as int16 / 32768") {
 
 TEST_CASE("every format decodes, from a file under any name and from a pipe") {
   const Scratch scratch;
-  const std::string fifo = scratch.folder + "/fifo";
+  const std::string fifo = scratch.path("fifo");
   REQUIRE(mkfifo(fifo.c_str(), 0600) == 0);
   for (const int format : formats) {
     CAPTURE(format);
     const std::string bytes = scratch.encode(format);
-    const auto file = open_audio_file(scratch.path);
+    const auto file = open_audio_file(scratch.file);
     const std::vector<float> samples = read_all(*file);
     CHECK(std::ssize(samples) >= length);
     CHECK(std::ssize(samples) < length + 1100);  // a block coding fills up its last block
@@ -101,24 +86,24 @@ TEST_CASE("a file that is cut off gives what it has, and a warning") {
   for (const int format : formats) {
     CAPTURE(format);
     const std::string bytes = scratch.encode(format);
-    const auto file = open_audio_file(scratch.write(bytes.substr(0, bytes.size() * 2 / 3)));
+    const auto file = open_audio_file(scratch.store(bytes.substr(0, bytes.size() * 2 / 3)));
     const auto frames = std::ssize(read_all(*file));
     CHECK(frames > length * 0.4);
     CHECK(frames < length * 0.75);
-    CHECK(file->warning().find(scratch.path + " is cut off") == 0);
+    CHECK(file->warning().find(scratch.file + " is cut off") == 0);
   }
 }
 
 TEST_CASE("a WAV whose writer never filled in the length is read to its end") {
   const Scratch scratch;
   std::string bytes = scratch.encode(pcm_wav);
-  const std::vector<float> whole = read_all(*open_audio_file(scratch.path));
+  const std::vector<float> whole = read_all(*open_audio_file(scratch.file));
   for (const uint32_t data_size : {0U, 0x7ffff000U, 0x80000000U, 0xffffffffU}) {
     CAPTURE(data_size);
     const uint32_t riff_size = std::max(data_size, data_size + 36);
     std::memcpy(&bytes[4], &riff_size, 4);
     std::memcpy(&bytes[40], &data_size, 4);
-    const auto file = open_audio_file(scratch.write(bytes));
+    const auto file = open_audio_file(scratch.store(bytes));
     CHECK(largest_difference(read_all(*file), whole) == 0);
     CHECK(file->warning().empty());
   }
@@ -127,33 +112,33 @@ TEST_CASE("a WAV whose writer never filled in the length is read to its end") {
 TEST_CASE("joined files are read whole, or else reported") {
   const Scratch scratch;
   const std::string song = scratch.encode(mp3);
-  CHECK(std::ssize(read_all(*open_audio_file(scratch.write(song + song)))) == 2 * length);
+  CHECK(std::ssize(read_all(*open_audio_file(scratch.store(song + song)))) == 2 * length);
 
-  const auto chain = open_audio_file(scratch.write(scratch.encode(vorbis) + scratch.encode(vorbis)));
+  const auto chain = open_audio_file(scratch.store(scratch.encode(vorbis) + scratch.encode(vorbis)));
   CHECK(std::ssize(read_all(*chain)) == length);
-  CHECK(chain->warning() == scratch.path + " could not be decoded past 6.2 s");
+  CHECK(chain->warning() == scratch.file + " could not be decoded past 6.2 s");
 }
 
 TEST_CASE("an MP3 of variable rate that does not state its length is read to its end") {
   const Scratch scratch;
   std::string bytes = scratch.encode(mp3);
   bytes.replace(bytes.find("Xing"), 4, 4, '\0');
-  CHECK(std::ssize(read_all(*open_audio_file(scratch.write(bytes)))) >= length);
+  CHECK(std::ssize(read_all(*open_audio_file(scratch.store(bytes)))) >= length);
 }
 
 TEST_CASE("what is not audio is refused by name and cause") {
   const Scratch scratch;
-  check_refused(scratch.path, ErrorCode::file, "No such file");
-  check_refused(scratch.folder, ErrorCode::file, "is a folder");
-  check_refused(scratch.write(""), ErrorCode::file, "is empty");
-  check_refused(scratch.write("<html>404 Not Found</html>"), ErrorCode::audio_format, "not audio");
-  check_refused(scratch.write(scratch.encode(pcm_wav).substr(0, 30)), ErrorCode::audio_format, "damaged");
+  check_not_opened(scratch.file, ErrorCode::file, "No such file");
+  check_not_opened(scratch.path(), ErrorCode::file, "is a folder");
+  check_not_opened(scratch.store(""), ErrorCode::file, "is empty");
+  check_not_opened(scratch.store("<html>404 Not Found</html>"), ErrorCode::audio_format, "not audio");
+  check_not_opened(scratch.store(scratch.encode(pcm_wav).substr(0, 30)), ErrorCode::audio_format, "damaged");
 }
 
 TEST_CASE("waiting for a pipe's writer can be cancelled") {
   const Scratch scratch;
-  REQUIRE(mkfifo(scratch.path.c_str(), 0600) == 0);
-  CHECK_THROWS_WITH(open_audio_file(scratch.path, [] { return true; }), doctest::Contains("cancelled"));
+  REQUIRE(mkfifo(scratch.file.c_str(), 0600) == 0);
+  CHECK_THROWS_WITH(open_audio_file(scratch.file, [] { return true; }), doctest::Contains("cancelled"));
 }
 
 }  // namespace

@@ -1,0 +1,91 @@
+// A recogniser that reads from a script, for testing what is built around one.
+#pragma once
+
+#include <algorithm>
+#include <functional>
+#include <iterator>
+#include <numeric>
+#include <random>
+
+#include "engine/event.h"
+
+namespace pinna::test {
+
+// Each sample's value is its place in the stream, which tells the recogniser what it has been given.
+inline std::vector<float> numbered_samples(int64_t from, int64_t to) {
+  std::vector<float> samples(to - from);
+  std::iota(samples.begin(), samples.end(), from);
+  return samples;
+}
+
+// A word every 300 ms, with much real repetition.
+inline std::vector<Word> steady_speech(int64_t from_ms, int64_t to_ms) {
+  const char* const pattern[] = {" knit", " two,", " knit", " two", " purl", " one", " one", " together", " again"};
+  std::vector<Word> words;
+  for (int64_t ms = from_ms; ms < to_ms; ms += 300) words.push_back({pattern[ms / 300 % 9], ms, ms + 300});
+  return words;
+}
+
+inline std::vector<Event> of_type(const std::vector<Event>& events, EventType type) {
+  std::vector<Event> found;
+  std::ranges::copy_if(events, std::back_inserter(found), [type](const Event& event) { return event.type == type; });
+  return found;
+}
+
+inline std::string final_text(const std::vector<Event>& events) {
+  std::string text;
+  for (const Event& event : of_type(events, EventType::segment)) text += event.content.text;
+  return text;
+}
+
+// It has a model's faults: word times are off by up to 150 ms, and a word that the phrase cuts is misheard.
+class ScriptedRecogniser : public PhraseRecogniser {
+ public:
+  explicit ScriptedRecogniser(std::vector<Word> script) : script_(std::move(script)) {}
+
+  std::string text(int64_t from_ms, int64_t to_ms) const {
+    std::string text;
+    for (const Word& word : script_) text += word.from_ms >= from_ms && word.to_ms <= to_ms ? word.text : "";
+    return text;
+  }
+
+  void set_commands(std::span<const std::string> commands) override { wants_commands_ = !commands.empty(); }
+
+  Heard hear(const Phrase& phrase, Effort effort, const std::stop_token& stop) override {
+    ++passes;
+    thorough_passes += effort == Effort::thorough ? 1 : 0;
+    longest_phrase_ms = std::max(longest_phrase_ms, ms_from_samples(std::ssize(phrase.samples)));
+    last_history = phrase.history;
+    if (during_pass) during_pass(stop);
+    if (wants_commands_) return {.command = 0, .score = 1};
+
+    const int64_t from_ms = ms_from_samples(static_cast<int64_t>(phrase.samples.front()));
+    const int64_t to_ms = from_ms + ms_from_samples(std::ssize(phrase.samples));
+    Heard heard{.doubtful = doubts};
+    for (Word word : script_) {
+      if (word.to_ms <= from_ms || word.from_ms >= to_ms) continue;
+      if (word.from_ms < from_ms || word.to_ms > to_ms) word.text = concat(" uh", passes);
+      word.from_ms += error_ms_(random_) - from_ms;
+      word.to_ms += error_ms_(random_) - from_ms;
+      heard.text.words.push_back(word);
+      heard.text.tokens.push_back({.text = word.text.substr(0, 2)});
+      heard.text.tokens.push_back({.text = word.text.substr(2)});
+    }
+    return heard;
+  }
+
+  bool doubts = false;
+  std::function<void(const std::stop_token&)> during_pass;
+  int passes = 0;
+  int thorough_passes = 0;
+  int64_t longest_phrase_ms = 0;
+  std::string last_history;
+
+ private:
+  std::vector<Word> script_;
+  bool wants_commands_ = false;
+  std::mt19937 random_;
+  std::uniform_int_distribution<int> error_ms_{-150, 150};
+};
+
+}  // namespace pinna::test
