@@ -9,7 +9,13 @@ target_compile_options(pinna-test-ops PRIVATE -O1)
 set_source_files_properties(case.cpp expectation.cpp host_memory.cpp reference_products.cpp
   PROPERTIES COMPILE_OPTIONS -O2)
 
-foreach(backend cpu cuda vulkan)
-  add_test(NAME ops-${backend} COMMAND pinna-test-ops --backend ${backend})
-  set_tests_properties(ops-${backend} PROPERTIES SKIP_RETURN_CODE 77)
-endforeach()
+function(add_ops_test name)
+  add_test(NAME ${name} COMMAND pinna-test-ops ${ARGN})
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77)
+endfunction()
+
+add_ops_test(ops-cpu --backend cpu)
+add_ops_test(ops-cuda --backend cuda)
+add_ops_test(ops-vulkan --backend vulkan)
+add_ops_test(speech-cpu --backend cpu --speech)
+add_ops_test(speech-cuda --backend cuda --speech)

@@ -67,8 +67,7 @@ void add_cache_write(Case& test, Linear op, int64_t heads, int64_t layers, int64
   const std::vector<int32_t> lengths = lengths_of(places);
   const auto slots = static_cast<int32_t>(lengths.size());
   const auto length = static_cast<int32_t>(std::min<int64_t>(std::ranges::max(lengths) + 2, positions));
-  const auto cache = std::make_shared<HostCache>(
-      CacheShape{.layers = layers + 1, .slots = slots + 1, .positions = positions, .heads = heads});
+  const auto cache = Case::cache(layers + 1, slots + 1, positions, heads);
   std::vector<CachePlace> everywhere;
   for (int32_t slot = 0; slot <= slots; ++slot) {
     for (int32_t position = 0; position < length; ++position) everywhere.push_back({slot, position});

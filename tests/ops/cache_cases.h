@@ -5,8 +5,6 @@
 
 namespace pinna::test {
 
-inline constexpr int32_t text_positions = 448;
-inline constexpr int32_t audio_positions = 1500;
 inline constexpr CachePlace idle_place{no_slot, 0};
 
 // Against keys in [-1, 1], these give scores with a deviation of about 2, so that single keys matter.

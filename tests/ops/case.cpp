@@ -85,6 +85,11 @@ Tensor Case::places(const std::vector<CachePlace>& values) {
   return tensor;
 }
 
+std::shared_ptr<Cache> Case::cache(int64_t layers, int64_t slots, int64_t positions, int64_t heads) {
+  const Precision loosest = positions == text_positions ? Precision::balanced : Precision::fast;
+  return std::make_shared<HostCache>(CacheShape{layers, slots, positions, heads, loosest});
+}
+
 std::shared_ptr<Cache> Case::filled_cache(int64_t layers, int64_t heads, int64_t positions,
                                           const std::vector<int32_t>& lengths) {
   std::vector<CachePlace> at;
@@ -96,10 +101,9 @@ std::shared_ptr<Cache> Case::filled_cache(int64_t layers, int64_t heads, int64_t
   for (int64_t row = 0; row < x.rows; ++row) {
     if (at[row].position >= lengths[at[row].slot]) fill_row(x, row, not_a_number);
   }
-  const auto cache = std::make_shared<HostCache>(
-      CacheShape{.layers = layers, .slots = std::ssize(lengths), .positions = positions, .heads = heads});
-  fill(cache, x, at);
-  return cache;
+  std::shared_ptr<Cache> filled = cache(layers, std::ssize(lengths), positions, heads);
+  fill(filled, x, at);
+  return filled;
 }
 
 void Case::fill(const std::shared_ptr<Cache>& cache, const Tensor& x, const std::vector<CachePlace>& at) {

@@ -12,6 +12,9 @@ inline constexpr std::initializer_list<DType> float_types = {DType::f32, DType::
 inline constexpr std::initializer_list<Activation> gelu_forms = {Activation::gelu_erf, Activation::gelu_tanh,
                                                                  Activation::gelu_quick, Activation::gelu_ggml};
 
+inline constexpr int32_t text_positions = 448;
+inline constexpr int32_t audio_positions = 1500;
+
 // How a matrix lies in a file.
 enum class Storage { f32, f16, bf16, int8, int8_with_minimums };
 inline constexpr std::initializer_list<Storage> all_storages = {Storage::f32, Storage::f16, Storage::bf16,
@@ -57,6 +60,8 @@ class Case {
   static Tensor table(int64_t rows, int64_t cols) { return poisoned(DType::i32, rows, cols, {.shift = 2, .gap = 21}); }
   static Tensor places(const std::vector<CachePlace>& values);
 
+  // As in the model, `fast` leaves a cache of the text's length at `balanced`.
+  static std::shared_ptr<Cache> cache(int64_t layers, int64_t slots, int64_t positions, int64_t heads);
   // Adds an op that fills `lengths[slot]` positions of every layer, and the next few with NaN.
   std::shared_ptr<Cache> filled_cache(int64_t layers, int64_t heads, int64_t positions,
                                       const std::vector<int32_t>& lengths);
@@ -66,6 +71,8 @@ class Case {
   void add(Op op) { ops.push_back(std::move(op)); }
 
   std::vector<Op> ops;
+  // Of the rows of the case's one op, which only the device holds. The last repeat is the one that is checked.
+  int64_t repeats = 1;
   int runs = 1;                                      // of the one executable, before anything is read back
   Precision loosest = Precision::fast;               // the case runs in the precisions up to this one
   std::vector<std::pair<Tensor, Tensor>> same_bits;  // outputs that `exact` must make identical

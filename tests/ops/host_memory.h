@@ -40,6 +40,7 @@ struct HostWeights : Weights {
   std::vector<float> floats;
 };
 
+// Likewise.
 struct HostCache : Cache {
   explicit HostCache(const CacheShape& its_shape)
       : Cache(its_shape), entries(shape.layers * shape.slots * shape.positions) {}

@@ -10,6 +10,7 @@
 #include "compute/operands.h"
 #include "core/error.h"
 #include "ops/suite.h"
+#include "support/test_data.h"
 
 namespace pinna::test {
 namespace {
@@ -18,11 +19,18 @@ constexpr int exit_not_run = 2;
 constexpr int exit_skipped = 77;
 
 constexpr const char* usage = R"(Usage: pinna-test-ops [OPTION]...
+Sets of cases, in any combination:
+  --ops              every op at small sizes (the default)
+  --large            the ops, and a model of random weights, at the larger models' widths; for GPUs
+  --huge             tensors of more than 2^31 elements, which take 7 GB
+  --speech           a real model on real speech, against exact on the CPU
+Options:
   --backend LIST     of cpu, cuda and vulkan (default: all that are present)
   --kernels LIST     kernel sets (default: all of each device; "default" is each device's first)
   --precision LIST   of exact, balanced and fast
   --require LIST     back ends that must run
-  --large            the larger models' widths instead of the default cases; for GPUs
+  --model PATH       for --speech (default: the tests' whisper-tiny)
+  --clips FOLDER     for --speech: the first 30 s of each file there (default: five sentences)
   --only TEXT        cases with this in their name
   --shard I/N        every N-th case, from the I-th (counted from 0)
   --seed N           other random shapes and values
@@ -34,7 +42,9 @@ struct Options {
   std::string backends;
   std::string kernels;
   std::string required;
-  std::string cases = "default";
+  std::set<std::string> sets;
+  std::string model = tiny_model();
+  std::string clips;
   int threads = 2;
   SuiteOptions suite;
 };
@@ -45,11 +55,16 @@ bool lists(const std::string& list, std::string name) {
 }
 
 Options parse(int argc, char** argv) {
-  static constexpr std::array<option, 11> known{{{"backend", required_argument, nullptr, 'b'},
+  static constexpr std::array<option, 16> known{{{"ops", no_argument, nullptr, 'c'},
+                                                 {"backend", required_argument, nullptr, 'b'},
                                                  {"kernels", required_argument, nullptr, 'k'},
                                                  {"precision", required_argument, nullptr, 'p'},
                                                  {"require", required_argument, nullptr, 'r'},
                                                  {"large", no_argument, nullptr, 'c'},
+                                                 {"huge", no_argument, nullptr, 'c'},
+                                                 {"speech", no_argument, nullptr, 'c'},
+                                                 {"model", required_argument, nullptr, 'm'},
+                                                 {"clips", required_argument, nullptr, 'f'},
                                                  {"only", required_argument, nullptr, 'o'},
                                                  {"shard", required_argument, nullptr, 'n'},
                                                  {"seed", required_argument, nullptr, 's'},
@@ -64,7 +79,9 @@ Options parse(int argc, char** argv) {
       case 'k': options.kernels = value; break;
       case 'p': std::erase_if(suite.precisions, [&](Precision at) { return !lists(value, name_of(at)); }); break;
       case 'r': options.required = value; break;
-      case 'c': options.cases = known.at(index).name; break;
+      case 'c': options.sets.insert(known.at(index).name); break;
+      case 'm': options.model = value; break;
+      case 'f': options.clips = value; break;
       case 'o': suite.only = value; break;
       case 'n':
         suite.shard = std::stoi(value);
@@ -100,18 +117,25 @@ std::vector<Target> open_targets(const Options& options) {
         if (!options.kernels.empty() && !lists(options.kernels, kernels) && !is_default) continue;
         const std::string name = concat(name_of(backend.id), info.index > 0 ? concat(info.index) : "", "/", kernels);
         std::printf("%s is %s\n", name.c_str(), info.name.c_str());
-        targets.push_back({name, backend.open(info, {.threads = options.threads, .kernel_set = kernels})});
+        std::unique_ptr<Device> device = backend.open(info, {.threads = options.threads, .kernel_set = kernels});
+        targets.push_back({name, std::make_unique<DeviceQueue>(std::move(device), 0)});
       }
     }
   }
   return targets;
 }
 
+std::unique_ptr<DeviceQueue> open_baseline(const Options& options) {
+  const std::vector<Backend> backends = all_backends();
+  const Backend& cpu = *std::ranges::find(backends, BackendId::cpu, &Backend::id);
+  return std::make_unique<DeviceQueue>(cpu.open(cpu.list_devices().front(), {.threads = options.threads}), 0);
+}
+
 void check_required(const std::string& required, const std::vector<Target>& targets) {
   for (size_t start = 0, end = 0; start < required.size(); start = end + 1) {
     end = std::min(required.find(',', start), required.size());
     const std::string name = required.substr(start, end - start);
-    const auto runs = [&](const Target& target) { return lists(name, name_of(target.device->info().backend)); };
+    const auto runs = [&](const Target& target) { return lists(name, name_of(target.device().info().backend)); };
     if (std::ranges::none_of(targets, runs)) fail(ErrorCode::unavailable, name, " is required, but cannot run");
   }
 }
@@ -129,7 +153,8 @@ void run_default_cases(Suite& suite) {
   run_row_cases(suite);
 }
 
-void run_large_cases(Suite& suite) {
+void run_large_cases(Suite& suite, DeviceQueue& baseline) {
+  run_random_model_case(suite, baseline);
   for (const int64_t width : {384, 512, 768, 1280}) {
     run_encoder_cases(suite, width, 1500, 1);
     run_decoder_cases(suite, width, {1, 5, 20}, {256});
@@ -145,8 +170,10 @@ int run(const Options& options) {
   check_required(options.required, targets);
   if (targets.empty()) return exit_skipped;
   Suite suite(std::move(targets), options.suite);
-  if (options.cases == "default") run_default_cases(suite);
-  if (options.cases == "large") run_large_cases(suite);
+  if (options.sets.empty() || options.sets.contains("ops")) run_default_cases(suite);
+  if (options.sets.contains("large")) run_large_cases(suite, *open_baseline(options));
+  if (options.sets.contains("huge")) run_huge_cases(suite);
+  if (options.sets.contains("speech")) run_speech_cases(suite, *open_baseline(options), options.model, options.clips);
   suite.print_table();
   return suite.failures() == 0 && suite.checks() > 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }

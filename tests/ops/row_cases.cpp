@@ -136,6 +136,33 @@ void add_norm_extremes(Case& test, int64_t cols) {
 
 }  // namespace
 
+// 41500 rows of 51865 are just past 2^31 elements.
+void run_huge_cases(Suite& suite) {
+  constexpr int64_t cols = 51865;
+  const auto run = [&](const char* name, int64_t width, const std::function<Op(const Operands&, const Tensor&)>& make) {
+    suite.run(concat("huge ", name), [&](Case& test) {
+      const Operands draw{test, 100, width, DType::f16, true};
+      test.repeats = 415;
+      test.add(make(draw, draw.input()));
+    });
+  };
+  constexpr Activation form = Activation::gelu_erf;
+  run("add", cols, [](const Operands& draw, const Tensor& x) { return Add{x, draw.input(1, cols), x}; });
+  run("gelu", cols, [](const Operands& draw, const Tensor& x) { return Gelu{x, draw.input(1, cols), form, x}; });
+  run("geglu", cols + 1, [](const Operands& draw, const Tensor& x) { return Geglu{x, form, draw.output(x.cols / 2)}; });
+  run("geglu backward", cols + 1,
+      [](const Operands& draw, const Tensor& x) { return GegluBackward{x, draw.input(x.rows, x.cols / 2), form, x}; });
+  run("layer norm", cols, [](const Operands& draw, const Tensor& x) {
+    return LayerNorm{.x = x, .norm = draw.test.norm(cols), .out = x, .mean = draw.statistic()};
+  });
+  run("softmax", cols, [](const Operands& /*draw*/, const Tensor& x) { return Softmax{.x = x, .out = x}; });
+  run("row max", cols, [](const Operands& draw, const Tensor& x) { return RowMax{x, draw.statistic()}; });
+  run("log-sum-exp", cols, [](const Operands& draw, const Tensor& x) { return LogSumExp{x, {}, draw.statistic()}; });
+  run("linear", 32, [](const Operands& draw, const Tensor& x) {
+    return Linear{.x = x, .weights = draw.test.weights(cols, x.cols, WeightUse::many_rows), .out = draw.output(cols)};
+  });
+}
+
 void run_row_cases(Suite& suite) {
   for (const int64_t cols : {1, 31, 33, 384, 512, 768, 1280, 1500, 51865}) {
     const int64_t rows = std::clamp<int64_t>(12000 / cols, 2, 70);

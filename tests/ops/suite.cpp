@@ -39,7 +39,27 @@ class DeviceCopy {
     return op;
   }
 
+  // Swaps each tensor that is as tall as the op's first for so many copies of it, end to end.
+  Op repeat(Op op, int64_t repeats) {
+    const int64_t rows = tensors_of(op).front()->rows;
+    for (Tensor* tensor : tensors_of(op)) {
+      if (tensor->rows != rows) continue;
+      auto& [block, tall] = repeated_[tensor->buffer.get()];
+      if (!tall) {
+        block = *tensor;
+        tall = device_.tensor(block.type, repeats * rows, block.cols);
+        for (int64_t row = 0; row < tall.rows; row += rows) device_.copy(block, tall.row_range(row, rows));
+      }
+      *tensor = tall;
+    }
+    return op;
+  }
+
   Memory download() {
+    for (const auto& [buffer, tensors] : repeated_) {
+      const auto& [block, tall] = tensors;
+      device_.copy(tall.row_range(tall.rows - block.rows, block.rows), block);
+    }
     Memory memory;
     for (const auto& [host, buffer] : buffers_) {
       memory[host].resize(host->bytes);
@@ -59,7 +79,7 @@ class DeviceCopy {
   void replace(std::shared_ptr<Cache>& cache) {
     if (!cache) return;
     CacheShape shape = cache->shape;
-    shape.precision = precision_;
+    shape.precision = std::min(precision_, shape.precision);
     std::shared_ptr<Cache>& allocated = caches_[cache.get()];
     if (!allocated) allocated = device_.allocate_cache(shape);
     cache = allocated;
@@ -70,19 +90,27 @@ class DeviceCopy {
   std::map<const Buffer*, std::shared_ptr<Buffer>> buffers_;
   std::map<const Weights*, std::shared_ptr<Weights>> weights_;
   std::map<const Cache*, std::shared_ptr<Cache>> caches_;
+  std::map<const Buffer*, std::pair<Tensor, Tensor>> repeated_;
 };
 
+// Empty if a case of many repeats is past the device's limits, which it may be as long as the device says so.
 Memory run_on(Device& device, Precision precision, const Case& test, const Memory& before) {
   DeviceCopy copy(device, precision, before);
   Program program(precision);
   try {
-    for (const Op& op : test.ops) program.add(copy.translate(op));
+    for (const Op& op : test.ops) {
+      program.add(test.repeats > 1 ? copy.repeat(copy.translate(op), test.repeats) : copy.translate(op));
+    }
     ScratchArena arena;
     CompiledProgram compiled(device, program, arena, infinity);
     for (int run = 0; run < test.runs; ++run) compiled.run();
     return copy.download();
   } catch (const Error& error) {
     device.wait();  // for the uploads, before their buffers go
+    if (test.repeats > 1 && (error.code() == ErrorCode::limit || error.code() == ErrorCode::out_of_memory)) {
+      std::printf("%s is refused: %s\n", name_of(test.ops.back()), error.what());
+      return {};
+    }
     fail(error.code(), error.what(), ", in ", describe(test.ops.back()));
   }
 }
@@ -96,7 +124,7 @@ uint64_t seed_of(const std::string& name, uint64_t seed) {
 
 void Suite::run(const std::string& name, const std::function<void(Case&)>& build, std::optional<DType> activations) {
   const auto applies = [&](const Target& target, Precision precision) {
-    return !activations || target.device->activation_type(precision) == *activations;
+    return !activations || target.device().activation_type(precision) == *activations;
   };
   const bool wanted = std::ranges::any_of(targets_, [&](const Target& target) {
     return std::ranges::any_of(options_.precisions, [&](Precision precision) { return applies(target, precision); });
@@ -108,7 +136,9 @@ void Suite::run(const std::string& name, const std::function<void(Case&)>& build
   const Expectation expectation(test);
   on_each_target(name, [&](const Target& target, Precision precision) {
     if (precision > test.loosest || !applies(target, precision)) return;
-    const Verdict verdict = expectation.judge(run_on(*target.device, precision, test, expectation.before()), precision);
+    Memory after = run_on(target.device(), precision, test, expectation.before());
+    if (after.empty()) return;
+    const Verdict verdict = expectation.judge(std::move(after), precision);
     for (size_t index = 0; index < test.ops.size(); ++index) {
       const Op& op = test.ops[index];
       note_error(name_of(op), target, precision, verdict.errors[index],
@@ -149,12 +179,12 @@ void Suite::note_error(const std::string& row, const Target& target, Precision p
 void Suite::print_table() const {
   static constexpr int least_width = 8;
   const auto width_of = [](const Target& target) { return std::max<int>(least_width, std::ssize(target.name)); };
-  std::printf("\n%-18s %-9s %9s", "Largest error", "precision", "tolerance");
+  std::printf("\n%-20s %-9s %9s", "Largest error", "precision", "tolerance");
   for (const Target& target : targets_) std::printf("  %*s", width_of(target), target.name.c_str());
   for (const Precision precision : options_.precisions) {
     for (const TableRow& row : table_) {
       if (row.precision != precision) continue;
-      std::printf("\n%-18s %-9s %9.0e", row.name.c_str(), name_of(precision), row.tolerance);
+      std::printf("\n%-20s %-9s %9.0e", row.name.c_str(), name_of(precision), row.tolerance);
       for (const Target& target : targets_) {
         const auto error = row.errors.find(&target);
         if (error == row.errors.end()) {

@@ -6,7 +6,7 @@
 #include <set>
 #include <string>
 
-#include "compute/device.h"
+#include "compute/device_queue.h"
 #include "ops/case.h"
 
 namespace pinna::test {
@@ -17,7 +17,9 @@ inline constexpr std::initializer_list<Precision> all_precisions = {Precision::e
 // A device that is held to one of its kernel sets.
 struct Target {
   std::string name;
-  std::unique_ptr<Device> device;
+  std::unique_ptr<DeviceQueue> queue;
+
+  Device& device() const { return queue->device(); }
 };
 
 struct SuiteOptions {
@@ -73,6 +75,11 @@ void run_row_cases(Suite& suite);
 void run_encoder_cases(Suite& suite, int64_t width, int64_t frames, int64_t batches);
 void run_decoder_cases(Suite& suite, int64_t width, std::initializer_list<int64_t> step_rows,
                        std::initializer_list<int64_t> prompt_rows);
+void run_huge_cases(Suite& suite);
 void run_logits_case(Suite& suite, int64_t width);
+
+// Whole models, each compared with `exact` on the `baseline` device. `clips` is a folder, or empty for the tests' own.
+void run_speech_cases(Suite& suite, DeviceQueue& baseline, const std::string& model, const std::string& clips);
+void run_random_model_case(Suite& suite, DeviceQueue& baseline);
 
 }  // namespace pinna::test
