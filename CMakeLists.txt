@@ -25,6 +25,7 @@ if(PINNA_TESTS)
   enable_testing()
   add_subdirectory(tests)
   add_subdirectory(bench/speed)
+  add_subdirectory(bench/host)
 endif()
 
 if(PINNA_INSTALL)
