@@ -5,8 +5,8 @@
 
 namespace pinna::demo {
 
-constexpr std::array backend_names{"auto", "cpu", "cuda", "vulkan"};
-constexpr std::array precision_names{"balanced", "exact", "fast"};
-constexpr std::array device_kind_names{"CPU", "discrete GPU", "integrated GPU", "software GPU"};
+inline constexpr std::array backend_names{"auto", "cpu", "cuda", "vulkan"};
+inline constexpr std::array precision_names{"balanced", "exact", "fast"};
+inline constexpr std::array device_kind_names{"CPU", "discrete GPU", "integrated GPU", "software GPU"};
 
 }  // namespace pinna::demo

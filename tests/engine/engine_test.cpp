@@ -56,6 +56,7 @@ class Rig {
                              {.languages = {"en"},
                               .word_times = true,
                               .detect_speech = false,
+                              .procedure = TranscribeOptions::Procedure::reference_fixed_seek,  // which keeps nonsense
                               .beam_size = beams,
                               .temperature_step = 0,
                               .no_speech_threshold = 1},
