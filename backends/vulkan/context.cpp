@@ -1,0 +1,106 @@
+#include "backends/vulkan/context.h"
+
+namespace pinna::vulkan {
+namespace {
+
+VkDevice create_device(const Adapter& adapter, const Limits& limits, bool low_priority) {
+  std::vector<const char*> extensions;
+  const float priority = low_priority ? 0 : 1;
+  VkDeviceQueueCreateInfo queue{.sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
+                                .queueFamilyIndex = adapter.queue_family,
+                                .queueCount = 1,
+                                .pQueuePriorities = &priority};
+  // A queue's own priority counts only against the other queues of its device, which the app's are not.
+  const VkDeviceQueueGlobalPriorityCreateInfoEXT below_others{
+      .sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_GLOBAL_PRIORITY_CREATE_INFO_EXT,
+      .globalPriority = VK_QUEUE_GLOBAL_PRIORITY_LOW_EXT};
+  if (low_priority && adapter.has_extension(VK_EXT_GLOBAL_PRIORITY_EXTENSION_NAME)) {
+    extensions.push_back(VK_EXT_GLOBAL_PRIORITY_EXTENSION_NAME);
+    queue.pNext = &below_others;
+  }
+
+  VkPhysicalDeviceSubgroupSizeControlFeatures subgroups{
+      .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_FEATURES,
+      .subgroupSizeControl = VK_TRUE,
+      .computeFullSubgroups = VK_TRUE};
+#if PINNA_VULKAN_MATRICES
+  VkPhysicalDeviceVulkan12Features core{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES,
+                                        .shaderFloat16 = VK_TRUE,
+                                        .vulkanMemoryModel = VK_TRUE,
+                                        .vulkanMemoryModelDeviceScope = VK_TRUE};
+  VkPhysicalDeviceCooperativeMatrixFeaturesKHR matrices{
+      .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_MATRIX_FEATURES_KHR,
+      .pNext = &core,
+      .cooperativeMatrix = VK_TRUE};
+  if (limits.matrices) {
+    extensions.push_back(VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME);
+    subgroups.pNext = &matrices;
+  }
+#endif
+
+  const VkDeviceCreateInfo info{.sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
+                                .pNext = limits.subgroup > 1 ? &subgroups : nullptr,
+                                .queueCreateInfoCount = 1,
+                                .pQueueCreateInfos = &queue,
+                                .enabledExtensionCount = static_cast<uint32_t>(extensions.size()),
+                                .ppEnabledExtensionNames = extensions.data()};
+  VkDevice device = VK_NULL_HANDLE;
+  const VkResult result = adapter.instance->vkCreateDevice(adapter.handle, &info, nullptr, &device);
+  // A driver may refuse a priority that its queue does not have.
+  if (result != VK_SUCCESS && low_priority) return create_device(adapter, limits, false);
+  check(result, "open the device");
+  return device;
+}
+
+VkAccessFlags writes_of(VkPipelineStageFlags stages) {
+  return ((stages & compute_stage) != 0 ? VK_ACCESS_SHADER_WRITE_BIT : 0) |
+         ((stages & transfer_stage) != 0 ? VK_ACCESS_TRANSFER_WRITE_BIT : 0);
+}
+
+VkAccessFlags reads_of(VkPipelineStageFlags stages) {
+  return ((stages & compute_stage) != 0 ? VK_ACCESS_SHADER_READ_BIT : 0) |
+         ((stages & transfer_stage) != 0 ? VK_ACCESS_TRANSFER_READ_BIT : 0) |
+         ((stages & host_stage) != 0 ? VK_ACCESS_HOST_READ_BIT : 0);
+}
+
+}  // namespace
+
+Context::Context(const Adapter& its_adapter, const DeviceOptions& options)
+    : adapter(its_adapter),
+      limits(adapter.limits_of(options.kernel_set)),
+      device(create_device(adapter, limits, options.low_priority)){
+#define PINNA_VULKAN_LOAD(name) \
+  name = reinterpret_cast<PFN_##name>(adapter.instance->vkGetDeviceProcAddr(device, #name));
+          PINNA_VULKAN_DEVICE_FUNCTIONS(PINNA_VULKAN_LOAD)
+#undef PINNA_VULKAN_LOAD
+      }
+
+      Context::~Context() {
+  vkDestroyDevice(device, nullptr);
+}
+
+Commands::Commands(const Context& context)
+    : context_(context),
+      pool_(context.create(
+          context.vkCreateCommandPool, context.vkDestroyCommandPool,
+          {.sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO, .queueFamilyIndex = context.adapter.queue_family},
+          "create a command pool")) {
+  const VkCommandBufferAllocateInfo info{
+      .sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO, .commandPool = *pool_, .commandBufferCount = 1};
+  check(context.vkAllocateCommandBuffers(context.device, &info, &handle_), "allocate a command buffer");
+}
+
+void Commands::begin(VkCommandBufferUsageFlags usage) {
+  check(context_.vkResetCommandPool(context_.device, *pool_, 0), "reset a command buffer");
+  const VkCommandBufferBeginInfo info{.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO, .flags = usage};
+  check(context_.vkBeginCommandBuffer(handle_, &info), "begin a command buffer");
+}
+
+void Commands::barrier(VkPipelineStageFlags from, VkPipelineStageFlags to) {
+  const VkMemoryBarrier memory{.sType = VK_STRUCTURE_TYPE_MEMORY_BARRIER,
+                               .srcAccessMask = writes_of(from),
+                               .dstAccessMask = reads_of(to) | writes_of(to)};
+  context_.vkCmdPipelineBarrier(handle_, from, to, 0, 1, &memory, 0, nullptr, 0, nullptr);
+}
+
+}  // namespace pinna::vulkan

@@ -1,0 +1,55 @@
+#include "backends/vulkan/instance.h"
+
+#include "core/shared_library.h"
+
+namespace pinna::vulkan {
+namespace {
+
+#ifdef _WIN32
+constexpr const char* loader_name = "vulkan-1.dll";
+#else
+constexpr const char* loader_name = "libvulkan.so.1";
+#endif
+
+std::string reason_for(VkResult result) {
+  switch (result) {
+    case VK_ERROR_OUT_OF_HOST_MEMORY: return "the host is out of memory";
+    case VK_ERROR_OUT_OF_DEVICE_MEMORY: return "the device is out of memory";
+    case VK_ERROR_DEVICE_LOST: return "the device was lost";
+    case VK_ERROR_INITIALIZATION_FAILED: return "the driver failed to start";
+    case VK_ERROR_INCOMPATIBLE_DRIVER: return "the loader found no driver that works";
+    default: return concat("the driver gave error ", static_cast<int>(result));
+  }
+}
+
+}  // namespace
+
+std::string failure_message(VkResult result, const char* action) {
+  return concat("Vulkan could not ", action, ": ", reason_for(result));
+}
+
+void check(VkResult result, const char* action) {
+  if (result >= VK_SUCCESS) return;
+  const bool memory = result == VK_ERROR_OUT_OF_HOST_MEMORY || result == VK_ERROR_OUT_OF_DEVICE_MEMORY;
+  fail(memory ? ErrorCode::out_of_memory : ErrorCode::device, failure_message(result, action));
+}
+
+Instance::Instance()
+    : get_address_(
+          reinterpret_cast<PFN_vkGetInstanceProcAddr>(SharedLibrary(loader_name).find("vkGetInstanceProcAddr"))) {
+  if (get_address_ == nullptr || find<PFN_vkVoidFunction>("vkEnumerateInstanceVersion") == nullptr) {
+    fail(ErrorCode::unavailable, loader_name, " is not a loader for Vulkan 1.1 or later");
+  }
+  const VkApplicationInfo application{
+      .sType = VK_STRUCTURE_TYPE_APPLICATION_INFO, .pEngineName = "Pinna", .apiVersion = VK_API_VERSION_1_3};
+  const VkInstanceCreateInfo info{.sType = VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO, .pApplicationInfo = &application};
+  const VkResult result = find<PFN_vkCreateInstance>("vkCreateInstance")(&info, nullptr, &handle);
+  if (result != VK_SUCCESS) fail(ErrorCode::unavailable, failure_message(result, "start"));
+#define PINNA_VULKAN_LOAD(name) name = find<PFN_##name>(#name);
+  PINNA_VULKAN_INSTANCE_FUNCTIONS(PINNA_VULKAN_LOAD)
+#undef PINNA_VULKAN_LOAD
+}
+
+Instance::~Instance() { vkDestroyInstance(handle, nullptr); }
+
+}  // namespace pinna::vulkan

@@ -1,0 +1,34 @@
+// The kernels that each op comes to.
+#pragma once
+
+#include "backends/vulkan/recorder.h"
+
+namespace pinna::vulkan {
+
+// linear.cpp
+void record(Recorder& recorder, const Linear& op);
+void record(Recorder& recorder, const Conv1d& op);
+
+// attention.cpp
+void record(Recorder& recorder, const Attention& op);
+void record(Recorder& recorder, const CachedAttention& op);
+void record(Recorder& recorder, const AttentionScores& op);
+
+// decoding.cpp
+void record(Recorder& recorder, const Embed& op);
+void record(Recorder& recorder, const Constrain& op);
+void record(Recorder& recorder, const Sample& op);
+void record(Recorder& recorder, const BeamSelect& op);
+void record(Recorder& recorder, const Probe& op);
+
+// row_ops.cpp
+void record(Recorder& recorder, const Add& op);
+void record(Recorder& recorder, const Gelu& op);
+void record(Recorder& recorder, const Geglu& op);
+void record(Recorder& recorder, const GegluBackward& op);
+void record(Recorder& recorder, const LayerNorm& op);
+void record(Recorder& recorder, const Softmax& op);
+void record(Recorder& recorder, const RowMax& op);
+void record(Recorder& recorder, const LogSumExp& op);
+
+}  // namespace pinna::vulkan

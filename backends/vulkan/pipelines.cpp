@@ -1,0 +1,108 @@
+#include "backends/vulkan/pipelines.h"
+
+#include "backends/vulkan/cache_file.h"
+#include "core/file.h"
+#include "vulkan_generated/kernels.h"
+
+namespace pinna::vulkan {
+namespace {
+
+Owned<VkDescriptorSetLayout> create_set_layout(const Context& context) {
+  std::vector<VkDescriptorSetLayoutBinding> bindings(max_bindings);
+  for (uint32_t number = 0; number < max_bindings; ++number) {
+    bindings[number] = {number, VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, 1, VK_SHADER_STAGE_COMPUTE_BIT};
+  }
+  return context.create(context.vkCreateDescriptorSetLayout, context.vkDestroyDescriptorSetLayout,
+                        {.sType = VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_CREATE_INFO,
+                         .bindingCount = max_bindings,
+                         .pBindings = bindings.data()},
+                        "create a descriptor layout");
+}
+
+// All that a cache's contents are good for.
+std::string cache_identity(const VkPhysicalDeviceProperties& device) {
+  return concat(shaders_digest, " ", device.driverVersion, " ",
+                std::string_view(reinterpret_cast<const char*>(device.pipelineCacheUUID), VK_UUID_SIZE));
+}
+
+}  // namespace
+
+Pipelines::Pipelines(const Context& context, const std::string& cache_folder)
+    : context_(context), set_layout_(create_set_layout(context)) {
+  const VkPushConstantRange parameters{VK_SHADER_STAGE_COMPUTE_BIT, 0, max_parameter_bytes};
+  layout_ = context.create(context.vkCreatePipelineLayout, context.vkDestroyPipelineLayout,
+                           {.sType = VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO,
+                            .setLayoutCount = 1,
+                            .pSetLayouts = &*set_layout_,
+                            .pushConstantRangeCount = 1,
+                            .pPushConstantRanges = &parameters},
+                           "create a pipeline layout");
+  std::string saved;
+  if (!cache_folder.empty()) {
+    const VkPhysicalDeviceProperties& device = context.adapter.properties;
+    cache_path_ = join_path(cache_folder, concat("vulkan-", device.vendorID, "-", device.deviceID, ".pipelines"));
+    saved = read_cache_file(cache_path_, cache_identity(device));
+  }
+  saved_bytes_ = saved.size();
+  cache_ = context.create(context.vkCreatePipelineCache, context.vkDestroyPipelineCache,
+                          {.sType = VK_STRUCTURE_TYPE_PIPELINE_CACHE_CREATE_INFO,
+                           .initialDataSize = saved.size(),
+                           .pInitialData = saved.data()},
+                          "create a pipeline cache");
+}
+
+VkPipeline Pipelines::get(const ShaderCode& shader, const std::vector<Constant>& constants) {
+  auto found = pipelines_.find({&shader, constants});
+  if (found == pipelines_.end()) {
+    found = pipelines_.emplace(std::pair(&shader, constants), create(shader, constants)).first;
+    grown_ = true;
+  }
+  return *found->second;
+}
+
+Owned<VkPipeline> Pipelines::create(const ShaderCode& shader, const std::vector<Constant>& constants) const {
+  const std::string action = concat("compile the kernel ", shader.name);
+  const auto module = context_.create(context_.vkCreateShaderModule, context_.vkDestroyShaderModule,
+                                      {.sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
+                                       .codeSize = shader.words.size_bytes(),
+                                       .pCode = shader.words.data()},
+                                      action.c_str());
+  std::vector<VkSpecializationMapEntry> entries;
+  for (const Constant& constant : constants) {
+    const auto offset = static_cast<uint32_t>(entries.size() * sizeof(Constant) + offsetof(Constant, value));
+    entries.push_back({constant.id, offset, sizeof constant.value});
+  }
+  const VkSpecializationInfo specialisation{static_cast<uint32_t>(entries.size()), entries.data(),
+                                            constants.size() * sizeof(Constant), constants.data()};
+  VkComputePipelineCreateInfo info{.sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
+                                   .stage = {.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
+                                             .stage = VK_SHADER_STAGE_COMPUTE_BIT,
+                                             .module = *module,
+                                             .pName = "main",
+                                             .pSpecializationInfo = &specialisation},
+                                   .layout = *layout_};
+  const VkPipelineShaderStageRequiredSubgroupSizeCreateInfo subgroup{
+      .sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO,
+      .requiredSubgroupSize = static_cast<uint32_t>(context_.limits.subgroup)};
+  if (context_.limits.subgroup > 1) {
+    info.stage.pNext = &subgroup;
+    info.stage.flags = VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT;
+  }
+  VkPipeline pipeline = VK_NULL_HANDLE;
+  check(context_.vkCreateComputePipelines(context_.device, *cache_, 1, &info, nullptr, &pipeline), action.c_str());
+  return {context_.device, pipeline, context_.vkDestroyPipeline};
+}
+
+void Pipelines::save() {
+  if (!std::exchange(grown_, false) || cache_path_.empty()) return;
+  size_t bytes = 0;
+  if (context_.vkGetPipelineCacheData(context_.device, *cache_, &bytes, nullptr) != VK_SUCCESS) return;
+  if (bytes == saved_bytes_) return;  // the new pipelines came from the file
+  std::string contents(bytes, '\0');
+  if (context_.vkGetPipelineCacheData(context_.device, *cache_, &bytes, contents.data()) != VK_SUCCESS) return;
+  contents.resize(bytes);
+  write_cache_file(cache_path_, cache_identity(context_.adapter.properties), contents);
+  saved_bytes_ = bytes;
+}
+
+}  // namespace pinna::vulkan

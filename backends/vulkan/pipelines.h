@@ -1,0 +1,35 @@
+// Compute pipelines, each created when it is first asked for. All have the same layout.
+#pragma once
+
+#include <map>
+
+#include "backends/vulkan/context.h"
+#include "backends/vulkan/shader.h"
+
+namespace pinna::vulkan {
+
+class Pipelines {
+ public:
+  Pipelines(const Context& context, const std::string& cache_folder);
+
+  VkDescriptorSetLayout set_layout() const { return *set_layout_; }
+  VkPipelineLayout layout() const { return *layout_; }
+
+  VkPipeline get(const ShaderCode& shader, const std::vector<Constant>& constants);
+  // Writes the cache's file, if there is a folder for it and there are new pipelines.
+  void save();
+
+ private:
+  Owned<VkPipeline> create(const ShaderCode& shader, const std::vector<Constant>& constants) const;
+
+  const Context& context_;
+  std::string cache_path_;
+  size_t saved_bytes_ = 0;
+  Owned<VkDescriptorSetLayout> set_layout_;
+  Owned<VkPipelineLayout> layout_;
+  Owned<VkPipelineCache> cache_;
+  std::map<std::pair<const ShaderCode*, std::vector<Constant>>, Owned<VkPipeline>> pipelines_;
+  bool grown_ = false;
+};
+
+}  // namespace pinna::vulkan

@@ -1,0 +1,121 @@
+#include "backends/vulkan/queue.h"
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <cstring>
+
+#include "core/integers.h"
+
+namespace pinna::vulkan {
+namespace {
+
+constexpr int64_t staging_bytes = int64_t{16} << 20;
+constexpr size_t max_pending_copies = 64;
+// Waking from a driver's wait takes as long as several kernels, so a wait of about a slice's length polls instead.
+constexpr std::chrono::microseconds polling_time{2000};
+
+}  // namespace
+
+Queue::Queue(const Context& context)
+    : context_(context),
+      fence_(context.create(context.vkCreateFence, context.vkDestroyFence,
+                            {.sType = VK_STRUCTURE_TYPE_FENCE_CREATE_INFO}, "create a fence")),
+      staging_(context, staging_bytes, MemoryUse::staging) {
+  context.vkGetDeviceQueue(context.device, context.adapter.queue_family, 0, &queue_);
+}
+
+Queue::~Queue() { context_.vkQueueWaitIdle(queue_); }
+
+void Queue::upload(const void* from, const Tensor& tensor) {
+  const Address to = address_of(tensor);
+  for (int64_t done = 0; done < tensor.bytes(); done += staging_bytes) {
+    const int64_t bytes = std::min(tensor.bytes() - done, staging_bytes);
+    const int64_t offset = reserve_staging(bytes);
+    std::memcpy(staging_.mapped() + offset, static_cast<const std::byte*>(from) + done, bytes);
+    copied_.push_back(tensor.buffer);
+    record_copy({staging_.buffer(), offset}, {to.buffer, to.offset + done}, bytes);
+  }
+}
+
+void Queue::download(const Tensor& tensor, void* to) {
+  const Address from = address_of(tensor);
+  for (int64_t done = 0; done < tensor.bytes(); done += staging_bytes) {
+    const int64_t bytes = std::min(tensor.bytes() - done, staging_bytes);
+    const int64_t offset = reserve_staging(bytes);
+    record_copy({from.buffer, from.offset + done}, {staging_.buffer(), offset}, bytes)
+        .barrier(transfer_stage, host_stage);
+    wait();
+    std::memcpy(static_cast<std::byte*>(to) + done, staging_.mapped() + offset, bytes);
+  }
+  wait();
+}
+
+void Queue::copy(const Tensor& from, const Tensor& to) {
+  if (from.bytes() == 0) return;
+  reserve_staging(0);
+  copied_.insert(copied_.end(), {from.buffer, to.buffer});
+  record_copy(address_of(from), address_of(to), from.bytes());
+}
+
+void Queue::wait() {
+  if (idle_ && !recording_ && !failed_) return;
+  submit(VK_NULL_HANDLE, *fence_);
+  wait_for_fence();
+  require(context_.vkResetFences(context_.device, 1, &*fence_), "reset a fence");
+  staged_bytes_ = 0;
+  submitted_copies_ = 0;
+  copied_.clear();
+  idle_ = true;
+}
+
+int64_t Queue::reserve_staging(int64_t bytes) {
+  if (failed_ || staged_bytes_ + bytes > staging_bytes || submitted_copies_ == max_pending_copies) wait();
+  return std::exchange(staged_bytes_, round_up(staged_bytes_ + bytes, Buffer::alignment));
+}
+
+Commands& Queue::record_copy(Address from, Address to, int64_t bytes) {
+  if (submitted_copies_ == copies_.size()) copies_.emplace_back(context_);
+  Commands& commands = copies_[submitted_copies_];
+  if (!recording_) commands.begin(VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT);
+  recording_ = true;
+  commands.barrier(compute_stage | transfer_stage, transfer_stage);
+  const VkBufferCopy region{static_cast<VkDeviceSize>(from.offset), static_cast<VkDeviceSize>(to.offset),
+                            static_cast<VkDeviceSize>(bytes)};
+  context_.vkCmdCopyBuffer(commands.handle(), from.buffer, to.buffer, 1, &region);
+  return commands;
+}
+
+void Queue::submit(VkCommandBuffer commands, VkFence fence) {
+  if (failed_) fail(ErrorCode::device, "the Vulkan device failed earlier, and must be opened again");
+  std::array<VkCommandBuffer, 2> batch{};
+  VkSubmitInfo info{.sType = VK_STRUCTURE_TYPE_SUBMIT_INFO, .pCommandBuffers = batch.data()};
+  if (std::exchange(recording_, false)) {
+    batch[info.commandBufferCount++] = copies_[submitted_copies_++].handle();
+    require(context_.vkEndCommandBuffer(batch[0]), "record copies");
+  }
+  if (commands != VK_NULL_HANDLE) batch[info.commandBufferCount++] = commands;
+  idle_ = false;
+  require(context_.vkQueueSubmit(queue_, 1, &info, fence), "submit work");
+}
+
+void Queue::wait_for_fence() {
+  VkResult result = VK_NOT_READY;
+  if (context_.adapter.info.kind == DeviceKind::discrete_gpu) {
+    const auto end = std::chrono::steady_clock::now() + polling_time;
+    while (result == VK_NOT_READY && std::chrono::steady_clock::now() < end) {
+      result = context_.vkGetFenceStatus(context_.device, *fence_);
+    }
+  }
+  // A lost device ends the wait, so it needs no time limit.
+  if (result == VK_NOT_READY) result = context_.vkWaitForFences(context_.device, 1, &*fence_, VK_TRUE, UINT64_MAX);
+  require(result, "finish its work");
+}
+
+// Work that was promised has been dropped, whatever the cause, so nothing later could be trusted.
+void Queue::require(VkResult result, const char* action) {
+  failed_ = result < VK_SUCCESS;
+  if (failed_) fail(ErrorCode::device, failure_message(result, action));
+}
+
+}  // namespace pinna::vulkan

@@ -1,0 +1,45 @@
+// Submission and copies. Copies are gathered, and go with the next submission.
+#pragma once
+
+#include <deque>
+
+#include "backends/vulkan/memory.h"
+
+namespace pinna::vulkan {
+
+// Every command buffer opens with a barrier against all that came before it.
+class Queue {
+ public:
+  explicit Queue(const Context& context);
+  ~Queue();
+  Queue(const Queue&) = delete;
+  Queue& operator=(const Queue&) = delete;
+
+  void upload(const void* from, const Tensor& tensor);
+  void download(const Tensor& tensor, void* to);
+  void copy(const Tensor& from, const Tensor& to);
+  void run(VkCommandBuffer commands) { submit(commands, VK_NULL_HANDLE); }
+  void wait();
+
+ private:
+  // Makes room for one more copy, and gives the offset of so many bytes that are free again after the next wait.
+  int64_t reserve_staging(int64_t bytes);
+  Commands& record_copy(Address from, Address to, int64_t bytes);
+  void submit(VkCommandBuffer commands, VkFence fence);
+  void wait_for_fence();
+  void require(VkResult result, const char* action);
+
+  const Context& context_;
+  VkQueue queue_ = VK_NULL_HANDLE;
+  Owned<VkFence> fence_;
+  Block staging_;
+  int64_t staged_bytes_ = 0;
+  std::deque<Commands> copies_;  // the first `submitted_copies_` are pending, and the next may be `recording_`
+  size_t submitted_copies_ = 0;
+  bool recording_ = false;
+  bool idle_ = true;
+  bool failed_ = false;
+  std::vector<std::shared_ptr<Buffer>> copied_;  // kept, since their owners cannot know of a gathered copy
+};
+
+}  // namespace pinna::vulkan

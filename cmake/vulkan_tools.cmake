@@ -1,0 +1,28 @@
+# Finds what the Vulkan back end is built with: what scripts/setup-vulkan installed if it had to, else an installed
+# Vulkan SDK, else the system's. Of Vulkan itself only the headers are used, and those serve every target system.
+
+if(DEFINED ENV{XDG_CACHE_HOME})
+  set(user_cache $ENV{XDG_CACHE_HOME})
+else()
+  set(user_cache $ENV{HOME}/.cache)
+endif()
+set(PINNA_VULKAN_TOOLS ${user_cache}/pinna/vulkan CACHE PATH "Where scripts/setup-vulkan installs from conda-forge")
+
+set(roots ${PINNA_VULKAN_TOOLS} $ENV{VULKAN_SDK})
+find_program(PINNA_GLSLANG NAMES glslang glslangValidator NAMES_PER_DIR HINTS ${roots} PATH_SUFFIXES bin)
+find_program(PINNA_SPIRV_CROSS spirv-cross HINTS ${roots} PATH_SUFFIXES bin)
+find_path(PINNA_VULKAN_HEADERS vulkan/vulkan_core.h
+  HINTS ${roots} PATHS /usr PATH_SUFFIXES include NO_CMAKE_FIND_ROOT_PATH)
+
+# Whether both the compiler and the headers know cooperative matrices.
+function(pinna_check_vulkan_matrices result)
+  file(STRINGS ${PINNA_VULKAN_HEADERS}/vulkan/vulkan_core.h in_headers REGEX "^#define VK_KHR_cooperative_matrix ")
+  set(probe ${CMAKE_CURRENT_BINARY_DIR}/matrix_probe.comp)
+  file(WRITE ${probe} "#version 450\n#extension GL_KHR_cooperative_matrix : require\nvoid main() {}\n")
+  execute_process(COMMAND ${PINNA_GLSLANG} ${probe} RESULT_VARIABLE refused OUTPUT_QUIET ERROR_QUIET)
+  if(in_headers AND NOT refused)
+    set(${result} ON PARENT_SCOPE)
+  else()
+    set(${result} OFF PARENT_SCOPE)
+  endif()
+endfunction()

@@ -1,0 +1,37 @@
+// One head's scores over a cache, for word times: a thread for each row and position. Too small to be worth tiling.
+#version 450
+#extension GL_GOOGLE_include_directive : require
+#include "common.glsl"
+#include "tensor.glsl"
+
+layout(push_constant) uniform Parameters {
+  STANDARD_PARAMETERS(4);
+  uint rows;
+  uint columns;
+  uint head;
+  uint heads;
+  uint positions;
+  float scale;
+} op;
+
+INPUT(0, q)     // the head's columns
+INPUT(1, keys)  // [slot][head][position][64]
+TABLE(2, places, readonly)
+OUTPUT(3, result)
+
+const uint HEAD_SIZE = 64;
+
+void main() {
+  const uint index = group_index() * THREADS + thread_index();
+  const uint row = index / op.columns, position = index % op.columns;
+  if (row >= op.rows) return;
+  const int slot = places_int(row, 0);
+  float score = 0.0;
+  if (slot >= 0 && position <= places_int(row, 1)) {
+    const uint start = ((slot * op.heads + op.head) * op.positions + position) * HEAD_SIZE;
+    for (uint i = 0; i < HEAD_SIZE; i += 4) {
+      score = add_products(score, q_load4(row, i, HEAD_SIZE), keys_load4(0, start + i, start + HEAD_SIZE));
+    }
+  }
+  result_store(row, position, score * op.scale);
+}

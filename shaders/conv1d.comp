@@ -1,0 +1,39 @@
+// Lays each output frame's taps out as one row, padded with zeros, so that a convolution is a product. With one tap it
+// converts and pads a product's input. A thread writes a quad. Bound by memory, and small beside the product.
+#version 450
+#extension GL_GOOGLE_include_directive : require
+#include "common.glsl"
+#include "tensor.glsl"
+
+layout(push_constant) uniform Parameters {
+  STANDARD_PARAMETERS(2);
+  uint rows;
+  uint columns;
+  uint frames;
+  uint channels;
+  uint taps;
+  uint stride;
+  uint padding;
+} op;
+
+INPUT(0, x)
+OUTPUT(1, result)
+
+// Frames of the padding before the first wrap around, and so lie past the last.
+uint frame_of(uint row, uint column) { return row * op.stride + column / op.channels - op.padding; }
+bool is_input(uint row, uint column) { return column < op.taps * op.channels && frame_of(row, column) < op.frames; }
+
+void main() {
+  const uint index = group_index() * THREADS + thread_index();
+  const uint row = index / (op.columns / 4), column = index % (op.columns / 4) * 4;
+  if (row >= op.rows) return;
+  vec4 quad = vec4(0);
+  if ((x_format & ALIGNED) != 0) {
+    if (is_input(row, column)) quad = x_load4(frame_of(row, column), column % op.channels, op.channels);
+  } else {
+    [[unroll]] for (uint i = 0; i < 4; ++i) {
+      if (is_input(row, column + i)) quad[i] = x_load(frame_of(row, column + i), (column + i) % op.channels);
+    }
+  }
+  result_store4(row, column, op.columns, quad);
+}

@@ -1,0 +1,55 @@
+// Add, GELU, GeGLU and its gradient. A thread loads QUADS quads, THREADS apart, before it stores any. Bound by memory.
+#version 450
+#extension GL_GOOGLE_include_directive : require
+#include "common.glsl"
+#include "tensor.glsl"
+#include "activation.glsl"
+
+const uint SUM = 0, GATED = 1, GATED_BACKWARD = 2;
+
+layout(constant_id = 20) const uint MODE = SUM;
+layout(constant_id = 21) const uint ACTIVATION = NO_ACTIVATION;
+layout(constant_id = 22) const uint QUADS = 1;
+
+layout(push_constant) uniform Parameters {
+  STANDARD_PARAMETERS(5);
+  uint rows;
+  uint columns;
+  uint row_quads;
+} op;
+
+INPUT(0, x)  // or the gate
+INPUT(1, y)  // or the up half; a bias has a stride of 0
+INPUT(2, d_out)
+OUTPUT(3, result)  // or the gate's gradient
+OUTPUT(4, d_up)
+
+void finish(uint row, uint column, vec4 x, vec4 y, vec4 d_out) {
+  vec4 result;
+  if (MODE == SUM) {
+    result = activate(ACTIVATION, y_format == ABSENT ? x : x + y);
+  } else if (MODE == GATED) {
+    result = activate(ACTIVATION, x) * y;
+  } else {
+    [[unroll]] for (uint i = 0; i < 4; ++i) result[i] = d_out[i] * y[i] * activation_slope(ACTIVATION, x[i]);
+    d_up_store4(row, column, op.columns, d_out * activate(ACTIVATION, x));
+  }
+  result_store4(row, column, op.columns, result);
+}
+
+void main() {
+  uint rows[QUADS], columns[QUADS];
+  vec4 x[QUADS], y[QUADS], d_out[QUADS];
+  [[unroll]] for (uint i = 0; i < QUADS; ++i) {
+    const uint quad = (group_index() * QUADS + i) * THREADS + thread_index();
+    rows[i] = quad / op.row_quads;
+    const uint row = min(rows[i], op.rows - 1);
+    columns[i] = (quad - rows[i] * op.row_quads) * 4 - result_shift(row);
+    x[i] = x_load4(row, columns[i], op.columns);
+    y[i] = y_load4(row, columns[i], op.columns);
+    d_out[i] = d_out_load4(row, columns[i], op.columns);
+  }
+  [[unroll]] for (uint i = 0; i < QUADS; ++i) {
+    if (rows[i] < op.rows) finish(rows[i], columns[i], x[i], y[i], d_out[i]);
+  }
+}

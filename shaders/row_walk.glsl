@@ -1,0 +1,14 @@
+// How the kernels that reduce rows walk them: LANES threads share a row, and take QUADS quads each in a round. A row of
+// one round stays in registers, and a longer one is read again.
+
+layout(constant_id = 20) const uint LANES = 1;
+layout(constant_id = 21) const uint QUADS = 1;
+layout(constant_id = 22) const bool ONE_ROUND = true;
+layout(constant_id = 23) const bool SHIFTED = false;  // whether quads follow the alignment of the result
+
+const uint ROUND_COLUMNS = LANES * QUADS * 4;
+
+uint own_row() { return group_index() * (THREADS / LANES) + thread_index() / LANES; }
+uint own_lane() { return thread_index() % LANES; }
+uint round_count(uint shift) { return ONE_ROUND ? 1 : ceil_div(op.columns + shift, ROUND_COLUMNS); }
+uint column_of(uint round, uint quad, uint shift) { return round * ROUND_COLUMNS + (quad * LANES + own_lane()) * 4 - shift; }

@@ -1,0 +1,39 @@
+// Reads packed weights by octets: eight neighbours in a row. The kernel declares the INPUT `weights` and the TABLE
+// `scales`. Rows are f32, f16, or int8 in words with an f16 scale and minimum for each 32, and are padded with zeros.
+
+const bool QUANTISED = scales_format != ABSENT;
+
+// As it lies in memory, so that fetching need not wait for it.
+struct RawOctet {
+  uvec4 first;
+  uvec4 second;
+};
+
+struct Octet {
+  vec4 low;
+  vec4 high;
+};
+
+RawOctet fetch_weights(uint row, uint column) {
+  if (QUANTISED) {
+    const uvec2 values = weights_8_bytes[weights_index(row, column / 4) / 2];
+    return RawOctet(uvec4(values, scales_words[scales_index(row, column / 32)], 0), uvec4(0));
+  }
+  const uint index = weights_index(row, column);
+  if (is_16_bit(weights_format)) return RawOctet(weights_16_bytes[index / 8], uvec4(0));
+  return RawOctet(weights_16_bytes[index / 4], weights_16_bytes[index / 4 + 1]);
+}
+
+vec4 dequantise(uint word, vec2 scale_and_minimum) {
+  const ivec4 values = (ivec4(word) << ivec4(24, 16, 8, 0)) >> 24;
+  return fma(vec4(values), scale_and_minimum.xxxx, scale_and_minimum.yyyy);
+}
+
+Octet widen(RawOctet raw) {
+  if (QUANTISED) {
+    const vec2 scale_and_minimum = unpackHalf2x16(raw.first.z);
+    return Octet(dequantise(raw.first.x, scale_and_minimum), dequantise(raw.first.y, scale_and_minimum));
+  }
+  if (is_16_bit(weights_format)) return Octet(unpack_quad(F16, raw.first.xy), unpack_quad(F16, raw.first.zw));
+  return Octet(uintBitsToFloat(raw.first), uintBitsToFloat(raw.second));
+}
