@@ -14,11 +14,11 @@ find_program(PINNA_SPIRV_CROSS spirv-cross HINTS ${roots} PATH_SUFFIXES bin)
 find_path(PINNA_VULKAN_HEADERS vulkan/vulkan_core.h
   HINTS ${roots} PATHS /usr PATH_SUFFIXES include NO_CMAKE_FIND_ROOT_PATH)
 
-# Whether both the compiler and the headers know cooperative matrices.
+# Whether both the compiler and the headers know cooperative matrices, up to NVIDIA's second version.
 function(pinna_check_vulkan_matrices result)
-  file(STRINGS ${PINNA_VULKAN_HEADERS}/vulkan/vulkan_core.h in_headers REGEX "^#define VK_KHR_cooperative_matrix ")
+  file(STRINGS ${PINNA_VULKAN_HEADERS}/vulkan/vulkan_core.h in_headers REGEX "^#define VK_NV_cooperative_matrix2 ")
   set(probe ${CMAKE_CURRENT_BINARY_DIR}/matrix_probe.comp)
-  file(WRITE ${probe} "#version 450\n#extension GL_KHR_cooperative_matrix : require\nvoid main() {}\n")
+  file(WRITE ${probe} "#version 450\n#extension GL_NV_cooperative_matrix2 : require\nvoid main() {}\n")
   execute_process(COMMAND ${PINNA_GLSLANG} ${probe} RESULT_VARIABLE refused OUTPUT_QUIET ERROR_QUIET)
   if(in_headers AND NOT refused)
     set(${result} ON PARENT_SCOPE)

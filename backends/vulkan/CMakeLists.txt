@@ -13,7 +13,8 @@ list(APPEND shaders linear:linear_few_rows)
 
 pinna_check_vulkan_matrices(has_matrices)
 if(has_matrices)
-  list(APPEND shaders attention:attention_coopmat linear:linear_coopmat)
+  list(APPEND shaders attention:attention_coopmat attention:attention_coopmat2 linear:linear_coopmat
+    linear:linear_coopmat2)
 else()
   message(STATUS "Pinna: Vulkan's plain kernels only, as glslang or the headers predate cooperative matrices")
 endif()
@@ -32,8 +33,12 @@ file(GLOB shared_glsl CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/shaders/*.glsl)
 foreach(pair ${shaders})
   string(REGEX REPLACE ".*:" "" shader ${pair})
   set(source ${PROJECT_SOURCE_DIR}/shaders/${shader}.comp)
+  set(environment vulkan1.1)
+  if(shader MATCHES "coopmat2$")
+    set(environment vulkan1.3)
+  endif()
   add_custom_command(OUTPUT ${generated}/${shader}.spv
-    COMMAND ${PINNA_GLSLANG} --quiet --target-env vulkan1.1 ${source} -o ${generated}/${shader}.spv
+    COMMAND ${PINNA_GLSLANG} --quiet --target-env ${environment} ${source} -o ${generated}/${shader}.spv
     DEPENDS ${source} ${shared_glsl}
     VERBATIM)
   list(APPEND binaries ${generated}/${shader}.spv)

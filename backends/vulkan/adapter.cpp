@@ -101,7 +101,33 @@ std::optional<MatrixShape> choose_matrices(const Adapter& adapter) {
   }
   return best;
 }
+
+bool has_workgroup_matrices(const Adapter& adapter) {
+  if (!adapter.has_extension(VK_NV_COOPERATIVE_MATRIX_2_EXTENSION_NAME)) return false;
+  const auto has = features_of<VkPhysicalDeviceCooperativeMatrix2FeaturesNV>(
+      adapter, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_MATRIX_2_FEATURES_NV);
+  if ((has.cooperativeMatrixWorkgroupScope & has.cooperativeMatrixFlexibleDimensions & has.cooperativeMatrixReductions &
+       has.cooperativeMatrixConversions & has.cooperativeMatrixPerElementOperations & has.cooperativeMatrixTensorAddressing) == 0) {
+    return false;
+  }
+  using Offer = VkCooperativeMatrixFlexibleDimensionsPropertiesNV;
+  const auto list = adapter.instance->find<PFN_vkGetPhysicalDeviceCooperativeMatrixFlexibleDimensionsPropertiesNV>(
+      "vkGetPhysicalDeviceCooperativeMatrixFlexibleDimensionsPropertiesNV");
+  if (list == nullptr) return false;
+  const auto offers = enumerate([&](uint32_t* count, Offer* items) { return list(adapter.handle, count, items); }, "list matrix shapes",
+                                Offer{.sType = VK_STRUCTURE_TYPE_COOPERATIVE_MATRIX_FLEXIBLE_DIMENSIONS_PROPERTIES_NV});
+  const auto offered = [&](uint32_t threads, VkComponentTypeKHR sums) {
+    return std::any_of(offers.begin(), offers.end(), [&](const Offer& offer) {
+      return offer.scope == VK_SCOPE_WORKGROUP_KHR && offer.workgroupInvocations == threads &&
+             offer.AType == VK_COMPONENT_TYPE_FLOAT16_KHR && offer.CType == sums &&
+             std::max({offer.MGranularity, offer.NGranularity, offer.KGranularity}) <= 32;
+    });
+  };
+  return offered(128, VK_COMPONENT_TYPE_FLOAT32_KHR) && offered(256, VK_COMPONENT_TYPE_FLOAT32_KHR) &&
+         offered(128, VK_COMPONENT_TYPE_FLOAT16_KHR) && offered(256, VK_COMPONENT_TYPE_FLOAT16_KHR);
+}
 #else
+bool has_workgroup_matrices(const Adapter& /*adapter*/) { return false; }
 std::optional<MatrixShape> choose_matrices(const Adapter& /*adapter*/) { return {}; }
 #endif
 
@@ -118,6 +144,7 @@ Limits measure_limits(const Adapter& adapter) {
       .packs_to_nearest = adapter.properties.vendorID == nvidia_vendor};
   fix_subgroup_size(adapter, limits);
   if (limits.subgroup > 1) limits.matrices = choose_matrices(adapter);
+  limits.workgroup_matrices = limits.matrices && has_workgroup_matrices(adapter);
   return limits;
 }
 
@@ -164,6 +191,7 @@ void complete_adapter(Adapter& adapter, int index) {
                   .memory_bytes = largest_local_heap(adapter.memory),
                   .kernel_sets = {"plain", "minimum"}};
   if (adapter.limits.matrices) adapter.info.kernel_sets.insert(adapter.info.kernel_sets.begin(), "coopmat");
+  if (adapter.limits.workgroup_matrices) adapter.info.kernel_sets.insert(adapter.info.kernel_sets.begin(), "coopmat2");
   adapter.cores = count_cores(adapter);
 }
 
@@ -203,6 +231,7 @@ Limits Adapter::limits_of(const std::string& kernel_set) const {
   }
   Limits chosen = kernel_set == "minimum" ? Limits{} : limits;
   if (kernel_set == "plain") chosen.matrices.reset();
+  if (kernel_set == "plain" || kernel_set == "coopmat") chosen.workgroup_matrices = false;
   return chosen;
 }
 

@@ -26,6 +26,7 @@ struct Limits {
   int64_t subgroup = 1;  // above 1 where pipelines can fix it
   bool packs_to_nearest = false;
   std::optional<MatrixShape> matrices;
+  bool workgroup_matrices = false;  // NVIDIA's, in every shape that the kernels use
 };
 
 struct Adapter {

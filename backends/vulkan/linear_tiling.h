@@ -5,7 +5,7 @@
 
 namespace pinna::vulkan {
 
-enum class LinearVariant { few_rows, plain, matrices };
+enum class LinearVariant { few_rows, plain, matrices, workgroup_matrices };
 
 // The constants of linear.glsl.
 struct LinearTiling {
