@@ -107,15 +107,17 @@ bool has_workgroup_matrices(const Adapter& adapter) {
   const auto has = features_of<VkPhysicalDeviceCooperativeMatrix2FeaturesNV>(
       adapter, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_MATRIX_2_FEATURES_NV);
   if ((has.cooperativeMatrixWorkgroupScope & has.cooperativeMatrixFlexibleDimensions & has.cooperativeMatrixReductions &
-       has.cooperativeMatrixConversions & has.cooperativeMatrixPerElementOperations & has.cooperativeMatrixTensorAddressing) == 0) {
+       has.cooperativeMatrixConversions & has.cooperativeMatrixPerElementOperations &
+       has.cooperativeMatrixTensorAddressing) == 0) {
     return false;
   }
   using Offer = VkCooperativeMatrixFlexibleDimensionsPropertiesNV;
   const auto list = adapter.instance->find<PFN_vkGetPhysicalDeviceCooperativeMatrixFlexibleDimensionsPropertiesNV>(
       "vkGetPhysicalDeviceCooperativeMatrixFlexibleDimensionsPropertiesNV");
   if (list == nullptr) return false;
-  const auto offers = enumerate([&](uint32_t* count, Offer* items) { return list(adapter.handle, count, items); }, "list matrix shapes",
-                                Offer{.sType = VK_STRUCTURE_TYPE_COOPERATIVE_MATRIX_FLEXIBLE_DIMENSIONS_PROPERTIES_NV});
+  const auto offers =
+      enumerate([&](uint32_t* count, Offer* items) { return list(adapter.handle, count, items); }, "list matrix shapes",
+                Offer{.sType = VK_STRUCTURE_TYPE_COOPERATIVE_MATRIX_FLEXIBLE_DIMENSIONS_PROPERTIES_NV});
   const auto offered = [&](uint32_t threads, VkComponentTypeKHR sums) {
     return std::any_of(offers.begin(), offers.end(), [&](const Offer& offer) {
       return offer.scope == VK_SCOPE_WORKGROUP_KHR && offer.workgroupInvocations == threads &&

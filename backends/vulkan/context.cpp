@@ -44,7 +44,10 @@ VkDevice create_device(const Adapter& adapter, const Limits& limits, bool low_pr
       .cooperativeMatrixConversions = VK_TRUE,
       .cooperativeMatrixPerElementOperations = VK_TRUE,
       .cooperativeMatrixTensorAddressing = VK_TRUE};
-  VkPhysicalDeviceMaintenance4Features sizes_by_constant{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_4_FEATURES, .pNext = &workgroup_matrices, .maintenance4 = VK_TRUE};
+  VkPhysicalDeviceMaintenance4Features sizes_by_constant{
+      .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_4_FEATURES,
+      .pNext = &workgroup_matrices,
+      .maintenance4 = VK_TRUE};
   if (limits.workgroup_matrices) {
     extensions.push_back(VK_NV_COOPERATIVE_MATRIX_2_EXTENSION_NAME);
     core.pNext = &sizes_by_constant;
