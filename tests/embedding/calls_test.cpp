@@ -165,14 +165,20 @@ class Sequence {
     return arguments_.one_in(4) ? known[arguments_.below(known.size())] : known.back();
   }
 
+  // Whether the last model is loaded, or may yet be.
+  bool has_model() {
+    while (take(pinna_poll(engine_))) continue;
+    return last_load_ != 0 && (jobs_[last_load_] == 0 || pinna_model_describe(engine_, models_.back()) != nullptr);
+  }
+
   pinna_job submit(pinna_engine* engine) {
     pinna_model model = 0;
-    switch (models_.empty() ? 0 : arguments_.below(10)) {
+    switch (has_model() || arguments_.one_in(4) ? arguments_.below(10) : 0) {
       case 0: {
         pinna_model* place = arguments_.one_in(20) ? nullptr : &model;
-        const pinna_job job = pinna_model_load(engine, arguments_.model(), place);
+        last_load_ = pinna_model_load(engine, arguments_.model(), place);
         models_.push_back(model);
-        return job;
+        return last_load_;
       }
       case 1: return pinna_model_inspect(engine, arguments_.model());
       case 2: model = handle(models_); return pinna_encode(engine, model, arguments_.audio(), nullptr);
@@ -246,6 +252,7 @@ class Sequence {
 
   Arguments arguments_;
   pinna_engine* engine_ = nullptr;
+  pinna_job last_load_ = 0;
   std::map<pinna_job, pinna_event_type> jobs_;  // how each has ended, or 0
   std::vector<uint64_t> started_;
   std::vector<uint64_t> models_;
@@ -254,7 +261,7 @@ class Sequence {
 
 TEST_CASE("random calls end each job once, and release each loan once" * doctest::test_suite("calls")) {
   std::map<pinna_event_type, int> endings;
-  for (int seed = std::stoi(environment_or("PINNA_CALL_SEEDS", "16")); seed > 0; --seed) {
+  for (int seed = std::stoi(environment_or("PINNA_CALL_SEEDS", "24")); seed > 0; --seed) {
     CAPTURE(seed);
     Sequence(seed).run(150, endings);
   }
