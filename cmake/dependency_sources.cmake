@@ -93,7 +93,11 @@ function(pinna_build_libsndfile folder)
   foreach(option BUILD_EXAMPLES BUILD_PROGRAMS BUILD_TESTING ENABLE_CPACK ENABLE_EXTERNAL_LIBS ENABLE_MPEG)
     set(${option} OFF)
   endforeach()
+  foreach(package ALSA FLAC mp3lame mpg123 Ogg Opus Sndio Speex SQLite3 Vorbis)
+    set(CMAKE_DISABLE_FIND_PACKAGE_${package} ON)
+  endforeach()
   set(BUILD_SHARED_LIBS ON)
+  set(CMAKE_POLICY_DEFAULT_CMP0077 NEW) # so that its options take these values, and stay out of the cache
   set(CMAKE_POLICY_VERSION_MINIMUM 3.5) # or CMake 4 refuses it
   set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
   add_subdirectory(${folder} ${PROJECT_BINARY_DIR}/libsndfile EXCLUDE_FROM_ALL)
