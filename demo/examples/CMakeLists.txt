@@ -1,6 +1,7 @@
 add_executable(pinna-example-transcribe transcribe.c)
 add_executable(pinna-example-frame-loop frame_loop.cpp)
-foreach(example pinna-example-transcribe pinna-example-frame-loop)
+add_executable(pinna-example-encoder-head encoder_head.cpp)
+foreach(example pinna-example-transcribe pinna-example-frame-loop pinna-example-encoder-head)
   pinna_configure_target(${example})
   target_link_libraries(${example} PRIVATE pinna::pinna)
 endforeach()

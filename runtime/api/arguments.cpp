@@ -36,10 +36,6 @@ std::vector<std::string> read_languages(const char* text) {
   return names;
 }
 
-void check_choice(const char* name, int32_t value, int32_t highest) {
-  if (value < 0 || value > highest) fail(ErrorCode::invalid_argument, value, " is no value of ", name);
-}
-
 void check_decoding(const pinna_transcribe_options& options) {
   check_choice("speech_detector", options.speech_detector, PINNA_OFF);
   check_choice("reference", options.reference, PINNA_REFERENCE_FIXED_SEEK);
@@ -62,6 +58,10 @@ void check_decoding(const pinna_transcribe_options& options) {
 }
 
 }  // namespace
+
+void check_choice(const char* name, int32_t value, int32_t highest) {
+  if (value < 0 || value > highest) fail(ErrorCode::invalid_argument, value, " is no value of ", name);
+}
 
 void check_range(const char* name, double value, int64_t lowest, int64_t highest) {
   if (value >= static_cast<double>(lowest) && value <= static_cast<double>(highest)) return;

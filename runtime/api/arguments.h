@@ -17,6 +17,9 @@ inline constexpr pinna_transcribe_options default_transcribe_options{.batch = 1,
                                                                      .no_speech_threshold = 0.6F,
                                                                      .max_history = -1};
 
+// Fails unless `value` is one of an enumeration that counts from 0.
+void check_choice(const char* name, int32_t value, int32_t highest);
+
 // Fails as `invalid_argument` below the range, or for NaN, and as `limit` above it.
 void check_range(const char* name, double value, int64_t lowest, int64_t highest);
 

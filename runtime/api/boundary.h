@@ -5,7 +5,7 @@
 #include <cstring>
 
 #include "api/event_view.h"
-#include "engine/engine.h"
+#include "engine/tensor_jobs.h"
 #include "pinna/pinna.h"
 
 struct pinna_engine {
@@ -15,7 +15,8 @@ struct pinna_engine {
   std::optional<pinna::EventView> last_event;
   std::mutex descriptions_mutex;
   std::map<pinna_model, pinna::ModelView> descriptions;
-  pinna::Engine engine;  // last, so that its jobs end first
+  pinna::Engine engine;  // after what its jobs use, so that they end first
+  pinna::TensorJobs tensors{engine};
 };
 
 namespace pinna {

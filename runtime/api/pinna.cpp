@@ -90,7 +90,9 @@ const pinna_model_info* pinna_model_describe(pinna_engine* engine, pinna_model m
 
 void pinna_model_unload(pinna_engine* engine, pinna_model model) {
   status_of(engine, [&] {
+    if (!engine->engine.has_model(model)) return;
     engine->engine.unload_model(model);
+    engine->tensors.release(model);
     const std::lock_guard lock(engine->descriptions_mutex);
     engine->descriptions.erase(model);
   });
@@ -105,9 +107,11 @@ pinna_job pinna_transcribe(pinna_engine* engine, pinna_model model, const pinna_
 }
 
 pinna_job pinna_encode(pinna_engine* engine, pinna_model model, const pinna_audio* audio, uint64_t* tensor) {
+  if (tensor != nullptr) *tensor = 0;
   return submit_audio(engine, audio, [&](AudioOpener open) {
-    if (tensor != nullptr) fail(ErrorCode::unavailable, "frames cannot be left on the device yet");
-    return engine->engine.encode(model, std::move(open));
+    if (tensor == nullptr) return engine->engine.encode(model, std::move(open));
+    *tensor = engine->engine.jobs().new_handle();
+    return engine->tensors.encode(*tensor, model, std::move(open));
   });
 }
 

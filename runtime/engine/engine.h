@@ -47,6 +47,8 @@ class Engine {
   Handle load_model(Handle model, LoadRequest request);
   Handle inspect_model(LoadRequest request);
   std::optional<ModelDescription> describe_model(Handle model);
+  // From the start of its load until it is unloaded.
+  bool has_model(Handle model) { return find_model(model) != nullptr; }
   void unload_model(Handle model);
 
   Handle transcribe(Handle model, AudioOpener audio, TranscribeOptions options, DetectorNeed detector);

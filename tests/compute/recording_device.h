@@ -10,12 +10,14 @@ namespace pinna::test {
 class RecordingDevice : public Device {
  public:
   struct Slice : Executable {
-    explicit Slice(std::span<const Op> its_ops) : ops(its_ops) {}
-    std::span<const Op> ops;
+    explicit Slice(size_t its_ops) : ops(its_ops) {}
+    size_t ops;
   };
 
   const DeviceInfo& info() const override { return info_; }
-  Throughput throughput(Precision /*precision*/) const override { return rates; }
+  Throughput throughput(Precision /*precision*/) const override {
+    return {.flops = 1e9, .bytes = 1e6, .op_seconds = 1e-3};
+  }
   DType activation_type(Precision /*precision*/) const override { return DType::f16; }
 
   std::shared_ptr<Buffer> allocate(int64_t bytes) override { return std::make_shared<Buffer>(bytes); }
@@ -29,15 +31,14 @@ class RecordingDevice : public Device {
   void copy(const Tensor& /*from*/, const Tensor& /*to*/) override {}
 
   std::unique_ptr<Executable> compile(std::span<const Op> ops, Precision /*precision*/) override {
-    return std::make_unique<Slice>(ops);
+    return std::make_unique<Slice>(ops.size());
   }
   void run(Executable& executable, const std::atomic<bool>& /*stop*/) override {
-    runs.push_back(static_cast<Slice&>(executable).ops);
+    slices_run.push_back(static_cast<Slice&>(executable).ops);
   }
   void wait() override {}
 
-  Throughput rates{.flops = 1e9, .bytes = 1e6, .op_seconds = 1e-3};
-  std::vector<std::span<const Op>> runs;
+  std::vector<size_t> slices_run;  // how many ops each had
 
  private:
   DeviceInfo info_;

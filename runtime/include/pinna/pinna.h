@@ -229,8 +229,7 @@ PINNA_API pinna_job pinna_transcribe(pinna_engine* engine, pinna_model model, co
                                      const pinna_transcribe_options* options);
 
 /* A job that runs the encoder alone: 50 frames a second, each as wide as the model. With a null `tensor` they come in
- * FRAMES events. Otherwise they stay on the model's device, and `*tensor` is at once their pinna_tensor (see ops.h),
- * which can be used when the job is done. */
+ * FRAMES events. Otherwise they stay on the model's device, and `*tensor` is at once their pinna_tensor: see ops.h. */
 PINNA_API pinna_job pinna_encode(pinna_engine* engine, pinna_model model, const pinna_audio* audio, uint64_t* tensor);
 
 /* ---- Live streams */
@@ -321,7 +320,7 @@ typedef struct pinna_event {
   int32_t command;             /* an index into the list, or -1 for no match */
   pinna_array tokens;          /* of pinna_token */
   pinna_array words;           /* of pinna_word */
-  pinna_array frames;          /* each item is the model's `width` floats */
+  pinna_array frames;          /* each item is the model's `width` floats, or a row of a tensor */
   pinna_array devices;         /* of pinna_device */
   const pinna_model_info* model_info;
 } pinna_event;

@@ -1,0 +1,195 @@
+#include "api/op_reader.h"
+
+#include <array>
+#include <utility>
+
+#include "api/arguments.h"
+#include "api/boundary.h"
+#include "compute/operands.h"
+
+namespace pinna {
+namespace {
+
+constexpr int64_t max_ops = 100000;
+
+struct HandleField {
+  const char* name;
+  uint64_t pinna_op::* field;
+};
+
+constexpr std::array<HandleField, 16> handle_fields{{{"x", &pinna_op::x},
+                                                     {"y", &pinna_op::y},
+                                                     {"bias", &pinna_op::bias},
+                                                     {"residual", &pinna_op::residual},
+                                                     {"d_out", &pinna_op::d_out},
+                                                     {"norm_weight", &pinna_op::norm_weight},
+                                                     {"norm_bias", &pinna_op::norm_bias},
+                                                     {"max", &pinna_op::max},
+                                                     {"q", &pinna_op::q},
+                                                     {"k", &pinna_op::k},
+                                                     {"v", &pinna_op::v},
+                                                     {"weights", &pinna_op::weights},
+                                                     {"out", &pinna_op::out},
+                                                     {"sum", &pinna_op::sum},
+                                                     {"mean", &pinna_op::mean},
+                                                     {"inverse_deviation", &pinna_op::inverse_deviation}}};
+
+// Each field that is taken goes back to its default, so whatever is left at the end does not belong to the op.
+class OpReader {
+ public:
+  OpReader(const pinna_op& op, const OperandObjects& objects, Handle context, Precision precision)
+      : op_(op), objects_(objects), context_(context), precision_(precision) {}
+
+  Op read() {
+    Op op = read_kind();
+    if (!fault_.empty()) fail(ErrorCode::invalid_argument, name_of(op), ": ", fault_);
+    if (const char* field = field_left()) fail(ErrorCode::invalid_argument, name_of(op), " does not take ", field);
+    return op;
+  }
+
+ private:
+  Op read_kind() {
+    using P = pinna_op;
+    switch (op_.kind) {
+      case PINNA_OP_ADD: return Add{tensor(&P::x), tensor(&P::y), tensor(&P::out)};
+      case PINNA_OP_GELU: return Gelu{tensor(&P::x), tensor(&P::bias), gelu(), tensor(&P::out)};
+      case PINNA_OP_GEGLU: return Geglu{tensor(&P::x), gelu(), tensor(&P::out)};
+      case PINNA_OP_GEGLU_BACKWARD: return GegluBackward{tensor(&P::x), tensor(&P::d_out), gelu(), tensor(&P::out)};
+      case PINNA_OP_LAYER_NORM:
+        return LayerNorm{.x = tensor(&P::x),
+                         .residual = tensor(&P::residual),
+                         .norm = {tensor(&P::norm_weight), tensor(&P::norm_bias), take(&P::epsilon)},
+                         .sum = tensor(&P::sum),
+                         .out = tensor(&P::out),
+                         .mean = tensor(&P::mean),
+                         .inverse_deviation = tensor(&P::inverse_deviation)};
+      case PINNA_OP_SOFTMAX: return Softmax{tensor(&P::x), take(&P::scale), tensor(&P::out)};
+      case PINNA_OP_ROW_MAX: return RowMax{tensor(&P::x), tensor(&P::out)};
+      case PINNA_OP_LOG_SUM_EXP: return LogSumExp{tensor(&P::x), tensor(&P::max), tensor(&P::out)};
+      case PINNA_OP_LINEAR: return linear();
+      case PINNA_OP_CONV1D: return convolution();
+      case PINNA_OP_ATTENTION:
+        return Attention{.q = tensor(&P::q),
+                         .k = tensor(&P::k),
+                         .v = tensor(&P::v),
+                         .heads = take(&P::heads),
+                         .scale = take(&P::scale),
+                         .causal = take(&P::causal) != 0,
+                         .out = tensor(&P::out)};
+      default: fail(ErrorCode::invalid_argument, op_.kind, " is no value of pinna_op_kind");
+    }
+  }
+
+  // Reads what Linear and Conv1d share, and returns the weights' kernel.
+  template <class Product>
+  int64_t read_product(Product& op) {
+    op.x = tensor(&pinna_op::x);
+    op.bias = tensor(&pinna_op::bias);
+    op.activation = gelu();
+    op.out = tensor(&pinna_op::out);
+    const TensorObject* packed = object(&pinna_op::weights, ObjectKind::weights);
+    if (packed == nullptr) return 1;
+    op.weights = packed->weights;
+    if (const Precision precision = op.weights->shape.precision; precision != precision_) {
+      fault_ = concat("the weights are packed for ", name_of(precision), ", but the program is ", name_of(precision_));
+    }
+    return packed->kernel;
+  }
+
+  Linear linear() {
+    Linear op{.residual = tensor(&pinna_op::residual)};
+    if (const int64_t kernel = read_product(op); kernel != 1) fault_ = concat("the weights have a kernel of ", kernel);
+    return op;
+  }
+
+  Conv1d convolution() {
+    Conv1d op{.stride = take(&pinna_op::stride), .padding = take(&pinna_op::padding)};
+    op.kernel = read_product(op);
+    return op;
+  }
+
+  template <class Field>
+  Field take(Field pinna_op::* field) {
+    return std::exchange(op_.*field, default_op.*field);
+  }
+
+  Activation gelu() {
+    check_choice("pinna_gelu", op_.gelu, PINNA_GELU_GGML);
+    return static_cast<Activation>(take(&pinna_op::gelu));
+  }
+
+  Tensor tensor(uint64_t pinna_op::* field) {
+    const TensorObject* found = object(field, ObjectKind::tensor);
+    return found != nullptr ? found->tensor : Tensor{};
+  }
+
+  // Null if the field is 0, or at fault.
+  const TensorObject* object(uint64_t pinna_op::* field, ObjectKind kind) {
+    const Handle handle = take(field);
+    if (handle == 0) return nullptr;
+    const char* name = std::ranges::find(handle_fields, field, &HandleField::field)->name;
+    const auto found = objects_.find(handle);
+    if (found == objects_.end() || found->second->kind != kind) {
+      fault_ = concat(name, " is ", handle, ", which is no handle of a ", name_of(kind), " object, or was released");
+    } else if (const Handle owner = found->second->context->handle; owner != context_) {
+      fault_ = concat(name, " is on the device of context ", owner, ", but the program on that of context ", context_);
+    } else {
+      return &found->second->checked();
+    }
+    return nullptr;
+  }
+
+  const char* field_left() const {
+    for (const auto& [name, field] : handle_fields) {
+      if (op_.*field != 0) return name;
+    }
+    if (op_.gelu != default_op.gelu) return "gelu";
+    if (op_.scale != default_op.scale) return "scale";
+    if (op_.epsilon != default_op.epsilon) return "epsilon";
+    if (op_.stride != default_op.stride) return "stride";
+    if (op_.padding != default_op.padding) return "padding";
+    if (op_.heads != default_op.heads) return "heads";
+    return op_.causal != default_op.causal ? "causal" : nullptr;
+  }
+
+  pinna_op op_;
+  const OperandObjects& objects_;
+  Handle context_;
+  Precision precision_;
+  std::string fault_;  // kept until the op's name is known
+};
+
+// The structs may be of another release, so the first one's size is the array's stride.
+std::vector<pinna_op> copy_ops(const pinna_op* ops, size_t count) {
+  check_range("the number of ops", static_cast<double>(count), 0, max_ops);
+  if (count > 0 && ops == nullptr) fail(ErrorCode::invalid_argument, "the list of ops is null");
+  std::vector<pinna_op> copies;
+  for (size_t index = 0; index < count; ++index) {
+    const pinna_op* op = PINNA_AT(pinna_op, (pinna_array{ops, count, ops->size}), index);
+    check_initialised(op, "pinna_op");
+    copies.push_back(with_defaults(op, default_op));
+  }
+  return copies;
+}
+
+}  // namespace
+
+ProgramRequest read_program(pinna_context context, pinna_precision precision, const pinna_op* ops, size_t count) {
+  ProgramRequest request{.precision = read_precision(precision)};
+  std::vector<pinna_op> copies = copy_ops(ops, count);
+  for (const pinna_op& op : copies) {
+    for (const HandleField& handle : handle_fields) request.operands.push_back(op.*handle.field);
+  }
+  request.record = [context, given = std::move(copies)](Program& program, const OperandObjects& objects) {
+    for (size_t index = 0; index < given.size(); ++index) {
+      try {
+        program.add(OpReader(given[index], objects, context, program.precision()).read());
+      } catch (const Error& error) {
+        fail(error.code(), "ops[", index, "]: ", error.what());
+      }
+    }
+  };
+  return request;
+}
+
+}  // namespace pinna

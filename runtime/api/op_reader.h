@@ -1,0 +1,14 @@
+// Turns the app's pinna_op structs into a program's ops.
+#pragma once
+
+#include "engine/tensor_jobs.h"
+#include "pinna/ops.h"
+
+namespace pinna {
+
+inline constexpr pinna_op default_op{.scale = 1, .epsilon = 1e-5F, .stride = 1, .heads = 1};
+
+// Copies the structs. Their operands are checked when the request is recorded.
+ProgramRequest read_program(pinna_context context, pinna_precision precision, const pinna_op* ops, size_t count);
+
+}  // namespace pinna

@@ -1,0 +1,107 @@
+// The functions of ops.h.
+#include "api/arguments.h"
+#include "api/boundary.h"
+#include "api/op_reader.h"
+
+using namespace pinna;
+
+namespace {
+
+// Beyond any device, and low enough for sizes in bytes to fit in 64 bits.
+constexpr int64_t max_values = int64_t{1} << 40;
+
+int64_t count_values(int64_t rows, int64_t cols) {
+  check_range("the number of values", static_cast<double>(rows) * static_cast<double>(cols), 0, max_values);
+  return rows * cols;
+}
+
+void check_size(const char* name, int64_t size, int64_t least) {
+  check_range(name, static_cast<double>(size), least, max_values);
+}
+
+std::span<const float> read_values(const float* values, int64_t count) {
+  if (values == nullptr && count > 0) fail(ErrorCode::invalid_argument, "the values are null");
+  return {values, static_cast<size_t>(count)};
+}
+
+// As `submit`, for a job that makes something: `start` takes its new handle.
+template <class Start>
+pinna_job submit_making(pinna_engine* engine, uint64_t* made, Start start) {
+  if (made != nullptr) *made = 0;
+  return submit(engine, [&] {
+    if (made == nullptr) fail(ErrorCode::invalid_argument, "there is nowhere to put the new handle");
+    return start(*made = engine->engine.jobs().new_handle());
+  });
+}
+
+}  // namespace
+
+pinna_job pinna_context_open(pinna_engine* engine, pinna_backend backend, int32_t device, pinna_context* context) {
+  return submit_making(engine, context, [&](Handle made) {
+    return engine->tensors.open_context(made, read_device_choice(backend, device, nullptr));
+  });
+}
+
+void pinna_release(pinna_engine* engine, uint64_t handle) {
+  status_of(engine, [&] { engine->tensors.release(handle); });
+}
+
+pinna_job pinna_tensor_create(pinna_engine* engine, pinna_context context, pinna_type type, int64_t rows, int64_t cols,
+                              const float* values, pinna_tensor* tensor) {
+  return submit_making(engine, tensor, [&](Handle made) {
+    check_choice("pinna_type", type, PINNA_BF16);
+    check_size("a tensor's rows", rows, 0);
+    check_size("a tensor's columns", cols, 1);
+    const int64_t count = count_values(rows, cols);
+    return engine->tensors.create_tensor(made, context, {.type = static_cast<DType>(type), .rows = rows, .cols = cols},
+                                         {values, values != nullptr ? values + count : values});
+  });
+}
+
+pinna_job pinna_tensor_view(pinna_engine* engine, pinna_tensor tensor, int64_t first_row, int64_t rows, int64_t cols,
+                            pinna_tensor* view) {
+  return submit_making(engine, view, [&](Handle made) {
+    check_size("a view's first row", first_row, 0);
+    return engine->tensors.view(made, tensor, first_row, rows, cols);
+  });
+}
+
+int64_t pinna_tensor_rows(pinna_engine* engine, pinna_tensor tensor) {
+  return guarded<int64_t>(engine, -1, [&] { return engine->tensors.rows_of(tensor).value_or(-1); });
+}
+
+pinna_job pinna_tensor_upload(pinna_engine* engine, pinna_tensor tensor, const float* values, int64_t count) {
+  return submit(engine, [&] {
+    const std::span<const float> given = read_values(values, count_values(1, count));
+    return engine->tensors.upload(tensor, {given.begin(), given.end()});
+  });
+}
+
+pinna_job pinna_tensor_download(pinna_engine* engine, pinna_tensor tensor) {
+  return submit(engine, [&] { return engine->tensors.download(tensor); });
+}
+
+pinna_job pinna_weights_create(pinna_engine* engine, pinna_context context, pinna_precision precision, int64_t outputs,
+                               int64_t inputs, int64_t kernel, const float* values, pinna_weights* weights) {
+  return submit_making(engine, weights, [&](Handle made) {
+    check_size("the weights' outputs", outputs, 1);
+    check_size("the weights' inputs", inputs, 1);
+    check_size("the weights' kernel", kernel, 1);
+    const int64_t cols = count_values(inputs, kernel);
+    HostMatrix matrix = HostMatrix::from_floats(read_values(values, count_values(outputs, cols)), outputs, cols);
+    return engine->tensors.create_weights(made, context, {std::move(matrix), kernel, read_precision(precision)});
+  });
+}
+
+void pinna_op_init(pinna_op* op, size_t size) { init_struct(op, size, default_op); }
+
+pinna_job pinna_program_record(pinna_engine* engine, pinna_context context, pinna_precision precision,
+                               const pinna_op* ops, size_t count, pinna_program* program) {
+  return submit_making(engine, program, [&](Handle made) {
+    return engine->tensors.record(made, context, read_program(context, precision, ops, count));
+  });
+}
+
+pinna_job pinna_program_run(pinna_engine* engine, pinna_program program) {
+  return submit(engine, [&] { return engine->tensors.run(program); });
+}
