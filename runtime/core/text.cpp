@@ -38,6 +38,10 @@ std::string lower_case(std::string_view text) {
   return lower;
 }
 
+bool has_letters(std::string_view text) {
+  return text.find_first_not_of(" \t\r\n!\"#$%&'()*+,-./:;<=>?@[\\]^_`{|}~") != std::string_view::npos;
+}
+
 std::string join(std::span<const std::string> parts, std::string_view separator) {
   std::string joined;
   for (const std::string& part : parts) joined.append(&part == parts.data() ? "" : separator).append(part);

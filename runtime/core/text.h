@@ -17,6 +17,9 @@ size_t unfinished_utf8(std::string_view bytes);
 // Without ASCII white space at either end.
 std::string_view trim(std::string_view text);
 
+// Whether there is anything but ASCII punctuation and white space.
+bool has_letters(std::string_view text);
+
 // Changes ASCII letters only, whatever the locale.
 std::string lower_case(std::string_view text);
 

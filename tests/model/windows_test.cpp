@@ -37,7 +37,9 @@ TEST_CASE("the next window starts where speech is left over") {
   CHECK(next_seek({.last_frame = 2000, .unfinished = true}, window, true) == 2000);
   CHECK(next_seek({.last_frame = 2890, .unfinished = true}, window, true) == 3000);
   CHECK(next_seek({.last_frame = 2850, .closed = true}, window, true) == 3000);
-  CHECK(next_seek({.last_frame = 1000, .closed = true}, window, true) == 1000);
+  CHECK(next_seek({.last_frame = 1000, .closed = true}, window, true) == 1005);
+  CHECK(next_seek({.last_frame = 960, .unfinished = true}, window, true) == 1005);
+  CHECK(next_seek({.last_frame = 1130, .unfinished = true}, window, true) == 1090);
   CHECK(next_seek({.last_frame = 1000, .closed = true}, window, false) == 3000);
 }
 
@@ -60,6 +62,18 @@ TEST_CASE("repeats are a loop only if they ran out of room or outran speech") {
   repeats.ended = false;
   CHECK(find_loop(repeats, special, 9000) == 8U);
   CHECK(!find_loop({.tokens = {1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13}}, special, 0));
+}
+
+TEST_CASE("a sentence of the history is an echo, wherever its timestamps were") {
+  const SpecialTokens special(multilingual_vocabulary);
+  const TokenIds history = {1, 2, 3, 4, 5, 6, special.first_timestamp, 7, 8, 9, 10, 11, 12, 13};
+  CHECK(echoes({.tokens = {99, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13}}, history, special));
+  CHECK(!echoes({.tokens = {99, 2, 3, 4, 5, 6, 99, 8, 9, 10, 11, 12, 13}}, history, special));
+}
+
+TEST_CASE("a window is halved at the pause nearest to its middle") {
+  CHECK(first_half(recording(1000, {{0, 100}, {200, 400}, {500, 800}, {900, 1000}}))->to == 450);
+  CHECK(!first_half(recording(1000, {{0, 1000}})));
 }
 
 TEST_CASE("the compression ratio is zlib's") {

@@ -1,6 +1,7 @@
 #include "models/whisper/excerpt.h"
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "audio/log_mel.h"
 
@@ -16,6 +17,8 @@ constexpr int64_t lead_out = 100;
 constexpr int64_t max_pause = 600;
 // How much of a window is given up for the sake of ending it in a pause.
 constexpr int64_t pause_search = 800;
+// Any pause this long will do, so the latest is taken; among shorter ones, the longest.
+constexpr int64_t sentence_pause = 50;
 // Speech that stops this near the window's end may go on in the next.
 constexpr int64_t min_final_pause = 20;
 
@@ -24,19 +27,28 @@ FrameRange intersection(FrameRange a, FrameRange b) {
   return {from, std::max(from, std::min(a.to, b.to))};
 }
 
+Excerpt ending_in_pause(const Excerpt& window, int64_t end) {
+  Excerpt part = window.part({window.from, end});
+  part.complete = true;
+  return part;
+}
+
 // Where to end a window that has speech, if there is a place that cuts no word.
 std::optional<int64_t> pause_to_end_in(const Excerpt& window) {
-  FrameRange longest;
+  FrameRange best;
+  const auto consider = [&](FrameRange pause) {
+    if (pause.length() >= std::min(best.length(), sentence_pause)) best = pause;
+  };
   for (size_t index = 0; index + 1 < window.speech.size(); ++index) {
     const FrameRange pause{window.speech[index].to, window.speech[index + 1].from};
     if (pause.length() > max_pause) return pause.from + lead_out;
-    if (pause.to > window.to - pause_search && pause.length() >= longest.length()) longest = pause;
+    if (pause.to > window.to - pause_search) consider(pause);
   }
   const FrameRange last{window.speech.back().to, window.to};
   if (window.complete) return std::min(last.from + lead_out, window.to);
-  if (last.length() >= std::max(min_final_pause, longest.length())) longest = last;
-  if (longest.length() == 0) return std::nullopt;
-  return longest.from + std::min(longest.length() / 2, lead_out);
+  if (last.length() >= min_final_pause) consider(last);
+  if (best.length() == 0) return std::nullopt;
+  return best.from + std::min(best.length() / 2, lead_out);
 }
 
 }  // namespace
@@ -66,17 +78,24 @@ std::vector<float> Excerpt::scaled_mel(float maximum, int64_t frames) const {
   return scaled;
 }
 
+std::optional<Excerpt> first_half(const Excerpt& window) {
+  if (window.speech.size() < 2) return std::nullopt;
+  std::vector<int64_t> pauses(window.speech.size() - 1);
+  for (size_t index = 0; index < pauses.size(); ++index) {
+    pauses[index] = (window.speech[index].to + window.speech[index + 1].from) / 2;
+  }
+  const auto off_centre = [&](int64_t frame) { return std::abs(2 * frame - window.from - window.to); };
+  return ending_in_pause(window, std::ranges::min(pauses, {}, off_centre));
+}
+
 std::optional<Excerpt> next_speech_window(const ExcerptReader& read, int64_t seek) {
   Excerpt window = read(seek);
   while (window.speech.empty() || window.speech.front().from - window.from > max_lead_in) {
     if (window.speech.empty() && window.length() < window_frames) return std::nullopt;
     window = read((window.speech.empty() ? window.to : window.speech.front().from) - lead_in);
   }
-  if (const std::optional<int64_t> end = pause_to_end_in(window)) {
-    window = window.part({window.from, *end});
-    window.complete = true;
-  }
-  return window;
+  const std::optional<int64_t> end = pause_to_end_in(window);
+  return end ? ending_in_pause(window, *end) : window;
 }
 
 }  // namespace pinna::whisper

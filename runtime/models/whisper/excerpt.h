@@ -40,6 +40,9 @@ struct Excerpt : FrameRange {
 // Gives up to a window from this frame on: an empty excerpt once there is no more.
 using ExcerptReader = std::function<Excerpt(int64_t from)>;
 
+// The window up to the pause nearest to its middle, if it has a pause.
+std::optional<Excerpt> first_half(const Excerpt& window);
+
 // The next window that has speech, from `seek` on. Long silences are left out, and it ends in a pause if it can.
 std::optional<Excerpt> next_speech_window(const ExcerptReader& read, int64_t seek);
 

@@ -2,7 +2,10 @@
 
 #include <zlib.h>
 
+#include <algorithm>
+
 #include "core/error.h"
+#include "core/text.h"
 
 namespace pinna::whisper {
 namespace {
@@ -11,8 +14,40 @@ constexpr size_t min_repeats = 2;  // after the first time
 constexpr size_t min_repeated_tokens = 8;
 // A fast speaker of English comes to 7 tokens a second, commas included.
 constexpr int64_t max_tokens_a_second = 12;
+constexpr size_t min_echo_tokens = 12;
+constexpr size_t countable_repeats = 2;  // after the first time
+
+TokenIds text_of(std::span<const int32_t> tokens, const SpecialTokens& special) {
+  TokenIds text;
+  std::ranges::copy_if(tokens, std::back_inserter(text), [&](int32_t id) { return special.is_text(id); });
+  return text;
+}
 
 }  // namespace
+
+bool echoes(const Hypothesis& hypothesis, std::span<const int32_t> history, const SpecialTokens& special) {
+  const TokenIds text = text_of(hypothesis.tokens, special);
+  const TokenIds earlier = text_of(history, special);
+  for (size_t first = 0; first + min_echo_tokens <= text.size(); ++first) {
+    if (!std::ranges::search(earlier, std::span(text).subspan(first, min_echo_tokens)).empty()) return true;
+  }
+  return false;
+}
+
+bool repeats_past_counting(const Hypothesis& hypothesis, const Tokenizer& tokenizer) {
+  std::vector<std::string> pieces;
+  for (const int32_t id : hypothesis.tokens) {
+    if (has_letters(tokenizer.bytes(id))) pieces.push_back(lower_case(trim(tokenizer.bytes(id))));
+  }
+  for (size_t period = 1; period < pieces.size(); ++period) {
+    size_t run = 0;
+    for (size_t index = period; index < pieces.size(); ++index) {
+      run = pieces[index] == pieces[index - period] ? run + 1 : 0;
+      if (run >= (countable_repeats + 1) * period) return true;
+    }
+  }
+  return false;
+}
 
 float compression_ratio(std::string_view text) {
   uLongf size = compressBound(text.size());

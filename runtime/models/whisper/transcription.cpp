@@ -7,6 +7,7 @@
 
 #include "models/whisper/feature_stream.h"
 #include "models/whisper/languages.h"
+#include "models/whisper/repetition.h"
 #include "models/whisper/window_guards.h"
 
 namespace pinna::whisper {
@@ -91,7 +92,7 @@ class Transcription {
   // Moves the cursor on. Runs on several threads at once in a batch.
   std::vector<Segment> transcribe_window(const Excerpt& excerpt, Cursor& cursor) const {
     const float maximum = file_maximum_ ? *file_maximum_ : log_mel_maximum(excerpt.raw_mel);
-    const std::shared_ptr<const Window> window = model_.session.encode(excerpt.scaled_mel(maximum), caller_);
+    std::shared_ptr<const Window> window = model_.session.encode(excerpt.scaled_mel(maximum), caller_);
     const LanguageGuess language = cursor.language ? *cursor.language : decoder_.detect_language(*window);
     cursor.seek = excerpt.to;
     if (options_.detect_language_only) {
@@ -104,6 +105,12 @@ class Transcription {
                                                      .speech_ms = excerpt.speech_frames(excerpt) * frame_ms,
                                                      .seed = static_cast<uint32_t>(excerpt.from)});
     if (decoded.silent || is_false_alarm(excerpt, decoded, options_)) return {};
+    // The model miscounts a long run of repeats. Half of it is easier, and the detector knows where to cut.
+    if (const std::optional<Excerpt> half = first_half(excerpt);
+        half && repeats_past_counting(decoded.hypothesis, model_.tokenizer)) {
+      window = nullptr;
+      return transcribe_window(*half, cursor);
+    }
     WindowText text = split_segments(model_.tokenizer, decoded.hypothesis, excerpt);
     for (Segment& segment : text.segments) {
       segment.mean_logprob = decoded.hypothesis.mean_logprob();

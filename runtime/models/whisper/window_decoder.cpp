@@ -132,11 +132,14 @@ Decoded WindowDecoder::decode_as_reference(const std::shared_ptr<const Window>& 
 Decoded WindowDecoder::decode_guarded(const std::shared_ptr<const Window>& window, DecodeRequest request) const {
   std::optional<Decoded> best;
   std::pair<bool, float> best_merit;
+  request.history = request.history.last(std::min<size_t>(request.history.size(), max_history_tokens));
   for (size_t index = 0; index < temperatures_.size();) {
     Decoded decoded = attempt(window, request, index);
     const std::optional<size_t> loop = find_loop(decoded.hypothesis, tokenizer_.special(), request.speech_ms);
     // Most repetition that is not in the audio is an echo of the history, and goes away with it.
-    if (!request.history.empty() && (loop || repetitive(decoded.hypothesis))) {
+    const bool only_prompted = request.history.size() <= initial_history_.size();  // a prompt may well be quoted
+    const bool echo = !only_prompted && echoes(decoded.hypothesis, request.history, tokenizer_.special());
+    if (!request.history.empty() && (loop || echo || repetitive(decoded.hypothesis))) {
       request.history = {};
       continue;
     }

@@ -1,6 +1,9 @@
 #include "models/whisper/window_guards.h"
 
 #include <algorithm>
+#include <cstdlib>
+
+#include "core/text.h"
 
 namespace pinna::whisper {
 namespace {
@@ -9,6 +12,7 @@ namespace {
 constexpr int64_t timestamp_error = 50;  // how far the model's timestamps are commonly off
 constexpr int64_t detector_error = 10;
 constexpr int64_t shortest_word = 30;
+constexpr int64_t longest_blip = 100;  // music and clatter fool the detector only briefly
 constexpr int64_t shortest_sentence = 200;
 
 // The part of [from_ms, to_ms] from its first speech to its last, if it has any.
@@ -26,28 +30,47 @@ void trim_to_speech(Timed& timed, const Excerpt& window) {
   timed.to_ms = std::min(timed.to_ms, to_ms);
 }
 
+// A timestamp near a pause stands for that pause. Taken as it is, it would cut a word, which is then heard twice.
+int64_t snapped_to_pause(int64_t frame, const Excerpt& window) {
+  int64_t nearest = frame;
+  int64_t distance = timestamp_error + 1;
+  for (size_t index = 0; index + 1 < window.speech.size(); ++index) {
+    const int64_t from = window.speech[index].to + detector_error / 2;
+    const int64_t inside = std::max(from, std::min(frame, window.speech[index + 1].from - detector_error));
+    if (std::abs(inside - frame) >= distance) continue;
+    distance = std::abs(inside - frame);
+    nearest = inside;
+  }
+  return nearest;
+}
+
 }  // namespace
 
 bool is_false_alarm(const Excerpt& window, const Decoded& decoded, const TranscribeOptions& options) {
-  if (!options.detect_speech || window.speech_frames(window) >= shortest_sentence) return false;
-  return decoded.no_speech_probability > options.no_speech_threshold;
+  if (!options.detect_speech) return false;
+  const bool little = window.speech_frames(window) < shortest_sentence;
+  const bool only_blips =
+      std::ranges::all_of(window.speech, [](const FrameRange& region) { return region.length() < longest_blip; });
+  return (little && decoded.no_speech_probability > options.no_speech_threshold) ||
+         (only_blips && decoded.hypothesis.mean_logprob() < options.logprob_threshold);
 }
 
 void drop_unspoken(std::vector<Segment>& segments, const Excerpt& window) {
   std::erase_if(segments, [&](const Segment& segment) {
     const FrameRange placed{segment.from_ms / frame_ms, segment.to_ms / frame_ms};
-    return is_blank(segment) || placed.from >= window.to ||
+    return is_blank(segment) || !has_letters(segment.text) || placed.from >= window.to ||
            window.speech_frames({placed.from - timestamp_error, placed.to + timestamp_error}) == 0;
   });
 }
 
 int64_t next_seek(const WindowText& text, const Excerpt& window, bool detected) {
-  const int64_t speech_left = window.speech_frames({text.last_frame, window.to});
+  const int64_t text_end = snapped_to_pause(text.last_frame, window);
+  const int64_t speech_left = window.speech_frames({text_end, window.to});
   // A sliver of speech after the last timestamp is the end of the last word, and on its own would be misheard.
-  if (text.unfinished) return window.complete && speech_left < shortest_word ? window.to : text.last_frame;
+  if (text.unfinished) return window.complete && speech_left < shortest_word ? window.to : text_end;
   // The model says that it is done, which now and then it does with sentences to go.
   const bool stopped_early = detected && text.closed && speech_left >= shortest_sentence;
-  return stopped_early ? text.last_frame : window.to;
+  return stopped_early ? text_end : window.to;
 }
 
 void fit_to_speech(Segment& segment, const Excerpt& window) {

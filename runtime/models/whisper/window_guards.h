@@ -9,7 +9,7 @@ namespace pinna::whisper {
 // Whether the little that the detector took for speech is, by the model's account, some other sound.
 bool is_false_alarm(const Excerpt& window, const Decoded& decoded, const TranscribeOptions& options);
 
-// Drops the segments that are blank, or placed where nobody spoke.
+// Drops the segments that have no words, or are placed where nobody spoke.
 void drop_unspoken(std::vector<Segment>& segments, const Excerpt& window);
 
 // Where the next window starts, so that no speech is passed over and none is heard twice.
