@@ -26,6 +26,7 @@ if(PINNA_TESTS)
   add_subdirectory(tests)
   add_subdirectory(bench/speed)
   add_subdirectory(bench/host)
+  add_subdirectory(bench/jobs)
 endif()
 
 if(PINNA_INSTALL)
