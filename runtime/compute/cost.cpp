@@ -51,8 +51,12 @@ struct FurtherCost {
   // A row reads one row of each table, not all of the positions.
   Cost operator()(const Embed& op) const { return {.bytes = 2 * tensor_bytes(op.out) - tensor_bytes(op.positions)}; }
 
+  // Likewise, little of the rules is read.
   template <class Other>
-  Cost operator()(const Other& /*op*/) const {
+  Cost operator()([[maybe_unused]] const Other& op) const {
+    if constexpr (requires { op.rules; }) {
+      return {.bytes = -tensor_bytes(op.rules.phases) - tensor_bytes(op.rules.nodes) - tensor_bytes(op.rules.edges)};
+    }
     return {};
   }
 };
