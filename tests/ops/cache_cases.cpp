@@ -110,9 +110,9 @@ CachedAttention over_filled_cache(Case& test, CachedAttention op, int64_t positi
 }
 
 std::vector<CachePlace> step_places(Case& test, int64_t rows, int64_t group, int32_t first, int32_t last) {
-  std::vector<CachePlace> groups;
+  std::vector<CachePlace> groups(rows / group);
   for (int32_t slot = 0; slot < rows / group; ++slot) {
-    groups.push_back({slot % 4 == 2 ? no_slot : slot, slot == 0 ? last : test.between(first, last)});
+    groups[slot] = {slot % 4 == 2 ? no_slot : slot, slot == 0 ? last : test.between(first, last)};
   }
   shuffle(test, groups);
   std::vector<CachePlace> places;

@@ -138,15 +138,15 @@ std::string Expectation::find_unlike_bits(const Memory& after) const {
 }
 
 std::string Expectation::find_stray_write(const Memory& restored) const {
-  for (auto op = test_.ops.rbegin(); op != test_.ops.rend(); ++op) {
-    for (const auto& [name, tensor, written] : operands_of(*op)) {
+  for (const Op& op : test_.ops) {
+    for (const auto& [name, tensor, written] : operands_of(op)) {
       const std::vector<std::byte>& got = restored.at(tensor.buffer.get());
       const std::vector<std::byte>& want = before_.at(tensor.buffer.get());
       if (std::memcmp(got.data(), want.data(), got.size()) == 0) continue;
       const int64_t element =
           (std::ranges::mismatch(got, want).in1 - got.begin() - tensor.offset) / size_of(tensor.type);
       return concat("stray write at ", name, "[", element / tensor.stride, ", ", element % tensor.stride, "] in ",
-                    describe(*op));
+                    describe(op));
     }
   }
   return {};

@@ -9,8 +9,6 @@
 namespace pinna::test {
 namespace {
 
-constexpr int64_t vocabulary = 51865;
-constexpr int64_t beams = 5;
 constexpr Contents residual_stream{.spread = 2, .mean = 0.3};
 
 // The Linears of one layer.
@@ -112,9 +110,9 @@ void add_self_attention(Case& test, const Layer& layer, int64_t batches) {
 void add_cross_keys(Case& test, const Layer& layer, int64_t batches) {
   constexpr int64_t layers = 2;
   const int64_t frames = layer.rows / batches;
-  std::vector<CachePlace> places;
+  std::vector<CachePlace> places(layer.rows);
   for (int64_t row = 0; row < layer.rows; ++row) {
-    places.push_back({static_cast<int32_t>(batches - 1 - row / frames), static_cast<int32_t>(row % frames)});
+    places[row] = {static_cast<int32_t>(batches - 1 - row / frames), static_cast<int32_t>(row % frames)};
   }
   add_cache_write(test, layer.reading(test, layers * 2 * layer.width, 0), layer.heads(), layers, audio_positions,
                   places);
@@ -122,6 +120,7 @@ void add_cross_keys(Case& test, const Layer& layer, int64_t batches) {
 
 void run_step(Suite& suite, const Layer& layer) {
   const LayerCases cases(suite, "step", layer);
+  constexpr int64_t beams = 5;
   const int64_t group = layer.rows % beams == 0 ? beams : 1;
   // Long histories for few rows, so that the caches stay small.
   const int32_t last = layer.rows <= beams ? text_positions - 1 : 70;
@@ -161,6 +160,7 @@ void run_prompt(Suite& suite, const Layer& layer) {
 }
 
 void add_logits(Case& test, int64_t width) {
+  constexpr int64_t vocabulary = 51865;
   const auto embedding = test.weights(vocabulary, width, WeightUse::few_rows);
   const Layout padded{.gap = round_up(vocabulary, 64) - vocabulary};
   for (const int64_t rows : {1, 5, 20}) {

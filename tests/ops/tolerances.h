@@ -15,7 +15,7 @@ bool is_one_of(const Op& op) {
 }
 
 inline Tolerances tolerances_of(const Op& op) {
-  // `balanced` may round both operands to bf16, and `fast` to 8 bits with a scale for each row.
+  // `balanced` may round both operands of a long sum to bf16, and `fast` to 8 bits with a scale for each row.
   if (is_one_of<Linear, Conv1d>(op)) return {4e-6, 4e-3, 3e-2};
   if (is_one_of<Attention, CachedAttention, AttentionScores>(op)) return {4e-6, 8e-3, 4e-2};
   if (is_one_of<Embed>(op)) return {2e-7, 4e-3, 4e-2};

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <numeric>
 
+#include "compute/transfer.h"
 #include "core/integers.h"
 
 namespace pinna::whisper {
@@ -22,11 +23,6 @@ std::vector<AlignmentHead> thinned(std::vector<AlignmentHead> heads) {
   std::vector<AlignmentHead> kept(PromptPass::max_alignment_heads);
   for (size_t index = 0; index < kept.size(); ++index) kept[index] = heads[index * heads.size() / kept.size()];
   return kept;
-}
-
-// The front of `tensor`'s memory, in another shape.
-Tensor front_as(const Tensor& tensor, int64_t rows, int64_t cols) {
-  return {.buffer = tensor.buffer, .type = tensor.type, .rows = rows, .cols = cols, .stride = cols};
 }
 
 }  // namespace
@@ -79,7 +75,7 @@ Opening PromptPass::prefill(const Window& window, int text_slot, std::span<const
   std::vector<Row> rows = rows_for(window, text_slot, tokens);
   std::swap(rows.front(), *std::ranges::find(rows, special_.start_of_transcript, &Row::token));
   const int count = static_cast<int>(rows.size());
-  const Tensor probed = front_as(logprobs_, 1, opening_ids_.cols);
+  const Tensor probed = reshaped(logprobs_, 1, opening_ids_.cols);
 
   const SlotPool::Lease scratch(lane_.lock, caller.request());
   DeviceQueue::Turn turn(workspace_.queue, caller.at_least(Priority::window_start));
@@ -129,7 +125,7 @@ Alignment PromptPass::align(const Window& window, int text_slot, std::span<const
   const SlotPool::Lease scratch(lane_.lock, caller.request());
   DeviceQueue::Turn turn(workspace_.queue, caller.at_least(Priority::window_start));
   if (!scores_) scores_ = turn.device().tensor(DType::f32, heads * max_tokens, audio_positions);
-  const Tensor scores = front_as(scores_, heads * count, keys);
+  const Tensor scores = reshaped(scores_, heads * count, keys);
   const auto record = [&](Program& program, Network& network) { record_alignment(program, network, scores, count); };
   CompiledProgram& program = align_programs_.get({count, keys}, turn, workspace_.weights, lane_.arena, record);
   turn.device().upload(rows.data(), table_.row_range(0, count));
