@@ -2,4 +2,8 @@
 if(PINNA_AUDIO_FILES)
   pinna_add_test_program(audio pinna_core pinna_formats pinna_audio pinna_detector)
   add_test(NAME audio COMMAND pinna-test-audio)
+  if(WIN32)
+    # It needs POSIX pipes and the compressed formats, which the Windows build lacks.
+    set_source_files_properties(file_test.cpp PROPERTIES HEADER_FILE_ONLY ON)
+  endif()
 endif()
