@@ -17,22 +17,24 @@ function(pinna_add_demo_library folder)
   target_link_libraries(pinna_demo_${folder} PUBLIC ${ARGN})
 endfunction()
 
-pinna_add_demo_library(common fmt::fmt utf8cpp Threads::Threads)
-target_include_directories(pinna_demo_common PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/runtime/include)
+# The program `name`, from demo/<folder>/main.cpp and that folder's library.
+function(pinna_add_demo_program target name folder)
+  add_executable(${target} ${PROJECT_SOURCE_DIR}/demo/${folder}/main.cpp)
+  pinna_configure_target(${target})
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name})
+  target_link_libraries(${target} PRIVATE pinna_demo_${folder})
+  add_dependencies(pinna-programs ${target})
+endfunction()
+
+pinna_add_demo_library(common pinna::pinna fmt::fmt utf8cpp Threads::Threads)
+target_include_directories(pinna_demo_common PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 # Only SDL's headers: sound.cpp opens the library when it is needed.
 target_include_directories(pinna_demo_common SYSTEM PRIVATE ${sdl2_INCLUDE_DIRS})
 target_link_libraries(pinna_demo_common
   PRIVATE CURL::libcurl PkgConfig::libmd nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 
 pinna_add_demo_library(cli pinna_demo_common)
-if(TARGET pinna::pinna)
-  target_link_libraries(pinna_demo_common PUBLIC pinna::pinna)
-  add_executable(pinna-cli cli/main.cpp)
-  pinna_configure_target(pinna-cli)
-  set_target_properties(pinna-cli PROPERTIES OUTPUT_NAME pinna)
-  target_link_libraries(pinna-cli PRIVATE pinna_demo_cli)
-  add_dependencies(pinna-programs pinna-cli)
-endif()
+pinna_add_demo_program(pinna-cli pinna cli)
 
 file(GLOB parts CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(part ${parts})

@@ -100,7 +100,7 @@ const pinna_event& Session::finish(pinna_job job) {
     if (event == nullptr || event->job != job) continue;
     if (event->type == PINNA_EVENT_DONE) return *event;
     if (is_final(*event)) throw Failure(event->text);
-    if (event->type == PINNA_EVENT_WARNING) report("warning", event->text);
+    if (event->type == PINNA_EVENT_WARNING) note(capitalised(event->text));
   }
 }
 

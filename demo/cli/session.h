@@ -23,7 +23,7 @@ class Session {
   // The next event, or null after a while. Throws Interrupted.
   const pinna_event* next_event(int wait_ms = 50);
 
-  // The job's DONE event. Warnings are reported, and other events dropped.
+  // The job's DONE event. Its warnings, such as why a GPU was passed over, become notes; other events are dropped.
   const pinna_event& finish(pinna_job job);
 
   // A line on standard error, unless the run is quiet.

@@ -3,6 +3,9 @@
 #include <fmt/core.h>
 #include <utf8.h>
 
+#include <algorithm>
+#include <span>
+
 #include "common/names.h"
 #include "common/text.h"
 #include "pinna/pinna.hpp"
@@ -48,18 +51,27 @@ Segment to_segment(const pinna_event& event) {
   return segment;
 }
 
+size_t next_break(const std::vector<Word>& words, size_t index) {
+  const auto may_start_line = [](const Word& word) { return word.text[0] == ' ' || (word.text[0] & 0x80) != 0; };
+  return std::find_if(words.begin() + index + 1, words.end(), may_start_line) - words.begin();
+}
+
 std::vector<Segment> split_segment(const Segment& segment, size_t max_characters) {
   if (segment.words.empty()) return {segment};
   std::vector<Segment> pieces;
-  for (const Word& word : segment.words) {
-    if (pieces.empty() || visible_characters(pieces.back().text + word.text) > max_characters) {
-      pieces.push_back({.from_ms = word.from_ms,
+  for (size_t index = 0, end = 0; index < segment.words.size(); index = end) {
+    end = next_break(segment.words, index);
+    const auto unbroken = std::span(segment.words).subspan(index, end - index);
+    std::string text;
+    for (const Word& word : unbroken) text += word.text;
+    if (pieces.empty() || visible_characters(pieces.back().text + text) > max_characters) {
+      pieces.push_back({.from_ms = unbroken.front().from_ms,
                         .mean_logprob = segment.mean_logprob,
                         .no_speech_probability = segment.no_speech_probability});
     }
-    pieces.back().text += word.text;
-    pieces.back().to_ms = word.to_ms;
-    pieces.back().words.push_back(word);
+    pieces.back().text += text;
+    pieces.back().to_ms = unbroken.back().to_ms;
+    pieces.back().words.insert(pieces.back().words.end(), unbroken.begin(), unbroken.end());
   }
   share_tokens(segment.tokens, pieces);
   return pieces;

@@ -36,6 +36,10 @@ struct Segment {
 // Of a SEGMENT event, or of a COMMAND event that matched.
 Segment to_segment(const pinna_event& event);
 
+// The next word after `index` that a line may start with, or the number of words. The model gives "-made" of
+// "self-made" and ".5" of "2.5" as words, and those may not.
+size_t next_break(const std::vector<Word>& words, size_t index);
+
 // Pieces of at most `max_characters`, cut between words; a longer word stays whole. Their texts join to the segment's.
 std::vector<Segment> split_segment(const Segment& segment, size_t max_characters);
 

@@ -1,0 +1,13 @@
+find_package(OpenGL QUIET)
+pkg_check_modules(app_libraries QUIET IMPORTED_TARGET imgui stb freetype2 fontconfig kissfft-float)
+if(NOT OPENGL_FOUND OR NOT app_libraries_FOUND)
+  message(STATUS "Pinna: no pinna-demo, which needs OpenGL, Dear ImGui, FreeType, Fontconfig and KissFFT")
+  return()
+endif()
+
+pinna_add_demo_library(app
+  pinna_demo_common nlohmann_json::nlohmann_json PkgConfig::app_libraries PkgConfig::sdl2 OpenGL::GL)
+pinna_add_demo_program(pinna-demo pinna-demo app)
+
+# The app looks for it beside its own folder, here as when it is installed.
+configure_file(../sample/sample.ogg ${PROJECT_BINARY_DIR}/share/pinna/sample.ogg COPYONLY)

@@ -1,0 +1,168 @@
+// The app's frame loop, which is how Pinna is meant to be embedded: poll the engine once a frame, never wait for it,
+// and sleep when nothing moves, until input or the engine's wake callback ends the sleep.
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+#include <vector>
+
+#include "app/ui/shortcuts.h"
+#include "app/ui/view.h"
+#include "app/ui/window.h"
+#include "common/failure.h"
+#include "common/files.h"
+
+namespace pinna::demo {
+namespace {
+
+constexpr const char* usage = R"(Usage: pinna-demo [--model NAME|PATH] [--frame-log FILE] [FILE...]
+  -m, --model    Use this model from now on
+  --frame-log    On quitting, write the milliseconds of the app's own work for each frame, one a line
+)";
+
+constexpr int smooth_frame_ms = 16;
+constexpr int progress_frame_ms = 80;  // leaves the processor to the job
+constexpr int occasional_frame_ms = 250;
+constexpr int frames_to_settle = 3;  // Dear ImGui takes a few to show all that an input has caused
+constexpr size_t graphed_frames = 64;
+
+struct Options {
+  std::vector<std::string> files;
+  std::string model;
+  std::string frame_log;
+  bool help = false;
+};
+
+Options parse_options(std::span<char*> words) {
+  Options options;
+  for (size_t i = 1; i < words.size(); ++i) {
+    const std::string word = words[i];
+    const bool has_value = i + 1 < words.size();
+    if ((word == "-m" || word == "--model") && has_value) {
+      options.model = words[++i];
+    } else if (word == "--frame-log" && has_value) {
+      options.frame_log = words[++i];
+    } else if (word == "-h" || word == "--help") {
+      options.help = true;
+    } else if (word.starts_with('-')) {
+      fail("{} is not a flag, or lacks its value (see pinna-demo --help)", word);
+    } else {
+      options.files.push_back(word);
+    }
+  }
+  return options;
+}
+
+std::string sample_path() {
+  char* folder = SDL_GetBasePath();
+  std::string path = fmt::format("{}../share/pinna/sample.ogg", folder != nullptr ? folder : "");
+  SDL_free(folder);
+  return path;
+}
+
+// On one of the engine's threads.
+void wake(void* /*user*/) {
+  SDL_Event event{.type = SDL_USEREVENT};
+  SDL_PushEvent(&event);
+}
+
+class FrameLoop {
+ public:
+  FrameLoop(Window& window, App& app, bool keeps_all_times)
+      : window_(window), app_(app), view_{app, sample_path()}, keeps_all_times_(keeps_all_times) {}
+
+  void run() {
+    while (!app_.quitting()) {
+      sleep();
+      const Clock::time_point start = last_frame_ = Clock::now();
+      take_input();
+      app_.update();
+      window_.begin_frame(app_.settings().zoom);
+      const bool unfinished = view_.draw(std::span(frame_ms_).last(std::min(graphed_frames, frame_ms_.size())));
+      ImGui::Render();
+      frames_owed_ = std::max(frames_owed_ - 1, unfinished ? 1 : 0);
+      if (!keeps_all_times_ && frame_ms_.size() == graphed_frames) frame_ms_.erase(frame_ms_.begin());
+      frame_ms_.push_back(1000 * seconds_since(start));
+
+      window_.set_title(view_.window_title());
+      if (window_.is_visible()) window_.present();
+    }
+  }
+
+  const std::vector<float>& frame_ms() const { return frame_ms_; }
+
+ private:
+  void sleep() const {
+    const auto remaining = [this](int frame_ms) {
+      return std::max(frame_ms - static_cast<int>(1000 * seconds_since(last_frame_)), 0);
+    };
+    if (frames_owed_ > 0 || app_.player().playing() || ImGui::IsAnyMouseDown()) {
+      // The next frame is due.
+    } else if (app_.busy() || fonts().busy()) {
+      SDL_WaitEventTimeout(nullptr, remaining(progress_frame_ms));
+    } else {
+      SDL_WaitEventTimeout(nullptr, app_.waiting() ? occasional_frame_ms : -1);
+    }
+    SDL_Delay(remaining(smooth_frame_ms));  // where the driver does not wait for the display
+  }
+
+  // A key's press ends the frame's input, or Dear ImGui could see its release too, and so miss it.
+  void take_input() {
+    for (SDL_Event event; SDL_PollEvent(&event) != 0;) {
+      if (event.type == SDL_USEREVENT) continue;
+      frames_owed_ = frames_to_settle;
+      window_.handle(event);
+      if (event.type == SDL_QUIT) app_.quit();
+      if (event.type == SDL_DROPFILE) app_.open(event.drop.file);
+      if (event.type == SDL_DROPFILE || event.type == SDL_DROPTEXT) SDL_free(event.drop.file);
+      if (event.type == SDL_KEYDOWN) return handle_key(view_, event.key.keysym);
+    }
+  }
+
+  Window& window_;
+  App& app_;
+  View view_;
+  bool keeps_all_times_;
+  int frames_owed_ = frames_to_settle;
+  Clock::time_point last_frame_;
+  std::vector<float> frame_ms_;
+};
+
+void run(const Options& options) {
+  const std::string settings_path = config_folder() + "/demo.json";
+  Settings settings = load_settings(settings_path);
+  if (!options.model.empty()) {
+    const ModelLocation model = locate_model(options.model);
+    settings.choice.model = model.repository.empty() ? resolved_path(model.path) : options.model;
+  }
+  Window window(settings);
+  App app(settings, wake);
+  for (const std::string& path : options.files) app.open(path);
+  if (!app.documents().empty()) app.show(&app.documents().front());
+  FrameLoop loop(window, app, !options.frame_log.empty());
+  loop.run();
+
+  settings = app.settings();
+  window.remember_size(settings);
+  save_settings(settings_path, settings);
+  std::string log;
+  for (const float ms : loop.frame_ms()) log += fmt::format("{:.3f}\n", ms);
+  if (!options.frame_log.empty()) write_file(options.frame_log, log);
+}
+
+}  // namespace
+}  // namespace pinna::demo
+
+int main(int count, char** words) {
+  try {
+    const auto options = pinna::demo::parse_options({words, static_cast<size_t>(count)});
+    if (options.help) {
+      std::fputs(pinna::demo::usage, stdout);
+    } else {
+      pinna::demo::run(options);
+    }
+    return EXIT_SUCCESS;
+  } catch (const std::exception& failure) {
+    std::fprintf(stderr, "pinna-demo: error: %s\n", failure.what());
+    return EXIT_FAILURE;
+  }
+}

@@ -1,0 +1,225 @@
+// What the user can ask of the app.
+#include <algorithm>
+#include <ctime>
+
+#include "app/state/app.h"
+#include "common/failure.h"
+#include "common/files.h"
+
+namespace pinna::demo {
+namespace {
+
+using Status = Document::Status;
+
+constexpr std::string_view saved_extension = ".json";
+
+// Fit to be a file's name, and different for each recording that a person can start.
+std::string recording_title() {
+  const std::time_t now = std::time(nullptr);
+  std::tm local{};
+  std::array<char, 64> text{};
+  std::strftime(text.data(), text.size(), "Recording %Y-%m-%d %H.%M.%S", localtime_r(&now, &local));
+  return text.data();
+}
+
+// JSON is named after the whole of its audio's name, so that opening it finds the audio. Players look for subtitles
+// under the name without its extension.
+std::string export_name(const Document& document, std::optional<Format> format) {
+  std::string audio_name = document.recorded ? document.title + ".wav" : document.title;
+  if (audio_name.ends_with(saved_extension)) audio_name.resize(audio_name.size() - saved_extension.size());
+  if (!format) return audio_name;
+  return (format == Format::full_json ? audio_name : audio_name.substr(0, audio_name.rfind('.'))) + extension(*format);
+}
+
+}  // namespace
+
+Document& App::add_document(const std::string& title) {
+  return documents_.emplace_back(Document{.id = ++documents_made_, .title = title});
+}
+
+void App::open(const std::string& given_path) {
+  attempt([&] {
+    const std::string path = resolved_path(given_path);
+    const auto already =
+        std::ranges::find_if(documents_, [&](const Document& open) { return open.opened_path == path; });
+    if (already != documents_.end()) return show(&*already);
+    check_input(path);
+    Document& document = add_document(file_name(given_path));
+    document.opened_path = document.audio_path = path;
+    if (path.ends_with(saved_extension)) {
+      document.audio_path.resize(path.size() - saved_extension.size());
+      if (!exists(document.audio_path)) document.audio_path.clear();
+      document.status = Status::reading;
+      Reading& reading = readings_.emplace_back();
+      reading.document = &document;
+      reading.task.emplace(
+          [&reading, path](const std::stop_token& stop) { reading.result = read_saved_transcript(path, stop); });
+    }
+    show(&document);
+  });
+}
+
+void App::show(Document* document) {
+  if (document == shown_) return;
+  player_.pause();
+  player_.seek(0);
+  clip_reader_.reset();
+  if (shown_ != nullptr) {
+    shown_->commit_draft();
+    if (!shown_->recorded) shown_->clip.reset();
+  }
+  shown_ = document;
+  if (document == nullptr || document->audio_path.empty()) return;
+  document->clip = std::make_shared<Clip>();
+  clip_reader_.emplace([clip = document->clip, path = document->audio_path](const std::stop_token& stop) {
+    decode_into(*clip, path, stop);
+  });
+}
+
+void App::toggle_recording() {
+  if (recorder_) return recorder_->stop();
+  player_.pause();
+  comparison_.reset();
+  Document& document = add_document(recording_title());
+  attempt([&] { recorder_.emplace(engine_, document, settings_.microphone); });
+  if (!recorder_) return documents_.pop_back();
+  captions_are_current_ = false;
+  if (!models_.ready() && !models_.busy()) retry_model();
+  show(&document);
+}
+
+void App::toggle_playback() {
+  if (player_.playing()) return player_.pause();
+  if (can_play()) attempt([&] { player_.play(shown_->clip); });
+}
+
+void App::seek(int64_t ms) {
+  if (shown_ != nullptr) player_.seek(std::clamp<int64_t>(ms, 0, shown_->duration_ms()));
+}
+
+void App::cancel() {
+  if (models_.status() == Models::Status::downloading) {
+    models_.cancel_download();
+    for (Document& document : documents_) {
+      if (document.status == Status::waiting) document.status = Status::stopped;
+    }
+  }
+  if (transcriber_ && &transcriber_->document() == shown_) transcriber_.reset();
+  if (shown_ != nullptr && shown_->status == Status::waiting) shown_->status = Status::stopped;
+}
+
+void App::compare() {
+  if (can_compare()) comparison_.emplace(engine_, *shown_, models_.devices(), settings_);
+}
+
+void App::export_to(Document& document, std::optional<Format> format, const std::string& path) {
+  attempt([&] {
+    if (resolved_path(path) == document.audio_path) fail("{} is the recording itself, so it was not replaced", path);
+    document.commit_draft();
+    if (format) {
+      write_file(path, format_transcript(*format, document.info, document.transcript.segments()));
+      document.unsaved_corrections = false;
+    } else {
+      save_wav(*document.clip, path);
+      document.unsaved_recording = document.status == Status::recording;
+    }
+    notice = {"Saved " + path};
+  });
+}
+
+void App::transcribe_again() {
+  if (shown_ == nullptr || !shown_->has_audio() || shown_->is_active()) return;
+  Document& document = *shown_;
+  const auto start = [this, &document] {
+    document.clear_transcript();
+    document.status = Status::waiting;
+    if (models_.status() == Models::Status::failed) retry_model();
+  };
+  document.commit_draft();
+  if (!document.unsaved_corrections) return start();
+  question_ = {fmt::format("Transcribing {} again replaces corrections that you have not exported.", document.title),
+               "Replace them", &document, start};
+}
+
+void App::ask_before_dropping(Document& document, const char* label, const std::function<void()>& discard) {
+  const char* what =
+      document.unsaved_corrections ? "has corrections that you have not exported" : "has not been saved as audio";
+  question_ = {fmt::format("{} {}.", document.title, what), label, &document, discard};
+}
+
+void App::close(Document& document) {
+  document.commit_draft();
+  if (!document.has_unsaved_work()) return remove(document);
+  ask_before_dropping(document, "Discard and close", [this, &document] { remove(document); });
+}
+
+// Asks about each document in turn.
+void App::quit() {
+  for (Document& document : documents_) {
+    document.commit_draft();
+    if (!document.has_unsaved_work()) continue;
+    return ask_before_dropping(document, "Discard and quit", [this, &document] {
+      remove(document);
+      quit();
+    });
+  }
+  quitting_ = true;
+}
+
+void App::answer(Answer answer) {
+  const std::optional<Question> asked = std::exchange(question_, std::nullopt);
+  if (!asked || answer == Answer::go_back) return;
+  if (answer == Answer::discard) return asked->discard();
+  show(asked->document);
+  choose_export(shown_->unsaved_corrections ? std::optional(Format::full_json) : std::nullopt);
+}
+
+void App::remove(Document& document) {
+  if (transcriber_ && &transcriber_->document() == &document) transcriber_.reset();
+  if (recorder_ && &recorder_->document() == &document) recorder_.reset();
+  if (comparison_ && &comparison_->document() == &document) comparison_.reset();
+  if (question_ && question_->document == &document) question_.reset();
+  readings_.remove_if([&](const Reading& reading) { return reading.document == &document; });
+  const auto place = std::ranges::find(documents_, document.id, &Document::id);
+  if (shown_ == &document) {
+    const auto neighbour = place == documents_.begin() ? std::next(place) : std::prev(place);
+    show(neighbour == documents_.end() ? nullptr : &*neighbour);
+  }
+  documents_.erase(place);
+}
+
+void App::open_dialog(FileDialog::Kind kind, const std::string& title, const std::string& start,
+                      std::function<void(const std::string&)> use) {
+  attempt([&] { dialog_.emplace(kind, title, start); });
+  use_chosen_path_ = std::move(use);
+}
+
+std::string App::dialog_folder() const { return settings_.last_folder.empty() ? "" : settings_.last_folder + "/"; }
+
+void App::choose_files() {
+  open_dialog(FileDialog::Kind::open_many, "Open recordings", dialog_folder(),
+              [this](const std::string& path) { open(path); });
+}
+
+void App::choose_model_file() {
+  open_dialog(FileDialog::Kind::open_one, "Choose a ggml model, or the config.json of a Hugging Face folder", "",
+              [this](const std::string& path) {
+                Settings changed = settings_;
+                changed.choice.model =
+                    path.ends_with(".json") || path.ends_with(".safetensors") ? parent_folder(path) : path;
+                change_settings(changed);
+              });
+}
+
+void App::choose_export(std::optional<Format> format) {
+  if (shown_ == nullptr) return;
+  const std::string folder = shown_->recorded ? dialog_folder() : parent_folder(shown_->opened_path) + "/";
+  open_dialog(FileDialog::Kind::save, "Export", folder + export_name(*shown_, format),
+              [this, format, id = shown_->id](const std::string& path) {
+                const auto document = std::ranges::find(documents_, id, &Document::id);
+                if (document == documents_.end()) fail("nothing was exported, as the recording has been closed");
+                export_to(*document, format, path);
+              });
+}
+
+}  // namespace pinna::demo

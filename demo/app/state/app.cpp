@@ -1,0 +1,160 @@
+// The app's frame, and the work that it keeps going. What the user can ask for is in actions.cpp.
+#include "app/state/app.h"
+
+#include <algorithm>
+
+#include "common/failure.h"
+#include "common/files.h"
+
+namespace pinna::demo {
+namespace {
+
+constexpr double notice_seconds = 4;
+constexpr int most_events_per_frame = 64;  // a fast GPU can give segments faster than a frame should take them
+
+Engine create_app_engine(void (*wake)(void*)) {
+  const std::string pipelines = pipeline_cache_folder();
+  EngineOptions options;
+  options.low_priority = 1;
+  options.cache_folder = pipelines.empty() ? nullptr : pipelines.c_str();
+  options.wake = wake;
+  return Engine(options);
+}
+
+}  // namespace
+
+App::App(Settings settings, void (*wake)(void*))
+    : settings_(std::move(settings)), engine_(create_app_engine(wake)), models_(engine_) {
+  models_.choose(settings_.choice, false);
+}
+
+void App::update() {
+  events_left_ = true;
+  for (int count = 0; events_left_ && count < most_events_per_frame; ++count) {
+    const pinna_event* event = engine_.poll();
+    events_left_ = event != nullptr;
+    if (event != nullptr) route(*event);
+  }
+  attempt([&] { models_.update(); });
+  attempt([&] { update_dialog(); });
+  update_readers();
+  player_.update();
+  if (comparison_) comparison_->update();
+  if (transcriber_ && !transcriber_->update()) transcriber_.reset();
+  if (recorder_ && !recorder_->update()) recorder_.reset();
+  start_waiting_work();
+  if (notice && !notice->is_error && seconds_since(notice->since) > notice_seconds) notice.reset();
+}
+
+bool App::busy() const {
+  return events_left_ || models_.busy() || transcriber_ || recorder_ || player_.playing() || clip_reader_ ||
+         !readings_.empty() || (comparison_ && !comparison_->finished());
+}
+
+// Events that nobody claims are the last of jobs that were cancelled.
+void App::route(const pinna_event& event) {
+  if (models_.handle(event)) return;
+  if (transcriber_ && transcriber_->handle(event)) return;
+  if (recorder_ && recorder_->handle(event)) return;
+  if (comparison_) comparison_->handle(event);
+}
+
+// One file at a time, the shown one first.
+void App::start_waiting_work() {
+  const auto first_waiting = std::ranges::find(documents_, Document::Status::waiting, &Document::status);
+  if (first_waiting == documents_.end() && !recorder_) return;
+  if (models_.status() == Models::Status::absent && first_waiting != documents_.end()) retry_model();
+  const std::shared_ptr<ModelLease> model = models_.ready();
+  if (!model) return;
+  if (recorder_ && !std::exchange(captions_are_current_, true)) recorder_->caption_with(model, settings_);
+  if (first_waiting == documents_.end() || transcriber_ || comparison_) return;
+  transcriber_.emplace(engine_, model, settings_,
+                       shown_->status == Document::Status::waiting ? *shown_ : *first_waiting);
+}
+
+void App::update_dialog() {
+  if (!dialog_) return;
+  std::optional<std::vector<std::string>> paths;
+  try {
+    paths = dialog_->poll();
+  } catch (const Failure&) {
+    dialog_.reset();
+    throw;
+  }
+  if (!paths) return;
+  dialog_.reset();
+  for (const std::string& path : *paths) {
+    settings_.last_folder = parent_folder(path);
+    use_chosen_path_(path);
+  }
+}
+
+void App::update_readers() {
+  if (clip_reader_ && clip_reader_->finished()) {
+    if (!clip_reader_->error().empty()) shown_->warning = "there is no sound to show or play: " + clip_reader_->error();
+    clip_reader_.reset();
+  }
+  readings_.remove_if([](Reading& reading) {
+    if (!reading.task->finished()) return false;
+    Document& document = *reading.document;
+    document.transcript = std::move(reading.result.transcript);
+    document.info = std::move(reading.result.info);
+    document.error = reading.task->error();
+    document.status = document.error.empty() ? Document::Status::done : Document::Status::failed;
+    return true;
+  });
+}
+
+void App::change_settings(const Settings& settings) {
+  const Settings before = std::exchange(settings_, settings);
+  if (recorder_ && recorder_->listening() && settings.microphone != before.microphone) {
+    attempt([&] { recorder_->use_microphone(settings_.microphone); });
+  }
+  if (settings.choice == before.choice && settings.language == before.language) return;
+
+  captions_are_current_ = false;
+  comparison_.reset();
+  if (transcriber_) {
+    // It starts again, unless that would drop corrections: then it goes on as it began.
+    Document& document = transcriber_->document();
+    document.commit_draft();
+    if (!document.unsaved_corrections) {
+      document.status = Document::Status::waiting;
+      transcriber_.reset();
+    }
+  }
+  if (settings.choice != before.choice)
+    models_.choose(settings.choice, settings.choice.model != before.choice.model || recorder_);
+}
+
+void App::retry_model() { models_.choose(settings_.choice, true); }
+
+void App::choose_next_device() {
+  const std::vector<DeviceEntry>& devices = models_.devices();
+  Settings changed = settings_;
+  const auto current = std::ranges::find_if(devices, [&](const DeviceEntry& device) {
+    return device.backend == changed.choice.backend && device.index == changed.choice.device;
+  });
+  const auto next = std::ranges::find(current == devices.end() ? devices.begin() : current + 1, devices.end(), true,
+                                      &DeviceEntry::usable);
+  changed.choice.backend = next == devices.end() ? PINNA_BACKEND_AUTO : next->backend;
+  changed.choice.device = next == devices.end() ? -1 : next->index;
+  change_settings(changed);
+}
+
+bool App::can_play() const { return shown_ != nullptr && shown_->clip && shown_->clip->size() > 0 && !recorder_; }
+
+bool App::can_compare() const {
+  return shown_ != nullptr && shown_->has_audio() && models_.ready() && !models_.devices().empty() && !transcriber_ &&
+         !recorder_;
+}
+
+void App::attempt(const std::function<void()>& action) {
+  try {
+    action();
+  } catch (const Failure& failure) {
+    notice = {failure.what(), true};
+  }
+}
+
+}  // namespace pinna::demo

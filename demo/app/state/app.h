@@ -1,0 +1,130 @@
+// All of the app but its drawing. Call update() once a frame; nothing here waits for the engine. An action that fails
+// sets the notice instead of throwing.
+#pragma once
+
+#include <functional>
+#include <list>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "app/state/comparison.h"
+#include "app/state/file_dialog.h"
+#include "app/state/player.h"
+#include "app/state/recorder.h"
+#include "app/state/saved_transcript.h"
+#include "app/state/transcriber.h"
+#include "common/writers.h"
+
+namespace pinna::demo {
+
+struct Notice {
+  std::string text;
+  bool is_error = false;
+  Clock::time_point since = Clock::now();
+};
+
+// Asked before unsaved work is dropped.
+struct Question {
+  std::string text;
+  std::string discard_label;
+  Document* document = nullptr;
+  std::function<void()> discard;
+};
+
+enum class Answer { go_back, export_first, discard };
+
+class App {
+ public:
+  // `wake` is called on another thread when update() has something to do.
+  explicit App(Settings settings, void (*wake)(void*) = nullptr);
+
+  void update();
+  // Whether something changes without a wake: then frames should keep coming.
+  bool busy() const;
+  // Whether something is awaited that an occasional frame will notice soon enough.
+  bool waiting() const { return dialog_ || (notice && !notice->is_error); }
+
+  // An audio or video file, or a transcript exported as JSON.
+  void open(const std::string& given_path);
+  void show(Document* document);
+  void toggle_recording();
+  void toggle_playback();
+  void seek(int64_t ms);
+  // Stops the shown document's job, and a download.
+  void cancel();
+  void compare();
+  void end_comparison() { comparison_.reset(); }
+  // Without a format, the sound of a recording.
+  void export_to(Document& document, std::optional<Format> format, const std::string& path);
+
+  // These ask first if work would be lost.
+  void transcribe_again();
+  void close(Document& document);
+  void quit();
+  void answer(Answer answer);
+
+  // These open a file dialog.
+  void choose_files();
+  void choose_model_file();
+  void choose_export(std::optional<Format> format);
+
+  // Takes effect at once: work under way moves to the new model, language or microphone.
+  void change_settings(const Settings& settings);
+  void retry_model();
+  void choose_next_device();
+
+  const Settings& settings() const { return settings_; }
+  const Models& models() const { return models_; }
+  std::list<Document>& documents() { return documents_; }
+  Document* shown() const { return shown_; }
+  const Player& player() const { return player_; }
+  const Recorder* recorder() const { return recorder_ ? &*recorder_ : nullptr; }
+  const Comparison* comparison() const { return comparison_ ? &*comparison_ : nullptr; }
+  const std::optional<Question>& question() const { return question_; }
+  bool can_play() const;
+  bool can_compare() const;
+  bool quitting() const { return quitting_; }
+
+  std::optional<Notice> notice;
+
+ private:
+  struct Reading {
+    Document* document = nullptr;
+    SavedTranscript result;
+    std::optional<Task> task;
+  };
+
+  void attempt(const std::function<void()>& action);
+  void ask_before_dropping(Document& document, const char* label, const std::function<void()>& discard);
+  std::string dialog_folder() const;
+  void open_dialog(FileDialog::Kind kind, const std::string& title, const std::string& start,
+                   std::function<void(const std::string&)> use);
+  Document& add_document(const std::string& title);
+  void route(const pinna_event& event);
+  void start_waiting_work();
+  void update_dialog();
+  void update_readers();
+  void remove(Document& document);
+
+  Settings settings_;
+  Engine engine_;
+  Models models_;
+  std::list<Document> documents_;
+  Document* shown_ = nullptr;
+  uint64_t documents_made_ = 0;
+  std::optional<Transcriber> transcriber_;
+  std::optional<Recorder> recorder_;
+  bool captions_are_current_ = false;
+  std::optional<Comparison> comparison_;
+  std::optional<Task> clip_reader_;
+  std::list<Reading> readings_;
+  Player player_;
+  std::optional<FileDialog> dialog_;
+  std::function<void(const std::string&)> use_chosen_path_;
+  std::optional<Question> question_;
+  bool events_left_ = false;
+  bool quitting_ = false;
+};
+
+}  // namespace pinna::demo

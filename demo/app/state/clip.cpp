@@ -1,0 +1,141 @@
+#include "app/state/clip.h"
+
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+#include "common/failure.h"
+#include "common/ffmpeg_decoder.h"
+#include "common/files.h"
+
+namespace pinna::demo {
+namespace {
+
+constexpr float full_scale = 32767;
+constexpr int64_t block_samples = 4096;  // few enough that a frame never waits long for the lock
+
+int16_t to_pcm(float sample) {
+  return std::isnan(sample) ? 0 : static_cast<int16_t>(std::lrint(std::clamp(sample, -1.0F, 1.0F) * full_scale));
+}
+
+std::string little_endian(uint32_t value, int bytes) {
+  std::string text;
+  for (int i = 0; i < bytes; ++i) text += static_cast<char>(value >> (8 * i));
+  return text;
+}
+
+}  // namespace
+
+void Clip::append(std::span<const float> samples) {
+  const std::scoped_lock lock(mutex_);
+  for (size_t start = 0; start < samples.size();) {
+    const size_t first = levels_[0].size();
+    const size_t count = std::min(samples.size() - start, level_ratio - first % level_ratio);
+    int peak = 0;
+    for (const float sample : samples.subspan(start, count))
+      peak = std::max(peak, std::abs(levels_[0].emplace_back(to_pcm(sample))));
+    for (size_t level = 1, index = first / level_ratio; level < level_count; ++level, index /= level_ratio) {
+      if (index == levels_[level].size()) levels_[level].push_back(0);
+      levels_[level].back() = std::max<int16_t>(levels_[level].back(), peak);
+    }
+    loudest_ = std::max(loudest_, peak);
+    start += count;
+  }
+}
+
+int64_t Clip::size() const {
+  const std::scoped_lock lock(mutex_);
+  return std::ssize(levels_[0]);
+}
+
+float Clip::loudest() const {
+  const std::scoped_lock lock(mutex_);
+  return loudest_ / full_scale;
+}
+
+int64_t Clip::read(int64_t first, std::span<float> samples) const {
+  std::ranges::fill(samples, 0.0F);
+  const std::scoped_lock lock(mutex_);
+  const int64_t count = std::min(std::ssize(levels_[0]) - first, std::ssize(samples));
+  if (count <= 0) return 0;
+  const auto source = levels_[0].begin() + first;
+  std::transform(source, source + count, samples.begin(), [](int16_t sample) { return sample / full_scale; });
+  return count;
+}
+
+void Clip::peaks(double first_sample, double samples_per_column, std::span<float> columns) const {
+  constexpr int least_values_per_column = 2;
+  int level = 0;
+  double unit = 1;
+  for (; level + 1 < level_count && unit * level_ratio * least_values_per_column <= samples_per_column; ++level)
+    unit *= level_ratio;
+
+  const std::scoped_lock lock(mutex_);
+  const std::deque<int16_t>& values = levels_[level];
+  const auto value_at = [&](double index) {
+    return values.begin() + std::clamp<int64_t>(index, 0, std::ssize(values));
+  };
+  for (size_t column = 0; column < columns.size(); ++column) {
+    const double from = (first_sample + column * samples_per_column) / unit;
+    int peak = 0;
+    std::for_each(value_at(from), value_at(from + std::max(samples_per_column / unit, 1.0)),
+                  [&peak](int value) { peak = std::max(peak, std::abs(value)); });
+    columns[column] = peak / full_scale;
+  }
+}
+
+void decode_into(Clip& clip, const std::string& path, const std::stop_token& stop) {
+  constexpr int wait_ms = 3;
+  FfmpegDecoder decoder(path, sound_rate);
+  std::vector<float> block(block_samples);
+  while (!stop.stop_requested()) {
+    if (!decoder.format(wait_ms)) continue;
+    const std::optional<int64_t> count = decoder.read(block.data(), block_samples, wait_ms);
+    if (!count) return;
+    clip.append(std::span(block).first(*count));
+  }
+}
+
+void save_wav(const Clip& clip, const std::string& path) {
+  constexpr uint32_t header_bytes = 44;
+  constexpr uint32_t sample_bytes = 2;
+  const int64_t size = clip.size();
+  if (size * sample_bytes + header_bytes > UINT32_MAX) fail("the recording is too long for a WAV file");
+  const std::string pcm_mono = little_endian(1, 2) + little_endian(1, 2);
+  const std::string format = pcm_mono + little_endian(sound_rate, 4) + little_endian(sound_rate * sample_bytes, 4) +
+                             little_endian(sample_bytes, 2) + little_endian(8 * sample_bytes, 2);
+  AtomicFile file(path);
+  file.write("RIFF" + little_endian(header_bytes - 8 + size * sample_bytes, 4) + "WAVEfmt " +
+             little_endian(format.size(), 4) + format + "data" + little_endian(size * sample_bytes, 4));
+  std::vector<float> block(block_samples);
+  std::vector<int16_t> pcm(block_samples);
+  for (int64_t first = 0; first < size; first += block_samples) {
+    clip.read(first, block);
+    std::ranges::transform(block, pcm.begin(), to_pcm);
+    file.write({reinterpret_cast<const char*>(pcm.data()),
+                static_cast<size_t>(std::min(block_samples, size - first)) * sample_bytes});
+  }
+  file.commit();
+}
+
+Audio clip_audio(std::shared_ptr<const Clip> clip) {
+  struct Reader {
+    std::shared_ptr<const Clip> clip;
+    int64_t position = 0;
+  };
+  Audio audio;
+  audio.frames = clip->size();
+  audio.sample_rate = sound_rate;
+  audio.channels = 1;
+  audio.user = new Reader{std::move(clip)};
+  audio.release = [](void* user) { delete static_cast<Reader*>(user); };
+  audio.read = [](void* user, float* samples, int64_t frames) -> int64_t {
+    Reader& reader = *static_cast<Reader*>(user);
+    const int64_t count = reader.clip->read(reader.position, {samples, static_cast<size_t>(frames)});
+    reader.position += count;
+    return count > 0 ? count : int64_t{PINNA_READ_END};
+  };
+  return audio;
+}
+
+}  // namespace pinna::demo

@@ -1,0 +1,91 @@
+#include "app/state/document.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "common/text.h"
+
+namespace pinna::demo {
+namespace {
+
+Segment shifted(Segment segment, int64_t offset_ms) {
+  const auto shift = [offset_ms](auto& item) {
+    item.from_ms += offset_ms;
+    item.to_ms += offset_ms;
+  };
+  shift(segment);
+  std::ranges::for_each(segment.words, shift);
+  std::ranges::for_each(segment.tokens, shift);
+  return segment;
+}
+
+}  // namespace
+
+void Document::apply(const pinna_event& event, int64_t offset_ms) {
+  const TimeSpan span{event.from_ms + offset_ms, event.to_ms + offset_ms};
+  info.update(event);
+  switch (event.type) {
+    case PINNA_EVENT_SEGMENT:
+      // Only the last words of a stream that has been replaced come out of order.
+      if (draft && span.from_ms < transcript.segments()[draft->segment].from_ms) ++draft->segment;
+      transcript.add(shifted(to_segment(event), offset_ms));
+      tentative.clear();
+      break;
+    case PINNA_EVENT_TENTATIVE: tentative = event.text; break;
+    case PINNA_EVENT_SPEECH:
+    case PINNA_EVENT_SPEECH_ENDED:
+      speech.insert(std::ranges::upper_bound(speech, span.from_ms, {}, &TimeSpan::from_ms), span);
+      break;
+    case PINNA_EVENT_DROPPED:
+      warning = fmt::format(
+          "the captions fell behind and skipped {} to {}; the sound is kept, so transcribe it again afterwards",
+          short_time(span.from_ms), short_time(span.to_ms));
+      break;
+    case PINNA_EVENT_PROGRESS:
+      progress = event.progress;
+      heard_ms = span.to_ms;
+      break;
+    case PINNA_EVENT_DONE: heard_ms = info.duration_ms = span.to_ms; break;
+    default: break;
+  }
+}
+
+void Document::clear_transcript() {
+  transcript.clear();
+  info = {.duration_ms = info.duration_ms};
+  speech.clear();
+  draft.reset();
+  unsaved_corrections = false;
+  error.clear();
+  warning.clear();
+  progress = 0;
+  heard_ms = 0;
+  seconds_left.reset();
+  speed = 0;
+}
+
+void Document::begin_draft(size_t segment) {
+  const size_t count = transcript.segments().size();
+  const bool after_draft = draft && segment > draft->segment;
+  commit_draft();
+  if (after_draft && transcript.segments().size() < count) --segment;
+  draft = {segment, std::string(trimmed(transcript.segments().at(segment).text))};
+}
+
+void Document::commit_draft() {
+  if (draft && transcript.correct(draft->segment, draft->text)) unsaved_corrections = true;
+  draft.reset();
+}
+
+std::unique_ptr<FileJob> Document::start_job(Engine& engine, const FileJob::Submit& submit) const {
+  if (recorded) return std::make_unique<FileJob>(engine, title, submit(clip_audio(clip)));
+  return std::make_unique<FileJob>(engine, audio_path, submit);
+}
+
+int64_t Document::duration_ms() const {
+  const int64_t spoken_ms = transcript.segments().empty() ? 0 : transcript.segments().back().to_ms;
+  return std::max({info.duration_ms, clip ? clip->duration_ms() : 0, spoken_ms});
+}
+
+}  // namespace pinna::demo

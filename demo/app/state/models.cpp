@@ -1,0 +1,126 @@
+#include "app/state/models.h"
+
+#include <algorithm>
+#include <array>
+
+#include "common/download.h"
+#include "common/files.h"
+#include "common/names.h"
+#include "common/text.h"
+
+namespace pinna::demo {
+namespace {
+
+DeviceEntry to_entry(const pinna_device& device) {
+  if (device.unavailable != nullptr)
+    return {device.backend, -1, backend_title(device.backend), device.unavailable, false};
+  const std::string detail = fmt::format("{}, {}", device_kind_names.at(device.kind), byte_size(device.memory_bytes));
+  return {device.backend, device.index, device.name, detail, true};
+}
+
+std::vector<Language> languages_of(const pinna_model_info& model) {
+  const std::vector<std::string_view> codes = split(model.languages, " ");
+  const std::vector<std::string_view> names = split(model.language_names, ",");
+  std::vector<Language> languages;
+  languages.reserve(codes.size());
+  for (size_t i = 0; i < codes.size(); ++i)
+    languages.push_back({std::string(codes[i]), capitalised(trimmed(names.at(i)))});
+  std::ranges::sort(languages, {}, &Language::name);
+  return languages;
+}
+
+}  // namespace
+
+const char* backend_title(pinna_backend backend) {
+  return std::array{"Automatic", "CPU", "CUDA", "Vulkan"}.at(backend);
+}
+
+ModelLease::ModelLease(Engine& engine, const ModelChoice& choice) : engine_(engine) {
+  const std::string path = locate_model(choice.model).path;
+  ModelOptions options;
+  options.path = path.c_str();
+  options.backend = choice.backend;
+  options.device = choice.device;
+  options.precision = choice.precision;
+  loading_ = engine.load_model(options);
+}
+
+TranscribeOptions transcribe_options(const std::string& language) {
+  TranscribeOptions options;
+  options.language = language.c_str();
+  options.word_times = 1;
+  return options;
+}
+
+void Models::choose(const ModelChoice& choice, bool may_download) {
+  const bool same_download = status_ == Status::downloading && choice.model == choice_.model;
+  choice_ = choice;
+  if (same_download) return;
+  cancel_download();
+  lease_.reset();
+  warning_.clear();
+  status_ = Status::absent;
+  try {
+    const ModelLocation location = locate_model(choice.model);
+    if (exists(location.path)) return load();
+    if (!may_download) return;
+    downloaded_bytes_ = total_bytes_ = 0;
+    status_ = Status::downloading;
+    download_.emplace([this, location](const std::stop_token& stop) {
+      download_model(location, [&](uint64_t bytes, uint64_t total) {
+        if (stop.stop_requested()) fail("cancelled");
+        downloaded_bytes_ = bytes;
+        total_bytes_ = total;
+      });
+    });
+  } catch (const Failure& failure) {
+    fail_with(failure.what());
+  }
+}
+
+void Models::cancel_download() {
+  download_.reset();
+  if (status_ == Status::downloading) status_ = Status::absent;
+}
+
+void Models::update() {
+  if (!download_ || !download_->finished()) return;
+  const std::string error = download_->error();
+  download_.reset();
+  error.empty() ? load() : fail_with(error);
+}
+
+bool Models::handle(const pinna_event& event) {
+  if (event.job == devices_job_) {
+    for (const pinna_device& device : pinna::devices(event)) devices_.push_back(to_entry(device));
+    return true;
+  }
+  if (!lease_ || event.job != lease_->load_job()) return false;
+  if (event.type == PINNA_EVENT_DONE) {
+    status_ = Status::ready;
+    languages_ = languages_of(*event.model_info);
+  } else if (event.type == PINNA_EVENT_FAILED) {
+    fail_with(event.text);
+  } else if (event.type == PINNA_EVENT_WARNING) {
+    warning_ += fmt::format("{}{}", warning_.empty() ? "" : "\n", capitalised(event.text));
+  }
+  return true;
+}
+
+std::string Models::language_name(const std::string& code) const {
+  const auto found = std::ranges::find(languages_, code, &Language::code);
+  return found != languages_.end() ? found->name : code;
+}
+
+void Models::load() {
+  lease_ = std::make_shared<ModelLease>(engine_, choice_);
+  status_ = Status::loading;
+}
+
+void Models::fail_with(const std::string& error) {
+  lease_.reset();
+  error_ = error;
+  status_ = Status::failed;
+}
+
+}  // namespace pinna::demo

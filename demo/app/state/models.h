@@ -1,0 +1,98 @@
+// The machine's devices, and the chosen model: downloaded if need be, then loaded.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "app/state/settings.h"
+#include "app/state/task.h"
+#include "pinna/pinna.hpp"
+
+namespace pinna::demo {
+
+struct DeviceEntry {
+  pinna_backend backend = PINNA_BACKEND_CPU;
+  int32_t index = 0;
+  std::string name;
+  std::string detail;  // its kind and memory, or why its back end cannot run
+  bool usable = false;
+};
+
+struct Language {
+  std::string code;
+  std::string name;
+};
+
+// A model with the engine, from the start of its load until the last job that shares this lets go.
+class ModelLease {
+ public:
+  ModelLease(Engine& engine, const ModelChoice& choice);
+  ModelLease(const ModelLease&) = delete;
+  ModelLease& operator=(const ModelLease&) = delete;
+  ~ModelLease() { engine_.unload_model(loading_.model); }
+
+  pinna_job load_job() const { return loading_.job; }
+  pinna_model handle() const { return loading_.model; }
+  // Null until it has loaded.
+  const pinna_model_info* info() const { return engine_.describe_model(loading_.model); }
+
+ private:
+  Engine& engine_;
+  LoadingModel loading_;
+};
+
+// How the app transcribes. `language` must outlive the result.
+TranscribeOptions transcribe_options(const std::string& language);
+
+class Models {
+ public:
+  // An `absent` model is not on this machine, and nothing has asked for it.
+  enum class Status { absent, downloading, loading, ready, failed };
+
+  explicit Models(Engine& engine) : engine_(engine), devices_job_(engine.list_devices()) {}
+
+  void choose(const ModelChoice& choice, bool may_download);
+  void cancel_download();
+  void update();
+  // False for another job's event.
+  bool handle(const pinna_event& event);
+
+  Status status() const { return status_; }
+  bool busy() const { return status_ == Status::downloading || status_ == Status::loading; }
+  // Null unless it is ready.
+  std::shared_ptr<ModelLease> ready() const { return status_ == Status::ready ? lease_ : nullptr; }
+  const std::string& error() const { return error_; }
+  const std::string& warning() const { return warning_; }  // why a device was passed over
+  uint64_t downloaded_bytes() const { return downloaded_bytes_; }
+  uint64_t total_bytes() const { return total_bytes_; }
+
+  const std::vector<DeviceEntry>& devices() const { return devices_; }
+  const std::vector<Language>& languages() const { return languages_; }  // of the last model that loaded, by name
+  std::string language_name(const std::string& code) const;
+
+ private:
+  void load();
+  void fail_with(const std::string& error);
+
+  Engine& engine_;
+  pinna_job devices_job_;
+  std::vector<DeviceEntry> devices_;
+  std::vector<Language> languages_;
+  ModelChoice choice_;
+  Status status_ = Status::absent;
+  std::shared_ptr<ModelLease> lease_;
+  std::string error_;
+  std::string warning_;
+  std::atomic<uint64_t> downloaded_bytes_ = 0;
+  std::atomic<uint64_t> total_bytes_ = 0;
+  std::optional<Task> download_;
+};
+
+// "CUDA"
+const char* backend_title(pinna_backend backend);
+
+}  // namespace pinna::demo

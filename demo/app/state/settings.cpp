@@ -1,0 +1,87 @@
+#include "app/state/settings.h"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "common/files.h"
+#include "common/names.h"
+
+namespace pinna::demo {
+namespace {
+
+using nlohmann::json;
+
+constexpr int settings_version = 1;
+constexpr int most_window_size = 16384;
+
+// Null if there is no such object.
+json stored_settings(const std::string& path) {
+  const json stored = exists(path) ? json::parse(read_file(path), nullptr, false) : json();
+  return stored.is_object() ? stored : json();
+}
+
+template <class Value>
+void take(const json& stored, const char* key, Value& value) {
+  try {
+    value = stored.at(key).get<Value>();
+  } catch (const json::exception&) {
+    return;  // the default stays
+  }
+}
+
+void take_name(const json& stored, const char* key, const auto& names, int32_t& value) {
+  std::string name;
+  take(stored, key, name);
+  if (const auto found = std::find(names.begin(), names.end(), name); found != names.end())
+    value = found - names.begin();
+}
+
+int version_of(const json& stored) {
+  int version = 0;
+  take(stored, "version", version);
+  return version;
+}
+
+}  // namespace
+
+Settings load_settings(const std::string& path) {
+  Settings settings;
+  const json stored = stored_settings(path);
+  if (version_of(stored) != settings_version) return settings;
+  take(stored, "model", settings.choice.model);
+  take_name(stored, "backend", backend_names, settings.choice.backend);
+  take(stored, "device", settings.choice.device);
+  take_name(stored, "precision", precision_names, settings.choice.precision);
+  take(stored, "language", settings.language);
+  take(stored, "microphone", settings.microphone);
+  take(stored, "last_folder", settings.last_folder);
+  take(stored, "spectrogram", settings.spectrogram);
+  take(stored, "zoom", settings.zoom);
+  take(stored, "width", settings.width);
+  take(stored, "height", settings.height);
+  settings.zoom = std::clamp(settings.zoom, Settings::least_zoom, Settings::most_zoom);
+  settings.width = std::clamp(settings.width, Settings::least_width, most_window_size);
+  settings.height = std::clamp(settings.height, Settings::least_height, most_window_size);
+  return settings;
+}
+
+void save_settings(const std::string& path, const Settings& settings) {
+  if (version_of(stored_settings(path)) > settings_version) return;
+  json stored;
+  stored["version"] = settings_version;
+  stored["model"] = settings.choice.model;
+  stored["backend"] = backend_names.at(settings.choice.backend);
+  stored["device"] = settings.choice.device;
+  stored["precision"] = precision_names.at(settings.choice.precision);
+  stored["language"] = settings.language;
+  stored["microphone"] = settings.microphone;
+  stored["last_folder"] = settings.last_folder;
+  stored["spectrogram"] = settings.spectrogram;
+  stored["zoom"] = settings.zoom;
+  stored["width"] = settings.width;
+  stored["height"] = settings.height;
+  make_folders(parent_folder(path));
+  write_file(path, stored.dump(2, ' ', false, json::error_handler_t::replace) + "\n");
+}
+
+}  // namespace pinna::demo

@@ -1,0 +1,45 @@
+// What the app remembers between runs.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "common/model_store.h"
+#include "pinna/pinna.h"
+
+namespace pinna::demo {
+
+struct ModelChoice {
+  bool operator==(const ModelChoice&) const = default;
+
+  std::string model = default_model;  // a name or a path
+  pinna_backend backend = PINNA_BACKEND_AUTO;
+  int32_t device = -1;
+  pinna_precision precision = PINNA_PRECISION_BALANCED;
+};
+
+struct Settings {
+  static constexpr int least_width = 720;
+  static constexpr int least_height = 500;
+  static constexpr float least_zoom = 0.75F;
+  static constexpr float most_zoom = 3;
+
+  bool operator==(const Settings&) const = default;
+
+  ModelChoice choice;
+  std::string language = "auto";
+  std::string microphone;  // empty for the system's default
+  std::string last_folder;
+  bool spectrogram = false;
+  float zoom = 1;
+  int width = 1120;  // of the window, before scaling
+  int height = 720;
+};
+
+// What is missing, damaged or out of range gets its default, and so does all of a newer version's file.
+Settings load_settings(const std::string& path);
+
+// Leaves a newer version's file as it is.
+void save_settings(const std::string& path, const Settings& settings);
+
+}  // namespace pinna::demo

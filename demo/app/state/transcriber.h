@@ -1,0 +1,37 @@
+// The job that transcribes one document.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "app/state/document.h"
+#include "app/state/models.h"
+#include "common/clock.h"
+
+namespace pinna::demo {
+
+// Destroying it cancels the job; what has been transcribed stays.
+class Transcriber {
+ public:
+  Transcriber(Engine& engine, std::shared_ptr<ModelLease> model, const Settings& settings, Document& document);
+  Transcriber(const Transcriber&) = delete;
+  Transcriber& operator=(const Transcriber&) = delete;
+  ~Transcriber();
+
+  // False for another job's event.
+  bool handle(const pinna_event& event);
+  // False once it has ended.
+  bool update();
+
+  Document& document() const { return document_; }
+
+ private:
+  std::shared_ptr<ModelLease> model_;
+  std::string language_;
+  Document& document_;
+  Clock::time_point start_ = Clock::now();
+  double expected_seconds_ = 0;
+  std::unique_ptr<FileJob> job_;
+};
+
+}  // namespace pinna::demo

@@ -1,0 +1,10 @@
+// Each device's time as a bar, and whether their transcripts agree.
+#pragma once
+
+#include "app/state/app.h"
+
+namespace pinna::demo {
+
+void draw_comparison(App& app);
+
+}  // namespace pinna::demo

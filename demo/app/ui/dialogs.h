@@ -1,0 +1,19 @@
+// What is shown over the rest, one at a time.
+#pragma once
+
+#include <functional>
+
+#include "app/state/app.h"
+#include "app/ui/theme.h"
+
+namespace pinna::demo {
+
+// Shows a dialog while `open`. `content` takes what it needs off the top of its box, below the title.
+void dialog(const char* title, bool open, float width, const std::function<void(Box&)>& content);
+
+// The row for a dialog's buttons.
+Box cut_button_row(Box& area);
+
+void draw_question(App& app);
+
+}  // namespace pinna::demo

@@ -1,0 +1,71 @@
+#include "app/ui/header.h"
+
+#include <array>
+
+#include "app/ui/widgets.h"
+#include "common/text.h"
+
+namespace pinna::demo {
+namespace {
+
+std::string summary(const App& app, const Document& document) {
+  std::string text = document.duration_ms() > 0 ? short_time(document.duration_ms()) : "";
+  for (const std::string& part : {app.models().language_name(document.info.language), document.info.model_shape}) {
+    if (!part.empty()) text += (text.empty() ? "" : "  \u00b7  ") + part;
+  }
+  return text;
+}
+
+void export_menu(App& app, const Document& document) {
+  struct Kind {
+    const char* name;
+    Format format;
+  };
+  constexpr std::array kinds{Kind{"Plain text", Format::txt}, Kind{"SubRip subtitles", Format::srt},
+                             Kind{"WebVTT subtitles", Format::vtt}, Kind{"JSON, to open again", Format::full_json}};
+  for (const Kind& kind : kinds) {
+    if (menu_entry(kind.name, extension(kind.format), false)) app.choose_export(kind.format);
+  }
+  if (document.recorded && menu_entry("The recorded sound", ".wav", false)) app.choose_export(std::nullopt);
+}
+
+}  // namespace
+
+void copy_transcript(App& app) {
+  Document* document = app.shown();
+  if (document == nullptr || document->transcript.segments().empty()) return;
+  document->commit_draft();
+  ImGui::SetClipboardText(format_transcript(Format::txt, document->info, document->transcript.segments()).c_str());
+  app.notice = {"Copied the transcript"};
+}
+
+void draw_header(App& app, Document& document, Box box) {
+  const bool roomy = box.width() >= px(720);
+  const bool has_text = !document.transcript.segments().empty();
+  const auto action = [roomy](const char* text, Icon icon, const char* hint, bool enabled) {
+    return Button{roomy ? text : "", icon, hint, Button::Look::plain, enabled};
+  };
+  Box row = box.inset(0, (box.height() - px(control_height)) / 2);
+
+  const bool can_export = has_text || document.recorded;
+  const Button save{"Export", Icon::save, "", can_export ? Button::Look::primary : Button::Look::plain, can_export};
+  const Box anchor = row.cut_right(save.width(), px(gap));
+  if (begin_menu("export", save.draw(anchor), anchor, px(250))) {
+    export_menu(app, document);
+    ImGui::EndPopup();
+  }
+  if (action("Copy", Icon::copy, "Copy the transcript (Ctrl+C)", has_text).at_right(row)) copy_transcript(app);
+  if (action("Compare", Icon::bars, "Time this recording on every device (Ctrl+K)", app.can_compare()).at_right(row))
+    app.compare();
+  if (action("", Icon::again, "Transcribe again with the current settings (F5)",
+             document.has_audio() && !document.is_active())
+          .at_right(row)) {
+    app.transcribe_again();
+  }
+
+  box.right = row.right - px(gap);
+  label(box.cut_top(px(26)), document.title, TextStyle::title, colour::text);
+  label(box, summary(app, document), TextStyle::small, colour::muted);
+}
+
+}  // namespace pinna::demo

@@ -1,0 +1,34 @@
+// Icons as a few strokes each, so that they are sharp at any scale and need no font.
+#pragma once
+
+#include <imgui.h>
+
+namespace pinna::demo {
+
+enum class Icon {
+  none,
+  logo,
+  folder,
+  record,
+  stop,
+  play,
+  pause,
+  search,
+  close,
+  plus,
+  minus,
+  up,
+  down,
+  check,
+  copy,
+  save,
+  again,
+  bars,
+  pencil,
+  alert
+};
+
+// `size` is its width and height, in the window's units.
+void draw_icon(Icon icon, ImVec2 centre, float size, ImU32 tint);
+
+}  // namespace pinna::demo

@@ -1,0 +1,114 @@
+#include "app/ui/settings_panel.h"
+
+#include <algorithm>
+
+#include "app/ui/widgets.h"
+#include "common/failure.h"
+#include "common/files.h"
+#include "common/names.h"
+#include "common/text.h"
+
+namespace pinna::demo {
+namespace {
+
+constexpr int setting_count = 5;
+constexpr float setting_height = 30;
+constexpr float setting_space = 6;
+
+// A row that shows a setting's value and opens its menu. If this returns true, add the entries and end the popup.
+bool begin_setting(Box& area, const char* name, const std::string& value, float menu_width) {
+  Box row = area.cut_top(px(setting_height), px(setting_space));
+  label(row.cut_left(px(80)), name, TextStyle::small, colour::muted);
+  const bool opens = clickable(row, name);
+  fill(row, ImGui::IsItemHovered() ? colour::hovered : colour::control, px(corner));
+  Box inside = row;
+  inside.cut_left(px(10));
+  draw_icon(Icon::down, inside.cut_right(px(26)).centre(), px(14), colour::muted);
+  label(inside, value, TextStyle::body, colour::text);
+  return begin_menu(name, opens, row, px(menu_width));
+}
+
+void model_menu(App& app, ModelChoice& choice) {
+  for (const PublishedModel& model : published_models) {
+    const std::string detail =
+        exists(locate_download(model.name).path) ? "On this computer" : byte_size(model.megabytes * uint64_t{1000000});
+    if (menu_entry(model.name, detail, choice.model == model.name)) choice.model = model.name;
+  }
+  if (menu_entry("From a file\u2026", "", false)) app.choose_model_file();
+}
+
+bool is_chosen(const DeviceEntry& device, const ModelChoice& choice) {
+  return device.usable && device.backend == choice.backend && (choice.device < 0 || device.index == choice.device);
+}
+
+void device_menu(const Models& models, ModelChoice& choice) {
+  if (menu_entry("Automatic", "The fastest that works", choice.backend == PINNA_BACKEND_AUTO)) {
+    choice.backend = PINNA_BACKEND_AUTO;
+    choice.device = -1;
+  }
+  for (const DeviceEntry& device : models.devices()) {
+    const std::string detail = device.usable ? device.name + "\n" + device.detail : "Cannot run: " + device.detail;
+    if (!menu_entry(backend_title(device.backend), detail, is_chosen(device, choice), device.usable)) continue;
+    choice.backend = device.backend;
+    choice.device = device.index;
+  }
+}
+
+void precision_menu(ModelChoice& choice) {
+  constexpr std::array details{"16-bit: right for most uses", "32-bit: repeats to the bit", "8-bit: a few more errors"};
+  for (const pinna_precision precision : {PINNA_PRECISION_EXACT, PINNA_PRECISION_BALANCED, PINNA_PRECISION_FAST}) {
+    if (menu_entry(capitalised(precision_names[precision]), details[precision], choice.precision == precision))
+      choice.precision = precision;
+  }
+}
+
+void language_menu(const Models& models, std::string& language) {
+  if (menu_entry("Detect", "", language == "auto")) language = "auto";
+  if (models.languages().empty()) menu_entry("Others come with a model", "", false, false);
+  for (const Language& known : models.languages()) {
+    if (menu_entry(known.name, known.code, language == known.code)) language = known.code;
+  }
+}
+
+void microphone_menu(std::string& microphone) {
+  // Asking the sound system takes too long to do in every frame.
+  static std::vector<std::string> names;
+  static std::string problem;
+  if (ImGui::IsWindowAppearing()) {
+    try {
+      names = microphone_names();
+      problem = names.empty() ? "None was found." : "";
+    } catch (const Failure& failure) {
+      problem = sentence(failure.what());
+    }
+  }
+  if (menu_entry("System default", problem, microphone.empty())) microphone.clear();
+  for (const std::string& name : names) {
+    if (menu_entry(name, "", microphone == name)) microphone = name;
+  }
+}
+
+}  // namespace
+
+float settings_height() { return setting_count * (px(setting_height) + px(setting_space)) - px(setting_space); }
+
+void draw_settings(App& app, Box box) {
+  Settings settings = app.settings();
+  ModelChoice& choice = settings.choice;
+  const Models& models = app.models();
+  const auto setting = [&box](const char* name, const std::string& value, float menu_width, const auto& menu) {
+    if (!begin_setting(box, name, value, menu_width)) return;
+    menu();
+    ImGui::EndPopup();
+  };
+  setting("Model", file_name(choice.model), 300, [&] { model_menu(app, choice); });
+  setting("Device", backend_title(choice.backend), 360, [&] { device_menu(models, choice); });
+  setting("Precision", capitalised(precision_names[choice.precision]), 320, [&] { precision_menu(choice); });
+  setting("Language", settings.language == "auto" ? "Detect" : models.language_name(settings.language), 260,
+          [&] { language_menu(models, settings.language); });
+  setting("Microphone", settings.microphone.empty() ? "Default" : settings.microphone, 380,
+          [&] { microphone_menu(settings.microphone); });
+  if (settings != app.settings()) app.change_settings(settings);
+}
+
+}  // namespace pinna::demo

@@ -1,0 +1,12 @@
+// The model, device, precision, language and microphone.
+#pragma once
+
+#include "app/state/app.h"
+#include "app/ui/theme.h"
+
+namespace pinna::demo {
+
+float settings_height();
+void draw_settings(App& app, Box box);
+
+}  // namespace pinna::demo

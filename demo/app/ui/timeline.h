@@ -1,0 +1,45 @@
+// The recording's sound: a ruler, the waveform or spectrogram, the detected speech, the playhead and its controls.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "app/state/app.h"
+#include "app/ui/spectrogram.h"
+#include "app/ui/theme.h"
+
+namespace pinna::demo {
+
+class Timeline {
+ public:
+  // Returns whether it wants another frame.
+  bool draw(App& app, const Document& document, Box box);
+
+  // Above 1 zooms in, about the playhead.
+  void zoom(double factor) { pending_zoom_ *= factor; }
+
+ private:
+  float x_of(double ms) const { return plot_.left + (ms - from_ms_) / ms_per_pixel_; }
+  double time_at(float x) const { return from_ms_ + (x - plot_.left) * ms_per_pixel_; }
+
+  void place_view(const App& app, const Document& document);
+  void zoom_about(double ms, double factor, const Document& document);
+  void take_mouse(App& app, const Document& document, const Box& box);
+  void draw_ruler(const Box& box) const;
+  void draw_waveform(const Document& document);
+  void draw_speech(const Document& document, const Box& strip) const;
+  void draw_scroller(const Document& document, const Box& track);
+  void draw_controls(App& app, const Document& document, Box row);
+
+  uint64_t document_id_ = 0;
+  Box plot_;
+  double from_ms_ = 0;
+  double ms_per_pixel_ = 1;
+  bool fitted_ = true;
+  double pending_zoom_ = 1;
+  int64_t last_playhead_ms_ = 0;
+  std::vector<float> peaks_;
+  Spectrogram spectrogram_;
+};
+
+}  // namespace pinna::demo

@@ -1,0 +1,55 @@
+// The transcript. Only the segments in view are drawn, and a frame measures only a few hundred, so a long transcript
+// costs no more than a short one.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "app/state/app.h"
+#include "app/ui/search_bar.h"
+#include "app/ui/theme.h"
+
+namespace pinna::demo {
+
+class TranscriptPanel {
+ public:
+  // Returns whether it wants another frame.
+  bool draw(App& app, Document& document, Box box);
+
+  // Starts correcting the segment at the playhead, or else the first.
+  void correct_current(App& app);
+
+  SearchBar& search() { return search_; }
+
+ private:
+  // What the segments' heights depend on.
+  struct Layout {
+    bool operator==(const Layout&) const = default;
+
+    uint64_t document = 0;
+    uint64_t revision = 0;
+    uint64_t fonts = 0;
+    float text_width = 0;
+  };
+
+  void measure(const Document& document, const Layout& layout);
+  void scroll(const Document& document, const Box& view, std::optional<size_t> revealed);
+  void draw_segment(App& app, Document& document, size_t index, Box row);
+  void draw_words(App& app, const Document& document, size_t index, const Box& box);
+  void draw_draft(Document& document, const Box& box);
+
+  SearchBar search_;
+  Layout layout_;
+  std::vector<float> heights_;  // guesses, from `measured_` on
+  size_t measured_ = 0;
+  float gutter_ = 0;
+  std::optional<WordPlace> spoken_;
+  std::optional<size_t> to_correct_;
+  bool draft_is_new_ = false;
+  bool draft_is_done_ = false;
+  float last_content_height_ = 0;
+};
+
+}  // namespace pinna::demo

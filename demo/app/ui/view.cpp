@@ -1,0 +1,77 @@
+#include "app/ui/view.h"
+
+#include <imgui_internal.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "app/ui/activity.h"
+#include "app/ui/comparison_panel.h"
+#include "app/ui/dialogs.h"
+#include "app/ui/header.h"
+#include "app/ui/shortcuts.h"
+#include "app/ui/sidebar.h"
+#include "app/ui/status_bar.h"
+#include "app/ui/welcome.h"
+#include "app/ui/widgets.h"
+
+namespace pinna::demo {
+namespace {
+
+constexpr float widest_content = 1100;
+
+bool draw_document(View& view, Document& document, Box area) {
+  fonts().set_language(document.info.language);
+  const float timeline_height = std::clamp(std::round(area.height() * 0.28F), px(132), px(220));
+  draw_header(view.app, document, area.cut_top(px(46), px(14)));
+  draw_problems(view.app, area);
+  bool unfinished = false;
+  const bool is_silent = document.status == Document::Status::failed && document.duration_ms() == 0;
+  if (document.clip && !is_silent)
+    unfinished = view.timeline.draw(view.app, document, area.cut_top(timeline_height, px(14)));
+  draw_activity(view.app, area);
+  return (!is_silent && view.transcript.draw(view.app, document, area)) || unfinished;
+}
+
+}  // namespace
+
+bool View::draw(std::span<const float> frame_ms) {
+  Box window{0, 0, ImGui::GetIO().DisplaySize.x, ImGui::GetIO().DisplaySize.y};
+  if (std::exchange(closes_menus, false)) ImGui::ClosePopupsExceptModals();
+  ImGui::SetNextWindowPos(window.min());
+  ImGui::SetNextWindowSize(window.size());
+  ImGui::PushStyleVar(ImGuiStyleVar_WindowPadding, ImVec2(0, 0));
+  ImGui::Begin("Pinna", nullptr,
+               ImGuiWindowFlags_NoDecoration | ImGuiWindowFlags_NoMove | ImGuiWindowFlags_NoBackground |
+                   ImGuiWindowFlags_NoScrollWithMouse | ImGuiWindowFlags_NoBringToFrontOnFocus);
+  ImGui::PopStyleVar();
+
+  shows_shortcuts |= draw_status_bar(app, window.cut_bottom(px(30)), frame_ms);
+  draw_sidebar(app, window.cut_left(px(window.width() < px(900) ? 232 : 264)));
+  Box area = window.inset(std::max(px(margin), std::round((window.width() - px(widest_content)) / 2)), 0);
+  area.cut_top(px(16));
+  bool unfinished = false;
+  if (Document* document = app.shown()) {
+    unfinished = draw_document(*this, *document, area);
+  } else {
+    draw_problems(app, area);
+    draw_activity(app, area);
+    draw_welcome(app, area, sample_path);
+  }
+  draw_toast(app, area.inset(0, px(16)));
+  draw_question(app);
+  draw_comparison(app);
+  draw_shortcuts(*this);
+  ImGui::End();
+  return unfinished;
+}
+
+std::string View::window_title() const {
+  const Document* document = app.shown();
+  if (document == nullptr) return "Pinna";
+  const std::string status = status_text(*document);
+  return (document->has_unsaved_work() ? "*" : "") + document->title + (status.empty() ? "" : " - " + status) +
+         " - Pinna";
+}
+
+}  // namespace pinna::demo

@@ -1,0 +1,28 @@
+// The window's content: lays out the panels. It holds only what drawing needs.
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "app/state/app.h"
+#include "app/ui/timeline.h"
+#include "app/ui/transcript_panel.h"
+
+namespace pinna::demo {
+
+struct View {
+  // Returns whether it wants another frame.
+  bool draw(std::span<const float> frame_ms);
+
+  // "talk.mp3 - Transcribing 40% - Pinna"
+  std::string window_title() const;
+
+  App& app;
+  std::string sample_path;
+  Timeline timeline;
+  TranscriptPanel transcript;
+  bool shows_shortcuts = false;
+  bool closes_menus = false;
+};
+
+}  // namespace pinna::demo

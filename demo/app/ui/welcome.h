@@ -1,0 +1,13 @@
+// The first screen.
+#pragma once
+
+#include <string>
+
+#include "app/state/app.h"
+#include "app/ui/theme.h"
+
+namespace pinna::demo {
+
+void draw_welcome(App& app, const Box& box, const std::string& sample_path);
+
+}  // namespace pinna::demo

@@ -1,0 +1,118 @@
+#include "app/ui/window.h"
+
+#include <SDL_opengl.h>
+#include <backends/imgui_impl_opengl3.h>
+#include <utf8.h>
+
+#include <algorithm>
+#include <cmath>
+
+#if __has_include(<backends/imgui_impl_sdl2.h>)
+#include <backends/imgui_impl_sdl2.h>
+#else
+#include <backends/imgui_impl_sdl.h>  // its name before Dear ImGui 1.89.3
+#endif
+
+#include "app/ui/theme.h"
+#include "common/failure.h"
+
+namespace pinna::demo {
+namespace {
+
+float x11_scale() {
+  constexpr float plain_dpi = 96;
+  float dpi = plain_dpi;
+  if (std::string_view(SDL_GetCurrentVideoDriver()) == "x11") SDL_GetDisplayDPI(0, nullptr, &dpi, nullptr);
+  return std::clamp(std::floor(4 * dpi / plain_dpi) / 4, 1.0F, 3.0F);
+}
+
+}  // namespace
+
+Window::Window(const Settings& settings) {
+  SDL_SetHint(SDL_HINT_VIDEO_ALLOW_SCREENSAVER, "1");
+  SDL_SetHint(SDL_HINT_VIDEO_X11_NET_WM_BYPASS_COMPOSITOR, "0");
+  if (SDL_Init(SDL_INIT_VIDEO) != 0) fail("there is no display to open a window on ({})", SDL_GetError());
+  // SDL falls back to this by itself, and the app would then run unseen.
+  if (std::string_view(SDL_GetCurrentVideoDriver()) == "offscreen" && SDL_getenv("SDL_VIDEODRIVER") == nullptr) {
+    fail("there is no display to open a window on");
+  }
+  display_scale_ = x11_scale();
+  SDL_Rect screen{0, 0, settings.width, settings.height};
+  SDL_GetDisplayUsableBounds(0, &screen);
+  SDL_GL_SetAttribute(SDL_GL_DEPTH_SIZE, 0);
+  window_ = SDL_CreateWindow("Pinna", SDL_WINDOWPOS_CENTERED, SDL_WINDOWPOS_CENTERED,
+                             std::min<int>(settings.width * display_scale_, screen.w),
+                             std::min<int>(settings.height * display_scale_, screen.h),
+                             SDL_WINDOW_OPENGL | SDL_WINDOW_RESIZABLE | SDL_WINDOW_ALLOW_HIGHDPI);
+  context_ = window_ != nullptr ? SDL_GL_CreateContext(window_) : nullptr;
+  if (context_ == nullptr) fail("cannot open a window with OpenGL ({})", SDL_GetError());
+  SDL_SetWindowMinimumSize(window_, Settings::least_width * display_scale_, Settings::least_height * display_scale_);
+  SDL_GL_SetSwapInterval(1);
+
+  fonts_.emplace(display_scale_ * settings.zoom * pixel_ratio());
+  ImGui::CreateContext(fonts_->atlas());
+  ImGuiIO& io = ImGui::GetIO();
+  io.UserData = &*fonts_;
+  io.IniFilename = nullptr;
+  io.ConfigInputTextCursorBlink = false;  // so that an idle window needs no frames
+  ImGui_ImplSDL2_InitForOpenGL(window_, context_);
+  ImGui_ImplOpenGL3_Init();
+}
+
+Window::~Window() {
+  ImGui_ImplOpenGL3_Shutdown();
+  ImGui_ImplSDL2_Shutdown();
+  ImGui::GetIO().Fonts = nullptr;
+  fonts_.reset();  // first, as its thread allocates through the context
+  ImGui::DestroyContext();
+  SDL_GL_DeleteContext(context_);
+  SDL_DestroyWindow(window_);
+  SDL_Quit();
+}
+
+void Window::handle(const SDL_Event& event) { ImGui_ImplSDL2_ProcessEvent(&event); }
+
+float Window::pixel_ratio() const {
+  int units = 0;
+  int pixels = 0;
+  SDL_GetWindowSize(window_, &units, nullptr);
+  SDL_GL_GetDrawableSize(window_, &pixels, nullptr);
+  return units > 0 && pixels > 0 ? std::round(8.0F * pixels / units) / 8 : 1;
+}
+
+void Window::begin_frame(float zoom) {
+  ImGuiIO& io = ImGui::GetIO();
+  const float ratio = pixel_ratio();
+  ImGui_ImplOpenGL3_NewFrame();
+  fonts_->set_scale(display_scale_ * zoom * ratio);
+  if (fonts_->update()) {
+    io.Fonts = fonts_->atlas();
+    ImGui_ImplOpenGL3_DestroyFontsTexture();
+    ImGui_ImplOpenGL3_CreateFontsTexture();
+  }
+  io.FontGlobalScale = 1 / ratio;
+  apply_theme(fonts_->scale() / ratio);
+  ImGui_ImplSDL2_NewFrame();
+  ImGui::NewFrame();
+}
+
+void Window::present() {
+  const ImVec4 canvas = ImGui::ColorConvertU32ToFloat4(colour::canvas);
+  glClearColor(canvas.x, canvas.y, canvas.z, 1);
+  glClear(GL_COLOR_BUFFER_BIT);
+  ImGui_ImplOpenGL3_RenderDrawData(ImGui::GetDrawData());
+  SDL_GL_SwapWindow(window_);
+}
+
+void Window::set_title(const std::string& title) {
+  if (title != title_) SDL_SetWindowTitle(window_, utf8::replace_invalid(title_ = title).c_str());
+}
+
+void Window::remember_size(Settings& settings) const {
+  if ((SDL_GetWindowFlags(window_) & SDL_WINDOW_MAXIMIZED) != 0) return;
+  SDL_GetWindowSize(window_, &settings.width, &settings.height);
+  settings.width /= display_scale_;
+  settings.height /= display_scale_;
+}
+
+}  // namespace pinna::demo

@@ -1,0 +1,98 @@
+"""The real window, under Xvfb. Its title says what the app is doing, and its exports what it has."""
+
+import json
+import re
+import subprocess
+import wave
+from collections.abc import Iterator
+from pathlib import Path
+
+import pytest
+from desktop import run_demo, virtual_display
+from hub import serve
+from programs import BIN, SAMPLE, SAMPLE_TEXT, TINY, book, microphone_environment, pinna, plain, sox
+
+TRY_THE_SAMPLE = (808, 411)  # in a window of the default size
+
+
+@pytest.fixture(scope="module")
+def display() -> Iterator[str]:
+    with virtual_display() as name:
+        yield name
+
+
+def subtitles_text(subtitles: str) -> str:
+    cues = re.findall(r"(\d+)\n\d\d:\d\d:\d\d,\d{3} --> \d\d:\d\d:\d\d,\d{3}\n(.+)\n\n", subtitles)
+    assert [int(number) for number, _ in cues] == list(range(1, subtitles.count("-->") + 1))
+    return plain(" ".join(text for _, text in cues))
+
+
+def test_open_change_the_back_end_cancel_and_export(display: str, tmp_path: Path) -> None:
+    sox(SAMPLE, tmp_path / "long.wav", "repeat", 200)
+    backends = re.findall(r"^(\w+) +\d", pinna("devices").stdout, re.MULTILINE)
+    with run_demo(display, tmp_path, "-m", TINY, SAMPLE) as demo:
+        demo.wait_for_title("sample.ogg - Pinna")
+        assert subtitles_text(demo.export("ctrl+e", tmp_path / "sample.srt")) == SAMPLE_TEXT
+
+        demo.press("ctrl+o")
+        demo.answer_dialog(tmp_path / "long.wav")
+        for number, backend in enumerate(backends):
+            demo.wait_for_title("long.wav - Transcribing.*")
+            demo.press("ctrl+d", "Escape")
+            demo.wait_for_title("long.wav - Cancelled - Pinna")
+            demo.press("F5")
+            demo.wait_for_title("long.wav - Transcribing.*")
+            assert f"| {backend} |" in json.loads(demo.export("ctrl+s", tmp_path / f"{number}.json"))["systeminfo"]
+
+        demo.press("ctrl+q")  # in mid-job
+        assert demo.process.wait() == 0
+    assert json.loads((tmp_path / "pinna/demo.json").read_text())["backend"] == backends[-1]
+
+
+def test_first_run_downloads_then_a_correction_holds_up_quitting(display: str, tmp_path: Path) -> None:
+    with serve() as hub:
+        hub.files = {path.name: path.read_bytes() for path in TINY.iterdir() if path.is_file()}
+        with run_demo(
+            display, tmp_path, "-m", "tiny", HF_ENDPOINT=hub.url, XDG_CACHE_HOME=tmp_path, no_proxy="127.0.0.1"
+        ) as demo:
+            demo.click(*TRY_THE_SAMPLE)
+            demo.wait_for_title("sample.ogg - Pinna")
+            demo.press("F2")
+            demo.xdotool("sleep", 0.5, "key", "ctrl+a", "type", "Hello there")
+            demo.press("Return")
+            demo.wait_for_title(r"\*sample.ogg - Pinna")
+            demo.xdotool("key", "ctrl+q", "sleep", 0.5, "key", "Escape", "sleep", 0.5)
+            assert subtitles_text(demo.export("ctrl+e", tmp_path / "sample.srt")).startswith("hello there ")
+            demo.press("ctrl+q")
+            assert demo.process.wait() == 0
+
+
+def test_the_microphone_is_captioned_kept_and_played(display: str, tmp_path: Path) -> None:
+    sound = microphone_environment(book("0880"), tmp_path)
+    with run_demo(display, tmp_path, "-m", TINY, **sound) as demo:
+        demo.press("ctrl+r")
+        demo.wait_for_title(r"\*Recording .* - Recording - Pinna")
+        exports = (tmp_path / f"live{number}.srt" for number in range(1000))
+        demo.wait_until(lambda: "young man" in subtitles_text(demo.export("ctrl+e", next(exports))))
+        demo.press("ctrl+r")
+        demo.wait_for_title(r"\*Recording [\d. -]+ - Pinna")
+
+        demo.press("space")
+        played = Path(sound["SDL_DISKAUDIOFILE"])
+        demo.wait_until(lambda: played.exists() and played.stat().st_size > 100_000)
+        assert any(played.read_bytes())
+
+        demo.xdotool("key", "ctrl+w", "sleep", 0.5, "key", "Return")  # asks, and the answer is to export
+        demo.answer_dialog(tmp_path / "kept.wav")
+        demo.wait_for_title(r"Recording .*")
+    with wave.open(str(tmp_path / "kept.wav")) as kept, wave.open(str(book("0880"))) as spoken:
+        assert (kept.getframerate(), kept.getnchannels()) == (16000, 1)
+        assert kept.getnframes() >= spoken.getnframes()
+
+
+def test_no_display_is_an_error(tmp_path: Path) -> None:
+    result = subprocess.run(
+        [BIN / "pinna-demo"], env={"HOME": str(tmp_path)}, capture_output=True, text=True, timeout=60, check=False
+    )
+    assert result.returncode == 1
+    assert "no display" in result.stderr

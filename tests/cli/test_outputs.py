@@ -1,0 +1,165 @@
+"""The files that the command writes: their shapes, their names, and that none is lost or half written."""
+
+import ast
+import csv
+import json
+import os
+import re
+import resource
+import shutil
+import signal
+import struct
+import subprocess
+from pathlib import Path
+
+import pytest
+from harness import CARD, CARD_TEXT, ON_TINY, QUICK, assert_refused, transcribe
+from programs import BIN, SAMPLE, SAMPLE_TEXT, SPEECH, ffmpeg, pinna, plain, sox
+
+TIMESTAMP_BEGIN = 50364
+
+
+@pytest.fixture(scope="module")
+def written(tmp_path_factory: pytest.TempPathFactory) -> Path:
+    """A folder with the sample's transcript in every format."""
+    folder = tmp_path_factory.mktemp("written")
+    assert (
+        transcribe(SAMPLE, "-otxt", "-osrt", "-ovtt", "-ocsv", "-olrc", "-oj", "-ojf", "-of", folder / "out").returncode
+        == 0
+    )
+    return folder
+
+
+def clock(ms: int, mark: str) -> str:
+    return f"{ms // 3600000:02}:{ms // 60000 % 60:02}:{ms // 1000 % 60:02}{mark}{ms % 1000:03}"
+
+
+def test_every_format_holds_the_same_segments(written: Path) -> None:
+    segments = json.loads((written / "out.json").read_text())["transcription"]
+    rows = [(segment["offsets"]["from"], segment["offsets"]["to"], segment["text"]) for segment in segments]
+    assert plain("".join(text for _, _, text in rows)) == SAMPLE_TEXT
+
+    def cues(mark: str) -> list[str]:
+        return [f"{clock(start, mark)} --> {clock(end, mark)}\n{text.strip()}\n\n" for start, end, text in rows]
+
+    assert sorted(path.name for path in written.iterdir()) == [
+        f"out.{kind}" for kind in ("csv", "json", "lrc", "srt", "txt", "vtt")
+    ]
+    assert (written / "out.txt").read_text().splitlines() == [text.strip() for _, _, text in rows]
+    assert (written / "out.srt").read_text() == "".join(f"{number}\n{cue}" for number, cue in enumerate(cues(","), 1))
+    assert (written / "out.vtt").read_text() == "WEBVTT\n\n" + "".join(cues("."))
+    assert list(csv.reader((written / "out.csv").read_text().splitlines())) == [
+        ["start", "end", "text"],
+        *([*map(str, row)] for row in rows),
+    ]
+    lyrics = [f"[{clock(start, '.')[3:-1]}]{text.strip()}" for start, _, text in rows]
+    assert (written / "out.lrc").read_text().splitlines() == ["[by:Pinna]", *lyrics]
+
+
+def test_full_json_has_tokens_and_words(written: Path) -> None:
+    saved = json.loads((written / "out.json").read_text())
+    assert (saved["result"]["language"], saved["model"]["type"], saved["params"]["translate"]) == ("en", "tiny", False)
+    assert "cpu" in saved["systeminfo"]
+    assert saved["result"]["duration_ms"] == pytest.approx(11048, abs=1)
+    assert saved["transcription"][0]["tokens"][0]["id"] >= TIMESTAMP_BEGIN
+    for segment in saved["transcription"]:
+        for parts in (segment["tokens"], segment["words"]):
+            assert "".join(part["text"] for part in parts) == segment["text"]
+            assert all(
+                0 <= part["p"] <= 1 and part["timestamps"]["to"] == clock(part["offsets"]["to"], ",") for part in parts
+            )
+
+
+def test_max_len_cuts_between_words() -> None:
+    lines = transcribe(SAMPLE, "-ml", 20, "-otxt", "-of", "-").stdout.splitlines()
+    assert plain(" ".join(lines)) == SAMPLE_TEXT
+    assert 15 < max(map(len, lines)) <= 20
+
+
+def test_files_are_printed_in_order_and_a_bad_one_stops_no_other(tmp_path: Path) -> None:
+    (tmp_path / "bad.wav").write_text("<html>404 Not Found</html>\n")
+    inputs = [SAMPLE, tmp_path / "bad.wav", tmp_path / "nowhere/missing.wav", CARD]
+    result = transcribe("-nt", "-otxt", "--output-dir", tmp_path / "new/out", *inputs)
+    assert result.returncode == 1
+    assert [plain(line) for line in result.stdout.splitlines()] == [SAMPLE_TEXT, CARD_TEXT]
+    assert re.search(
+        r"bad\.wav is not audio.*missing\.wav: No such file.*2 of 4 files failed", result.stderr, re.DOTALL
+    )
+    assert sorted(os.listdir(tmp_path / "new/out")) == ["003.wav.txt", "sample.ogg.txt"]
+
+
+def test_batch_gives_the_words() -> None:
+    assert plain(transcribe(SAMPLE, "--batch", 2, "-nt").stdout) == SAMPLE_TEXT
+
+
+def test_two_inputs_never_share_an_output(tmp_path: Path) -> None:
+    other = shutil.copy(SPEECH / "cards/001.wav", tmp_path / CARD.name)
+    assert_refused(transcribe(CARD, other, "-otxt", "--output-dir", tmp_path), "003.wav.txt", CARD, other)
+    assert_refused(transcribe(CARD, other, "-otxt", "-of", "same", "-of", "./same", cwd=tmp_path), "same.txt")
+    assert os.listdir(tmp_path) == [CARD.name]
+
+
+def test_an_output_never_replaces_an_input(tmp_path: Path) -> None:
+    audio = shutil.copy(CARD, tmp_path / "a.txt")
+    assert_refused(transcribe(audio, "-otxt", "-of", tmp_path / "a"), "an input")
+    assert audio.read_bytes() == CARD.read_bytes()
+
+
+def test_an_output_that_cannot_be_written_is_refused_before_the_model_is_looked_at(tmp_path: Path) -> None:
+    (tmp_path / "file").touch()
+    (tmp_path / "taken.txt").mkdir()
+    for flags in (["-of", tmp_path / "missing/a"], ["-of", tmp_path / "taken"], ["--output-dir", tmp_path / "file/a"]):
+        assert_refused(transcribe(CARD, "-otxt", "-m", "none-such", *flags), "cannot", flags[1])
+    assert sorted(os.listdir(tmp_path)) == ["file", "taken.txt"]
+
+
+def test_a_full_disk_keeps_the_old_file(tmp_path: Path) -> None:
+    (tmp_path / "a.json").write_text("old")
+    result = transcribe(
+        CARD, "-ojf", "-of", tmp_path / "a", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (700, 700))
+    )
+    assert result.returncode == 1
+    assert f"cannot write {tmp_path}/a.json" in result.stderr
+    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("a.json", "old")]
+
+
+def test_a_full_standard_output_is_an_error() -> None:
+    with open("/dev/full", "w") as full:
+        assert_refused(transcribe(CARD, stdout=full), "standard output")
+
+
+def test_an_interrupt_leaves_no_file(tmp_path: Path) -> None:
+    command = [BIN / "pinna", *map(str, QUICK), "-pp", "-otxt", "-of", tmp_path / "a", "-f", "-"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        next(line for line in process.stderr if "progress =" in line)
+        assert len(os.listdir(tmp_path)) == 1
+        process.send_signal(signal.SIGTERM)
+        assert process.wait() == 130
+    assert os.listdir(tmp_path) == []
+
+
+def test_a_name_is_never_taken_for_an_address(tmp_path: Path) -> None:
+    (tmp_path / "concat:a|b.m4a").write_bytes(ffmpeg("-i", CARD, "-f", "adts", "-"))
+    assert plain(transcribe("-nt", "concat:a|b.m4a", cwd=tmp_path).stdout) == CARD_TEXT
+
+
+def test_without_ffmpeg_only_its_formats_fail(tmp_path: Path) -> None:
+    ffmpeg("-i", CARD, tmp_path / "a.m4a")
+    result = transcribe("-nt", CARD, tmp_path / "a.m4a", env={"PATH": str(tmp_path)})
+    assert (result.returncode, plain(result.stdout)) == (1, CARD_TEXT)
+    assert "a.m4a cannot be decoded: ffmpeg is needed" in result.stderr
+
+
+def test_encode_writes_fifty_frames_a_second(tmp_path: Path) -> None:
+    sox(SAMPLE, tmp_path / "long.wav", "repeat", 2, "trim", 0, 31)
+    assert pinna("encode", *ON_TINY, tmp_path / "long.wav", "-of", tmp_path / "out").returncode == 0
+    data = (tmp_path / "out.npy").read_bytes()
+    magic, header_size = struct.unpack_from("<8sH", data)
+    assert magic == b"\x93NUMPY\x01\x00"
+    assert ast.literal_eval(data[10 : 10 + header_size].decode()) == {
+        "descr": "<f4",
+        "fortran_order": False,
+        "shape": (1550, 384),
+    }
+    values = struct.unpack(f"<{1550 * 384}f", data[10 + header_size :])
+    assert 0.5 < sum(value * value for value in values) / len(values) < 10  # they come out of a layer norm
