@@ -1,4 +1,4 @@
-// Attention on matrix units, for f16 tensors and a positive scale. Each subgroup has its own queries.
+// Attention on matrix units, for f16 tensors and a positive scale. Each subgroup has one matrix of queries.
 //
 // Which thread holds which element of a matrix is unknown, so a row's maximum takes a trip through shared memory. That
 // trip is rare here: scores are measured from a reference for each row, which is raised to the maximum only when a
@@ -14,8 +14,6 @@
 
 const float MAX_WEIGHT_BITS = 12.0;
 
-const uint OWN_QUERIES = TILE_QUERIES / (THREADS / SUBGROUP);
-const uint DOWN = OWN_QUERIES / MATRIX_ROWS;
 const uint KEYS_ACROSS = TILE_KEYS / MATRIX_COLUMNS;
 const uint HEAD_ACROSS = HEAD_SIZE / MATRIX_COLUMNS;
 const uint OCTETS = HEAD_SIZE / 8;
@@ -30,25 +28,16 @@ shared uvec4 value_tile[TILE_KEYS * PITCH];
 shared uvec4 own_tiles[TILE_QUERIES * OWN_PITCH];
 
 uvec4 next_keys[FETCHES], next_values[FETCHES];
-MatrixA queries[DOWN][HEAD_SIZE / MATRIX_DEPTH];
-Sums scores[DOWN][KEYS_ACROSS];
-Sums sums[DOWN][HEAD_ACROSS];
-Sums minus_references[DOWN], totals[DOWN];  // the same in every column
 
-uint own_first_query() { return gl_SubgroupID * OWN_QUERIES; }
+uint own_first_query() { return gl_SubgroupID * MATRIX_ROWS; }
 uint own_start() { return own_first_query() * OWN_PITCH; }
 
-void load_queries(Tile tile) {
-  for (uint i = gl_SubgroupInvocationID; i < OWN_QUERIES * OCTETS; i += SUBGROUP) {
+void share_queries(Tile tile) {
+  for (uint i = gl_SubgroupInvocationID; i < MATRIX_ROWS * OCTETS; i += SUBGROUP) {
     const uint row = query_row(tile, own_first_query() + i / OCTETS);
     own_tiles[own_start() + i / OCTETS * OWN_PITCH + i % OCTETS] = q_16_bytes[q_index(row, tile.first_column) / 8 + i % OCTETS];
   }
   sync_subgroup();
-  [[unroll]] for (uint i = 0; i < DOWN; ++i) {
-    [[unroll]] for (uint d = 0; d < HEAD_SIZE / MATRIX_DEPTH; ++d) {
-      coopMatLoad(queries[i][d], own_tiles, own_start() + i * MATRIX_ROWS * OWN_PITCH + d * MATRIX_DEPTH / 8, OWN_PITCH, BY_ROWS);
-    }
-  }
 }
 
 void fetch_keys(Tile tile, uint first_key) {
@@ -70,17 +59,16 @@ void share_keys() {
   }
 }
 
-void score_keys() {
-  [[unroll]] for (uint d = 0; d < HEAD_SIZE / MATRIX_DEPTH; ++d) {
-    [[unroll]] for (uint j = 0; j < KEYS_ACROSS; ++j) {
-      MatrixB keys;
-      coopMatLoad(keys, key_tile, j * MATRIX_COLUMNS * PITCH + d * MATRIX_DEPTH / 8, PITCH, BY_COLUMNS);
-      [[unroll]] for (uint i = 0; i < DOWN; ++i) {
-        if (d == 0) scores[i][j] = minus_references[i];
-        scores[i][j] = coopMatMulAdd(queries[i][d], keys, scores[i][j]);
-      }
-    }
-  }
+MatrixB keys_at(uint across, uint deep) {
+  MatrixB keys;
+  coopMatLoad(keys, key_tile, across * MATRIX_COLUMNS * PITCH + deep * MATRIX_DEPTH / 8, PITCH, BY_COLUMNS);
+  return keys;
+}
+
+MatrixB values_at(uint across, uint deep) {
+  MatrixB values;
+  coopMatLoad(values, value_tile, deep * MATRIX_DEPTH * PITCH + across * MATRIX_COLUMNS / 8, PITCH, BY_ROWS);
+  return values;
 }
 
 void put_matrix(Sums matrix) {
@@ -97,18 +85,34 @@ Sums take_matrix() {
   return matrix;
 }
 
-void hide_unseen_keys(Tile tile, uint first_key, uint i) {
+// For each of the scores from `first_key` on, how many keys past it its query sees.
+Sums keys_left_from(Tile tile, uint first_key) {
   for (uint quad = gl_SubgroupInvocationID; quad < MATRIX_ROWS * MATRIX_QUADS; quad += SUBGROUP) {
-    const uint last_key = last_key_of(tile, own_first_query() + i * MATRIX_ROWS + quad / MATRIX_QUADS);
-    const int keys_left = int(last_key - first_key - quad % MATRIX_QUADS * 4);
-    own_tiles[own_start() + quad] = floatBitsToUint(vec4(keys_left - ivec4(0, 1, 2, 3)));
+    const int left = int(last_key_of(tile, own_first_query() + quad / MATRIX_QUADS) - first_key - quad % MATRIX_QUADS * 4);
+    own_tiles[own_start() + quad] = floatBitsToUint(vec4(left - ivec4(0, 1, 2, 3)));
   }
-  const Sums keys_left = take_matrix();
-  [[unroll]] for (uint j = 0; j < KEYS_ACROSS; ++j) {
-    [[unroll]] for (int e = 0; e < keys_left.length(); ++e) {
-      if (keys_left[e] < float(j * MATRIX_COLUMNS)) scores[i][j][e] = MINUS_INFINITY;
-    }
-  }
+  return take_matrix();
+}
+
+Sums hide_unseen(Sums scores, Sums keys_left, float least) {
+  [[unroll]] for (int e = 0; e < scores.length(); ++e) scores[e] = keys_left[e] < least ? MINUS_INFINITY : scores[e];
+  return scores;
+}
+
+Sums larger(Sums a, Sums b) {
+  [[unroll]] for (int e = 0; e < a.length(); ++e) a[e] = max(a[e], b[e]);
+  return a;
+}
+
+Sums powers_of_two(Sums exponents) {
+  [[unroll]] for (int e = 0; e < exponents.length(); ++e) exponents[e] = exp2(exponents[e]);
+  return exponents;
+}
+
+bool any_above(Sums matrix, float limit) {
+  float peak = LOWEST;
+  [[unroll]] for (int e = 0; e < matrix.length(); ++e) peak = max(peak, matrix[e]);
+  return subgroupAny(peak > limit);
 }
 
 // Each row's maximum, or `least` if that is more, in every column.
@@ -123,56 +127,11 @@ Sums row_maxima(Sums matrix, float least) {
   return take_matrix();
 }
 
-void raise_references(uint i, bool first, float scale) {
-  Sums peaks = scores[i][0];
-  float peak = LOWEST;
-  [[unroll]] for (int e = 0; e < peaks.length(); ++e) {
-    [[unroll]] for (uint j = 1; j < KEYS_ACROSS; ++j) peaks[e] = max(peaks[e], scores[i][j][e]);
-    peak = max(peak, peaks[e]);
-  }
-  if (!first && subgroupAll(peak * scale <= MAX_WEIGHT_BITS)) return;
-  const Sums rises = row_maxima(peaks, first ? LOWEST : 0.0);
-  minus_references[i] -= rises;
-  [[unroll]] for (uint j = 0; j < KEYS_ACROSS; ++j) scores[i][j] -= rises;
-  [[unroll]] for (int e = 0; e < rises.length(); ++e) {
-    const float decay = exp2(min(-rises[e] * scale, 0.0));
-    totals[i][e] *= decay;
-    [[unroll]] for (uint j = 0; j < HEAD_ACROSS; ++j) sums[i][j][e] *= decay;
-  }
-}
-
-void share_weights(float scale) {
-  [[unroll]] for (uint i = 0; i < DOWN; ++i) {
-    [[unroll]] for (uint j = 0; j < KEYS_ACROSS; ++j) {
-      [[unroll]] for (int e = 0; e < scores[i][j].length(); ++e) scores[i][j][e] = exp2(scores[i][j][e] * scale);
-      coopMatStore(HalfSums(scores[i][j]), own_tiles, own_start() + i * MATRIX_ROWS * OWN_PITCH + j * MATRIX_COLUMNS / 8, OWN_PITCH, BY_ROWS);
-    }
-  }
-  sync_subgroup();
-}
-
-void add_values() {
-  [[unroll]] for (uint key = 0; key < TILE_KEYS; key += MATRIX_DEPTH) {
-    MatrixA weights[DOWN];
-    [[unroll]] for (uint i = 0; i < DOWN; ++i) {
-      coopMatLoad(weights[i], own_tiles, own_start() + i * MATRIX_ROWS * OWN_PITCH + key / 8, OWN_PITCH, BY_ROWS);
-      totals[i] = coopMatMulAdd(weights[i], MatrixB(1.0), totals[i]);
-    }
-    [[unroll]] for (uint j = 0; j < HEAD_ACROSS; ++j) {
-      MatrixB values;
-      coopMatLoad(values, value_tile, key * PITCH + j * MATRIX_COLUMNS / 8, PITCH, BY_ROWS);
-      [[unroll]] for (uint i = 0; i < DOWN; ++i) sums[i][j] = coopMatMulAdd(weights[i], values, sums[i][j]);
-    }
-  }
-}
-
-void store_results(Tile tile, uint i) {
-  [[unroll]] for (uint j = 0; j < HEAD_ACROSS; ++j) {
-    put_matrix(sums[i][j] / totals[i]);
-    for (uint quad = gl_SubgroupInvocationID; quad < MATRIX_ROWS * MATRIX_QUADS; quad += SUBGROUP) {
-      store_result(tile, own_first_query() + i * MATRIX_ROWS + quad / MATRIX_QUADS, j * MATRIX_COLUMNS + quad % MATRIX_QUADS * 4,
-                   uintBitsToFloat(own_tiles[own_start() + quad]));
-    }
+void store_matrix(Tile tile, uint first_column, Sums matrix) {
+  put_matrix(matrix);
+  for (uint quad = gl_SubgroupInvocationID; quad < MATRIX_ROWS * MATRIX_QUADS; quad += SUBGROUP) {
+    store_result(tile, own_first_query() + quad / MATRIX_QUADS, first_column + quad % MATRIX_QUADS * 4,
+                 uintBitsToFloat(own_tiles[own_start() + quad]));
   }
 }
 
@@ -180,24 +139,51 @@ void main() {
   const Tile tile = own_tile();
   const float scale = op.scale * LOG2_E;
   fetch_keys(tile, 0);
-  load_queries(tile);
-  [[unroll]] for (uint i = 0; i < DOWN; ++i) {
-    minus_references[i] = Sums(0.0);
-    totals[i] = Sums(0.0);
-    [[unroll]] for (uint j = 0; j < HEAD_ACROSS; ++j) sums[i][j] = Sums(0.0);
+  share_queries(tile);
+  MatrixA queries[HEAD_SIZE / MATRIX_DEPTH];
+  [[unroll]] for (uint d = 0; d < HEAD_SIZE / MATRIX_DEPTH; ++d) {
+    coopMatLoad(queries[d], own_tiles, own_start() + d * MATRIX_DEPTH / 8, OWN_PITCH, BY_ROWS);
   }
+  Sums sums[HEAD_ACROSS];
+  [[unroll]] for (uint j = 0; j < HEAD_ACROSS; ++j) sums[j] = Sums(0.0);
+  Sums minus_references = Sums(0.0), totals = Sums(0.0);  // the same in every column
+
   [[dont_unroll]] for (uint first_key = 0; first_key < tile.key_end; first_key += TILE_KEYS) {
     share_keys();
     fetch_keys(tile, first_key + TILE_KEYS);
     barrier();
-    score_keys();
-    [[unroll]] for (uint i = 0; i < DOWN; ++i) {
-      if (first_key + TILE_KEYS - 1 > last_key_of(tile, 0)) hide_unseen_keys(tile, first_key, i);
-      raise_references(i, first_key == 0, scale);
+    Sums scores[KEYS_ACROSS];
+    [[unroll]] for (uint j = 0; j < KEYS_ACROSS; ++j) {
+      scores[j] = minus_references;
+      [[unroll]] for (uint d = 0; d < HEAD_SIZE / MATRIX_DEPTH; ++d) scores[j] = coopMatMulAdd(queries[d], keys_at(j, d), scores[j]);
     }
-    share_weights(scale);
-    add_values();
+    if (first_key + TILE_KEYS - 1 > last_key_of(tile, 0)) {
+      const Sums keys_left = keys_left_from(tile, first_key);
+      [[unroll]] for (uint j = 0; j < KEYS_ACROSS; ++j) scores[j] = hide_unseen(scores[j], keys_left, j * MATRIX_COLUMNS);
+    }
+
+    Sums peaks = scores[0];
+    [[unroll]] for (uint j = 1; j < KEYS_ACROSS; ++j) peaks = larger(peaks, scores[j]);
+    if (first_key == 0 || any_above(peaks, MAX_WEIGHT_BITS / scale)) {
+      const Sums rises = row_maxima(peaks, first_key == 0 ? LOWEST : 0.0);
+      const Sums decays = powers_of_two(larger(rises, Sums(0.0)) * -scale);
+      minus_references -= rises;
+      totals *= decays;
+      [[unroll]] for (uint j = 0; j < KEYS_ACROSS; ++j) scores[j] -= rises;
+      [[unroll]] for (uint j = 0; j < HEAD_ACROSS; ++j) sums[j] *= decays;
+    }
+
+    [[unroll]] for (uint j = 0; j < KEYS_ACROSS; ++j) {
+      coopMatStore(HalfSums(powers_of_two(scores[j] * scale)), own_tiles, own_start() + j * MATRIX_COLUMNS / 8, OWN_PITCH, BY_ROWS);
+    }
+    sync_subgroup();
+    [[unroll]] for (uint d = 0; d < TILE_KEYS / MATRIX_DEPTH; ++d) {
+      MatrixA weights;
+      coopMatLoad(weights, own_tiles, own_start() + d * MATRIX_DEPTH / 8, OWN_PITCH, BY_ROWS);
+      totals = coopMatMulAdd(weights, MatrixB(1.0), totals);
+      [[unroll]] for (uint j = 0; j < HEAD_ACROSS; ++j) sums[j] = coopMatMulAdd(weights, values_at(j, d), sums[j]);
+    }
     barrier();
   }
-  [[unroll]] for (uint i = 0; i < DOWN; ++i) store_results(tile, i);
+  [[unroll]] for (uint j = 0; j < HEAD_ACROSS; ++j) store_matrix(tile, j * MATRIX_COLUMNS, sums[j] / totals);
 }

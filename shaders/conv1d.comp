@@ -28,7 +28,7 @@ void main() {
   const uint row = index / (op.columns / 4), column = index % (op.columns / 4) * 4;
   if (row >= op.rows) return;
   vec4 quad = vec4(0);
-  if ((x_format & ALIGNED) != 0) {
+  if ((x_format & WHOLE) != 0) {
     if (is_input(row, column)) quad = x_load4(frame_of(row, column), column % op.channels, op.channels);
   } else {
     [[unroll]] for (uint i = 0; i < 4; ++i) {

@@ -12,3 +12,6 @@ const int BY_COLUMNS = gl_CooperativeMatrixLayoutColumnMajor;
 void sync_subgroup() {
   controlBarrier(gl_ScopeSubgroup, gl_ScopeSubgroup, gl_StorageSemanticsShared, gl_SemanticsAcquireRelease);
 }
+
+// Matrices belong in variables of a function, and an element is picked only from one that is not in an array: NVIDIA's
+// compiler keeps any others in memory, which is seven times as slow.

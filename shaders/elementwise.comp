@@ -16,6 +16,8 @@ layout(push_constant) uniform Parameters {
   uint rows;
   uint columns;
   uint row_quads;
+  uint step_rows;  // THREADS quads, as rows and what is left
+  uint step_quads;
 } op;
 
 INPUT(0, x)  // or the gate
@@ -40,11 +42,16 @@ void finish(uint row, uint column, vec4 x, vec4 y, vec4 d_out) {
 void main() {
   uint rows[QUADS], columns[QUADS];
   vec4 x[QUADS], y[QUADS], d_out[QUADS];
+  const uint first = group_index() * QUADS * THREADS + thread_index();
+  uint next_row = first / op.row_quads, quad = first - next_row * op.row_quads;
   [[unroll]] for (uint i = 0; i < QUADS; ++i) {
-    const uint quad = (group_index() * QUADS + i) * THREADS + thread_index();
-    rows[i] = quad / op.row_quads;
-    const uint row = min(rows[i], op.rows - 1);
-    columns[i] = (quad - rows[i] * op.row_quads) * 4 - result_shift(row);
+    const uint row = min(next_row, op.rows - 1);
+    rows[i] = next_row;
+    columns[i] = quad * 4 - SHIFT_OF(result, row);
+    // Dividing again would cost as much as a GELU.
+    quad += op.step_quads;
+    next_row += op.step_rows + uint(quad >= op.row_quads);
+    if (quad >= op.row_quads) quad -= op.row_quads;
     x[i] = x_load4(row, columns[i], op.columns);
     y[i] = y_load4(row, columns[i], op.columns);
     d_out[i] = d_out_load4(row, columns[i], op.columns);

@@ -43,13 +43,13 @@ void load_round(uint row, uint round, uint shift) {
 void add_round(inout Moments moments, uint round, uint shift) {
   vec4 counts = vec4(0), sums = vec4(0), squares = vec4(0);
   [[unroll]] for (uint i = 0; i < QUADS; ++i) {
-    counts += inside_or(vec4(1), column_of(round, i, shift), op.columns, 0.0);
-    sums += inside_or(values[i], column_of(round, i, shift), op.columns, 0.0);
+    counts += in_row_or(vec4(1), column_of(round, i, shift), 0.0);
+    sums += in_row_or(values[i], column_of(round, i, shift), 0.0);
   }
   const float count = sum_of(counts);
   const float mean = sum_of(sums) / max(count, 1.0);
   [[unroll]] for (uint i = 0; i < QUADS; ++i) {
-    const vec4 distances = inside_or(values[i] - mean, column_of(round, i, shift), op.columns, 0.0);
+    const vec4 distances = in_row_or(values[i] - mean, column_of(round, i, shift), 0.0);
     squares = fma(distances, distances, squares);
   }
   const float share = count / max(moments.count + count, 1.0);
@@ -61,7 +61,7 @@ void add_round(inout Moments moments, uint round, uint shift) {
 
 void main() {
   const uint row = min(own_row(), op.rows - 1);
-  const uint shift = SHIFTED ? result_shift(row) : 0;
+  const uint shift = SHIFTED ? SHIFT_OF(result, row) : 0;
   Moments own = Moments(0.0, 0.0, 0.0);
   for (uint round = 0; round < round_count(shift); ++round) {
     load_round(row, round, shift);

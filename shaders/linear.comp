@@ -75,11 +75,12 @@ void main() {
     multiply_tiles(down, across);
     barrier();
   }
-  [[unroll]] for (uint j = 0; j < PART_COLUMNS / 4; ++j) {
-    const uint column = first_column + (j * THREADS_ACROSS + across) * 4;
-    [[unroll]] for (uint i = 0; i < PART_ROWS; ++i) {
-      const uint row = first_row + i * THREADS_DOWN + down;
-      finish(row, column, sums[i][j], fetch_ending(row, column));
+  // The rows move up in turn, so that the loop need not be unrolled to keep them in registers.
+  [[dont_unroll]] for (uint row = first_row + down; row < first_row + TILE_ROWS; row += THREADS_DOWN) {
+    [[unroll]] for (uint j = 0; j < PART_COLUMNS / 4; ++j) {
+      const uint column = first_column + (j * THREADS_ACROSS + across) * 4;
+      finish(row, column, sums[0][j], fetch_ending(row, column));
+      [[unroll]] for (uint i = 1; i < PART_ROWS; ++i) sums[i - 1][j] = sums[i][j];
     }
   }
 }

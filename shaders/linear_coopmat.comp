@@ -9,6 +9,8 @@
 #include "linear.glsl"
 #include "coopmat.glsl"
 
+const uint DEPTH_MULTIPLE = 64;  // of the inputs
+const uint PARTS = TILE_DEPTH / MATRIX_DEPTH;
 const uint OCTETS = TILE_DEPTH / 8;
 const uint PITCH = OCTETS + 1;  // odd, so that a matrix's rows are in different banks
 const uint STAGE_SIZE = (TILE_ROWS + TILE_COLUMNS) * PITCH;
@@ -24,9 +26,8 @@ const uint STRIPS_SIZE = THREADS / SUBGROUP * STRIP_SIZE;
 
 shared uvec4 tiles[STAGES * STAGE_SIZE > STRIPS_SIZE ? STAGES * STAGE_SIZE : STRIPS_SIZE];
 
-uvec4 next_x[X_FETCHES];
-RawOctet next_weights[WEIGHT_FETCHES];
-Sums sums[MATRICES_DOWN][MATRICES_ACROSS];
+uvec4 next_x[STAGES][X_FETCHES];
+RawOctet next_weights[STAGES][WEIGHT_FETCHES];
 
 // Eight neighbouring threads store at once. Where they span two rows, rows four apart have no bank in common.
 uint own_tile_row() {
@@ -34,15 +35,17 @@ uint own_tile_row() {
   return OCTETS == 4 ? (row & ~7u) | (row & 1) << 2 | (row >> 1 & 3) : row;
 }
 
-void fetch_tiles(uint first_row, uint first_column, uint depth) {
+// Past the last tiles it fetches those again.
+void fetch_tiles(uint stage, uint first_row, uint first_column, uint step) {
+  const uint depth = min(step, op.inputs / TILE_DEPTH - 1) * TILE_DEPTH;
   const uint octet = thread_index() % OCTETS;
   [[unroll]] for (uint i = 0; i < X_FETCHES; ++i) {
     const uint row = min(first_row + i * ROWS_A_FETCH + own_tile_row(), op.rows - 1);
-    next_x[i] = x_16_bytes[x_index(row, 0) / 8 + octet + depth / 8];
+    next_x[stage][i] = x_16_bytes[x_index(row, 0) / 8 + octet + depth / 8];
   }
   [[unroll]] for (uint i = 0; i < WEIGHT_FETCHES; ++i) {
     const uint column = min(first_column + i * ROWS_A_FETCH + own_tile_row(), op.columns - 1);
-    next_weights[i] = fetch_weights(column, depth + octet * 8);
+    next_weights[stage][i] = fetch_weights(column, depth + octet * 8);
   }
 }
 
@@ -53,69 +56,80 @@ uvec4 as_halves(RawOctet raw) {
 }
 
 void share_tiles(uint stage) {
-  const uint own = stage + own_tile_row() * PITCH + thread_index() % OCTETS;
-  [[unroll]] for (uint i = 0; i < X_FETCHES; ++i) tiles[own + i * ROWS_A_FETCH * PITCH] = next_x[i];
+  const uint own = stage * STAGE_SIZE + own_tile_row() * PITCH + thread_index() % OCTETS;
+  [[unroll]] for (uint i = 0; i < X_FETCHES; ++i) tiles[own + i * ROWS_A_FETCH * PITCH] = next_x[stage][i];
   [[unroll]] for (uint i = 0; i < WEIGHT_FETCHES; ++i) {
-    tiles[own + (TILE_ROWS + i * ROWS_A_FETCH) * PITCH] = as_halves(next_weights[i]);
+    tiles[own + (TILE_ROWS + i * ROWS_A_FETCH) * PITCH] = as_halves(next_weights[stage][i]);
   }
 }
 
-void multiply_tiles(uint x_part, uint weight_part) {
-  [[unroll]] for (uint octet = 0; octet < OCTETS; octet += MATRIX_DEPTH / 8) {
-    MatrixA x[MATRICES_DOWN];
-    [[unroll]] for (uint i = 0; i < MATRICES_DOWN; ++i) {
-      coopMatLoad(x[i], tiles, x_part + i * MATRIX_ROWS * PITCH + octet, PITCH, BY_ROWS);
-    }
-    [[unroll]] for (uint j = 0; j < MATRICES_ACROSS; ++j) {
-      MatrixB weights;
-      coopMatLoad(weights, tiles, weight_part + j * MATRIX_COLUMNS * PITCH + octet, PITCH, BY_COLUMNS);
-      [[unroll]] for (uint i = 0; i < MATRICES_DOWN; ++i) sums[i][j] = coopMatMulAdd(x[i], weights, sums[i][j]);
-    }
-  }
-}
-
-void finish_strip(uint i, uint first_row, uint first_column) {
+// Finishes the subgroup's strip of MATRIX_ROWS rows. Only aligned tensors are worth the code of several quads at once.
+void finish_strip(uint strip, uint first_row, uint first_column) {
   const uint QUADS = MATRIX_ROWS * STRIP_QUADS / SUBGROUP;
-  const uint strip = gl_SubgroupID * STRIP_SIZE;
-  Ending endings[QUADS];
-  [[unroll]] for (uint k = 0; k < QUADS; ++k) {
-    const uint quad = k * SUBGROUP + gl_SubgroupInvocationID % SUBGROUP;
-    endings[k] = fetch_ending(first_row + quad / STRIP_QUADS, first_column + quad % STRIP_QUADS * 4);
+  const uint BATCH = (bias_format & residual_format & result_format & WHOLE) == 0 ? 1 : QUADS < 4 ? QUADS : 4;
+  [[dont_unroll]] for (uint first = 0; first < QUADS; first += BATCH) {
+    Ending endings[BATCH];
+    [[unroll]] for (uint k = 0; k < BATCH; ++k) {
+      const uint quad = (first + k) * SUBGROUP + gl_SubgroupInvocationID;
+      endings[k] = fetch_ending(first_row + quad / STRIP_QUADS, first_column + quad % STRIP_QUADS * 4);
+    }
+    [[unroll]] for (uint k = 0; k < BATCH; ++k) {
+      const uint quad = (first + k) * SUBGROUP + gl_SubgroupInvocationID;
+      const uint row = quad / STRIP_QUADS, column = quad % STRIP_QUADS;
+      const vec4 sums = uintBitsToFloat(tiles[strip + row * STRIP_PITCH + column]);
+      finish(first_row + row, first_column + column * 4, sums, endings[k]);
+    }
   }
-  [[unroll]] for (uint j = 0; j < MATRICES_ACROSS; ++j) {
-    coopMatStore(sums[i][j], tiles, strip + j * MATRIX_COLUMNS / 4, STRIP_PITCH, BY_ROWS);
-  }
-  sync_subgroup();
-  [[unroll]] for (uint k = 0; k < QUADS; ++k) {
-    const uint quad = k * SUBGROUP + gl_SubgroupInvocationID % SUBGROUP;
-    const uint row = quad / STRIP_QUADS, column = quad % STRIP_QUADS;
-    finish(first_row + row, first_column + column * 4, uintBitsToFloat(tiles[strip + row * STRIP_PITCH + column]), endings[k]);
-  }
-  sync_subgroup();
 }
 
 void main() {
   const uint first_row = tile_first_row(), first_column = tile_first_column();
   const uint part_row = gl_SubgroupID / (TILE_COLUMNS / PART_COLUMNS) * PART_ROWS;
   const uint part_column = gl_SubgroupID % (TILE_COLUMNS / PART_COLUMNS) * PART_COLUMNS;
-  [[unroll]] for (uint i = 0; i < MATRICES_DOWN; ++i) {
-    [[unroll]] for (uint j = 0; j < MATRICES_ACROSS; ++j) sums[i][j] = Sums(0.0);
-  }
-  fetch_tiles(first_row, first_column, 0);
-  uint stage = 0;
-  [[dont_unroll]] for (uint depth = 0; depth < op.inputs; depth += TILE_DEPTH) {
-    share_tiles(stage);
-    fetch_tiles(first_row, first_column, min(depth + TILE_DEPTH, op.inputs - TILE_DEPTH));
-    barrier();
-    multiply_tiles(stage + part_row * PITCH, stage + (TILE_ROWS + part_column) * PITCH);
-    if (STAGES == 1) {
+  Sums sums[MATRICES_DOWN * MATRICES_ACROSS];
+  [[unroll]] for (uint i = 0; i < MATRICES_DOWN * MATRICES_ACROSS; ++i) sums[i] = Sums(0.0);
+
+  [[unroll]] for (uint stage = 0; stage < STAGES; ++stage) fetch_tiles(stage, first_row, first_column, stage);
+  share_tiles(0);
+  fetch_tiles(0, first_row, first_column, STAGES);
+  barrier();
+  const uint steps = op.inputs / TILE_DEPTH;
+  [[dont_unroll]] for (uint step = 0; step < steps; step += STAGES) {
+    [[unroll]] for (uint stage = 0; stage < STAGES; ++stage) {
+      if (stage * TILE_DEPTH >= DEPTH_MULTIPLE && step + stage >= steps) continue;
+      [[unroll]] for (uint part = 0; part < PARTS; ++part) {
+        const uint start = stage * STAGE_SIZE + part * MATRIX_DEPTH / 8;
+        MatrixA x[MATRICES_DOWN];
+        [[unroll]] for (uint i = 0; i < MATRICES_DOWN; ++i) {
+          coopMatLoad(x[i], tiles, start + (part_row + i * MATRIX_ROWS) * PITCH, PITCH, BY_ROWS);
+        }
+        [[unroll]] for (uint j = 0; j < MATRICES_ACROSS; ++j) {
+          MatrixB weights;
+          coopMatLoad(weights, tiles, start + (TILE_ROWS + part_column + j * MATRIX_COLUMNS) * PITCH, PITCH, BY_COLUMNS);
+          [[unroll]] for (uint i = 0; i < MATRICES_DOWN; ++i) {
+            sums[i * MATRICES_ACROSS + j] = coopMatMulAdd(x[i], weights, sums[i * MATRICES_ACROSS + j]);
+          }
+        }
+        // With two stages, the other is refilled in the shadow of this one's products.
+        if (part == (STAGES == 1 ? PARTS - 1 : 0)) {
+          if (STAGES == 1) barrier();
+          share_tiles((stage + 1) % STAGES);
+          fetch_tiles((stage + 1) % STAGES, first_row, first_column, step + stage + 1 + STAGES);
+        }
+      }
       barrier();
-    } else {
-      stage = STAGE_SIZE - stage;
     }
   }
-  if (STAGES > 1) barrier();
-  [[unroll]] for (uint i = 0; i < MATRICES_DOWN; ++i) {
-    finish_strip(i, first_row + part_row + i * MATRIX_ROWS, first_column + part_column);
+
+  // The strips move up in turn, so that the loop need not be unrolled to keep them in registers.
+  const uint strip = gl_SubgroupID * STRIP_SIZE;
+  [[dont_unroll]] for (uint row = 0; row < PART_ROWS; row += MATRIX_ROWS) {
+    [[unroll]] for (uint j = 0; j < MATRICES_ACROSS; ++j) {
+      coopMatStore(sums[j], tiles, strip + j * MATRIX_COLUMNS / 4, STRIP_PITCH, BY_ROWS);
+    }
+    [[unroll]] for (uint i = 0; i < (MATRICES_DOWN - 1) * MATRICES_ACROSS; ++i) sums[i] = sums[i + MATRICES_ACROSS];
+    sync_subgroup();
+    finish_strip(strip, first_row + part_row + row, first_column + part_column);
+    sync_subgroup();
   }
 }

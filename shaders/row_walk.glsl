@@ -4,7 +4,8 @@
 layout(constant_id = 20) const uint LANES = 1;
 layout(constant_id = 21) const uint QUADS = 1;
 layout(constant_id = 22) const bool ONE_ROUND = true;
-layout(constant_id = 23) const bool SHIFTED = false;  // whether quads follow the alignment of the result
+layout(constant_id = 23) const bool SHIFTED = false;  // whether quads start before column 0, to be in phase
+layout(constant_id = 24) const bool FULL = false;     // whether every quad lies inside the row
 
 const uint ROUND_COLUMNS = LANES * QUADS * 4;
 
@@ -12,3 +13,7 @@ uint own_row() { return group_index() * (THREADS / LANES) + thread_index() / LAN
 uint own_lane() { return thread_index() % LANES; }
 uint round_count(uint shift) { return ONE_ROUND ? 1 : ceil_div(op.columns + shift, ROUND_COLUMNS); }
 uint column_of(uint round, uint quad, uint shift) { return round * ROUND_COLUMNS + (quad * LANES + own_lane()) * 4 - shift; }
+
+vec4 in_row_or(vec4 quad, uint column, float otherwise) {
+  return FULL ? quad : inside_or(quad, column, op.columns, otherwise);
+}

@@ -8,7 +8,7 @@
 
 const uint SOFTMAX = 0, MAXIMUM = 1, LOG_SUM_EXP = 2;
 
-layout(constant_id = 24) const uint MODE = SOFTMAX;
+layout(constant_id = 25) const uint MODE = SOFTMAX;
 
 layout(push_constant) uniform Parameters {
   STANDARD_PARAMETERS(2);
@@ -27,14 +27,17 @@ vec4 values[QUADS];
 void load_round(uint row, uint round, uint shift) {
   [[unroll]] for (uint i = 0; i < QUADS; ++i) {
     const uint column = column_of(round, i, shift);
-    values[i] = inside_or(x_load4(row, column, op.columns), column, op.columns, MINUS_INFINITY);
+    values[i] = in_row_or(x_load4(row, column, op.columns), column, MINUS_INFINITY);
   }
 }
 
 // A peak of minus infinity is raised, so that values of minus infinity weigh 0.
 vec4 weigh(vec4 quad, float peak) { return exp2((quad - max(peak, LOWEST)) * (op.scale * LOG2_E)); }
 
-bool has_nan(vec4 quad) { return any(greaterThan(floatBitsToUint(quad) & 0x7fffffffu, uvec4(0x7f800000u))); }
+bool has_nan(vec4 quad) {
+  const uvec4 sizes = floatBitsToUint(quad) << 1;
+  return max(max(sizes.x, sizes.y), max(sizes.z, sizes.w)) > 0xff000000u;
+}
 
 // For the maximum alone, `total` only counts NaNs.
 void add_round(inout float peak, inout float total) {
@@ -48,7 +51,7 @@ void add_round(inout float peak, inout float total) {
 
 void main() {
   const uint row = min(own_row(), op.rows - 1);
-  const uint shift = SHIFTED ? result_shift(row) : 0;
+  const uint shift = !SHIFTED ? 0 : MODE == SOFTMAX ? SHIFT_OF(result, row) : SHIFT_OF(x, row);
   float own_peak = MINUS_INFINITY, own_total = 0.0;
   for (uint round = 0; round < round_count(shift); ++round) {
     load_round(row, round, shift);

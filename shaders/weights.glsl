@@ -19,9 +19,9 @@ RawOctet fetch_weights(uint row, uint column) {
     const uvec2 values = weights_8_bytes[weights_index(row, column / 4) / 2];
     return RawOctet(uvec4(values, scales_words[scales_index(row, column / 32)], 0), uvec4(0));
   }
-  const uint index = weights_index(row, column);
-  if (is_16_bit(weights_format)) return RawOctet(weights_16_bytes[index / 8], uvec4(0));
-  return RawOctet(weights_16_bytes[index / 4], weights_16_bytes[index / 4 + 1]);
+  if (is_16_bit(weights_format)) return RawOctet(weights_16_bytes[weights_index(row, 0) / 8 + column / 8], uvec4(0));
+  const uint quad = weights_index(row, column) / 4;
+  return RawOctet(weights_16_bytes[quad], weights_16_bytes[quad + 1]);
 }
 
 vec4 dequantise(uint word, vec2 scale_and_minimum) {

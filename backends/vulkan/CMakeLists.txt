@@ -13,8 +13,7 @@ list(APPEND shaders linear:linear_few_rows)
 
 pinna_check_vulkan_matrices(has_matrices)
 if(has_matrices)
-  list(APPEND shaders attention:attention_coopmat attention:attention_coopmat2 linear:linear_coopmat
-    linear:linear_coopmat2)
+  list(APPEND shaders attention:attention_coopmat attention:attention_coopmat2 linear:linear_coopmat)
 else()
   message(STATUS "Pinna: Vulkan's plain kernels only, as glslang or the headers predate cooperative matrices")
 endif()

@@ -71,7 +71,7 @@ ChunkTiling chunk_tiling(const Recorder& recorder, const CachedAttention& op) {
   const int64_t teams = threads / std::max(recorder.limits.subgroup, lanes_a_key);
   const int64_t row_bytes = (teams + 1) * partial_floats * size_of(DType::f32);
   const int64_t most_rows = std::min<int64_t>(max_beams, recorder.limits.shared_bytes / row_bytes);
-  return {.rows = op.group == 1 ? 1 : most_rows, .passes = 4, .threads = threads};
+  return {.rows = op.group == 1 ? 1 : most_rows, .passes = 8, .threads = threads};
 }
 
 }  // namespace

@@ -12,13 +12,12 @@ namespace {
 const Shader<LinearKernel>& shader_of(LinearVariant variant) {
 #if PINNA_VULKAN_MATRICES
   if (variant == LinearVariant::matrices) return linear_coopmat_shader;
-  if (variant == LinearVariant::workgroup_matrices) return linear_coopmat2_shader;
 #endif
   return variant == LinearVariant::few_rows ? linear_few_rows_shader : linear_shader;
 }
 
 DType operand_type(const LinearTiling& tiling) {
-  return tiling.variant >= LinearVariant::matrices ? DType::f16 : DType::f32;
+  return tiling.variant == LinearVariant::matrices ? DType::f16 : DType::f32;
 }
 
 // Writes `rows` output frames' taps as rows that are whole tiles deep. `conv.x` holds just the frames that they read,

@@ -62,8 +62,8 @@ std::optional<LinearTiling> matrix_tiling(const Recorder& recorder, int64_t rows
                         .threads = 4 * recorder.limits.subgroup,
                         .stages = stages};
   };
-  return largest_to_fill(recorder, {tiling(4, 4, 32, 2), tiling(2, 2, 64, 2), tiling(2, 2, 64, 1)}, rows, columns,
-                         [&](const LinearTiling& it) {
+  return largest_to_fill(recorder, {tiling(4, 4, 64, 1), tiling(2, 4, 64, 1), tiling(2, 2, 64, 2), tiling(2, 2, 64, 1)},
+                         rows, columns, [&](const LinearTiling& it) {
                            const int64_t rows_a_fetch = it.threads / (it.depth / 8);
                            return it.rows % rows_a_fetch == 0 && it.columns % rows_a_fetch == 0 &&
                                   it.stages * (it.rows + it.columns) * (it.depth + 8) * half_bytes <=

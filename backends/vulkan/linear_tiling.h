@@ -5,7 +5,7 @@
 
 namespace pinna::vulkan {
 
-enum class LinearVariant { few_rows, plain, matrices, workgroup_matrices };
+enum class LinearVariant { few_rows, plain, matrices };
 
 // The constants of linear.glsl.
 struct LinearTiling {

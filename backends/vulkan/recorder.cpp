@@ -14,15 +14,22 @@ namespace {
 constexpr uint32_t threads_id = 16;
 constexpr uint32_t subgroup_id = 17;
 constexpr uint32_t packs_to_nearest_id = 18;
-constexpr uint32_t aligned_format = 8;
+constexpr uint32_t in_phase_flag = 8;
+constexpr uint32_t whole_flag = 16;
 constexpr int64_t widest_load = 16;
 
 uint32_t format_of(const Tensor& tensor, const Grid& grid) {
-  if (!tensor) return 0;
-  return static_cast<uint32_t>(tensor.type) + 1 + (is_aligned(tensor, 4) && !grid.shifts_quads ? aligned_format : 0);
+  if (!tensor) return in_phase_flag | whole_flag;
+  const uint32_t type = static_cast<uint32_t>(tensor.type) + 1;
+  if (phase_of(tensor) != grid.phase) return type;
+  return type | in_phase_flag | (is_aligned(tensor, 4) ? whole_flag : 0);
 }
 
 }  // namespace
+
+QuadPhase phase_of(const Tensor& tensor) {
+  return {tensor.offset / size_of(tensor.type) % 4, tensor.rows > 1 ? tensor.stride % 4 : 0};
+}
 
 bool is_aligned(const Tensor& tensor, int64_t elements) {
   return tensor.offset % (elements * size_of(tensor.type)) == 0 && tensor.cols % elements == 0 &&

@@ -16,10 +16,21 @@ enum class Workspace {
 };
 using Workspaces = std::array<std::shared_ptr<Buffer>, 3>;
 
+// Where a tensor's rows start, within an aligned quad.
+struct QuadPhase {
+  int64_t offset = 0;
+  int64_t stride = 0;
+
+  bool operator==(const QuadPhase&) const = default;
+  bool shifted() const { return *this != QuadPhase{}; }
+};
+
+QuadPhase phase_of(const Tensor& tensor);
+
 struct Grid {
   int64_t groups = 1;
-  int64_t threads = 1;        // in each
-  bool shifts_quads = false;  // to suit an unaligned result, so that no tensor is aligned with them
+  int64_t threads = 1;  // in each
+  QuadPhase phase;      // of the tensor that the kernel shifts its quads to suit, if it does
 };
 
 // Some neighbouring rows of an op.

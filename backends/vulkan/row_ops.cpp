@@ -12,8 +12,10 @@ namespace {
 enum ElementwiseMode { sum_mode, gated_mode, gated_backward_mode };
 enum SoftmaxMode { softmax_mode, maximum_mode, log_sum_exp_mode };
 
-// Quads follow the alignment of an unaligned result, which can take one more for a row.
-int64_t quads_of(int64_t cols, bool shifted) { return ceil_div(cols + (shifted ? 3 : 0), 4); }
+constexpr int64_t many_quads = 1 << 17;
+
+// A shift can take one more quad for a row.
+int64_t quads_of(int64_t cols, QuadPhase phase) { return ceil_div(cols + (phase.shifted() ? 3 : 0), 4); }
 
 // The same row for every row of `like`.
 Tensor repeated(Tensor row, const Tensor& like) {
@@ -26,17 +28,21 @@ Tensor repeated(Tensor row, const Tensor& like) {
 
 void record_elementwise(Recorder& recorder, ElementwiseMode mode, Activation activation,
                         const ElementwiseKernel::Bindings& all) {
-  constexpr int64_t own_quads = 4;
   for (const RowRun run : recorder.split_rows({all.result, all.x, all.y, all.d_out, all.d_up})) {
     const Tensor result = run.of(all.result);
-    const bool shifted = !is_aligned(result, 4);
-    const int64_t row_quads = quads_of(result.cols, shifted);
+    const int64_t row_quads = quads_of(result.cols, phase_of(result));
+    // More loads in flight pay only once there are more quads than the device has threads.
+    const int64_t own_quads = run.count * row_quads > many_quads ? 4 : 1;
     Grid grid = recorder.grid_for(ceil_div(run.count * row_quads, own_quads));
-    grid.shifts_quads = shifted;
+    grid.phase = phase_of(result);
     recorder.dispatch(elementwise_shader,
                       {.bindings = {run.of(all.x), run.of(all.y), run.of(all.d_out), result, run.of(all.d_up)},
                        .constants = {.mode = mode, .activation = static_cast<int>(activation), .quads = own_quads},
-                       .parameters = {.rows = run.count, .columns = result.cols, .row_quads = row_quads}},
+                       .parameters = {.rows = run.count,
+                                      .columns = result.cols,
+                                      .row_quads = row_quads,
+                                      .step_rows = grid.threads / row_quads,
+                                      .step_quads = grid.threads % row_quads}},
                       grid);
   }
 }
@@ -45,41 +51,39 @@ Tensor half_of(const Tensor& tensor, int64_t half) {
   return tensor.column_range(half * tensor.cols / 2, tensor.cols / 2);
 }
 
-// The constants of row_walk.glsl.
-struct RowWalk {
-  int64_t lanes;
-  int64_t quads;
-  bool one_round;
-  Grid grid;
-};
-
-RowWalk plan_walk(const Recorder& recorder, const Tensor& x, bool unaligned_result) {
-  constexpr int64_t most_quads = 6;
+// Dispatches a kernel that walks rows as row_walk.glsl has it, with quads that are in phase with `lead`.
+template <class Kernel>
+void walk_rows(Recorder& recorder, const Shader<Kernel>& shader, std::type_identity_t<Kernel> kernel,
+               const Tensor& lead) {
+  constexpr int64_t least_lanes = 8;
+  constexpr int64_t least_threads = 128;
+  const Tensor& x = kernel.bindings.x;
   // A shift differs from row to row, and with it the order of the sums.
-  const bool shifted = unaligned_result && recorder.precision != Precision::exact;
-  const int64_t quads = quads_of(x.cols, shifted);
-  const auto most_lanes =
-      static_cast<int64_t>(std::bit_floor<uint64_t>(std::min<int64_t>(recorder.limits.threads, 1024)));
+  const QuadPhase phase = recorder.precision == Precision::exact ? QuadPhase{} : phase_of(lead);
+  const int64_t quads = quads_of(x.cols, phase);
+  const int64_t most_quads = size_of(x.type) == 2 ? 10 : 6;
+  const int64_t most_lanes = std::bit_floor<uint64_t>(std::min<int64_t>(recorder.limits.threads, 512));
   const int64_t lanes =
-      std::clamp<int64_t>(std::bit_ceil<uint64_t>(ceil_div(quads, most_quads)), recorder.limits.subgroup, most_lanes);
-  const bool one_round = quads <= lanes * most_quads;
-  const int64_t threads = std::max<int64_t>(lanes, 128);
-  return {
-      lanes, one_round ? ceil_div(quads, lanes) : 4, one_round, {ceil_div(x.rows, threads / lanes), threads, shifted}};
+      std::clamp<int64_t>(std::bit_ceil<uint64_t>(ceil_div(quads, most_quads)), least_lanes, most_lanes);
+  const int64_t own_quads = std::min(ceil_div(quads, lanes), most_quads);
+  const int64_t threads = std::max(lanes, least_threads);
+  kernel.constants.lanes = lanes;
+  kernel.constants.quads = own_quads;
+  kernel.constants.one_round = quads <= lanes * own_quads;
+  kernel.constants.shifted = phase.shifted();
+  kernel.constants.full = !phase.shifted() && x.cols % (4 * lanes * own_quads) == 0;
+  kernel.parameters.rows = x.rows;
+  kernel.parameters.columns = x.cols;
+  recorder.dispatch(shader, kernel, {ceil_div(x.rows, threads / lanes), threads, phase});
 }
 
 void record_softmax(Recorder& recorder, SoftmaxMode mode, const Tensor& x, float scale, const Tensor& out) {
   for (const RowRun run : recorder.split_rows({x, out})) {
-    const RowWalk walk = plan_walk(recorder, run.of(x), mode == softmax_mode && !is_aligned(run.of(out), 4));
-    recorder.dispatch(softmax_shader,
-                      {.bindings = {.x = run.of(x), .result = run.of(out)},
-                       .constants = {.lanes = walk.lanes,
-                                     .quads = walk.quads,
-                                     .one_round = walk.one_round,
-                                     .shifted = walk.grid.shifts_quads,
-                                     .mode = mode},
-                       .parameters = {.rows = run.count, .columns = x.cols, .scale = scale}},
-                      walk.grid);
+    walk_rows(recorder, softmax_shader,
+              {.bindings = {.x = run.of(x), .result = run.of(out)},
+               .constants = {.mode = mode},
+               .parameters = {.scale = scale}},
+              run.of(mode == softmax_mode ? out : x));
   }
 }
 
@@ -116,22 +120,17 @@ void record(Recorder& recorder, const GegluBackward& op) {
 
 void record(Recorder& recorder, const LayerNorm& op) {
   for (const RowRun run : recorder.split_rows({op.x, op.residual, op.sum, op.out, op.mean, op.inverse_deviation})) {
-    const RowWalk walk = plan_walk(recorder, run.of(op.x), !is_aligned(run.of(op.out), 4));
-    recorder.dispatch(layer_norm_shader,
-                      {.bindings = {.x = run.of(op.x),
-                                    .residual = run.of(op.residual),
-                                    .weight = op.norm.weight,
-                                    .bias = op.norm.bias,
-                                    .sum = run.of(op.sum),
-                                    .result = run.of(op.out),
-                                    .mean = run.of(op.mean),
-                                    .inverse_deviation = run.of(op.inverse_deviation)},
-                       .constants = {.lanes = walk.lanes,
-                                     .quads = walk.quads,
-                                     .one_round = walk.one_round,
-                                     .shifted = walk.grid.shifts_quads},
-                       .parameters = {.rows = run.count, .columns = op.x.cols, .epsilon = op.norm.epsilon}},
-                      walk.grid);
+    walk_rows(recorder, layer_norm_shader,
+              {.bindings = {.x = run.of(op.x),
+                            .residual = run.of(op.residual),
+                            .weight = op.norm.weight,
+                            .bias = op.norm.bias,
+                            .sum = run.of(op.sum),
+                            .result = run.of(op.out),
+                            .mean = run.of(op.mean),
+                            .inverse_deviation = run.of(op.inverse_deviation)},
+               .parameters = {.epsilon = op.norm.epsilon}},
+              run.of(op.out));
   }
 }
 
