@@ -27,3 +27,12 @@ function(pinna_check_vulkan_matrices result)
     set(${result} OFF PARENT_SCOPE)
   endif()
 endfunction()
+
+# The version of Vulkan that a shader is compiled for.
+function(pinna_vulkan_version_of shader result)
+  if(shader MATCHES "coopmat2$")
+    set(${result} vulkan1.3 PARENT_SCOPE)
+  else()
+    set(${result} vulkan1.1 PARENT_SCOPE)
+  endif()
+endfunction()

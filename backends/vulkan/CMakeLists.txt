@@ -32,12 +32,9 @@ file(GLOB shared_glsl CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/shaders/*.glsl)
 foreach(pair ${shaders})
   string(REGEX REPLACE ".*:" "" shader ${pair})
   set(source ${PROJECT_SOURCE_DIR}/shaders/${shader}.comp)
-  set(environment vulkan1.1)
-  if(shader MATCHES "coopmat2$")
-    set(environment vulkan1.3)
-  endif()
+  pinna_vulkan_version_of(${shader} version)
   add_custom_command(OUTPUT ${generated}/${shader}.spv
-    COMMAND ${PINNA_GLSLANG} --quiet --target-env ${environment} ${source} -o ${generated}/${shader}.spv
+    COMMAND ${PINNA_GLSLANG} --quiet --target-env ${version} ${source} -o ${generated}/${shader}.spv
     DEPENDS ${source} ${shared_glsl}
     VERBATIM)
   list(APPEND binaries ${generated}/${shader}.spv)

@@ -16,6 +16,5 @@ endfunction()
 
 add_ops_test(ops-cpu --backend cpu)
 add_ops_test(ops-cuda --backend cuda)
-add_ops_test(ops-vulkan --backend vulkan)
 add_ops_test(speech-cpu --backend cpu --speech)
 add_ops_test(speech-cuda --backend cuda --speech)

@@ -1,0 +1,45 @@
+if(NOT TARGET pinna_vulkan OR CMAKE_CROSSCOMPILING)
+  return()
+endif()
+
+function(add_lavapipe_test name)
+  add_test(NAME vulkan-${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/on-lavapipe ${PINNA_VULKAN_TOOLS} ${ARGN})
+  set_tests_properties(vulkan-${name} PROPERTIES SKIP_RETURN_CODE 77)
+endfunction()
+
+# The device's tests reach into the back end, to make its driver fail.
+pinna_add_test_program(vulkan pinna_internal)
+target_compile_definitions(pinna-test-vulkan PRIVATE VK_NO_PROTOTYPES)
+target_include_directories(pinna-test-vulkan SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/backends/vulkan/include)
+add_lavapipe_test(device $<TARGET_FILE:pinna-test-vulkan>)
+
+# Nearly every case has pipelines of its own, and compiling them takes most of the time. So each kernel set takes a
+# share of the cases here, and scripts/check-all runs them all.
+function(add_kernel_set_test kernels precision shard)
+  add_lavapipe_test(${kernels} $<TARGET_FILE:pinna-test-ops> --backend vulkan --require vulkan
+    --kernels ${kernels} --precision ${precision} --shard ${shard})
+endfunction()
+
+get_target_property(has_matrices pinna_vulkan PINNA_HAS_MATRICES)
+if(has_matrices)
+  add_kernel_set_test(coopmat balanced 0/5)
+endif()
+add_kernel_set_test(plain exact 1/5)
+add_kernel_set_test(minimum balanced 2/5)
+
+find_program(PINNA_VULKAN_TEST_VALIDATOR spirv-val HINTS ${PINNA_VULKAN_TOOLS} $ENV{VULKAN_SDK} PATH_SUFFIXES bin)
+get_target_property(binaries pinna_vulkan PINNA_SPIRV)
+foreach(binary ${binaries})
+  get_filename_component(shader ${binary} NAME_WE)
+  pinna_vulkan_version_of(${shader} version)
+  add_test(NAME vulkan-spirv-${shader} COMMAND ${PINNA_VULKAN_TEST_VALIDATOR} --target-env ${version} ${binary})
+  if(NOT PINNA_VULKAN_TEST_VALIDATOR)
+    set_tests_properties(vulkan-spirv-${shader} PROPERTIES DISABLED ON)
+  endif()
+endforeach()
+
+if(TARGET pinna-cli)
+  add_lavapipe_test(speech ${CMAKE_CURRENT_SOURCE_DIR}/same-as-cpu $<TARGET_FILE:pinna-cli> plain)
+  add_test(NAME vulkan-fallback COMMAND pytest-3 -q ${CMAKE_CURRENT_SOURCE_DIR}/test_fallback.py)
+  set_tests_properties(vulkan-fallback PROPERTIES ENVIRONMENT PINNA_BUILD=${PROJECT_BINARY_DIR})
+endif()

@@ -1,0 +1,64 @@
+"""Without a working Vulkan, `auto` says why and uses the CPU, and naming the back end fails with the same reason."""
+
+import json
+import subprocess
+from collections.abc import Callable
+from pathlib import Path
+
+import pytest
+
+from programs import SPEECH, TINY, environment, pinna
+
+Breakage = Callable[[Path], dict[str, str]]
+
+
+def no_loader(folder: Path) -> dict[str, str]:
+    """The system's cannot be taken away, but the search ends at the first file of its name."""
+    (folder / "libvulkan.so.1").touch()
+    return {"LD_LIBRARY_PATH": str(folder)}
+
+
+def drivers_in(path: Path) -> dict[str, str]:
+    return {"VK_DRIVER_FILES": str(path), "VK_ICD_FILENAMES": str(path)}
+
+
+def manifest(text: str) -> Breakage:
+    def write(folder: Path) -> dict[str, str]:
+        (folder / "driver.json").write_text(text)
+        return drivers_in(folder / "driver.json")
+
+    return write
+
+
+def manifest_of(library: str) -> Breakage:
+    return manifest(
+        json.dumps({"file_format_version": "1.0.0", "ICD": {"library_path": library, "api_version": "1.3.0"}})
+    )
+
+
+@pytest.mark.parametrize(
+    ("breakage", "reason"),
+    [
+        pytest.param(no_loader, "libvulkan.so.1", id="no loader"),
+        pytest.param(drivers_in, "no driver", id="no driver"),
+        pytest.param(manifest('{"file_format_version": "1.0.0", "ICD": {"libr'), "no driver", id="cut manifest"),
+        pytest.param(manifest_of("./missing.so"), "no driver", id="missing library"),
+        pytest.param(manifest_of("libz.so.1"), "no driver", id="library that is no driver"),
+    ],
+)
+def test_a_broken_vulkan(breakage: Breakage, reason: str, tmp_path: Path) -> None:
+    broken = environment(CUDA_VISIBLE_DEVICES="", **breakage(tmp_path))
+
+    def transcribe(backend: str) -> subprocess.CompletedProcess[str]:
+        card = SPEECH / "cards/003.wav"
+        return pinna("transcribe", "-m", TINY, "-l", "en", "-bs", 1, "--backend", backend, card, env=broken)
+
+    automatic = transcribe("auto")
+    assert automatic.returncode == 0, automatic.stderr
+    assert "seven of clubs" in automatic.stdout.lower()
+    assert any("Vulkan" in line and reason in line for line in automatic.stderr.splitlines()), automatic.stderr
+
+    named = transcribe("vulkan")
+    assert named.returncode == 1
+    assert not named.stdout
+    assert any(line.startswith("pinna: error: ") and reason in line for line in named.stderr.splitlines()), named.stderr
