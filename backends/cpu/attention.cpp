@@ -9,6 +9,8 @@ namespace {
 
 // A whole number of any format's strips.
 constexpr int64_t tile_queries = 96;
+// Rows of scores are whole panels, and an odd number of cache lines apart so that they use all of the cache's sets.
+constexpr int64_t stride_step = 32;
 
 // 8 bits are too few for probabilities. A block's scale depends on all its keys, which a causal query may not see.
 const ProductKernels& format_for(const Plan& plan, const Attention& op) {
@@ -28,12 +30,12 @@ class Sequence {
         batch_(batch),
         scoring_(format_for(plan, op), size_),
         mixing_(format_for(plan, op), keys_),
-        scores_stride_(round_up(mixing_.depth(), scoring_.panel_columns())),
+        scores_stride_(round_up(mixing_.depth(), stride_step) + stride_step / 2),
         encoded_keys_(plan.shared<Word>(op.heads * scoring_.right_words(keys_))),
         encoded_values_(plan.shared<Word>(op.heads * mixing_.right_words(size_))),
-        head_(plan.own<float>(size_)),
+        head_(plan.own<float>(scoring_.depth())),
         strip_(plan.own<Word>(std::max(scoring_.left_words(1), mixing_.left_words(1)))),
-        scores_(plan.own<float>(std::max(scoring_.strip_rows(), mixing_.panel_columns()) * scores_stride_)),
+        scores_(plan.own<float>(std::max(scoring_.strip_rows(), size_) * scores_stride_)),
         totals_(plan.own<float>(scoring_.strip_rows())),
         results_(plan.own<float>(scoring_.strip_rows() * size_)) {}
 
@@ -45,17 +47,14 @@ class Sequence {
   }
 
   void encode_values(int64_t head, const Scratch& scratch) const {
-    const int64_t columns = mixing_.panel_columns();
-    float* piece = scratch[head_];
+    float* values = scratch[head_];
     float* transposed = scratch[scores_];
-    for (int64_t first = 0; first < size_; first += columns) {
-      for (int64_t key = 0; key < keys_; ++key) {
-        kernels_.scale(values_at(op_.v, batch_ * keys_ + key, head * size_ + first), 1, values_at(piece), columns);
-        for (int64_t i = 0; i < columns; ++i) transposed[i * scores_stride_ + key] = piece[i];
-      }
-      for (int64_t i = 0; i < columns; ++i) {
-        mixing_.encode_right(transposed + i * scores_stride_, values_of(head, scratch), first + i);
-      }
+    for (int64_t key = 0; key < keys_; ++key) {
+      kernels_.scale(values_at(op_.v, batch_ * keys_ + key, head * size_), 1, values_at(values), size_);
+      for (int64_t i = 0; i < size_; ++i) transposed[i * scores_stride_ + key] = values[i];
+    }
+    for (int64_t i = 0; i < size_; ++i) {
+      mixing_.encode_right(transposed + i * scores_stride_, values_of(head, scratch), i);
     }
   }
 
@@ -88,11 +87,7 @@ class Sequence {
                       scores_stride_);
     for (int64_t i = 0; i < rows; ++i) {
       float* scores = scratch[scores_] + i * scores_stride_;
-      const int64_t visible = visible_keys(first + i);
-      const float top = kernels_.maximum(values_at(scores), visible);
-      scratch[totals_][i] = kernels_.exponentiate(values_at(scores), 1, top, scores, visible);
-      std::fill(scores + visible, scores + keys_, 0.0F);
-      mixing_.encode_left(scores, scratch[strip_], i);
+      scratch[totals_][i] = mixing_.encode_exponentials(scores, visible_keys(first + i), scratch[strip_], i);
     }
     mixing_.multiply(scratch[strip_], rows, values_of(head, scratch), size_, scratch[results_], size_);
     for (int64_t i = 0; i < rows; ++i) {

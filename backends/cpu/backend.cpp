@@ -38,8 +38,9 @@ class CpuDevice final : public Device {
             .op_seconds = 2e-6};
   }
 
-  // Products encode their own inputs, so a narrower type would only round twice.
-  DType activation_type(Precision /*precision*/) const override { return DType::f32; }
+  DType activation_type(Precision precision) const override {
+    return precision == Precision::exact ? DType::f32 : DType::f16;
+  }
 
   std::shared_ptr<Buffer> allocate(int64_t bytes) override { return std::make_shared<Memory>(bytes); }
   std::shared_ptr<Cache> allocate_cache(const CacheShape& shape) override {

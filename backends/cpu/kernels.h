@@ -9,6 +9,8 @@
 
 namespace pinna::cpu {
 
+inline constexpr int64_t cache_line = 64;
+
 // Neighbouring numbers of any float type. With null `data`, an operand that was left out.
 struct Values {
   void* data = nullptr;
@@ -37,6 +39,9 @@ struct ProductKernels {
   // `row` and `column` point to the first word of their place in a strip or a panel.
   void (*encode_left)(const float* values, int64_t depth, Word* row);
   void (*encode_right)(const float* values, int64_t depth, Word* column);
+  // encode_left of exp(score - the highest score); returns the sum of those terms. Scores are padded with minus
+  // infinity. Null in an 8-bit format.
+  float (*encode_exponentials)(const float* scores, int64_t depth, Word* row);
   void (*decode_right)(const Word* column, int64_t depth, float* values);
   // One strip by neighbouring panels. `out` has room for a whole strip, however few its `rows`.
   void (*multiply)(const Word* strip, int64_t rows, const Word* panels, int64_t panel_count, int64_t depth, float* out,

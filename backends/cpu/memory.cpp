@@ -17,7 +17,6 @@ namespace {
 // From this size on, memory comes straight from the system and goes straight back.
 constexpr int64_t mapped_bytes = 1 << 20;
 constexpr int64_t slab_bytes = 32 << 20;
-constexpr int64_t cache_line = 64;
 constexpr std::align_val_t heap_alignment{Buffer::alignment};
 
 void* map_pages(int64_t bytes) {

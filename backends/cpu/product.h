@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 
 #include "backends/cpu/kernels.h"
 #include "core/integers.h"
@@ -30,11 +31,16 @@ class Product {
   // Both pad `values` to the depth.
   void encode_left(float* values, Word* left, int64_t row) const {
     std::fill(values + inputs_, values + depth_, 0.0F);
-    kernels_->encode_left(values, depth_, left + row / strip_rows() * strip_words_ + row % strip_rows() * row_words_);
+    kernels_->encode_left(values, depth_, left + row_offset(row));
   }
   void encode_right(float* values, Word* right, int64_t column) const {
     std::fill(values + inputs_, values + depth_, 0.0F);
     kernels_->encode_right(values, depth_, right + column_offset(column));
+  }
+  // Takes the first `count` scores, and overwrites the rest.
+  float encode_exponentials(float* scores, int64_t count, Word* left, int64_t row) const {
+    std::fill(scores + count, scores + depth_, -INFINITY);
+    return kernels_->encode_exponentials(scores, depth_, left + row_offset(row));
   }
   void decode_right(const Word* right, int64_t column, float* values) const {
     kernels_->decode_right(right + column_offset(column), depth_, values);
@@ -48,6 +54,7 @@ class Product {
   }
 
  private:
+  int64_t row_offset(int64_t row) const { return row / strip_rows() * strip_words_ + row % strip_rows() * row_words_; }
   int64_t column_offset(int64_t column) const {
     return column / panel_columns() * panel_words_ + column % panel_columns();
   }

@@ -4,48 +4,22 @@
 #include <utility>
 
 #include "backends/cpu/plan.h"
+#include "compute/decode_rules.h"
 
 namespace pinna::cpu {
 namespace {
 
-const Edge* find_edge(const Rules& rules, const Node& node, int32_t token) {
-  const std::span edges(row_of<Edge>(rules.edges, node.first_edge), node.edge_count);
-  const auto edge = std::ranges::lower_bound(edges, token, {}, &Edge::token);
-  return edge != edges.end() && edge->token == token ? &*edge : nullptr;
+RuleTables tables_of(const Rules& rules) {
+  return {row_of<int32_t>(rules.phases, 0), rules.phases.stride, row_of<Node>(rules.nodes, 0),
+          row_of<Edge>(rules.edges, 0),     rules.first_rising,  rules.end_token};
 }
-
-int32_t next_node(const Rules& rules, int32_t index, int32_t token) {
-  if (index == no_node) return no_node;
-  const Node& node = *row_of<Node>(rules.nodes, index);
-  const Edge* edge = find_edge(rules, node, token);
-  if (edge == nullptr && node.fallback != no_node) {
-    edge = find_edge(rules, *row_of<Node>(rules.nodes, node.fallback), token);
-  }
-  return edge != nullptr ? edge->next : node.fallback;
-}
-
-// The end token, which only a beam that is left over takes, moves no state.
-void advance(const Rules& rules, DecodeRow& row, int32_t token) {
-  row.token = token;
-  ++row.text.position;
-  if (token == rules.end_token) return;
-  const Phase& phase = *row_of<Phase>(rules.phases, row.phase);
-  const bool rising = token >= rules.first_rising;
-  row.phase = rising ? phase.after_rising : phase.after_other;
-  if (rising) row.last_rising = token;
-  row.node = next_node(rules, row.node, token);
-}
-
-void go_idle(DecodeRow& row) { row.text.slot = row.audio.slot = no_slot; }
 
 void sample_row(const Sample& op, int64_t index) {
   DecodeRow& row = *row_of<DecodeRow>(op.rows, index);
   if (row.text.slot == no_slot) return;
-  const auto [token, logprob, bonus] = *row_of<Candidate>(op.candidates, index);
-  row_of<Choice>(op.choices, index)[row.step++] = {token, logprob, 0, -INFINITY, -INFINITY};
-  row.score += logprob + bonus;
-  if (token == op.rules.end_token || token == no_token || row.text.position >= row.last_position) return go_idle(row);
-  advance(op.rules, row, token);
+  const Candidate& candidate = *row_of<Candidate>(op.candidates, index);
+  row_of<Choice>(op.choices, index)[row.step] = {candidate.token, candidate.logprob, 0, -INFINITY, -INFINITY};
+  take_candidate(tables_of(op.rules), row, candidate);
 }
 
 // What a step of beam search keeps of one group's candidates.
@@ -104,7 +78,7 @@ void select_beams(const BeamSelect& op, int64_t first, int32_t* old_ancestry) {
     row.seed = old_rows[beam].seed;
     row.score = selection.totals[beam];
     row.endings_left -= selection.endings;
-    advance(op.rules, row, choice.token);
+    tables_of(op.rules).advance(row, choice.token);
     row_of<Choice>(op.choices, first + beam)[row.step++] = choice;
     std::copy_n(old_ancestry + choice.parent * length, length, row_of<int32_t>(op.ancestry, first + beam));
     if (row.endings_left <= 0 || selection.kept == 0 || leader.text.position >= leader.last_position) go_idle(row);

@@ -8,6 +8,12 @@ QuantisedRows quantised_rows(const HostMatrix& matrix) {
           matrix.minimums.empty() ? nullptr : matrix.minimums.data(), matrix.cols};
 }
 
+// Rows shorter than an AMX tile would gain nothing there, and would show bf16's rounding undiluted.
+const ProductKernels& format_for(const Plan& plan, const HostMatrix& matrix, WeightUse use) {
+  constexpr int64_t tile_depth = 32;
+  return plan.kernels.product(plan.precision, matrix.cols < tile_depth ? WeightUse::few_rows : use);
+}
+
 // As HostMatrix::read_row, in vectors.
 void widen_row(const RowKernels& kernels, const HostMatrix& matrix, int64_t row, float* out) {
   if (matrix.format == WeightFormat::int8) return kernels.dequantise(quantised_rows(matrix), row, out);
@@ -34,9 +40,8 @@ void add_encoding(Plan& plan, const Product& product, int64_t rows, Read read, W
 }  // namespace
 
 PackedWeights::PackedWeights(const HostMatrix& matrix, WeightUse use, Slabs& slabs, Plan& plan)
-    : Weights({matrix.rows, matrix.cols, plan.precision, use}),
-      product(plan.kernels.product(plan.precision, use), matrix.cols) {
-  const bool bytes = plan.kernels.product(plan.precision, use).values_per_word == sizeof(Word);
+    : Weights({matrix.rows, matrix.cols, plan.precision, use}), product(format_for(plan, matrix, use), matrix.cols) {
+  const bool bytes = format_for(plan, matrix, use).values_per_word == sizeof(Word);
   if (matrix.format == WeightFormat::int8 && !bytes) {
     keep_quantised(matrix, slabs);
     return;

@@ -11,7 +11,7 @@ constexpr int side = 2 * tile_side;
 
 struct Bf16Format {
   static constexpr int values_per_word = 2;
-  static constexpr int depth_step = 2 * tile_side;
+  static constexpr int depth_step = Floats::size;
 
   template <Side>
   static float encode(const float* values, int64_t count, Word* words, Word* /*trailer*/) {

@@ -4,6 +4,7 @@
 // from each of 2 or 4 neighbouring vectors of floats, which needs no shuffle.
 #pragma once
 
+#include "backends/cpu/simd/functions.h"
 #include "backends/cpu/simd/spans.h"
 
 namespace pinna::cpu::PINNA_INSTRUCTION_SET {
@@ -39,7 +40,7 @@ PINNA_INLINE void widen_words(U32 words, float scale, float* values) {
 
 struct F32Format {
   static constexpr int values_per_word = 1;
-  static constexpr int depth_step = 16;
+  static constexpr int depth_step = Floats::size;
 
   // Writes the words of `count` values and returns their scale. A left block may also fill its trailer's later words.
   template <Side>
@@ -58,22 +59,32 @@ struct F32Format {
 // value, which is more than f16's 11.
 struct Int16Format {
   static constexpr int values_per_word = 2;
-  static constexpr int depth_step = 32;
+  static constexpr int depth_step = Floats::size;
 
   template <Side>
   static float encode(const float* values, int64_t count, Word* words, Word* /*trailer*/) {
     constexpr float longest = 46300;  // rounding adds up to 8
     const float peak = peak_of(values, count);
     const float inverse = inverse_of(peak);
-    const float squares = sum_over(count, [&](auto at) {
-      const F32 value = at.read(floats(values)) * inverse;
-      return value * value;
-    });
-    const float peak_level = smaller(longest / __builtin_sqrtf(squares), float{INT16_MAX});
-    for (int64_t i = 0; i < count; i += 2 * lanes) {
-      store(words + i / 2, round_into_words<2>(values + i, inverse * peak_level));
+    Floats squares = 0;
+    for (int64_t i = 0; i < count; i += Floats::size) {
+      const Floats value = Whole{i}.read(floats(values)) * inverse;
+      squares = multiply_add(value, value, squares);
     }
+    const float peak_level = smaller(longest / __builtin_sqrtf(sum_of(squares)), float{INT16_MAX});
+    round_all(values, count, inverse * peak_level, words);
     return peak / peak_level;
+  }
+
+  // Saves two passes over values whose length is known, and is neither tiny nor huge.
+  static float encode_of_length(const float* values, int64_t count, float length, Word* words) {
+    constexpr float longest = 32760;
+    round_all(values, count, longest / length, words);
+    return length / longest;
+  }
+
+  PINNA_INLINE static void round_all(const float* values, int64_t count, float factor, Word* words) {
+    for (int64_t i = 0; i < count; i += 2 * lanes) store(words + i / 2, round_into_words<2>(values + i, factor));
   }
 
   static void decode(const Word* words, float scale, int64_t count, float* values) {
@@ -227,6 +238,34 @@ struct Layout {
     }
   }
 
+  PINNA_INLINE static Floats exponential(const Floats& difference) {
+    if constexpr (std::is_same_v<Format, F32Format>) return exp2(difference * log2_e);
+    constexpr float least_exponent = -50;  // its square is still a normal number
+    return exp2_in_range<Accuracy::half>(larger(least_exponent, difference * log2_e));
+  }
+
+  [[gnu::flatten]] static float encode_exponentials(const float* scores, int64_t depth, Word* row) {
+    const float top = largest_over(depth, [&](auto at) { return at.read(floats(scores)); });
+    F32 total{};
+    for (int64_t first = 0; first < depth; first += block_depth, row += strip_rows * row_words) {
+      const int64_t count = smaller(depth - first, block_depth);
+      alignas(F32) float terms[block_depth];
+      F32 squares{};
+      for (int64_t i = 0; i < count; i += Floats::size) {
+        const Floats term = exponential(Whole{first + i}.read(floats(scores)) - top);
+        Whole{i}.write(floats(terms), term);
+        total += (term.a + term.b) + (term.c + term.d);
+        squares += multiply_add(term.a, term.a, term.b * term.b) + multiply_add(term.c, term.c, term.d * term.d);
+      }
+      if constexpr (std::is_same_v<Format, Int16Format>) {
+        row[block_words] = as<Word>(Format::encode_of_length(terms, count, __builtin_sqrtf(sum_of(squares)), row));
+      } else {
+        encode_left(terms, count, row);
+      }
+    }
+    return sum_of(total);
+  }
+
   static void decode_right(const Word* column, int64_t depth, float* values) {
     for (int64_t first = 0; first < depth; first += block_depth) {
       const int64_t count = smaller(depth - first, block_depth);
@@ -238,14 +277,16 @@ struct Layout {
   }
 
   static constexpr ProductKernels with(decltype(ProductKernels::multiply) multiply) {
-    return {Format::values_per_word,
-            Format::depth_step,
-            strip_rows,
-            panel_columns,
-            encode_left,
-            encode_right,
-            decode_right,
-            multiply};
+    ProductKernels kernels{.values_per_word = Format::values_per_word,
+                           .depth_step = Format::depth_step,
+                           .strip_rows = strip_rows,
+                           .panel_columns = panel_columns,
+                           .encode_left = encode_left,
+                           .encode_right = encode_right,
+                           .decode_right = decode_right,
+                           .multiply = multiply};
+    if constexpr (Format::values_per_word < 4) kernels.encode_exponentials = encode_exponentials;
+    return kernels;
   }
 };
 

@@ -1,41 +1,52 @@
-// The exponential and the forms of GELU. The polynomials are minimax fits, good to about one f32 rounding.
+// The exponential and the forms of GELU. The polynomials are minimax fits.
 #pragma once
 
-#include "backends/cpu/simd/vector.h"
+#include "backends/cpu/simd/floats.h"
 #include "compute/ops.h"
 
 namespace pinna::cpu::PINNA_INSTRUCTION_SET {
 
 inline constexpr float log2_e = 1.44269504F;
 
+enum class Accuracy {
+  single,  // about one f32 rounding
+  half,    // 1e-4 of the value, for results that are rounded to 16 bits anyway
+};
+
 // The coefficients come lowest first.
 template <class... Higher>
-PINNA_INLINE F32 polynomial(F32 x, float constant, Higher... higher) {
+PINNA_INLINE Floats polynomial(const Floats& x, float constant, Higher... higher) {
   if constexpr (sizeof...(higher) == 0) {
-    return splat(constant);
+    return constant;
   } else {
-    return multiply_add(polynomial(x, higher...), x, splat(constant));
+    return multiply_add(polynomial(x, higher...), x, constant);
   }
 }
 
 // 2^x, for x from -125 to 127. A NaN stays.
-PINNA_INLINE F32 exp2_in_range(F32 x) {
-  const F32 rounded = x + rounder;
-  const F32 power = as<F32>((as<U32>(rounded) << 23) + as<U32>(splat(1)));
-  const F32 fraction = x - (rounded - rounder);
-  return power * polynomial(fraction, 1.0F, 0.693146978F, 0.24022242F, 0.0555073376F, 0.00967152062F, 0.00132647499F);
+template <Accuracy accuracy = Accuracy::single>
+PINNA_INLINE Floats exp2_in_range(const Floats& x) {
+  // With the exponent's bias, the low bits of the sum are the exponent field of the power.
+  constexpr float biased_rounder = rounder + 127;
+  const Floats rounded = x + biased_rounder;
+  const Floats fraction = x - (rounded - biased_rounder);
+  const Floats mantissa =
+      accuracy == Accuracy::half
+          ? polynomial(fraction, 1.0F, 0.693282981F, 0.242211693F, 0.0550091795F)
+          : polynomial(fraction, 1.0F, 0.693146978F, 0.24022242F, 0.0555073376F, 0.00967152062F, 0.00132647499F);
+  return mantissa * each([](F32 sum) { return as<F32>(as<U32>(sum) << 23); }, rounded);
 }
 
-// 2^x for x up to 127, and 0 for an x below `least`.
-PINNA_INLINE F32 exp2(F32 x, float least = -125) { return x < least ? F32{} : exp2_in_range(x); }
+// 2^x for x up to 127. Results below 2^-100 are 0, so that their products are not subnormal, which is slow.
+PINNA_INLINE Floats exp2(const Floats& x) { return if_below(x, -100, 0, exp2_in_range(x)); }
 
-PINNA_INLINE F32 sigmoid(F32 x) {
-  const F32 exponent = x * -log2_e;
-  return exponent > 100 ? F32{} : 1 / (1 + exp2(exponent));
+// x / (1 + 2^exponent): x times a sigmoid. It is 0 for a huge exponent, whatever x is.
+PINNA_INLINE Floats gate(const Floats& x, const Floats& exponent) {
+  return if_below(100, exponent, 0, x / (1 + exp2_in_range(larger(-100, exponent))));
 }
 
 // The normal distribution's mass above x, which is not negative. Its logarithm is smooth enough to need no division.
-PINNA_INLINE F32 normal_tail(F32 x) {
+PINNA_INLINE Floats normal_tail(const Floats& x) {
   return exp2_in_range(polynomial(x, -1.0F, -1.15111317F, -0.459119478F, -0.0528121408F, 0.00756854179F,
                                   -0.000546330551F, -1.33103529e-05F, 3.56361969e-06F));
 }
@@ -46,44 +57,53 @@ inline constexpr float tanh_linear = 1.59576912F;
 inline constexpr float tanh_cubic = tanh_linear * 0.044715F;
 inline constexpr float quick_slope = 1.702F;
 
-PINNA_INLINE F32 round_to_f16(F32 x) {
-  uint16_t halves[lanes];
-  store_f16(halves, x);
-  return load_f16(halves);
+template <Activation form>
+PINNA_INLINE Floats gate_exponent(const Floats& x) {
+  if constexpr (form == Activation::gelu_quick) return x * (-log2_e * quick_slope);
+  return x * polynomial(x * x, -log2_e * tanh_linear, -log2_e * tanh_cubic);
+}
+
+PINNA_INLINE Floats round_to_f16(const Floats& x) {
+  uint16_t halves[Floats::size];
+  x.to([&](int offset, F32 vector) { store_f16(halves + offset, vector); });
+  return Floats::from([&](int offset) { return load_f16(halves + offset); });
 }
 
 template <Activation form>
-PINNA_INLINE F32 activate(F32 x) {
-  // Every form is 0 long before this, and minus infinity times that 0 would be NaN.
-  const F32 bounded = larger(splat(-1e4F), x);
-  if constexpr (form == Activation::gelu_erf) {
-    const F32 distance = magnitude(x);
-    return larger(F32{}, x) - (distance < normal_tail_end ? distance * normal_tail(distance) : F32{});
-  } else if constexpr (form == Activation::gelu_tanh) {
-    return bounded * sigmoid(x * polynomial(x * x, tanh_linear, tanh_cubic));
-  } else if constexpr (form == Activation::gelu_quick) {
-    return bounded * sigmoid(x * quick_slope);
-  } else if constexpr (form == Activation::gelu_ggml) {
-    const F32 inside = round_to_f16(activate<Activation::gelu_tanh>(round_to_f16(x)));
-    return magnitude(x) < 10 ? inside : larger(F32{}, x);
-  } else {
+PINNA_INLINE Floats activate(const Floats& x) {
+  if constexpr (form == Activation::none) {
     return x;
+  } else if constexpr (form == Activation::gelu_erf) {
+    const Floats distance = magnitude(x);
+    return larger(0, x) - if_below(distance, normal_tail_end, distance * normal_tail(distance), 0);
+  } else if constexpr (form == Activation::gelu_ggml) {
+    return if_below(magnitude(x), 10, round_to_f16(activate<Activation::gelu_tanh>(round_to_f16(x))), larger(0, x));
+  } else {
+    return gate(x, gate_exponent<form>(x));
   }
 }
 
-// The derivative of one of the smooth forms.
+struct ValueAndSlope {
+  Floats value;
+  Floats slope;
+};
+
+// For the smooth forms, which are x times a share from 0 to 1.
 template <Activation form>
-PINNA_INLINE F32 slope(F32 unbounded) {
-  const F32 x = smaller(splat(1e4F), larger(splat(-1e4F), unbounded));
+PINNA_INLINE ValueAndSlope differentiate(const Floats& unbounded) {
+  // The share is 0 or 1 long before this, and infinity times 0 would be NaN.
+  constexpr float bound = 1e4F;
+  const Floats from_below = larger(-bound, unbounded);
+  const Floats x = smaller(bound, from_below);
   if constexpr (form == Activation::gelu_erf) {
     constexpr float density_at_zero = 0.39894228F;
-    const F32 tail = magnitude(x) < normal_tail_end ? normal_tail(magnitude(x)) : F32{};
-    return multiply_add(x * density_at_zero, exp2(x * x * (-log2_e / 2)), x < 0 ? tail : 1 - tail);
+    const Floats tail = if_below(magnitude(x), normal_tail_end, normal_tail(magnitude(x)), 0);
+    const Floats share = if_below(x, 0, tail, 1 - tail);
+    return {from_below * share, multiply_add(x * density_at_zero, exp2(x * x * (-log2_e / 2)), share)};
   } else {
-    constexpr bool quick = form == Activation::gelu_quick;
-    const F32 gate = sigmoid(x * (quick ? splat(quick_slope) : polynomial(x * x, tanh_linear, tanh_cubic)));
-    const F32 inner_slope = quick ? splat(quick_slope) : polynomial(x * x, tanh_linear, 3 * tanh_cubic);
-    return multiply_add(x * inner_slope, gate * (1 - gate), gate);
+    const Floats share = gate(1, gate_exponent<form>(x));
+    const Floats inner = form == Activation::gelu_quick ? quick_slope : polynomial(x * x, tanh_linear, 3 * tanh_cubic);
+    return {from_below * share, multiply_add(x * inner, share * (1 - share), share)};
   }
 }
 

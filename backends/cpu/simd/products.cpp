@@ -10,58 +10,66 @@ namespace {
 constexpr int panel_vectors = 2;
 constexpr int panel_columns = panel_vectors * lanes;
 
-// ---- How each format adds the products of two vectors of words to a sum
+// ---- How each format adds the products of one word of a row and a panel's line to the row's sums
 
-#if defined(__AVX512VNNI__) || defined(__AVXVNNI__)
-#define PINNA_VNNI
-#endif
+struct Line {
+  U32 first;
+  U32 second;
+};
 
-struct F32Arithmetic {
-  using Format = F32Format;
-  using Sum = F32;
+template <class Lane>
+struct PlainSums {
+  using Sum = Lane;
   PINNA_INLINE static Sum start(const Word* /*starts*/) { return Sum{}; }
-  PINNA_INLINE static void add(Sum& sum, U32 left, U32 right) {
-    sum = multiply_add(as<F32>(left), as<F32>(right), sum);
+  PINNA_INLINE static F32 total(Sum sum) { return __builtin_convertvector(sum, F32); }
+};
+
+struct F32Arithmetic : PlainSums<F32> {
+  using Format = F32Format;
+  PINNA_INLINE static void add(Sum (&sums)[2], U32 left, Line right) {
+    sums[0] = multiply_add(as<F32>(left), as<F32>(right.first), sums[0]);
+    sums[1] = multiply_add(as<F32>(left), as<F32>(right.second), sums[1]);
   }
-  PINNA_INLINE static F32 total(Sum sum) { return sum; }
 };
 
 #if defined(__x86_64__)
 
-// These are in assembly because GCC copies and spills the sums of the same loop written with intrinsics.
-#if defined(__AVX512F__)
-#define PINNA_VNNI_PREFIX ""
-#else
-#define PINNA_VNNI_PREFIX "%{vex%} "
+// The integer steps are in assembly, because GCC copies and spills the sums of the same loop written with intrinsics.
+#if defined(__AVX512VNNI__)
+#define PINNA_VNNI(instruction) instruction " %2, %3, %0; " instruction " %2, %4, %1"
+#elif defined(__AVXVNNI__)
+#define PINNA_VNNI(instruction) "%{vex%} " instruction " %2, %3, %0; %{vex%} " instruction " %2, %4, %1"
 #endif
+#define PINNA_MULTIPLY_THEN_ADD(multiply, add) \
+  multiply " %3, %4, %2; " multiply " %3, %5, %3; " add " %2, %0, %0; " add " %3, %1, %1"
 
-struct Int16Arithmetic {
+struct Int16Arithmetic : PlainSums<I32> {
   using Format = Int16Format;
-  using Sum = I32;
-  PINNA_INLINE static Sum start(const Word* /*starts*/) { return Sum{}; }
-  PINNA_INLINE static void add(Sum& sum, U32 left, U32 right) {
+  PINNA_INLINE static void add(Sum (&sums)[2], U32 left, Line right) {
 #if defined(PINNA_VNNI)
-    asm(PINNA_VNNI_PREFIX "vpdpwssd %2, %1, %0" : "+v"(sum) : "v"(left), "v"(right));
+    asm(PINNA_VNNI("vpdpwssd") : "+&v"(sums[0]), "+&v"(sums[1]) : "v"(left), "v"(right.first), "v"(right.second));
 #elif defined(__AVX2__)
-    I32 products;
-    asm("vpmaddwd %3, %2, %1; vpaddd %1, %0, %0" : "+v"(sum), "=&v"(products) : "v"(left), "v"(right));
+    U32 products;
+    asm(PINNA_MULTIPLY_THEN_ADD("vpmaddwd", "vpaddd")
+        : "+v"(sums[0]), "+v"(sums[1]), "=&v"(products), "+&v"(left)
+        : "v"(right.first), "v"(right.second));
 #else
-    asm("pmaddwd %2, %1; paddd %1, %0" : "+x"(sum), "+&x"(left) : "x"(right));
+    U32 copy = left;
+    asm("pmaddwd %4, %2; pmaddwd %5, %3; paddd %2, %0; paddd %3, %1"
+        : "+x"(sums[0]), "+x"(sums[1]), "+&x"(copy), "+&x"(left)
+        : "x"(right.first), "x"(right.second));
 #endif
   }
-  PINNA_INLINE static F32 total(Sum sum) { return to_float(sum); }
 };
 
 #if defined(PINNA_VNNI)
 
-struct Int8Arithmetic {
+struct Int8Arithmetic : PlainSums<I32> {
   using Format = Int8Format<ByteProduct::signed_by_unsigned>;
-  using Sum = I32;
   PINNA_INLINE static Sum start(const Word* starts) { return as<I32>(U32{} + *starts); }
-  PINNA_INLINE static void add(Sum& sum, U32 left, U32 right) {
-    asm(PINNA_VNNI_PREFIX "vpdpbusd %1, %2, %0" : "+v"(sum) : "v"(left), "v"(right));
+  PINNA_INLINE static void add(Sum (&sums)[2], U32 left, Line right) {
+    asm(PINNA_VNNI("vpdpbusd") : "+&v"(sums[0]), "+&v"(sums[1]) : "v"(left), "v"(right.first), "v"(right.second));
   }
-  PINNA_INLINE static F32 total(Sum sum) { return to_float(sum); }
 };
 
 #elif defined(__AVX2__)
@@ -70,9 +78,11 @@ struct Int8Arithmetic {
   using Format = Int8Format<ByteProduct::in_short_sums>;
   using Sum = U16;
   PINNA_INLINE static Sum start(const Word* starts) { return as<U16>(U32{} + *starts); }
-  PINNA_INLINE static void add(Sum& sum, U32 left, U32 right) {
-    U16 products;
-    asm("vpmaddubsw %2, %3, %1; vpaddw %1, %0, %0" : "+v"(sum), "=&v"(products) : "v"(left), "v"(right));
+  PINNA_INLINE static void add(Sum (&sums)[2], U32 left, Line right) {
+    U32 products;
+    asm(PINNA_MULTIPLY_THEN_ADD("vpmaddubsw", "vpaddw")
+        : "+v"(sums[0]), "+v"(sums[1]), "=&v"(products), "+&v"(left)
+        : "v"(right.first), "v"(right.second));
   }
   PINNA_INLINE static void widen_into(I32& wide, Sum sum) {
     static constexpr U16 ones = U16{} + 1;
@@ -94,25 +104,28 @@ struct Int16Arithmetic {
   struct Sum {
     int32x4_t low;
     int32x4_t high;
+
+    PINNA_INLINE void add(int16x8_t left, int16x8_t right) {
+      low = vmlal_s16(low, vget_low_s16(left), vget_low_s16(right));
+      high = vmlal_high_s16(high, left, right);
+    }
   };
   PINNA_INLINE static Sum start(const Word* /*starts*/) { return Sum{}; }
-  PINNA_INLINE static void add(Sum& sum, U32 left, U32 right) {
-    sum.low = vmlal_s16(sum.low, vget_low_s16(as<int16x8_t>(left)), vget_low_s16(as<int16x8_t>(right)));
-    sum.high = vmlal_high_s16(sum.high, as<int16x8_t>(left), as<int16x8_t>(right));
+  PINNA_INLINE static void add(Sum (&sums)[2], U32 left, Line right) {
+    sums[0].add(as<int16x8_t>(left), as<int16x8_t>(right.first));
+    sums[1].add(as<int16x8_t>(left), as<int16x8_t>(right.second));
   }
   PINNA_INLINE static F32 total(Sum sum) { return to_float(vpaddq_s32(sum.low, sum.high)); }
 };
 
 #if defined(__ARM_FEATURE_DOTPROD)
 
-struct Int8Arithmetic {
+struct Int8Arithmetic : PlainSums<I32> {
   using Format = Int8Format<ByteProduct::signed_by_signed>;
-  using Sum = I32;
-  PINNA_INLINE static Sum start(const Word* /*starts*/) { return Sum{}; }
-  PINNA_INLINE static void add(Sum& sum, U32 left, U32 right) {
-    sum = vdotq_s32(sum, as<int8x16_t>(left), as<int8x16_t>(right));
+  PINNA_INLINE static void add(Sum (&sums)[2], U32 left, Line right) {
+    sums[0] = vdotq_s32(sums[0], as<int8x16_t>(left), as<int8x16_t>(right.first));
+    sums[1] = vdotq_s32(sums[1], as<int8x16_t>(left), as<int8x16_t>(right.second));
   }
-  PINNA_INLINE static F32 total(Sum sum) { return to_float(sum); }
 };
 
 #else
@@ -157,16 +170,14 @@ struct Product {
       PINNA_UNROLL
       for (int step = 0; step < steps; ++step) {
         const Word* line = right + step * panel_columns;
-        U32 columns[panel_vectors];
         PINNA_UNROLL
-        for (int vector = 0; vector < panel_vectors; ++vector) {
-          columns[vector] = load<U32>(line + vector * lanes);
-          const bool starts_cache_line = (step * panel_columns + vector * lanes) % 16 == 0;
-          if (rows < strip_rows && starts_cache_line) __builtin_prefetch(line + vector * lanes + prefetch_words);
+        for (int word = 0; word < panel_columns; word += lanes) {
+          const bool starts_cache_line = (step * panel_columns + word) * sizeof(Word) % cache_line == 0;
+          if (rows < strip_rows && starts_cache_line) __builtin_prefetch(line + word + prefetch_words);
         }
-        for_each_sum<rows>([&](int row, int vector) {
-          Arithmetic::add(sums[row][vector], U32{} + left[row * row_words + step], columns[vector]);
-        });
+        const Line columns{load<U32>(line), load<U32>(line + lanes)};
+        PINNA_UNROLL
+        for (int row = 0; row < rows; ++row) Arithmetic::add(sums[row], U32{} + left[row * row_words + step], columns);
       }
     }
   }

@@ -11,14 +11,15 @@ namespace {
 // ---- Element by element
 
 [[gnu::flatten]] void scale(Values x, float factor, Values out, int64_t count) {
-  for_each_vector(count, [&](auto at) { at.write(out, at.read(x) * factor); });
+  for_each_place(count, [&](auto at) { at.write(out, at.read(x) * factor); });
 }
 
 [[gnu::flatten]] void activate_row(Values x, Values bias, Activation activation, Values residual, Values out,
                                    int64_t count) {
   with_form(activation, [&]<Activation form> {
-    for_each_vector(count, [&](auto at) {
-      const F32 result = activate<form>(bias.data != nullptr ? at.read(x) + at.read(bias) : at.read(x));
+    for_each_place(count, [&](auto at) {
+      const Floats value = at.stream(x);
+      const Floats result = activate<form>(bias.data != nullptr ? value + at.read(bias) : value);
       at.write(out, residual.data != nullptr ? result + at.read(residual) : result);
     });
   });
@@ -26,7 +27,12 @@ namespace {
 
 [[gnu::flatten]] void geglu(Values gate, Values up, Activation activation, Values out, int64_t count) {
   with_form(activation, [&]<Activation form> {
-    for_each_vector(count, [&](auto at) { at.write(out, activate<form>(at.read(gate)) * at.read(up)); });
+    if constexpr (form != Activation::none) {
+      for_each_place(count, [&](auto at) {
+        const Floats activated = activate<form>(at.stream(gate));
+        at.write(out, activated * at.stream(up));
+      });
+    }
   });
 }
 
@@ -34,13 +40,11 @@ namespace {
                                      Values d_up, int64_t count) {
   with_form(activation, [&]<Activation form> {
     if constexpr (form != Activation::none && form != Activation::gelu_ggml) {
-      for_each_vector(count, [&](auto at) {
-        const F32 x = at.read(gate);
-        const F32 gradient = at.read(d_out);
-        const F32 gate_gradient = gradient * at.read(up) * slope<form>(x);
-        const F32 up_gradient = gradient * activate<form>(x);
-        at.write(d_gate, gate_gradient);
-        at.write(d_up, up_gradient);
+      for_each_place(count, [&](auto at) {
+        const auto [value, slope] = differentiate<form>(at.stream(gate));
+        const Floats gradient = at.stream(d_out);
+        at.write(d_gate, gradient * at.stream(up) * slope);
+        at.write(d_up, gradient * value);
       });
     }
   });
@@ -51,22 +55,28 @@ namespace {
 [[gnu::flatten]] NormStatistics normalise(Values x, Values residual, const NormParameters& norm, Values sum, Values out,
                                           float* scratch, int64_t count) {
   const Values row = floats(scratch);
+  const float share = 1 / static_cast<float>(count);
   const float total = sum_over(count, [&](auto at) {
-    const F32 value = residual.data != nullptr ? at.read(x) + at.read(residual) : at.read(x);
+    const Floats value = residual.data != nullptr ? at.stream(x) + at.stream(residual) : at.stream(x);
     if (sum.data != nullptr) at.write(sum, value);
     at.write(row, value);
     return value;
   });
-  // The deviations from a rounded mean also tell by how much it is off, which matters where it dwarfs them.
-  const float rough_mean = total / static_cast<float>(count);
-  const float error = sum_over(count, [&](auto at) { return at.read(row) - rough_mean; }) / static_cast<float>(count);
-  const auto deviation = [&](auto at) { return at.read(row) - rough_mean - error; };
-  const float squares = sum_over(count, [&](auto at) { return deviation(at) * deviation(at); });
-  const float inverse_deviation = 1 / __builtin_sqrtf(squares / static_cast<float>(count) + norm.epsilon);
+  // The deviations from the rounded mean also tell by how much it is off, which matters where it dwarfs them.
+  const float rough_mean = total * share;
+  Floats squares = 0;
+  const float error = share * sum_over(count, [&](auto at) {
+                        const Floats deviation = at.inside(at.read(row) - rough_mean, 0);
+                        squares = multiply_add(deviation, deviation, squares);
+                        return deviation;
+                      });
+  const float inverse_deviation =
+      1 / __builtin_sqrtf(larger(0.0F, sum_of(squares) * share - error * error) + norm.epsilon);
   const Values weight = norm.weight;
   const Values bias = norm.bias;
-  for_each_vector(count, [&](auto at) {
-    at.write(out, multiply_add(deviation(at) * inverse_deviation, at.read(weight), at.read(bias)));
+  for_each_place(count, [&](auto at) {
+    const Floats scaled = (at.read(row) - rough_mean - error) * inverse_deviation * at.read(weight);
+    at.write(out, scaled + at.read(bias));
   });
   return {rough_mean + error, inverse_deviation};
 }
@@ -74,18 +84,18 @@ namespace {
 [[gnu::flatten]] float maximum(Values x, int64_t count) {
   I32 unordered{};
   const float top = largest_over(count, [&](auto at) {
-    const F32 values = at.read(x);
-    unordered |= values != values;  // NOLINT(misc-redundant-expression): true of NaNs
+    const Floats values = at.read(x);
+    values.to([&](int, F32 vector) { unordered |= vector != vector; });  // NOLINT(misc-redundant-expression)
     return values;
   });
   return any(unordered) ? __builtin_nanf("") : top;
 }
 
 [[gnu::flatten]] float exponentiate(Values x, float factor, float top, float* out, int64_t count) {
-  // Smaller terms are dropped, so that neither they nor their products are subnormal, which is slow.
-  constexpr float least_exponent = -100;
   return sum_over(count, [&](auto at) {
-    const F32 term = exp2((at.read(x) - top) * (factor * log2_e), least_exponent);
+    // The next row of a dense tensor arrives meanwhile.
+    Whole{at.first + count}.prefetch(x);
+    const Floats term = exp2((at.read(x) - top) * (factor * log2_e));
     if (out != nullptr) at.write(floats(out), term);
     return term;
   });
@@ -124,11 +134,10 @@ PINNA_INLINE F32 widen(const float* from) { return load<F32>(from); }
 PINNA_INLINE F32 widen(const uint16_t* from) { return load_f16(from); }
 PINNA_INLINE F32 widen(const int8_t* from) { return to_float(load_int8(from)); }
 
-// The sums of a few rows and four vectors' columns stay in registers while the lines go by.
-constexpr int line_vectors = 4;
-constexpr int most_weighted_rows = registers == 32 ? 6 : 3;
+// The sums of a few rows and a few vectors' columns stay in registers while the lines go by.
+constexpr int most_weighted_rows = 6;
 
-template <int rows, class Element>
+template <int rows, int line_vectors, class Element>
 void add_weighted_piece(const WeightedLines& sum, int64_t first_row, int64_t first_column) {
   const Element* line = static_cast<const Element*>(sum.lines) + first_column;
   const float* weights = sum.weights + first_row * sum.weights_stride;
@@ -140,14 +149,18 @@ void add_weighted_piece(const WeightedLines& sum, int64_t first_row, int64_t fir
     for (int i = 0; i < line_vectors; ++i) sums[row][i] = load<F32>(out + row * sum.out_stride + i * lanes);
   }
   for (int64_t index = 0; index < sum.count; ++index, line += square_side) {
+    F32 values[line_vectors];
     PINNA_UNROLL
     for (int i = 0; i < line_vectors; ++i) {
-      if (i * lanes * sizeof(Element) % 64 == 0) __builtin_prefetch(line + square_side * square_side + i * lanes);
-      const F32 values = widen(line + i * lanes);
+      if (i * lanes * sizeof(Element) % cache_line == 0)
+        __builtin_prefetch(line + square_side * square_side + i * lanes);
+      values[i] = widen(line + i * lanes);
+    }
+    PINNA_UNROLL
+    for (int row = 0; row < rows; ++row) {
+      const F32 weight = splat(weights[row * sum.weights_stride + index]);
       PINNA_UNROLL
-      for (int row = 0; row < rows; ++row) {
-        sums[row][i] = multiply_add(splat(weights[row * sum.weights_stride + index]), values, sums[row][i]);
-      }
+      for (int i = 0; i < line_vectors; ++i) sums[row][i] = multiply_add(weight, values[i], sums[row][i]);
     }
   }
   PINNA_UNROLL
@@ -160,10 +173,12 @@ void add_weighted_piece(const WeightedLines& sum, int64_t first_row, int64_t fir
 template <class Element>
 void add_weighted(const WeightedLines& sum) {
   for (int64_t row = 0; row < sum.rows; row += most_weighted_rows) {
-    for (int64_t column = 0; column < square_side; column += line_vectors * lanes) {
-      with_constant<most_weighted_rows>(sum.rows - row,
-                                        [&](auto rows) { add_weighted_piece<rows, Element>(sum, row, column); });
-    }
+    with_constant<most_weighted_rows>(sum.rows - row, [&](auto rows) {
+      constexpr int line_vectors = 4 * (rows + 1) < registers ? 4 : 2;
+      for (int64_t column = 0; column < square_side; column += line_vectors * lanes) {
+        add_weighted_piece<rows, line_vectors, Element>(sum, row, column);
+      }
+    });
   }
 }
 

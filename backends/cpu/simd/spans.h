@@ -1,8 +1,8 @@
-// Loops over Values of any type, length and alignment, a vector at a time.
+// Loops over Values of any type, length and alignment, four vectors at a time.
 #pragma once
 
 #include "backends/cpu/kernels.h"
-#include "backends/cpu/simd/vector.h"
+#include "backends/cpu/simd/floats.h"
 
 namespace pinna::cpu::PINNA_INSTRUCTION_SET {
 
@@ -14,26 +14,42 @@ PINNA_INLINE U32 round_to_bf16(F32 values) {
   return as<I32>(magnitude(values)) > as<I32>(splat(infinity)) ? (bits >> 16) | 0x40U : rounded;
 }
 
-// A whole vector's place in a row. The branches on the type cost little beside the memory that row ops wait for, and
-// spare a copy of each loop for every mix of types.
+// The place of a whole Floats in a row. The branches on the type cost little beside four vectors' work, and spare a
+// copy of each loop for every mix of types.
 struct Whole {
   int64_t first;
 
-  PINNA_INLINE F32 read(Values from) const {
-    if (from.type == DType::f32) return load<F32>(static_cast<float*>(from.data) + first);
+  PINNA_INLINE Floats read(Values from) const {
+    const float* singles = static_cast<float*>(from.data) + first;
     const uint16_t* halves = static_cast<uint16_t*>(from.data) + first;
-    return from.type == DType::f16 ? load_f16(halves) : as<F32>(load_uint16(halves) << 16);
+    if (from.type == DType::f32) return Floats::from([&](int i) { return load<F32>(singles + i); });
+    if (from.type == DType::f16) return Floats::from([&](int i) { return load_f16(halves + i); });
+    return Floats::from([&](int i) { return as<F32>(load_uint16(halves + i) << 16); });
   }
 
-  PINNA_INLINE void write(Values to, F32 values) const {
-    if (to.type == DType::f32) return store(static_cast<float*>(to.data) + first, values);
+  PINNA_INLINE void prefetch(Values from) const {
+    const char* start = static_cast<char*>(from.data) + first * (from.type == DType::f32 ? 4 : 2);
+    PINNA_UNROLL
+    for (int i = 0; i < Floats::size * 4; i += cache_line) __builtin_prefetch(start + i);
+  }
+
+  // As `read`, for an operand that comes from memory.
+  PINNA_INLINE Floats stream(Values from) const {
+    constexpr int distance = 1024;
+    Whole{first + distance}.prefetch(from);
+    return read(from);
+  }
+
+  PINNA_INLINE void write(Values to, const Floats& values) const {
+    float* singles = static_cast<float*>(to.data) + first;
     uint16_t* halves = static_cast<uint16_t*>(to.data) + first;
-    if (to.type == DType::f16) return store_f16(halves, values);
-    store_uint16(halves, round_to_bf16(values));
+    if (to.type == DType::f32) return values.to([&](int i, F32 vector) { store(singles + i, vector); });
+    if (to.type == DType::f16) return values.to([&](int i, F32 vector) { store_f16(halves + i, vector); });
+    values.to([&](int i, F32 vector) { store_uint16(halves + i, round_to_bf16(vector)); });
   }
 
-  // The values, with `filler` in the lanes past the row's end.
-  PINNA_INLINE static F32 inside(F32 values, float /*filler*/) { return values; }
+  // The values, with `filler` past the row's end.
+  PINNA_INLINE static Floats inside(const Floats& values, float /*filler*/) { return values; }
 };
 
 // The same for what is left at a row's end.
@@ -41,59 +57,48 @@ struct Rest {
   int64_t first;
   int32_t count;
 
-  [[gnu::noinline]] F32 read(Values from) const {
-    F32 copy{};
+  [[gnu::noinline]] Floats read(Values from) const {
+    float copy[Floats::size] = {};
     const int64_t size = from.type == DType::f32 ? 4 : 2;
-    __builtin_memcpy(&copy, static_cast<char*>(from.data) + first * size, count * size);
-    return Whole{0}.read({&copy, from.type});
+    __builtin_memcpy(copy, static_cast<char*>(from.data) + first * size, count * size);
+    return Whole{0}.read({copy, from.type});
   }
+  PINNA_INLINE Floats stream(Values from) const { return read(from); }
 
-  [[gnu::noinline]] void write(Values to, F32 values) const {
-    F32 copy{};
-    Whole{0}.write({&copy, to.type}, values);
+  [[gnu::noinline]] void write(Values to, Floats values) const {
+    float copy[Floats::size];
+    Whole{0}.write({copy, to.type}, values);
     const int64_t size = to.type == DType::f32 ? 4 : 2;
-    __builtin_memcpy(static_cast<char*>(to.data) + first * size, &copy, count * size);
+    __builtin_memcpy(static_cast<char*>(to.data) + first * size, copy, count * size);
   }
 
-  PINNA_INLINE F32 inside(F32 values, float filler) const { return lane_numbers() < count ? values : splat(filler); }
+  PINNA_INLINE Floats inside(const Floats& values, float filler) const {
+    const Floats numbers = Floats::from([](int i) { return to_float(lane_numbers() + i); });
+    return if_below(numbers, static_cast<float>(count), values, filler);
+  }
 };
 
 // Calls `body` with each Whole, and then with the Rest if there is one.
 template <class Body>
-PINNA_INLINE void for_each_vector(int64_t count, Body body) {
+PINNA_INLINE void for_each_place(int64_t count, Body body) {
   int64_t first = 0;
-  for (; first + lanes <= count; first += lanes) body(Whole{first});
+  for (; first + Floats::size <= count; first += Floats::size) body(Whole{first});
   if (first < count) body(Rest{first, static_cast<int32_t>(count - first)});
-}
-
-// Combines what `term` gives for each place, in four chains so that no step waits for the one before.
-template <class Combine, class Term>
-PINNA_INLINE float reduce(int64_t count, float neutral, Combine combine, Term term) {
-  constexpr int chains = 4;
-  F32 totals[chains] = {splat(neutral), splat(neutral), splat(neutral), splat(neutral)};
-  int64_t first = 0;
-  for (; first + chains * lanes <= count; first += chains * lanes) {
-    PINNA_UNROLL
-    for (int i = 0; i < chains; ++i) totals[i] = combine(term(Whole{first + i * lanes}), totals[i]);
-  }
-  F32 total = combine(combine(totals[0], totals[1]), combine(totals[2], totals[3]));
-  for (; first + lanes <= count; first += lanes) total = combine(term(Whole{first}), total);
-  if (first < count) {
-    const Rest rest{first, static_cast<int32_t>(count - first)};
-    total = combine(rest.inside(term(rest), neutral), total);
-  }
-  return fold(total, combine)[0];
 }
 
 template <class Term>
 PINNA_INLINE float sum_over(int64_t count, Term term) {
-  return reduce(count, 0, [](F32 a, F32 b) { return a + b; }, term);
+  Floats total = 0;
+  for_each_place(count, [&](auto at) { total = total + at.inside(term(at), 0); });
+  return sum_of(total);
 }
 
 // NaNs are passed over.
 template <class Term>
 PINNA_INLINE float largest_over(int64_t count, Term term) {
-  return reduce(count, -infinity, [](F32 a, F32 b) { return larger(a, b); }, term);
+  Floats top = -infinity;
+  for_each_place(count, [&](auto at) { top = larger(at.inside(term(at), -infinity), top); });
+  return largest_of(top);
 }
 
 // The largest magnitude among whole vectors, or NaN if there is one: as integers, NaNs rank above infinity.
