@@ -32,12 +32,13 @@ class Clip:
     transcript: str
 
 
-def make_parser(description: str) -> argparse.ArgumentParser:
+def make_parser(description: str, stored_runs: bool = True) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("corpus", type=Path, help="a folder with a manifest.tsv: `file`, `language` and `transcript`")
     parser.add_argument("--only", nargs="+", default=[""], metavar="PREFIX", help="the files whose names start so")
-    parser.add_argument("--run", type=Path, help="take this stored run, and do not run pinna")
-    parser.add_argument("--save", type=Path, help="store the run")
+    if stored_runs:
+        parser.add_argument("--run", type=Path, help="take this stored run, and do not run pinna")
+        parser.add_argument("--save", type=Path, help="store the run")
     return parser
 
 

@@ -1,0 +1,102 @@
+#include <doctest/doctest.h>
+
+#include <latch>
+
+#include "core/cpu_features.h"
+#include "core/thread_team.h"
+#include "support/temporary_folder.h"
+
+#if defined(__linux__)
+#include <sched.h>
+#endif
+
+namespace pinna::test {
+
+TEST_CASE("a team does each tile once, and gives no thread's number to two tiles at a time") {
+  for (const int threads : {1, 2, 7}) {
+    ThreadTeam team(threads, false);
+    std::vector<std::atomic<int>> busy(team.size());
+    std::atomic<int> clashes = 0;
+    for (int round = 0; round < 300; ++round) {
+      std::vector<int> visits(round % 23);
+      team.run(std::ssize(visits), [&](int64_t tile, int thread) {
+        clashes += busy.at(thread)++;
+        ++visits.at(tile);
+        --busy.at(thread);
+      });
+      CHECK(visits == std::vector(visits.size(), 1));
+    }
+    CHECK(clashes == 0);
+  }
+}
+
+TEST_CASE("workers that have gone to sleep come back, and so does their caller") {
+  ThreadTeam team(3, true);
+  for (int round = 0; round < 3; ++round) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    std::latch all_here(team.size());
+    std::atomic<int> done = 0;
+    team.run(team.size(), [&](int64_t, int thread) {
+      all_here.arrive_and_wait();
+      if (thread != 0) std::this_thread::sleep_for(std::chrono::milliseconds(5));
+      ++done;
+    });
+    CHECK(done == 3);
+  }
+}
+
+TEST_CASE("a thread that is held up keeps no other tile waiting") {
+  constexpr int tiles = 50;
+  ThreadTeam team(2, false);
+  std::latch others(tiles - 1);
+  std::atomic<int> done = 0;
+  team.run(tiles, [&](int64_t tile, int) {
+    tile == 0 ? others.wait() : others.count_down();
+    ++done;
+  });
+  CHECK(done == tiles);
+}
+
+#if defined(__linux__)
+
+TEST_CASE("the tightest control group sets the quota") {
+  const TemporaryFolder root;
+  const auto write = [&](const std::string& name, const char* text) {
+    std::filesystem::create_directories(std::filesystem::path(root.path(name)).parent_path());
+    root.write(name, text);
+  };
+  CHECK(cpu_quota(root.path()) == 0);
+
+  SUBCASE("version 2") {
+    write("proc/self/cgroup", "0::/pod/app\n");
+    write("sys/fs/cgroup/pod/app/cpu.max", "max 100000\n");
+    CHECK(cpu_quota(root.path()) == 0);
+    write("sys/fs/cgroup/pod/app/cpu.max", "800000 100000\n");
+    write("sys/fs/cgroup/pod/cpu.max", "250000 100000\n");
+    CHECK(cpu_quota(root.path()) == 3);
+  }
+  SUBCASE("version 1, in a container that sees its own group as the root") {
+    write("proc/self/cgroup", "5:memory:/docker/1\n4:cpu,cpuacct:/docker/1\n");
+    write("sys/fs/cgroup/cpu,cpuacct/cpu.cfs_period_us", "100000\n");
+    write("sys/fs/cgroup/cpu,cpuacct/cpu.cfs_quota_us", "-1\n");
+    CHECK(cpu_quota(root.path()) == 0);
+    write("sys/fs/cgroup/cpu,cpuacct/cpu.cfs_quota_us", "50000\n");
+    CHECK(cpu_quota(root.path()) == 1);
+  }
+}
+
+TEST_CASE("the default thread count follows the process's affinity") {
+  cpu_set_t before;
+  REQUIRE(sched_getaffinity(0, sizeof before, &before) == 0);
+  CHECK(default_thread_count() <= CPU_COUNT(&before));
+  cpu_set_t one{};
+  const int current = sched_getcpu();
+  CPU_SET(current, &one);
+  REQUIRE(sched_setaffinity(0, sizeof one, &one) == 0);
+  CHECK(default_thread_count() == 1);
+  sched_setaffinity(0, sizeof before, &before);
+}
+
+#endif
+
+}  // namespace pinna::test
