@@ -1,0 +1,81 @@
+// Embed, Constrain, Sample, BeamSelect and Probe.
+#include <algorithm>
+
+#include "backends/cuda/plan.h"
+#include "core/integers.h"
+
+namespace pinna::cuda {
+namespace {
+
+RuleTables tables_of(const Rules& rules) {
+  return {static_cast<const int32_t*>(pointer_to(rules.phases)),
+          rules.phases.stride,
+          static_cast<const Node*>(pointer_to(rules.nodes)),
+          static_cast<const Edge*>(pointer_to(rules.edges)),
+          rules.first_rising,
+          rules.end_token};
+}
+
+template <class Chooser>
+ChooseArguments choose_arguments(const Chooser& op) {
+  return {.candidates = table_of<Candidate>(op.candidates),
+          .rows = table_of<DecodeRow>(op.rows),
+          .rules = tables_of(op.rules),
+          .choices = table_of<Choice>(op.choices),
+          .row_count = narrow(op.rows.rows)};
+}
+
+}  // namespace
+
+void add_op(Plan& plan, const Embed& op) {
+  const int64_t threads = std::min<int64_t>(round_up(op.out.cols, warp_size), max_threads);
+  plan.launch({"embed", "embed"}, {{op.out.rows}, {threads}},
+              EmbedArguments{table_of<int32_t>(op.tokens), table_of<CachePlace>(op.places), on_gpu(*op.table).view,
+                             view_of(op.positions), view_of(op.out)});
+}
+
+void add_op(Plan& plan, const Constrain& op) {
+  using Arguments = ConstrainArguments;
+  const int64_t rows = op.logits.rows;
+  const int64_t others = std::clamp<int64_t>(op.rules.first_rising, 0, op.logits.cols);
+  const int64_t other_chunks = ceil_div(others, Arguments::chunk_ids);
+  const int64_t chunks = other_chunks + ceil_div(op.logits.cols - others, Arguments::chunk_ids);
+  const int64_t count = op.candidates.cols / words_of<Candidate>;
+  const Tensor sums = plan.workspace(Workspace::result, DType::i32, rows, chunks * words_of<LogSum>);
+  const Tensor keys = plan.workspace(Workspace::keys, DType::i32, rows, chunks * count * words_of<uint64_t>);
+  const Arguments arguments{.logits = view_of(op.logits),
+                            .rows = table_of<DecodeRow>(plan.early(op.rows)),
+                            .rules = tables_of(op.rules),
+                            .candidates = table_of<Candidate>(op.candidates),
+                            .sums = static_cast<LogSum*>(pointer_to(sums)),
+                            .keys = static_cast<uint64_t*>(pointer_to(keys)),
+                            .vocabulary = narrow(op.logits.cols),
+                            .others = narrow(others),
+                            .other_chunks = narrow(other_chunks),
+                            .chunks = narrow(chunks),
+                            .count = narrow(count)};
+  plan.early(op.rules.phases);
+  plan.launch({"constrain", "rank_chunks"},
+              {{rows, ceil_div(chunks, Arguments::chunks_per_block)}, {Arguments::chunks_per_block * warp_size}},
+              arguments);
+  plan.launch({"constrain", "merge_chunks"}, {{rows}, {Arguments::merge_threads}}, arguments);
+}
+
+void add_op(Plan& plan, const Sample& op) {
+  plan.launch({"sample", "sample"}, {{ceil_div(op.rows.rows, warp_size)}, {warp_size}}, choose_arguments(op));
+}
+
+void add_op(Plan& plan, const BeamSelect& op) {
+  ChooseArguments arguments = choose_arguments(op);
+  arguments.ancestry = table_of<int32_t>(op.ancestry);
+  arguments.beams = narrow(op.beams);
+  plan.launch({"sample", "beam_select"}, {{op.rows.rows / op.beams}, {ChooseArguments::beam_threads}}, arguments);
+}
+
+void add_op(Plan& plan, const Probe& op) {
+  plan.launch({"probe", "probe"}, {{op.logits.rows}, {max_threads}},
+              ProbeArguments{view_of(op.logits), table_of<int32_t>(op.ids), view_of(op.out), narrow(op.logits.cols),
+                             narrow(op.ids.cols)});
+}
+
+}  // namespace pinna::cuda

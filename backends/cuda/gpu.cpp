@@ -1,0 +1,74 @@
+#include "backends/cuda/gpu.h"
+
+#include <algorithm>
+
+#include "core/error.h"
+
+namespace pinna::cuda {
+namespace {
+
+constexpr int hopper_ptx = 90;
+
+// What the smallest GPU of the set has, so that a larger one runs the very same launches.
+int shared_limit(KernelSet set) {
+  if (set == KernelSet::hopper) return 227 * 1024;
+  return set == KernelSet::mma ? 99 * 1024 : 64 * 1024;
+}
+
+// Kernels can share a multiprocessor only if they divide its memory alike. The row ops want theirs as cache.
+bool prefers_cache(const std::string& file) {
+  return file == "elementwise" || file == "layer_norm" || file == "softmax";
+}
+
+}  // namespace
+
+Gpu::Gpu(const Driver& its_driver, CUdevice device, KernelSet its_set)
+    : driver(its_driver),
+      set(its_set),
+      multiprocessors(driver.attribute(device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)),
+      shared_bytes(shared_limit(set)) {
+  CUcontext context = nullptr;
+  driver.check(driver.cuDevicePrimaryCtxRetain(&context, device), "open the GPU");
+  context_ = {context, [this, device](CUcontext) { driver.cuDevicePrimaryCtxRelease(device); }};
+  const Scope scope(*this);
+  stream_ = own("make a stream", driver.cuStreamDestroy, driver.cuStreamCreate, CU_STREAM_NON_BLOCKING);
+  const CUmemPoolProps properties{.allocType = CU_MEM_ALLOCATION_TYPE_PINNED,
+                                  .location = {CU_MEM_LOCATION_TYPE_DEVICE, device}};
+  pool_ = own("make a memory pool", driver.cuMemPoolDestroy, driver.cuMemPoolCreate, &properties);
+  // Shows now, and not in the first job, that the driver can run this build's kernels on this GPU.
+  module("sample");
+}
+
+CUmodule Gpu::module(const std::string& file) {
+  Owned<CUmodule>& module = modules_[file];
+  if (module != nullptr) return module.get();
+  const void* fatbin = nullptr;
+  for (const Image& image : images()) {
+    if (image.file == file && image.set <= set) fatbin = image.fatbin;
+  }
+  module = own("load its kernels", driver.cuModuleUnload, driver.cuModuleLoadData, fatbin);
+  return module.get();
+}
+
+const Kernel& Gpu::kernel(const KernelName& name) {
+  if (const auto known = kernels_.find(name.function); known != kernels_.end()) return known->second;
+  constexpr const char* action = "load a kernel";
+  CUfunction function = nullptr;
+  driver.check(driver.cuModuleGetFunction(&function, module(name.file), name.function.c_str()), action);
+  const auto attribute = [&](CUfunction_attribute which) {
+    int value = 0;
+    driver.check(driver.cuFuncGetAttribute(&value, which, function), action);
+    return value;
+  };
+  const auto set_attribute = [&](CUfunction_attribute which, int value) {
+    driver.check(driver.cuFuncSetAttribute(function, which, value), action);
+  };
+  set_attribute(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                shared_bytes - attribute(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES));
+  if (!prefers_cache(name.file)) {
+    set_attribute(CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, CU_SHAREDMEM_CARVEOUT_MAX_SHARED);
+  }
+  return kernels_[name.function] = {function, attribute(CU_FUNC_ATTRIBUTE_PTX_VERSION) >= hopper_ptx};
+}
+
+}  // namespace pinna::cuda

@@ -1,0 +1,141 @@
+// What every kernel uses: its place in a chain of overlapping launches, elements of any type, and reductions.
+#pragma once
+
+#include <cuda_bf16.h>
+#include <cuda_fp16.h>
+
+#include "backends/cuda/kernels/arguments.h"
+
+#define PINNA_INLINE __device__ __forceinline__
+#define PINNA_KERNEL(...) extern "C" __global__ void __launch_bounds__(__VA_ARGS__)
+
+namespace pinna::cuda {
+
+inline constexpr unsigned whole_warp = 0xffffffffU;
+inline constexpr float log2_e = 1.4426950408889634F;
+
+PINNA_INLINE int lane_index() { return threadIdx.x % warp_size; }
+// The shuffle tells the compiler that the whole warp agrees.
+PINNA_INLINE int warp_index() { return __shfl_sync(whole_warp, threadIdx.x / warp_size, 0); }
+
+PINNA_INLINE char* dynamic_shared() {
+  extern __shared__ __align__(1024) char memory[];
+  return memory;
+}
+
+// ---- Overlapping launches. From Hopper on, a kernel may start while those before it still run. It must await them
+// before it writes anything, or reads anything but weights and what Plan::early has cleared.
+
+PINNA_INLINE void release_next_kernel() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
+PINNA_INLINE void await_earlier_kernels() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}
+
+// For a kernel that has nothing to fetch early.
+PINNA_INLINE void take_turn() {
+  release_next_kernel();
+  await_earlier_kernels();
+}
+
+PINNA_INLINE void prefetch_line(const void* address) { asm volatile("prefetch.global.L2 [%0];" ::"l"(address)); }
+
+// ---- Elements
+
+PINNA_INLINE int size_of(Element type) { return type == Element::f32 ? 4 : 2; }
+
+template <class T>
+PINNA_INLINE T* row_of(const View& view, int64_t row) {
+  return static_cast<T*>(view.data) + row * view.stride;
+}
+
+PINNA_INLINE float half_to_float(uint16_t bits) { return __half2float(__ushort_as_half(bits)); }
+
+PINNA_INLINE uint32_t pack_halves(float low, float high) {
+  const __half2 pair = __floats2half2_rn(low, high);
+  return reinterpret_cast<const uint32_t&>(pair);
+}
+
+PINNA_INLINE float load(const void* data, Element type, int64_t index) {
+  if (type == Element::f32) return static_cast<const float*>(data)[index];
+  const uint16_t bits = static_cast<const uint16_t*>(data)[index];
+  return type == Element::f16 ? half_to_float(bits) : __uint_as_float(uint32_t{bits} << 16);
+}
+
+PINNA_INLINE void store(void* data, Element type, int64_t index, float value) {
+  if (type == Element::f32) {
+    static_cast<float*>(data)[index] = value;
+  } else {
+    static_cast<uint16_t*>(data)[index] =
+        type == Element::f16 ? __half_as_ushort(__float2half_rn(value)) : __bfloat16_as_ushort(__float2bfloat16(value));
+  }
+}
+
+PINNA_INLINE float load(const View& view, int64_t row, int col) {
+  return load(view.data, view.type, row * view.stride + col);
+}
+
+PINNA_INLINE void store(const View& view, int64_t row, int col, float value) {
+  store(view.data, view.type, row * view.stride + col, value);
+}
+
+// ---- Reductions. Every thread gets the result, and the order is fixed.
+
+struct Sum {
+  template <class T>
+  PINNA_INLINE T operator()(T a, T b) const {
+    return a + b;
+  }
+};
+
+// A NaN wins.
+struct Max {
+  PINNA_INLINE float operator()(float a, float b) const {
+#if __CUDA_ARCH__ >= 800
+    asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+    return a;
+#else
+    return a > b || a != a ? a : b;
+#endif
+  }
+  PINNA_INLINE uint64_t operator()(uint64_t a, uint64_t b) const { return a > b ? a : b; }
+};
+
+template <int Lanes = warp_size, class T, class Combine>
+PINNA_INLINE T reduce_lanes(T value, Combine combine, unsigned members = whole_warp) {
+#pragma unroll
+  for (int step = Lanes / 2; step > 0; step /= 2) value = combine(value, __shfl_xor_sync(members, value, step));
+  return value;
+}
+
+// Over a one-dimensional block of whole warps.
+template <class T, class Combine>
+PINNA_INLINE T reduce_block(T value, Combine combine, T neutral) {
+  __shared__ T of_warp[warp_size];
+  value = reduce_lanes(value, combine);
+  __syncthreads();
+  if (lane_index() == 0) of_warp[threadIdx.x / warp_size] = value;
+  __syncthreads();
+  return reduce_lanes(lane_index() < blockDim.x / warp_size ? of_warp[lane_index()] : neutral, combine);
+}
+
+// What to subtract before exp: where everything is minus infinity, that would make NaNs.
+PINNA_INLINE float softmax_shift(float max) { return max == -INFINITY ? 0 : max; }
+
+// The sum, as a multiple of exp(max).
+PINNA_INLINE float rebase(LogSum part, float max) { return part.sum * expf(part.max - softmax_shift(max)); }
+
+PINNA_INLINE LogSum reduce_block(LogSum part) {
+  const float max = reduce_block(part.max, Max{}, -INFINITY);
+  return {max, reduce_block(rebase(part, max), Sum{}, 0.0F)};
+}
+
+PINNA_INLINE float log_softmax(float logit, LogSum total) { return (logit - total.max) - logf(total.sum); }
+
+}  // namespace pinna::cuda

@@ -1,0 +1,126 @@
+// The copy engine (TMA), its barriers and clusters, from Hopper on.
+#pragma once
+
+#include "backends/cuda/kernels/tensor_core.cuh"
+
+#if __CUDA_ARCH__ >= 900
+
+namespace pinna::cuda {
+
+// An mbarrier in shared memory. A phase ends when its arrivals and its announced bytes are all in.
+class Barrier {
+ public:
+  PINNA_INLINE void initialise(int arrivals) {
+    asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(address()), "r"(arrivals) : "memory");
+  }
+
+  PINNA_INLINE void arrive() { asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(address()) : "memory"); }
+
+  PINNA_INLINE void arrive_expecting(int bytes) {
+    asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(address()), "r"(bytes) : "memory");
+  }
+
+  // At this barrier's twin in a block of the cluster.
+  PINNA_INLINE void arrive_in(int rank) {
+    asm volatile(
+        "{ .reg .b32 twin; mapa.shared::cluster.u32 twin, %0, %1; mbarrier.arrive.shared::cluster.b64 _, [twin]; }" ::
+            "r"(address()),
+        "r"(rank)
+        : "memory");
+  }
+
+  // Waits for the end of the latest phase whose number has this parity. Phase -1 has always ended.
+  PINNA_INLINE void await(int parity) {
+    uint32_t ended = 0;
+    int tries = 0;  // TEMPORARY
+    while (ended == 0) {
+      if (++tries > (1 << 24)) __trap();  // TEMPORARY
+      asm volatile("{ .reg .pred p; mbarrier.try_wait.parity.shared::cta.b64 p, [%1], %2; selp.b32 %0, 1, 0, p; }"
+                   : "=r"(ended)
+                   : "r"(address()), "r"(parity)
+                   : "memory");
+    }
+  }
+
+  PINNA_INLINE uint32_t address() const { return shared_address(&state_); }
+
+ private:
+  uint64_t state_;
+};
+
+// Makes this thread's writes to shared memory visible to the copy engine.
+PINNA_INLINE void publish_to_copy_engine() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
+
+PINNA_INLINE void publish_barriers() {
+  asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
+  publish_to_copy_engine();
+}
+
+// For a meeting that orders no memory, and so need not wait for this thread's stores.
+PINNA_INLINE void meet_cluster() { asm volatile("barrier.cluster.arrive.relaxed; barrier.cluster.wait;" ::: "memory"); }
+PINNA_INLINE void synchronise_cluster() { asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory"); }
+
+PINNA_INLINE void start_bulk_load(void* to, const void* from, int bytes, const Barrier& barrier) {
+  asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::"r"(
+                   shared_address(to)),
+               "l"(from), "r"(bytes), "r"(barrier.address())
+               : "memory");
+}
+
+PINNA_INLINE void start_bulk_store(void* to, const void* from, int bytes) {
+  asm volatile("cp.async.bulk.global.shared::cta.bulk_group [%0], [%1], %2;" ::"l"(to), "r"(shared_address(from)),
+               "r"(bytes)
+               : "memory");
+}
+
+// Waits until this thread's bulk stores have read their shared memory.
+PINNA_INLINE void await_bulk_stores() {
+  asm volatile("cp.async.bulk.commit_group; cp.async.bulk.wait_group.read 0;" ::: "memory");
+}
+
+struct Corner {
+  int col;
+  int row;
+  int sequence;
+};
+
+PINNA_INLINE void prefetch_map(const TensorMap& map) { asm volatile("prefetch.tensormap [%0];" ::"l"(&map)); }
+
+PINNA_INLINE void prefetch_tile(const TensorMap& map, Corner at) {
+  asm volatile("cp.async.bulk.prefetch.tensor.3d.L2.global [%0, {%1, %2, %3}];" ::"l"(&map), "r"(at.col), "r"(at.row),
+               "r"(at.sequence));
+}
+
+// The tile arrives swizzled, with zeros where it reaches past the tensor.
+PINNA_INLINE void start_tile_load(void* to, const TensorMap& map, Corner at, const Barrier& barrier) {
+  asm volatile(
+      "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1, {%2, %3, %4}], [%5];" ::
+          "r"(shared_address(to)),
+      "l"(&map), "r"(at.col), "r"(at.row), "r"(at.sequence), "r"(barrier.address())
+      : "memory");
+}
+
+// The same, to that address and barrier in each of the cluster's blocks.
+PINNA_INLINE void start_tile_broadcast(void* to, const TensorMap& map, Corner at, const Barrier& barrier, int blocks) {
+  asm volatile(
+      "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster"
+      " [%0], [%1, {%2, %3, %4}], [%5], %6;" ::"r"(shared_address(to)),
+      "l"(&map), "r"(at.col), "r"(at.row), "r"(at.sequence), "r"(barrier.address()),
+      "h"(static_cast<uint16_t>((1 << blocks) - 1))
+      : "memory");
+}
+
+// One thread of each block asks for the block's share.
+PINNA_INLINE void prefetch_share(Prefetch next) {
+  const int blocks = gridDim.x * gridDim.y * gridDim.z;
+  const int block = blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z);
+  constexpr int piece = 8192;
+  for (int64_t first = int64_t{block} * piece; first < next.bytes; first += int64_t{blocks} * piece) {
+    asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(next.data + first),
+                 "r"(min(piece, next.bytes - static_cast<int>(first))));
+  }
+}
+
+}  // namespace pinna::cuda
+
+#endif

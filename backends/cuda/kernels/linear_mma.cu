@@ -1,0 +1,169 @@
+// Linear on mma.sync, within a GeForce's 99 KB of shared memory or Turing's 64 KB. A block takes a tile of the result,
+// and steps through the inputs 64 at a time in a ring of stages; each warp loads its next operands while it multiplies
+// the last. Bound by the tensor cores and shared memory together.
+#include "backends/cuda/kernels/fragment_epilogue.cuh"
+
+namespace pinna::cuda {
+namespace {
+
+// One operand's way from global to shared memory. Turing has no asynchronous copy, so there it waits in registers.
+template <int Rows, int Threads>
+class TileCopy {
+ public:
+  // Rows past the last repeat it.
+  PINNA_INLINE TileCopy(const View& view, int first_row, int rows) : from_(row_of<__half>(view, first_row)) {
+#pragma unroll
+    for (int pass = 0; pass < passes; ++pass)
+      offsets_[pass] = min(row(pass), rows - 1 - first_row) * view.stride + piece() * 8;
+  }
+
+  PINNA_INLINE void start([[maybe_unused]] char* tile, int step) {
+#pragma unroll
+    for (int pass = 0; pass < passes; ++pass) {
+      const __half* from = from_ + step * depth_step + offsets_[pass];
+#if __CUDA_ARCH__ >= 800
+      start_copy(tile + swizzled(row(pass), piece()), from);
+#else
+      held_[pass] = *reinterpret_cast<const uint4*>(from);
+#endif
+    }
+  }
+
+  PINNA_INLINE void land([[maybe_unused]] char* tile) const {
+#if __CUDA_ARCH__ < 800
+#pragma unroll
+    for (int pass = 0; pass < passes; ++pass)
+      *reinterpret_cast<uint4*>(tile + swizzled(row(pass), piece())) = held_[pass];
+#endif
+  }
+
+ private:
+  static constexpr int passes = Rows * 8 / Threads;
+
+  PINNA_INLINE static int row(int pass) { return pass * (Threads / 8) + threadIdx.x / 8; }
+  PINNA_INLINE static int piece() { return threadIdx.x % 8; }
+
+  const __half* from_;
+  uint32_t offsets_[passes];
+#if __CUDA_ARCH__ < 800
+  uint4 held_[passes];
+#endif
+};
+
+// A warp's operands for 16 inputs.
+template <int Groups, int Pairs>
+struct Operands {
+  uint4 left[Groups];
+  uint4 right[Pairs];
+
+  PINNA_INLINE void load(const char* x, const char* weights, int slice) {
+#pragma unroll
+    for (int group = 0; group < Groups; ++group) left[group] = load_left(x, group * 16, slice);
+#pragma unroll
+    for (int pair = 0; pair < Pairs; ++pair) right[pair] = load_right(weights, pair * 16, slice);
+  }
+
+  PINNA_INLINE void multiply(float (&sums)[Groups][2 * Pairs][4]) const {
+#pragma unroll
+    for (int i = 0; i < Groups * Pairs; ++i)
+      multiply_pair(sums[i / Pairs], i % Pairs * 2, left[i / Pairs], right[i % Pairs]);
+  }
+};
+
+template <int Groups, int Count>
+PINNA_INLINE void finish_patch(const Epilogue& epilogue, Patch first, float (&sums)[Groups][Count][4]) {
+  const int bias_cols = epilogue.bias.data != nullptr ? epilogue.cols - first.col : 0;
+#pragma unroll
+  for (auto& group : sums)
+    add_bias_and_activate(group, row_of<float>(epilogue.bias, 0) + first.col, bias_cols, epilogue.form);
+  const auto patch = [&](int group) { return Patch{first.row + group * 16, first.col}; };
+  if (epilogue.out.type == Element::f32) {
+#pragma unroll
+    for (int group = 0; group < Groups; group += 2) {
+      const Residual<Count> upper(epilogue, patch(group));
+      const Residual<Count> lower(epilogue, patch(group + 1));
+      store_floats(epilogue, patch(group), sums[group], upper);
+      store_floats(epilogue, patch(group + 1), sums[group + 1], lower);
+    }
+    return;
+  }
+#pragma unroll
+  for (int group = 0; group < Groups; ++group) {
+    // A warp's columns are within one head.
+    __half* upper = HalfRow(epilogue, patch(group).row + fragment_row()).at(first.col);
+    __half* lower = HalfRow(epilogue, patch(group).row + fragment_row() + 8).at(first.col);
+#pragma unroll
+    for (int pair = 0; pair < Count / 2; ++pair) {
+      if (first.col + pair * 16 >= epilogue.cols) break;
+      const auto shifted = [&](__half* row) { return row != nullptr ? row + pair * 16 : nullptr; };
+      store_halves(pack_fragments(sums[group][2 * pair], sums[group][2 * pair + 1]), shifted(upper), shifted(lower));
+    }
+  }
+}
+
+template <int Rows, int Cols, int WarpRows, int WarpCols, int Stages>
+PINNA_INLINE void linear_tile(const LinearArguments& op) {
+  constexpr int threads = Rows / WarpRows * (Cols / WarpCols) * warp_size;
+  constexpr int slices = depth_step / 16;
+  const auto x_tile = [](int step) { return dynamic_shared() + step % Stages * (Rows + Cols) * tile_row_bytes; };
+  const auto weights_tile = [&](int step) { return x_tile(step) + Rows * tile_row_bytes; };
+  const Patch tile{static_cast<int>(blockIdx.x * Rows), static_cast<int>(blockIdx.y * Cols)};
+  const Patch own{warp_index() % (Rows / WarpRows) * WarpRows, warp_index() / (Rows / WarpRows) * WarpCols};
+  const int steps = op.weights.values.stride / depth_step;
+  TileCopy<Rows, threads> x(op.x, tile.row, op.epilogue.rows);
+  TileCopy<Cols, threads> weights(op.weights.values, tile.col, op.weights.rows);
+  const auto start = [&](int step) {
+    if (step < steps) x.start(x_tile(step), step), weights.start(weights_tile(step), step);
+    close_copy_group();
+  };
+  const auto land = [&](int step) {
+    if (step < steps) x.land(x_tile(step)), weights.land(weights_tile(step));
+  };
+  Operands<WarpRows / 16, WarpCols / 16> operands[2];
+  const auto load = [&](int step, int slice) {
+    if (slice == 0) await_copies<Stages - 2>(), __syncthreads();
+    operands[slice % 2].load(x_tile(step) + own.row * tile_row_bytes, weights_tile(step) + own.col * tile_row_bytes,
+                             slice);
+  };
+  if (op.epilogue.bias.data != nullptr && threadIdx.x < Cols && tile.col + threadIdx.x < op.epilogue.cols) {
+    prefetch_line(row_of<float>(op.epilogue.bias, 0) + tile.col + threadIdx.x);
+  }
+  take_turn();
+
+#pragma unroll
+  for (int step = 0; step < Stages - 1; ++step) start(step), land(step);
+  load(0, 0);
+  float sums[WarpRows / 16][WarpCols / 8][4] = {};
+  for (int step = 0; step < steps; ++step) {
+#pragma unroll
+    for (int slice = 0; slice < slices; ++slice) {
+      if (slice + 1 == slices) land(step + Stages - 1);
+      if (slice + 1 < slices || step + 1 < steps) load(step + (slice + 1) / slices, (slice + 1) % slices);
+      if (slice == 0) start(step + Stages - 1);
+      operands[slice % 2].multiply(sums);
+    }
+  }
+  finish_patch(op.epilogue, {tile.row + own.row, tile.col + own.col}, sums);
+}
+
+}  // namespace
+
+PINNA_KERNEL(128) linear_mma_64x64(const __grid_constant__ LinearArguments op) { linear_tile<64, 64, 32, 32, 4>(op); }
+
+#if __CUDA_ARCH__ >= 800
+PINNA_KERNEL(256) linear_mma_128x128(const __grid_constant__ LinearArguments op) {
+  linear_tile<128, 128, 64, 32, 3>(op);
+}
+PINNA_KERNEL(128) linear_mma_128x128w(const __grid_constant__ LinearArguments op) {
+  linear_tile<128, 128, 64, 64, 3>(op);
+}
+PINNA_KERNEL(256) linear_mma_128x256(const __grid_constant__ LinearArguments op) {
+  linear_tile<128, 256, 64, 64, 2>(op);
+}
+#else
+PINNA_KERNEL(256) linear_mma_128x128(const __grid_constant__ LinearArguments op) {
+  linear_tile<128, 128, 64, 32, 2>(op);
+}
+#endif
+
+}  // namespace pinna::cuda

@@ -1,0 +1,98 @@
+#include "backends/cuda/plan.h"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+#include "compute/operands.h"
+#include "core/error.h"
+
+namespace pinna::cuda {
+namespace {
+
+constexpr int64_t max_grid_height = 65535;
+// More would push the weights that are in use out of L2.
+constexpr int64_t max_prefetch_bytes = 16 << 20;
+
+}  // namespace
+
+void Plan::add(const Op& op) {
+  std::visit([this](const auto& kind) { add_op(*this, kind); }, op);
+  for (const Operand& operand : operands_of(op)) {
+    if (operand.written) written_.insert(operand.tensor.buffer.get());
+  }
+  if (const auto* linear = std::get_if<Linear>(&op); linear != nullptr && linear->to_cache.cache) {
+    written_.insert(linear->to_cache.cache.get());
+  }
+}
+
+const Tensor& Plan::early(const Tensor& tensor) {
+  if (tensor && is_being_written(tensor.buffer.get())) next_starts_early_ = false;
+  return tensor;
+}
+
+void Plan::add_launch(const KernelName& name, const LaunchShape& shape, std::span<const std::byte> arguments) {
+  narrow(shape.grid.x);
+  if (std::max(shape.grid.y, shape.grid.z) > max_grid_height) {
+    fail(ErrorCode::limit, "the op is too large for the CUDA kernel ", name.function);
+  }
+  const Kernel& kernel = gpu.kernel(name);
+  const bool starts_early =
+      next_starts_early_ && kernel.overlaps && launches_.back().kernel.overlaps && knob("K_PDL", 1) != 0;
+  launches_.push_back({kernel, shape, {arguments.begin(), arguments.end()}, starts_early});
+  next_starts_early_ = true;
+}
+
+void Plan::prefetch(const WeightsView& weights, int64_t distance) {
+  if (distance == 0 || std::ssize(prefetchers_) < distance) return;
+  const int64_t bytes = weights.rows * weights.values.stride * (weights.values.type == Element::int8 ? 1 : 2);
+  const Prefetch next{static_cast<const char*>(weights.values.data), narrow(std::min(bytes, max_prefetch_bytes))};
+  const Prefetcher& by = prefetchers_[prefetchers_.size() - distance];
+  std::memcpy(&launches_[by.launch].arguments[by.offset], &next, sizeof next);
+}
+
+Tensor Plan::workspace(Workspace kind, DType type, int64_t rows, int64_t cols) {
+  const int64_t bytes = rows * cols * size_of(type);
+  std::weak_ptr<Buffer>& latest = workspaces_.at(static_cast<size_t>(kind));
+  Tensor tensor{.buffer = latest.lock(), .type = type, .rows = rows, .cols = cols, .stride = cols};
+  if (tensor.buffer == nullptr || tensor.buffer->bytes < bytes) {
+    latest = tensor.buffer = std::make_shared<GpuBuffer>(gpu, bytes);
+    if (kind == Workspace::tickets) {
+      gpu.driver.check(gpu.driver.cuMemsetD8Async(address_of(tensor), 0, bytes, gpu.stream()), "clear memory");
+    }
+  }
+  buffers_.insert(tensor.buffer);
+  written_.insert(tensor.buffer.get());
+  return tensor;
+}
+
+Form form_of(Activation activation, bool fitted) {
+  switch (activation) {
+    case Activation::none: break;
+    case Activation::gelu_erf: return fitted ? Form::fitted_erf : Form::erf;
+    case Activation::gelu_tanh: return Form::tanh;
+    case Activation::gelu_quick: return Form::quick;
+    case Activation::gelu_ggml: return Form::ggml;
+  }
+  return Form::none;
+}
+
+TensorMap map_tiles(const Gpu& gpu, const View& view, int64_t sequences, int64_t rows, int64_t cols,
+                    int64_t tile_rows) {
+  const cuuint64_t row_bytes = std::max(view.stride, cols) * size_of(DType::f16);
+  const std::array sizes{static_cast<cuuint64_t>(cols), static_cast<cuuint64_t>(rows),
+                         static_cast<cuuint64_t>(sequences)};
+  const std::array strides{row_bytes, rows * row_bytes};
+  const std::array<cuuint32_t, 3> tile{depth_step, static_cast<cuuint32_t>(tile_rows), 1};
+  const std::array<cuuint32_t, 3> steps{1, 1, 1};
+  CUtensorMap map{};
+  gpu.driver.check(gpu.driver.cuTensorMapEncodeTiled(
+                       &map, CU_TENSOR_MAP_DATA_TYPE_FLOAT16, sizes.size(), view.data, sizes.data(), strides.data(),
+                       tile.data(), steps.data(), CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_128B,
+                       static_cast<CUtensorMapL2promotion>(knob("K_PROMO", CU_TENSOR_MAP_L2_PROMOTION_L2_256B)),
+                       CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE),
+                   "describe a tensor");
+  return std::bit_cast<TensorMap>(map);
+}
+
+}  // namespace pinna::cuda

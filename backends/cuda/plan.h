@@ -1,0 +1,120 @@
+// Ops on their way to becoming a chain of kernel launches.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdlib>
+#include <set>
+#include <span>
+#include <vector>
+
+#include "backends/cuda/memory.h"
+#include "compute/ops.h"
+
+namespace pinna::cuda {
+
+inline int64_t knob(const char* name, int64_t otherwise) {  // TEMPORARY
+  const char* value = std::getenv(name);
+  return value != nullptr ? std::atoi(value) : otherwise;
+}
+
+struct Extent {
+  int64_t x = 1;
+  int64_t y = 1;
+  int64_t z = 1;
+};
+
+struct LaunchShape {
+  Extent grid;
+  Extent block;
+  int64_t shared_bytes = 0;
+  int64_t cluster = 1;  // along x
+};
+
+struct Launch {
+  Kernel kernel;
+  LaunchShape shape;
+  std::vector<std::byte> arguments;
+  bool starts_early = false;  // while the launches before it still run
+};
+
+// Memory that lasts from one launch of an op to the next. All ops of a device share each kind.
+enum class Workspace { normed, input, weights, bias, result, keys, tickets, count };
+using Workspaces = std::array<std::weak_ptr<Buffer>, static_cast<size_t>(Workspace::count)>;
+
+class Plan {
+ public:
+  Plan(Gpu& its_gpu, Workspaces& workspaces, Precision its_precision)
+      : gpu(its_gpu), precision(its_precision), workspaces_(workspaces) {}
+
+  void add(const Op& op);
+
+  template <class Arguments>
+  void launch(const KernelName& name, const LaunchShape& shape, const Arguments& arguments) {
+    add_launch(name, shape, std::as_bytes(std::span(&arguments, 1)));
+    if constexpr (requires { arguments.next; })
+      prefetchers_.push_back({launches_.size() - 1, offsetof(Arguments, next)});
+  }
+
+  // The next launch reads this before it awaits the earlier ones. If they write it, the launch starts after them.
+  const Tensor& early(const Tensor& tensor);
+  // Whether launches that may still be running write the resource.
+  bool is_being_written(const Resource* resource) const { return written_.contains(resource); }
+  // Has an earlier launch bring the weights to L2.
+  void prefetch(const WeightsView& weights, int64_t distance);
+
+  // A dense tensor. Tickets start as zeros, and a kernel must leave them so.
+  Tensor workspace(Workspace kind, DType type, int64_t rows, int64_t cols);
+
+  std::vector<Launch>& launches() { return launches_; }
+  // The workspaces that the launches use.
+  const std::set<std::shared_ptr<Buffer>>& buffers() const { return buffers_; }
+
+  Gpu& gpu;
+  const Precision precision;
+
+ private:
+  struct Prefetcher {
+    size_t launch;
+    size_t offset;
+  };
+
+  void add_launch(const KernelName& name, const LaunchShape& shape, std::span<const std::byte> arguments);
+
+  Workspaces& workspaces_;
+  std::set<std::shared_ptr<Buffer>> buffers_;
+  std::vector<Launch> launches_;
+  std::vector<Prefetcher> prefetchers_;
+  std::set<const Resource*> written_;
+  bool next_starts_early_ = false;
+};
+
+// The fitted form is for results that are rounded to 16 bits or come from 16-bit operands.
+Form form_of(Activation activation, bool fitted);
+
+// For the copy engine: tiles of `tile_rows` x 64 halves, in `sequences` of `rows` x `cols` that lie end to end.
+TensorMap map_tiles(const Gpu& gpu, const View& view, int64_t sequences, int64_t rows, int64_t cols, int64_t tile_rows);
+
+// Converts `from` to `to`'s type, with zeros in any further columns.
+void add_copy(Plan& plan, const Tensor& from, const Tensor& to);
+
+void add_op(Plan& plan, const Linear& op);
+void add_op(Plan& plan, const Conv1d& op);
+void add_op(Plan& plan, const Attention& op);
+void add_op(Plan& plan, const CachedAttention& op);
+void add_op(Plan& plan, const AttentionScores& op);
+void add_op(Plan& plan, const Embed& op);
+void add_op(Plan& plan, const Constrain& op);
+void add_op(Plan& plan, const Sample& op);
+void add_op(Plan& plan, const BeamSelect& op);
+void add_op(Plan& plan, const Probe& op);
+void add_op(Plan& plan, const Add& op);
+void add_op(Plan& plan, const Gelu& op);
+void add_op(Plan& plan, const Geglu& op);
+void add_op(Plan& plan, const GegluBackward& op);
+void add_op(Plan& plan, const LayerNorm& op);
+void add_op(Plan& plan, const Softmax& op);
+void add_op(Plan& plan, const RowMax& op);
+void add_op(Plan& plan, const LogSumExp& op);
+
+}  // namespace pinna::cuda

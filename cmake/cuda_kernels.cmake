@@ -1,0 +1,106 @@
+# Compiles CUDA kernels to fatbins that the library embeds. CMake's own CUDA language is not enabled, as it would link
+# the CUDA runtime and tie the host compiler to nvcc's.
+
+# Sets `result` to the compute capabilities, such as 86, of this machine's GPUs that nvcc knows.
+function(pinna_local_cuda_archs result)
+  set(archs "")
+  if(NOT CMAKE_CROSSCOMPILING)
+    execute_process(COMMAND nvidia-smi --query-gpu=compute_cap --format=csv,noheader
+      OUTPUT_VARIABLE capabilities ERROR_QUIET TIMEOUT 20)
+    execute_process(COMMAND ${PINNA_NVCC} --list-gpu-code OUTPUT_VARIABLE known)
+    string(REGEX MATCHALL "[0-9]+\\.[0-9]" capabilities "${capabilities}")
+    foreach(capability IN LISTS capabilities)
+      string(REPLACE "." "" arch ${capability})
+      if(arch GREATER_EQUAL 75 AND known MATCHES "sm_${arch}\n")
+        list(APPEND archs ${arch})
+      endif()
+    endforeach()
+  endif()
+  set(${result} ${archs} PARENT_SCOPE)
+endfunction()
+
+# Sets <set>_flags to nvcc's targets for each kernel set, and for the kernels that all sets share. A set is compiled
+# with the instructions of its oldest GPU, also for an H100, which can so run all three. PTX serves the GPUs not listed.
+function(pinna_cuda_targets archs)
+  set(turing -gencode=arch=compute_75,code=compute_75)
+  set(mma -gencode=arch=compute_80,code=compute_80)
+  set(hopper "")
+  set(shared "")
+  foreach(arch IN LISTS archs)
+    list(APPEND shared -gencode=arch=compute_${arch},code=sm_${arch})
+    if(arch EQUAL 75 OR arch EQUAL 90)
+      list(APPEND turing -gencode=arch=compute_75,code=sm_${arch})
+    endif()
+    if(arch GREATER 90)
+      list(APPEND mma -gencode=arch=compute_${arch},code=sm_${arch})
+    elseif(arch GREATER_EQUAL 80)
+      list(APPEND mma -gencode=arch=compute_80,code=sm_${arch})
+    endif()
+  endforeach()
+  if(90 IN_LIST archs)
+    set(hopper -gencode=arch=compute_90a,code=sm_90a)
+  elseif(NOT archs)
+    set(hopper -gencode=arch=compute_90a,code=compute_90a)
+  endif()
+  list(APPEND archs 75)
+  list(GET archs 0 oldest)
+  list(APPEND shared -gencode=arch=compute_${oldest},code=compute_${oldest})
+  foreach(set shared turing mma hopper)
+    set(${set}_flags ${${set}} PARENT_SCOPE)
+  endforeach()
+endfunction()
+
+# Writes warpgroup_products.cuh with an instruction for each of the given widths.
+function(pinna_write_warpgroup_products template)
+  set(products "")
+  foreach(width IN LISTS ARGN)
+    math(EXPR fragments "${width} / 8")
+    math(EXPR last "${width} / 2 - 1")
+    set(registers "")
+    set(operands "")
+    foreach(index RANGE ${last})
+      list(APPEND registers "%${index}")
+      list(APPEND operands "\"+f\"(sums[${index} / 4][${index} % 4])")
+    endforeach()
+    list(JOIN registers ", " registers_${width})
+    list(JOIN operands ", " operands_${width})
+    math(EXPR left "${last} + 1")
+    math(EXPR right "${last} + 2")
+    math(EXPR add "${last} + 3")
+    string(APPEND products
+      "PINNA_INLINE void start_product(float (&sums)[${fragments}][4], uint64_t left, uint64_t right, int add) {\n"
+      "  asm volatile(\"{ .reg .pred add; setp.ne.b32 add, %${add}, 0;\"\n"
+      "    \" wgmma.mma_async.sync.aligned.m64n${width}k16.f32.f16.f16\"\n"
+      "    \" {${registers_${width}}}, %${left}, %${right}, add, 1, 1, 0, 0; }\"\n"
+      "    : ${operands_${width}}\n"
+      "    : \"l\"(left), \"l\"(right), \"r\"(add));\n"
+      "}\n")
+  endforeach()
+  configure_file(${template} warpgroup_products.cuh @ONLY)
+endfunction()
+
+# Compiles kernels/<file>.cu for a set, and appends to `image_headers` and `image_entries`.
+function(pinna_add_kernels set)
+  if(NOT ${set}_flags)
+    return()
+  endif()
+  foreach(file IN LISTS ARGN)
+    set(name ${file}_${set}_image)
+    set(source ${CMAKE_CURRENT_SOURCE_DIR}/kernels/${file}.cu)
+    add_custom_command(OUTPUT ${name}.h
+      BYPRODUCTS ${name}.fatbin
+      COMMAND ${PINNA_NVCC} --fatbin -std=c++20 ${${set}_flags} -Xfatbin=-compress-all
+              $<$<BOOL:${PINNA_WARNINGS_AS_ERRORS}>:--Werror=all-warnings> ${PINNA_NVCC_FLAGS}
+              -I${PROJECT_SOURCE_DIR} -I${PROJECT_SOURCE_DIR}/runtime -I${CMAKE_CURRENT_BINARY_DIR}
+              -MMD -MF ${name}.d -MT ${name}.h -o ${name}.fatbin ${source}
+      COMMAND ${PINNA_BIN2C} --const --static --type longlong --name ${name} ${name}.fatbin > ${name}.h
+      DEPENDS ${source}
+      DEPFILE ${name}.d
+      COMMENT "Compiling CUDA kernels ${file} (${set})"
+      COMMAND_EXPAND_LISTS VERBATIM)
+    list(APPEND image_headers ${CMAKE_CURRENT_BINARY_DIR}/${name}.h)
+    string(APPEND image_entries "      {\"${file}\", KernelSet::${set}, ${name}},\n")
+  endforeach()
+  set(image_headers ${image_headers} PARENT_SCOPE)
+  set(image_entries ${image_entries} PARENT_SCOPE)
+endfunction()
