@@ -37,16 +37,12 @@ void add_hopper_attention(Plan& plan, const Attention& op, const AttentionArgume
   using Arguments = HopperAttentionArguments;
   constexpr int64_t barrier_bytes = 2 * Arguments::stages * sizeof(uint64_t);
   constexpr int64_t tile_bytes =
-      (Arguments::max_warpgroups * warpgroup_rows + 2 * Arguments::stages * Arguments::tile_keys) * head_bytes;
+      2 * Arguments::stages * Arguments::tile_keys * head_bytes;
   const int64_t warpgroups = best_warpgroups(plan.gpu, op);
-  const auto map = [&](const View& view, int64_t rows, int64_t tile_rows) {
-    return map_tiles(plan.gpu, view, op.batches, rows, op.q.cols, tile_rows);
-  };
-  plan.launch(
-      {"attention_hopper", "attention_hopper"},
-      {attention_grid(op, warpgroups * warpgroup_rows), {warpgroups * warpgroup_size}, tile_bytes + barrier_bytes},
-      Arguments{map(shape.q, shape.queries, warpgroups * warpgroup_rows),
-                map(shape.k, shape.keys, Arguments::tile_keys), map(shape.v, shape.keys, Arguments::tile_keys), shape});
+  const auto map = [&](const View& view) { return map_tiles(plan.gpu, view, op.batches, shape.keys, op.q.cols, Arguments::tile_keys); };
+  const Extent grid{ceil_div(shape.queries, warpgroups * warpgroup_rows), op.heads, op.batches};
+  plan.launch({"attention_hopper", "attention_hopper"}, {grid, {warpgroups * warpgroup_size}, tile_bytes + barrier_bytes},
+              Arguments{map(shape.k), map(shape.v), shape});
 }
 
 void add_split_attention(Plan& plan, const CachedAttention& op, const CachedAttentionArguments& attention) {
@@ -66,7 +62,7 @@ void add_split_attention(Plan& plan, const CachedAttention& op, const CachedAtte
   LaunchShape shape{{splits, op.cache->shape.heads, row_tiles}, {warps * warp_size}, warps * Arguments::chunk_bytes};
   if (splits > 1 && plan.gpu.kernel(name).overlaps) {
     shape.cluster = splits;
-    shape.shared_bytes += team_floats * size_of(DType::f32);
+    shape.shared_bytes += sizeof(uint64_t) + team_floats * size_of(DType::f32);
   } else if (splits > 1) {
     arguments.parts =
         static_cast<float*>(pointer_to(plan.workspace(Workspace::result, DType::f32, teams, team_floats)));
@@ -109,7 +105,7 @@ void add_op(Plan& plan, const Attention& op) {
                  {Arguments::general_threads},
                  3 * sizeof(Arguments::GeneralTile)},
                 arguments);
-  } else if (plan.gpu.set == KernelSet::hopper && !op.causal) {
+  } else if (plan.gpu.set == KernelSet::hopper && !op.causal && op.batches <= max_grid_height) {
     add_hopper_attention(plan, op, arguments);
   } else {
     plan.launch({"attention_mma", "attention_mma"},
@@ -121,7 +117,7 @@ void add_op(Plan& plan, const CachedAttention& op) {
   CachedAttentionArguments arguments = cache_arguments(op);
   arguments.ancestry = table_of<int32_t>(op.ancestry);
   arguments.group = narrow(op.group);
-  if (suits_tensor_cores(plan, op.q, op.scale) && arguments.cache.type == Element::f16) {
+  if (suits_tensor_cores(plan, op.q, op.scale) && arguments.cache.type == Element::f16 && is_aligned_halves(op.out)) {
     return add_split_attention(plan, op, arguments);
   }
   plan.launch({"cached_attention", "cached_attention"}, {{op.q.rows, op.cache->shape.heads}, {general_cached_threads}},

@@ -7,6 +7,8 @@
 
 namespace pinna::cuda {
 
+inline constexpr int64_t vector_bytes = 16;  // the widest access
+
 // It comes from the pool and goes back in the stream's order, as a plain free would wait for the whole GPU.
 class GpuBuffer : public Buffer {
  public:

@@ -10,7 +10,7 @@
 namespace pinna::cuda {
 namespace {
 
-constexpr int64_t max_grid_height = 65535;
+
 // More would push the weights that are in use out of L2.
 constexpr int64_t max_prefetch_bytes = 16 << 20;
 
@@ -66,13 +66,13 @@ Tensor Plan::workspace(Workspace kind, DType type, int64_t rows, int64_t cols) {
   return tensor;
 }
 
-Form form_of(Activation activation, bool fitted) {
+Form form_of(Activation activation, bool rough) {
   switch (activation) {
     case Activation::none: break;
-    case Activation::gelu_erf: return fitted ? Form::fitted_erf : Form::erf;
-    case Activation::gelu_tanh: return Form::tanh;
-    case Activation::gelu_quick: return Form::quick;
-    case Activation::gelu_ggml: return Form::ggml;
+    case Activation::gelu_erf: return rough ? Form::rough_erf : Form::erf;
+    case Activation::gelu_tanh: return rough ? Form::rough_tanh : Form::tanh;
+    case Activation::gelu_quick: return rough ? Form::rough_quick : Form::quick;
+    case Activation::gelu_ggml: return rough ? Form::rough_ggml : Form::ggml;
   }
   return Form::none;
 }

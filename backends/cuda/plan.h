@@ -18,6 +18,8 @@ inline int64_t knob(const char* name, int64_t otherwise) {  // TEMPORARY
   return value != nullptr ? std::atoi(value) : otherwise;
 }
 
+inline constexpr int64_t max_grid_height = 65535;  // along y and z
+
 struct Extent {
   int64_t x = 1;
   int64_t y = 1;
@@ -54,6 +56,7 @@ class Plan {
     add_launch(name, shape, std::as_bytes(std::span(&arguments, 1)));
     if constexpr (requires { arguments.next; })
       prefetchers_.push_back({launches_.size() - 1, offsetof(Arguments, next)});
+    if constexpr (requires { arguments.next; }) if (const char* at = std::getenv("K_STAMP")) *(int64_t*)&launches_.back().arguments[offsetof(Arguments, next)] = std::atoll(at) + 128 * (launches_.size() - 1);  // TEMPORARY
   }
 
   // The next launch reads this before it awaits the earlier ones. If they write it, the launch starts after them.
@@ -89,8 +92,7 @@ class Plan {
   bool next_starts_early_ = false;
 };
 
-// The fitted form is for results that are rounded to 16 bits or come from 16-bit operands.
-Form form_of(Activation activation, bool fitted);
+Form form_of(Activation activation, bool rough);
 
 // For the copy engine: tiles of `tile_rows` x 64 halves, in `sequences` of `rows` x `cols` that lie end to end.
 TensorMap map_tiles(const Gpu& gpu, const View& view, int64_t sequences, int64_t rows, int64_t cols, int64_t tile_rows);

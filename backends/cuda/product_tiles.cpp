@@ -15,13 +15,15 @@ constexpr int64_t step_bytes = depth_step * half_bytes;  // of one row
 // ---- linear_few_rows.cu
 
 constexpr int64_t min_splits = 4;
-constexpr int64_t max_block_cols = 3 * FewRowsArguments::tile_cols;
+constexpr int64_t max_tiles = 3;
+constexpr int64_t max_block_cols = max_tiles * FewRowsArguments::tile_cols;
 
 // Shared memory beside the weights.
 int64_t few_rows_overhead(int64_t rows, int64_t depth, bool has_norm) {
-  const int64_t sums = FewRowsArguments::max_warps * rows * FewRowsArguments::tile_cols * size_of(DType::f32);
+  const int64_t sums = (FewRowsArguments::max_warps + max_tiles) * rows * FewRowsArguments::tile_cols * size_of(DType::f32);
   if (!has_norm) return sums;
-  return rows * (depth * half_bytes + FewRowsArguments::row_padding) + std::max(sums, 2 * depth * size_of(DType::f32));
+  const int64_t parameters = rows > 1 ? 2 * depth * size_of(DType::f32) : 0;
+  return rows * (depth * half_bytes + FewRowsArguments::row_padding) + std::max(sums, parameters);
 }
 
 // ---- linear_hopper.cu
@@ -69,7 +71,7 @@ void add_hopper_product(Plan& plan, const LinearArguments& linear) {
   const int64_t cluster = row_tiles % 2 == 0 ? knob("K_CLUSTER", 2) : 1;
   const int64_t warps = tile.rows() / 16;
   const int64_t other_bytes = barrier_bytes + warps * tile.cols * size_of(DType::f32) +
-                              (floats ? 0 : tile.rows() * (tile.cols + 8) * half_bytes);
+                              tile.rows() * (tile.cols + HopperLinearArguments::row_padding) * size_of(floats ? DType::f32 : DType::f16);
   const int64_t stage_bytes = (tile.rows() + tile.cols) * step_bytes;
   const int64_t stages = std::min<int64_t>(knob("K_STAGES", HopperLinearArguments::max_stages),
                                            (gpu.shared_bytes - other_bytes) / stage_bytes);
@@ -107,7 +109,7 @@ void add_mma_product(Plan& plan, const LinearArguments& linear) {
   if (const Extent grid = grid_of(tile); 2 * grid.x * grid.y < plan.gpu.multiprocessors) tile = {64, 64, 128, 4};
   const int64_t variant = turing ? 0 : knob("K_MMA", 0);
   if (variant == 1) tile = {128, 128, 128, 3};
-  if (variant == 2) tile = {128, 256, 256, 2};
+  
   if (variant == 3) tile = {64, 64, 128, 4};
   plan.launch({"linear_mma", concat("linear_mma_", tile.rows, "x", tile.cols, variant == 1 ? "w" : "")},
               {grid_of(tile), {tile.threads}, tile.stages * (tile.rows + tile.cols) * step_bytes}, linear);
@@ -131,22 +133,24 @@ bool add_few_rows_product(Plan& plan, const LinearArguments& linear, const NormV
   // One block on each multiprocessor if that holds all the weights. Otherwise several, which take turns to wait for
   // theirs.
   int64_t block_cols =
-      std::max(ceil_div(cols * row_groups, gpu.multiprocessors), std::min(most_cols, knob("K_MINCOLS", 8)));
+      std::max(ceil_div(cols * row_groups, gpu.multiprocessors), std::min(most_cols, knob("K_MINCOLS", 16)));
   const bool streams = block_cols > most_cols;
   if (streams) block_cols = std::clamp<int64_t>(knob("K_STREAM", 48) * 1024 / pitch, 1, most_cols);
   if (streams && block_cols > Arguments::tile_cols) block_cols -= block_cols % Arguments::tile_cols;
   const int64_t tiles = ceil_div(block_cols, Arguments::tile_cols);
-  const int64_t wanted_splits =
-      std::max(ceil_div(depth / Arguments::chunk, knob("K_CHUNKS", 5)), has_norm ? ceil_div(rows, tiles) : 0);
-  const int64_t splits = std::clamp(wanted_splits, min_splits, Arguments::max_warps / tiles);
+  const int64_t norm_warps = rows == 1 ? ceil_div(depth, Arguments::block_norm_packs * 4 * warp_size) : rows;
+  const int64_t wanted_splits = std::max(ceil_div(depth / Arguments::chunk, knob(has_norm ? "K_NCHUNKS" : "K_CHUNKS", 5)), has_norm ? ceil_div(norm_warps, tiles) : 0);
+  const bool one_row = has_norm && rows == 1;
+  const int64_t registers = one_row ? Arguments::one_row_registers : Arguments::registers;
+const int64_t splits = std::clamp(wanted_splits, min_splits, Arguments::max_warps / tiles);
   const int64_t shared_bytes = block_cols * pitch + overhead;
   const int64_t resident =
-      std::clamp<int64_t>(gpu.shared_bytes / (shared_bytes + 1024), 1, 2048 / knob("K_REGS", 96) / (tiles * splits));
+      std::clamp<int64_t>(gpu.shared_bytes / (shared_bytes + 1024), 1, 2048 / registers / (tiles * splits));
   const int64_t col_groups =
       std::min(ceil_div(cols, block_cols), std::max<int64_t>(1, gpu.multiprocessors * resident / row_groups));
 
   plan.prefetch(linear.weights, knob("K_PF", 0));
-  plan.launch({"linear_few_rows", concat("linear_few_rows_", knob("K_REGS", 96))},
+  plan.launch({"linear_few_rows", one_row ? "norm_linear_one_row" : has_norm ? "norm_linear_few_rows" : "linear_few_rows"},
               {{row_groups, col_groups}, {tiles * splits * warp_size}, shared_bytes},
               Arguments{.linear = linear,
                         .norm = norm,

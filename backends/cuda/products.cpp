@@ -8,7 +8,7 @@ namespace pinna::cuda {
 namespace {
 
 constexpr int64_t block_threads = LinearArguments::general_threads;
-constexpr int64_t max_few_rows = 32;
+constexpr int64_t max_few_rows = 16;
 constexpr int64_t fragment_pair_cols = 16;
 
 // For a block that takes `count` items of a row.
@@ -33,7 +33,7 @@ Tensor input_workspace(Plan& plan, const GpuWeights& weights, int64_t rows) {
 
 bool is_usable_input(const GpuWeights& weights, const Tensor& x) {
   if (is_exact(weights)) return x.type == DType::f32;
-  constexpr int64_t max_stride = 1 << 24;  // the mma kernels keep a tile's offsets in 32 bits
+  constexpr int64_t max_stride = 1 << 23;  // the mma kernels keep a tile's offsets in 32 bits
   return x.type == DType::f16 && x.cols == weights.padded_cols() && is_aligned(x) && x.stride < max_stride;
 }
 
@@ -96,7 +96,7 @@ bool is_quick(const Linear& op, const Epilogue& epilogue) {
     return !tensor || (tensor.type == DType::f32 && is_aligned(tensor));
   };
   if (epilogue.cols % fragment_pair_cols != 0 || !is_floats(op.bias) || !is_aligned(op.out)) return false;
-  if (epilogue.form != Form::none && epilogue.form != Form::fitted_erf) return false;
+  if (epilogue.form != Form::none && epilogue.form != Form::rough_erf) return false;
   if (op.to_cache.cache) return epilogue.cache.type == Element::f16 && epilogue.out.type == Element::f16;
   return op.out.type == DType::f16 ? !op.residual : is_floats(op.out) && is_floats(op.residual);
 }

@@ -9,35 +9,53 @@
 namespace pinna::cuda {
 namespace {
 
-// Elements in a pack.
-int64_t pack_size(std::initializer_list<Tensor> tensors) {
-  return std::ranges::any_of(tensors, [](const Tensor& tensor) { return tensor && tensor.type == DType::f32; }) ? 4 : 8;
+// Which of a row op's three kernels its tensors allow.
+struct Variant {
+  const char* suffix = "_any";
+  int64_t pack = 4;
+
+  // The packs of the first of `lined_up` must be those of the others. The `loose` need only have its type.
+  Variant(std::initializer_list<Tensor> lined_up, std::initializer_list<Tensor> loose = {}) {
+    const Tensor& first = *lined_up.begin();
+    const auto has_type = [&](const Tensor& tensor) { return !tensor || tensor.type == first.type; };
+    const auto lines_up = [&](const Tensor& tensor) {
+      const auto apart = [&](int64_t bytes) { return bytes % vector_bytes != 0; };
+      return !tensor || (has_type(tensor) && !apart(tensor.offset - first.offset) &&
+                         !apart((view_of(tensor).stride - view_of(first).stride) * size_of(first.type)));
+    };
+    if (first.type == DType::bf16 || !std::ranges::all_of(lined_up, lines_up) || !std::ranges::all_of(loose, has_type)) return;
+    suffix = first.type == DType::f32 ? "_f32" : "_f16";
+    pack = vector_bytes / size_of(first.type);
+  }
+};
+
+constexpr int64_t min_team = warp_size / 2;  // enough for the single elements at both ends of a row
+
+template <class Arguments>
+void launch_teams(Plan& plan, const KernelName& name, const Variant& variant, Extent block, const Arguments& arguments) {
+  plan.launch({name.file, name.function + variant.suffix}, {{ceil_div(arguments.shape.rows, block.y) * arguments.shape.segments}, block}, arguments);
 }
 
-// `wanted` threads for each segment of each row.
 template <class Arguments>
-void launch_teams(Plan& plan, const KernelName& name, int64_t pack, int64_t wanted, const Arguments& arguments) {
+void launch_whole_rows(Plan& plan, const KernelName& name, const Variant& variant, const Arguments& arguments) {
   const int64_t small_block = knob("K_RBLOCK", 128);
-  const int64_t team = wanted <= warp_size / 2
-                           ? warp_size / 2
-                           : std::min<int64_t>(round_up(wanted, warp_size), knob("K_RTEAM", max_threads));
-  const int64_t teams = team <= warp_size ? small_block / team : 1;
-  plan.launch({name.file, concat(name.function, "_", pack)},
-              {{ceil_div(arguments.shape.rows, teams) * arguments.shape.segments}, {team, teams}}, arguments);
+  const int64_t wanted = ceil_div(arguments.shape.cols / variant.pack, kept_packs);
+  const int64_t team = wanted <= min_team ? min_team : std::min<int64_t>({round_up(wanted, warp_size), Arguments::max_team, knob("K_RTEAM", 1024)});
+  launch_teams(plan, name, variant, {team, team <= warp_size ? small_block / team : 1}, arguments);
 }
 
-template <class Arguments>
-void launch_whole_rows(Plan& plan, const KernelName& name, int64_t pack, const Arguments& arguments) {
-  launch_teams(plan, name, pack, ceil_div(arguments.shape.cols / pack, kept_packs), arguments);
+// Each of `rows` x `cols` results needs only its own column, so teams may have any size and a row may have several.
+void launch_elementwise(Plan& plan, const char* function, const Variant& variant, int64_t rows, int64_t cols, ElementwiseArguments arguments) {
+  const int64_t block_threads = knob("K_RSEG", ElementwiseArguments::max_team);
+  const int64_t threads = std::max(min_team, ceil_div(cols / variant.pack, ElementwiseArguments::packs));
+  const int64_t team = std::min(threads, block_threads);
+  arguments.shape = {rows, narrow(cols), narrow(ceil_div(threads, team))};
+  launch_teams(plan, {"elementwise", function}, variant, {team, block_threads / team}, arguments);
 }
 
-// Each of `rows` x `cols` results needs only its own column.
-void launch_elementwise(Plan& plan, const char* function, int64_t pack, int64_t rows, int64_t cols,
-                        ElementwiseArguments arguments) {
-  const int64_t segment_threads = knob("K_RSEG", 256);
-  const int64_t threads = std::max<int64_t>(1, ceil_div(cols / pack, ElementwiseArguments::packs));
-  arguments.shape = {rows, narrow(cols), narrow(ceil_div(threads, segment_threads))};
-  launch_teams(plan, {"elementwise", function}, pack, ceil_div(threads, arguments.shape.segments), arguments);
+void add_sum_and_form(Plan& plan, const Tensor& x, const Tensor& y, Form form, const Tensor& out) {
+  launch_elementwise(plan, y ? "add_gelu" : "plain_gelu", Variant({x, out}, {y}), x.rows, x.cols,
+                     {.x = view_of(x), .y = view_of(y), .out = view_of(out), .form = form});
 }
 
 Form form_for(const Plan& plan, Activation activation, const Tensor& out) {
@@ -47,43 +65,34 @@ Form form_for(const Plan& plan, Activation activation, const Tensor& out) {
 RowShape whole_rows(const Tensor& x) { return {x.rows, narrow(x.cols), 1}; }
 
 void add_reduction(Plan& plan, const char* function, const Tensor& x, const Tensor& out) {
-  launch_whole_rows(plan, {"softmax", function}, pack_size({x}),
+  launch_whole_rows(plan, {"softmax", function}, Variant({x}),
                     SoftmaxArguments{whole_rows(x), view_of(x), view_of(out)});
 }
 
 }  // namespace
 
-void add_op(Plan& plan, const Add& op) {
-  const bool is_bias = op.y.rows == 1;
-  launch_elementwise(plan, is_bias ? "bias_gelu" : "add", pack_size({op.x, op.out, is_bias ? Tensor{} : op.y}),
-                     op.x.rows, op.x.cols,
-                     {.x = view_of(op.x), .y = view_of(op.y), .out = view_of(op.out), .form = Form::none});
-}
+void add_op(Plan& plan, const Add& op) { add_sum_and_form(plan, op.x, op.y, Form::none, op.out); }
 
-void add_op(Plan& plan, const Gelu& op) {
-  launch_elementwise(
-      plan, "bias_gelu", pack_size({op.x, op.out}), op.x.rows, op.x.cols,
-      {.x = view_of(op.x), .y = view_of(op.bias), .out = view_of(op.out), .form = form_for(plan, op.form, op.out)});
-}
+void add_op(Plan& plan, const Gelu& op) { add_sum_and_form(plan, op.x, op.bias, form_for(plan, op.form, op.out), op.out); }
 
 // In place, a row's result would land on an input that another block may not have read.
 void add_op(Plan& plan, const Geglu& op) {
   const bool in_place = overlap(op.x, op.out);
   const Tensor out = in_place ? plan.workspace(Workspace::result, op.out.type, op.out.rows, op.out.cols) : op.out;
-  launch_elementwise(plan, "geglu", pack_size({op.x, out}), out.rows, out.cols,
+  launch_elementwise(plan, "geglu", Variant({out}, {op.x}), out.rows, out.cols,
                      {.x = view_of(op.x), .out = view_of(out), .form = form_for(plan, op.form, out)});
   if (in_place) add_copy(plan, out, op.out);
 }
 
 void add_op(Plan& plan, const GegluBackward& op) {
   launch_elementwise(
-      plan, "geglu_backward", pack_size({op.x, op.d_out, op.d_x}), op.d_out.rows, op.d_out.cols,
+      plan, "geglu_backward", Variant({op.d_x}, {op.x, op.d_out}), op.d_out.rows, op.d_out.cols,
       {.x = view_of(op.x), .y = view_of(op.d_out), .out = view_of(op.d_x), .form = form_of(op.form, false)});
 }
 
 void add_op(Plan& plan, const LayerNorm& op) {
   launch_whole_rows(plan, {"layer_norm", op.residual ? "residual_layer_norm" : "layer_norm"},
-                    pack_size({op.x, op.residual, op.sum, op.out}),
+                    Variant({op.x, op.residual, op.sum, op.out}, {op.norm.weight, op.norm.bias}),
                     LayerNormArguments{.shape = whole_rows(op.x),
                                        .x = view_of(op.x),
                                        .residual = view_of(op.residual),
@@ -95,7 +104,7 @@ void add_op(Plan& plan, const LayerNorm& op) {
 }
 
 void add_op(Plan& plan, const Softmax& op) {
-  launch_whole_rows(plan, {"softmax", "softmax"}, pack_size({op.x, op.out}),
+  launch_whole_rows(plan, {"softmax", "softmax"}, Variant({op.x, op.out}),
                     SoftmaxArguments{whole_rows(op.x), view_of(op.x), view_of(op.out), op.scale});
 }
 

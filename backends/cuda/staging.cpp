@@ -31,8 +31,10 @@ char* Staging::take(int64_t bytes) {
 }
 
 void Staging::upload(const void* from, CUdeviceptr to, int64_t bytes) {
-  for (int64_t done = 0; done < bytes; done += segment_bytes) {
-    const int64_t count = std::min(segment_bytes, bytes - done);
+  // In quarters at least, so that the copy engine moves one piece while the next is being staged.
+  const int64_t piece = std::clamp(round_up(bytes / 4, Buffer::alignment), min_piece_bytes, segment_bytes);
+  for (int64_t done = 0; done < bytes; done += piece) {
+    const int64_t count = std::min(piece, bytes - done);
     char* room = take(count);
     std::memcpy(room, static_cast<const char*>(from) + done, count);
     gpu_.driver.check(gpu_.driver.cuMemcpyHtoDAsync(to + done, room, count, gpu_.stream()), "copy to the GPU");

@@ -19,6 +19,7 @@ class Staging {
 
  private:
   static constexpr int64_t segment_bytes = 2 << 20;
+  static constexpr int64_t min_piece_bytes = 128 << 10;
   static constexpr int segments = 4;
 
   // Room for up to a segment, which no pending copy uses.

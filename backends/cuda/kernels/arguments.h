@@ -16,8 +16,8 @@ inline constexpr int scale_block = 32;  // neighbours that share an int8 scale
 
 enum class Element : int32_t { f32, f16, bf16, int8 };
 
-// Activation, and the fit of the erf form that stands in for it where the result is rounded to 16 bits.
-enum class Form : int32_t { none, erf, tanh, quick, ggml, fitted_erf };
+// Activation. A rough form is within 3e-4 x of its own, which serves where operands or results are 16 bits wide.
+enum class Form : int32_t { none, erf, tanh, quick, ggml, rough_erf, rough_tanh, rough_quick, rough_ggml };
 
 // Null `data` is an operand that was left out.
 struct View {
@@ -118,8 +118,12 @@ struct FewRowsArguments {
   static constexpr int rows_per_block = 8;
   static constexpr int tile_cols = 16;
   static constexpr int chunk = 32;             // inputs that a warp takes with one load
-  static constexpr int chunks_in_flight = 10;  // of x, in each warp
-  static constexpr int max_warps = 16;
+  static constexpr int chunk_batch = 5;  // chunks that a warp takes without a branch
+  static constexpr int block_norm_packs = 2;
+  // The fewest without spills, which cost a microsecond. What is left over lets later kernels start.
+  static constexpr int registers = 96;
+  static constexpr int one_row_registers = 72;
+static constexpr int max_warps = 16;
   static constexpr int row_padding = 64;  // bytes, which put neighbouring rows in different banks
 
   LinearArguments linear;
@@ -141,6 +145,7 @@ inline constexpr int warpgroup_rows = 64;
 
 struct HopperLinearArguments {
   static constexpr int max_stages = 8;
+  static constexpr int row_padding = 8;  // elements, after each row of results in shared memory
 
   TensorMap x;
   TensorMap weights;
@@ -191,7 +196,7 @@ struct HopperAttentionArguments {
   static constexpr int stages = 4;
   static constexpr int max_warpgroups = 4;
 
-  TensorMap q;
+  
   TensorMap k;
   TensorMap v;
   AttentionArguments shape;
@@ -294,6 +299,7 @@ struct RowShape {
 
 struct ElementwiseArguments {
   static constexpr int packs = 2;  // for each thread
+  static constexpr int max_team = 256;
 
   RowShape shape;
   View x;
@@ -303,9 +309,11 @@ struct ElementwiseArguments {
 };
 
 // Of its row, a thread keeps so many packs in registers from the first pass to the second.
-inline constexpr int kept_packs = 4;
+inline constexpr int kept_packs = 5;
 
 struct LayerNormArguments {
+  static constexpr int max_team = 768;
+
   RowShape shape;
   View x;
   View residual;
@@ -317,6 +325,8 @@ struct LayerNormArguments {
 };
 
 struct SoftmaxArguments {
+  static constexpr int max_team = max_threads;
+
   RowShape shape;
   View x;
   View out;

@@ -1,6 +1,6 @@
 // Flash attention on wgmma, for f16 heads of 64 without a mask. A block is up to four warpgroups of 64 queries each,
-// which share a ring of 128-key tiles. They drift apart, so one's exponentials overlap another's products. Bound by
-// those two, which take equally long.
+// which share a ring of 128-key tiles and take them 64 keys at a time: while a warpgroup works out the weights of one
+// span, the tensor cores apply those of the last. Bound by the exponentials and the products, which take equally long.
 #include "backends/cuda/kernels/online_softmax.cuh"
 #include "backends/cuda/kernels/warpgroup.cuh"
 
@@ -9,91 +9,122 @@ namespace {
 
 using Arguments = HopperAttentionArguments;
 constexpr int tile_keys = Arguments::tile_keys;
+constexpr int span_keys = tile_keys / 2;
 constexpr int stages = Arguments::stages;
-// A stage is refilled two tiles after its use, so the thread that does it seldom waits for a slower warpgroup.
+// A stage is refilled well after its use, so the warp that does it seldom waits for a slower warpgroup.
 constexpr int tiles_ahead = stages - 2;
 
-struct Shared {
-  char queries[Arguments::max_warpgroups][warpgroup_tile_bytes];
-  char keys[stages][tile_keys * tile_row_bytes];
-  char values[stages][tile_keys * tile_row_bytes];
+struct Ring {
+  char keys[2 * stages][span_keys * tile_row_bytes];
+  char values[2 * stages][span_keys * tile_row_bytes];
   Barrier full[stages];
   Barrier free[stages];
+
+  PINNA_INLINE void start_tile(const Arguments& op, Corner head, unsigned tile) {
+    const int stage = tile % stages;
+    head.row = tile * tile_keys;
+    free[stage].await((tile / stages + 1) % 2);
+    full[stage].arrive_expecting(2 * tile_keys * tile_row_bytes);
+    start_tile_load(keys[2 * stage], op.k, head, full[stage]);
+    start_tile_load(values[2 * stage], op.v, head, full[stage]);
+  }
+
+  PINNA_INLINE void await_span(unsigned span) {
+    if (span % 2 == 0) full[span / 2 % stages].await(span / 2 / stages % 2);
+  }
+
+  PINNA_INLINE void release_span(unsigned span) {
+    if (span % 2 == 1 && lane_index() == 0) free[span / 2 % stages].arrive();
+  }
 };
 
-// The first tile brings the queries with it.
-PINNA_INLINE void start_tile(const Arguments& op, Shared& shared, Corner queries, int tile) {
-  const int stage = tile % stages;
-  const Corner keys{queries.col, tile * tile_keys, queries.sequence};
-  const int query_bytes = tile == 0 ? blockDim.x / warpgroup_size * warpgroup_tile_bytes : 0;
-  shared.free[stage].await((tile / stages + 1) % 2);
-  shared.full[stage].arrive_expecting(2 * tile_keys * tile_row_bytes + query_bytes);
-  if (tile == 0) start_tile_load(shared.queries, op.q, queries, shared.full[stage]);
-  start_tile_load(shared.keys[stage], op.k, keys, shared.full[stage]);
-  start_tile_load(shared.values[stage], op.v, keys, shared.full[stage]);
-}
+class Queries {
+ public:
+  uint4 q[head_steps];
+  OnlineSoftmax softmax;
 
-PINNA_INLINE void absorb(OnlineSoftmax& softmax, const char* queries, const char* keys, const char* values, int seen,
-                         float scale) {
-  float scores[tile_keys / 8][4];
-  start_tile_product(scores, queries, keys, false);
-  await_products();
-  pin(scores);
-  if (seen < tile_keys) hide_keys(scores, seen, seen);
-  softmax.weigh(scores, scale);
-
-  uint4 weights[tile_keys / 16];
+  PINNA_INLINE void start_scores(const Ring& ring, unsigned span) {
+    const uint64_t keys = describe_tile(ring.keys[span % (2 * stages)]);
+    open_products();
 #pragma unroll
-  for (int step = 0; step < tile_keys / 16; ++step)
-    weights[step] = pack_fragments(scores[2 * step], scores[2 * step + 1]);
-  pin(softmax.out);
-  open_products();
-#pragma unroll
-  for (int step = 0; step < tile_keys / 16; ++step) {
-    start_transposed_product(softmax.out, weights[step], describe_tile(values) + step * tile_row_bytes);
+    for (int step = 0; step < head_steps; ++step) start_product<false>(scores_, q[step], keys + 2 * step, step > 0);
+    close_products();
   }
-  close_products();
-  await_products();
-  pin(softmax.out);
-}
+
+  PINNA_INLINE void start_values(const Ring& ring, unsigned span) {
+    const uint64_t values = describe_tile(ring.values[span % (2 * stages)]);
+    pin(softmax.out);
+    open_products();
+#pragma unroll
+    for (int step = 0; step < span_keys / 16; ++step) start_product<true>(softmax.out, weights_[step], values + step * tile_row_bytes, true);
+    close_products();
+  }
+
+  // `Pending` is 1 if start_values came after start_scores. All products have ended on return.
+  template <int Pending>
+  PINNA_INLINE void weigh(int seen, float scale) {
+    await_products<Pending>();
+    pin(scores_);
+    if (seen < span_keys) hide_keys(scores_, seen, seen);
+    const OnlineSoftmax::Fade fade = softmax.weigh(scores_, scale);
+    pin(scores_);
+    await_products();
+    pin(softmax.out);
+    softmax.apply(fade);
+#pragma unroll
+    for (int step = 0; step < span_keys / 16; ++step) weights_[step] = pack_fragments(scores_[2 * step], scores_[2 * step + 1]);
+  }
+
+ private:
+  float scores_[span_keys / 8][4];
+  uint4 weights_[span_keys / 16];
+};
 
 }  // namespace
 
-PINNA_KERNEL(Arguments::max_warpgroups* warpgroup_size, 1) attention_hopper(const __grid_constant__ Arguments op) {
-  Shared& shared = *reinterpret_cast<Shared*>(dynamic_shared());
+PINNA_KERNEL(Arguments::max_warpgroups * warpgroup_size, 1) attention_hopper(const __grid_constant__ Arguments op) {
+  Ring& ring = *reinterpret_cast<Ring*>(dynamic_shared());
   const AttentionArguments& shape = op.shape;
   release_next_kernel();
+  const int warp = warp_index();
+  const int warps = blockDim.x / warp_size;
   if (threadIdx.x == 0) {
-    prefetch_map(op.q);
     prefetch_map(op.k);
     prefetch_map(op.v);
-    for (Barrier& barrier : shared.full) barrier.initialise(1);
-    for (Barrier& barrier : shared.free) barrier.initialise(blockDim.x / warp_size);
+    for (Barrier& barrier : ring.full) barrier.initialise(1);
+    for (Barrier& barrier : ring.free) barrier.initialise(warps);
     publish_barriers();
   }
   __syncthreads();
-  const int block_queries = blockDim.x / warpgroup_size * warpgroup_rows;
-  const int query_tiles = (shape.queries + block_queries - 1) / block_queries;
-  const Corner corner{static_cast<int>(blockIdx.y * head_size),
-                      static_cast<int>(blockIdx.x % query_tiles * block_queries),
-                      static_cast<int>(blockIdx.x / query_tiles)};
-  const int tiles = (shape.keys + tile_keys - 1) / tile_keys;
-  const int warp = warp_index();
+  const Corner head{static_cast<int>(blockIdx.y * head_size), 0, static_cast<int>(blockIdx.z)};
+  const int first_query = (blockIdx.x * warps + warp) * 16;
+  const auto rows_of = [&](const View& view) { return row_of<__half>(view, int64_t{head.sequence} * shape.queries) + head.col; };
+  const auto start_tile = [&](int tile) {
+    if (lane_index() == 0 && tile * tile_keys < shape.keys) ring.start_tile(op, head, tile);
+    __syncwarp();
+  };
   await_earlier_kernels();
 
-  for (int tile = 0; threadIdx.x == 0 && tile < min(tiles_ahead, tiles); ++tile) start_tile(op, shared, corner, tile);
-  OnlineSoftmax softmax;
-  for (int tile = 0; tile < tiles; ++tile) {
-    if (threadIdx.x == 0 && tile + tiles_ahead < tiles) start_tile(op, shared, corner, tile + tiles_ahead);
-    __syncwarp();
-    const int stage = tile % stages;
-    shared.full[stage].await(tile / stages % 2);
-    absorb(softmax, shared.queries[warp / warpgroup_warps], shared.keys[stage], shared.values[stage],
-           shape.keys - tile * tile_keys, shape.scale);
-    if (lane_index() == 0) shared.free[stage].arrive();
+  if (warp < tiles_ahead) start_tile(warp);
+  Queries queries;
+  load_queries(queries.q, rows_of(shape.q), shape.q.stride, first_query, shape.queries);
+  ring.await_span(0);
+  queries.start_scores(ring, 0);
+  queries.weigh<0>(shape.keys, shape.scale);
+  int span = 1;
+  // The warps take turns to refill the ring.
+  for (int own_turn = 2 * warp + 1; span * span_keys < shape.keys; ++span) {
+    ring.await_span(span);
+    queries.start_scores(ring, span);
+    queries.start_values(ring, span - 1);
+    if (span == own_turn) start_tile(span / 2 + tiles_ahead), own_turn += 2 * warps;
+    queries.weigh<1>(shape.keys - span * span_keys, shape.scale);
+    ring.release_span(span - 1);
   }
-  softmax.store(row_of<__half>(shape.out, int64_t{corner.sequence} * shape.queries) + corner.col, shape.out.stride,
-                corner.row + warp * 16, shape.queries);
+  queries.start_values(ring, span - 1);
+  await_products();
+  pin(queries.softmax.out);
+  queries.softmax.store(rows_of(shape.out), shape.out.stride, first_query, shape.queries);
 }
 
 }  // namespace pinna::cuda

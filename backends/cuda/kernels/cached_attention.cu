@@ -13,7 +13,7 @@ constexpr int teams = threads / team_lanes;
 class HeadReader {
  public:
   PINNA_INLINE HeadReader(const CachedAttentionArguments& op, int head)
-      : op_(op), head_(head), q_(Row(op.q, blockIdx.x, head * head_size).load<4>(col())) {}
+      : op_(op), head_(head), q_(Row<>(op.q, blockIdx.x, head * head_size).load<4>(col())) {}
 
   PINNA_INLINE static int col() { return threadIdx.x % team_lanes * 4; }
 
@@ -27,7 +27,7 @@ class HeadReader {
 
  private:
   PINNA_INLINE Pack<4> read(int plane, CachePlace place) const {
-    return Row({op_.cache.data, 1, op_.cache.type}, op_.cache.index(plane, place)).load<4>(col());
+    return Row<>({op_.cache.data, 1, op_.cache.type}, op_.cache.index(plane, place)).load<4>(col());
   }
 
   const CachedAttentionArguments& op_;

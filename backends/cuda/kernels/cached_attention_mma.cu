@@ -122,30 +122,58 @@ PINNA_INLINE Part merge(const float* row, int stride, int count) {
 PINNA_INLINE void store_result(const CachedAttentionArguments& op, int row, const Part& part) {
   const float inverse = part.total.y == 0 ? 0 : __fdividef(1, part.total.y);
   const int col = blockIdx.y * head_size + lane_index() * 2;
-  store(op.out, row, col, part.values.x * inverse);
-  store(op.out, row, col + 1, part.values.y * inverse);
+  *reinterpret_cast<uint32_t*>(row_of<__half>(op.out, row) + col) = pack_halves(part.values.x * inverse, part.values.y * inverse);
 }
 
-// Where the blocks of one head leave their parts, and which of them goes on to merge these.
+// Where the blocks of one head leave their parts, as [row][block], and which of them goes on to merge these.
+#if __CUDA_ARCH__ >= 900
+
+// The parts go straight to the first block's shared memory and count themselves there, so that nobody needs a fence.
 class Meeting {
  public:
-#if __CUDA_ARCH__ >= 900
-  PINNA_INLINE Meeting(const Arguments&, int) {
+  PINNA_INLINE Meeting(const Arguments&, const RowTile& rows)
+      : arrival_(*reinterpret_cast<Barrier*>(dynamic_shared() + blockDim.x / warp_size * Arguments::chunk_bytes)) {
     if (gridDim.x == 1) return;
-    meet_cluster();  // a block's shared memory is there only once it runs
-    own_ = reinterpret_cast<float*>(dynamic_shared() + blockDim.x / warp_size * Arguments::chunk_bytes);
-    parts_ = static_cast<float*>(__cluster_map_shared_rank(own_, 0));
+    if (threadIdx.x == 0 && blockIdx.x == 0) {
+      arrival_.initialise(1);
+      arrival_.arrive_expecting(rows.count * gridDim.x * (head_size + 2) * sizeof(float));
+      publish_barriers();
+    }
+    __syncwarp();
+    meet_cluster();
+  }
+
+  PINNA_INLINE void leave(const Part& part, int row) const {
+    const float* to = parts() + (row * gridDim.x + blockIdx.x) * part_floats;
+    send_to_first_block(to + lane_index() * 2, part.values, arrival_);
+    if (lane_index() == 0) send_to_first_block(to + head_size, part.total, arrival_);
   }
 
   PINNA_INLINE const float* arrive() const {
-    synchronise_cluster();
-    return blockIdx.x == 0 ? own_ : nullptr;
+    if (blockIdx.x != 0) return nullptr;
+    arrival_.await(0);
+    return parts();
   }
+
+ private:
+  PINNA_INLINE const float* parts() const { return reinterpret_cast<const float*>(&arrival_ + 1); }
+
+  Barrier& arrival_;
+};
+
 #else
-  PINNA_INLINE Meeting(const Arguments& op, int rows) {
+
+// The parts go through L2, and the last block to draw a ticket merges them.
+class Meeting {
+ public:
+  PINNA_INLINE Meeting(const Arguments& op, const RowTile&) {
     const int team = blockIdx.z * gridDim.y + blockIdx.y;
-    parts_ = op.parts + int64_t{team} * gridDim.x * rows * part_floats;
+    parts_ = op.parts + int64_t{team} * gridDim.x * min(op.attention.group, Arguments::tile_rows) * part_floats;
     ticket_ = op.tickets + team;
+  }
+
+  PINNA_INLINE void leave(const Part& part, int row) const {
+    part.store(parts_ + (row * gridDim.x + blockIdx.x) * part_floats, lane_index() * 2);
   }
 
   // The count wraps, which leaves it at zero for the next kernel.
@@ -156,24 +184,20 @@ class Meeting {
     __threadfence();
     return last ? parts_ : nullptr;
   }
-#endif
-
-  PINNA_INLINE float* parts() const { return parts_; }
 
  private:
-  float* parts_ = nullptr;
-#if __CUDA_ARCH__ >= 900
-  float* own_ = nullptr;
-#else
+  float* parts_;
   uint32_t* ticket_;
-#endif
 };
+
+#endif
 
 }  // namespace
 
 PINNA_KERNEL(Arguments::max_parts* warp_size, 2) cached_attention_mma(const __grid_constant__ Arguments arguments) {
   const CachedAttentionArguments& op = arguments.attention;
   release_next_kernel();
+  stamp(arguments.next, 0);
   const int warp = warp_index();
   const int warps = blockDim.x / warp_size;
   char* tiles = dynamic_shared() + warp * Arguments::chunk_bytes;
@@ -183,37 +207,41 @@ PINNA_KERNEL(Arguments::max_parts* warp_size, 2) cached_attention_mma(const __gr
   const Chunk first_chunk(op, rows, own_first_key);
   arguments.settled ? first_chunk.start(tiles) : first_chunk.prefetch();
   Chunk(op, rows, own_first_key + key_step).prefetch();
-#if __CUDA_ARCH__ >= 900
-  if (threadIdx.x == 0) prefetch_share(arguments.next);
-#endif
-  const Meeting meeting(arguments, min(op.group, Arguments::tile_rows));
+const Meeting meeting(arguments, rows);
+  stamp(arguments.next, 1);
   await_earlier_kernels();
+  stamp(arguments.next, 2);
 
   WarpAttention<1> attention;
-  attention.load_queries(row_of<__half>(op.q, rows.first) + blockIdx.y * head_size, op.q.stride, 0, rows.count);
+  load_queries(attention.q[0], row_of<__half>(op.q, rows.first) + blockIdx.y * head_size, op.q.stride, 0, rows.count);
+  if (!arguments.settled) first_chunk.start(tiles);
   for (int first_key = own_first_key; first_key < rows.keys; first_key += key_step) {
-    if (first_key != own_first_key) Chunk(op, rows, first_key).start(tiles);
-    if (first_key == own_first_key && !arguments.settled) first_chunk.start(tiles);
     await_copies();
     __syncwarp();
     attention.absorb<chunk_keys>(tiles, tiles + chunk_keys * tile_row_bytes, op.scale, [&](int, auto& scores) {
       hide_keys(scores, rows.seen[0] - first_key, rows.seen[1] - first_key);
     });
     __syncwarp();
+    Chunk(op, rows, first_key + key_step).start(tiles);
   }
+  stamp(arguments.next, 3);
   store_parts(attention.softmax[0], reinterpret_cast<float*>(tiles), rows.count);
   __syncthreads();
 
   for (int row = warp; row < rows.count; row += warps) {
     const Part part = merge(reinterpret_cast<float*>(dynamic_shared()) + row * part_floats,
                             Arguments::chunk_bytes / sizeof(float), warps);
-    gridDim.x == 1 ? store_result(op, rows.first + row, part)
-                   : part.store(meeting.parts() + (row * gridDim.x + blockIdx.x) * part_floats, lane_index() * 2);
+    gridDim.x == 1 ? store_result(op, rows.first + row, part) : meeting.leave(part, row);
   }
+  stamp(arguments.next, 4);
   const float* parts = gridDim.x == 1 ? nullptr : meeting.arrive();
   for (int row = warp; parts != nullptr && row < rows.count; row += warps) {
     store_result(op, rows.first + row, merge(parts + row * gridDim.x * part_floats, part_floats, gridDim.x));
   }
+  stamp(arguments.next, 5);
+#if __CUDA_ARCH__ >= 900
+  if (threadIdx.x == blockDim.x - 1) prefetch_share(arguments.next);
+#endif
 }
 
 }  // namespace pinna::cuda

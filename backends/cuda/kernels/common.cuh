@@ -46,6 +46,14 @@ PINNA_INLINE void take_turn() {
 
 PINNA_INLINE void prefetch_line(const void* address) { asm volatile("prefetch.global.L2 [%0];" ::"l"(address)); }
 
+PINNA_INLINE void stamp(Prefetch next, int index) {  // TEMPORARY
+#ifdef STAMPS  // TEMPORARY
+  if (next.data == nullptr || next.bytes != 0 || threadIdx.x + blockIdx.x + blockIdx.y + blockIdx.z != 0) return;  // TEMPORARY
+  uint64_t time; asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(time)::"memory");  // TEMPORARY
+  ((uint64_t*)next.data)[index] = time; ((uint64_t*)next.data)[8 + index] = clock64(); // TEMPORARY
+#endif  // TEMPORARY
+}  // TEMPORARY
+
 // ---- Elements
 
 PINNA_INLINE int size_of(Element type) { return type == Element::f32 ? 4 : 2; }
@@ -53,6 +61,10 @@ PINNA_INLINE int size_of(Element type) { return type == Element::f32 ? 4 : 2; }
 template <class T>
 PINNA_INLINE T* row_of(const View& view, int64_t row) {
   return static_cast<T*>(view.data) + row * view.stride;
+}
+
+PINNA_INLINE char* address_of(const View& view, int64_t row, int col) {
+  return static_cast<char*>(view.data) + (row * view.stride + col) * size_of(view.type);
 }
 
 PINNA_INLINE float half_to_float(uint16_t bits) { return __half2float(__ushort_as_half(bits)); }
@@ -123,6 +135,12 @@ PINNA_INLINE T reduce_block(T value, Combine combine, T neutral) {
   if (lane_index() == 0) of_warp[threadIdx.x / warp_size] = value;
   __syncthreads();
   return reduce_lanes(lane_index() < blockDim.x / warp_size ? of_warp[lane_index()] : neutral, combine);
+}
+
+// exp2f, less its care for subnormal results.
+PINNA_INLINE float fast_exp2(float x) {
+  asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
 }
 
 // What to subtract before exp: where everything is minus infinity, that would make NaNs.

@@ -10,12 +10,12 @@ PINNA_INLINE void unfold(const UnfoldArguments& op) {
   take_turn();
   const int64_t sequence = blockIdx.x / op.out_frames;
   const int64_t first_frame = int64_t{blockIdx.x % op.out_frames} * op.stride - op.padding;
-  const Row out(op.out, blockIdx.x);
+  const Row<> out(op.out, blockIdx.x);
   for (int col = threadIdx.x * N; col < op.out_cols; col += blockDim.x * N) {
     const int tap = col / op.channels;
     const int64_t frame = first_frame + tap;
     const bool inside = tap < op.taps && frame >= 0 && frame < op.frames;
-    out.store(col, inside ? Row(op.x, sequence * op.frames + frame).load<N>(col - tap * op.channels) : Pack<N>{});
+    out.store(col, inside ? Row<>(op.x, sequence * op.frames + frame).load<N>(col - tap * op.channels) : Pack<N>{});
   }
 }
 

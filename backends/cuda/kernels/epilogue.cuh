@@ -11,37 +11,40 @@ PINNA_INLINE int64_t cache_index(const Epilogue& epilogue, CachePlace place, int
   return epilogue.cache.index(cache_col / head_size, place) + cache_col % head_size;
 }
 
-// One element of the result. Its parts are apart so that a kernel can fetch each before it has the sum.
+// One element of the result. Its parts are apart so that a kernel can have all but the sum at hand beforehand.
 class Outcome {
  public:
-  // Reads only what Plan::early has cleared.
-  PINNA_INLINE Outcome(const Epilogue& epilogue, int row, int col) : epilogue_(epilogue), row_(row), col_(col) {
+  // Reads only what Plan::early has cleared. Nothing is written unless it is `wanted`.
+  PINNA_INLINE Outcome(const Epilogue& epilogue, int row, int col, bool wanted) {
+    if (!wanted) return;
     if (epilogue.bias.data != nullptr) bias_ = load(epilogue.bias, 0, col);
-    if (col >= epilogue.out_cols) place_ = *epilogue.places[row];
-  }
-
-  PINNA_INLINE void fetch_residual() {
-    if (epilogue_.residual.data == nullptr) return;
-    residual_ = load(epilogue_.residual, row_ < epilogue_.residual_rows ? row_ : row_ % epilogue_.residual_rows, col_);
-  }
-
-  PINNA_INLINE void finish(float sum) const {
-    float value[] = {sum + bias_};
-    activate(epilogue_.form, value);
-    if (col_ < epilogue_.out_cols) {
-      store(epilogue_.out, row_, col_, value[0] + residual_);
-    } else if (place_.slot != no_slot) {
-      store(epilogue_.cache.data, epilogue_.cache.type, cache_index(epilogue_, place_, col_), value[0]);
+    if (epilogue.residual.data != nullptr) residual_ = address_of(epilogue.residual, row % epilogue.residual_rows, col);
+    if (col < epilogue.out_cols) {
+      target_ = address_of(epilogue.out, row, col);
+      type_ = epilogue.out.type;
+    } else if (const CachePlace place = *epilogue.places[row]; place.slot != no_slot) {
+      type_ = epilogue.cache.type;
+      target_ = address_of({epilogue.cache.data, 1, type_}, cache_index(epilogue, place, col), 0);
     }
   }
 
+  PINNA_INLINE bool is_wanted() const { return target_ != nullptr; }
+
+  PINNA_INLINE float fetch_residual(const Epilogue& epilogue) const {
+    return residual_ != nullptr ? load(residual_, epilogue.residual.type, 0) : 0;
+  }
+
+  PINNA_INLINE void finish(Form form, float sum, float residual) const {
+    float value[] = {sum + bias_};
+    activate(form, value);
+    store(target_, type_, 0, value[0] + residual);
+  }
+
  private:
-  const Epilogue& epilogue_;
-  int row_;
-  int col_;
+  char* target_ = nullptr;
+  const char* residual_ = nullptr;
+  Element type_ = Element::f32;
   float bias_ = 0;
-  float residual_ = 0;
-  CachePlace place_{};
 };
 
 }  // namespace pinna::cuda

@@ -1,5 +1,5 @@
 // The quick end of a tensor-core product, for a warp's 16 rows. The columns are a multiple of 16, the bias is f32, the
-// form is none or the fitted one, and the result is either f32 with any f32 residual or f16 with none.
+// form is none or rough_erf, and the result is either f32 with any f32 residual or f16 with none.
 #pragma once
 
 #include "backends/cuda/kernels/epilogue.cuh"
@@ -23,14 +23,14 @@ PINNA_INLINE void add_bias_and_activate(float (&sums)[Count][4], const float* bi
   }
   if (form == Form::none) return;
 #pragma unroll
-  for (int i = 0; i < Count * 4; ++i) sums[i / 4][i % 4] *= fitted_normal_cdf(sums[i / 4][i % 4]);
+  for (int i = 0; i < Count * 4; ++i) sums[i / 4][i % 4] *= gate_of<Form::rough_erf>(sums[i / 4][i % 4]);
 }
 
 template <int Count>
 struct Residual {
   float2 pairs[2][Count];
 
-  Residual() = default;
+  
 
   PINNA_INLINE Residual(const Epilogue& epilogue, Patch patch) {
 #pragma unroll

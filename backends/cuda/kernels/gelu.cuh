@@ -11,45 +11,48 @@ inline constexpr float tanh_form_cubic = 0.044715F;
 inline constexpr float quick_form_scale = 1.702F;
 
 PINNA_INLINE float sigmoid(float x) { return 1 / (1 + expf(-x)); }
-PINNA_INLINE float normal_cdf(float x) { return 0.5F + 0.5F * erff(x * inverse_sqrt_2); }
-PINNA_INLINE float tanh_form_gate(float x) { return sigmoid(tanh_form_scale * x * (1 + tanh_form_cubic * x * x)); }
 PINNA_INLINE float round_to_half(float x) { return __half2float(__float2half_rn(x)); }
 
-// The normal distribution as the tanh of an odd quintic: a third of erff's instructions, and within 3e-4 of it.
-PINNA_INLINE float fitted_normal_cdf(float x) {
-  constexpr float saturated = 64;  // the quintic turns back further out
-  const float square = fminf(x * x, saturated);
-  float value = x * (0.797507884F + square * (0.0370056460F - 0.000351516789F * square));
-  asm("tanh.approx.f32 %0, %0;" : "+f"(value));
-  return 0.5F + 0.5F * value;
+// sigmoid(2 x)
+PINNA_INLINE float rough_sigmoid(float x) {
+  asm("tanh.approx.f32 %0, %0;" : "+f"(x));
+  return 0.5F + 0.5F * x;
+}
+
+// What GELU multiplies x by.
+template <Form form>
+PINNA_INLINE float gate_of(float x) {
+  if constexpr (form == Form::erf) return 0.5F + 0.5F * erff(x * inverse_sqrt_2);
+  if constexpr (form == Form::tanh) return sigmoid(tanh_form_scale * x * (1 + tanh_form_cubic * x * x));
+  if constexpr (form == Form::quick) return sigmoid(quick_form_scale * x);
+  if constexpr (form == Form::rough_tanh) return rough_sigmoid(x * (tanh_form_scale / 2 + tanh_form_scale / 2 * tanh_form_cubic * (x * x)));
+  if constexpr (form == Form::rough_quick) return rough_sigmoid(quick_form_scale / 2 * x);
+  if constexpr (form == Form::rough_erf) {
+    // A fitted odd quintic, at a third of erff's instructions. It would turn back further out.
+    const float square = fminf(x * x, 64);
+    return rough_sigmoid(x * (0.797507884F + square * (0.0370056460F - 0.000351516789F * square)));
+  }
 }
 
 template <Form form>
 PINNA_INLINE float gelu(float x) {
-  if constexpr (form == Form::ggml) {
+  if constexpr (form == Form::ggml || form == Form::rough_ggml) {
     constexpr float limit = 10;
-    return x <= -limit ? 0 : x >= limit ? x : round_to_half(gelu<Form::tanh>(round_to_half(x)));
+    const float rounded = round_to_half(x);
+    const float gate = gate_of<form == Form::ggml ? Form::tanh : Form::rough_tanh>(rounded);
+    return x <= -limit ? 0 : x >= limit ? x : round_to_half(rounded * gate);
   } else {
-    const float gate = form == Form::erf     ? normal_cdf(x)
-                       : form == Form::tanh  ? tanh_form_gate(x)
-                       : form == Form::quick ? sigmoid(quick_form_scale * x)
-                                             : fitted_normal_cdf(x);
-    return x == -INFINITY ? 0 : x * gate;
+    return x == -INFINITY ? 0 : x * gate_of<form>(x);
   }
 }
 
 template <Form form>
 PINNA_INLINE float gelu_slope(float x) {
-  if constexpr (form == Form::erf) {
-    constexpr float inverse_sqrt_2_pi = 0.3989422804014327F;
-    return normal_cdf(x) + x * inverse_sqrt_2_pi * expf(-0.5F * x * x);
-  } else if constexpr (form == Form::tanh) {
-    const float gate = tanh_form_gate(x);
-    return gate + x * gate * (1 - gate) * tanh_form_scale * (1 + 3 * tanh_form_cubic * x * x);
-  } else {
-    const float gate = sigmoid(quick_form_scale * x);
-    return gate + x * gate * (1 - gate) * quick_form_scale;
-  }
+  constexpr float inverse_sqrt_2_pi = 0.3989422804014327F;
+  const float gate = gate_of<form>(x);
+  if (form == Form::erf) return gate + x * inverse_sqrt_2_pi * expf(-0.5F * x * x);
+  const float inner_slope = form == Form::tanh ? tanh_form_scale * (1 + 3 * tanh_form_cubic * x * x) : quick_form_scale;
+  return gate + x * gate * (1 - gate) * inner_slope;
 }
 
 template <Form form, int Count>
@@ -60,13 +63,17 @@ PINNA_INLINE void activate(float (&values)[Count]) {
 
 template <int Count>
 PINNA_INLINE void activate(Form form, float (&values)[Count]) {
+  // The models' two come before the jump table, which costs a load.
+  if (form == Form::none) return;
+  if (form == Form::rough_erf) return activate<Form::rough_erf>(values);
   switch (form) {
-    case Form::none: break;
     case Form::erf: return activate<Form::erf>(values);
     case Form::tanh: return activate<Form::tanh>(values);
     case Form::quick: return activate<Form::quick>(values);
     case Form::ggml: return activate<Form::ggml>(values);
-    case Form::fitted_erf: return activate<Form::fitted_erf>(values);
+    case Form::rough_tanh: return activate<Form::rough_tanh>(values);
+    case Form::rough_quick: return activate<Form::rough_quick>(values);
+    default: return activate<Form::rough_ggml>(values);
   }
 }
 

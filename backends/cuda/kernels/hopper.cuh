@@ -58,7 +58,13 @@ PINNA_INLINE void publish_barriers() {
 
 // For a meeting that orders no memory, and so need not wait for this thread's stores.
 PINNA_INLINE void meet_cluster() { asm volatile("barrier.cluster.arrive.relaxed; barrier.cluster.wait;" ::: "memory"); }
-PINNA_INLINE void synchronise_cluster() { asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory"); }
+
+// Stores at the twin of `to` in the cluster's first block, and counts the bytes at the barrier's twin.
+PINNA_INLINE void send_to_first_block(const float* to, float2 values, const Barrier& barrier) {
+  asm volatile("{ .reg .b32 to, twin; mapa.shared::cluster.u32 to, %0, 0; mapa.shared::cluster.u32 twin, %1, 0;"
+      " st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v2.f32 [to], {%2, %3}, [twin]; }"
+      ::"r"(shared_address(to)), "r"(barrier.address()), "f"(values.x), "f"(values.y) : "memory");
+}
 
 PINNA_INLINE void start_bulk_load(void* to, const void* from, int bytes, const Barrier& barrier) {
   asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::"r"(

@@ -10,28 +10,33 @@ struct Moments {
   float mean = 0;
   float squares = 0;
 
-  template <int N>
-  PINNA_INLINE void add(const Pack<N>& pack) {
-    float sum = 0;
-#pragma unroll
-    for (const float value : pack.values) sum += value;
-    const float pack_mean = sum * (1.0F / N);
-#pragma unroll
-    for (const float value : pack.values) squares += (value - pack_mean) * (value - pack_mean);
-    const float share = N / (count + N);
-    const float step = pack_mean - mean;
-    squares += count * share * step * step;
-    mean += share * step;
-    count += N;
+  PINNA_INLINE void add(const Moments& other) {
+    if (count == 0) {
+      *this = other;
+    } else if (other.count > 0) {
+      const float share = other.count / (count + other.count);
+      const float step = other.mean - mean;
+      *this = {count + other.count, mean + share * step, squares + other.squares + count * share * step * step};
+    }
   }
 };
 
-template <int N, class Source>
+template <class Share>
+PINNA_INLINE Moments moments_of_held(Share& share) {
+  Moments held;
+  share.each([&]<int N>(int, const Pack<N>&) { held.count += N; });
+  share.each_value([&](float value) { held.mean += value; });
+  held.mean /= fmaxf(held.count, 1);
+  share.each_value([&](float value) { held.squares += (value - held.mean) * (value - held.mean); });
+  return held;
+}
+
+template <class Kind, class Source>
 PINNA_INLINE void normalise(const LayerNormArguments& op, int64_t row, const Source& source) {
-  const Row out(op.out, row);
-  RowShare<N, kept_packs, Source> share(source, out, op.shape.cols);
+  const Row<Kind> out(op.out, row);
+  auto share = share_row<kept_packs>(source, out, op.shape.cols);
   Moments own;
-  share.first_pass([&](int, const auto& x) { own.add(x); });
+  share.first_pass([&] { own.add(moments_of_held(share)); });
 
   const float mean = reduce_team(own.count * own.mean, Sum{}, 0) / op.shape.cols;
   const float squares = reduce_team(own.squares + own.count * (own.mean - mean) * (own.mean - mean), Sum{}, 0);
@@ -39,24 +44,26 @@ PINNA_INLINE void normalise(const LayerNormArguments& op, int64_t row, const Sou
   if (threadIdx.x == 0 && op.mean != nullptr) op.mean[row] = mean;
   if (threadIdx.x == 0 && op.inverse_deviation != nullptr) op.inverse_deviation[row] = inverse_deviation;
 
-  share.second_pass([&]<int M>(int col, Pack<M> x) {
-    const Pack<M> weight = Row(op.norm.weight, 0).load<M>(col);
-    const Pack<M> bias = Row(op.norm.bias, 0).load<M>(col);
-    if (op.sum.data != nullptr) Row(op.sum, row).store(col, x);
+  const auto parameters = both(LooseRow<Kind>(op.norm.weight, 0), LooseRow<Kind>(op.norm.bias, 0));
+  share.second_pass([&](bool) {
+    share.each([&]<int N>(int col, Pack<N>& x) {
+      const auto [weight, bias] = parameters.unpack(parameters.template fetch<N>(col));
+      if (op.sum.data != nullptr) Row<Kind>(op.sum, row).store(col, x);
 #pragma unroll
-    for (int i = 0; i < M; ++i) x[i] = (x[i] - mean) * inverse_deviation * weight[i] + bias[i];
-    out.store(col, x);
+      for (int i = 0; i < N; ++i) x[i] = (x[i] - mean) * inverse_deviation * weight[i] + bias[i];
+      out.store(col, x);
+    });
   });
 }
 
-template <int N>
+template <class Kind>
 PINNA_INLINE void layer_norm(const LayerNormArguments& op, int64_t row) {
-  normalise<N>(op, row, Row(op.x, row));
+  normalise<Kind>(op, row, Row<Kind>(op.x, row));
 }
 
-template <int N>
+template <class Kind>
 PINNA_INLINE void residual_layer_norm(const LayerNormArguments& op, int64_t row) {
-  normalise<N>(op, row, RowSum{{{op.x, row}, {op.residual, row}}});
+  normalise<Kind>(op, row, RowSum<Row<Kind>, Row<Kind>>{{{op.x, row}, {op.residual, row}}});
 }
 
 }  // namespace

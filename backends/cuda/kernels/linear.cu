@@ -15,10 +15,8 @@ constexpr int warps = threads / warp_size;
 constexpr int staged = tile / warps;  // rows of each operand that a warp brings to shared memory
 
 __device__ __noinline__ void finish_element(const Epilogue& epilogue, int row, int col, float sum) {
-  if (row >= epilogue.rows || col >= epilogue.cols) return;
-  Outcome outcome(epilogue, row, col);
-  outcome.fetch_residual();
-  outcome.finish(sum);
+  const Outcome outcome(epilogue, row, col, row < epilogue.rows && col < epilogue.cols);
+  if (outcome.is_wanted()) outcome.finish(epilogue.form, sum, outcome.fetch_residual(epilogue));
 }
 
 template <Element type>
@@ -102,19 +100,16 @@ PINNA_KERNEL(threads) expand_int8(const ExpandArguments op) {
   }
 }
 
+// Without shared memory, so that it fits beside the products before and after it.
 PINNA_KERNEL(threads) narrow_norm(const NarrowNormArguments op) {
-  __shared__ __align__(16) float weight[max_warp_norm_cols];
-  __shared__ __align__(16) float bias[max_warp_norm_cols];
   release_next_kernel();
-  for (int pack = threadIdx.x; pack < op.cols / 4; pack += blockDim.x) {
-    reinterpret_cast<float4*>(weight)[pack] = row_of<float4>(op.norm.weight, 0)[pack];
-    reinterpret_cast<float4*>(bias)[pack] = row_of<float4>(op.norm.bias, 0)[pack];
-  }
-  __syncthreads();
+  const float* weight = row_of<float>(op.norm.weight, 0);
+  const float* bias = row_of<float>(op.norm.bias, 0);
+  for (int col = threadIdx.x * 32; col < op.cols; col += blockDim.x * 32) prefetch_line(weight + col), prefetch_line(bias + col);
   await_earlier_kernels();
   const int row = blockIdx.x * (blockDim.x / warp_size) + warp_index();
   if (row >= op.rows) return;
-  normalise_to_halves(row_of<float>(op.x, row), op.cols, weight, bias, op.norm.epsilon, row_of<__half>(op.out, row));
+  normalise_in_warp(row_of<float>(op.x, row), op.cols, weight, bias, op.norm.epsilon, row_of<__half>(op.out, row));
 }
 
 }  // namespace pinna::cuda

@@ -24,7 +24,7 @@ class StagedWeights {
     if (threadIdx.x == 0) {
       arrival().initialise(1);
       publish_barriers();
-      prefetch_share(op.next);
+      
     }
     __syncthreads();
 #endif
@@ -85,106 +85,214 @@ class StagedWeights {
   const Arguments& op_;
 };
 
-PINNA_INLINE void stage_norm(const Arguments& op, float* parameters) {
-  for (int col = threadIdx.x * 4; col < op.depth; col += blockDim.x * 4) {
-    start_copy(parameters + col, row_of<float>(op.norm.weight, 0) + col);
-    start_copy(parameters + op.depth + col, row_of<float>(op.norm.bias, 0) + col);
+// A block's rows, and where they are in shared memory: after the weights come any normed rows, and then scratch for
+// the norm and later for the warps' sums.
+struct Rows {
+  int first;
+  int count;
+  char* normed;
+  float* scratch;
+
+  PINNA_INLINE Rows(const Arguments& op, bool has_norm)
+      : first(blockIdx.x * Arguments::rows_per_block),
+        count(min(Arguments::rows_per_block, op.linear.epilogue.rows - first)),
+        normed(dynamic_shared() + op.block_cols * pitch_of(op)),
+        scratch(reinterpret_cast<float*>(normed + (has_norm ? count * pitch_of(op) : 0))) {}
+};
+
+// ---- The ways to come by x. Each is made before the earlier kernels end, and prepare() is called after.
+
+struct PlainInput {
+  static constexpr bool has_norm = false;
+
+  PINNA_INLINE PlainInput(const Arguments&, const Rows&) {}
+  PINNA_INLINE void prepare(const Arguments&, const Rows&) const {}
+};
+
+// A warp takes a row.
+struct WarpNorm {
+  static constexpr bool has_norm = true;
+
+  PINNA_INLINE WarpNorm(const Arguments& op, const Rows& rows) {
+    for (int col = threadIdx.x * 4; col < op.depth; col += blockDim.x * 4) {
+      start_copy(rows.scratch + col, row_of<float>(op.norm.weight, 0) + col);
+      start_copy(rows.scratch + op.depth + col, row_of<float>(op.norm.bias, 0) + col);
+    }
+    close_copy_group();
+    await_copies();
+    __syncthreads();
   }
-  close_copy_group();
+
+  PINNA_INLINE void prepare(const Arguments& op, const Rows& rows) const {
+    const int row = warp_index();
+    if (row >= rows.count) return;
+    normalise_in_warp(row_of<float>(op.linear.x, rows.first + row), op.depth, rows.scratch, rows.scratch + op.depth,
+                      op.norm.epsilon, reinterpret_cast<__half*>(rows.normed + row * pitch_of(op)));
+  }
+};
+
+// The whole block takes the only row.
+struct BlockNorm {
+  static constexpr bool has_norm = true;
+  static constexpr int packs = Arguments::block_norm_packs;
+
+  NormParameters parameters[packs];
+
+  PINNA_INLINE BlockNorm(const Arguments& op, const Rows& rows) {
+#pragma unroll
+    for (int i = 0; i < packs; ++i) {
+      const int col = min((i * blockDim.x + threadIdx.x) * 4, op.depth - 4);
+      parameters[i] = {floats_at(row_of<float>(op.norm.weight, 0), col), floats_at(row_of<float>(op.norm.bias, 0), col)};
+    }
+    if (threadIdx.x < 2 * Arguments::max_warps) rows.scratch[threadIdx.x] = 0;
+    __syncthreads();
+  }
+
+  PINNA_INLINE void prepare(const Arguments& op, const Rows& rows) const {
+    const NormShare<packs> share(row_of<float>(op.linear.x, 0), op.depth, threadIdx.x * 4, blockDim.x * 4);
+    const float2 own = share.warp_sums();
+    if (lane_index() == 0) reinterpret_cast<float2*>(rows.scratch)[threadIdx.x / warp_size] = own;
+    __syncthreads();
+    float2 sums{};
+#pragma unroll
+    for (int i = 0; i < Arguments::max_warps / 2; ++i) {
+      const float4 two = floats_at(rows.scratch, 4 * i);
+      sums = {sums.x + (two.x + two.z), sums.y + (two.y + two.w)};
+    }
+    share.store(sums, op.norm.epsilon, reinterpret_cast<__half*>(rows.normed), [&](int i, int) { return parameters[i]; });
+  }
+};
+
+// A warp's share of one tile: every splits-th chunk of the inputs.
+class WarpShare {
+ public:
+  PINNA_INLINE WarpShare(const Arguments& op, const Rows& rows, bool has_norm)
+      : tile_(warp_index() / op.splits),
+        split_(warp_index() % op.splits),
+        step_(op.splits * chunk_bytes),
+        end_(op.depth * sizeof(__half)),
+        start_(split_ * chunk_bytes + lane_index() % 4 * 16),
+        has_row_(fragment_row() < rows.count),
+        x_(has_norm ? rows.normed + fragment_row() * pitch_of(op) : address_of(op.linear.x, rows.first + fragment_row(), 0)) {
+    const auto weights_row = [&](int row) { return dynamic_shared() + min(tile_ * tile_cols + row, op.block_cols - 1) * pitch_of(op); };
+    upper_ = weights_row(fragment_row());
+    lower_ = weights_row(fragment_row() + 8);
+  }
+
+  // The sums go to scratch as [row][column][split]. ready() is called once, when the first inputs are on their way.
+  template <int Batch, class Ready>
+  PINNA_INLINE void multiply(const Arguments& op, const Rows& rows, Ready ready) const {
+    uint4 inputs[Batch];
+    fetch(start_, inputs);
+    ready();
+    float sums[2][4] = {};
+    for (int first = start_;; first += Batch * step_, fetch(first, inputs)) {
+#pragma unroll
+      for (int i = 0; i < Batch; ++i) {
+        if (i == Arguments::chunk_batch && !is_inside(first + i * step_)) break;
+        const int offset = is_inside(first + i * step_) ? first + i * step_ : 0;
+        const uint4 high = *reinterpret_cast<const uint4*>(upper_ + offset);
+        const uint4 low = *reinterpret_cast<const uint4*>(lower_ + offset);
+        cuda::multiply(sums[0], {high.x, low.x, high.y, low.y}, inputs[i].x, inputs[i].y);
+        cuda::multiply(sums[1], {high.z, low.z, high.w, low.w}, inputs[i].z, inputs[i].w);
+      }
+      if (!is_inside(first + Batch * step_)) break;
+    }
+#pragma unroll
+    for (int i = 0; i < 4; ++i) {
+      const int row = fragment_col() + i % 2;
+      const int output = (row * op.tiles + tile_) * tile_cols + fragment_row() + i / 2 * 8;
+      if (row < rows.count) rows.scratch[output * sums_pitch(op) + split_] = sums[0][i] + sums[1][i];
+    }
+  }
+
+  // Odd, against bank conflicts.
+  PINNA_INLINE static int sums_pitch(const Arguments& op) { return op.splits | 1; }
+
+ private:
+  // The same in all lanes, as a row is whole chunks.
+  PINNA_INLINE bool is_inside(int offset) const { return offset < end_; }
+
+  template <int Batch>
+  PINNA_INLINE void fetch(int first, uint4 (&inputs)[Batch]) const {
+#pragma unroll
+    for (int i = 0; i < Batch; ++i) {
+      const int offset = first + i * step_;
+      inputs[i] = has_row_ && is_inside(offset) ? *reinterpret_cast<const uint4*>(x_ + offset) : uint4{};
+    }
+  }
+
+  int tile_;
+  int split_;
+  int step_;
+  int end_;
+  int start_;
+  bool has_row_;
+  const char* x_;
+  const char* upper_;
+  const char* lower_;
+};
+
+// Thread i has the i-th output of [row][column].
+PINNA_INLINE float sum_of_splits(const Arguments& op, const Rows& rows) {
+  const float* parts = rows.scratch + threadIdx.x * WarpShare::sums_pitch(op);
+  float sums[4] = {};
+#pragma unroll
+  for (int split = 0; split < Arguments::max_warps; ++split) sums[split % 4] += split < op.splits ? parts[split] : 0;
+  return (sums[0] + sums[1]) + (sums[2] + sums[3]);
 }
 
-// A warp's share of one tile. `x` is the lane's row, and the sums go to [row][tile_cols].
-PINNA_INLINE void multiply_share(const Arguments& op, int tile, int split, const char* x, int rows, int cols,
-                                 float* sums) {
-  const int lane_offset = split * chunk_bytes + lane_index() % 4 * 16;
-  const auto weights_row = [&](int row) {
-    return dynamic_shared() + min(tile * tile_cols + row, cols - 1) * pitch_of(op) + lane_offset;
+// The grid is (groups of rows, groups of outputs). There are tiles x splits warps, with 4 splits at least.
+template <class Input>
+PINNA_INLINE void few_rows(const Arguments& op) {
+  release_next_kernel();
+  stamp(op.next, 0);
+  const Epilogue& epilogue = op.linear.epilogue;
+  int first_col = blockIdx.y * op.block_cols;
+  StagedWeights weights(op);
+  weights.start(first_col);
+  const Rows rows(op, Input::has_norm);
+  const WarpShare share(op, rows, Input::has_norm);
+  const auto own_outcome = [&] {
+    const int row = threadIdx.x / (op.tiles * tile_cols);
+    const int col = threadIdx.x % (op.tiles * tile_cols);
+    return Outcome(epilogue, rows.first + row, first_col + col, row < rows.count && col < min(op.block_cols, epilogue.cols - first_col));
   };
-  const char* upper = weights_row(fragment_row());
-  const char* lower = weights_row(fragment_row() + 8);
-  const int step = op.splits * chunk_bytes;
-  const int end = op.depth * sizeof(__half) - split * chunk_bytes;
-  float even[4] = {};
-  float odd[4] = {};
-  for (int first = 0; first < end; first += Arguments::chunks_in_flight * step) {
-    uint4 inputs[Arguments::chunks_in_flight];
-#pragma unroll
-    for (int i = 0; i < Arguments::chunks_in_flight; ++i) {
-      const int offset = first + i * step;
-      inputs[i] =
-          offset < end && fragment_row() < rows ? *reinterpret_cast<const uint4*>(x + lane_offset + offset) : uint4{};
+  Outcome outcome = own_outcome();
+  const Input input(op, rows);
+  stamp(op.next, 1);
+  await_earlier_kernels();
+  stamp(op.next, 2);
+
+  input.prepare(op, rows);
+  stamp(op.next, 3);
+  for (;; outcome = own_outcome()) {
+    const float residual = outcome.fetch_residual(epilogue);
+    if constexpr (Input::has_norm) {
+      weights.await();
+      share.multiply<Arguments::chunk_batch>(op, rows, [] {});
+    } else {
+      share.multiply<2 * Arguments::chunk_batch>(op, rows, [&] { weights.await(); });
     }
-#pragma unroll
-    for (int i = 0; i < Arguments::chunks_in_flight; ++i) {
-      const int offset = first + i * step;
-      if (offset >= end) break;
-      const uint4 high = *reinterpret_cast<const uint4*>(upper + offset);
-      const uint4 low = *reinterpret_cast<const uint4*>(lower + offset);
-      multiply(even, {high.x, low.x, high.y, low.y}, inputs[i].x, inputs[i].y);
-      multiply(odd, {high.z, low.z, high.w, low.w}, inputs[i].z, inputs[i].w);
-    }
+    __syncthreads();
+    stamp(op.next, 4);
+    first_col += gridDim.y * op.block_cols;
+    if (first_col < epilogue.cols) weights.start(first_col);
+    if (outcome.is_wanted()) outcome.finish(epilogue.form, sum_of_splits(op, rows), residual);
+    if (first_col >= epilogue.cols) break;
   }
-#pragma unroll
-  for (int i = 0; i < 4; ++i) {
-    const int row = fragment_col() + i % 2;
-    if (row < rows) sums[row * tile_cols + fragment_row() + i / 2 * 8] = even[i] + odd[i];
-  }
+  stamp(op.next, 5);
+#if __CUDA_ARCH__ >= 900
+  if (threadIdx.x == blockDim.x - 1) prefetch_share(op.next);
+#endif
 }
 
 }  // namespace
 
-// The grid is (groups of rows, groups of outputs), and there are tiles x splits warps, with 4 splits at least.
-// Shared memory: the weights, then with a norm the normed rows, then its parameters and later the warps' sums.
-PINNA_INLINE void few_rows(const Arguments& op) {
-  release_next_kernel();
-  const Epilogue& epilogue = op.linear.epilogue;
-  const int first_row = blockIdx.x * Arguments::rows_per_block;
-  const int rows = min(Arguments::rows_per_block, epilogue.rows - first_row);
-  const bool has_norm = op.norm.weight.data != nullptr;
-  char* normed = dynamic_shared() + op.block_cols * pitch_of(op);
-  auto* scratch = reinterpret_cast<float*>(normed + (has_norm ? rows * pitch_of(op) : 0));
-  const char* x = has_norm ? normed + fragment_row() * pitch_of(op)
-                           : reinterpret_cast<const char*>(row_of<__half>(op.linear.x, first_row + fragment_row()));
-  const int warp = warp_index();
-  const int tile = warp / op.splits;
-  const int out_row = threadIdx.x / (op.tiles * tile_cols);
-  const int out_col = threadIdx.x % (op.tiles * tile_cols);
+#define PINNA_FEW_ROWS(name, Input, registers) extern "C" __global__ void __maxnreg__(registers) name(const __grid_constant__ Arguments op) { few_rows<Input>(op); }
 
-  StagedWeights weights(op);
-  if (has_norm) stage_norm(op, scratch);
-  const int own_first_col = blockIdx.y * op.block_cols;
-  const int col_step = gridDim.y * op.block_cols;
-  weights.start(own_first_col);
-  for (int first_col = own_first_col; first_col < epilogue.cols; first_col += col_step) {
-    const int cols = min(op.block_cols, epilogue.cols - first_col);
-    Outcome outcome(epilogue, first_row + min(out_row, rows - 1), first_col + min(out_col, cols - 1));
-    if (first_col == own_first_col && has_norm) {
-      await_copies();
-      __syncthreads();
-      await_earlier_kernels();
-      for (int row = warp; row < rows; row += blockDim.x / warp_size) {
-        normalise_to_halves(row_of<float>(op.linear.x, first_row + row), op.depth, scratch, scratch + op.depth,
-                            op.norm.epsilon, reinterpret_cast<__half*>(normed + row * pitch_of(op)));
-      }
-    }
-    weights.await();
-    await_earlier_kernels();
-    const bool has_output = out_row < rows && out_col < cols;
-    if (has_output) outcome.fetch_residual();
-    multiply_share(op, tile, warp - tile * op.splits, x, rows, cols, scratch + warp * rows * tile_cols);
-    __syncthreads();
-    if (first_col + col_step < epilogue.cols) weights.start(first_col + col_step);
-    if (!has_output) continue;
-    const float* sums = scratch + (out_col / tile_cols * op.splits * rows + out_row) * tile_cols + out_col % tile_cols;
-    float sum = 0;
-#pragma unroll
-    for (int split = 0; split < Arguments::max_warps; ++split)
-      sum += split < op.splits ? sums[split * rows * tile_cols] : 0;
-    outcome.finish(sum);
-  }
-}
-
-extern "C" __global__ void __maxnreg__(64) linear_few_rows_64(const __grid_constant__ Arguments op) { few_rows(op); }
-extern "C" __global__ void __maxnreg__(96) linear_few_rows_96(const __grid_constant__ Arguments op) { few_rows(op); }
+PINNA_FEW_ROWS(linear_few_rows, PlainInput, Arguments::registers)
+PINNA_FEW_ROWS(norm_linear_few_rows, WarpNorm, Arguments::registers)
+PINNA_FEW_ROWS(norm_linear_one_row, BlockNorm, Arguments::one_row_registers)
 
 }  // namespace pinna::cuda

@@ -126,7 +126,7 @@ PINNA_INLINE void stage_bias(const Epilogue& epilogue, int first_col, float* bia
 template <int Cols>
 PINNA_INLINE void send_halves(const float (&sums)[Cols / 8][4], char* rows, const HalfRow& target, int first_col,
                               int cols) {
-  char* row = rows + lane_index() % 16 * (Cols + 8) * sizeof(__half);
+  char* row = rows + lane_index() % 16 * (Cols + Arguments::row_padding) * sizeof(__half);
   await_bulk_stores();
   __syncwarp();
 #pragma unroll
@@ -149,40 +149,96 @@ PINNA_INLINE void send_halves(const float (&sums)[Cols / 8][4], char* rows, cons
   __syncwarp();
 }
 
+// A warp's 16 rows of f32 results in shared memory, where the residual waits for them. Lane i moves row i.
+template <int Cols>
+class FloatRows {
+ public:
+  PINNA_INLINE FloatRows(const Epilogue& epilogue, float* rows) : epilogue_(epilogue), rows_(rows) {
+    if (lane_index() == 0) arrival().initialise(1), publish_barriers();
+    __syncwarp();
+  }
+
+  PINNA_INLINE void start_residual(Patch patch) {
+    await_bulk_stores();
+    if (epilogue_.residual.data == nullptr) return;
+    if (lane_index() == 0) arrival().arrive_expecting(max(0, min(16, epilogue_.rows - patch.row)) * row_bytes(patch));
+    if (!has_row(patch)) return;
+    const float* from = row_of<float>(epilogue_.residual, (patch.row + lane_index()) % epilogue_.residual_rows);
+    start_bulk_load(rows_ + lane_index() * pitch, from + patch.col, row_bytes(patch), arrival());
+  }
+
+  PINNA_INLINE void send(const float (&sums)[Cols / 8][4], Patch patch) {
+    const bool has_residual = epilogue_.residual.data != nullptr;
+    if (has_residual) arrival().await(round_++ % 2);
+#pragma unroll
+    for (int i = 0; i < Cols / 4; ++i) {
+      auto& pair = *reinterpret_cast<float2*>(rows_ + (fragment_row() + i % 2 * 8) * pitch + i / 2 * 8 + fragment_col());
+      const float2 residual = has_residual ? pair : float2{};
+      pair = {sums[i / 2][i % 2 * 2] + residual.x, sums[i / 2][i % 2 * 2 + 1] + residual.y};
+    }
+    publish_to_copy_engine();
+    __syncwarp();
+    if (has_row(patch)) {
+      start_bulk_store(row_of<float>(epilogue_.out, patch.row + lane_index()) + patch.col, rows_ + lane_index() * pitch, row_bytes(patch));
+    }
+  }
+
+ private:
+  static constexpr int pitch = Cols + Arguments::row_padding;
+
+  // In the padding of the first row.
+  PINNA_INLINE Barrier& arrival() const { return *reinterpret_cast<Barrier*>(rows_ + Cols); }
+  PINNA_INLINE bool has_row(Patch patch) const { return lane_index() < min(16, epilogue_.rows - patch.row); }
+  PINNA_INLINE int row_bytes(Patch patch) const { return min(Cols, epilogue_.cols - patch.col) * sizeof(float); }
+
+  const Epilogue& epilogue_;
+  float* rows_;
+  int round_ = 0;
+};
+
 template <int Cols, Element Result>
 PINNA_INLINE void consume(const Arguments& op, int warp) {
-  constexpr int warp_bytes = Cols * sizeof(float) + (Result == Element::f16 ? 16 * (Cols + 8) * sizeof(__half) : 0);
+  constexpr int warp_bytes = Cols * sizeof(float) + 16 * (Cols + Arguments::row_padding) * (Result == Element::f16 ? 2 : 4);
   const Epilogue& epilogue = op.epilogue;
   Ring<Cols> ring(op.stages);
   auto* bias = reinterpret_cast<float*>(ring.end() + warp * warp_bytes);
+  float sums[Cols / 8][4];
+  int round = 0;  // TEMPORARY
+  const auto compute = [&](Patch tile, auto meanwhile) {
+    stage_bias<Cols>(epilogue, tile.col, bias);
+    multiply_tile(op, ring, warp, sums, [&] { if (round == 0) stamp(op.next, 3); meanwhile(); });
+    stamp(op.next, round++ == 0 ? 4 : 6);
+    await_copies();
+    __syncwarp();
+    add_bias_and_activate(sums, bias, Cols, epilogue.form);
+  };
+  stamp(op.next, 1);
   await_earlier_kernels();
-  for_each_tile<Cols>(op, [&](Patch tile) {
-    const Patch own{tile.row + warp * 16, tile.col};
-    float sums[Cols / 8][4];
-    const auto activate_sums = [&] {
-      await_copies();
-      __syncwarp();
-      add_bias_and_activate(sums, bias, Cols, epilogue.form);
-    };
-    stage_bias<Cols>(epilogue, own.col, bias);
-    if constexpr (Result == Element::f32) {
-      Residual<Cols / 8> residual;
-      multiply_tile(op, ring, warp, sums, [&] { residual = {epilogue, own}; });
-      activate_sums();
-      store_floats(epilogue, own, sums, residual);
-    } else {
-      const HalfRow target(epilogue, own.row + lane_index() % 16);
-      multiply_tile(op, ring, warp, sums, [] {});
-      activate_sums();
-      send_halves<Cols>(sums, reinterpret_cast<char*>(bias + Cols), target, own.col, epilogue.cols);
-    }
-  });
-  if constexpr (Result == Element::f16) await_bulk_stores();
+  stamp(op.next, 2);
+  if constexpr (Result == Element::f32) {
+    FloatRows<Cols> rows(epilogue, bias + Cols);
+    for_each_tile<Cols>(op, [&](Patch tile) {
+      const Patch own{tile.row + warp * 16, tile.col};
+      compute(tile, [&] { rows.start_residual(own), __syncwarp(); });
+      rows.send(sums, own);
+      if (round == 1) stamp(op.next, 5);
+    });
+  } else {
+    for_each_tile<Cols>(op, [&](Patch tile) {
+      const HalfRow target(epilogue, tile.row + warp * 16 + lane_index() % 16);
+      compute(tile, [] {});
+      send_halves<Cols>(sums, reinterpret_cast<char*>(bias + Cols), target, tile.col, epilogue.cols);
+      if (round == 1) stamp(op.next, 5);
+    });
+  }
+  await_bulk_stores();
+  stamp(op.next, 7);
 }
 
 template <int Cols, Element Result>
 PINNA_INLINE void linear_tiles(const Arguments& op) {
   release_next_kernel();
+  stamp(op.next, 0);
   if (threadIdx.x == 0) {
     prefetch_map(op.x);
     prefetch_map(op.weights);

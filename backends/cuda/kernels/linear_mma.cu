@@ -11,18 +11,20 @@ template <int Rows, int Threads>
 class TileCopy {
  public:
   // Rows past the last repeat it.
-  PINNA_INLINE TileCopy(const View& view, int first_row, int rows) : from_(row_of<__half>(view, first_row)) {
+  PINNA_INLINE TileCopy(const View& view, int first_row, int rows) : from_(address_of(view, first_row, 0)) {
 #pragma unroll
-    for (int pass = 0; pass < passes; ++pass)
-      offsets_[pass] = min(row(pass), rows - 1 - first_row) * view.stride + piece() * 8;
+    for (int pass = 0; pass < passes; ++pass) {
+      offsets_[pass] = min(row(pass), rows - 1 - first_row) * view.stride * sizeof(__half) + piece() * 16;
+      asm("" : "+r"(offsets_[pass]));  // or it is worked out again in every step
+    }
   }
 
   PINNA_INLINE void start([[maybe_unused]] char* tile, int step) {
 #pragma unroll
     for (int pass = 0; pass < passes; ++pass) {
-      const __half* from = from_ + step * depth_step + offsets_[pass];
+      const char* from = from_ + step * tile_row_bytes + offsets_[pass];
 #if __CUDA_ARCH__ >= 800
-      start_copy(tile + swizzled(row(pass), piece()), from);
+      start_copy(target(tile, pass), from);
 #else
       held_[pass] = *reinterpret_cast<const uint4*>(from);
 #endif
@@ -33,7 +35,7 @@ class TileCopy {
 #if __CUDA_ARCH__ < 800
 #pragma unroll
     for (int pass = 0; pass < passes; ++pass)
-      *reinterpret_cast<uint4*>(tile + swizzled(row(pass), piece())) = held_[pass];
+      *reinterpret_cast<uint4*>(target(tile, pass)) = held_[pass];
 #endif
   }
 
@@ -43,7 +45,9 @@ class TileCopy {
   PINNA_INLINE static int row(int pass) { return pass * (Threads / 8) + threadIdx.x / 8; }
   PINNA_INLINE static int piece() { return threadIdx.x % 8; }
 
-  const __half* from_;
+  PINNA_INLINE static char* target(char* tile, int pass) { return tile + swizzled(row(0), piece()) + pass * Threads * 16; }
+
+  const char* from_;
   uint32_t offsets_[passes];
 #if __CUDA_ARCH__ < 800
   uint4 held_[passes];
@@ -105,20 +109,17 @@ template <int Rows, int Cols, int WarpRows, int WarpCols, int Stages>
 PINNA_INLINE void linear_tile(const LinearArguments& op) {
   constexpr int threads = Rows / WarpRows * (Cols / WarpCols) * warp_size;
   constexpr int slices = depth_step / 16;
-  const auto x_tile = [](int step) { return dynamic_shared() + step % Stages * (Rows + Cols) * tile_row_bytes; };
+  const auto x_tile = [](unsigned step) { return dynamic_shared() + step % Stages * (Rows + Cols) * tile_row_bytes; };
   const auto weights_tile = [&](int step) { return x_tile(step) + Rows * tile_row_bytes; };
   const Patch tile{static_cast<int>(blockIdx.x * Rows), static_cast<int>(blockIdx.y * Cols)};
   const Patch own{warp_index() % (Rows / WarpRows) * WarpRows, warp_index() / (Rows / WarpRows) * WarpCols};
   const int steps = op.weights.values.stride / depth_step;
   TileCopy<Rows, threads> x(op.x, tile.row, op.epilogue.rows);
   TileCopy<Cols, threads> weights(op.weights.values, tile.col, op.weights.rows);
-  const auto start = [&](int step) {
-    if (step < steps) x.start(x_tile(step), step), weights.start(weights_tile(step), step);
-    close_copy_group();
-  };
-  const auto land = [&](int step) {
-    if (step < steps) x.land(x_tile(step)), weights.land(weights_tile(step));
-  };
+  // Past the end the last step is copied again, which keeps branches out of the loop.
+  const auto start_x = [&](int step) { x.start(x_tile(step), min(step, steps - 1)); };
+  const auto start_weights = [&](int step) { weights.start(weights_tile(step), min(step, steps - 1)), close_copy_group(); };
+  const auto land = [&](int step) { x.land(x_tile(step)), weights.land(weights_tile(step)); };
   Operands<WarpRows / 16, WarpCols / 16> operands[2];
   const auto load = [&](int step, int slice) {
     if (slice == 0) await_copies<Stages - 2>(), __syncthreads();
@@ -131,18 +132,20 @@ PINNA_INLINE void linear_tile(const LinearArguments& op) {
   take_turn();
 
 #pragma unroll
-  for (int step = 0; step < Stages - 1; ++step) start(step), land(step);
+  for (int step = 0; step < Stages - 1; ++step) start_x(step), start_weights(step), land(step);
   load(0, 0);
   float sums[WarpRows / 16][WarpCols / 8][4] = {};
   for (int step = 0; step < steps; ++step) {
 #pragma unroll
     for (int slice = 0; slice < slices; ++slice) {
       if (slice + 1 == slices) land(step + Stages - 1);
-      if (slice + 1 < slices || step + 1 < steps) load(step + (slice + 1) / slices, (slice + 1) % slices);
-      if (slice == 0) start(step + Stages - 1);
+       load(step + (slice + 1) / slices, (slice + 1) % slices);
+      if (slice == 0) start_x(step + Stages - 1);
+ if (slice == 1) start_weights(step + Stages - 1);
       operands[slice % 2].multiply(sums);
     }
   }
+  await_copies();
   finish_patch(op.epilogue, {tile.row + own.row, tile.col + own.col}, sums);
 }
 
@@ -156,9 +159,6 @@ PINNA_KERNEL(256) linear_mma_128x128(const __grid_constant__ LinearArguments op)
 }
 PINNA_KERNEL(128) linear_mma_128x128w(const __grid_constant__ LinearArguments op) {
   linear_tile<128, 128, 64, 64, 3>(op);
-}
-PINNA_KERNEL(256) linear_mma_128x256(const __grid_constant__ LinearArguments op) {
-  linear_tile<128, 256, 64, 64, 2>(op);
 }
 #else
 PINNA_KERNEL(256) linear_mma_128x128(const __grid_constant__ LinearArguments op) {

@@ -7,39 +7,50 @@ namespace pinna::cuda {
 
 inline constexpr int head_steps = head_size / 16;
 
-PINNA_INLINE float fast_exp2(float x) {
-  asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
-  return x;
-}
-
 // Each array of two is for the lane's upper and lower row.
 struct OnlineSoftmax {
   float out[head_size / 8][4] = {};
   float max[2] = {-INFINITY, -INFINITY};  // of the scores times scale log2(e)
   float sum[2] = {};                      // of this lane's columns
 
-  // Turns scores into weights, and fades what was summed before. `scale` is above 0.
+  // The factors by which `out` has to shrink before the latest weights are applied.
+  struct Fade {
+    bool needed;
+    float factors[2];
+  };
+
+  // Turns scores into weights. `scale` is above 0. The maxima only move when a score passes one by far, which after the
+  // first keys is seldom: weights of up to 2^8 are as exact in f16 as those below 1.
   template <int Count>
-  PINNA_INLINE void weigh(float (&scores)[Count][4], float scale) {
+  PINNA_INLINE Fade weigh(float (&scores)[Count][4], float scale) {
+    constexpr float headroom = 8;
+    float tops[4] = {scores[0][0], scores[0][1], scores[0][2], scores[0][3]};
 #pragma unroll
-    for (int row = 0; row < 2; ++row) {
-      float tops[] = {scores[0][2 * row], scores[0][2 * row + 1]};
+    for (int i = 4; i < 4 * Count; ++i) tops[i % 4] = fmaxf(tops[i % 4], scores[i / 4][i % 4]);
+    const float top[] = {fmaxf(tops[0], tops[1]) * (scale * log2_e), fmaxf(tops[2], tops[3]) * (scale * log2_e)};
+    Fade fade{__any_sync(whole_warp, top[0] > max[0] + headroom || top[1] > max[1] + headroom) != 0, {1, 1}};
+    if (fade.needed) {
 #pragma unroll
-      for (int i = 2; i < 2 * Count; ++i) tops[i % 2] = fmaxf(tops[i % 2], scores[i / 2][2 * row + i % 2]);
-      const float top = fmaxf(max[row], reduce_lanes<4>(fmaxf(tops[0], tops[1]), Max{}) * (scale * log2_e));
-      const float shift = softmax_shift(top);
-      const float fade = fast_exp2(max[row] - shift);
-      max[row] = top;
-      sum[row] *= fade;
-#pragma unroll
-      for (int i = 0; i < 2 * Count; ++i) {
-        float& score = scores[i / 2][2 * row + i % 2];
-        score = fast_exp2(score * (scale * log2_e) - shift);
-        sum[row] += score;
+      for (int row = 0; row < 2; ++row) {
+        const float raised = fmaxf(max[row], reduce_lanes<4>(top[row], Max{}));
+        fade.factors[row] = fast_exp2(max[row] - softmax_shift(raised));
+        max[row] = raised;
+        sum[row] *= fade.factors[row];
       }
-#pragma unroll
-      for (int i = 0; i < head_size / 4; ++i) out[i / 2][2 * row + i % 2] *= fade;
     }
+#pragma unroll
+    for (int i = 0; i < 4 * Count; ++i) {
+      float& score = scores[i / 4][i % 4];
+      score = fast_exp2(score * (scale * log2_e) - softmax_shift(max[i % 4 / 2]));
+      sum[i % 4 / 2] += score;
+    }
+    return fade;
+  }
+
+  PINNA_INLINE void apply(const Fade& fade) {
+    if (!fade.needed) return;
+#pragma unroll
+    for (int i = 0; i < head_size / 2; ++i) out[i / 4][i % 4] *= fade.factors[i % 4 / 2];
   }
 
   // Writes the result as f16, in those of the 16 rows from `first` on that are below `count`.
@@ -65,23 +76,23 @@ PINNA_INLINE void hide_keys(float (&scores)[Count][4], int upper_seen, int lower
   }
 }
 
+// 16 rows as left operands. Those from `count` on repeat the last.
+PINNA_INLINE void load_queries(uint4 (&q)[head_steps], const __half* rows, int64_t stride, int first, int count) {
+#pragma unroll
+  for (int step = 0; step < head_steps; ++step) {
+    const auto pair = [&](int row, int col) {
+      row = min(first + fragment_row() + row, count - 1);
+      return *reinterpret_cast<const uint32_t*>(rows + row * stride + step * 16 + fragment_col() + col);
+    };
+    q[step] = {pair(0, 0), pair(8, 0), pair(0, 8), pair(8, 8)};
+  }
+}
+
 // A warp's `Groups` times 16 queries on mma.sync, against keys and values in swizzled tiles.
 template <int Groups>
 struct WarpAttention {
   uint4 q[Groups][head_steps];
   OnlineSoftmax softmax[Groups];
-
-  // Rows from `count` on repeat the last.
-  PINNA_INLINE void load_queries(const __half* rows, int64_t stride, int first, int count) {
-#pragma unroll
-    for (int i = 0; i < Groups * head_steps; ++i) {
-      const auto pair = [&](int row, int col) {
-        row = min(first + i / head_steps * 16 + fragment_row() + row, count - 1);
-        return *reinterpret_cast<const uint32_t*>(rows + row * stride + i % head_steps * 16 + fragment_col() + col);
-      };
-      q[i / head_steps][i % head_steps] = {pair(0, 0), pair(8, 0), pair(0, 8), pair(8, 8)};
-    }
-  }
 
   // hide(group, scores) is called before the softmax.
   template <int Keys, class Hide>
@@ -98,7 +109,7 @@ struct WarpAttention {
 #pragma unroll
     for (int group = 0; group < Groups; ++group) {
       hide(group, scores[group]);
-      softmax[group].weigh(scores[group], scale);
+      softmax[group].apply(softmax[group].weigh(scores[group], scale));
     }
 #pragma unroll
     for (int i = 0; i < pairs * head_steps; ++i) {

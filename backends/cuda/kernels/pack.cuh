@@ -20,10 +20,6 @@ struct Fetched {
   uint4 bits;
 };
 
-PINNA_INLINE char* address_of(const View& view, int64_t row, int col) {
-  return static_cast<char*>(view.data) + (row * view.stride + col) * size_of(view.type);
-}
-
 PINNA_INLINE int misalignment(const void* address, int bytes) { return reinterpret_cast<uintptr_t>(address) % bytes; }
 
 // Reads the two aligned vectors around an odd address. Buffers are padded to allow it.
@@ -69,81 +65,90 @@ PINNA_INLINE Pack<N> unpack(const Fetched<N>& fetched, Element type) {
   return pack;
 }
 
-template <int N>
+// Stores a vector at an odd address, in the fewest aligned pieces.
+PINNA_INLINE void store_unaligned(char* address, uint4 bits) {
+  if (misalignment(address, 4) == 0) {
+    auto* words = reinterpret_cast<uint32_t*>(address);
+    words[0] = bits.x, words[1] = bits.y, words[2] = bits.z, words[3] = bits.w;
+    return;
+  }
+  auto* words = reinterpret_cast<uint32_t*>(address + 2);
+  *reinterpret_cast<uint16_t*>(address) = bits.x;
+  words[0] = __funnelshift_r(bits.x, bits.y, 16);
+  words[1] = __funnelshift_r(bits.y, bits.z, 16);
+  words[2] = __funnelshift_r(bits.z, bits.w, 16);
+  *reinterpret_cast<uint16_t*>(address + 14) = bits.w >> 16;
+}
+
+template <bool Aligned, int N>
 PINNA_INLINE void store_pack(char* address, Element type, const Pack<N>& pack) {
-  if constexpr (N == 1) {
-    store(address, type, 0, pack[0]);
-  } else if (N == 4 && type == Element::f32) {
-    if (misalignment(address, 16) == 0) {
-      *reinterpret_cast<float4*>(address) = {pack[0], pack[1], pack[2], pack[3]};
-      return;
-    }
-#pragma unroll
-    for (int i = 0; i < N; ++i) reinterpret_cast<float*>(address)[i] = pack[i];
+  const auto pair = [&](int i) {
+    const __nv_bfloat162 wide = __floats2bfloat162_rn(pack[i % N], pack[(i + 1) % N]);
+    return type == Element::f16 ? pack_halves(pack[i % N], pack[(i + 1) % N]) : reinterpret_cast<const uint32_t&>(wide);
+  };
+  const auto word = [&](int i) { return N == 8 ? pair(2 * i) : __float_as_uint(pack[i % N]); };
+  if (N == 8 || (N == 4 && type == Element::f32)) {
+    const uint4 bits{word(0), word(1), word(2), word(3)};
+    if (!Aligned && misalignment(address, 16) != 0) return store_unaligned(address, bits);
+    *reinterpret_cast<uint4*>(address) = bits;
+  } else if (N == 4 && misalignment(address, 8) == 0) {
+    *reinterpret_cast<uint2*>(address) = {pair(0), pair(2)};
   } else {
-    uint32_t words[4];
 #pragma unroll
-    for (int i = 0; i < N / 2; ++i) {
-      const __nv_bfloat162 pair = __floats2bfloat162_rn(pack[2 * i], pack[2 * i + 1]);
-      words[i] =
-          type == Element::f16 ? pack_halves(pack[2 * i], pack[2 * i + 1]) : reinterpret_cast<const uint32_t&>(pair);
-    }
-    if (misalignment(address, 2 * N) != 0) {
-#pragma unroll
-      for (int i = 0; i < N; ++i) reinterpret_cast<uint16_t*>(address)[i] = words[i / 2] >> (i % 2 * 16);
-    } else if constexpr (N == 8) {
-      *reinterpret_cast<uint4*>(address) = {words[0], words[1], words[2], words[3]};
-    } else {
-      *reinterpret_cast<uint2*>(address) = {words[0], words[1]};
-    }
+    for (int i = 0; i < N; ++i) store(address, type, i, pack[i]);
   }
 }
 
-// One row of a view.
+// What is known of a kernel's rows when it is compiled, which spares it most of its instructions.
+struct AnyRows {
+  static constexpr int pack = 4;
+  static constexpr bool uniform = false;
+  static constexpr Element type = Element::f32;
+};
+
+template <Element Type>
+struct UniformRows {
+  static constexpr int pack = Type == Element::f32 ? 4 : 8;
+  static constexpr bool uniform = true;
+  static constexpr Element type = Type;
+};
+
+// One row of a view. If `Aligned`, uniform rows' packs lie on 16 bytes.
+template <class Kind = AnyRows, bool Aligned = true>
 class Row {
  public:
   PINNA_INLINE Row(const View& view, int64_t row, int first_col = 0)
-      : start_(address_of(view, row, first_col)), type_(view.type) {}
+      : type_(Kind::uniform ? Kind::type : view.type), start_(address_of({view.data, view.stride, type_}, row, first_col)) {}
 
   template <int N>
   PINNA_INLINE Fetched<N> fetch(int col) const {
-    return cuda::fetch<N>(at(col), type_);
+    if constexpr (N > 1 && Kind::uniform && Aligned) return {*reinterpret_cast<const uint4*>(at(col))};
+    else return cuda::fetch<N>(at(col), type_);
   }
 
   template <int N>
-  PINNA_INLINE Pack<N> unpack(const Fetched<N>& fetched) const {
-    return cuda::unpack(fetched, type_);
-  }
-
-  // For weights and biases, which may be f32 beside 16-bit rows.
-  template <int N>
-  PINNA_INLINE Pack<N> load(int col) const {
-    if constexpr (N == 8) {
-      if (type_ == Element::f32) {
-        const Pack<4> low = cuda::unpack(Fetched<4>{fetch_vector(at(col))}, Element::f32);
-        const Pack<4> high = cuda::unpack(Fetched<4>{fetch_vector(at(col + 4))}, Element::f32);
-        return {{low[0], low[1], low[2], low[3], high[0], high[1], high[2], high[3]}};
-      }
-    }
-    return unpack(fetch<N>(col));
-  }
+  PINNA_INLINE Pack<N> unpack(const Fetched<N>& fetched) const { return cuda::unpack(fetched, type_); }
 
   template <int N>
-  PINNA_INLINE void store(int col, const Pack<N>& pack) const {
-    store_pack(at(col), type_, pack);
-  }
+  PINNA_INLINE Pack<N> load(int col) const { return unpack(fetch<N>(col)); }
+
+  template <int N>
+  PINNA_INLINE void store(int col, const Pack<N>& pack) const { store_pack<Kind::uniform && Aligned>(at(col), type_, pack); }
 
   // How many elements come before the first aligned pack.
-  template <int N>
   PINNA_INLINE int lead() const {
-    return (N - reinterpret_cast<uintptr_t>(start_) / (type_ == Element::f32 ? 4 : 2) % N) % N;
+    return (0 - static_cast<unsigned>(reinterpret_cast<uintptr_t>(start_))) / (type_ == Element::f32 ? 4U : 2U) % Kind::pack;
   }
 
  private:
   PINNA_INLINE char* at(int col) const { return start_ + int64_t{col} * size_of(type_); }
 
-  char* start_;
   Element type_;
+  char* start_;
 };
+
+// A row whose packs do not line up with the others', such as a bias.
+template <class Kind>
+using LooseRow = Row<Kind, false>;
 
 }  // namespace pinna::cuda

@@ -6,9 +6,7 @@ namespace pinna::cuda {
 PINNA_KERNEL(max_threads) probe(const ProbeArguments op) {
   take_turn();
   const int64_t row = blockIdx.x;
-  const Row logits(op.logits, row);
-  RowShare<4, kept_packs, Row> share(logits, logits, op.vocabulary);
-  const LogSum total = log_sum_of(share, {1});
+  const LogSum total = log_sum_of(Row<UniformRows<Element::f32>>(op.logits, row), op.vocabulary);
   for (int index = threadIdx.x; index < op.count; index += blockDim.x) {
     row_of<float>(op.out, row)[index] = log_softmax(row_of<float>(op.logits, row)[op.ids[row][index]], total);
   }

@@ -8,7 +8,7 @@
 namespace pinna::cuda {
 
 PINNA_INLINE int64_t team_row(const RowShape& shape) {
-  return int64_t{blockIdx.x / shape.segments} * blockDim.y + threadIdx.y;
+  return int64_t{shape.segments == 1 ? blockIdx.x : blockIdx.x / shape.segments} * blockDim.y + threadIdx.y;
 }
 
 template <class Combine>
@@ -19,113 +19,129 @@ PINNA_INLINE float reduce_team(float value, Combine combine, float neutral) {
   return reduce_lanes<half_warp>(value, combine, 0xffffU << (threadIdx.y % 2 * half_warp));
 }
 
-// A thread's part of a row, taken `Batch` packs at a time. A Source has fetch<N>(col), and unpack() for its result.
-template <int N, int Batch, class Source>
+// A thread's part of a row, held `Batch` packs at a time. A Source has fetch<N>(col), and unpack() for its result.
+template <int Batch, class Source, class Kind>
 class RowShare {
  public:
   // Packs are aligned in `anchor`.
-  PINNA_INLINE RowShare(const Source& source, const Row& anchor, int cols)
-      : source_(source), lead_(min(anchor.lead<N>(), cols)), packs_((cols - lead_) / N) {
-    const int thread = threadIdx.x;
-    single_col_ = thread < lead_ ? thread : thread + packs_ * N;
-    if (thread >= cols - packs_ * N) single_col_ = none;
+  PINNA_INLINE RowShare(const Source& source, const Row<Kind>& anchor, int cols)
+      : source_(source), lead_(min(anchor.lead(), cols)), packs_(static_cast<unsigned>(cols - lead_) / N), singles_(cols - packs_ * N) {}
+
+  PINNA_INLINE bool has_batch(int batch) const { return batch == 0 || batch * Batch * blockDim.x < packs_; }
+
+  // The single elements go with batch 0.
+  PINNA_INLINE void load(int batch) {
+    batch_ = batch;
+    decltype(source_.template fetch<N>(0)) fetched[Batch] = {};
+#pragma unroll
+    for (int i = 0; i < Batch; ++i) {
+      if (pack_at(i) < packs_) fetched[i] = source_.template fetch<N>(lead_ + pack_at(i) * N);
+    }
+    if (has_single()) single_ = source_.unpack(source_.template fetch<1>(single_col()));
+#pragma unroll
+    for (int i = 0; i < Batch; ++i) values_[i] = source_.unpack(fetched[i]);
   }
 
-  // Calls visit(col, values) for one batch, and with batch 0 for the single element.
+  // Calls visit(col, values) for what is held, and may change it.
   template <class Visit>
-  PINNA_INLINE void visit_batch(int batch, Visit visit) {
-    fetch_batch(batch);
-    if (batch == 0 && single_col_ != none) visit(single_col_, source_.unpack(source_.template fetch<1>(single_col_)));
-    visit_fetched(batch, visit);
+  PINNA_INLINE void each(Visit visit) {
+#pragma unroll
+    for (int i = 0; i < Batch; ++i) {
+      if (pack_at(i) < packs_) visit(lead_ + pack_at(i) * N, values_[i]);
+    }
+    if (has_single()) visit(single_col(), single_);
   }
 
+  template <class Visit>
+  PINNA_INLINE void each_value(Visit visit) {
+    each([&](int, auto& pack) {
+#pragma unroll
+      for (float& value : pack.values) visit(value);
+    });
+  }
+
+  // Calls visit() with each batch held in turn.
   template <class Visit>
   PINNA_INLINE void first_pass(Visit visit) {
-    for (int batch = 0; batch <= last_batch(); ++batch) visit_batch(batch, visit);
+    for (int batch = 0; has_batch(batch); ++batch) load(batch), visit();
   }
 
-  // Goes backwards: the last batch is still in registers, and those before it are the likeliest to be in the cache.
+  // Goes backwards: the last batch is still held, and those before it are the likeliest to be in the cache.
+  // visit(reloaded) is called with each.
   template <class Visit>
   PINNA_INLINE void second_pass(Visit visit) {
-    for (int batch = last_batch();; fetch_batch(--batch)) {
-      visit_fetched(batch, visit);
-      if (batch == 0) break;
+    for (bool reloaded = false;; reloaded = true) {
+      visit(reloaded);
+      if (batch_ == 0) break;
+      load(batch_ - 1);
     }
-    if (single_col_ != none) visit(single_col_, source_.unpack(source_.template fetch<1>(single_col_)));
   }
 
  private:
-  static constexpr int none = -1;
+  static constexpr int N = Kind::pack;
 
-  PINNA_INLINE int last_batch() const { return packs_ <= Batch * blockDim.x ? 0 : (packs_ - 1) / (Batch * blockDim.x); }
-  PINNA_INLINE int pack_at(int batch, int index) const { return (batch * Batch + index) * blockDim.x + threadIdx.x; }
-
-  PINNA_INLINE void fetch_batch(int batch) {
-#pragma unroll
-    for (int i = 0; i < Batch; ++i) {
-      if (pack_at(batch, i) < packs_) fetched_[i] = source_.template fetch<N>(lead_ + pack_at(batch, i) * N);
-    }
-  }
-
-  template <class Visit>
-  PINNA_INLINE void visit_fetched(int batch, Visit visit) {
-#pragma unroll
-    for (int i = 0; i < Batch; ++i) {
-      if (pack_at(batch, i) < packs_) visit(lead_ + pack_at(batch, i) * N, source_.unpack(fetched_[i]));
-    }
-  }
+  PINNA_INLINE int pack_at(int index) const { return (batch_ * Batch + index) * blockDim.x + threadIdx.x; }
+  PINNA_INLINE bool has_single() const { return batch_ == 0 && threadIdx.x < singles_; }
+  PINNA_INLINE int single_col() const { return threadIdx.x < lead_ ? threadIdx.x : threadIdx.x + packs_ * N; }
 
   Source source_;
   int lead_;
   int packs_;
-  int single_col_;
-  decltype(source_.template fetch<N>(0)) fetched_[Batch];
+  int singles_;
+  int batch_ = 0;
+  decltype(source_.unpack(source_.template fetch<N>(0))) values_[Batch];
+  decltype(source_.unpack(source_.template fetch<1>(0))) single_;
 };
 
-template <class T>
+template <int Batch, class Source, class Kind>
+PINNA_INLINE RowShare<Batch, Source, Kind> share_row(const Source& source, const Row<Kind>& anchor, int cols) {
+  return {source, anchor, cols};
+}
+
+template <class First, class Second>
+struct Both;
+
+template <class First, class Second>
+PINNA_INLINE Both<First, Second> both(const First& first, const Second& second) { return {first, second}; }
+
+// A Source of two others, side by side. It is also what they fetch and unpack to.
+template <class First, class Second>
 struct Both {
-  T first;
-  T second;
-};
-
-// A Source of two rows, side by side.
-struct RowPair {
-  Row first;
-  Row second;
+  First first;
+  Second second;
 
   template <int N>
-  PINNA_INLINE Both<Fetched<N>> fetch(int col) const {
-    return {first.fetch<N>(col), second.fetch<N>(col)};
-  }
+  PINNA_INLINE auto fetch(int col) const { return both(first.template fetch<N>(col), second.template fetch<N>(col)); }
 
-  template <int N>
-  PINNA_INLINE Both<Pack<N>> unpack(const Both<Fetched<N>>& fetched) const {
-    return {first.unpack(fetched.first), second.unpack(fetched.second)};
-  }
+  template <class Parts>
+  PINNA_INLINE auto unpack(const Parts& fetched) const { return both(first.unpack(fetched.first), second.unpack(fetched.second)); }
 };
+
 
 // A Source of two rows' sum.
-struct RowSum : RowPair {
+template <class First, class Second>
+struct RowSum : Both<First, Second> {
   template <int N>
-  PINNA_INLINE Pack<N> unpack(const Both<Fetched<N>>& fetched) const {
-    Both<Pack<N>> both = RowPair::unpack(fetched);
+  PINNA_INLINE Pack<N> unpack(const Both<Fetched<N>, Fetched<N>>& fetched) const {
+    Pack<N> sum = this->first.unpack(fetched.first);
+    const Pack<N> other = this->second.unpack(fetched.second);
 #pragma unroll
-    for (int i = 0; i < N; ++i) both.first[i] += both.second[i];
-    return both.first;
+    for (int i = 0; i < N; ++i) sum[i] += other[i];
+    return sum;
   }
 };
 
-// A row op has a kernel for packs of 8, where all of its tensors are 16 bits wide, and one for packs of 4.
-#define PINNA_ROW_KERNELS(name, Arguments)                        \
-  PINNA_KERNEL(max_threads) name##_4(const Arguments arguments) { \
-    take_turn();                                                  \
-    const int64_t row = team_row(arguments.shape);                \
-    if (row < arguments.shape.rows) name<4>(arguments, row);      \
-  }                                                               \
-  PINNA_KERNEL(max_threads) name##_8(const Arguments arguments) { \
-    take_turn();                                                  \
-    const int64_t row = team_row(arguments.shape);                \
-    if (row < arguments.shape.rows) name<8>(arguments, row);      \
+#define PINNA_ROW_KERNEL(name, suffix, Kind, Arguments) \
+  PINNA_KERNEL(Arguments::max_team) name##_##suffix(const Arguments arguments) { \
+    take_turn(); \
+    const int64_t row = team_row(arguments.shape); \
+    if (row < arguments.shape.rows) name<Kind>(arguments, row); \
   }
+
+// A row op has a kernel for any tensors, and two for tensors that are all f32 or all f16 and whose packs line up.
+#define PINNA_ROW_KERNELS(name, Arguments) \
+  PINNA_ROW_KERNEL(name, any, AnyRows, Arguments) \
+  PINNA_ROW_KERNEL(name, f32, UniformRows<Element::f32>, Arguments) \
+  PINNA_ROW_KERNEL(name, f16, UniformRows<Element::f16>, Arguments)
 
 }  // namespace pinna::cuda

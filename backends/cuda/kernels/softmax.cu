@@ -5,35 +5,35 @@
 namespace pinna::cuda {
 namespace {
 
-template <int N>
+template <class Kind>
 PINNA_INLINE void softmax(const SoftmaxArguments& op, int64_t row) {
-  const Row out(op.out, row);
+  const Row<Kind> out(op.out, row);
   const ScaledExp exp{op.scale};
-  RowShare<N, kept_packs, Row> share({op.x, row}, out, op.shape.cols);
-  const LogSum total = log_sum_of(share, exp);
-  const float inverse = total.sum == 0 ? 0 : 1 / total.sum;
-  share.second_pass([&](int col, auto x) {
-#pragma unroll
-    for (float& value : x.values) value = exp(value, total.max) * inverse;
-    out.store(col, x);
+  auto share = share_row<kept_packs>(Row<Kind>(op.x, row), out, op.shape.cols);
+  const LogSum own = own_log_sum(share, exp);
+  const LogSum total = team_log_sum(own, exp);
+  const float factor = total.sum == 0 ? 0 : exp(own.max, total.max) / total.sum;
+  share.second_pass([&](bool reloaded) {
+    if (reloaded) share.each_value([&](float& value) { value = exp(value, own.max); });
+    share.each_value([&](float& value) { value *= factor; });
+    share.each([&](int col, const auto& pack) { out.store(col, pack); });
   });
 }
 
-template <int N>
+template <class Kind>
 PINNA_INLINE void row_max(const SoftmaxArguments& op, int64_t row) {
-  const Row x(op.x, row);
+  const Row<Kind> x(op.x, row);
+  auto share = share_row<kept_packs>(x, x, op.shape.cols);
   float max = -INFINITY;
-  RowShare<N, kept_packs, Row>(x, x, op.shape.cols).first_pass([&](int, const auto& pack) { max = max_of(max, pack); });
+  share.first_pass([&] { max = max_of_held(share, max); });
   max = reduce_team(max, Max{}, -INFINITY);
   if (threadIdx.x == 0) *row_of<float>(op.out, row) = max;
 }
 
 // A maximum that is known already would save nothing, as the row is read once either way.
-template <int N>
+template <class Kind>
 PINNA_INLINE void log_sum_exp(const SoftmaxArguments& op, int64_t row) {
-  const Row x(op.x, row);
-  RowShare<N, kept_packs, Row> share(x, x, op.shape.cols);
-  const LogSum total = log_sum_of(share, {1});
+  const LogSum total = log_sum_of(Row<Kind>(op.x, row), op.shape.cols);
   if (threadIdx.x == 0) *row_of<float>(op.out, row) = total.max + logf(total.sum);
 }
 
