@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "core/edit_distance.h"
 #include "core/text.h"
 
 namespace pinna {
@@ -15,32 +16,6 @@ constexpr int64_t shortest_word_ms = 100;
 
 // The cut may have spoilt the start of either text, so letters are cheap to leave out there.
 constexpr float leading_letter_cost = 0.3F;
-
-// Edit distances between a fixed text and another that grows.
-class EditDistance {
- public:
-  explicit EditDistance(std::string fixed) : fixed_(std::move(fixed)), row_(fixed_.size() + 1) {
-    for (size_t i = 0; i < row_.size(); ++i) row_[i] = i * leading_letter_cost;
-  }
-
-  float value() const { return row_.back(); }
-
-  void append(std::string_view text) {
-    for (const char letter : text) {
-      float diagonal = row_[0];
-      row_[0] += leading_letter_cost;
-      for (size_t i = 1; i < row_.size(); ++i) {
-        const float replaced = diagonal + (fixed_[i - 1] == letter ? 0 : 1);
-        diagonal = row_[i];
-        row_[i] = std::min({replaced, row_[i] + 1, row_[i - 1] + 1});
-      }
-    }
-  }
-
- private:
-  std::string fixed_;
-  std::vector<float> row_;
-};
 
 // How badly a pass's times fit the claim that its first `count` words are those that end at `end_ms`.
 int64_t misfit_ms(const std::vector<Word>& words, size_t count, int64_t end_ms) {
@@ -77,11 +52,11 @@ Segment LiveText::fresh(const Segment& heard) const {
   std::string final_letters;
   for (const Word& word : anchor_) final_letters += letters(word);
 
-  EditDistance distance(final_letters);
+  EditDistance distance(final_letters, leading_letter_cost);
   std::vector<float> costs;
   for (size_t count = 0; count <= heard.words.size(); ++count) {
-    if (count > 0) distance.append(letters(heard.words[count - 1]));
-    costs.push_back(distance.value() + misfit_ms(heard.words, count, anchor_.back().to_ms) / ms_per_letter);
+    const float edits = distance.append(count > 0 ? letters(heard.words[count - 1]) : "");
+    costs.push_back(edits + misfit_ms(heard.words, count, anchor_.back().to_ms) / ms_per_letter);
   }
   return words_of_segment(heard, std::ranges::min_element(costs) - costs.begin(), heard.words.size());
 }

@@ -51,7 +51,11 @@ const pinna_event& Harness::step() {
   Outcome& outcome = outcomes_[event->job];
   CHECK(outcome.ending == 0);
   if (event->type == PINNA_EVENT_SEGMENT) outcome.segments.push_back(heard(*event));
-  if (event->type == PINNA_EVENT_SPEECH) outcome.speech.emplace_back(event->from_ms, event->to_ms);
+  if (event->type == PINNA_EVENT_SPEECH || event->type == PINNA_EVENT_SPEECH_ENDED) {
+    outcome.speech.emplace_back(event->from_ms, event->to_ms);
+  }
+  if (event->type == PINNA_EVENT_COMMAND) outcome.commands.push_back(event->command);
+  if (event->type == PINNA_EVENT_WARNING) outcome.warning = event->text;
   if (event->type == PINNA_EVENT_LANGUAGE) {
     outcome.language = event->text;
     outcome.language_probability = event->probability;

@@ -41,7 +41,9 @@ struct Outcome {
   std::string language;
   float language_probability = 0;
   std::vector<HeardSegment> segments;
-  std::vector<std::pair<int64_t, int64_t>> speech;
+  std::vector<std::pair<int64_t, int64_t>> speech;  // a stream's utterances too
+  std::vector<int> commands;
+  std::string warning;  // the last
   size_t frames = 0;
 
   // In lower case, with single spaces and no punctuation.

@@ -1,6 +1,3 @@
-if(PINNA_AUDIO_FILES)
-  pinna_add_test_program(live pinna::static)
-  target_include_directories(pinna-test-live PRIVATE ${PROJECT_SOURCE_DIR}/runtime)
-  add_test(NAME live COMMAND pinna-test-live --test-suite-exclude=model)
-  add_test(NAME live-model COMMAND pinna-test-live --test-suite=model)
-endif()
+# With a scripted recogniser. tests/api has streams with a real model.
+pinna_add_test_program(live pinna_internal)
+add_test(NAME live COMMAND pinna-test-live)

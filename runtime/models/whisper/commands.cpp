@@ -3,25 +3,43 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/edit_distance.h"
 #include "core/error.h"
 
 namespace pinna::whisper {
 namespace {
 
+using Spellings = std::vector<std::string>;
+
+constexpr size_t all_spellings = 5;
 constexpr int patience = 3;  // short commands that fit badly end early, and must not end the search for a long one
 constexpr int spare_tokens = 4;
-constexpr float match_margin = 4.0F;
+constexpr size_t shortlist_size = 4;
+
+// All in nats, and chosen on the `game` set of bench/commands.
+constexpr float spelling_weight = 8;  // for a command that has no letter in common with the free text
+// Garbled speech makes the free text so unlikely that any command would come close to it.
+constexpr float lowest_baseline = -8;
+constexpr float match_shortfall = 11.5F;
+// Between these two, the full window often changes the verdict.
+constexpr float sure_shortfall = 4;
+constexpr float hopeless_shortfall = 21;
+
+// From 0 to 1.
+float spelling_distance(const std::string& key, const std::string& other) {
+  return EditDistance(key).append(other) / static_cast<float>(std::max(key.size(), other.size()));
+}
 
 // From U+0E00 on are the scripts that put no space before a word.
 bool is_unspaced(const std::string& text) { return static_cast<unsigned char>(text.front()) >= 0xe0; }
 
 // The first `most` spellings of each command, bare and with each mark that may end it.
-std::vector<TokenIds> tokenise(const Tokenizer& tokenizer, const std::vector<std::vector<std::string>>& spellings,
+std::vector<TokenIds> tokenise(const Tokenizer& tokenizer, std::span<const Spellings> spellings,
                                size_t most) {
   const std::vector<TokenIds> spaced_endings = {{}, tokenizer.encode("."), tokenizer.encode("?")};
   const std::vector<TokenIds> unspaced_endings = {{}, tokenizer.encode("。")};
   std::vector<TokenIds> phrases;
-  for (const std::vector<std::string>& ways : spellings) {
+  for (const Spellings& ways : spellings) {
     for (const std::string& spelling : std::span(ways).first(std::min(most, ways.size()))) {
       const TokenIds tokens = tokenizer.encode(is_unspaced(spelling) ? spelling : " " + spelling);
       for (const TokenIds& ending : is_unspaced(spelling) ? unspaced_endings : spaced_endings) {
@@ -35,71 +53,91 @@ std::vector<TokenIds> tokenise(const Tokenizer& tokenizer, const std::vector<std
 
 }  // namespace
 
-float CommandList::Evidence::score() const {
-  return command < 0 ? 0 : std::exp2(std::min(command_logprob - free_logprob, 0.0F) / match_margin);
-}
-
-bool CommandList::Evidence::matches() const { return score() >= 0.5F; }
+bool CommandList::Evidence::matches() const { return ended && shortfall <= match_shortfall; }
 
 CommandList::CommandList(Session& session, const Tokenizer& tokenizer, const WindowDecoder& decoder,
                          std::span<const std::string> commands, const Caller& caller)
-    : session_(session),
-      tokenizer_(tokenizer),
-      decoder_(decoder),
-      caller_(caller),
-      commands_(commands.begin(), commands.end()) {
-  std::vector<std::vector<std::string>> spellings;
+    : session_(session), tokenizer_(tokenizer), decoder_(decoder), caller_(caller), commands_(commands.begin(), commands.end()) {
   for (const std::string& command : commands) {
     const std::string key = speller_.key(command);
     if (key.empty()) fail(ErrorCode::invalid_argument, "the command \"", command, "\" has no words");
-    index_by_key_.try_emplace(key, static_cast<int>(spellings.size()));
-    spellings.push_back(speller_.spellings(command));
+    index_by_key_.try_emplace(key, static_cast<int>(spellings_.size()));
+    spellings_.push_back(speller_.spellings(command));
   }
   // A list too large for all its spellings makes do with the likeliest.
-  for (size_t most = 5; !automaton_; most /= 2) {
-    const std::vector<TokenIds> phrases = tokenise(tokenizer, spellings, most);
+  for (size_t most = all_spellings; !whole_list_; most /= 2) {
+    const std::vector<TokenIds> phrases = tokenise(tokenizer, spellings_, most);
     most_tokens_ = std::min<int>(std::ranges::max(phrases, {}, &TokenIds::size).size() + spare_tokens, max_new_tokens);
     try {
-      automaton_ = std::make_shared<TokenAutomaton>(allow_only_phrases(phrases, tokenizer.special().end_of_text));
+      whole_list_ = automaton_of(phrases);
     } catch (const Error&) {
       if (most == 1) throw;
     }
   }
 }
 
-int CommandList::find(const Hypothesis& hypothesis) const {
-  const auto found = index_by_key_.find(speller_.key(tokenizer_.decode(hypothesis.tokens)));
-  return hypothesis.ended && found != index_by_key_.end() ? found->second : -1;
+std::shared_ptr<const TokenAutomaton> CommandList::automaton_of(std::span<const TokenIds> phrases) const {
+  return std::make_shared<TokenAutomaton>(allow_only_phrases(phrases, tokenizer_.special().end_of_text));
+}
+
+// A search of the whole list loses a command whose first token is unlikely, however well the rest of it fits.
+std::shared_ptr<const TokenAutomaton> CommandList::shortlist(const std::string& heard) const {
+  std::vector<std::pair<float, int>> ranking;
+  ranking.reserve(index_by_key_.size());
+  for (const auto& [key, index] : index_by_key_) ranking.emplace_back(spelling_distance(key, heard), index);
+  std::ranges::sort(ranking);
+  ranking.resize(std::min(ranking.size(), shortlist_size));
+  std::vector<Spellings> nearest(ranking.size());
+  std::ranges::transform(ranking, nearest.begin(), [this](const auto& ranked) { return spellings_[ranked.second]; });
+  return automaton_of(tokenise(tokenizer_, nearest, all_spellings));
+}
+
+std::string CommandList::key_of(const Hypothesis& hypothesis) const {
+  return speller_.key(tokenizer_.decode(hypothesis.tokens));
 }
 
 CommandList::Evidence CommandList::weigh(const std::shared_ptr<const Window>& window, int language,
-                                         Evidence known) const {
-  SearchOptions options{.prompt = decoder_.prompt(language, {}), .max_tokens = most_tokens_};
+                                         float known_baseline) const {
+  SearchOptions options{.prompt = decoder_.prompt(language, {}), .phase = phase_first_plain, .max_tokens = most_tokens_};
   options.prompt.push_back(tokenizer_.special().no_timestamps);
-
-  options.phase = phase_first_plain;
-  const Hypothesis free = session_.search(window, options, caller_).hypotheses.front();
-  known.free_logprob = std::max(known.free_logprob, free.logprob);
-  std::vector<Hypothesis> candidates = {free};
-  if (find(free) < 0) {
-    options.phase = phase_listed;
-    options.width = default_beams;
-    options.patience = patience;
-    options.automaton = automaton_;
-    candidates = session_.search(window, options, caller_).hypotheses;
+  const SearchResult result = session_.search(window, options, caller_);
+  const Hypothesis& free = result.hypotheses.front();
+  const std::string heard = key_of(free);
+  Evidence evidence{.baseline = std::max({free.logprob, known_baseline, lowest_baseline}),
+                    .no_speech_probability = result.no_speech_probability,
+                    .ended = free.ended};
+  if (const auto exact = index_by_key_.find(heard); exact != index_by_key_.end() && free.ended) {
+    evidence.command = exact->second;
+    evidence.shortfall = 0;
+    return evidence;
   }
-  for (const Hypothesis& candidate : candidates) {
-    if (const int command = find(candidate); command >= 0 && candidate.logprob > known.command_logprob) {
-      known.command = command;
-      known.command_logprob = candidate.logprob;
+
+  options.phase = phase_listed;
+  options.width = default_beams;
+  options.patience = patience;
+  for (const auto& automaton : {whole_list_, shortlist(heard)}) {
+    options.automaton = automaton;
+    for (const Hypothesis& candidate : session_.search(window, options, caller_).hypotheses) {
+      const auto listed = index_by_key_.find(key_of(candidate));
+      if (!candidate.ended || listed == index_by_key_.end()) continue;
+      const float shortfall = evidence.baseline - candidate.logprob + spelling_weight * spelling_distance(listed->first, heard);
+      if (shortfall >= evidence.shortfall) continue;
+      evidence.command = listed->second;
+      evidence.shortfall = shortfall;
     }
   }
-  return known;
+  return evidence;
 }
 
 Heard CommandList::verdict(const Evidence& evidence) const {
-  if (!evidence.matches()) return {.score = evidence.score()};
-  return {.text = {.text = commands_[evidence.command]}, .command = evidence.command, .score = evidence.score()};
+  const bool sure = evidence.ended && evidence.shortfall <= sure_shortfall;
+  Heard heard{.score = evidence.ended ? std::exp2(-std::max(evidence.shortfall, 0.0F) / match_shortfall) : 0,
+              .doubtful = !sure && evidence.shortfall < hopeless_shortfall};
+  if (evidence.matches()) {
+    heard.command = evidence.command;
+    heard.text.text = commands_[evidence.command];
+  }
+  return heard;
 }
 
 }  // namespace pinna::whisper

@@ -12,14 +12,15 @@ namespace pinna::whisper {
 
 class CommandList {
  public:
+  static constexpr float infinity = std::numeric_limits<float>::infinity();
+
   struct Evidence {
-    static constexpr float none = -std::numeric_limits<float>::infinity();
+    int command = -1;            // the best, however bad
+    float shortfall = infinity;  // how much less likely it is than the free text, and how unlike in spelling
+    float baseline = -infinity;  // the free text's log-probability
+    float no_speech_probability = 0;
+    bool ended = false;  // the free text was not much longer than the longest command
 
-    int command = -1;
-    float command_logprob = none;
-    float free_logprob = none;
-
-    float score() const;
     bool matches() const;
   };
 
@@ -27,13 +28,16 @@ class CommandList {
   CommandList(Session& session, const Tokenizer& tokenizer, const WindowDecoder& decoder,
               std::span<const std::string> commands, const Caller& caller);
 
-  // Adds what the window gives in this language to what is `known` from others.
-  Evidence weigh(const std::shared_ptr<const Window>& window, int language, Evidence known) const;
+  // `known_baseline` is from a try in another language: a command has to stand up to the better free text.
+  Evidence weigh(const std::shared_ptr<const Window>& window, int language, float known_baseline = -infinity) const;
 
+  // The score is 1 if the free text was the command, and 0.5 at the edge of a match.
   Heard verdict(const Evidence& evidence) const;
 
  private:
-  int find(const Hypothesis& hypothesis) const;
+  std::shared_ptr<const TokenAutomaton> automaton_of(std::span<const TokenIds> phrases) const;
+  std::shared_ptr<const TokenAutomaton> shortlist(const std::string& heard) const;
+  std::string key_of(const Hypothesis& hypothesis) const;
 
   Session& session_;
   const Tokenizer& tokenizer_;
@@ -41,8 +45,9 @@ class CommandList {
   const Caller& caller_;
   const Speller speller_;
   std::vector<std::string> commands_;
+  std::vector<std::vector<std::string>> spellings_;
   std::map<std::string, int> index_by_key_;
-  std::shared_ptr<const TokenAutomaton> automaton_;
+  std::shared_ptr<const TokenAutomaton> whole_list_;
   int most_tokens_ = 0;
 };
 

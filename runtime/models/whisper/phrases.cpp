@@ -7,6 +7,7 @@
 #include "core/text.h"
 #include "models/whisper/commands.h"
 #include "models/whisper/languages.h"
+#include "models/whisper/repetition.h"
 #include "models/whisper/window_guards.h"
 
 namespace pinna::whisper {
@@ -14,13 +15,13 @@ namespace {
 
 // Every size of window has a compiled program of its own.
 constexpr int64_t window_step_frames = 128;
-// The model has only ever seen 30 s. It ends a phrase where it should if enough of the window is left empty.
-constexpr int64_t empty_frames = 128;
-constexpr int64_t least_window_frames = 384;
+// The model has only ever seen 30 s. With less of the window left empty, it often says a phrase over again.
+constexpr int64_t empty_frames = 384;
 
-// More history costs time on every pass, and gains nothing.
+// With the start sequence, so much history fills a prompt pass of 32 rows.
 constexpr int64_t history_tokens = 28;
-constexpr float doubtful_logprob = -0.8F;
+// Below this mean, the full window gets enough words right to be worth its time.
+constexpr float doubtful_logprob = -0.4F;
 
 // A stream keeps a language once it has heard this much of it, this clearly.
 constexpr int64_t language_frames = 200;
@@ -68,7 +69,7 @@ class Recogniser final : public PhraseRecogniser {
 
  private:
   static int64_t fitted_frames(int64_t frames) {
-    return std::clamp(round_up(frames + empty_frames, window_step_frames), least_window_frames, window_frames);
+    return std::min(round_up(frames + empty_frames, window_step_frames), window_frames);
   }
 
   Excerpt excerpt_of(const Phrase& phrase) const {
@@ -103,11 +104,14 @@ class Recogniser final : public PhraseRecogniser {
                     {.language = language.language, .history = earlier, .speech_ms = length_ms, .timestamps = false});
     const Hypothesis& best = decoded.hypothesis;
     if (decoded.silent || is_false_alarm(excerpt, decoded, options_)) return {};
+    if (!has_letters(model_.tokenizer.decode(best.tokens))) return {};
 
     std::vector<float> probabilities(best.logprobs.size());
     std::ranges::transform(best.logprobs, probabilities.begin(), [](float logprob) { return std::exp(logprob); });
+    const bool fitted = window->positions() < audio_positions;
+    const bool suspect = best.mean_logprob() < doubtful_logprob || ends_in_repeat(best, model_.tokenizer);
     Heard heard{.text = make_segment(model_.tokenizer, best.tokens, probabilities, 0, length_ms),
-                .doubtful = decoded.failed || best.mean_logprob() < doubtful_logprob};
+                .doubtful = decoded.failed || (fitted && suspect)};
     heard.text.mean_logprob = best.mean_logprob();
     heard.text.no_speech_probability = decoded.no_speech_probability;
     quick_.add_words(*window, excerpt.length(), {.language = language.language}, {&heard.text, 1});
@@ -119,10 +123,11 @@ class Recogniser final : public PhraseRecogniser {
 
   // A word or two say little about their language. So the one that last gave a match is tried first.
   Heard match(const std::shared_ptr<const Window>& window) {
-    CommandList::Evidence evidence = commands_->weigh(window, language_.value_or(command_language_), {});
+    CommandList::Evidence evidence = commands_->weigh(window, language_.value_or(command_language_));
+    if (evidence.no_speech_probability > options_.no_speech_threshold) return {};
     if (!language_ && !evidence.matches()) {
       const int detected = quick_.detect_language(*window).language;
-      if (detected != command_language_) evidence = commands_->weigh(window, detected, evidence);
+      if (detected != command_language_) evidence = commands_->weigh(window, detected, evidence.baseline);
       if (evidence.matches()) command_language_ = detected;
     }
     return commands_->verdict(evidence);

@@ -14,6 +14,7 @@ constexpr size_t min_repeats = 2;  // after the first time
 constexpr size_t min_repeated_tokens = 8;
 // A fast speaker of English comes to 7 tokens a second, commas included.
 constexpr int64_t max_tokens_a_second = 12;
+constexpr size_t min_telling_pieces = 3;  // fewer often recur by chance
 constexpr size_t min_echo_tokens = 12;
 constexpr size_t countable_repeats = 2;  // after the first time
 
@@ -21,6 +22,15 @@ TokenIds text_of(std::span<const int32_t> tokens, const SpecialTokens& special) 
   TokenIds text;
   std::ranges::copy_if(tokens, std::back_inserter(text), [&](int32_t id) { return special.is_text(id); });
   return text;
+}
+
+// The tokens' texts, without case, spaces and punctuation.
+std::vector<std::string> spoken_pieces(const Hypothesis& hypothesis, const Tokenizer& tokenizer) {
+  std::vector<std::string> pieces;
+  for (const int32_t id : hypothesis.tokens) {
+    if (has_letters(tokenizer.bytes(id))) pieces.push_back(lower_case(trim(tokenizer.bytes(id))));
+  }
+  return pieces;
 }
 
 }  // namespace
@@ -35,16 +45,25 @@ bool echoes(const Hypothesis& hypothesis, std::span<const int32_t> history, cons
 }
 
 bool repeats_past_counting(const Hypothesis& hypothesis, const Tokenizer& tokenizer) {
-  std::vector<std::string> pieces;
-  for (const int32_t id : hypothesis.tokens) {
-    if (has_letters(tokenizer.bytes(id))) pieces.push_back(lower_case(trim(tokenizer.bytes(id))));
-  }
+  const std::vector<std::string> pieces = spoken_pieces(hypothesis, tokenizer);
   for (size_t period = 1; period < pieces.size(); ++period) {
     size_t run = 0;
     for (size_t index = period; index < pieces.size(); ++index) {
       run = pieces[index] == pieces[index - period] ? run + 1 : 0;
       if (run >= (countable_repeats + 1) * period) return true;
     }
+  }
+  return false;
+}
+
+bool ends_in_repeat(const Hypothesis& hypothesis, const Tokenizer& tokenizer) {
+  const std::vector<std::string> pieces = spoken_pieces(hypothesis, tokenizer);
+  for (size_t length = 1; length < pieces.size(); ++length) {
+    const auto tail = pieces.end() - length;
+    const bool fits_twice = 2 * length <= pieces.size();
+    const bool repeats = std::equal(tail, pieces.end(), pieces.begin()) ||
+                         (fits_twice && std::equal(tail, pieces.end(), tail - length));
+    if (repeats && (length >= min_telling_pieces || 2 * length >= pieces.size())) return true;
   }
   return false;
 }

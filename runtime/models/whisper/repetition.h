@@ -17,6 +17,9 @@ bool echoes(const Hypothesis& hypothesis, std::span<const int32_t> history, cons
 // Whether some words come so many times in a row that the model may have lost count, case and punctuation apart.
 bool repeats_past_counting(const Hypothesis& hypothesis, const Tokenizer& tokenizer);
 
+// Whether its last words repeat those just before them, or its opening: the usual fault of a fitted window.
+bool ends_in_repeat(const Hypothesis& hypothesis, const Tokenizer& tokenizer);
+
 // If the text ends in repeats that nobody could have spoken, how many of the tokens come before the first repeat.
 // Real repeats take time, and the model stops after them; so a loop is repeats that ran out of room, or came faster
 // than speech does.

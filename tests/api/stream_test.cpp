@@ -1,0 +1,134 @@
+// Live streams and commands.
+#include <doctest/doctest.h>
+
+#include <array>
+#include <cmath>
+#include <random>
+#include <thread>
+
+#include "api/harness.h"
+#include "support/test_data.h"
+
+namespace pinna::test {
+namespace {
+
+Samples cards(const std::string& number) { return read_speech(speech_file("cards/" + number + ".wav")); }
+
+void push(Harness& app, pinna_job stream, const Samples& samples) {
+  REQUIRE(app.engine.push(stream, samples.data(), std::ssize(samples)) == PINNA_OK);
+}
+
+const Outcome& finish_stream(Harness& app, pinna_job stream) {
+  app.engine.finish_stream(stream);
+  return app.finish(stream);
+}
+
+TEST_SUITE_BEGIN("streams");
+
+TEST_CASE("streams of any layout share a model with a file, and keep one timeline") {
+  Harness app;
+  const pinna_job file = app.start(sentence(), greedy());
+  const pinna_job mono = app.engine.open_stream(app.tiny.model);
+  push(app, mono, joined({silence(2), sentence(), silence(3), sentence()}));
+
+  StreamOptions options;
+  options.sample_rate = 32000;
+  options.channels = 2;
+  const pinna_job stereo = app.engine.open_stream(app.tiny.model, options, greedy());
+  for (const float sample : sentence()) app.engine.push(stereo, std::array{sample, -sample, sample, -sample}.data(), 2);
+
+  const Outcome& twice = finish_stream(app, mono);
+  CHECK(twice.language == "en");
+  CHECK(occurrences(twice.plain_text(), sentence_start) == 2);
+  REQUIRE(twice.segments.size() == 2);
+  CHECK(std::abs(twice.speech.at(1).first - 8500) < 300);
+  CHECK(std::abs(twice.segments[1].words.at(0).from_ms - 8500) < 400);
+  CHECK(occurrences(finish_stream(app, stereo).plain_text(), sentence_start) == 1);
+  CHECK(app.finish(file).ending == PINNA_EVENT_DONE);
+  CHECK(app.engine.push(mono, nullptr, 0) == PINNA_ERROR_INVALID_ARGUMENT);
+}
+
+TEST_CASE("a stream gives whole commands or no match, and its list can change") {
+  Harness app;
+  const std::array commands = {"ten of clubs", "TEN OF HEARTS", "Seven of clubs.", "seven of spades", "he might"};
+  StreamOptions options;
+  options.pause_ms = 0;
+  const pinna_job stream = app.engine.open_stream(app.tiny.model, options);
+  const auto say = [&](const Samples& speech) {
+    push(app, stream, speech);
+    CHECK(app.engine.end_utterance(stream) == PINNA_OK);
+  };
+  CHECK(app.engine.set_commands(stream, commands.data(), commands.size()) == PINNA_OK);
+  for (const Samples& speech : {cards("001"), cards("003"), sentence(), cards("005")}) say(speech);
+  app.engine.set_commands(stream, std::array{"?!"}.data(), 1);
+  say(cards("003"));
+  app.engine.set_commands(stream, nullptr, 0);
+  say(sentence());
+
+  const Outcome& outcome = finish_stream(app, stream);
+  CHECK(outcome.commands == std::vector{0, 2, -1, -1, 2});
+  CHECK(outcome.warning == "the commands were not changed: the command \"?!\" has no words");
+  CHECK(occurrences(outcome.plain_text(), sentence_start) == 1);
+}
+
+TEST_CASE("a recording gives a command for each utterance, from a list of 1000") {
+  Harness app;
+  std::vector<std::string> list = {"seven of clubs", "ten of clubs"};
+  while (list.size() < 1000) list.push_back(std::to_string(list.size()) + " more lamps for the room at the back");
+  std::vector<const char*> commands(list.size());
+  for (size_t index = 0; index < list.size(); ++index) commands[index] = list[index].c_str();
+  TranscribeOptions options = greedy();
+  options.commands = commands.data();
+  options.command_count = commands.size();
+
+  const Samples samples = joined({cards("001"), silence(1), sentence(), silence(1), cards("003")});
+  CHECK(app.transcribe(samples, options).commands == std::vector{1, -1, 0});
+  options.offset_ms = 5500;
+  CHECK(app.transcribe(samples, options).commands == std::vector{0});
+}
+
+TEST_CASE("bad options and samples fail the stream, by their cause") {
+  Harness app;
+  const auto refusal = [&](auto field, auto value) {
+    StreamOptions options;
+    options.*field = value;
+    return app.finish(app.engine.open_stream(app.tiny.model, options)).message;
+  };
+  CHECK(refusal(&StreamOptions::channels, 0).find("0 channels") != std::string::npos);
+  CHECK(refusal(&StreamOptions::backlog_ms, INT32_MAX).find("backlog") != std::string::npos);
+  CHECK(refusal(&StreamOptions::budget, NAN).find("budget") != std::string::npos);
+  CHECK(app.engine.end_utterance(12345) == PINNA_ERROR_INVALID_ARGUMENT);
+
+  const pinna_job stream = app.engine.open_stream(app.tiny.model);
+  push(app, stream, {NAN});
+  CHECK(app.finish(stream).message.find("not a number") != std::string::npos);
+}
+
+// Under ThreadSanitizer, this is the test for races.
+TEST_CASE("a stream ends once while one thread pushes, one polls and one cancels at random") {
+  Harness app;
+  const Samples speech = cards("001");
+  std::mt19937 random(std::random_device{}());
+  for (int round = 0; round < 12; ++round) {
+    StreamOptions options;
+    options.backlog_ms = 2000;
+    const pinna_job stream = app.engine.open_stream(app.tiny.model, options, greedy());
+    const std::jthread pusher([&] {
+      for (size_t at = 0; app.engine.push(stream, &speech[at], 320) == PINNA_OK; at = (at + 320) % 16000) {
+        if (at == 0) app.engine.end_utterance(stream);
+        std::this_thread::sleep_for(std::chrono::milliseconds(1 + round % 4));
+      }
+    });
+    const std::jthread canceller([&, delay = std::chrono::microseconds(random() % 400000)] {
+      std::this_thread::sleep_for(delay);
+      app.engine.cancel(stream);
+    });
+    CHECK(app.finish(stream).ending == PINNA_EVENT_CANCELLED);
+  }
+  push(app, app.engine.open_stream(app.tiny.model), speech);  // the engine is destroyed with this one open
+}
+
+TEST_SUITE_END();
+
+}  // namespace
+}  // namespace pinna::test
