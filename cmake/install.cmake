@@ -30,6 +30,10 @@ foreach(program pinna-cli pinna-demo pinna-bench)
   endif()
 endforeach()
 
+if(TARGET pinna-demo)
+  install(FILES ${PROJECT_SOURCE_DIR}/demo/sample/sample.ogg DESTINATION share/pinna)
+endif()
+
 if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_GENERATOR TGZ)
   if(WIN32)

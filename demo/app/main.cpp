@@ -114,7 +114,7 @@ class FrameLoop {
       if (event.type == SDL_QUIT) app_.quit();
       if (event.type == SDL_DROPFILE) app_.open(event.drop.file);
       if (event.type == SDL_DROPFILE || event.type == SDL_DROPTEXT) SDL_free(event.drop.file);
-      if (event.type == SDL_KEYDOWN) return handle_key(view_, event.key.keysym);
+      if (event.type == SDL_KEYDOWN) return handle_key(view_, event.key);
     }
   }
 

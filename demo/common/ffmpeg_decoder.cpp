@@ -51,10 +51,15 @@ double logged_seconds(const std::string& log) {
   return hours * 3600.0 + minutes * 60.0 + seconds + hundredths / 100.0;
 }
 
+// Without what FFmpeg puts before its last colon, which is the file's name or its own step.
 std::string first_error(const std::string& log) {
   for (const std::string_view line : split(log, "\n")) {
     for (const std::string_view level : {"[error] ", "[fatal] "}) {
-      if (const size_t at = line.find(level); at != line.npos) return single_line(line.substr(at + level.size()));
+      const size_t at = line.find(level);
+      if (at == line.npos) continue;
+      const std::string_view message = line.substr(at + level.size());
+      const size_t colon = message.rfind(": ");
+      return single_line(colon == message.npos ? message : message.substr(colon + 2));
     }
   }
   return {};

@@ -24,6 +24,8 @@ SENTENCE = "he might even have been made amiable himself"
 # A phrase that only one of the joined sentences has.
 LANDMARKS = ["then leisure to consider", "young man", "rather selfish", "more respectable", "might even have been"]
 
+beyond_tiny = pytest.mark.skipif(MODEL == TINY, reason="tiny mishears this; `scripts/check-all cases` runs base")
+
 Transcript = dict[str, Any]
 Transcribe = Callable[..., Transcript]
 
@@ -92,7 +94,7 @@ def test_no_speech_gives_no_text_even_after_a_job_with_speech(
 
 def test_a_single_word(transcribe: Transcribe) -> None:
     transcript = transcribe("word.wav")
-    assert text_of(transcript) in ("five", "5")
+    assert text_of(transcript) == "five"
     assert transcript["transcription"][-1]["offsets"]["to"] <= 700
 
 
@@ -109,8 +111,9 @@ def test_a_long_pause(transcribe: Transcribe) -> None:
     assert starts == [pytest.approx(0, abs=500), pytest.approx(63300, abs=500)]
 
 
+@beyond_tiny
 def test_real_repetition_is_no_loop(transcribe: Transcribe) -> None:
-    assert text_of(transcribe("again.wav")).replace("7", "seven") == " ".join(["seven of clubs"] * 6)
+    assert text_of(transcribe("again.wav")) == " ".join(["seven of clubs"] * 6)
 
 
 def test_no_sentence_is_lost_or_doubled_where_windows_join(transcribe: Transcribe) -> None:
@@ -145,6 +148,7 @@ def test_the_sentence_however_it_was_saved(transcribe: Transcribe, name: str) ->
     assert transcribe(name)["warnings"] == ""
 
 
+@beyond_tiny
 def test_clipped_speech(transcribe: Transcribe) -> None:
     assert_sentence(text_of(transcribe("clipped.wav")), slack=1)
 

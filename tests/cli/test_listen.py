@@ -41,7 +41,7 @@ def test_a_file_is_captioned_in_real_time(two_cards: Path) -> None:
         "speech_ended",
     ] * 2
     finals = [event for event in events if event["type"] == "final"]
-    assert [plain(event["text"]).replace("10", "ten") for event in finals] == [CARD_TEXT, "ten of clubs"]
+    assert [plain(event["text"]) for event in finals] == [CARD_TEXT, "ten of clubs"]
     assert finals[0]["to_ms"] < 2500 < finals[1]["words"][0]["from_ms"]
     assert events[-1]["type"] == "done"
 

@@ -16,6 +16,7 @@ SAMPLE_TEXT = (
     "welcome this short recording was turned into text on your own computer and nothing was sent anywhere "
     "try it next with a meeting a lecture or a note to yourself"
 )
+NUMBERS = {"5": "five", "7": "seven", "10": "ten"}
 PATIENCE_SECONDS = 300
 
 
@@ -25,8 +26,8 @@ def book(number: str) -> Path:
 
 
 def plain(text: str) -> str:
-    """Without case or punctuation."""
-    return " ".join(re.findall(r"[\w']+", text.lower()))
+    """Without case or punctuation, and with the playing cards' numbers in words."""
+    return " ".join(NUMBERS.get(word, word) for word in re.findall(r"[\w']+", text.lower()))
 
 
 def pinna(*arguments: object, **options: Any) -> subprocess.CompletedProcess[str]:  # noqa: ANN401

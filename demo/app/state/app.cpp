@@ -145,8 +145,8 @@ void App::choose_next_device() {
 bool App::can_play() const { return shown_ != nullptr && shown_->clip && shown_->clip->size() > 0 && !recorder_; }
 
 bool App::can_compare() const {
-  return shown_ != nullptr && shown_->has_audio() && models_.ready() && !models_.devices().empty() && !transcriber_ &&
-         !recorder_;
+  return shown_ != nullptr && shown_->has_audio() && shown_->duration_ms() > 0 && models_.ready() &&
+         !models_.devices().empty() && !transcriber_ && !recorder_;
 }
 
 void App::attempt(const std::function<void()>& action) {

@@ -33,8 +33,10 @@ void Document::apply(const pinna_event& event, int64_t offset_ms) {
       tentative.clear();
       break;
     case PINNA_EVENT_TENTATIVE: tentative = event.text; break;
+    case PINNA_EVENT_SPEECH_STARTED: speaking_since_ms = span.from_ms; break;
     case PINNA_EVENT_SPEECH:
     case PINNA_EVENT_SPEECH_ENDED:
+      speaking_since_ms.reset();
       speech.insert(std::ranges::upper_bound(speech, span.from_ms, {}, &TimeSpan::from_ms), span);
       break;
     case PINNA_EVENT_DROPPED:

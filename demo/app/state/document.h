@@ -52,6 +52,7 @@ struct Document {
   EditableTranscript transcript;
   TranscriptInfo info;
   std::vector<TimeSpan> speech;
+  std::optional<int64_t> speaking_since_ms;
   std::string tentative;
   std::optional<Draft> draft;
   bool unsaved_corrections = false;

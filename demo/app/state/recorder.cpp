@@ -24,6 +24,7 @@ Recorder::~Recorder() {
   microphone_.reset();
   for (const Stream& stream : streams_) engine_.cancel(stream.job);
   document_.tentative.clear();
+  document_.speaking_since_ms.reset();
   // What was said before any model was there still has to be transcribed.
   document_.status = fed_stream_ != 0 ? Document::Status::done : Document::Status::waiting;
   document_.info.no_speech = document_.transcript.segments().empty();

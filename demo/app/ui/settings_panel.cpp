@@ -102,7 +102,7 @@ void draw_settings(App& app, Box box) {
     ImGui::EndPopup();
   };
   setting("Model", file_name(choice.model), 300, [&] { model_menu(app, choice); });
-  setting("Device", backend_title(choice.backend), 360, [&] { device_menu(models, choice); });
+  setting("Device", backend_title(choice.backend), 400, [&] { device_menu(models, choice); });
   setting("Precision", capitalised(precision_names[choice.precision]), 320, [&] { precision_menu(choice); });
   setting("Language", settings.language == "auto" ? "Detect" : models.language_name(settings.language), 260,
           [&] { language_menu(models, settings.language); });

@@ -101,7 +101,9 @@ void close_overlay(View& view) {
 
 }  // namespace
 
-void handle_key(View& view, const SDL_Keysym& key) {
+void handle_key(View& view, const SDL_KeyboardEvent& event) {
+  const SDL_Keysym& key = event.keysym;
+  if (event.repeat != 0 && key.sym != SDLK_LEFT && key.sym != SDLK_RIGHT && key.sym != SDLK_F3) return;
   if (ImGui::IsPopupOpen("", ImGuiPopupFlags_AnyPopup) && key.sym != SDLK_q) {
     if (key.sym == SDLK_ESCAPE) close_overlay(view);
     if (key.sym == SDLK_RETURN) view.app.answer(Answer::export_first);

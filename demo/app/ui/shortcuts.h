@@ -1,13 +1,13 @@
 // The keyboard's shortcuts, and the dialog that lists them.
 #pragma once
 
-#include <SDL_keyboard.h>
+#include <SDL_events.h>
 
 #include "app/ui/view.h"
 
 namespace pinna::demo {
 
-void handle_key(View& view, const SDL_Keysym& key);
+void handle_key(View& view, const SDL_KeyboardEvent& event);
 
 void draw_shortcuts(View& view);
 

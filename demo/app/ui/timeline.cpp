@@ -109,7 +109,8 @@ void Timeline::draw_waveform(const Document& document) {
   for (size_t bar = 0; bar < peaks_.size(); ++bar, x += step) {
     const double ms = first_ms + bar * bar_ms;
     const auto speech = speech_from(document, ms);
-    const bool spoken = speech != document.speech.end() && speech->from_ms < ms + bar_ms;
+    const bool spoken = (speech != document.speech.end() && speech->from_ms < ms + bar_ms) ||
+                        ms >= document.speaking_since_ms.value_or(INT64_MAX);
     const float half = std::max(std::round(peaks_[bar] * gain), px(1));
     fill({x, middle - half, x + px(2), middle + half}, spoken ? colour::accent : colour::faint);
   }

@@ -30,7 +30,9 @@ bool draw_document(View& view, Document& document, Box area) {
   if (document.clip && !is_silent)
     unfinished = view.timeline.draw(view.app, document, area.cut_top(timeline_height, px(14)));
   draw_activity(view.app, area);
-  return (!is_silent && view.transcript.draw(view.app, document, area)) || unfinished;
+  if (!is_silent) return view.transcript.draw(view.app, document, area) || unfinished;
+  draw_welcome(view.app, area, view.sample_path);
+  return false;
 }
 
 }  // namespace

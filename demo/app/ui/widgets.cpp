@@ -141,7 +141,7 @@ bool begin_menu(const char* id, bool opens, const Box& anchor, float width) {
   const float room = (upwards ? anchor.top : window.y - anchor.bottom) - px(margin);
   const float left = anchor.left + width > window.x - px(margin) ? anchor.right - width : anchor.left;
   ImGui::SetNextWindowPos({left, upwards ? anchor.top - px(4) : anchor.bottom + px(4)}, 0, {0, upwards ? 1.0F : 0.0F});
-  ImGui::SetNextWindowSizeConstraints({width, 0}, {width, std::min(room, px(420))});
+  ImGui::SetNextWindowSizeConstraints({width, 0}, {width, std::min(room, px(560))});
   return ImGui::BeginPopup(id, ImGuiWindowFlags_NoMove);
 }
 
@@ -151,7 +151,8 @@ bool menu_entry(const std::string& text, std::string_view detail, bool selected,
   const float width = ImGui::GetContentRegionAvail().x;
   const float text_width = width - px(30 + gap);
   const float detail_width = text_size(detail, TextStyle::small).x;
-  const bool below = !detail.empty() && text_size(text, TextStyle::body).x + px(2 * gap) + detail_width > text_width;
+  const bool fits_beside = text_size(text, TextStyle::body).x + px(2 * gap) + detail_width <= text_width;
+  const bool below = !detail.empty() && (!fits_beside || detail.find('\n') != detail.npos);
   const float height = px(30) + (below ? text_size(detail, TextStyle::small, text_width).y + px(2) : 0);
   Box box{origin.x, origin.y, origin.x + width, origin.y + height};
 
