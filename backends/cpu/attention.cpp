@@ -28,11 +28,11 @@ class Sequence {
         queries_(op.q.rows / op.batches),
         keys_(op.k.rows / op.batches),
         batch_(batch),
-        scoring_(format_for(plan, op), size_),
-        mixing_(format_for(plan, op), keys_),
+        scoring_(format_for(plan, op), size_, keys_),
+        mixing_(format_for(plan, op), keys_, size_),
         scores_stride_(round_up(mixing_.depth(), stride_step) + stride_step / 2),
-        encoded_keys_(plan.shared<Word>(op.heads * scoring_.right_words(keys_))),
-        encoded_values_(plan.shared<Word>(op.heads * mixing_.right_words(size_))),
+        encoded_keys_(plan.shared<Word>(op.heads * scoring_.right_words())),
+        encoded_values_(plan.shared<Word>(op.heads * mixing_.right_words())),
         head_(plan.own<float>(scoring_.depth())),
         strip_(plan.own<Word>(std::max(scoring_.left_words(1), mixing_.left_words(1)))),
         scores_(plan.own<float>(std::max(scoring_.strip_rows(), size_) * scores_stride_)),
@@ -41,7 +41,7 @@ class Sequence {
 
   void encode_keys(int64_t head, const Scratch& scratch) const {
     for (int64_t key = 0; key < keys_; ++key) {
-      kernels_.scale(values_at(op_.k, batch_ * keys_ + key, head * size_), 1, values_at(scratch[head_]), size_);
+      read_head(op_.k, batch_ * keys_ + key, head, 1, scratch[head_]);
       scoring_.encode_right(scratch[head_], keys_of(head, scratch), key);
     }
   }
@@ -50,7 +50,7 @@ class Sequence {
     float* values = scratch[head_];
     float* transposed = scratch[scores_];
     for (int64_t key = 0; key < keys_; ++key) {
-      kernels_.scale(values_at(op_.v, batch_ * keys_ + key, head * size_), 1, values_at(values), size_);
+      read_head(op_.v, batch_ * keys_ + key, head, 1, values);
       for (int64_t i = 0; i < size_; ++i) transposed[i * scores_stride_ + key] = values[i];
     }
     for (int64_t i = 0; i < size_; ++i) {
@@ -70,26 +70,35 @@ class Sequence {
 
  private:
   Word* keys_of(int64_t head, const Scratch& scratch) const {
-    return scratch[encoded_keys_] + head * scoring_.right_words(keys_);
+    return scratch[encoded_keys_] + head * scoring_.right_words();
   }
   Word* values_of(int64_t head, const Scratch& scratch) const {
-    return scratch[encoded_values_] + head * mixing_.right_words(size_);
+    return scratch[encoded_values_] + head * mixing_.right_words();
   }
   int64_t visible_keys(int64_t query) const { return op_.causal ? query + keys_ - queries_ + 1 : keys_; }
+
+  // Rows are too far apart for the hardware to see the pattern.
+  void read_head(const Tensor& tensor, int64_t row, int64_t head, float factor, float* out) const {
+    constexpr int64_t rows_ahead = 12;
+    const auto* later =
+        static_cast<char*>(values_at(tensor, std::min(row + rows_ahead, tensor.rows - 1), head * size_).data);
+    for (int64_t byte = 0; byte < size_ * size_of(tensor.type); byte += cache_line) __builtin_prefetch(later + byte);
+    kernels_.scale(values_at(tensor, row, head * size_), factor, values_at(out), size_);
+  }
 
   void attend_strip(int64_t head, int64_t first, int64_t rows, const Scratch& scratch) const {
     const int64_t first_row = batch_ * queries_ + first;
     for (int64_t i = 0; i < rows; ++i) {
-      kernels_.scale(values_at(op_.q, first_row + i, head * size_), op_.scale, values_at(scratch[head_]), size_);
+      read_head(op_.q, first_row + i, head, op_.scale, scratch[head_]);
       scoring_.encode_left(scratch[head_], scratch[strip_], i);
     }
-    scoring_.multiply(scratch[strip_], rows, keys_of(head, scratch), visible_keys(first + rows - 1), scratch[scores_],
-                      scores_stride_);
+    scoring_.multiply(scratch[strip_], rows, keys_of(head, scratch), 0, visible_keys(first + rows - 1),
+                      scratch[scores_], scores_stride_);
     for (int64_t i = 0; i < rows; ++i) {
       float* scores = scratch[scores_] + i * scores_stride_;
       scratch[totals_][i] = mixing_.encode_exponentials(scores, visible_keys(first + i), scratch[strip_], i);
     }
-    mixing_.multiply(scratch[strip_], rows, values_of(head, scratch), size_, scratch[results_], size_);
+    mixing_.multiply(scratch[strip_], rows, values_of(head, scratch), 0, size_, scratch[results_], size_);
     for (int64_t i = 0; i < rows; ++i) {
       kernels_.scale(values_at(scratch[results_] + i * size_), 1 / scratch[totals_][i],
                      values_at(op_.out, first_row + i, head * size_), size_);

@@ -26,25 +26,34 @@ inline constexpr int64_t block_depth = 256;
 // After each block of a left operand: its scale, and what the format needs besides. It keeps rows on cache lines.
 inline constexpr int64_t trailer_words = 16;
 
+// A right operand from some column on. A panel has a line for each word of the depth, with a word for each of its
+// columns. The lines are dealt out in turn to a few streams, each of which holds its share of one panel after another:
+// a core's prefetcher gets half as much again from memory for four streams as for one.
+struct Panels {
+  Word* lines;
+  int64_t stream_words;  // from one stream to the next
+  Word* scales;          // [panel][block][column]
+};
+
 // out = left right^T in one number format.
 //  - The left operand lies in strips of `strip_rows` rows: [block][row][a whole block's words, trailer].
-//  - The right operand lies in panels of `panel_columns` of its rows, each of which becomes a column of the result:
-//    [block][the block's words, scale][column].
+//  - The right operand lies in panels of `panel_columns` of its rows, each of which becomes a column of the result.
 // A depth is a multiple of `depth_step`, to which rows are padded with zeros.
 struct ProductKernels {
   int64_t values_per_word;
   int64_t depth_step;
   int64_t strip_rows;
   int64_t panel_columns;
+  int64_t streams;
   // `row` and `column` point to the first word of their place in a strip or a panel.
   void (*encode_left)(const float* values, int64_t depth, Word* row);
-  void (*encode_right)(const float* values, int64_t depth, Word* column);
+  void (*encode_right)(const float* values, int64_t depth, Panels column);
   // encode_left of exp(score - the highest score); returns the sum of those terms. Scores are padded with minus
   // infinity. Null in an 8-bit format.
   float (*encode_exponentials)(const float* scores, int64_t depth, Word* row);
-  void (*decode_right)(const Word* column, int64_t depth, float* values);
+  void (*decode_right)(Panels column, int64_t depth, float* values);
   // One strip by neighbouring panels. `out` has room for a whole strip, however few its `rows`.
-  void (*multiply)(const Word* strip, int64_t rows, const Word* panels, int64_t panel_count, int64_t depth, float* out,
+  void (*multiply)(const Word* strip, int64_t rows, Panels panels, int64_t panel_count, int64_t depth, float* out,
                    int64_t out_stride);
 };
 

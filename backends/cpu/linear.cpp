@@ -14,8 +14,6 @@ constexpr int64_t most_tile_columns = 256;
 constexpr int64_t tile_panel_bytes = 192 << 10;
 // A whole number of any format's strips.
 constexpr int64_t most_tile_rows = 192;
-// Enough that the last tile of a stage keeps the other threads waiting only briefly.
-constexpr int64_t tiles_per_thread = 4;
 // From here on, a matrix that stayed quantised is worth encoding for the occasion.
 constexpr int64_t rows_worth_encoding = 24;
 
@@ -33,9 +31,12 @@ struct Tiling {
 };
 
 Tiling choose_tiling(const Plan& plan, const Product& product, int64_t rows, int64_t columns) {
-  const int64_t step_bytes = product.right_words(column_step) * sizeof(Word);
+  const int64_t step_bytes = column_step * product.column_bytes();
   Tiling tiling{rows, columns, product.strip_rows(), most_tile_rows,
                 std::clamp(tile_panel_bytes / step_bytes * column_step, column_step, most_tile_columns)};
+  // Enough that the last tile keeps the other threads waiting only briefly. A single strip streams its tile from
+  // memory, which takes a while to reach full speed.
+  const int64_t tiles_per_thread = rows <= product.strip_rows() ? 2 : 4;
   const auto too_few = [&] {
     return ceil_div(rows, tiling.tile_rows) * ceil_div(columns, tiling.tile_columns) < tiles_per_thread * plan.threads;
   };
@@ -76,9 +77,8 @@ void add_encoded_product(Plan& plan, const PackedWeights& weights, const Tiling&
   });
   const auto multiply = [=, &weights, &product](int64_t row, int64_t rows, int64_t column, int64_t columns, float* sums,
                                                 const Scratch& scratch) {
-    const Word* right = weights.panels() != nullptr ? weights.panels() : scratch[encoded];
-    product.multiply(scratch[left] + product.left_words(row), rows, right + product.right_words(column), columns, sums,
-                     tiling.tile_columns);
+    Word* right = weights.panels() != nullptr ? weights.panels() : scratch[encoded];
+    product.multiply(scratch[left] + product.left_words(row), rows, right, column, columns, sums, tiling.tile_columns);
   };
   add_tiles(plan, tiling, multiply, finish);
 }

@@ -40,13 +40,14 @@ void add_encoding(Plan& plan, const Product& product, int64_t rows, Read read, W
 }  // namespace
 
 PackedWeights::PackedWeights(const HostMatrix& matrix, WeightUse use, Slabs& slabs, Plan& plan)
-    : Weights({matrix.rows, matrix.cols, plan.precision, use}), product(format_for(plan, matrix, use), matrix.cols) {
+    : Weights({matrix.rows, matrix.cols, plan.precision, use}),
+      product(format_for(plan, matrix, use), matrix.cols, matrix.rows) {
   const bool bytes = format_for(plan, matrix, use).values_per_word == sizeof(Word);
   if (matrix.format == WeightFormat::int8 && !bytes) {
     keep_quantised(matrix, slabs);
     return;
   }
-  memory_ = slabs.take(product.right_words(matrix.rows) * sizeof(Word));
+  memory_ = slabs.take(product.right_words() * sizeof(Word));
   panels_ = reinterpret_cast<Word*>(memory_.get());
   add_encoding(
       plan, product, matrix.rows,
@@ -64,7 +65,7 @@ void PackedWeights::keep_quantised(const HostMatrix& matrix, Slabs& slabs) {
 }
 
 Shared<Word> PackedWeights::encode_for_now(Plan& plan) const {
-  const auto encoded = plan.shared<Word>(product.right_words(shape.rows));
+  const auto encoded = plan.shared<Word>(product.right_words());
   add_encoding(
       plan, product, shape.rows,
       [this, &kernels = plan.row_kernels](int64_t row, float* out) { read_row(kernels, row, out); },

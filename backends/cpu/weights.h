@@ -16,7 +16,7 @@ class PackedWeights final : public Weights {
   const Product product;
 
   // Null for a matrix that stayed as it came.
-  const Word* panels() const { return panels_; }
+  Word* panels() const { return panels_; }
   const QuantisedRows& quantised() const { return quantised_; }
 
   // For a matrix that stayed as it came: adds a stage that encodes it in panels, for the length of an op.

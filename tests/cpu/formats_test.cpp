@@ -15,11 +15,11 @@ constexpr int64_t row_length = 2 * cpu::block_depth + 64;
 
 float product_of(const cpu::Product& product, Row left, Row right) {
   std::vector<cpu::Word> strip(product.left_words(1));
-  std::vector<cpu::Word> panel(product.right_words(1));
+  std::vector<cpu::Word> panel(product.right_words());
   Row out(product.strip_rows() * product.panel_columns());
   product.encode_left(left.data(), strip.data(), 0);
   product.encode_right(right.data(), panel.data(), 0);
-  product.multiply(strip.data(), 1, panel.data(), 1, out.data(), product.panel_columns());
+  product.multiply(strip.data(), 1, panel.data(), 0, 1, out.data(), product.panel_columns());
   return out[0];
 }
 
@@ -32,15 +32,12 @@ Row row_from(Value value_at) {
 
 // The row that the format stores as these words, so that a rotation cannot flatten it.
 Row row_stored_as(const cpu::Product& product, cpu::Word word, int every) {
-  std::vector<cpu::Word> panel(product.right_words(1));
+  std::vector<cpu::Word> panel(product.right_words());
   Row zeros(row_length);
   product.encode_right(zeros.data(), panel.data(), 0);
-  for (size_t line = 0; line * product.panel_columns() < panel.size(); ++line) {
-    cpu::Word& stored = panel[line * product.panel_columns()];
-    constexpr size_t block_lines = cpu::block_depth / 4 + 1;
-    const bool is_scale = line % block_lines == block_lines - 1 || (line + 1) * product.panel_columns() == panel.size();
-    stored = is_scale ? std::bit_cast<cpu::Word>(1.0F) : stored ^ (line % every == 0 ? word : 0);
-  }
+  const int64_t scales = std::ssize(panel) - ceil_div(row_length, cpu::block_depth) * product.panel_columns();
+  for (int64_t i = 0; i < scales; ++i) panel[i] ^= i / product.panel_columns() % every == 0 ? word : 0;
+  std::fill(panel.begin() + scales, panel.end(), std::bit_cast<cpu::Word>(1.0F));
   Row row(row_length);
   product.decode_right(panel.data(), 0, row.data());
   return row;
@@ -59,7 +56,7 @@ void for_each_format(Check check) {
       for (const Precision precision : {Precision::exact, Precision::balanced, Precision::fast}) {
         INFO(std::string(set.name), ", precision ", static_cast<int>(precision));
         const cpu::ProductKernels& kernels = set.product(precision, use);
-        check(cpu::Product(kernels, row_length), kernels.values_per_word == 4);
+        check(cpu::Product(kernels, row_length, 1), kernels.values_per_word == 4);
       }
     }
   }
@@ -76,7 +73,7 @@ TEST_CASE("a row by itself, the largest product that two rows can have, does not
     check_against_itself(product, row_from([](int32_t i) { return uniform_draw(1, 0, i) * 1e-15F; }), tolerance);
     if (!bytes) return;
     for (const cpu::Word word : {0x7f7f7f7fU, 0x81818181U, 0x00007f7fU, 0x0000007fU}) {
-      for (const int every : {1, 3, 16}) check_against_itself(product, row_stored_as(product, word, every), tolerance);
+      for (const int every : {1, 2, 3}) check_against_itself(product, row_stored_as(product, word, every), tolerance);
     }
   });
 }

@@ -26,8 +26,9 @@ struct Bf16Format {
   }
 };
 
-using Bf16Operands = Layout<Bf16Format, side, side>;
-using Int8Operands = Layout<Int8Format<ByteProduct::signed_by_signed>, side, side>;
+// A tile's lines are evenly spaced, so there is one stream.
+using Bf16Operands = Layout<Bf16Format, side, side, 1>;
+using Int8Operands = Layout<Int8Format<ByteProduct::signed_by_signed>, side, side, 1>;
 
 // The tiles are the thread's, and the app may use them too: a product sets them up, and gives them back.
 class Tiles {
@@ -87,16 +88,16 @@ PINNA_INLINE void add_block(const Word* left, const Word* right, int64_t words) 
   }
 }
 
-void multiply_bf16(const Word* strip, int64_t /*rows*/, const Word* right, int64_t panel_count, int64_t depth,
-                   float* out, int64_t out_stride) {
+void multiply_bf16(const Word* strip, int64_t /*rows*/, Panels right, int64_t panel_count, int64_t depth, float* out,
+                   int64_t out_stride) {
   const Tiles tiles;
   for (int64_t panel = 0; panel < panel_count; ++panel) {
     clear_sums();
     const Word* left = strip;
     for (int64_t first = 0; first < depth; first += block_depth, left += side * Bf16Operands::row_words) {
       const int64_t words = smaller(depth - first, block_depth) / 2;
-      add_block<Bf16Operands>(left, right, words);
-      right += (words + 1) * side;
+      add_block<Bf16Operands>(left, right.lines, words);
+      right.lines += words * side;
     }
     store_sums(out + panel * side, out_stride);
   }
@@ -124,7 +125,7 @@ struct BlockSums {
   }
 };
 
-void multiply_int8(const Word* strip, int64_t rows, const Word* right, int64_t panel_count, int64_t depth, float* out,
+void multiply_int8(const Word* strip, int64_t rows, Panels right, int64_t panel_count, int64_t depth, float* out,
                    int64_t out_stride) {
   const Tiles tiles;
   BlockSums pending;
@@ -133,15 +134,16 @@ void multiply_int8(const Word* strip, int64_t rows, const Word* right, int64_t p
     for (int64_t first = 0; first < depth; first += block_depth, left += side * Int8Operands::row_words) {
       const int64_t words = smaller(depth - first, block_depth) / 4;
       clear_sums();
-      add_block<Int8Operands>(left, right, words);
+      add_block<Int8Operands>(left, right.lines, words);
       // The vector units scale the block before while the tiles work on this one.
       pending.add_to_result(rows, out_stride);
       store_sums(&pending.sums[0][0], side);
       pending.left_scales = left + Int8Operands::block_words;
-      pending.right_scales = right + words * side;
+      pending.right_scales = right.scales;
       pending.out = out + panel * side;
       pending.first = first == 0;
-      right += (words + 1) * side;
+      right.lines += words * side;
+      right.scales += side;
     }
   }
   pending.add_to_result(rows, out_stride);

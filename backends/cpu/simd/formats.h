@@ -216,7 +216,7 @@ struct Int8Format {
 
 // ---- Whole rows in a format, laid out as ProductKernels says
 
-template <class Format, int strip_rows, int panel_columns>
+template <class Format, int strip_rows, int panel_columns, int streams>
 struct Layout {
   static constexpr int64_t block_words = block_depth / Format::values_per_word;
   static constexpr int64_t row_words = block_words + trailer_words;
@@ -228,13 +228,32 @@ struct Layout {
     }
   }
 
-  [[gnu::flatten]] static void encode_right(const float* values, int64_t depth, Word* column) {
+  // Calls visit(index, word) for the next `count` words of a column, and moves past them and their scale.
+  template <class Visit>
+  PINNA_INLINE static void walk_block(Panels& column, int64_t count, Visit visit) {
+    for (int64_t i = 0; i < count; i += streams, column.lines += panel_columns) {
+      PINNA_UNROLL
+      for (int stream = 0; stream < streams; ++stream) visit(i + stream, column.lines[stream * column.stream_words]);
+    }
+    column.scales += panel_columns;
+  }
+
+  [[gnu::flatten]] static void encode_right(const float* values, int64_t depth, Panels column) {
     for (int64_t first = 0; first < depth; first += block_depth) {
       const int64_t count = smaller(depth - first, block_depth);
-      const int64_t word_count = count / Format::values_per_word;
-      Word words[block_words + 1];
-      words[word_count] = as<Word>(Format::template encode<Side::right>(values + first, count, words, nullptr));
-      for (int64_t i = 0; i <= word_count; ++i, column += panel_columns) *column = words[i];
+      Word words[block_words];
+      *column.scales = as<Word>(Format::template encode<Side::right>(values + first, count, words, nullptr));
+      walk_block(column, count / Format::values_per_word, [&](int64_t i, Word& word) { word = words[i]; });
+    }
+  }
+
+  static void decode_right(Panels column, int64_t depth, float* values) {
+    for (int64_t first = 0; first < depth; first += block_depth) {
+      const int64_t count = smaller(depth - first, block_depth);
+      const auto scale = as<float>(*column.scales);
+      Word words[block_words] = {};
+      walk_block(column, count / Format::values_per_word, [&](int64_t i, Word word) { words[i] = word; });
+      Format::decode(words, scale, count, values + first);
     }
   }
 
@@ -266,21 +285,12 @@ struct Layout {
     return sum_of(total);
   }
 
-  static void decode_right(const Word* column, int64_t depth, float* values) {
-    for (int64_t first = 0; first < depth; first += block_depth) {
-      const int64_t count = smaller(depth - first, block_depth);
-      const int64_t word_count = count / Format::values_per_word;
-      Word words[block_words + 1] = {};
-      for (int64_t i = 0; i <= word_count; ++i, column += panel_columns) words[i] = *column;
-      Format::decode(words, as<float>(words[word_count]), count, values + first);
-    }
-  }
-
   static constexpr ProductKernels with(decltype(ProductKernels::multiply) multiply) {
     ProductKernels kernels{.values_per_word = Format::values_per_word,
                            .depth_step = Format::depth_step,
                            .strip_rows = strip_rows,
                            .panel_columns = panel_columns,
+                           .streams = streams,
                            .encode_left = encode_left,
                            .encode_right = encode_right,
                            .decode_right = decode_right,

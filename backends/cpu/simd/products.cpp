@@ -1,7 +1,8 @@
 // The inner loop of products. The sums of a strip's rows by a panel's two vectors of columns fill the registers; each
 // step loads the two vectors once and broadcasts one word of each row. A whole strip is bound by arithmetic, with the
-// strip in the first cache level and the panels in the second. Fewer rows are bound by reading the panels, which lie in
-// the order of their use. After each block the sums are scaled and added to the f32 result.
+// strip in the first cache level and the panels in the second. Fewer rows are bound by reading the panels, for which
+// the hardware prefetcher does better alone than with hints. After each block the sums are scaled and added to the f32
+// result.
 #include "backends/cpu/simd/formats.h"
 
 namespace pinna::cpu::PINNA_INSTRUCTION_SET {
@@ -9,6 +10,7 @@ namespace {
 
 constexpr int panel_vectors = 2;
 constexpr int panel_columns = panel_vectors * lanes;
+constexpr int streams = 4;
 
 // ---- How each format adds the products of one word of a row and a panel's line to the row's sums
 
@@ -142,7 +144,7 @@ struct Product {
   using Sum = typename Arithmetic::Sum;
   // Three quarters of the registers hold sums.
   static constexpr int strip_rows = registers * 3 / 4 / panel_vectors / (sizeof(Sum) / sizeof(F32));
-  using Operands = Layout<typename Arithmetic::Format, strip_rows, panel_columns>;
+  using Operands = Layout<typename Arithmetic::Format, strip_rows, panel_columns, streams>;
   static constexpr int64_t row_words = Operands::row_words;
   // Every block is whole runs of words.
   static constexpr int run_words = lanes;
@@ -161,30 +163,23 @@ struct Product {
     for_each_sum<rows>([&](int row, int vector) { sums[row][vector] = Arithmetic::start(starts + row * row_words); });
   }
 
+  // Moves `right` past the lines that it reads.
   template <int rows>
-  PINNA_INLINE static void add_words(Sum (&sums)[rows][panel_vectors], const Word* left, const Word* right,
-                                     int64_t count) {
-    constexpr int steps = 4;
-    constexpr int prefetch_words = 512;
-    for (const Word* end = left + count; left != end; left += steps, right += steps * panel_columns) {
+  PINNA_INLINE static void add_words(Sum (&sums)[rows][panel_vectors], const Word* left, Panels& right, int64_t count) {
+    for (const Word* end = left + count; left != end; left += streams, right.lines += panel_columns) {
       PINNA_UNROLL
-      for (int step = 0; step < steps; ++step) {
-        const Word* line = right + step * panel_columns;
+      for (int stream = 0; stream < streams; ++stream) {
+        const Word* words = right.lines + stream * right.stream_words;
+        const Line line{load<U32>(words), load<U32>(words + lanes)};
         PINNA_UNROLL
-        for (int word = 0; word < panel_columns; word += lanes) {
-          const bool starts_cache_line = (step * panel_columns + word) * sizeof(Word) % cache_line == 0;
-          if (rows < strip_rows && starts_cache_line) __builtin_prefetch(line + word + prefetch_words);
-        }
-        const Line columns{load<U32>(line), load<U32>(line + lanes)};
-        PINNA_UNROLL
-        for (int row = 0; row < rows; ++row) Arithmetic::add(sums[row], U32{} + left[row * row_words + step], columns);
+        for (int row = 0; row < rows; ++row) Arithmetic::add(sums[row], U32{} + left[row * row_words + stream], line);
       }
     }
   }
 
   // Calls emit(row, vector, the unscaled products of one block).
   template <int rows, class Emit>
-  PINNA_INLINE static void multiply_block(const Word* left, const Word* right, int64_t words, Emit emit) {
+  PINNA_INLINE static void multiply_block(const Word* left, Panels& right, int64_t words, Emit emit) {
     const Word* starts = left + Operands::block_words + 1;
     Sum sums[rows][panel_vectors];
     if constexpr (std::is_same_v<Sum, U16>) {
@@ -192,7 +187,7 @@ struct Product {
       for_each_sum<rows>([&](int row, int vector) { wide[row][vector] = I32{}; });
       for (int64_t first = 0; first < words; first += run_words, ++starts) {
         start(sums, starts);
-        add_words(sums, left + first, right + first * panel_columns, run_words);
+        add_words(sums, left + first, right, run_words);
         for_each_sum<rows>([&](int row, int vector) { Arithmetic::widen_into(wide[row][vector], sums[row][vector]); });
       }
       for_each_sum<rows>([&](int row, int vector) { emit(row, vector, to_float(wide[row][vector])); });
@@ -204,26 +199,26 @@ struct Product {
   }
 
   template <int rows>
-  [[gnu::flatten, gnu::noinline]] static void multiply_rows(const Word* strip, const Word* right, int64_t panel_count,
+  [[gnu::flatten, gnu::noinline]] static void multiply_rows(const Word* strip, Panels panels, int64_t panel_count,
                                                             int64_t depth, float* out, int64_t out_stride) {
+    Panels right = panels;  // a copy that stays in registers
     for (int64_t panel = 0; panel < panel_count; ++panel, out += panel_columns) {
       const Word* left = strip;
       for (int64_t first = 0; first < depth; first += block_depth, left += strip_rows * row_words) {
         const int64_t words = smaller(depth - first, block_depth) / Arithmetic::Format::values_per_word;
-        const Word* scales = right + words * panel_columns;
         multiply_block<rows>(left, right, words, [&](int row, int vector, F32 products) {
           float* result = out + row * out_stride + vector * lanes;
-          const F32 scaled = products * load<F32>(scales + vector * lanes);
+          const F32 scaled = products * load<F32>(right.scales + vector * lanes);
           const F32 row_scale = splat(as<float>(left[row * row_words + Operands::block_words]));
           store(result, first == 0 ? scaled * row_scale : multiply_add(scaled, row_scale, load<F32>(result)));
         });
-        right = scales + panel_columns;
+        right.scales += panel_columns;
       }
     }
   }
 
-  static void multiply(const Word* strip, int64_t rows, const Word* panels, int64_t panel_count, int64_t depth,
-                       float* out, int64_t out_stride) {
+  static void multiply(const Word* strip, int64_t rows, Panels panels, int64_t panel_count, int64_t depth, float* out,
+                       int64_t out_stride) {
     // Up to six rows, as many beams are, get a loop of their own; more are rounded up to an even number.
     with_constant<strip_rows>(rows, [&](auto count) {
       multiply_rows<(count > 6 ? count + count % 2 : count)>(strip, panels, panel_count, depth, out, out_stride);
