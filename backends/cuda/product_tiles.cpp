@@ -141,7 +141,7 @@ bool add_few_rows_product(Plan& plan, const LinearArguments& linear, const NormV
   const int64_t norm_warps = rows == 1 ? ceil_div(depth, Arguments::block_norm_packs * 4 * warp_size) : rows;
   const int64_t wanted_splits = std::max(ceil_div(depth / Arguments::chunk, knob(has_norm ? "K_NCHUNKS" : "K_CHUNKS", 5)), has_norm ? ceil_div(norm_warps, tiles) : 0);
   const bool one_row = has_norm && rows == 1;
-  const int64_t registers = one_row ? Arguments::one_row_registers : Arguments::registers;
+  const int64_t registers = one_row ? Arguments::one_row_registers : has_norm ? Arguments::norm_registers : Arguments::registers;
 const int64_t splits = std::clamp(wanted_splits, min_splits, Arguments::max_warps / tiles);
   const int64_t shared_bytes = block_cols * pitch + overhead;
   const int64_t resident =

@@ -122,6 +122,7 @@ struct FewRowsArguments {
   static constexpr int block_norm_packs = 2;
   // The fewest without spills, which cost a microsecond. What is left over lets later kernels start.
   static constexpr int registers = 96;
+  static constexpr int norm_registers = 104;
   static constexpr int one_row_registers = 72;
 static constexpr int max_warps = 16;
   static constexpr int row_padding = 64;  // bytes, which put neighbouring rows in different banks

@@ -163,79 +163,73 @@ struct BlockNorm {
   }
 };
 
-// A warp's share of one tile: every splits-th chunk of the inputs.
+ // Odd, against bank conflicts.
+PINNA_INLINE int sums_pitch(const Arguments& op) { return op.splits | 1; }
+
+// A warp's share of one tile: a run of chunks of the inputs. Rows past the last repeat it, and are not kept.
 class WarpShare {
  public:
-  PINNA_INLINE WarpShare(const Arguments& op, const Rows& rows, bool has_norm)
-      : tile_(warp_index() / op.splits),
-        split_(warp_index() % op.splits),
-        step_(op.splits * chunk_bytes),
-        end_(op.depth * sizeof(__half)),
-        start_(split_ * chunk_bytes + lane_index() % 4 * 16),
-        has_row_(fragment_row() < rows.count),
-        x_(has_norm ? rows.normed + fragment_row() * pitch_of(op) : address_of(op.linear.x, rows.first + fragment_row(), 0)) {
-    const auto weights_row = [&](int row) { return dynamic_shared() + min(tile_ * tile_cols + row, op.block_cols - 1) * pitch_of(op); };
+  PINNA_INLINE WarpShare(const Arguments& op, const Rows& rows, bool has_norm) {
+    const int tile = warp_index() / op.splits;
+    const int split = warp_index() % op.splits;
+    const int chunks = op.depth / Arguments::chunk;
+    const int first = split * chunks / op.splits;
+    const int offset = first * chunk_bytes + lane_index() % 4 * 16;
+    const int row = min(fragment_row(), rows.count - 1);
+    const auto weights_row = [&](int index) {
+      return reinterpret_cast<const uint4*>(dynamic_shared() + min(tile * tile_cols + index, op.block_cols - 1) * pitch_of(op) + offset);
+    };
+    count_ = (split + 1) * chunks / op.splits - first;
+    x_ = reinterpret_cast<const uint4*>(offset + (has_norm ? rows.normed + row * pitch_of(op) : address_of(op.linear.x, rows.first + row, 0)));
     upper_ = weights_row(fragment_row());
     lower_ = weights_row(fragment_row() + 8);
+    sums_ = rows.scratch + ((fragment_col() * op.tiles + tile) * tile_cols + fragment_row()) * sums_pitch(op) + split;
   }
 
-  // The sums go to scratch as [row][column][split]. ready() is called once, when the first inputs are on their way.
-  template <int Batch, class Ready>
+  // The sums go to scratch as [row][column][split]. ready() is called once the first `Ahead` inputs are on their way.
+  template <int Ahead, class Ready>
   PINNA_INLINE void multiply(const Arguments& op, const Rows& rows, Ready ready) const {
-    uint4 inputs[Batch];
-    fetch(start_, inputs);
+    uint4 inputs[Ahead] = {};
+#pragma unroll
+    for (int chunk = 0; chunk < Ahead; ++chunk) {
+      if (chunk < count_) inputs[chunk] = x_[chunk * pieces];
+    }
     ready();
     float sums[2][4] = {};
-    for (int first = start_;; first += Batch * step_, fetch(first, inputs)) {
 #pragma unroll
-      for (int i = 0; i < Batch; ++i) {
-        if (i == Arguments::chunk_batch && !is_inside(first + i * step_)) break;
-        const int offset = is_inside(first + i * step_) ? first + i * step_ : 0;
-        const uint4 high = *reinterpret_cast<const uint4*>(upper_ + offset);
-        const uint4 low = *reinterpret_cast<const uint4*>(lower_ + offset);
-        cuda::multiply(sums[0], {high.x, low.x, high.y, low.y}, inputs[i].x, inputs[i].y);
-        cuda::multiply(sums[1], {high.z, low.z, high.w, low.w}, inputs[i].z, inputs[i].w);
-      }
-      if (!is_inside(first + Batch * step_)) break;
+    for (int chunk = 0; chunk < Ahead; ++chunk) {
+      if (chunk == Arguments::chunk_batch && chunk >= count_) break;
+      add_chunk(sums, chunk, inputs[chunk]);
     }
+#pragma unroll 2
+    for (int chunk = Ahead; chunk < count_; ++chunk) add_chunk(sums, chunk, x_[chunk * pieces]);
 #pragma unroll
     for (int i = 0; i < 4; ++i) {
-      const int row = fragment_col() + i % 2;
-      const int output = (row * op.tiles + tile_) * tile_cols + fragment_row() + i / 2 * 8;
-      if (row < rows.count) rows.scratch[output * sums_pitch(op) + split_] = sums[0][i] + sums[1][i];
+      if (fragment_col() + i % 2 < rows.count) sums_[(i % 2 * op.tiles * tile_cols + i / 2 * 8) * sums_pitch(op)] = sums[0][i] + sums[1][i];
     }
   }
-
-  // Odd, against bank conflicts.
-  PINNA_INLINE static int sums_pitch(const Arguments& op) { return op.splits | 1; }
 
  private:
-  // The same in all lanes, as a row is whole chunks.
-  PINNA_INLINE bool is_inside(int offset) const { return offset < end_; }
+  static constexpr int pieces = chunk_bytes / sizeof(uint4);
 
-  template <int Batch>
-  PINNA_INLINE void fetch(int first, uint4 (&inputs)[Batch]) const {
-#pragma unroll
-    for (int i = 0; i < Batch; ++i) {
-      const int offset = first + i * step_;
-      inputs[i] = has_row_ && is_inside(offset) ? *reinterpret_cast<const uint4*>(x_ + offset) : uint4{};
-    }
+  // Adds zeros past the end, which is quicker than a branch.
+  PINNA_INLINE void add_chunk(float (&sums)[2][4], int chunk, uint4 input) const {
+    const uint4 high = chunk < count_ ? upper_[chunk * pieces] : uint4{};
+    const uint4 low = chunk < count_ ? lower_[chunk * pieces] : uint4{};
+    cuda::multiply(sums[0], {high.x, low.x, high.y, low.y}, input.x, input.y);
+    cuda::multiply(sums[1], {high.z, low.z, high.w, low.w}, input.z, input.w);
   }
 
-  int tile_;
-  int split_;
-  int step_;
-  int end_;
-  int start_;
-  bool has_row_;
-  const char* x_;
-  const char* upper_;
-  const char* lower_;
+  int count_;
+  const uint4* x_;
+  const uint4* upper_;
+  const uint4* lower_;
+  float* sums_;
 };
 
 // Thread i has the i-th output of [row][column].
 PINNA_INLINE float sum_of_splits(const Arguments& op, const Rows& rows) {
-  const float* parts = rows.scratch + threadIdx.x * WarpShare::sums_pitch(op);
+  const float* parts = rows.scratch + threadIdx.x * sums_pitch(op);
   float sums[4] = {};
 #pragma unroll
   for (int split = 0; split < Arguments::max_warps; ++split) sums[split % 4] += split < op.splits ? parts[split] : 0;
@@ -292,7 +286,7 @@ PINNA_INLINE void few_rows(const Arguments& op) {
 #define PINNA_FEW_ROWS(name, Input, registers) extern "C" __global__ void __maxnreg__(registers) name(const __grid_constant__ Arguments op) { few_rows<Input>(op); }
 
 PINNA_FEW_ROWS(linear_few_rows, PlainInput, Arguments::registers)
-PINNA_FEW_ROWS(norm_linear_few_rows, WarpNorm, Arguments::registers)
+PINNA_FEW_ROWS(norm_linear_few_rows, WarpNorm, Arguments::norm_registers)
 PINNA_FEW_ROWS(norm_linear_one_row, BlockNorm, Arguments::one_row_registers)
 
 }  // namespace pinna::cuda
