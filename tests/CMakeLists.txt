@@ -12,7 +12,7 @@ function(pinna_add_test_program folder)
   add_executable(pinna-test-${folder} ${sources})
   pinna_configure_target(pinna-test-${folder})
   # Tests spend their time in the library, and compile twice as fast like this.
-  target_compile_options(pinna-test-${folder} PRIVATE -O1)
+  target_compile_options(pinna-test-${folder} PRIVATE $<$<CONFIG:Release>:-O1>)
   target_link_libraries(pinna-test-${folder} PRIVATE pinna_test_main ${ARGN})
 endfunction()
 

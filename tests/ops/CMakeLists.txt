@@ -4,7 +4,7 @@ add_executable(pinna-test-ops ${sources})
 pinna_configure_target(pinna-test-ops)
 target_include_directories(pinna-test-ops PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(pinna-test-ops PRIVATE pinna_internal)
-target_compile_options(pinna-test-ops PRIVATE -O1)
+target_compile_options(pinna-test-ops PRIVATE $<$<CONFIG:Release>:-O1>)
 # The reference and the comparison are most of its time.
 set_source_files_properties(case.cpp expectation.cpp host_memory.cpp reference_products.cpp
   PROPERTIES COMPILE_OPTIONS -O2)
