@@ -21,8 +21,8 @@ layout(push_constant) uniform Parameters {
 } op;
 
 INPUT(0, q)
-INPUT(1, k)
-INPUT(2, v)
+PREFETCHED_INPUT(1, k)
+PREFETCHED_INPUT(2, v)
 OUTPUT(3, result)
 
 struct Tile {

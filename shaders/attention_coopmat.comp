@@ -185,5 +185,9 @@ void main() {
     }
     barrier();
   }
-  [[unroll]] for (uint j = 0; j < HEAD_ACROSS; ++j) store_matrix(tile, j * MATRIX_COLUMNS, sums[j] / totals);
+  // The matrices move up in turn, so that the loop need not be unrolled to keep them in registers.
+  [[dont_unroll]] for (uint column = 0; column < HEAD_SIZE; column += MATRIX_COLUMNS) {
+    store_matrix(tile, column, sums[0] / totals);
+    [[unroll]] for (uint j = 1; j < HEAD_ACROSS; ++j) sums[j - 1] = sums[j];
+  }
 }

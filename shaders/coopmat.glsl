@@ -13,5 +13,5 @@ void sync_subgroup() {
   controlBarrier(gl_ScopeSubgroup, gl_ScopeSubgroup, gl_StorageSemanticsShared, gl_SemanticsAcquireRelease);
 }
 
-// Matrices belong in variables of a function, and an element is picked only from one that is not in an array: NVIDIA's
-// compiler keeps any others in memory, which is seven times as slow.
+// An array of matrices stays in registers only if every loop over it is unrolled, and is several times as slow in
+// memory. NVIDIA's compiler does not unroll a loop that holds a loop of unknown length, or a call to a long function.

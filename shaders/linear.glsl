@@ -30,13 +30,13 @@ layout(push_constant) uniform Parameters {
   float epsilon;
 } op;
 
-INPUT(0, x)
-INPUT(1, norm_weight)
-INPUT(2, norm_bias)
-INPUT(3, weights)
-TABLE(4, scales, readonly)
-INPUT(5, bias)
-INPUT(6, residual)
+PREFETCHED_INPUT(0, x)
+PREFETCHED_INPUT(1, norm_weight)
+PREFETCHED_INPUT(2, norm_bias)
+PREFETCHED_INPUT(3, weights)
+TABLE(4, scales, )
+PREFETCHED_INPUT(5, bias)
+PREFETCHED_INPUT(6, residual)
 OUTPUT(7, result)
 OUTPUT(8, cache)  // a row is a plane of keys or values: [slot][head][position][64]
 TABLE(9, places, readonly)

@@ -9,7 +9,6 @@
 #include "linear.glsl"
 #include "coopmat.glsl"
 
-const uint DEPTH_MULTIPLE = 64;  // of the inputs
 const uint PARTS = TILE_DEPTH / MATRIX_DEPTH;
 const uint OCTETS = TILE_DEPTH / 8;
 const uint PITCH = OCTETS + 1;  // odd, so that a matrix's rows are in different banks
@@ -63,6 +62,27 @@ void share_tiles(uint stage) {
   }
 }
 
+void refill(uint stage, uint first_row, uint first_column, uint step) {
+  share_tiles(stage);
+  fetch_tiles(stage, first_row, first_column, step + STAGES);
+}
+
+#define MULTIPLY(stage, first_part, end_part) \
+  [[unroll]] for (uint part = first_part; part < end_part; ++part) { \
+    const uint start = stage * STAGE_SIZE + part * MATRIX_DEPTH / 8; \
+    MatrixA x[MATRICES_DOWN]; \
+    [[unroll]] for (uint i = 0; i < MATRICES_DOWN; ++i) { \
+      coopMatLoad(x[i], tiles, start + (part_row + i * MATRIX_ROWS) * PITCH, PITCH, BY_ROWS); \
+    } \
+    [[unroll]] for (uint j = 0; j < MATRICES_ACROSS; ++j) { \
+      MatrixB weights; \
+      coopMatLoad(weights, tiles, start + (TILE_ROWS + part_column + j * MATRIX_COLUMNS) * PITCH, PITCH, BY_COLUMNS); \
+      [[unroll]] for (uint i = 0; i < MATRICES_DOWN; ++i) { \
+        sums[i * MATRICES_ACROSS + j] = coopMatMulAdd(x[i], weights, sums[i * MATRICES_ACROSS + j]); \
+      } \
+    } \
+  }
+
 // Finishes the subgroup's strip of MATRIX_ROWS rows. Only aligned tensors are worth the code of several quads at once.
 void finish_strip(uint strip, uint first_row, uint first_column) {
   const uint QUADS = MATRIX_ROWS * STRIP_QUADS / SUBGROUP;
@@ -89,34 +109,27 @@ void main() {
   Sums sums[MATRICES_DOWN * MATRICES_ACROSS];
   [[unroll]] for (uint i = 0; i < MATRICES_DOWN * MATRICES_ACROSS; ++i) sums[i] = Sums(0.0);
 
-  [[unroll]] for (uint stage = 0; stage < STAGES; ++stage) fetch_tiles(stage, first_row, first_column, stage);
-  share_tiles(0);
-  fetch_tiles(0, first_row, first_column, STAGES);
-  barrier();
-  const uint steps = op.inputs / TILE_DEPTH;
-  [[dont_unroll]] for (uint step = 0; step < steps; step += STAGES) {
-    [[unroll]] for (uint stage = 0; stage < STAGES; ++stage) {
-      if (stage * TILE_DEPTH >= DEPTH_MULTIPLE && step + stage >= steps) continue;
-      [[unroll]] for (uint part = 0; part < PARTS; ++part) {
-        const uint start = stage * STAGE_SIZE + part * MATRIX_DEPTH / 8;
-        MatrixA x[MATRICES_DOWN];
-        [[unroll]] for (uint i = 0; i < MATRICES_DOWN; ++i) {
-          coopMatLoad(x[i], tiles, start + (part_row + i * MATRIX_ROWS) * PITCH, PITCH, BY_ROWS);
-        }
-        [[unroll]] for (uint j = 0; j < MATRICES_ACROSS; ++j) {
-          MatrixB weights;
-          coopMatLoad(weights, tiles, start + (TILE_ROWS + part_column + j * MATRIX_COLUMNS) * PITCH, PITCH, BY_COLUMNS);
-          [[unroll]] for (uint i = 0; i < MATRICES_DOWN; ++i) {
-            sums[i * MATRICES_ACROSS + j] = coopMatMulAdd(x[i], weights, sums[i * MATRICES_ACROSS + j]);
-          }
-        }
-        // With two stages, the other is refilled in the shadow of this one's products.
-        if (part == (STAGES == 1 ? PARTS - 1 : 0)) {
-          if (STAGES == 1) barrier();
-          share_tiles((stage + 1) % STAGES);
-          fetch_tiles((stage + 1) % STAGES, first_row, first_column, step + stage + 1 + STAGES);
-        }
-      }
+  fetch_tiles(0, first_row, first_column, 0);
+  if (STAGES == 1) {
+    [[dont_unroll]] for (uint step = 0; step < op.inputs / TILE_DEPTH; ++step) {
+      refill(0, first_row, first_column, step);
+      barrier();
+      MULTIPLY(0, 0, PARTS)
+      barrier();
+    }
+  } else {
+    fetch_tiles(STAGES - 1, first_row, first_column, 1);
+    refill(0, first_row, first_column, 0);
+    barrier();
+    // Each stage is refilled in the shadow of the other's products.
+    [[dont_unroll]] for (uint step = 0; step < op.inputs / TILE_DEPTH; step += 2) {
+      MULTIPLY(0, 0, 1)
+      refill(STAGES - 1, first_row, first_column, step + 1);
+      MULTIPLY(0, 1, PARTS)
+      barrier();
+      MULTIPLY(1, 0, 1)
+      refill(0, first_row, first_column, step + 2);
+      MULTIPLY(1, 1, PARTS)
       barrier();
     }
   }

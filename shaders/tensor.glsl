@@ -66,9 +66,9 @@ uvec2 shift_pairs(uvec2 low, uvec2 high, uint phase) {
 #define SHIFT_OF(name, row) ((name##_format & WHOLE) != 0 ? 0 : name##_index(row, 0) % 4)
 
 // Adds name_load(row, column) and name_load4(row, column, columns).
-#define INPUT(slot, name) \
-  TABLE(slot, name, readonly) \
-  VECTOR_VIEWS(slot, name, readonly) \
+#define LOADED(slot, name, access) \
+  TABLE(slot, name, access) \
+  VECTOR_VIEWS(slot, name, access) \
   float name##_load(uint row, uint column) { \
     const uint index = name##_index(row, column); \
     if (!is_16_bit(name##_format)) return uintBitsToFloat(name##_words[index]); \
@@ -87,6 +87,10 @@ uvec2 shift_pairs(uvec2 low, uvec2 high, uint phase) {
     if ((name##_format & IN_PHASE) == 0) words = shift_words(words, name##_16_bytes[high], index); \
     return uintBitsToFloat(words); \
   }
+
+#define INPUT(slot, name) LOADED(slot, name, readonly)
+// For loads that are issued well before their use: a compiler is free to delay those of a read-only binding.
+#define PREFETCHED_INPUT(slot, name) LOADED(slot, name, )
 
 // Adds name_store(row, column, value) and name_store4(row, column, columns, quad). Half a word is stored by atomics,
 // since the other half may be another thread's.

@@ -82,7 +82,7 @@ void record(Recorder& recorder, const Attention& op) {
   const int64_t keys = op.k.rows / op.batches;
   const AttentionTiling tiling =
       matrix_attention_tiling(recorder, op).value_or(plain_attention_tiling(recorder.limits, head_size));
-  const MatrixShape matrix = recorder.limits.matrices.value_or(MatrixShape{});
+  const MatrixShape matrix = tiling.shader == &attention_shader ? MatrixShape{} : *recorder.limits.matrices;
   const auto by_sequence = [&](const Tensor& tensor) {
     return dense_shape(tensor.type, op.batches, tensor.rows / op.batches * tensor.stride);
   };

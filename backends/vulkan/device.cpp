@@ -14,6 +14,15 @@ constexpr double memory_bytes_a_second = 1.5e10;
 constexpr double dispatch_seconds = 4e-6;
 constexpr Throughput software_throughput{.flops = 5e9, .bytes = 2e9, .op_seconds = 1e-4};
 
+constexpr int64_t copy_row_bytes = int64_t{4} << 20;
+
+Tensor as_copy_rows(const Tensor& tensor, int64_t rows) {
+  Tensor words = dense_shape(DType::f32, rows, copy_row_bytes / size_of(DType::f32));
+  words.buffer = tensor.buffer;
+  words.offset = tensor.offset;
+  return words;
+}
+
 class VulkanDevice final : public Device {
  public:
   VulkanDevice(const Adapter& adapter, const DeviceOptions& options)
@@ -47,12 +56,22 @@ class VulkanDevice final : public Device {
 
   void upload(const void* from, const Tensor& tensor) override { queue_.upload(from, tensor); }
   void download(const Tensor& tensor, void* to) override { queue_.download(tensor, to); }
-  void copy(const Tensor& from, const Tensor& to) override { queue_.copy(from, to); }
+  // A transfer command can be a fifth as fast as a kernel, so it takes only what is left of whole, aligned rows.
+  void copy(const Tensor& from, const Tensor& to) override {
+    const bool aligned = (from.offset | to.offset) % size_of(DType::f32) == 0;
+    const int64_t rows = aligned ? from.bytes() / copy_row_bytes : 0;
+    if (rows > 0) {
+      const Op bulk = Gelu{.x = as_copy_rows(from, rows), .form = Activation::none, .out = as_copy_rows(to, rows)};
+      const std::shared_ptr<Executable> executable = compile({&bulk, 1}, Precision::exact);
+      queue_.keep({executable, from.buffer, to.buffer});
+      run(*executable, false);
+    }
+    queue_.copy(from, to, rows * copy_row_bytes);
+  }
 
   std::unique_ptr<Executable> compile(std::span<const Op> ops, Precision precision) override {
     Recorder recorder(*this, context_, pipelines_, workspaces_, precision);
     for (const Op& op : ops) std::visit([&](const auto& specific) { record(recorder, specific); }, op);
-    pipelines_.save();
     return recorder.finish();
   }
 

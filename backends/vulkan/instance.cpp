@@ -44,6 +44,11 @@ Instance::Instance()
       .sType = VK_STRUCTURE_TYPE_APPLICATION_INFO, .pEngineName = "Pinna", .apiVersion = VK_API_VERSION_1_3};
   const VkInstanceCreateInfo info{.sType = VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO, .pApplicationInfo = &application};
   const VkResult result = find<PFN_vkCreateInstance>("vkCreateInstance")(&info, nullptr, &handle);
+  // Older loaders report a manifest that they cannot parse as a lack of memory.
+  if (result == VK_ERROR_OUT_OF_HOST_MEMORY) {
+    fail(ErrorCode::unavailable,
+         "Vulkan loaded no driver: a driver's manifest is damaged, or the host is out of memory");
+  }
   if (result != VK_SUCCESS) fail(ErrorCode::unavailable, failure_message(result, "start"));
 #define PINNA_VULKAN_LOAD(name) name = find<PFN_##name>(#name);
   PINNA_VULKAN_INSTANCE_FUNCTIONS(PINNA_VULKAN_LOAD)

@@ -84,7 +84,7 @@ int64_t record_columns(Recorder& recorder, const Linear& op, const LinearTiling&
                      .places = op.to_cache.places};
   kernel.parameters.columns = end - first;
   kernel.parameters.result_columns = kernel.bindings.result.cols;
-  const MatrixShape matrix = recorder.limits.matrices.value_or(MatrixShape{});
+  const MatrixShape matrix = tiling.variant == LinearVariant::matrices ? *recorder.limits.matrices : MatrixShape{};
   kernel.constants = {.activation = static_cast<int>(op.activation),
                       .tile_rows = tiling.rows,
                       .tile_columns = tiling.columns,

@@ -16,6 +16,7 @@ int64_t tile_count(const LinearTiling& tiling, int64_t rows, int64_t columns) {
 
 std::optional<LinearTiling> few_rows_tiling(const Recorder& recorder, const WeightsShape& weights, int64_t rows) {
   constexpr int64_t most_octets_of_x = 10;  // in a thread's registers
+  constexpr int64_t most_parts = 32;
   const Limits& limits = recorder.limits;
   const int64_t octets = ceil_div(weights.cols, 8);
   const int64_t passes = ceil_div(octets, std::min<int64_t>(limits.threads, 384));
@@ -32,7 +33,9 @@ std::optional<LinearTiling> few_rows_tiling(const Recorder& recorder, const Weig
                       .part_columns = part_columns,
                       .threads = threads};
   // Once the device is full, wider tiles spare it loading and normalising the same rows again and again.
-  while (tiling.columns < 64 && tile_count(tiling, rows, weights.rows) > 8 * recorder.cores) tiling.columns *= 2;
+  const int64_t groups_a_core = tiling.rows == 1 || passes > 1 ? 8 : 2;
+  tiling.columns *=
+      std::min(ceil_div(tile_count(tiling, rows, weights.rows), groups_a_core * recorder.cores), most_parts);
   return tiling;
 }
 
@@ -62,8 +65,8 @@ std::optional<LinearTiling> matrix_tiling(const Recorder& recorder, int64_t rows
                         .threads = 4 * recorder.limits.subgroup,
                         .stages = stages};
   };
-  return largest_to_fill(recorder, {tiling(4, 4, 64, 1), tiling(2, 4, 64, 1), tiling(2, 2, 64, 2), tiling(2, 2, 64, 1)},
-                         rows, columns, [&](const LinearTiling& it) {
+  return largest_to_fill(recorder, {tiling(4, 4, 64, 1), tiling(2, 4, 64, 1), tiling(2, 2, 64, 1)}, rows, columns,
+                         [&](const LinearTiling& it) {
                            const int64_t rows_a_fetch = it.threads / (it.depth / 8);
                            return it.rows % rows_a_fetch == 0 && it.columns % rows_a_fetch == 0 &&
                                   it.stages * (it.rows + it.columns) * (it.depth + 8) * half_bytes <=

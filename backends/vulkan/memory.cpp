@@ -66,9 +66,9 @@ void Block::give_back(int64_t offset) {
   taken_.erase(offset);
 }
 
-Address address_of(const Tensor& tensor) {
+Address address_of(const Tensor& tensor, int64_t byte) {
   const auto& buffer = static_cast<const DeviceBuffer&>(*tensor.buffer);
-  return {buffer.block->buffer(), buffer.offset + tensor.offset};
+  return {buffer.block->buffer(), buffer.offset + tensor.offset + byte};
 }
 
 std::shared_ptr<Buffer> Allocator::allocate(int64_t bytes) {

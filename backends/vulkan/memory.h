@@ -43,13 +43,12 @@ class DeviceBuffer : public Buffer {
   const int64_t offset;
 };
 
-// Where a tensor starts.
 struct Address {
   VkBuffer buffer = VK_NULL_HANDLE;
   int64_t offset = 0;
 };
 
-Address address_of(const Tensor& tensor);
+Address address_of(const Tensor& tensor, int64_t byte = 0);
 
 // A block is freed with the last of its buffers.
 class Allocator {

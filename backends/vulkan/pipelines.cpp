@@ -51,13 +51,19 @@ Pipelines::Pipelines(const Context& context, const std::string& cache_folder)
                           "create a pipeline cache");
 }
 
-VkPipeline Pipelines::get(const ShaderCode& shader, const std::vector<Constant>& constants) {
-  auto found = pipelines_.find({&shader, constants});
-  if (found == pipelines_.end()) {
-    found = pipelines_.emplace(std::pair(&shader, constants), create(shader, constants)).first;
-    grown_ = true;
+void Pipelines::request(const Key& key) {
+  if (pipelines_.contains(key)) return;
+  pipelines_.emplace(key, std::async(std::launch::async, [this, key] { return create(*key.first, key.second); }));
+  grown_ = true;
+}
+
+VkPipeline Pipelines::get(const Key& key) {
+  try {
+    return *pipelines_.at(key).get();
+  } catch (const Error&) {
+    pipelines_.erase(key);  // the cause may pass, if it is a lack of memory
+    throw;
   }
-  return *found->second;
 }
 
 Owned<VkPipeline> Pipelines::create(const ShaderCode& shader, const std::vector<Constant>& constants) const {

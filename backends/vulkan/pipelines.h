@@ -1,6 +1,7 @@
-// Compute pipelines, each created when it is first asked for. All have the same layout.
+// Compute pipelines, each created when it is first asked for, on a thread of its own. All have the same layout.
 #pragma once
 
+#include <future>
 #include <map>
 
 #include "backends/vulkan/context.h"
@@ -10,12 +11,16 @@ namespace pinna::vulkan {
 
 class Pipelines {
  public:
+  using Key = std::pair<const ShaderCode*, std::vector<Constant>>;
+
   Pipelines(const Context& context, const std::string& cache_folder);
 
   VkDescriptorSetLayout set_layout() const { return *set_layout_; }
   VkPipelineLayout layout() const { return *layout_; }
 
-  VkPipeline get(const ShaderCode& shader, const std::vector<Constant>& constants);
+  void request(const Key& key);
+  // Waits for one that has been requested.
+  VkPipeline get(const Key& key);
   // Writes the cache's file, if there is a folder for it and there are new pipelines.
   void save();
 
@@ -28,7 +33,7 @@ class Pipelines {
   Owned<VkDescriptorSetLayout> set_layout_;
   Owned<VkPipelineLayout> layout_;
   Owned<VkPipelineCache> cache_;
-  std::map<std::pair<const ShaderCode*, std::vector<Constant>>, Owned<VkPipeline>> pipelines_;
+  std::map<Key, std::shared_future<Owned<VkPipeline>>> pipelines_;
   bool grown_ = false;
 };
 

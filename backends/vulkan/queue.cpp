@@ -28,34 +28,31 @@ Queue::Queue(const Context& context)
 Queue::~Queue() { context_.vkQueueWaitIdle(queue_); }
 
 void Queue::upload(const void* from, const Tensor& tensor) {
-  const Address to = address_of(tensor);
   for (int64_t done = 0; done < tensor.bytes(); done += staging_bytes) {
     const int64_t bytes = std::min(tensor.bytes() - done, staging_bytes);
     const int64_t offset = reserve_staging(bytes);
     std::memcpy(staging_.mapped() + offset, static_cast<const std::byte*>(from) + done, bytes);
-    copied_.push_back(tensor.buffer);
-    record_copy({staging_.buffer(), offset}, {to.buffer, to.offset + done}, bytes);
+    keep({tensor.buffer});
+    record_copy({staging_.buffer(), offset}, address_of(tensor, done), bytes);
   }
 }
 
 void Queue::download(const Tensor& tensor, void* to) {
-  const Address from = address_of(tensor);
   for (int64_t done = 0; done < tensor.bytes(); done += staging_bytes) {
     const int64_t bytes = std::min(tensor.bytes() - done, staging_bytes);
     const int64_t offset = reserve_staging(bytes);
-    record_copy({from.buffer, from.offset + done}, {staging_.buffer(), offset}, bytes)
-        .barrier(transfer_stage, host_stage);
+    record_copy(address_of(tensor, done), {staging_.buffer(), offset}, bytes).barrier(transfer_stage, host_stage);
     wait();
     std::memcpy(static_cast<std::byte*>(to) + done, staging_.mapped() + offset, bytes);
   }
   wait();
 }
 
-void Queue::copy(const Tensor& from, const Tensor& to) {
-  if (from.bytes() == 0) return;
+void Queue::copy(const Tensor& from, const Tensor& to, int64_t skipped) {
+  if (from.bytes() == skipped) return;
   reserve_staging(0);
-  copied_.insert(copied_.end(), {from.buffer, to.buffer});
-  record_copy(address_of(from), address_of(to), from.bytes());
+  keep({from.buffer, to.buffer});
+  record_copy(address_of(from, skipped), address_of(to, skipped), from.bytes() - skipped);
 }
 
 void Queue::wait() {
@@ -65,7 +62,7 @@ void Queue::wait() {
   require(context_.vkResetFences(context_.device, 1, &*fence_), "reset a fence");
   staged_bytes_ = 0;
   submitted_copies_ = 0;
-  copied_.clear();
+  kept_.clear();
   idle_ = true;
 }
 

@@ -17,7 +17,10 @@ class Queue {
 
   void upload(const void* from, const Tensor& tensor);
   void download(const Tensor& tensor, void* to);
-  void copy(const Tensor& from, const Tensor& to);
+  // All but the first `skipped` bytes.
+  void copy(const Tensor& from, const Tensor& to, int64_t skipped);
+  // Until the next wait, for work that the owners cannot know to be pending.
+  void keep(std::initializer_list<std::shared_ptr<Resource>> resources) { kept_.insert(kept_.end(), resources); }
   void run(VkCommandBuffer commands) { submit(commands, VK_NULL_HANDLE); }
   void wait();
 
@@ -39,7 +42,7 @@ class Queue {
   bool recording_ = false;
   bool idle_ = true;
   bool failed_ = false;
-  std::vector<std::shared_ptr<Buffer>> copied_;  // kept, since their owners cannot know of a gathered copy
+  std::vector<std::shared_ptr<Resource>> kept_;
 };
 
 }  // namespace pinna::vulkan

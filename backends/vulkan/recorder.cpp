@@ -93,7 +93,8 @@ void Recorder::add_dispatch(const ShaderCode& shader, const std::vector<Tensor>&
   constants.push_back({threads_id, Word(grid.threads).bits});
   constants.push_back({subgroup_id, Word(limits.subgroup).bits});
   constants.push_back({packs_to_nearest_id, limits.packs_to_nearest});
-  dispatch.pipeline = pipelines_.get(shader, constants);
+  dispatch.pipeline = {&shader, std::move(constants)};
+  pipelines_.request(dispatch.pipeline);
   dispatches_.push_back(std::move(dispatch));
 }
 
@@ -144,7 +145,7 @@ std::unique_ptr<CommandList> Recorder::finish() {
   VkPipelineStageFlags earlier = compute_stage | transfer_stage;
   for (Dispatch& dispatch : dispatches_) {
     VkDescriptorSet set = describe(dispatch);
-    context_.vkCmdBindPipeline(commands.handle(), VK_PIPELINE_BIND_POINT_COMPUTE, dispatch.pipeline);
+    context_.vkCmdBindPipeline(commands.handle(), VK_PIPELINE_BIND_POINT_COMPUTE, pipelines_.get(dispatch.pipeline));
     context_.vkCmdBindDescriptorSets(commands.handle(), VK_PIPELINE_BIND_POINT_COMPUTE, pipelines_.layout(), 0, 1, &set,
                                      0, nullptr);
     for (int64_t first = 0; first < dispatch.groups; first += limits.groups) {
@@ -156,6 +157,7 @@ std::unique_ptr<CommandList> Recorder::finish() {
     }
   }
   check(context_.vkEndCommandBuffer(commands.handle()), "record a command buffer");
+  pipelines_.save();
   return std::move(list_);
 }
 

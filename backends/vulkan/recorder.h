@@ -81,7 +81,7 @@ class Recorder {
 
  private:
   struct Dispatch {
-    VkPipeline pipeline = VK_NULL_HANDLE;
+    Pipelines::Key pipeline;
     std::vector<VkDescriptorBufferInfo> bindings;
     std::array<uint32_t, max_parameter_bytes / sizeof(uint32_t)> parameters{};
     int64_t groups = 0;

@@ -61,6 +61,8 @@ TEST_CASE("a kernel that the driver cannot compile is an error that names it") {
   const auto device = open_with_fault<PFN_vkCreateComputePipelines>("vkCreateComputePipelines");
   fault.result = VK_ERROR_UNKNOWN;
   check_refused([&] { check_adds(*device); }, ErrorCode::device, {"compile the kernel elementwise"});
+  fault.result = VK_SUCCESS;
+  check_adds(*device);
 }
 
 TEST_CASE("an unknown kernel set is refused") {

@@ -26,6 +26,18 @@ TEST_CASE("rows are split over bindings") {
   CHECK(right);
 }
 
+TEST_CASE("a large copy keeps every bit") {
+  std::vector<uint32_t> words((1 << 20) + 5);
+  for (uint32_t index = 0; index < words.size(); ++index) words[index] = mix_bits(index);
+  const auto device = open_minimum();
+  const Tensor to = device->tensor(DType::i32, 1, std::ssize(words) + 1).column_range(1, std::ssize(words));
+  device->copy(tensor_of(*device, words, 1), to);
+  std::vector<uint32_t> copied(words.size());
+  device->download(to, copied.data());
+  const bool right = copied == words;
+  CHECK(right);
+}
+
 TEST_CASE("a grid is split over dispatches") {
   constexpr int64_t rows = 65536 * 128 + 300;
   const auto device = open_minimum();

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from programs import SPEECH, TINY, environment, pinna
+from programs import TINY, book, environment, pinna, plain
 
 Breakage = Callable[[Path], dict[str, str]]
 
@@ -50,12 +50,12 @@ def test_a_broken_vulkan(breakage: Breakage, reason: str, tmp_path: Path) -> Non
     broken = environment(CUDA_VISIBLE_DEVICES="", **breakage(tmp_path))
 
     def transcribe(backend: str) -> subprocess.CompletedProcess[str]:
-        card = SPEECH / "cards/003.wav"
-        return pinna("transcribe", "-m", TINY, "-l", "en", "-bs", 1, "--backend", backend, card, env=broken)
+        sentence = book("0880")
+        return pinna("transcribe", "-m", TINY, "-l", "en", "-bs", 1, "--backend", backend, sentence, env=broken)
 
     automatic = transcribe("auto")
     assert automatic.returncode == 0, automatic.stderr
-    assert "seven of clubs" in automatic.stdout.lower()
+    assert "young man" in plain(automatic.stdout)
     assert any("Vulkan" in line and reason in line for line in automatic.stderr.splitlines()), automatic.stderr
 
     named = transcribe("vulkan")
