@@ -130,7 +130,7 @@ LoadRequest read_model_options(const pinna_model_options* given, std::shared_ptr
   return request;
 }
 
-TranscribeRequest read_transcribe_options(const pinna_transcribe_options* given, int default_beams) {
+TranscribeRequest read_transcribe_options(const pinna_transcribe_options* given, int usual_beams) {
   check_initialised(given, "pinna_transcribe_options");
   const pinna_transcribe_options options = with_defaults(given, default_transcribe_options);
   check_decoding(options);
@@ -147,7 +147,7 @@ TranscribeRequest read_transcribe_options(const pinna_transcribe_options* given,
            .offset_ms = options.offset_ms,
            .duration_ms = options.duration_ms,
            .batch = std::max(options.batch, 1),
-           .beam_size = options.beam_size > 0 ? options.beam_size : default_beams,
+           .beam_size = options.beam_size > 0 ? options.beam_size : usual_beams,
            .best_of = options.best_of,
            .temperature = options.temperature < min_temperature ? 0 : options.temperature,
            .temperature_step = options.temperature_step,

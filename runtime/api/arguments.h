@@ -39,7 +39,7 @@ struct TranscribeRequest {
   DetectorNeed detector = DetectorNeed::wanted;
 };
 
-// `default_beams` stands in for a beam size of 0.
-TranscribeRequest read_transcribe_options(const pinna_transcribe_options* given, int default_beams);
+// `usual_beams` stands in for a beam size of 0.
+TranscribeRequest read_transcribe_options(const pinna_transcribe_options* given, int usual_beams);
 
 }  // namespace pinna

@@ -7,8 +7,6 @@ using namespace pinna;
 
 namespace {
 
-constexpr int default_file_beams = 5;
-
 const pinna_event* next_event(pinna_engine* engine, std::optional<std::chrono::milliseconds> timeout) {
   return guarded<const pinna_event*>(engine, nullptr, [&] {
     engine->last_event.reset();
@@ -101,7 +99,7 @@ void pinna_model_unload(pinna_engine* engine, pinna_model model) {
 pinna_job pinna_transcribe(pinna_engine* engine, pinna_model model, const pinna_audio* audio,
                            const pinna_transcribe_options* options) {
   return submit_audio(engine, audio, [&](AudioOpener open) {
-    TranscribeRequest request = read_transcribe_options(options, default_file_beams);
+    TranscribeRequest request = read_transcribe_options(options, default_beams);
     return engine->engine.transcribe(model, std::move(open), std::move(request.options), request.detector);
   });
 }

@@ -8,6 +8,8 @@
 #include <sndfile.h>
 
 #include <algorithm>
+#include <atomic>
+
 #include <cstdlib>
 
 #include "audio/audio_converter.h"
@@ -107,7 +109,9 @@ bool is_unfinished_wav(const Decoder& decoder) {
 class AudioFile final : public AudioSource {
  public:
   AudioFile(const std::string& path, std::function<bool()> cancelled)
-      : path_(path), bytes_(path, std::move(cancelled)), decoder_(std::make_unique<Decoder>(bytes_, 0)) {
+      : path_(path),
+        bytes_(path, [this, asked = std::move(cancelled)] { return interrupted_ || (asked && asked()); }),
+        decoder_(std::make_unique<Decoder>(bytes_, 0)) {
     if (decoder_->file() == nullptr) refuse();
     try {
       check_audio_layout(sample_rate(), channels());
@@ -134,6 +138,8 @@ class AudioFile final : public AudioSource {
     }
     return done == 0 && ended_ ? end : done;
   }
+
+  void interrupt() override { interrupted_ = true; }
 
   std::string warning() const override {
     const std::string time = concat(frames_read_ / sample_rate(), ".", frames_read_ * 10 / sample_rate() % 10, " s");
@@ -209,6 +215,7 @@ class AudioFile final : public AudioSource {
   }
 
   std::string path_;
+  std::atomic<bool> interrupted_ = false;
   ByteStream bytes_;
   std::unique_ptr<Decoder> decoder_;
   std::optional<int64_t> promised_frames_;

@@ -24,6 +24,9 @@ class AudioSource {
   // Writes up to `frames` interleaved frames with a full scale of 1. Returns how many, 0 for nothing yet, or `end`.
   virtual int64_t read(float* samples, int64_t frames) = 0;
 
+  // For any thread: a `read` that is waiting, or is yet to, may give up.
+  virtual void interrupt() {}
+
   // After the end: what the user should know, such as that the file was cut off. Empty if all was well.
   virtual std::string warning() const { return {}; }
 };

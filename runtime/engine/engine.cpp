@@ -49,7 +49,8 @@ Handle Engine::load_model(Handle model, LoadRequest request) {
     try {
       return load(*slot, wanted, job);
     } catch (...) {
-      slot->abandon(std::current_exception());
+      const Error cancelled(ErrorCode::invalid_argument, "the model's load was cancelled");
+      slot->abandon(job.caller().stop.stop_requested() ? std::make_exception_ptr(cancelled) : std::current_exception());
       throw;
     }
   };

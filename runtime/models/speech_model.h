@@ -13,6 +13,8 @@
 
 namespace pinna {
 
+inline constexpr int default_beams = 5;  // for files
+
 // The options mean what their namesakes in pinna.h do.
 struct TranscribeOptions {
   enum class Procedure { pinna, reference, reference_fixed_seek };

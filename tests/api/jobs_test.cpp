@@ -189,7 +189,11 @@ TEST_CASE("bad audio fails the job with its cause") {
   check_failed(outcome_of(audio_samples(samples.data(), 1, 1 << 30)), PINNA_ERROR_LIMIT, "rate");
   samples[100] = std::numeric_limits<float>::infinity();
   check_failed(outcome_of(audio_samples(samples.data(), 16000, 16000)), PINNA_ERROR_INVALID_ARGUMENT, "sample");
+  const Outcome spoilt = harness.transcribe(joined({sentence(), silence(3), samples}), greedy());
+  check_failed(spoilt, PINNA_ERROR_INVALID_ARGUMENT, "sample");
+  CHECK(spoilt.plain_text().starts_with(sentence_start));
   Audio broken;
+
   broken.read = [](void*, float*, int64_t) -> int64_t { return PINNA_READ_ERROR; };
   check_failed(outcome_of(broken), PINNA_ERROR_FILE, "callback");
 }

@@ -34,13 +34,15 @@ TEST_CASE("windows leave out long silences, and end in pauses") {
 
 TEST_CASE("the next window starts where speech is left over") {
   const Excerpt window = recording(3000, {{0, 1000}, {1100, 2900}});
-  CHECK(next_seek({.last_frame = 2000, .unfinished = true}, window, true) == 2000);
-  CHECK(next_seek({.last_frame = 2890, .unfinished = true}, window, true) == 3000);
-  CHECK(next_seek({.last_frame = 2850, .closed = true}, window, true) == 3000);
-  CHECK(next_seek({.last_frame = 1000, .closed = true}, window, true) == 1005);
-  CHECK(next_seek({.last_frame = 960, .unfinished = true}, window, true) == 1005);
-  CHECK(next_seek({.last_frame = 1130, .unfinished = true}, window, true) == 1090);
-  CHECK(next_seek({.last_frame = 1000, .closed = true}, window, false) == 3000);
+  CHECK(next_seek({.last_frame = 2000, .ending = Ending::unfinished}, window, true) == 2000);
+  CHECK(next_seek({.last_frame = 2890, .ending = Ending::unfinished}, window, true) == 3000);
+  CHECK(next_seek({.last_frame = 2850, .ending = Ending::closed}, window, true) == 3000);
+  CHECK(next_seek({.last_frame = 1000, .ending = Ending::closed}, window, true) == 1005);
+  CHECK(next_seek({.last_frame = 960, .ending = Ending::unfinished}, window, true) == 1005);
+  CHECK(next_seek({.last_frame = 1130, .ending = Ending::unfinished}, window, true) == 1090);
+  CHECK(next_seek({.last_frame = 1000, .ending = Ending::closed}, window, false) == 3000);
+  const Excerpt cut = recording(4000, {{0, 4000}}).part({0, 3000});
+  CHECK(next_seek({.last_frame = 2840, .ending = Ending::closed}, cut, true) == 2840);
 }
 
 TEST_CASE("text that is placed where nobody spoke is dropped") {
@@ -57,11 +59,12 @@ TEST_CASE("repeats are a loop only if they ran out of room or outran speech") {
   for (int repeat = 1; repeat <= 6; ++repeat) {
     for (const int32_t token : {1, 2, 3, 4, special.first_timestamp + repeat}) repeats.tokens.push_back(token);
   }
-  CHECK(!find_loop(repeats, special, 9000));
-  CHECK(find_loop(repeats, special, 300) == 8U);
+  CHECK(start_of_final_repeats(repeats, special) == 8U);
+  CHECK(!start_of_final_repeats({.tokens = {1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13}}, special));
+  CHECK(!overruns(repeats, special, 9000));
+  CHECK(overruns(repeats, special, 300));
   repeats.ended = false;
-  CHECK(find_loop(repeats, special, 9000) == 8U);
-  CHECK(!find_loop({.tokens = {1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13}}, special, 0));
+  CHECK(overruns(repeats, special, 9000));
 }
 
 TEST_CASE("a sentence of the history is an echo, wherever its timestamps were") {

@@ -68,7 +68,8 @@ typedef struct pinna_engine_options {
   int32_t low_priority;     /* nonzero: the engine's threads give way to the app's */
   float slice_ms;           /* how long a device works before it can turn to something else; 0: chosen by device */
   const char* cache_folder; /* where compiled GPU pipelines are kept; null: nowhere */
-  /* Optional, and called on the engine's threads: they must return soon and must not call the library. */
+  /* Optional, and called on any thread, also from within a call that starts or cancels a job. They must return soon
+   * and must not call the library. */
   void (*wake)(void* user); /* an event has arrived in an empty queue */
   void (*log)(void* user, const char* message);
   void* user;
@@ -149,7 +150,7 @@ typedef struct pinna_model_info {
 PINNA_API void pinna_model_options_init(pinna_model_options* options, size_t size);
 
 /* A job that loads a model; its DONE event has `model_info`. `*model` can be given to other jobs at once: they wait
- * for the load, and fail if it does. Cancelling the job unloads the model. */
+ * for the load, and fail if it does. Unload it in any case. */
 PINNA_API pinna_job pinna_model_load(pinna_engine* engine, const pinna_model_options* options, pinna_model* model);
 
 /* A job that reads only the headers; its DONE event has `model_info`, with the memory that a load would take. */
@@ -207,7 +208,7 @@ typedef struct pinna_transcribe_options {
   int32_t reference;
   int64_t offset_ms;   /* skip this much; times stay on the input's timeline */
   int64_t duration_ms; /* stop after this much; 0: at the end */
-  int32_t batch;       /* above 1: work on so many chunks at once, cut at pauses and without text history */
+  int32_t batch;       /* above 1: work on so many chunks at once, cut at detected pauses and without text history */
 
   int32_t beam_size;         /* at temperature 0; 1 is greedy. 0: 5 for files, 1 for live streams */
   int32_t best_of;           /* samples drawn above temperature 0 (5) */

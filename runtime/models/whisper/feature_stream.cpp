@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "audio/audio_converter.h"
+#include "core/error.h"
 #include "models/detector/speech_detector.h"
 #include "models/detector/speech_tracker.h"
 
@@ -31,16 +32,29 @@ std::optional<int64_t> expected_length_ms(const AudioSource& audio, const Featur
   return options.duration_ms > 0 ? std::min(length, options.duration_ms) : length;
 }
 
+// Appends what the source has now, if anything. False at its end.
+bool read_block(AudioSource& audio, AudioConverter& converter, std::span<float> block, std::vector<float>& samples) {
+  const int64_t frames = audio.read(block.data(), std::ssize(block) / audio.channels());
+  if (frames == AudioSource::end) {
+    converter.flush(samples);
+    return false;
+  }
+  if (frames == 0) std::this_thread::sleep_for(retry_interval);
+  converter.push(block.first(frames * audio.channels()), samples);
+  return true;
+}
+
 }  // namespace
 
 // What some samples add to the stream.
-struct FeatureStream::Batch {
+struct FeatureStream::Addition {
   std::vector<float> raw_mel;
   std::vector<FrameRange> speech;
   std::optional<FrameRange> open_speech;
   int64_t samples = 0;
   bool last = false;
   std::string warning;
+  std::exception_ptr read_failure;
 };
 
 class FeatureStream::Analyser {
@@ -49,18 +63,18 @@ class FeatureStream::Analyser {
     if (detect_speech) detector_.emplace();
   }
 
-  void add(std::span<const float> samples, Batch& batch) {
+  void add(std::span<const float> samples, Addition& addition) {
     samples_.insert(samples_.end(), samples.begin(), samples.end());
     const int64_t end = first_sample_ + std::ssize(samples_);
-    const int64_t frames = batch.last ? end / mel_hop + trailing_frames : (end - mel_reach) / mel_hop;
-    if (frames > next_frame_) compute_frames(frames, batch);
-    if (detector_) detect(samples, end, batch);
+    const int64_t frames = addition.last ? end / mel_hop + trailing_frames : (end - mel_reach) / mel_hop;
+    if (frames > next_frame_) compute_frames(frames, addition);
+    if (detector_) detect(samples, end, addition);
   }
 
  private:
-  void compute_frames(int64_t end_frame, Batch& batch) {
-    batch.raw_mel.resize((end_frame - next_frame_) * log_mel_.mels());
-    log_mel_.compute(samples_, first_sample_, next_frame_, batch.raw_mel);
+  void compute_frames(int64_t end_frame, Addition& addition) {
+    addition.raw_mel.resize((end_frame - next_frame_) * log_mel_.mels());
+    log_mel_.compute(samples_, first_sample_, next_frame_, addition.raw_mel);
     next_frame_ = end_frame;
     const int64_t spent =
         std::clamp(next_frame_ * mel_hop - mel_reach - first_sample_, int64_t{0}, std::ssize(samples_));
@@ -68,16 +82,16 @@ class FeatureStream::Analyser {
     first_sample_ += spent;
   }
 
-  void detect(std::span<const float> samples, int64_t end, Batch& batch) {
+  void detect(std::span<const float> samples, int64_t end, Addition& addition) {
     std::vector<float> probabilities;
     detector_->push(samples, probabilities);
-    if (batch.last) detector_->flush(probabilities);
+    if (addition.last) detector_->flush(probabilities);
     const auto keep = [&](std::optional<SpeechRegion> region) {
-      if (region) batch.speech.push_back(frames_of({region->from, std::min(region->to, end)}));
+      if (region) addition.speech.push_back(frames_of({region->from, std::min(region->to, end)}));
     };
     for (const float probability : probabilities) keep(tracker_.push(probability));
-    if (batch.last) keep(tracker_.close(end));
-    if (const std::optional<SpeechRegion> open = tracker_.current()) batch.open_speech = frames_of(*open);
+    if (addition.last) keep(tracker_.close(end));
+    if (const std::optional<SpeechRegion> open = tracker_.current()) addition.open_speech = frames_of(*open);
   }
 
   const LogMel& log_mel_;
@@ -107,6 +121,7 @@ FeatureStream::FeatureStream(AudioSource& audio, const LogMel& log_mel, const Op
 
 void FeatureStream::produce(AudioSource& audio, const LogMel& log_mel, const std::stop_token& stop) {
   AudioConverter converter(audio.sample_rate(), audio.channels());
+  const std::stop_callback interrupt(stop, [&audio] { audio.interrupt(); });
   Analyser analyser(log_mel, options_.detect_speech);
   const int64_t first = samples_from_ms(options_.offset_ms);
   const int64_t end = options_.duration_ms > 0 ? first + samples_from_ms(options_.duration_ms) : all_frames;
@@ -116,36 +131,34 @@ void FeatureStream::produce(AudioSource& audio, const LogMel& log_mel, const std
 
   for (int64_t position = 0; !stop.stop_requested(); position += std::ssize(samples)) {
     samples.clear();
-    const int64_t frames = audio.read(block.data(), block_frames);
-    if (frames == 0) {
-      std::this_thread::sleep_for(retry_interval);
-      continue;
+    Addition addition;
+    try {
+      addition.last = !read_block(audio, converter, block, samples);
+    } catch (const Error&) {
+      addition.last = true;
+      addition.read_failure = std::current_exception();
     }
-    Batch batch;
-    if (frames == AudioSource::end) {
-      converter.flush(samples);
-      batch.warning = audio.warning();
-    } else {
-      converter.push(std::span(block).first(frames * audio.channels()), samples);
-    }
-    batch.samples = std::min(position + std::ssize(samples), end);
-    batch.last = frames == AudioSource::end || batch.samples == end;
-    const int64_t skipped = std::clamp(first, position, batch.samples) - position;
-    analyser.add(std::span(samples).subspan(skipped, batch.samples - position - skipped), batch);
-    publish(batch, stop);
-    if (batch.last) return;
+    if (addition.last) addition.warning = audio.warning();
+    addition.samples = std::min(position + std::ssize(samples), end);
+    addition.last = addition.last || addition.samples == end;
+    const int64_t skipped = std::clamp(first, position, addition.samples) - position;
+    analyser.add(std::span(samples).subspan(skipped, addition.samples - position - skipped), addition);
+    publish(addition, stop);
+    if (addition.last) return;
   }
 }
 
-void FeatureStream::publish(Batch& batch, const std::stop_token& stop) {
+void FeatureStream::publish(Addition& addition, const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
-  raw_mel_.insert(raw_mel_.end(), batch.raw_mel.begin(), batch.raw_mel.end());
-  speech_.insert(speech_.end(), batch.speech.begin(), batch.speech.end());
-  unreported_speech_.insert(unreported_speech_.end(), batch.speech.begin(), batch.speech.end());
-  open_speech_ = batch.open_speech;
-  samples_ = batch.samples;
-  ended_ = batch.last;
-  warning_ = std::move(batch.warning);
+  raw_mel_.insert(raw_mel_.end(), addition.raw_mel.begin(), addition.raw_mel.end());
+  speech_.insert(speech_.end(), addition.speech.begin(), addition.speech.end());
+  unreported_speech_.insert(unreported_speech_.end(), addition.speech.begin(), addition.speech.end());
+  open_speech_ = addition.open_speech;
+  samples_ = addition.samples;
+  ended_ = addition.last;
+  warning_ = std::move(addition.warning);
+  failure_ = addition.read_failure;
+
   if (ended_ || frames_made() >= wanted_frames_) changed_.notify_all();
   changed_.wait(lock, stop, [this] { return ended_ || frames_made() < wanted_frames_ + window_frames; });
 }
@@ -156,8 +169,7 @@ std::unique_lock<std::mutex> FeatureStream::wait_for(int64_t frames) {
   changed_.notify_all();
   changed_.wait(lock, stop_, [&] { return failure_ || ended_ || frames_made() >= frames; });
   check_cancelled(stop_);
-  // A failure further on waits its turn, so that the text before it is not lost.
-  if (failure_ && frames_made() < frames) std::rethrow_exception(failure_);
+  if (failure_ && !ended_) std::rethrow_exception(failure_);
 
   for (const FrameRange& region : std::exchange(unreported_speech_, {})) {
     listener_.on_speech(options_.offset_ms + region.from * frame_ms, options_.offset_ms + region.to * frame_ms);
@@ -206,8 +218,10 @@ void FeatureStream::report_progress(int64_t frame) const {
                         options_.offset_ms + ms);
 }
 
-int64_t FeatureStream::end_ms() {
+int64_t FeatureStream::finish() {
   const std::lock_guard lock(mutex_);
+  if (failure_) std::rethrow_exception(failure_);
+
   return ms_from_samples(samples_);
 }
 

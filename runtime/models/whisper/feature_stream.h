@@ -36,15 +36,16 @@ class FeatureStream {
   // The job has dealt with everything before this frame.
   void report_progress(int64_t frame) const;
 
-  // Where the audio ended, once `read` has come to that; before, how far it has been decoded.
-  int64_t end_ms();
+  // Where the audio ended, or else how far it has been decoded. If reading failed, `read` took that for the end, so
+  // that the text before it was not lost, and this fails now.
+  int64_t finish();
 
  private:
   class Analyser;
-  struct Batch;
+  struct Addition;
 
   void produce(AudioSource& audio, const LogMel& log_mel, const std::stop_token& stop);
-  void publish(Batch& batch, const std::stop_token& stop);
+  void publish(Addition& addition, const std::stop_token& stop);
   std::unique_lock<std::mutex> wait_for(int64_t frames);
   int64_t frames_made() const { return first_frame_ + std::ssize(raw_mel_) / mels_; }
 

@@ -38,7 +38,7 @@ class Model : public SpeechModel {
       session_.encode_frames(window.scaled_mel(log_mel_maximum(window.raw_mel)), consume_audible, caller);
       stream.report_progress(window.to);
     }
-    return {stream.end_ms()};
+    return {stream.finish()};
   }
 
   std::unique_ptr<PhraseRecogniser> recognise_phrases(const TranscribeOptions& options, bool fitted_window,

@@ -89,6 +89,7 @@ Opening PromptPass::prefill(const Window& window, int text_slot, std::span<const
 
   Opening opening{.language_logprobs = std::vector<float>(probed.cols)};
   turn.device().download(probed, opening.language_logprobs.data());
+  if (std::isnan(opening.language_logprobs.back())) fail_on_nonsense();
   opening.no_speech_probability = std::exp(opening.language_logprobs.back());
   opening.language_logprobs.pop_back();
   return opening;

@@ -77,13 +77,16 @@ float compression_ratio(std::string_view text) {
   return static_cast<float>(text.size()) / static_cast<float>(size);
 }
 
-std::optional<size_t> find_loop(const Hypothesis& hypothesis, const SpecialTokens& special, int64_t speech_ms) {
+bool overruns(const Hypothesis& hypothesis, const SpecialTokens& special, int64_t speech_ms) {
+  const size_t speakable = min_repeated_tokens + speech_ms * max_tokens_a_second / 1000;
+  return !hypothesis.ended || text_of(hypothesis.tokens, special).size() > speakable;
+}
+
+std::optional<size_t> start_of_final_repeats(const Hypothesis& hypothesis, const SpecialTokens& special) {
   std::vector<size_t> text;  // where the text tokens are: the timestamps between repeats differ
   for (size_t index = 0; index < hypothesis.tokens.size(); ++index) {
     if (special.is_text(hypothesis.tokens[index])) text.push_back(index);
   }
-  const size_t speakable = min_repeated_tokens + speech_ms * max_tokens_a_second / 1000;
-  if (hypothesis.ended && text.size() <= speakable) return std::nullopt;
 
   for (size_t period = 1; period * (min_repeats + 1) <= text.size(); ++period) {
     size_t first_repeat = text.size();

@@ -20,9 +20,11 @@ bool repeats_past_counting(const Hypothesis& hypothesis, const Tokenizer& tokeni
 // Whether its last words repeat those just before them, or its opening: the usual fault of a fitted window.
 bool ends_in_repeat(const Hypothesis& hypothesis, const Tokenizer& tokenizer);
 
-// If the text ends in repeats that nobody could have spoken, how many of the tokens come before the first repeat.
-// Real repeats take time, and the model stops after them; so a loop is repeats that ran out of room, or came faster
-// than speech does.
-std::optional<size_t> find_loop(const Hypothesis& hypothesis, const SpecialTokens& special, int64_t speech_ms);
+// Real repeats take time, and the model stops after them. So repeats are a loop if they ran out of room, or came
+// faster than speech does.
+bool overruns(const Hypothesis& hypothesis, const SpecialTokens& special, int64_t speech_ms);
+
+// If the text ends in the same tokens over and over, how many tokens come before the first repeat.
+std::optional<size_t> start_of_final_repeats(const Hypothesis& hypothesis, const SpecialTokens& special);
 
 }  // namespace pinna::whisper

@@ -29,17 +29,17 @@ WindowText split_segments(const Tokenizer& tokenizer, const Hypothesis& hypothes
   }
 
   const size_t count = tokens.size();
-  text.closed = count >= 2 && !is_timestamp(count - 2) && is_timestamp(count - 1);
+  if (count >= 2 && !is_timestamp(count - 2) && is_timestamp(count - 1)) text.ending = Ending::closed;
   if (text.segments.empty()) {
     int64_t to = window.to;
     for (size_t index = 0; index < count; ++index) {
       if (is_timestamp(index) && frame_at(index) > window.from) to = frame_at(index);
     }
     add_segment(count, window.from, to);
-  } else if (text.closed) {
+  } else if (text.ending == Ending::closed) {
     add_segment(count, frame_at(first), frame_at(count - 1));
   } else {
-    text.unfinished = true;
+    text.ending = Ending::unfinished;
   }
   return text;
 }

@@ -6,11 +6,16 @@
 
 namespace pinna::whisper {
 
+enum class Ending {
+  closed,      // with text and its closing timestamp
+  unfinished,  // with one more segment opened, which is to be decoded again from `last_frame`
+  open,        // with no closing timestamp at all: there is one segment
+};
+
 struct WindowText {
   std::vector<Segment> segments;  // in ms from frame 0; they may be blank, and may end past the window
   int64_t last_frame = 0;         // where the last of them ends
-  bool unfinished = false;        // the model opened one more, to be decoded again from `last_frame`
-  bool closed = false;            // the output ends with text and its closing timestamp
+  Ending ending = Ending::open;
 };
 
 WindowText split_segments(const Tokenizer& tokenizer, const Hypothesis& hypothesis, FrameRange window);

@@ -1,9 +1,5 @@
 #include "models/whisper/session.h"
 
-#include <algorithm>
-
-#include "core/error.h"
-
 namespace pinna::whisper {
 
 Workspace::Workspace(DeviceQueue::Turn& turn, DeviceQueue& its_queue, const ModelWeights& its_weights, int its_windows)
@@ -65,9 +61,7 @@ SearchResult Session::search(const std::shared_ptr<const Window>& window, const 
   steps_.run(search, caller);
 
   SearchResult result{search->hypotheses(), opening.no_speech_probability};
-  if (result.hypotheses.empty()) {
-    fail(ErrorCode::model_format, "the model's output is not a number: its weights are damaged, or overflow");
-  }
+  if (result.hypotheses.empty()) fail_on_nonsense();
   return result;
 }
 

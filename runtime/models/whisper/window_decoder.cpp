@@ -41,9 +41,16 @@ std::vector<float> temperatures_of(const TranscribeOptions& options) {
   return temperatures;
 }
 
-void cut_off(Hypothesis& hypothesis, size_t length) {
-  hypothesis.tokens.resize(length);
-  hypothesis.logprobs.resize(length);
+std::span<const int32_t> fitting(std::span<const int32_t> history) {
+  return history.last(std::min<size_t>(history.size(), max_history_tokens));
+}
+
+void cut_off_repeats(Hypothesis& hypothesis, const SpecialTokens& special) {
+  const std::optional<size_t> length = start_of_final_repeats(hypothesis, special);
+  if (!length) return;
+  hypothesis.ended = false;
+  hypothesis.tokens.resize(*length);
+  hypothesis.logprobs.resize(*length);
   hypothesis.logprob = std::accumulate(hypothesis.logprobs.begin(), hypothesis.logprobs.end(), 0.0F);
 }
 
@@ -77,7 +84,7 @@ LanguageGuess WindowDecoder::detect_language(const Window& window) const {
 
 TokenIds WindowDecoder::prompt(int language, std::span<const int32_t> history) const {
   const SpecialTokens& special = tokenizer_.special();
-  history = history.last(std::min<size_t>(history.size(), max_history_tokens));
+  history = fitting(history);
   TokenIds tokens;
   if (!history.empty()) tokens.push_back(special.start_of_previous);
   tokens.insert(tokens.end(), history.begin(), history.end());
@@ -128,33 +135,41 @@ Decoded WindowDecoder::decode_as_reference(const std::shared_ptr<const Window>& 
   }
 }
 
+bool WindowDecoder::loops(const Hypothesis& hypothesis, int64_t speech_ms) const {
+  return overruns(hypothesis, tokenizer_.special(), speech_ms) &&
+         (repetitive(hypothesis) || start_of_final_repeats(hypothesis, tokenizer_.special()));
+}
+
+// Most repetition that is not in the audio is an echo of the history, and goes away with it.
+bool WindowDecoder::misled_by_history(const Hypothesis& hypothesis, const DecodeRequest& request) const {
+  if (request.history.empty()) return false;
+  if (repetitive(hypothesis) || loops(hypothesis, request.speech_ms)) return true;
+  const bool only_prompted = std::ranges::equal(request.history, initial_history_);  // a prompt may well be quoted
+  return !only_prompted && echoes(hypothesis, fitting(request.history), tokenizer_.special());
+}
+
 // Unlike the reference, this believes repetition that the audio bears out, and if every try fails keeps the best.
 Decoded WindowDecoder::decode_guarded(const std::shared_ptr<const Window>& window, DecodeRequest request) const {
   std::optional<Decoded> best;
   std::pair<bool, float> best_merit;
-  request.history = request.history.last(std::min<size_t>(request.history.size(), max_history_tokens));
-  for (size_t index = 0; index < temperatures_.size();) {
+  for (size_t index = 0; index < temperatures_.size(); ++index) {
     Decoded decoded = attempt(window, request, index);
-    const std::optional<size_t> loop = find_loop(decoded.hypothesis, tokenizer_.special(), request.speech_ms);
-    // Most repetition that is not in the audio is an echo of the history, and goes away with it.
-    const bool only_prompted = request.history.size() <= initial_history_.size();  // a prompt may well be quoted
-    const bool echo = !only_prompted && echoes(decoded.hypothesis, request.history, tokenizer_.special());
-    if (!request.history.empty() && (loop || echo || repetitive(decoded.hypothesis))) {
+    if (misled_by_history(decoded.hypothesis, request)) {
       request.history = {};
-      continue;
+      decoded = attempt(window, request, index);
     }
-    if (loop) {
-      cut_off(decoded.hypothesis, *loop);
+    const bool looped = loops(decoded.hypothesis, request.speech_ms);
+    if (looped) {
+      cut_off_repeats(decoded.hypothesis, tokenizer_.special());
       decoded.silent = decoded.no_speech_probability > options_.no_speech_threshold;
     }
-    if (decoded.silent || (!loop && !unlikely(decoded.hypothesis))) return decoded;
+    if (decoded.silent || (!looped && !unlikely(decoded.hypothesis))) return decoded;
 
-    const std::pair merit(!loop, decoded.hypothesis.mean_logprob());
+    const std::pair merit(!looped, decoded.hypothesis.mean_logprob());
     if (!best || merit > best_merit) {
       best = std::move(decoded);
       best_merit = merit;
     }
-    ++index;
   }
   best->failed = true;
   return std::move(*best);

@@ -52,6 +52,8 @@ class WindowDecoder {
   Decoded decode_as_reference(const std::shared_ptr<const Window>& window, const DecodeRequest& request) const;
   Decoded decode_guarded(const std::shared_ptr<const Window>& window, DecodeRequest request) const;
   bool repetitive(const Hypothesis& hypothesis) const;
+  bool loops(const Hypothesis& hypothesis, int64_t speech_ms) const;
+  bool misled_by_history(const Hypothesis& hypothesis, const DecodeRequest& request) const;
   bool unlikely(const Hypothesis& hypothesis) const { return hypothesis.mean_logprob() < options_.logprob_threshold; }
 
   Session& session_;

@@ -12,7 +12,6 @@ namespace {
 constexpr int64_t timestamp_error = 50;  // how far the model's timestamps are commonly off
 constexpr int64_t detector_error = 10;
 constexpr int64_t shortest_word = 30;
-constexpr int64_t longest_blip = 100;  // music and clatter fool the detector only briefly
 constexpr int64_t shortest_sentence = 200;
 
 // The part of [from_ms, to_ms] from its first speech to its last, if it has any.
@@ -48,11 +47,13 @@ int64_t snapped_to_pause(int64_t frame, const Excerpt& window) {
 
 bool is_false_alarm(const Excerpt& window, const Decoded& decoded, const TranscribeOptions& options) {
   if (!options.detect_speech) return false;
-  const bool little = window.speech_frames(window) < shortest_sentence;
-  const bool only_blips =
-      std::ranges::all_of(window.speech, [](const FrameRange& region) { return region.length() < longest_blip; });
-  return (little && decoded.no_speech_probability > options.no_speech_threshold) ||
-         (only_blips && decoded.hypothesis.mean_logprob() < options.logprob_threshold);
+  if (window.speech_frames(window) < shortest_sentence && decoded.no_speech_probability > options.no_speech_threshold) {
+    return true;
+  }
+  // Music and clatter fool the detector only briefly. If the text is unlikely too, a little doubt is enough.
+  const auto brief = [](const FrameRange& region) { return region.length() < shortest_sentence; };
+  return std::ranges::all_of(window.speech, brief) && decoded.hypothesis.mean_logprob() < options.logprob_threshold &&
+         decoded.no_speech_probability > options.no_speech_threshold / 3;
 }
 
 void drop_unspoken(std::vector<Segment>& segments, const Excerpt& window) {
@@ -67,10 +68,10 @@ int64_t next_seek(const WindowText& text, const Excerpt& window, bool detected) 
   const int64_t text_end = snapped_to_pause(text.last_frame, window);
   const int64_t speech_left = window.speech_frames({text_end, window.to});
   // A sliver of speech after the last timestamp is the end of the last word, and on its own would be misheard.
-  if (text.unfinished) return window.complete && speech_left < shortest_word ? window.to : text_end;
-  // The model says that it is done, which now and then it does with sentences to go.
-  const bool stopped_early = detected && text.closed && speech_left >= shortest_sentence;
-  return stopped_early ? text_end : window.to;
+  if (text.ending == Ending::unfinished) return window.complete && speech_left < shortest_word ? window.to : text_end;
+  // The model says that it is done, which now and then it does with sentences to go, and often with the start of one.
+  const int64_t too_much_left = window.complete ? shortest_sentence : 1;
+  return detected && text.ending == Ending::closed && speech_left >= too_much_left ? text_end : window.to;
 }
 
 void fit_to_speech(Segment& segment, const Excerpt& window) {

@@ -4,18 +4,24 @@
 #include <algorithm>
 #include <map>
 
+#include "core/error.h"
+#include "models/speech_model.h"
 #include "models/whisper/network.h"
 
 namespace pinna::whisper {
 
-inline constexpr int default_beams = 5;
-
-// Enough hypotheses for each window's usual beams, and for one window's most.
-constexpr int text_slots_for(int windows) { return windows > 1 ? windows * default_beams : max_beams; }
+// Enough for each window's usual beams, and for one window's most beside a live stream's usual.
+constexpr int text_slots_for(int windows) {
+  return windows > 1 ? std::max(windows * default_beams, max_beams + default_beams) : max_beams;
+}
 
 // One window keeps a CPU busy, but leaves much of a large GPU idle.
 constexpr int max_encoder_batch(DeviceKind kind, int windows) {
   return kind == DeviceKind::discrete_gpu ? std::min(windows, 4) : 1;
+}
+
+[[noreturn]] inline void fail_on_nonsense() {
+  fail(ErrorCode::model_format, "the model's output is not a number: its weights are damaged, or overflow");
 }
 
 struct Workspace {
