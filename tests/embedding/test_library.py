@@ -1,6 +1,7 @@
 """What the library shows to the outside, and how its sources and docs hold together."""
 
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 import abi
@@ -10,30 +11,30 @@ from places import BUILD, INCLUDE, ROOT, run
 LIBRARY = BUILD / "lib/libpinna.so"
 
 
-def test_the_abi_is_the_pinned_one():
+def test_the_abi_is_the_pinned_one() -> None:
     """A release may add lines to abi.txt and let a struct's size grow. It may not change or drop any other line."""
     assert abi.describe() == Path(__file__).with_name("abi.txt").read_text().splitlines()
 
 
-def test_the_exports_are_the_headers_functions():
+def test_the_exports_are_the_headers_functions() -> None:
     exported = {line.split()[-1] for line in run("nm", "--dynamic", "--defined-only", LIBRARY).splitlines()}
     assert exported == {re.search(r"(pinna_\w+)\(", function)[1] for function in abi.functions()}
 
 
-def test_the_library_has_a_soname_and_links_to_little():
+def test_the_library_has_a_soname_and_links_to_little() -> None:
     section = run("readelf", "--dynamic", LIBRARY)
     assert "soname: [libpinna.so.0]" in section
     needed = set(re.findall(r"Shared library: \[lib(.+?)\.so", section))
     assert needed <= {"c", "dl", "gcc_s", "m", "pcre2-8", "pthread", "sndfile", "speexdsp", "stdc++", "z"}
 
 
-def test_the_library_cannot_end_or_print_in_its_host():
+def test_the_library_cannot_end_or_print_in_its_host() -> None:
     imported = set(re.findall(r" (\w+)(?:@|$)", run("nm", "--dynamic", "--undefined-only", LIBRARY), re.M))
     assert not imported & {"abort", "exit", "_exit", "__assert_fail", "printf", "puts", "stdout", "stderr", "signal"}
 
 
 @pytest.mark.parametrize("header", sorted(path.name for path in INCLUDE.glob("pinna/*")))
-def test_a_public_header_stands_alone(header):
+def test_a_public_header_stands_alone(header: str) -> None:
     language = ["-xc", "-std=c99"] if header.endswith(".h") else ["-xc++", "-std=c++17", "-fno-exceptions"]
     strict = ["-fsyntax-only", "-Wall", "-Wextra", "-Wpedantic", "-Werror"]
     run("cc", *language, *strict, f"-I{INCLUDE}", "-", stdin=f"#include <pinna/{header}>")
@@ -56,14 +57,14 @@ LAYER_INCLUDE = re.compile(r'#include ["<](core|compute|audio|formats|models|eng
 
 
 @pytest.mark.parametrize("folder", LAYERS_SEEN)
-def test_includes_run_one_way(folder):
+def test_includes_run_one_way(folder: str) -> None:
     sources = [path for path in (ROOT / folder).rglob("*") if re.fullmatch(r"\.(c|h|cpp|hpp|cu|cuh)", path.suffix)]
     assert sources
     for source in sources:
         assert set(LAYER_INCLUDE.findall(source.read_text())) <= set(LAYERS_SEEN[folder].split()), source
 
 
-def samples():
+def samples() -> Iterator[object]:
     for page in [*ROOT.glob("*.md"), *sorted(ROOT.glob("docs/*.md"))]:
         text = page.read_text()
         for block in re.finditer(r"^ *```(\w*)\n(.*?)^ *```", text, re.M | re.S):
@@ -73,7 +74,7 @@ def samples():
 
 
 @pytest.mark.parametrize(("language", "code"), samples())
-def test_a_sample_in_the_docs_compiles(language, code, tmp_path):
+def test_a_sample_in_the_docs_compiles(language: str, code: str, tmp_path: Path) -> None:
     """A C or C++ sample is a whole file: it has its own includes, and its statements are in functions."""
     if language in {"c", "cpp"}:
         dialect = ["-xc", "-std=c99"] if language == "c" else ["-xc++", "-std=c++20", f"-I{ROOT}/runtime"]

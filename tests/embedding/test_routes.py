@@ -12,7 +12,7 @@ from places import BUILD, CLIP, ROOT, TINY, run
 EXAMPLES = ROOT / "demo/examples"
 
 
-def check_transcribes(*command):
+def check_transcribes(*command: object) -> None:
     assert "he might even have been made" in run(*command, TINY, CLIP).lower()
 
 
@@ -25,7 +25,7 @@ def check_transcribes(*command):
     ],
     ids=["c", "cpp", "python"],
 )
-def test_an_example_transcribes_or_says_why_not(example):
+def test_an_example_transcribes_or_says_why_not(example: list[object]) -> None:
     check_transcribes(*example)
     failed = subprocess.run([*example, EXAMPLES / "transcribe.c", CLIP], capture_output=True, text=True, timeout=60)
     assert failed.returncode == 1
@@ -33,14 +33,14 @@ def test_an_example_transcribes_or_says_why_not(example):
 
 
 @pytest.fixture(scope="module")
-def installed(tmp_path_factory):
+def installed(tmp_path_factory: pytest.TempPathFactory) -> Path:
     """Moved after it is installed, so that a path that is not relative shows."""
     folder = tmp_path_factory.mktemp("installed")
     run("cmake", "--install", BUILD, "--prefix", folder / "first")
     return (folder / "first").rename(folder / "second")
 
 
-def build_consumer(folder, *definitions):
+def build_consumer(folder: Path, *definitions: str) -> None:
     shutil.copy(Path(__file__).parent / "consumer/CMakeLists.txt", folder)
     shutil.copy(EXAMPLES / "transcribe.c", folder)
     run("cmake", "-GNinja", "-S", folder, "-B", folder / "build", *(f"-D{each}" for each in definitions))
@@ -49,12 +49,12 @@ def build_consumer(folder, *definitions):
     check_transcribes(folder / "build/with-static")
 
 
-def test_the_cmake_package(installed, tmp_path):
+def test_the_cmake_package(installed: Path, tmp_path: Path) -> None:
     build_consumer(tmp_path, "ROUTE=package", f"CMAKE_PREFIX_PATH={installed}")
 
 
 @pytest.mark.parametrize("static", [False, True])
-def test_pkg_config(installed, tmp_path, monkeypatch, static):
+def test_pkg_config(installed: Path, tmp_path: Path, monkeypatch: pytest.MonkeyPatch, static: bool) -> None:
     libraries = next(installed.rglob("pinna.pc")).parents[1]
     monkeypatch.setenv("PKG_CONFIG_PATH", str(libraries / "pkgconfig"))
     flags = run("pkg-config", "--cflags", "--libs", *["--static"] * static, "pinna")
@@ -63,7 +63,7 @@ def test_pkg_config(installed, tmp_path, monkeypatch, static):
     check_transcribes(tmp_path / "app")
 
 
-def test_the_archive_holds_the_installation(installed, tmp_path):
+def test_the_archive_holds_the_installation(installed: Path, tmp_path: Path) -> None:
     run("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", tmp_path / "packed")
     shutil.unpack_archive(next(tmp_path.glob("packed/*.tar.gz")), tmp_path / "unpacked")
     [unpacked] = (tmp_path / "unpacked").iterdir()
@@ -73,7 +73,7 @@ def test_the_archive_holds_the_installation(installed, tmp_path):
     assert "he might even" in run(unpacked / "bin/pinna", "transcribe", "-m", TINY, CLIP).lower()
 
 
-def test_from_source(tmp_path):
+def test_from_source(tmp_path: Path) -> None:
     """Of the last commit. The source lies at the same path on both routes, so that ccache serves the second."""
     quickly = ["CMAKE_BUILD_TYPE=None", "PINNA_CUDA=OFF", "PINNA_VULKAN=OFF", "PINNA_DETECTOR_WEIGHTS=OFF"]
     commit = run("git", "-C", ROOT, "rev-parse", "HEAD").strip()

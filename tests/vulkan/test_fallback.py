@@ -6,7 +6,6 @@ from collections.abc import Callable
 from pathlib import Path
 
 import pytest
-
 from programs import TINY, book, environment, pinna, plain
 
 Breakage = Callable[[Path], dict[str, str]]
