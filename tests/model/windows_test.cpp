@@ -45,6 +45,13 @@ TEST_CASE("the next window starts where speech is left over") {
   CHECK(next_seek({.last_frame = 2840, .ending = Ending::closed}, cut, true) == 2840);
 }
 
+TEST_CASE("a doubtful scrap of speech is a false alarm, unless it ends a sentence") {
+  const Decoded doubtful{.no_speech_probability = 0.7F};
+  CHECK(is_false_alarm(recording(800, {{600, 700}}).part({550, 800}), doubtful, {}));
+  CHECK(!is_false_alarm(recording(800, {{40, 700}}).part({600, 800}), doubtful, {}));
+  CHECK(!is_false_alarm(recording(800, {{40, 700}}), doubtful, {}));
+}
+
 TEST_CASE("text that is placed where nobody spoke is dropped") {
   std::vector<Segment> segments = {
       {" Said.", 0, 2000}, {" Dreamt.", 3000, 4000}, {" ", 0, 1000}, {" Late.", 5000, 6000}};

@@ -9,8 +9,8 @@ namespace pinna::whisper {
 namespace {
 
 // In nats. A first token is often a word in its own right, so it gets less than those that tell the phrase apart.
-constexpr Bonuses beam_bonuses{.first = 2.0F, .later = 3.0F, .repay = true};
-constexpr Bonuses lone_bonuses{.first = 1.0F, .later = 3.0F};
+constexpr Bonuses beam_bonuses{.first = 3.5F, .later = 4.0F, .repay = true};
+constexpr Bonuses lone_bonuses{.first = 1.5F, .later = 4.0F};
 
 std::string capitalised(std::string text, bool every_word) {
   for (size_t index = 0; index < text.size(); ++index) {

@@ -46,7 +46,10 @@ int64_t snapped_to_pause(int64_t frame, const Excerpt& window) {
 }  // namespace
 
 bool is_false_alarm(const Excerpt& window, const Decoded& decoded, const TranscribeOptions& options) {
-  if (!options.detect_speech) return false;
+  // The last words of a sentence that an earlier window began are short, and sound like no beginning.
+  const bool continues = window.from > 0 && !window.speech.empty() && window.speech.front().from == window.from;
+  if (!options.detect_speech || continues) return false;
+
   if (window.speech_frames(window) < shortest_sentence && decoded.no_speech_probability > options.no_speech_threshold) {
     return true;
   }
