@@ -74,7 +74,7 @@ class Plan final : public Executable {
 
   // A stage of work(row, scratch), for rows of `columns` values.
   template <class RowWork>
-  void for_each_row(int64_t rows, int64_t columns, RowWork work) {
+  void for_each_row(int64_t rows, int64_t columns, const RowWork& work) {
     // A tile is worth handing to another thread, and large tensors get tiles long enough to stream.
     const int64_t values = std::clamp<int64_t>(rows * columns / (8 * threads), 1 << 13, 1 << 18);
     add_stage(rows, ceil_div(values, columns), [work](int64_t first, int64_t end, const Scratch& scratch) {
