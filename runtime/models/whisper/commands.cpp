@@ -34,8 +34,7 @@ float spelling_distance(const std::string& key, const std::string& other) {
 bool is_unspaced(const std::string& text) { return static_cast<unsigned char>(text.front()) >= 0xe0; }
 
 // The first `most` spellings of each command, bare and with each mark that may end it.
-std::vector<TokenIds> tokenise(const Tokenizer& tokenizer, std::span<const Spellings> spellings,
-                               size_t most) {
+std::vector<TokenIds> tokenise(const Tokenizer& tokenizer, std::span<const Spellings> spellings, size_t most) {
   const std::vector<TokenIds> spaced_endings = {{}, tokenizer.encode("."), tokenizer.encode("?")};
   const std::vector<TokenIds> unspaced_endings = {{}, tokenizer.encode("。")};
   std::vector<TokenIds> phrases;
@@ -57,7 +56,11 @@ bool CommandList::Evidence::matches() const { return ended && shortfall <= match
 
 CommandList::CommandList(Session& session, const Tokenizer& tokenizer, const WindowDecoder& decoder,
                          std::span<const std::string> commands, const Caller& caller)
-    : session_(session), tokenizer_(tokenizer), decoder_(decoder), caller_(caller), commands_(commands.begin(), commands.end()) {
+    : session_(session),
+      tokenizer_(tokenizer),
+      decoder_(decoder),
+      caller_(caller),
+      commands_(commands.begin(), commands.end()) {
   for (const std::string& command : commands) {
     const std::string key = speller_.key(command);
     if (key.empty()) fail(ErrorCode::invalid_argument, "the command \"", command, "\" has no words");
@@ -98,7 +101,8 @@ std::string CommandList::key_of(const Hypothesis& hypothesis) const {
 
 CommandList::Evidence CommandList::weigh(const std::shared_ptr<const Window>& window, int language,
                                          float known_baseline) const {
-  SearchOptions options{.prompt = decoder_.prompt(language, {}), .phase = phase_first_plain, .max_tokens = most_tokens_};
+  SearchOptions options{
+      .prompt = decoder_.prompt(language, {}), .phase = phase_first_plain, .max_tokens = most_tokens_};
   options.prompt.push_back(tokenizer_.special().no_timestamps);
   const SearchResult result = session_.search(window, options, caller_);
   const Hypothesis& free = result.hypotheses.front();
@@ -120,7 +124,8 @@ CommandList::Evidence CommandList::weigh(const std::shared_ptr<const Window>& wi
     for (const Hypothesis& candidate : session_.search(window, options, caller_).hypotheses) {
       const auto listed = index_by_key_.find(key_of(candidate));
       if (!candidate.ended || listed == index_by_key_.end()) continue;
-      const float shortfall = evidence.baseline - candidate.logprob + spelling_weight * spelling_distance(listed->first, heard);
+      const float shortfall =
+          evidence.baseline - candidate.logprob + spelling_weight * spelling_distance(listed->first, heard);
       if (shortfall >= evidence.shortfall) continue;
       evidence.command = listed->second;
       evidence.shortfall = shortfall;

@@ -103,12 +103,15 @@ class Recogniser final : public PhraseRecogniser {
             .decode(window,
                     {.language = language.language, .history = earlier, .speech_ms = length_ms, .timestamps = false});
     const Hypothesis& best = decoded.hypothesis;
-    if (decoded.silent || is_false_alarm(excerpt, decoded, options_)) return {};
-    if (!has_letters(model_.tokenizer.decode(best.tokens))) return {};
+    const bool fitted = window->positions() < audio_positions;
+    if (decoded.silent || is_false_alarm(excerpt, decoded, options_) || !has_letters(model_.tokenizer.decode(best.tokens))) {
+      // A fitted window and a history both make the model take a lone word for silence.
+      if (!fitted && !history.empty()) return transcribe(window, excerpt, {}, effort);
+      return {.doubtful = fitted};
+    }
 
     std::vector<float> probabilities(best.logprobs.size());
     std::ranges::transform(best.logprobs, probabilities.begin(), [](float logprob) { return std::exp(logprob); });
-    const bool fitted = window->positions() < audio_positions;
     const bool suspect = best.mean_logprob() < doubtful_logprob || ends_in_repeat(best, model_.tokenizer);
     Heard heard{.text = make_segment(model_.tokenizer, best.tokens, probabilities, 0, length_ms),
                 .doubtful = decoded.failed || (fitted && suspect)};

@@ -61,8 +61,8 @@ bool ends_in_repeat(const Hypothesis& hypothesis, const Tokenizer& tokenizer) {
   for (size_t length = 1; length < pieces.size(); ++length) {
     const auto tail = pieces.end() - length;
     const bool fits_twice = 2 * length <= pieces.size();
-    const bool repeats = std::equal(tail, pieces.end(), pieces.begin()) ||
-                         (fits_twice && std::equal(tail, pieces.end(), tail - length));
+    const bool repeats =
+        std::equal(tail, pieces.end(), pieces.begin()) || (fits_twice && std::equal(tail, pieces.end(), tail - length));
     if (repeats && (length >= min_telling_pieces || 2 * length >= pieces.size())) return true;
   }
   return false;
