@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <optional>
+#include <utility>
 
 #include "cli/commands.h"
 #include "cli/console.h"
@@ -34,13 +35,19 @@ class PlayedFile {
   // Returns the milliseconds until there is more to push, or nothing at the end.
   std::optional<int> push_due(Engine& engine, pinna_job stream, int64_t now_ms) {
     while (true) {
-      const int64_t due_ms = (pushed_frames_ + block_frames_) * 1000 / format_.sample_rate;
+      // The block is read ahead, so that the last one, and the end, come on time.
+      while (!ended_ && filled_frames_ < block_frames_) {
+        const std::optional<int64_t> frames =
+            decoder_.read(&block_[filled_frames_ * format_.channels], block_frames_ - filled_frames_, 0);
+        if (frames == 0) return 1;
+        ended_ = !frames;
+        filled_frames_ += frames.value_or(0);
+      }
+      if (filled_frames_ == 0) return std::nullopt;
+      const int64_t due_ms = (pushed_frames_ + filled_frames_) * 1000 / format_.sample_rate;
       if (due_ms > now_ms) return static_cast<int>(std::min<int64_t>(due_ms - now_ms, idle_wait_ms));
-      const std::optional<int64_t> frames = decoder_.read(block_.data(), block_frames_, 0);
-      if (!frames) return std::nullopt;
-      if (*frames == 0) return 1;
-      engine.push(stream, block_.data(), *frames);
-      pushed_frames_ += *frames;
+      engine.push(stream, block_.data(), filled_frames_);
+      pushed_frames_ += std::exchange(filled_frames_, 0);
     }
   }
 
@@ -49,6 +56,8 @@ class PlayedFile {
   AudioFormat format_;
   int64_t block_frames_ = 0;
   int64_t pushed_frames_ = 0;
+  int64_t filled_frames_ = 0;
+  bool ended_ = false;
   std::vector<float> block_;
 };
 

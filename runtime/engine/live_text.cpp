@@ -63,6 +63,7 @@ Segment LiveText::fresh(const Segment& heard) const {
 
 size_t LiveText::agree(const Segment& fresh) {
   std::vector<std::string> keys;
+  keys.reserve(fresh.words.size());
   for (const Word& word : fresh.words) keys.push_back(speller_.key(word.text));
   const size_t agreed = std::ranges::mismatch(keys, previous_).in1 - keys.begin();
   previous_ = std::move(keys);

@@ -75,15 +75,15 @@ class Rewrite {
     std::string result(3 * text.size() + 1, '\0');  // no rewrite here grows a text more
     PCRE2_SIZE size = result.size();
     const int matches = pcre2_substitute(
-        code_.get(), bytes(text.data()), text.size(), 0, PCRE2_SUBSTITUTE_GLOBAL | PCRE2_SUBSTITUTE_EXTENDED, nullptr,
-        nullptr, bytes(replacement_), PCRE2_ZERO_TERMINATED, reinterpret_cast<PCRE2_UCHAR*>(result.data()), &size);
+        code_.get(), bytes(text), text.size(), 0, PCRE2_SUBSTITUTE_GLOBAL | PCRE2_SUBSTITUTE_EXTENDED, nullptr, nullptr,
+        bytes(replacement_), PCRE2_ZERO_TERMINATED, reinterpret_cast<PCRE2_UCHAR*>(result.data()), &size);
     if (matches < 0) fail(ErrorCode::internal, "a phrase cannot be respelt (PCRE2 error ", matches, ")");
     result.resize(size);
     return result;
   }
 
  private:
-  static PCRE2_SPTR bytes(const char* text) { return reinterpret_cast<PCRE2_SPTR>(text); }
+  static PCRE2_SPTR bytes(std::string_view text) { return reinterpret_cast<PCRE2_SPTR>(text.data()); }
 
   const char* replacement_;
   std::unique_ptr<pcre2_code, void (*)(pcre2_code*)> code_{nullptr, pcre2_code_free};

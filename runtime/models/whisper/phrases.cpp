@@ -104,7 +104,8 @@ class Recogniser final : public PhraseRecogniser {
                     {.language = language.language, .history = earlier, .speech_ms = length_ms, .timestamps = false});
     const Hypothesis& best = decoded.hypothesis;
     const bool fitted = window->positions() < audio_positions;
-    if (decoded.silent || is_false_alarm(excerpt, decoded, options_) || !has_letters(model_.tokenizer.decode(best.tokens))) {
+    if (decoded.silent || is_false_alarm(excerpt, decoded, options_) ||
+        !has_letters(model_.tokenizer.decode(best.tokens))) {
       // A fitted window and a history both make the model take a lone word for silence.
       if (!fitted && !history.empty()) return transcribe(window, excerpt, {}, effort);
       return {.doubtful = fitted};
