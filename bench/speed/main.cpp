@@ -140,7 +140,7 @@ Figures measure(TimedModel& model, const Options& options) {
     } else if (name == "prefill") {
       figures.emplace_back("prefill_ms", 1e3 * model.prefill_seconds());
     } else if (name == "beam") {
-      figures.emplace_back("beam_step_ms", 1e3 * model.step_seconds(whisper::default_beams));
+      figures.emplace_back("beam_step_ms", 1e3 * model.step_seconds(default_beams));
     } else {
       fail(ErrorCode::invalid_argument, "there is nothing called '", name, "' to measure");
     }

@@ -104,7 +104,7 @@ class Comparison {
       if (speech) {
         clip.forced = clip.prompt = prompt_for(model);
         std::ranges::copy(model.transcribe(clip.prompt, 1), std::back_inserter(clip.forced));
-        clip.beam_transcript = model.transcribe(clip.prompt, whisper::default_beams);
+        clip.beam_transcript = model.transcribe(clip.prompt, default_beams);
       }
       clip.logits = model.logits(clip.forced, std::ssize(clip.forced));
     }
@@ -159,7 +159,7 @@ class Comparison {
       if (clip.prompt.empty()) continue;
       const TokenIds transcript(clip.forced.begin() + std::ssize(clip.prompt), clip.forced.end());
       add_unlike_tokens(greedy, model.transcribe(clip.prompt, 1), transcript, precision, tokenizer_.special());
-      add_unlike_tokens(beams, model.transcribe(clip.prompt, whisper::default_beams), clip.beam_transcript, precision,
+      add_unlike_tokens(beams, model.transcribe(clip.prompt, default_beams), clip.beam_transcript, precision,
                         tokenizer_.special());
     }
     return {frames, largest_logit_error, steps, prompt, greedy, beams};
