@@ -9,7 +9,7 @@
 namespace pinna::cpu {
 namespace {
 
-constexpr int64_t most_tile_rows = 12;
+constexpr int64_t most_queries = 12;
 
 // Neighbouring positions that lie in one slot.
 struct Run {
@@ -29,7 +29,7 @@ struct Head {
   // Also overwrites the scores after the run, up to the end of its last square.
   void score(const Run& run, const float* queries, int64_t rows, float* scores) const {
     const Plane keys = cache.keys(run.slot, layer, head);
-    std::array<float, most_tile_rows * square_side> sums;
+    std::array<float, most_queries * square_side> sums;
     for (int64_t start = run.first / square_side * square_side; start < run.end; start += square_side) {
       std::fill_n(sums.begin(), rows * square_side, 0.0F);
       kernels.add_weighted_lines(
@@ -64,8 +64,8 @@ struct Head {
 struct ActiveRows {
   int64_t count = 0;
   int64_t slot = 0;
-  std::array<int64_t, most_tile_rows> rows;
-  std::array<int64_t, most_tile_rows> lengths;
+  std::array<int64_t, most_queries> rows;
+  std::array<int64_t, most_queries> lengths;
 };
 
 template <class Body>
@@ -82,8 +82,8 @@ void attend(const CachedAttention& op, const Head& head, const ActiveRows& activ
   const RowKernels& kernels = head.kernels;
   const int64_t column = head.head * square_side;
   const auto [shortest, longest] = std::ranges::minmax(std::span(active.lengths).first(active.count));
-  std::array<float, most_tile_rows * square_side> vectors;  // the queries, and then the results
-  std::array<float, most_tile_rows> totals;
+  std::array<float, most_queries * square_side> vectors;  // the queries, and then the results
+  std::array<float, most_queries> totals;
   for (int64_t i = 0; i < active.count; ++i) {
     kernels.scale(values_at(op.q, active.rows[i], column), op.scale, values_at(&vectors[i * square_side]), square_side);
   }
@@ -124,15 +124,14 @@ ActiveRows find_active_rows(const CachedAttention& op, int64_t head, int64_t fir
 
 void add_op(Plan& plan, const CachedAttention& op) {
   const auto& cache = static_cast<const PlaneCache&>(*op.cache);
-  const auto scores = plan.own<float>(most_tile_rows * round_up(cache.shape.positions, square_side));
-  const int64_t tiles_per_group = ceil_div(op.group, most_tile_rows);
+  const auto scores = plan.own<float>(most_queries * round_up(cache.shape.positions, square_side));
+  const int64_t tiles_per_group = ceil_div(op.group, most_queries);
   const int64_t tiles_per_head = op.q.rows / op.group * tiles_per_group;
   const auto work = [=, &op, &cache, &kernels = plan.row_kernels](int64_t tile, int64_t, const Scratch& scratch) {
     const int64_t head = tile / tiles_per_head;
     const int64_t group_start = tile % tiles_per_head / tiles_per_group * op.group;
-    const int64_t first = group_start + tile % tiles_per_group * most_tile_rows;
-    const ActiveRows active =
-        find_active_rows(op, head, first, std::min(first + most_tile_rows, group_start + op.group));
+    const int64_t first = group_start + tile % tiles_per_group * most_queries;
+    const ActiveRows active = find_active_rows(op, head, first, std::min(first + most_queries, group_start + op.group));
     if (active.count > 0) attend(op, {kernels, cache, op.layer, head}, active, scratch[scores]);
   };
   plan.add_stage(cache.shape.heads * tiles_per_head, 1, work);
