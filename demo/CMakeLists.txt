@@ -23,7 +23,6 @@ function(pinna_add_demo_program target name folder)
   pinna_configure_target(${target})
   set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name})
   target_link_libraries(${target} PRIVATE pinna_demo_${folder})
-  add_dependencies(pinna-programs ${target})
 endfunction()
 
 pinna_add_demo_library(common pinna::pinna fmt::fmt utf8cpp Threads::Threads)
@@ -35,6 +34,7 @@ target_link_libraries(pinna_demo_common
 
 pinna_add_demo_library(cli pinna_demo_common)
 pinna_add_demo_program(pinna-cli pinna cli)
+add_dependencies(pinna-programs pinna-cli)
 
 file(GLOB parts CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(part ${parts})

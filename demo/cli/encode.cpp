@@ -53,6 +53,7 @@ class Encoding : public FileTask {
 }  // namespace
 
 bool run_encode(const Arguments& arguments) {
+  require_an_input(arguments);
   const std::vector<std::string> stems = plan_outputs(arguments, {npy_extension});
   if (std::ranges::count(stems, "-") > 0) throw UsageError("frames cannot go to standard output: name a file with -of");
   Session session(arguments);

@@ -144,6 +144,18 @@ class FileQueue {
 
 }  // namespace
 
+void require_an_input(const Arguments& arguments) {
+  const auto is_readable = [](const std::string& path) {
+    try {
+      check_input(path);
+      return true;
+    } catch (const Failure&) {
+      return false;
+    }
+  };
+  if (std::ranges::none_of(arguments.operands, is_readable)) check_input(arguments.operands.front());
+}
+
 bool run_files(Session& session, const Arguments& arguments,
                const std::function<std::unique_ptr<FileTask>(size_t)>& make_task) {
   return FileQueue(session, arguments, make_task).run();

@@ -24,6 +24,9 @@ class FileTask {
   std::string unprinted;  // for standard output, when this file's turn comes
 };
 
+// Fails, as the first of them does, if no input can be read: that is not worth a model's download or load.
+void require_an_input(const Arguments& arguments);
+
 // `make_task` is given an index into the operands. Returns whether every file succeeded.
 bool run_files(Session& session, const Arguments& arguments,
                const std::function<std::unique_ptr<FileTask>(size_t)>& make_task);

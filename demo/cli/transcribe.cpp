@@ -98,6 +98,7 @@ void check_options(Session& session) {
 }  // namespace
 
 bool run_transcribe(const Arguments& arguments) {
+  require_an_input(arguments);
   std::vector<std::string> extensions;
   extensions.reserve(arguments.formats.size());
   for (const Format format : arguments.formats) extensions.emplace_back(extension(format));

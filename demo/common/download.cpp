@@ -188,7 +188,8 @@ void download_model(const ModelLocation& model, const DownloadProgress& progress
   }
 
   if (!exists(model.path)) return move_file(staging, model.path);
-  for (const std::string& name : staged) move_file(staging + "/" + name, model.path + "/" + name);
+  for (const std::string& name : staged)
+    move_file(fmt::format("{}/{}", staging, name), fmt::format("{}/{}", model.path, name));
   std::error_code ignored;
   std::filesystem::remove_all(staging, ignored);
 }

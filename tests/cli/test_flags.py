@@ -86,6 +86,7 @@ def test_a_wrong_command_line_is_refused(flags: list[str], message: str) -> None
 
 def test_no_input_is_refused() -> None:
     assert_refused(pinna(*QUICK), "no audio file")
+    assert_refused(pinna("-m", "none-such", "missing.wav"), "missing.wav: No such file")
 
 
 def test_a_file_may_be_named_like_a_flag(tmp_path: Path) -> None:

@@ -76,6 +76,23 @@ def test_max_len_cuts_between_words() -> None:
     assert 15 < max(map(len, lines)) <= 20
 
 
+@pytest.mark.parametrize("language", ["zh", "ja"])
+def test_pieces_hold_whole_characters(language: str) -> None:
+    """Told the wrong language, the model writes English speech in that language's script."""
+    flags = (CARD, "-l", language, "-nf", "-ojf", "-of", "-")
+    whole, pieces = (json.loads(transcribe(*flags, *more).stdout)["transcription"] for more in ([], ["-ml", 1]))
+    text = "".join(segment["text"] for segment in whole)
+    assert not text.isascii()
+    assert "".join(piece["text"] for piece in pieces) == text
+    assert all("".join(token["text"] for token in piece["tokens"]) == piece["text"] for piece in pieces)
+
+
+def test_a_name_need_not_be_utf8(tmp_path: Path) -> None:
+    audio = shutil.copy(CARD, tmp_path / os.fsdecode(b"caf\xe9.wav"))
+    assert transcribe(audio, "-np", "-otxt").returncode == 0
+    assert plain(audio.with_suffix(".wav.txt").read_text()) == CARD_TEXT
+
+
 def test_files_are_printed_in_order_and_a_bad_one_stops_no_other(tmp_path: Path) -> None:
     (tmp_path / "bad.wav").write_text("<html>404 Not Found</html>\n")
     inputs = [SAMPLE, tmp_path / "bad.wav", tmp_path / "nowhere/missing.wav", CARD]

@@ -118,7 +118,8 @@ std::optional<WordPlace> EditableTranscript::word_at(int64_t ms) const {
   if (segment == segments_.begin()) return std::nullopt;
   --segment;
   auto word = std::ranges::upper_bound(segment->words, ms, {}, &Word::from_ms);
-  if (word == segment->words.begin() || ms > (--word)->to_ms + word_lingers_ms) return std::nullopt;
+  if (word == segment->words.begin() || ms > word[-1].to_ms + word_lingers_ms) return std::nullopt;
+  --word;
   return WordPlace{static_cast<size_t>(segment - segments_.begin()),
                    static_cast<size_t>(word - segment->words.begin())};
 }

@@ -33,8 +33,8 @@ auto speech_from(const Document& document, double ms) {
 
 void draw_level_meter(Box box, float level) {
   constexpr int cells = 24;
-  constexpr float range_db = 54;
-  const float lit = cells * (1 + 20 * std::log10(std::max(level, 1e-6F)) / range_db);
+  constexpr float meter_range_db = 54;
+  const float lit = cells * (1 + 20 * std::log10(std::max(level, 1e-6F)) / meter_range_db);
   const float step = std::floor(box.width() / cells);
   for (int cell = 0; cell < cells; ++cell) {
     const ImU32 tint = cell >= cells - 1 ? colour::danger : cell >= cells - 4 ? colour::caution : colour::accent;

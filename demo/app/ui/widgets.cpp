@@ -53,7 +53,7 @@ void label(const Box& box, std::string_view text, TextStyle style, ImU32 tint, A
     const char* end = nullptr;
     font->CalcTextSizeA(font_size(font), box.width() - text_size(ellipsis, style).x, 0, text.data(),
                         text.data() + text.size(), &end);
-    shown = std::string(text.data(), end).append(ellipsis);
+    shown = std::string(text.substr(0, end - text.data())).append(ellipsis);
     size = text_size(shown, style);
   }
   const float slack = align == Align::left ? 0 : (box.width() - size.x) / (align == Align::centre ? 2 : 1);
