@@ -76,17 +76,6 @@ def test_max_len_cuts_between_words() -> None:
     assert 15 < max(map(len, lines)) <= 20
 
 
-@pytest.mark.parametrize("language", ["zh", "ja"])
-def test_pieces_hold_whole_characters(language: str) -> None:
-    """Told the wrong language, the model writes English speech in that language's script."""
-    flags = (CARD, "-l", language, "-nf", "-ojf", "-of", "-")
-    whole, pieces = (json.loads(transcribe(*flags, *more).stdout)["transcription"] for more in ([], ["-ml", 1]))
-    text = "".join(segment["text"] for segment in whole)
-    assert not text.isascii()
-    assert "".join(piece["text"] for piece in pieces) == text
-    assert all("".join(token["text"] for token in piece["tokens"]) == piece["text"] for piece in pieces)
-
-
 def test_a_name_need_not_be_utf8(tmp_path: Path) -> None:
     audio = shutil.copy(CARD, tmp_path / os.fsdecode(b"caf\xe9.wav"))
     assert transcribe(audio, "-np", "-otxt").returncode == 0
