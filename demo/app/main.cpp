@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
+#include <ctime>
 #include <vector>
 
 #include "app/ui/shortcuts.h"
@@ -16,7 +17,7 @@ namespace {
 
 constexpr const char* usage = R"(Usage: pinna-demo [--model NAME|PATH] [--frame-log FILE] [FILE...]
   -m, --model    Use this model from now on
-  --frame-log    On quitting, write the milliseconds of the app's own work for each frame, one a line
+  --frame-log    On quitting, write a line for each frame: the ms of the app's own work, by the clock and on the processor
 )";
 
 constexpr int smooth_frame_ms = 16;
@@ -59,6 +60,13 @@ std::string sample_path() {
   return path;
 }
 
+// Unlike the clock's time, this leaves out what other threads and programs took.
+double thread_processor_ms() {
+  timespec time{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return 1e3 * time.tv_sec + 1e-6 * time.tv_nsec;
+}
+
 // On one of the engine's threads.
 void wake(void* /*user*/) {
   SDL_Event event{.type = SDL_USEREVENT};
@@ -67,28 +75,31 @@ void wake(void* /*user*/) {
 
 class FrameLoop {
  public:
-  FrameLoop(Window& window, App& app, bool keeps_all_times)
-      : window_(window), app_(app), view_{app, sample_path()}, keeps_all_times_(keeps_all_times) {}
+  FrameLoop(Window& window, App& app, bool logs_frames)
+      : window_(window), app_(app), view_{app, sample_path()}, logs_frames_(logs_frames) {}
 
   void run() {
     while (!app_.quitting()) {
       sleep();
       const Clock::time_point start = last_frame_ = Clock::now();
+      const double processor_start = thread_processor_ms();
       take_input();
       app_.update();
       window_.begin_frame(app_.settings().zoom);
-      const bool unfinished = view_.draw(std::span(frame_ms_).last(std::min(graphed_frames, frame_ms_.size())));
+      const bool unfinished = view_.draw(frame_ms_);
       ImGui::Render();
       frames_owed_ = std::max(frames_owed_ - 1, unfinished ? 1 : 0);
-      if (!keeps_all_times_ && frame_ms_.size() == graphed_frames) frame_ms_.erase(frame_ms_.begin());
+      if (frame_ms_.size() == graphed_frames) frame_ms_.erase(frame_ms_.begin());
       frame_ms_.push_back(1000 * seconds_since(start));
+      if (logs_frames_)
+        log_ += fmt::format("{:.3f} {:.3f}\n", frame_ms_.back(), thread_processor_ms() - processor_start);
 
       window_.set_title(view_.window_title());
       if (window_.is_visible()) window_.present();
     }
   }
 
-  const std::vector<float>& frame_ms() const { return frame_ms_; }
+  const std::string& log() const { return log_; }
 
  private:
   void sleep() const {
@@ -98,7 +109,7 @@ class FrameLoop {
     if (frames_owed_ > 0 || app_.player().playing() || ImGui::IsAnyMouseDown()) {
       // The next frame is due.
     } else if (app_.busy() || fonts().busy()) {
-      SDL_WaitEventTimeout(nullptr, remaining(progress_frame_ms));
+      SDL_WaitEventTimeout(nullptr, remaining(window_.draws_in_software() ? occasional_frame_ms : progress_frame_ms));
     } else {
       SDL_WaitEventTimeout(nullptr, app_.waiting() ? occasional_frame_ms : -1);
     }
@@ -121,10 +132,11 @@ class FrameLoop {
   Window& window_;
   App& app_;
   View view_;
-  bool keeps_all_times_;
+  bool logs_frames_;
   int frames_owed_ = frames_to_settle;
   Clock::time_point last_frame_;
   std::vector<float> frame_ms_;
+  std::string log_;
 };
 
 void run(const Options& options) {
@@ -144,9 +156,7 @@ void run(const Options& options) {
   settings = app.settings();
   window.remember_size(settings);
   save_settings(settings_path, settings);
-  std::string log;
-  for (const float ms : loop.frame_ms()) log += fmt::format("{:.3f}\n", ms);
-  if (!options.frame_log.empty()) write_file(options.frame_log, log);
+  if (!options.frame_log.empty()) write_file(options.frame_log, loop.log());
 }
 
 }  // namespace

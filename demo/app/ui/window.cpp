@@ -104,6 +104,10 @@ void Window::present() {
   SDL_GL_SwapWindow(window_);
 }
 
+bool Window::draws_in_software() const {
+  return std::string_view(reinterpret_cast<const char*>(glGetString(GL_RENDERER))).starts_with("llvmpipe");
+}
+
 void Window::set_title(const std::string& title) {
   if (title != title_) SDL_SetWindowTitle(window_, utf8::replace_invalid(title_ = title).c_str());
 }

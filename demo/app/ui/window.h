@@ -25,6 +25,8 @@ class Window {
 
   void set_title(const std::string& title);
   void remember_size(Settings& settings) const;
+  // Whether drawing takes the processor that a job on the CPU needs.
+  bool draws_in_software() const;
   bool is_visible() const { return (SDL_GetWindowFlags(window_) & SDL_WINDOW_MINIMIZED) == 0; }
 
  private:
