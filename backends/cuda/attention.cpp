@@ -30,18 +30,20 @@ int64_t best_warpgroups(const Gpu& gpu, const Attention& op) {
   for (int64_t count = 2; count <= HopperAttentionArguments::max_warpgroups; ++count) {
     if (cost(count) < cost(best)) best = count;
   }
-  return knob("K_AWG", best);
+  return best;
 }
 
 void add_hopper_attention(Plan& plan, const Attention& op, const AttentionArguments& shape) {
   using Arguments = HopperAttentionArguments;
   constexpr int64_t barrier_bytes = 2 * Arguments::stages * sizeof(uint64_t);
-  constexpr int64_t tile_bytes =
-      2 * Arguments::stages * Arguments::tile_keys * head_bytes;
+  constexpr int64_t tile_bytes = 2 * Arguments::stages * Arguments::tile_keys * head_bytes;
   const int64_t warpgroups = best_warpgroups(plan.gpu, op);
-  const auto map = [&](const View& view) { return map_tiles(plan.gpu, view, op.batches, shape.keys, op.q.cols, Arguments::tile_keys); };
+  const auto map = [&](const View& view) {
+    return map_tiles(plan.gpu, view, op.batches, shape.keys, op.q.cols, {Arguments::tile_keys});
+  };
   const Extent grid{ceil_div(shape.queries, warpgroups * warpgroup_rows), op.heads, op.batches};
-  plan.launch({"attention_hopper", "attention_hopper"}, {grid, {warpgroups * warpgroup_size}, tile_bytes + barrier_bytes},
+  plan.launch({"attention_hopper", "attention_hopper"},
+              {grid, {warpgroups * warpgroup_size}, tile_bytes + barrier_bytes},
               Arguments{map(shape.k), map(shape.v), shape});
 }
 
@@ -51,11 +53,11 @@ void add_split_attention(Plan& plan, const CachedAttention& op, const CachedAtte
   const int64_t chunks = ceil_div(op.cache->shape.positions, Arguments::chunk_keys);
   const int64_t row_tiles = op.q.rows / op.group * ceil_div(op.group, Arguments::tile_rows);
   const int64_t teams = row_tiles * op.cache->shape.heads;
-  const int64_t warps = std::min<int64_t>(chunks, knob("K_CWARPS", Arguments::max_parts));
+  const int64_t warps = std::min<int64_t>(chunks, Arguments::max_parts);
   // Meeting costs about as much as a second chunk for each warp.
   const int64_t useful_splits =
       chunks <= 2 * warps ? 1 : std::min<int64_t>(ceil_div(chunks, warps), Arguments::max_parts);
-  const int64_t splits = std::clamp<int64_t>(knob("K_CFILL", 2) * plan.gpu.multiprocessors / teams, 1, useful_splits);
+  const int64_t splits = std::clamp<int64_t>(2 * plan.gpu.multiprocessors / teams, 1, useful_splits);
   const int64_t team_floats = splits * std::min<int64_t>(op.group, Arguments::tile_rows) * Arguments::part_floats;
 
   Arguments arguments{.attention = attention, .settled = !plan.is_being_written(op.cache.get())};

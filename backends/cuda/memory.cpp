@@ -11,7 +11,6 @@ namespace {
 
 static_assert(head_size == CacheShape::head_size && scale_block == quantised_block);
 
-
 constexpr int64_t max_count = INT32_MAX - (1 << 20);
 
 Element element_of(DType type) {

@@ -2,19 +2,11 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstring>
 
 #include "compute/operands.h"
 #include "core/error.h"
 
 namespace pinna::cuda {
-namespace {
-
-
-// More would push the weights that are in use out of L2.
-constexpr int64_t max_prefetch_bytes = 16 << 20;
-
-}  // namespace
 
 void Plan::add(const Op& op) {
   std::visit([this](const auto& kind) { add_op(*this, kind); }, op);
@@ -37,18 +29,9 @@ void Plan::add_launch(const KernelName& name, const LaunchShape& shape, std::spa
     fail(ErrorCode::limit, "the op is too large for the CUDA kernel ", name.function);
   }
   const Kernel& kernel = gpu.kernel(name);
-  const bool starts_early =
-      next_starts_early_ && kernel.overlaps && launches_.back().kernel.overlaps && knob("K_PDL", 1) != 0;
+  const bool starts_early = next_starts_early_ && kernel.overlaps && launches_.back().kernel.overlaps;
   launches_.push_back({kernel, shape, {arguments.begin(), arguments.end()}, starts_early});
   next_starts_early_ = true;
-}
-
-void Plan::prefetch(const WeightsView& weights, int64_t distance) {
-  if (distance == 0 || std::ssize(prefetchers_) < distance) return;
-  const int64_t bytes = weights.rows * weights.values.stride * (weights.values.type == Element::int8 ? 1 : 2);
-  const Prefetch next{static_cast<const char*>(weights.values.data), narrow(std::min(bytes, max_prefetch_bytes))};
-  const Prefetcher& by = prefetchers_[prefetchers_.size() - distance];
-  std::memcpy(&launches_[by.launch].arguments[by.offset], &next, sizeof next);
 }
 
 Tensor Plan::workspace(Workspace kind, DType type, int64_t rows, int64_t cols) {
@@ -77,21 +60,23 @@ Form form_of(Activation activation, bool rough) {
   return Form::none;
 }
 
-TensorMap map_tiles(const Gpu& gpu, const View& view, int64_t sequences, int64_t rows, int64_t cols,
-                    int64_t tile_rows) {
-  const cuuint64_t row_bytes = std::max(view.stride, cols) * size_of(DType::f16);
+TensorMap map_tiles(const Gpu& gpu, const View& view, int64_t sequences, int64_t rows, int64_t cols, TileSize tile) {
+  const bool floats = view.type == Element::f32;
+  const int64_t size = size_of(floats ? DType::f32 : DType::f16);
+  const cuuint64_t row_bytes = std::max(view.stride, cols) * size;
   const std::array sizes{static_cast<cuuint64_t>(cols), static_cast<cuuint64_t>(rows),
                          static_cast<cuuint64_t>(sequences)};
   const std::array strides{row_bytes, rows * row_bytes};
-  const std::array<cuuint32_t, 3> tile{depth_step, static_cast<cuuint32_t>(tile_rows), 1};
-  const std::array<cuuint32_t, 3> steps{1, 1, 1};
+  const std::array box{static_cast<cuuint32_t>(tile.row_bytes / size), static_cast<cuuint32_t>(tile.rows), 1U};
+  const std::array steps{1U, 1U, 1U};
+  const CUtensorMapDataType type = floats ? CU_TENSOR_MAP_DATA_TYPE_FLOAT32 : CU_TENSOR_MAP_DATA_TYPE_FLOAT16;
+  const CUtensorMapSwizzle swizzle =
+      tile.row_bytes == TileSize::swizzled_bytes ? CU_TENSOR_MAP_SWIZZLE_128B : CU_TENSOR_MAP_SWIZZLE_NONE;
   CUtensorMap map{};
-  gpu.driver.check(gpu.driver.cuTensorMapEncodeTiled(
-                       &map, CU_TENSOR_MAP_DATA_TYPE_FLOAT16, sizes.size(), view.data, sizes.data(), strides.data(),
-                       tile.data(), steps.data(), CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_128B,
-                       static_cast<CUtensorMapL2promotion>(knob("K_PROMO", CU_TENSOR_MAP_L2_PROMOTION_L2_256B)),
-                       CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE),
-                   "describe a tensor");
+  const CUresult result = gpu.driver.cuTensorMapEncodeTiled(
+      &map, type, sizes.size(), view.data, sizes.data(), strides.data(), box.data(), steps.data(),
+      CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle, CU_TENSOR_MAP_L2_PROMOTION_L2_256B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+  gpu.driver.check(result, "describe a tensor");
   return std::bit_cast<TensorMap>(map);
 }
 

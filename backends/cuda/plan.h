@@ -3,7 +3,6 @@
 
 #include <array>
 #include <cstddef>
-#include <cstdlib>
 #include <set>
 #include <span>
 #include <vector>
@@ -12,11 +11,6 @@
 #include "compute/ops.h"
 
 namespace pinna::cuda {
-
-inline int64_t knob(const char* name, int64_t otherwise) {  // TEMPORARY
-  const char* value = std::getenv(name);
-  return value != nullptr ? std::atoi(value) : otherwise;
-}
 
 inline constexpr int64_t max_grid_height = 65535;  // along y and z
 
@@ -54,17 +48,12 @@ class Plan {
   template <class Arguments>
   void launch(const KernelName& name, const LaunchShape& shape, const Arguments& arguments) {
     add_launch(name, shape, std::as_bytes(std::span(&arguments, 1)));
-    if constexpr (requires { arguments.next; })
-      prefetchers_.push_back({launches_.size() - 1, offsetof(Arguments, next)});
-    if constexpr (requires { arguments.next; }) if (const char* at = std::getenv("K_STAMP")) *(int64_t*)&launches_.back().arguments[offsetof(Arguments, next)] = std::atoll(at) + 128 * (launches_.size() - 1);  // TEMPORARY
   }
 
   // The next launch reads this before it awaits the earlier ones. If they write it, the launch starts after them.
   const Tensor& early(const Tensor& tensor);
   // Whether launches that may still be running write the resource.
   bool is_being_written(const Resource* resource) const { return written_.contains(resource); }
-  // Has an earlier launch bring the weights to L2.
-  void prefetch(const WeightsView& weights, int64_t distance);
 
   // A dense tensor. Tickets start as zeros, and a kernel must leave them so.
   Tensor workspace(Workspace kind, DType type, int64_t rows, int64_t cols);
@@ -77,25 +66,28 @@ class Plan {
   const Precision precision;
 
  private:
-  struct Prefetcher {
-    size_t launch;
-    size_t offset;
-  };
-
   void add_launch(const KernelName& name, const LaunchShape& shape, std::span<const std::byte> arguments);
 
   Workspaces& workspaces_;
   std::set<std::shared_ptr<Buffer>> buffers_;
   std::vector<Launch> launches_;
-  std::vector<Prefetcher> prefetchers_;
+
   std::set<const Resource*> written_;
   bool next_starts_early_ = false;
 };
 
 Form form_of(Activation activation, bool rough);
 
-// For the copy engine: tiles of `tile_rows` x 64 halves, in `sequences` of `rows` x `cols` that lie end to end.
-TensorMap map_tiles(const Gpu& gpu, const View& view, int64_t sequences, int64_t rows, int64_t cols, int64_t tile_rows);
+// Tiles whose rows are 128 bytes long are swizzled in shared memory.
+struct TileSize {
+  static constexpr int64_t swizzled_bytes = 128;
+
+  int64_t rows = 0;
+  int64_t row_bytes = swizzled_bytes;
+};
+
+// For the copy engine: `sequences` of `rows` x `cols`, f16 or f32, that lie end to end.
+TensorMap map_tiles(const Gpu& gpu, const View& view, int64_t sequences, int64_t rows, int64_t cols, TileSize tile);
 
 // Converts `from` to `to`'s type, with zeros in any further columns.
 void add_copy(Plan& plan, const Tensor& from, const Tensor& to);

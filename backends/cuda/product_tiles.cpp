@@ -15,12 +15,14 @@ constexpr int64_t step_bytes = depth_step * half_bytes;  // of one row
 // ---- linear_few_rows.cu
 
 constexpr int64_t min_splits = 4;
+constexpr int64_t streamed_bytes = 48 << 10;  // of weights in a block, where it takes several groups in turn
 constexpr int64_t max_tiles = 3;
 constexpr int64_t max_block_cols = max_tiles * FewRowsArguments::tile_cols;
 
 // Shared memory beside the weights.
 int64_t few_rows_overhead(int64_t rows, int64_t depth, bool has_norm) {
-  const int64_t sums = (FewRowsArguments::max_warps + max_tiles) * rows * FewRowsArguments::tile_cols * size_of(DType::f32);
+  const int64_t sums =
+      (FewRowsArguments::max_warps + max_tiles) * rows * FewRowsArguments::tile_cols * size_of(DType::f32);
   if (!has_norm) return sums;
   const int64_t parameters = rows > 1 ? 2 * depth * size_of(DType::f32) : 0;
   return rows * (depth * half_bytes + FewRowsArguments::row_padding) + std::max(sums, parameters);
@@ -37,7 +39,7 @@ struct HopperTile {
 
 double estimated_cycles(const Gpu& gpu, const LinearArguments& linear, HopperTile tile) {
   constexpr int64_t multiplies_per_cycle = 2048;
-  constexpr int64_t bytes_per_cycle = 56;
+  constexpr int64_t bytes_per_cycle = 56;  // into one multiprocessor
   const int64_t tiles = ceil_div(linear.epilogue.rows, tile.rows()) * ceil_div(linear.epilogue.cols, tile.cols);
   const int64_t step = std::max(tile.rows() * tile.cols * depth_step / multiplies_per_cycle,
                                 (tile.rows() + tile.cols) * step_bytes / bytes_per_cycle);
@@ -50,45 +52,59 @@ HopperTile best_hopper_tile(const Gpu& gpu, const LinearArguments& linear) {
   const bool floats = linear.epilogue.out.type == Element::f32;
   HopperTile best;
   double least = std::numeric_limits<double>::infinity();
-  for (const int64_t cols :
-       floats ? std::vector<int64_t>{48, 80, 128} : std::vector<int64_t>{64, 144, 160, 176, 192, 240}) {
+  for (const int64_t cols : floats ? std::vector<int64_t>{48, 80, 128} : std::vector<int64_t>{64, 144, 176, 192, 240}) {
     for (const int64_t warpgroups : {1, 2}) {
       const double cycles = estimated_cycles(gpu, linear, {warpgroups, cols});
       if (cycles < least) std::tie(least, best) = std::pair(cycles, HopperTile{warpgroups, cols});
     }
   }
-  return {knob("K_WG", best.warpgroups), knob(floats ? "K_COLS32" : "K_COLS16", best.cols)};
+  return best;
 }
 
-void add_hopper_product(Plan& plan, const LinearArguments& linear) {
-  constexpr int64_t barrier_bytes = 1024;
+void add_hopper_product(Plan& plan, const LinearArguments& linear, bool settled) {
+  using Arguments = HopperLinearArguments;
+  constexpr int64_t barrier_bytes = 256;
+  constexpr int64_t long_depth = 3072;
   const Gpu& gpu = plan.gpu;
   const Epilogue& epilogue = linear.epilogue;
   const HopperTile tile = best_hopper_tile(gpu, linear);
   const bool floats = epilogue.out.type == Element::f32;
   const int64_t depth = linear.weights.values.stride;
   const int64_t row_tiles = ceil_div(epilogue.rows, tile.rows());
-  const int64_t cluster = row_tiles % 2 == 0 ? knob("K_CLUSTER", 2) : 1;
-  const int64_t warps = tile.rows() / 16;
-  const int64_t other_bytes = barrier_bytes + warps * tile.cols * size_of(DType::f32) +
-                              tile.rows() * (tile.cols + HopperLinearArguments::row_padding) * size_of(floats ? DType::f32 : DType::f16);
+  const int64_t col_tiles = ceil_div(epilogue.cols, tile.cols);
+  const int64_t cluster_rows = row_tiles % 2 == 0 ? 2 : 1;
+  // Clusters of four cannot use the last few multiprocessors, and repay their slower start only in a long product.
+  const bool wide = depth >= long_depth && 11 * row_tiles * col_tiles <= 10 * gpu.multiprocessors;
+  const int64_t cluster_cols = wide && col_tiles % 2 == 0 ? 2 : 1;
+  const int64_t cluster = cluster_rows * cluster_cols;
+  const int64_t result_row_bytes = tile.cols * size_of(floats ? DType::f32 : DType::f16);
+  const int64_t other_bytes = tile.rows() * result_row_bytes + barrier_bytes;
   const int64_t stage_bytes = (tile.rows() + tile.cols) * step_bytes;
-  const int64_t stages = std::min<int64_t>(knob("K_STAGES", HopperLinearArguments::max_stages),
-                                           (gpu.shared_bytes - other_bytes) / stage_bytes);
-  const HopperLinearArguments arguments{
-      .x = map_tiles(gpu, linear.x, 1, epilogue.rows, depth, tile.rows()),
-      .weights = map_tiles(gpu, linear.weights.values, 1, linear.weights.rows, depth, tile.cols / cluster),
+  const int64_t stages = std::min<int64_t>(Arguments::max_stages, (gpu.shared_bytes - other_bytes) / stage_bytes);
+  const auto map_results = [&](const View& view) {
+    const TileSize piece{16, result_row_bytes % step_bytes == 0 ? step_bytes : result_row_bytes};
+    return view.data != nullptr ? map_tiles(gpu, view, 1, epilogue.rows, epilogue.out_cols, piece) : TensorMap{};
+  };
+  const Arguments arguments{
+      .x = map_tiles(gpu, linear.x, 1, epilogue.rows, depth, {tile.rows() / cluster_cols}),
+      .weights = map_tiles(gpu, linear.weights.values, 1, linear.weights.rows, depth, {tile.cols / cluster_rows}),
+      .residual = map_results(epilogue.residual),
+      .out = map_results(epilogue.out),
       .epilogue = epilogue,
       .steps = narrow(depth / depth_step),
       .stages = narrow(stages),
-      .cluster = narrow(cluster),
-      .row_tiles = narrow(row_tiles / cluster),
-      .col_tiles = narrow(ceil_div(epilogue.cols, tile.cols))};
-  const int64_t blocks =
-      std::min<int64_t>(narrow(row_tiles * arguments.col_tiles), gpu.multiprocessors / cluster * cluster);
-  plan.prefetch(linear.weights, knob("K_EPF", 0));
+      .cluster_rows = narrow(cluster_rows),
+      .cluster_cols = narrow(cluster_cols),
+      .row_tiles = narrow(row_tiles / cluster_rows),
+      .col_tiles = narrow(col_tiles / cluster_cols),
+      .settled = settled};
+  const int64_t blocks = std::min<int64_t>(narrow(row_tiles * col_tiles), gpu.multiprocessors / cluster * cluster);
   plan.launch({"linear_hopper", concat("linear_hopper_", floats ? "f32_" : "f16_", tile.cols)},
-              {{blocks}, {(warps + 1) * warp_size}, stages * stage_bytes + other_bytes, cluster}, arguments);
+              {{blocks},
+               {tile.warpgroups * warpgroup_size + Arguments::producer_warps * warp_size},
+               stages * stage_bytes + other_bytes,
+               cluster},
+              arguments);
 }
 
 // ---- linear_mma.cu
@@ -105,13 +121,9 @@ void add_mma_product(Plan& plan, const LinearArguments& linear) {
     return Extent{ceil_div(linear.epilogue.rows, tile.rows), ceil_div(linear.epilogue.cols, tile.cols)};
   };
   const bool turing = plan.gpu.set == KernelSet::turing;
-  MmaTile tile{128, 128, 256, turing ? 2 : 3};
-  if (const Extent grid = grid_of(tile); 2 * grid.x * grid.y < plan.gpu.multiprocessors) tile = {64, 64, 128, 4};
-  const int64_t variant = turing ? 0 : knob("K_MMA", 0);
-  if (variant == 1) tile = {128, 128, 128, 3};
-  
-  if (variant == 3) tile = {64, 64, 128, 4};
-  plan.launch({"linear_mma", concat("linear_mma_", tile.rows, "x", tile.cols, variant == 1 ? "w" : "")},
+  MmaTile tile = turing ? MmaTile{128, 128, 256, 2} : MmaTile{128, 128, 128, 3};
+  if (const Extent grid = grid_of(tile); 4 * grid.x * grid.y < 3 * plan.gpu.multiprocessors) tile = {64, 64, 128, 4};
+  plan.launch({"linear_mma", concat("linear_mma_", tile.rows, "x", tile.cols)},
               {grid_of(tile), {tile.threads}, tile.stages * (tile.rows + tile.cols) * step_bytes}, linear);
 }
 
@@ -133,24 +145,30 @@ bool add_few_rows_product(Plan& plan, const LinearArguments& linear, const NormV
   // One block on each multiprocessor if that holds all the weights. Otherwise several, which take turns to wait for
   // theirs.
   int64_t block_cols =
-      std::max(ceil_div(cols * row_groups, gpu.multiprocessors), std::min(most_cols, knob("K_MINCOLS", 16)));
+      std::max(ceil_div(cols * row_groups, gpu.multiprocessors), std::min(most_cols, int64_t{Arguments::tile_cols}));
   const bool streams = block_cols > most_cols;
-  if (streams) block_cols = std::clamp<int64_t>(knob("K_STREAM", 48) * 1024 / pitch, 1, most_cols);
+  if (streams) block_cols = std::clamp<int64_t>(streamed_bytes / pitch, 1, most_cols);
   if (streams && block_cols > Arguments::tile_cols) block_cols -= block_cols % Arguments::tile_cols;
   const int64_t tiles = ceil_div(block_cols, Arguments::tile_cols);
+  // Long rows of one x take smaller blocks, more of which can wait for their turn.
+  const int64_t chunks_a_warp = Arguments::chunk_batch * (linear.epilogue.rows == 1 && depth >= 1024 ? 2 : 1);
   const int64_t norm_warps = rows == 1 ? ceil_div(depth, Arguments::block_norm_packs * 4 * warp_size) : rows;
-  const int64_t wanted_splits = std::max(ceil_div(depth / Arguments::chunk, knob(has_norm ? "K_NCHUNKS" : "K_CHUNKS", 5)), has_norm ? ceil_div(norm_warps, tiles) : 0);
+  const int64_t wanted_splits =
+      std::max(ceil_div(depth / Arguments::chunk, chunks_a_warp), has_norm ? ceil_div(norm_warps, tiles) : 0);
   const bool one_row = has_norm && rows == 1;
-  const int64_t registers = one_row ? Arguments::one_row_registers : has_norm ? Arguments::norm_registers : Arguments::registers;
-const int64_t splits = std::clamp(wanted_splits, min_splits, Arguments::max_warps / tiles);
+  const int64_t registers = one_row    ? Arguments::one_row_registers
+                            : has_norm ? Arguments::norm_registers
+                                       : Arguments::registers;
+  const int64_t splits = std::clamp(wanted_splits, min_splits, Arguments::max_warps / tiles);
   const int64_t shared_bytes = block_cols * pitch + overhead;
   const int64_t resident =
       std::clamp<int64_t>(gpu.shared_bytes / (shared_bytes + 1024), 1, 2048 / registers / (tiles * splits));
   const int64_t col_groups =
       std::min(ceil_div(cols, block_cols), std::max<int64_t>(1, gpu.multiprocessors * resident / row_groups));
 
-  plan.prefetch(linear.weights, knob("K_PF", 0));
-  plan.launch({"linear_few_rows", one_row ? "norm_linear_one_row" : has_norm ? "norm_linear_few_rows" : "linear_few_rows"},
+  plan.launch({"linear_few_rows", one_row    ? "norm_linear_one_row"
+                                  : has_norm ? "norm_linear_few_rows"
+                                             : "linear_few_rows"},
               {{row_groups, col_groups}, {tiles * splits * warp_size}, shared_bytes},
               Arguments{.linear = linear,
                         .norm = norm,
@@ -161,8 +179,8 @@ const int64_t splits = std::clamp(wanted_splits, min_splits, Arguments::max_warp
   return true;
 }
 
-void add_tiled_product(Plan& plan, const LinearArguments& linear) {
-  plan.gpu.set == KernelSet::hopper ? add_hopper_product(plan, linear) : add_mma_product(plan, linear);
+void add_tiled_product(Plan& plan, const LinearArguments& linear, bool settled) {
+  plan.gpu.set == KernelSet::hopper ? add_hopper_product(plan, linear, settled) : add_mma_product(plan, linear);
 }
 
 }  // namespace pinna::cuda

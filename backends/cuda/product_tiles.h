@@ -10,6 +10,7 @@ namespace pinna::cuda {
 bool add_few_rows_product(Plan& plan, const LinearArguments& linear, const NormView& norm);
 
 // x and the weights are f16 and padded, and the epilogue is one of kernels/fragment_epilogue.cuh.
-void add_tiled_product(Plan& plan, const LinearArguments& linear);
+// `settled` says that no earlier launch writes the weights.
+void add_tiled_product(Plan& plan, const LinearArguments& linear, bool settled);
 
 }  // namespace pinna::cuda

@@ -51,7 +51,7 @@ Tensor prepare_input(Plan& plan, const Linear& op) {
   const GpuWeights& weights = on_gpu(*op.weights);
   Tensor x = op.x;
   if (has_narrow_norm(op)) {
-    const int64_t block_rows = knob("K_NORMROWS", 4);
+    constexpr int64_t block_rows = 4;
     x = input_workspace(plan, weights, x.rows);
     plan.launch(
         {"linear", "narrow_norm"}, {{ceil_div(x.rows, block_rows)}, {block_rows * warp_size}},
@@ -104,14 +104,18 @@ bool is_quick(const Linear& op, const Epilogue& epilogue) {
 void add_many_rows_product(Plan& plan, const Linear& op, const Tensor& x) {
   const Epilogue epilogue = epilogue_of(op);
   const WeightsView weights = weights_as_halves(plan, on_gpu(*op.weights));
-  if (is_quick(op, epilogue)) return add_tiled_product(plan, {view_of(x), weights, epilogue});
+  const bool settled = weights.values.data == on_gpu(*op.weights).view.values.data;
+  // The copy engine cannot repeat a residual.
+  if (is_quick(op, epilogue) && (epilogue.residual_rows == epilogue.rows || plan.gpu.set != KernelSet::hopper)) {
+    return add_tiled_product(plan, {view_of(x), weights, epilogue}, settled);
+  }
 
   const Tensor sums =
       plan.workspace(Workspace::result, DType::f32, x.rows, round_up(epilogue.cols, fragment_pair_cols));
   const Epilogue plain{epilogue.rows, narrow(sums.cols), narrow(sums.cols), epilogue.rows};
   LinearArguments product{view_of(x), weights, plain};
   product.epilogue.out = view_of(sums);
-  add_tiled_product(plan, product);
+  add_tiled_product(plan, product, settled);
   plan.launch({"linear", "finish_sums"}, {{x.rows, ceil_div(epilogue.cols, 4 * block_threads)}, {block_threads}},
               FinishArguments{view_of(sums), epilogue});
 }
@@ -120,7 +124,7 @@ void add_many_rows_product(Plan& plan, const Linear& op, const Tensor& x) {
 void add_product(Plan& plan, const Linear& op) {
   const GpuWeights& weights = on_gpu(*op.weights);
   const auto add_few_rows = [&](const Tensor& x, const Norm& norm) {
-    if (op.x.rows > knob("K_FEW", max_few_rows)) return false;
+    if (op.x.rows > max_few_rows) return false;
     plan.early(op.bias);
     plan.early(op.to_cache.places);
     return add_few_rows_product(plan, {view_of(x), weights.view, epilogue_of(op)}, early_norm(plan, norm));

@@ -23,34 +23,38 @@ struct Variant {
       return !tensor || (has_type(tensor) && !apart(tensor.offset - first.offset) &&
                          !apart((view_of(tensor).stride - view_of(first).stride) * size_of(first.type)));
     };
-    if (first.type == DType::bf16 || !std::ranges::all_of(lined_up, lines_up) || !std::ranges::all_of(loose, has_type)) return;
+    if (first.type == DType::bf16 || !std::ranges::all_of(lined_up, lines_up) || !std::ranges::all_of(loose, has_type))
+      return;
     suffix = first.type == DType::f32 ? "_f32" : "_f16";
     pack = vector_bytes / size_of(first.type);
   }
 };
 
+constexpr int64_t small_block = 128;
 constexpr int64_t min_team = warp_size / 2;  // enough for the single elements at both ends of a row
 
 template <class Arguments>
-void launch_teams(Plan& plan, const KernelName& name, const Variant& variant, Extent block, const Arguments& arguments) {
-  plan.launch({name.file, name.function + variant.suffix}, {{ceil_div(arguments.shape.rows, block.y) * arguments.shape.segments}, block}, arguments);
+void launch_teams(Plan& plan, const KernelName& name, const Variant& variant, Extent block,
+                  const Arguments& arguments) {
+  plan.launch({name.file, name.function + variant.suffix},
+              {{ceil_div(arguments.shape.rows, block.y) * arguments.shape.segments}, block}, arguments);
 }
 
 template <class Arguments>
-void launch_whole_rows(Plan& plan, const KernelName& name, const Variant& variant, const Arguments& arguments) {
-  const int64_t small_block = knob("K_RBLOCK", 128);
+void launch_whole_rows(Plan& plan, const KernelName& name, const Variant& variant, const Arguments& arguments,
+                       int64_t max_team = Arguments::max_team) {
   const int64_t wanted = ceil_div(arguments.shape.cols / variant.pack, kept_packs);
-  const int64_t team = wanted <= min_team ? min_team : std::min<int64_t>({round_up(wanted, warp_size), Arguments::max_team, knob("K_RTEAM", 1024)});
+  const int64_t team = wanted <= min_team ? min_team : std::min<int64_t>(round_up(wanted, warp_size), max_team);
   launch_teams(plan, name, variant, {team, team <= warp_size ? small_block / team : 1}, arguments);
 }
 
 // Each of `rows` x `cols` results needs only its own column, so teams may have any size and a row may have several.
-void launch_elementwise(Plan& plan, const char* function, const Variant& variant, int64_t rows, int64_t cols, ElementwiseArguments arguments) {
-  const int64_t block_threads = knob("K_RSEG", ElementwiseArguments::max_team);
+void launch_elementwise(Plan& plan, const char* function, const Variant& variant, int64_t rows, int64_t cols,
+                        ElementwiseArguments arguments) {
   const int64_t threads = std::max(min_team, ceil_div(cols / variant.pack, ElementwiseArguments::packs));
-  const int64_t team = std::min(threads, block_threads);
+  const int64_t team = threads <= ElementwiseArguments::max_team ? threads : small_block;
   arguments.shape = {rows, narrow(cols), narrow(ceil_div(threads, team))};
-  launch_teams(plan, {"elementwise", function}, variant, {team, block_threads / team}, arguments);
+  launch_teams(plan, {"elementwise", function}, variant, {team, std::max<int64_t>(1, small_block / team)}, arguments);
 }
 
 void add_sum_and_form(Plan& plan, const Tensor& x, const Tensor& y, Form form, const Tensor& out) {
@@ -65,15 +69,19 @@ Form form_for(const Plan& plan, Activation activation, const Tensor& out) {
 RowShape whole_rows(const Tensor& x) { return {x.rows, narrow(x.cols), 1}; }
 
 void add_reduction(Plan& plan, const char* function, const Tensor& x, const Tensor& out) {
+  // No second pass has to find the row in the cache, so several blocks can hide one another's waits.
+  constexpr int64_t max_team = 256;
   launch_whole_rows(plan, {"softmax", function}, Variant({x}),
-                    SoftmaxArguments{whole_rows(x), view_of(x), view_of(out)});
+                    SoftmaxArguments{whole_rows(x), view_of(x), view_of(out)}, max_team);
 }
 
 }  // namespace
 
 void add_op(Plan& plan, const Add& op) { add_sum_and_form(plan, op.x, op.y, Form::none, op.out); }
 
-void add_op(Plan& plan, const Gelu& op) { add_sum_and_form(plan, op.x, op.bias, form_for(plan, op.form, op.out), op.out); }
+void add_op(Plan& plan, const Gelu& op) {
+  add_sum_and_form(plan, op.x, op.bias, form_for(plan, op.form, op.out), op.out);
+}
 
 // In place, a row's result would land on an input that another block may not have read.
 void add_op(Plan& plan, const Geglu& op) {
@@ -87,7 +95,7 @@ void add_op(Plan& plan, const Geglu& op) {
 void add_op(Plan& plan, const GegluBackward& op) {
   launch_elementwise(
       plan, "geglu_backward", Variant({op.d_x}, {op.x, op.d_out}), op.d_out.rows, op.d_out.cols,
-      {.x = view_of(op.x), .y = view_of(op.d_out), .out = view_of(op.d_x), .form = form_of(op.form, false)});
+      {.x = view_of(op.x), .y = view_of(op.d_out), .out = view_of(op.d_x), .form = form_for(plan, op.form, op.d_x)});
 }
 
 void add_op(Plan& plan, const LayerNorm& op) {

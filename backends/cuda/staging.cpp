@@ -3,10 +3,33 @@
 #include <algorithm>
 #include <cstring>
 
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
 #include "compute/tensor.h"
 #include "core/integers.h"
 
 namespace pinna::cuda {
+
+namespace {
+
+// Past the CPU's caches where it can: only the GPU reads the result, and fetching each line first costs a third of the
+// rate.
+void copy_to_pinned(char* to, const char* from, int64_t bytes) {
+  int64_t done = 0;
+#ifdef __SSE2__
+  constexpr int64_t vector = sizeof(__m128i);
+  for (; done + vector <= bytes; done += vector) {
+    _mm_stream_si128(reinterpret_cast<__m128i*>(to + done),
+                     _mm_loadu_si128(reinterpret_cast<const __m128i*>(from + done)));
+  }
+  _mm_sfence();
+#endif
+  std::memcpy(to + done, from + done, bytes - done);
+}
+
+}  // namespace
 
 Staging::Staging(const Gpu& gpu) : gpu_(gpu) {
   const Gpu::Scope scope(gpu);
@@ -36,7 +59,7 @@ void Staging::upload(const void* from, CUdeviceptr to, int64_t bytes) {
   for (int64_t done = 0; done < bytes; done += piece) {
     const int64_t count = std::min(piece, bytes - done);
     char* room = take(count);
-    std::memcpy(room, static_cast<const char*>(from) + done, count);
+    copy_to_pinned(room, static_cast<const char*>(from) + done, count);
     gpu_.driver.check(gpu_.driver.cuMemcpyHtoDAsync(to + done, room, count, gpu_.stream()), "copy to the GPU");
   }
 }

@@ -62,12 +62,6 @@ struct NormView {
   float epsilon;
 };
 
-// Weights that a later kernel will want in L2.
-struct Prefetch {
-  const char* data;
-  int32_t bytes;
-};
-
 // ---- Products
 
 // What becomes of a product's sums.
@@ -117,19 +111,18 @@ struct NarrowNormArguments {
 struct FewRowsArguments {
   static constexpr int rows_per_block = 8;
   static constexpr int tile_cols = 16;
-  static constexpr int chunk = 32;             // inputs that a warp takes with one load
+  static constexpr int chunk = 32;       // inputs that a warp takes with one load
   static constexpr int chunk_batch = 5;  // chunks that a warp takes without a branch
   static constexpr int block_norm_packs = 2;
   // The fewest without spills, which cost a microsecond. What is left over lets later kernels start.
   static constexpr int registers = 96;
   static constexpr int norm_registers = 104;
   static constexpr int one_row_registers = 72;
-static constexpr int max_warps = 16;
+  static constexpr int max_warps = 16;
   static constexpr int row_padding = 64;  // bytes, which put neighbouring rows in different banks
 
   LinearArguments linear;
   NormView norm;
-  Prefetch next;
   int32_t depth;       // the weights' columns, padded
   int32_t block_cols;  // outputs that a block computes at a time
   int32_t tiles;       // of tile_cols, to cover them
@@ -146,17 +139,20 @@ inline constexpr int warpgroup_rows = 64;
 
 struct HopperLinearArguments {
   static constexpr int max_stages = 8;
-  static constexpr int row_padding = 8;  // elements, after each row of results in shared memory
+  static constexpr int producer_warps = 2;
 
   TensorMap x;
   TensorMap weights;
+  TensorMap residual;
+  TensorMap out;
   Epilogue epilogue;
-  Prefetch next;
   int32_t steps;  // of depth_step
   int32_t stages;
-  int32_t cluster;    // blocks, one below the other, that share a tile of weights
-  int32_t row_tiles;  // of a whole cluster
+  int32_t cluster_rows;  // 1 or 2 blocks, one below the other, which share their weights
+  int32_t cluster_cols;  // 1 or 2 side by side, which share their x
+  int32_t row_tiles;     // of a whole cluster
   int32_t col_tiles;
+  bool settled;  // no kernel that may still be running writes the weights
 };
 
 // out[frame, tap * channels + channel] = x[frame * stride + tap - padding, channel], and zeros up to out_cols.
@@ -197,7 +193,6 @@ struct HopperAttentionArguments {
   static constexpr int stages = 4;
   static constexpr int max_warpgroups = 4;
 
-  
   TensorMap k;
   TensorMap v;
   AttentionArguments shape;
@@ -223,7 +218,6 @@ struct SplitAttentionArguments {
   static constexpr int part_floats = head_size + 4;  // a row's weighted values, its maximum and its sum
 
   CachedAttentionArguments attention;
-  Prefetch next;
   float* parts;       // where blocks meet that are no cluster
   uint32_t* tickets;  // zeros, which count the blocks that have arrived
   bool settled;       // no kernel that may still be running writes the cache

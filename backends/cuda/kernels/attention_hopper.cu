@@ -56,7 +56,8 @@ class Queries {
     pin(softmax.out);
     open_products();
 #pragma unroll
-    for (int step = 0; step < span_keys / 16; ++step) start_product<true>(softmax.out, weights_[step], values + step * tile_row_bytes, true);
+    for (int step = 0; step < span_keys / 16; ++step)
+      start_product<true>(softmax.out, weights_[step], values + step * tile_row_bytes, true);
     close_products();
   }
 
@@ -72,7 +73,8 @@ class Queries {
     pin(softmax.out);
     softmax.apply(fade);
 #pragma unroll
-    for (int step = 0; step < span_keys / 16; ++step) weights_[step] = pack_fragments(scores_[2 * step], scores_[2 * step + 1]);
+    for (int step = 0; step < span_keys / 16; ++step)
+      weights_[step] = pack_fragments(scores_[2 * step], scores_[2 * step + 1]);
   }
 
  private:
@@ -82,7 +84,7 @@ class Queries {
 
 }  // namespace
 
-PINNA_KERNEL(Arguments::max_warpgroups * warpgroup_size, 1) attention_hopper(const __grid_constant__ Arguments op) {
+PINNA_KERNEL(Arguments::max_warpgroups* warpgroup_size, 1) attention_hopper(const __grid_constant__ Arguments op) {
   Ring& ring = *reinterpret_cast<Ring*>(dynamic_shared());
   const AttentionArguments& shape = op.shape;
   release_next_kernel();
@@ -98,9 +100,11 @@ PINNA_KERNEL(Arguments::max_warpgroups * warpgroup_size, 1) attention_hopper(con
   __syncthreads();
   const Corner head{static_cast<int>(blockIdx.y * head_size), 0, static_cast<int>(blockIdx.z)};
   const int first_query = (blockIdx.x * warps + warp) * 16;
-  const auto rows_of = [&](const View& view) { return row_of<__half>(view, int64_t{head.sequence} * shape.queries) + head.col; };
+  const auto rows_of = [&](const View& view) {
+    return row_of<__half>(view, int64_t{head.sequence} * shape.queries) + head.col;
+  };
   const auto start_tile = [&](int tile) {
-    if (lane_index() == 0 && tile * tile_keys < shape.keys) ring.start_tile(op, head, tile);
+    if (tile * tile_keys < shape.keys && is_chosen_lane()) ring.start_tile(op, head, tile);
     __syncwarp();
   };
   await_earlier_kernels();

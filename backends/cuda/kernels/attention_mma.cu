@@ -48,9 +48,10 @@ PINNA_KERNEL(threads, 2) attention_mma(const AttentionArguments op) {
 
   start_stage(0);
   WarpAttention<groups> warp;
-  
+
 #pragma unroll
-  for (int group = 0; group < groups; ++group) load_queries(warp.q[group], head_of(op.q, op.queries), op.q.stride, own + group * 16, op.queries);
+  for (int group = 0; group < groups; ++group)
+    load_queries(warp.q[group], head_of(op.q, op.queries), op.q.stride, own + group * 16, op.queries);
   for (int first_key = 0; first_key < keys; first_key += tile_keys) {
     await_copies();
     __syncthreads();

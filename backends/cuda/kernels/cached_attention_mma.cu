@@ -122,7 +122,8 @@ PINNA_INLINE Part merge(const float* row, int stride, int count) {
 PINNA_INLINE void store_result(const CachedAttentionArguments& op, int row, const Part& part) {
   const float inverse = part.total.y == 0 ? 0 : __fdividef(1, part.total.y);
   const int col = blockIdx.y * head_size + lane_index() * 2;
-  *reinterpret_cast<uint32_t*>(row_of<__half>(op.out, row) + col) = pack_halves(part.values.x * inverse, part.values.y * inverse);
+  *reinterpret_cast<uint32_t*>(row_of<__half>(op.out, row) + col) =
+      pack_halves(part.values.x * inverse, part.values.y * inverse);
 }
 
 // Where the blocks of one head leave their parts, as [row][block], and which of them goes on to merge these.
@@ -197,7 +198,6 @@ class Meeting {
 PINNA_KERNEL(Arguments::max_parts* warp_size, 2) cached_attention_mma(const __grid_constant__ Arguments arguments) {
   const CachedAttentionArguments& op = arguments.attention;
   release_next_kernel();
-  stamp(arguments.next, 0);
   const int warp = warp_index();
   const int warps = blockDim.x / warp_size;
   char* tiles = dynamic_shared() + warp * Arguments::chunk_bytes;
@@ -207,10 +207,8 @@ PINNA_KERNEL(Arguments::max_parts* warp_size, 2) cached_attention_mma(const __gr
   const Chunk first_chunk(op, rows, own_first_key);
   arguments.settled ? first_chunk.start(tiles) : first_chunk.prefetch();
   Chunk(op, rows, own_first_key + key_step).prefetch();
-const Meeting meeting(arguments, rows);
-  stamp(arguments.next, 1);
+  const Meeting meeting(arguments, rows);
   await_earlier_kernels();
-  stamp(arguments.next, 2);
 
   WarpAttention<1> attention;
   load_queries(attention.q[0], row_of<__half>(op.q, rows.first) + blockIdx.y * head_size, op.q.stride, 0, rows.count);
@@ -224,7 +222,6 @@ const Meeting meeting(arguments, rows);
     __syncwarp();
     Chunk(op, rows, first_key + key_step).start(tiles);
   }
-  stamp(arguments.next, 3);
   store_parts(attention.softmax[0], reinterpret_cast<float*>(tiles), rows.count);
   __syncthreads();
 
@@ -233,15 +230,10 @@ const Meeting meeting(arguments, rows);
                             Arguments::chunk_bytes / sizeof(float), warps);
     gridDim.x == 1 ? store_result(op, rows.first + row, part) : meeting.leave(part, row);
   }
-  stamp(arguments.next, 4);
   const float* parts = gridDim.x == 1 ? nullptr : meeting.arrive();
   for (int row = warp; parts != nullptr && row < rows.count; row += warps) {
     store_result(op, rows.first + row, merge(parts + row * gridDim.x * part_floats, part_floats, gridDim.x));
   }
-  stamp(arguments.next, 5);
-#if __CUDA_ARCH__ >= 900
-  if (threadIdx.x == blockDim.x - 1) prefetch_share(arguments.next);
-#endif
 }
 
 }  // namespace pinna::cuda

@@ -46,14 +46,6 @@ PINNA_INLINE void take_turn() {
 
 PINNA_INLINE void prefetch_line(const void* address) { asm volatile("prefetch.global.L2 [%0];" ::"l"(address)); }
 
-PINNA_INLINE void stamp(Prefetch next, int index) {  // TEMPORARY
-#ifdef STAMPS  // TEMPORARY
-  if (next.data == nullptr || next.bytes != 0 || threadIdx.x + blockIdx.x + blockIdx.y + blockIdx.z != 0) return;  // TEMPORARY
-  uint64_t time; asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(time)::"memory");  // TEMPORARY
-  ((uint64_t*)next.data)[index] = time; ((uint64_t*)next.data)[8 + index] = clock64(); // TEMPORARY
-#endif  // TEMPORARY
-}  // TEMPORARY
-
 // ---- Elements
 
 PINNA_INLINE int size_of(Element type) { return type == Element::f32 ? 4 : 2; }

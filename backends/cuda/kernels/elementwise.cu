@@ -40,12 +40,13 @@ PINNA_INLINE void plain_gelu(const ElementwiseArguments& op, int64_t row) {
 template <class Kind>
 PINNA_INLINE void geglu(const ElementwiseArguments& op, int64_t row) {
   const Row<Kind> out(op.out, row);
-  visit_segment(op.shape, gate_and_up<Kind>(op.x, row, op.shape.cols), out, [&]<int N>(int col, Both<Pack<N>, Pack<N>>& x) {
-    activate(op.form, x.first.values);
+  visit_segment(op.shape, gate_and_up<Kind>(op.x, row, op.shape.cols), out,
+                [&]<int N>(int col, Both<Pack<N>, Pack<N>>& x) {
+                  activate(op.form, x.first.values);
 #pragma unroll
-    for (int i = 0; i < N; ++i) x.first[i] *= x.second[i];
-    out.store(col, x.first);
-  });
+                  for (int i = 0; i < N; ++i) x.first[i] *= x.second[i];
+                  out.store(col, x.first);
+                });
 }
 
 // Turns gate and up into their gradients.
@@ -67,8 +68,12 @@ PINNA_INLINE void geglu_backward(const ElementwiseArguments& op, int64_t row) {
   visit_segment(op.shape, source, d_gate, [&](int col, auto& values) {
     auto& [x, d_out] = values;
     switch (op.form) {
-      case Form::tanh: differentiate<Form::tanh>(x, d_out); break;
-      case Form::quick: differentiate<Form::quick>(x, d_out); break;
+      // The slopes of these two would multiply a rough gate's error.
+      case Form::tanh:
+      case Form::rough_tanh: differentiate<Form::tanh>(x, d_out); break;
+      case Form::quick:
+      case Form::rough_quick: differentiate<Form::quick>(x, d_out); break;
+      case Form::rough_erf: differentiate<Form::rough_erf>(x, d_out); break;
       default: differentiate<Form::erf>(x, d_out);
     }
     d_gate.store(col, x.first);

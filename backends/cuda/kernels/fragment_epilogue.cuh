@@ -12,81 +12,64 @@ struct Patch {
   int col;
 };
 
-// `bias` starts at the patch, and has `cols` floats that can be read.
+// The bias of `Count` fragments, spread over the lanes so that it can wait in few registers.
 template <int Count>
-PINNA_INLINE void add_bias_and_activate(float (&sums)[Count][4], const float* bias, int cols, Form form) {
-#pragma unroll
-  for (int i = 0; i < Count; ++i) {
-    const float2 pair = i * 8 < cols ? *reinterpret_cast<const float2*>(bias + i * 8 + fragment_col()) : float2{};
-#pragma unroll
-    for (int j = 0; j < 4; ++j) sums[i][j] += j % 2 ? pair.y : pair.x;
-  }
-  if (form == Form::none) return;
-#pragma unroll
-  for (int i = 0; i < Count * 4; ++i) sums[i / 4][i % 4] *= gate_of<Form::rough_erf>(sums[i / 4][i % 4]);
-}
-
-template <int Count>
-struct Residual {
-  float2 pairs[2][Count];
-
-  
-
-  PINNA_INLINE Residual(const Epilogue& epilogue, Patch patch) {
-#pragma unroll
-    for (int half = 0; half < 2; ++half) {
-      const int row = patch.row + fragment_row() + 8 * half;
-      const int cols = epilogue.residual.data != nullptr && row < epilogue.rows ? epilogue.cols - patch.col : 0;
-      const float* from = row_of<float>(epilogue.residual, row % epilogue.residual_rows) + patch.col + fragment_col();
-#pragma unroll
-      for (int i = 0; i < Count; ++i) {
-        pairs[half][i] = i * 8 < cols ? *reinterpret_cast<const float2*>(from + i * 8) : float2{};
-      }
-    }
-  }
-};
-
-template <int Count>
-PINNA_INLINE void store_floats(const Epilogue& epilogue, Patch patch, const float (&sums)[Count][4],
-                               const Residual<Count>& residual) {
-#pragma unroll
-  for (int half = 0; half < 2; ++half) {
-    const int row = patch.row + fragment_row() + 8 * half;
-    const int cols = row < epilogue.rows ? epilogue.cols - patch.col : 0;
-    float* to = row_of<float>(epilogue.out, row) + patch.col + fragment_col();
-#pragma unroll
-    for (int i = 0; i < Count; ++i) {
-      const float2 added = residual.pairs[half][i];
-      if (i * 8 < cols)
-        *reinterpret_cast<float2*>(to + i * 8) = {sums[i][2 * half] + added.x, sums[i][2 * half + 1] + added.y};
-    }
-  }
-}
-
-// Where a row's f16 results go.
-class HalfRow {
+class Bias {
  public:
-  PINNA_INLINE HalfRow(const Epilogue& epilogue, int row) : epilogue_(epilogue), row_(row) {
-    if (row < epilogue.rows && epilogue.cache.data != nullptr) place_ = *epilogue.places[row];
+  PINNA_INLINE Bias(const Epilogue& epilogue, int first_col) {
+#pragma unroll
+    for (int i = 0; i < parts; ++i) {
+      const int col = first_col + (i * warp_size + lane_index()) * 2;
+      const bool inside = epilogue.bias.data != nullptr && col < epilogue.cols;
+      pairs_[i] = inside ? *reinterpret_cast<const float2*>(row_of<float>(epilogue.bias, 0) + col) : float2{};
+    }
   }
 
-  // Null if nothing is to be written there.
-  PINNA_INLINE __half* at(int col) const {
-    if (row_ >= epilogue_.rows || col >= epilogue_.cols) return nullptr;
-    if (col < epilogue_.out_cols) return row_of<__half>(epilogue_.out, row_) + col;
-    if (place_.slot == no_slot) return nullptr;
-    return static_cast<__half*>(epilogue_.cache.data) + cache_index(epilogue_, place_, col);
-  }
-
-  // The end of the run of columns from `col` on that lie side by side.
-  PINNA_INLINE int run_end(int col) const {
-    return col < epilogue_.out_cols ? epilogue_.out_cols : (col / head_size + 1) * head_size;
+  PINNA_INLINE void add_and_activate(float (&sums)[Count][4], Form form) const {
+#pragma unroll
+    for (int i = 0; i < Count * 2; ++i) {
+      const float2 pair = pairs_[i / 16];
+      const float bias = __shfl_sync(whole_warp, i % 2 ? pair.y : pair.x, i / 2 % 8 * 4 + lane_index() % 4);
+      sums[i / 2][i % 2] += bias;
+      sums[i / 2][i % 2 + 2] += bias;
+    }
+    if (form == Form::none) return;
+#pragma unroll
+    for (int i = 0; i < Count * 4; ++i) sums[i / 4][i % 4] *= gate_of<Form::rough_erf>(sums[i / 4][i % 4]);
   }
 
  private:
-  const Epilogue& epilogue_;
-  int row_;
-  CachePlace place_{};
+  static constexpr int parts = (Count + 7) / 8;
+
+  float2 pairs_[parts];
 };
+
+// To `out` and the cache.
+template <int Count>
+PINNA_INLINE void store_half_rows(const Epilogue& epilogue, Patch patch, const float (&sums)[Count][4]) {
+  __half* out[2];
+  __half* cache[2];
+#pragma unroll
+  for (int half = 0; half < 2; ++half) {
+    const int row = patch.row + fragment_row() + 8 * half;
+    const bool inside = row < epilogue.rows;
+    const CachePlace place = inside && epilogue.cache.data != nullptr ? *epilogue.places[row] : CachePlace{no_slot};
+    out[half] = inside ? row_of<__half>(epilogue.out, row) : nullptr;
+    cache[half] =
+        place.slot != no_slot ? static_cast<__half*>(epilogue.cache.data) + epilogue.cache.index(0, place) : nullptr;
+  }
+#pragma unroll
+  for (int pair = 0; pair < Count / 2; ++pair) {
+    const int col = patch.col + pair * 16;
+    if (col >= epilogue.cols) break;
+    const bool cached = col >= epilogue.out_cols;
+    const int64_t offset = cached ? cache_index(epilogue, {0, 0}, col) : col;
+    const auto target = [&](int half) {
+      __half* row = cached ? cache[half] : out[half];
+      return row != nullptr ? row + offset : nullptr;
+    };
+    store_halves(pack_fragments(sums[2 * pair], sums[2 * pair + 1]), target(0), target(1));
+  }
+}
 
 }  // namespace pinna::cuda

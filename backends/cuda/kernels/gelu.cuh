@@ -25,7 +25,8 @@ PINNA_INLINE float gate_of(float x) {
   if constexpr (form == Form::erf) return 0.5F + 0.5F * erff(x * inverse_sqrt_2);
   if constexpr (form == Form::tanh) return sigmoid(tanh_form_scale * x * (1 + tanh_form_cubic * x * x));
   if constexpr (form == Form::quick) return sigmoid(quick_form_scale * x);
-  if constexpr (form == Form::rough_tanh) return rough_sigmoid(x * (tanh_form_scale / 2 + tanh_form_scale / 2 * tanh_form_cubic * (x * x)));
+  if constexpr (form == Form::rough_tanh)
+    return rough_sigmoid(x * (tanh_form_scale / 2 + tanh_form_scale / 2 * tanh_form_cubic * (x * x)));
   if constexpr (form == Form::rough_quick) return rough_sigmoid(quick_form_scale / 2 * x);
   if constexpr (form == Form::rough_erf) {
     // A fitted odd quintic, at a third of erff's instructions. It would turn back further out.
@@ -39,7 +40,7 @@ PINNA_INLINE float gelu(float x) {
   if constexpr (form == Form::ggml || form == Form::rough_ggml) {
     constexpr float limit = 10;
     const float rounded = round_to_half(x);
-    const float gate = gate_of<form == Form::ggml ? Form::tanh : Form::rough_tanh>(rounded);
+    const float gate = gate_of < form == Form::ggml ? Form::tanh : Form::rough_tanh > (rounded);
     return x <= -limit ? 0 : x >= limit ? x : round_to_half(rounded * gate);
   } else {
     return x == -INFINITY ? 0 : x * gate_of<form>(x);
@@ -51,6 +52,7 @@ PINNA_INLINE float gelu_slope(float x) {
   constexpr float inverse_sqrt_2_pi = 0.3989422804014327F;
   const float gate = gate_of<form>(x);
   if (form == Form::erf) return gate + x * inverse_sqrt_2_pi * expf(-0.5F * x * x);
+  if (form == Form::rough_erf) return gate + x * inverse_sqrt_2_pi * fast_exp2(-0.5F * log2_e * x * x);
   const float inner_slope = form == Form::tanh ? tanh_form_scale * (1 + 3 * tanh_form_cubic * x * x) : quick_form_scale;
   return gate + x * gate * (1 - gate) * inner_slope;
 }

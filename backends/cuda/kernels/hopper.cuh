@@ -7,6 +7,14 @@
 
 namespace pinna::cuda {
 
+// Always the same one of a whole warp. Unlike a test of the lane's index, it tells the compiler that there is only one,
+// which halves the cost of an instruction to the copy engine.
+PINNA_INLINE bool is_chosen_lane() {
+  uint32_t chosen = 0;
+  asm volatile("{ .reg .pred p; elect.sync _|p, 0xffffffff; selp.b32 %0, 1, 0, p; }" : "=r"(chosen));
+  return chosen != 0;
+}
+
 // An mbarrier in shared memory. A phase ends when its arrivals and its announced bytes are all in.
 class Barrier {
  public:
@@ -32,9 +40,7 @@ class Barrier {
   // Waits for the end of the latest phase whose number has this parity. Phase -1 has always ended.
   PINNA_INLINE void await(int parity) {
     uint32_t ended = 0;
-    int tries = 0;  // TEMPORARY
     while (ended == 0) {
-      if (++tries > (1 << 24)) __trap();  // TEMPORARY
       asm volatile("{ .reg .pred p; mbarrier.try_wait.parity.shared::cta.b64 p, [%1], %2; selp.b32 %0, 1, 0, p; }"
                    : "=r"(ended)
                    : "r"(address()), "r"(parity)
@@ -61,21 +67,18 @@ PINNA_INLINE void meet_cluster() { asm volatile("barrier.cluster.arrive.relaxed;
 
 // Stores at the twin of `to` in the cluster's first block, and counts the bytes at the barrier's twin.
 PINNA_INLINE void send_to_first_block(const float* to, float2 values, const Barrier& barrier) {
-  asm volatile("{ .reg .b32 to, twin; mapa.shared::cluster.u32 to, %0, 0; mapa.shared::cluster.u32 twin, %1, 0;"
-      " st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v2.f32 [to], {%2, %3}, [twin]; }"
-      ::"r"(shared_address(to)), "r"(barrier.address()), "f"(values.x), "f"(values.y) : "memory");
+  asm volatile(
+      "{ .reg .b32 to, twin; mapa.shared::cluster.u32 to, %0, 0; mapa.shared::cluster.u32 twin, %1, 0;"
+      " st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v2.f32 [to], {%2, %3}, [twin]; }" ::"r"(
+          shared_address(to)),
+      "r"(barrier.address()), "f"(values.x), "f"(values.y)
+      : "memory");
 }
 
 PINNA_INLINE void start_bulk_load(void* to, const void* from, int bytes, const Barrier& barrier) {
   asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::"r"(
                    shared_address(to)),
                "l"(from), "r"(bytes), "r"(barrier.address())
-               : "memory");
-}
-
-PINNA_INLINE void start_bulk_store(void* to, const void* from, int bytes) {
-  asm volatile("cp.async.bulk.global.shared::cta.bulk_group [%0], [%1], %2;" ::"l"(to), "r"(shared_address(from)),
-               "r"(bytes)
                : "memory");
 }
 
@@ -92,11 +95,6 @@ struct Corner {
 
 PINNA_INLINE void prefetch_map(const TensorMap& map) { asm volatile("prefetch.tensormap [%0];" ::"l"(&map)); }
 
-PINNA_INLINE void prefetch_tile(const TensorMap& map, Corner at) {
-  asm volatile("cp.async.bulk.prefetch.tensor.3d.L2.global [%0, {%1, %2, %3}];" ::"l"(&map), "r"(at.col), "r"(at.row),
-               "r"(at.sequence));
-}
-
 // The tile arrives swizzled, with zeros where it reaches past the tensor.
 PINNA_INLINE void start_tile_load(void* to, const TensorMap& map, Corner at, const Barrier& barrier) {
   asm volatile(
@@ -106,25 +104,28 @@ PINNA_INLINE void start_tile_load(void* to, const TensorMap& map, Corner at, con
       : "memory");
 }
 
-// The same, to that address and barrier in each of the cluster's blocks.
-PINNA_INLINE void start_tile_broadcast(void* to, const TensorMap& map, Corner at, const Barrier& barrier, int blocks) {
+// The same, to that address and barrier in each of the cluster's blocks that has a bit in `receivers`.
+PINNA_INLINE void start_tile_broadcast(void* to, const TensorMap& map, Corner at, const Barrier& barrier,
+                                       uint16_t receivers) {
   asm volatile(
       "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster"
       " [%0], [%1, {%2, %3, %4}], [%5], %6;" ::"r"(shared_address(to)),
-      "l"(&map), "r"(at.col), "r"(at.row), "r"(at.sequence), "r"(barrier.address()),
-      "h"(static_cast<uint16_t>((1 << blocks) - 1))
+      "l"(&map), "r"(at.col), "r"(at.row), "r"(at.sequence), "r"(barrier.address()), "h"(receivers)
       : "memory");
 }
 
-// One thread of each block asks for the block's share.
-PINNA_INLINE void prefetch_share(Prefetch next) {
-  const int blocks = gridDim.x * gridDim.y * gridDim.z;
-  const int block = blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z);
-  constexpr int piece = 8192;
-  for (int64_t first = int64_t{block} * piece; first < next.bytes; first += int64_t{blocks} * piece) {
-    asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(next.data + first),
-                 "r"(min(piece, next.bytes - static_cast<int>(first))));
-  }
+// What reaches past the tensor is left out.
+PINNA_INLINE void start_tile_store(const TensorMap& map, Corner at, const void* from) {
+  asm volatile("cp.async.bulk.tensor.3d.global.shared::cta.bulk_group [%0, {%1, %2, %3}], [%4];" ::"l"(&map),
+               "r"(at.col), "r"(at.row), "r"(at.sequence), "r"(shared_address(from))
+               : "memory");
+}
+
+// The reverse of load_matrices.
+PINNA_INLINE void store_matrices(char* row, uint4 matrices) {
+  asm volatile("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(shared_address(row)),
+               "r"(matrices.x), "r"(matrices.y), "r"(matrices.z), "r"(matrices.w)
+               : "memory");
 }
 
 }  // namespace pinna::cuda

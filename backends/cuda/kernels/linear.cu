@@ -105,7 +105,8 @@ PINNA_KERNEL(threads) narrow_norm(const NarrowNormArguments op) {
   release_next_kernel();
   const float* weight = row_of<float>(op.norm.weight, 0);
   const float* bias = row_of<float>(op.norm.bias, 0);
-  for (int col = threadIdx.x * 32; col < op.cols; col += blockDim.x * 32) prefetch_line(weight + col), prefetch_line(bias + col);
+  for (int col = threadIdx.x * 32; col < op.cols; col += blockDim.x * 32)
+    prefetch_line(weight + col), prefetch_line(bias + col);
   await_earlier_kernels();
   const int row = blockIdx.x * (blockDim.x / warp_size) + warp_index();
   if (row >= op.rows) return;

@@ -24,7 +24,6 @@ class StagedWeights {
     if (threadIdx.x == 0) {
       arrival().initialise(1);
       publish_barriers();
-      
     }
     __syncthreads();
 #endif
@@ -40,11 +39,14 @@ class StagedWeights {
     }
 #if __CUDA_ARCH__ >= 900
     if (threadIdx.x == 0) arrival().arrive_expecting(count * op_.depth * sizeof(__half));
-    const int row = lane_index() * (blockDim.x / warp_size) + threadIdx.x / warp_size;
-    if (row < count) {
-      start_bulk_load(dynamic_shared() + row * pitch_of(op_), row_of<__half>(weights.values, first_col + row),
-                      op_.depth * sizeof(__half), arrival());
+    const int warp = warp_index();
+    if (is_chosen_lane()) {
+      for (int row = warp; row < count; row += blockDim.x / warp_size) {
+        start_bulk_load(dynamic_shared() + row * pitch_of(op_), row_of<__half>(weights.values, first_col + row),
+                        op_.depth * sizeof(__half), arrival());
+      }
     }
+    __syncwarp();
 #else
     for_each_piece(count, [&](char* to, int row, int input) {
       start_copy(to, row_of<__half>(weights.values, first_col + row) + input);
@@ -142,7 +144,8 @@ struct BlockNorm {
 #pragma unroll
     for (int i = 0; i < packs; ++i) {
       const int col = min((i * blockDim.x + threadIdx.x) * 4, op.depth - 4);
-      parameters[i] = {floats_at(row_of<float>(op.norm.weight, 0), col), floats_at(row_of<float>(op.norm.bias, 0), col)};
+      parameters[i] = {floats_at(row_of<float>(op.norm.weight, 0), col),
+                       floats_at(row_of<float>(op.norm.bias, 0), col)};
     }
     if (threadIdx.x < 2 * Arguments::max_warps) rows.scratch[threadIdx.x] = 0;
     __syncthreads();
@@ -159,11 +162,12 @@ struct BlockNorm {
       const float4 two = floats_at(rows.scratch, 4 * i);
       sums = {sums.x + (two.x + two.z), sums.y + (two.y + two.w)};
     }
-    share.store(sums, op.norm.epsilon, reinterpret_cast<__half*>(rows.normed), [&](int i, int) { return parameters[i]; });
+    share.store(sums, op.norm.epsilon, reinterpret_cast<__half*>(rows.normed),
+                [&](int i, int) { return parameters[i]; });
   }
 };
 
- // Odd, against bank conflicts.
+// Odd, against bank conflicts.
 PINNA_INLINE int sums_pitch(const Arguments& op) { return op.splits | 1; }
 
 // A warp's share of one tile: a run of chunks of the inputs. Rows past the last repeat it, and are not kept.
@@ -177,10 +181,12 @@ class WarpShare {
     const int offset = first * chunk_bytes + lane_index() % 4 * 16;
     const int row = min(fragment_row(), rows.count - 1);
     const auto weights_row = [&](int index) {
-      return reinterpret_cast<const uint4*>(dynamic_shared() + min(tile * tile_cols + index, op.block_cols - 1) * pitch_of(op) + offset);
+      return reinterpret_cast<const uint4*>(dynamic_shared() +
+                                            min(tile * tile_cols + index, op.block_cols - 1) * pitch_of(op) + offset);
     };
     count_ = (split + 1) * chunks / op.splits - first;
-    x_ = reinterpret_cast<const uint4*>(offset + (has_norm ? rows.normed + row * pitch_of(op) : address_of(op.linear.x, rows.first + row, 0)));
+    x_ = reinterpret_cast<const uint4*>(
+        offset + (has_norm ? rows.normed + row * pitch_of(op) : address_of(op.linear.x, rows.first + row, 0)));
     upper_ = weights_row(fragment_row());
     lower_ = weights_row(fragment_row() + 8);
     sums_ = rows.scratch + ((fragment_col() * op.tiles + tile) * tile_cols + fragment_row()) * sums_pitch(op) + split;
@@ -205,7 +211,8 @@ class WarpShare {
     for (int chunk = Ahead; chunk < count_; ++chunk) add_chunk(sums, chunk, x_[chunk * pieces]);
 #pragma unroll
     for (int i = 0; i < 4; ++i) {
-      if (fragment_col() + i % 2 < rows.count) sums_[(i % 2 * op.tiles * tile_cols + i / 2 * 8) * sums_pitch(op)] = sums[0][i] + sums[1][i];
+      if (fragment_col() + i % 2 < rows.count)
+        sums_[(i % 2 * op.tiles * tile_cols + i / 2 * 8) * sums_pitch(op)] = sums[0][i] + sums[1][i];
     }
   }
 
@@ -240,7 +247,6 @@ PINNA_INLINE float sum_of_splits(const Arguments& op, const Rows& rows) {
 template <class Input>
 PINNA_INLINE void few_rows(const Arguments& op) {
   release_next_kernel();
-  stamp(op.next, 0);
   const Epilogue& epilogue = op.linear.epilogue;
   int first_col = blockIdx.y * op.block_cols;
   StagedWeights weights(op);
@@ -250,16 +256,14 @@ PINNA_INLINE void few_rows(const Arguments& op) {
   const auto own_outcome = [&] {
     const int row = threadIdx.x / (op.tiles * tile_cols);
     const int col = threadIdx.x % (op.tiles * tile_cols);
-    return Outcome(epilogue, rows.first + row, first_col + col, row < rows.count && col < min(op.block_cols, epilogue.cols - first_col));
+    return Outcome(epilogue, rows.first + row, first_col + col,
+                   row < rows.count && col < min(op.block_cols, epilogue.cols - first_col));
   };
   Outcome outcome = own_outcome();
   const Input input(op, rows);
-  stamp(op.next, 1);
   await_earlier_kernels();
-  stamp(op.next, 2);
 
   input.prepare(op, rows);
-  stamp(op.next, 3);
   for (;; outcome = own_outcome()) {
     const float residual = outcome.fetch_residual(epilogue);
     if constexpr (Input::has_norm) {
@@ -269,21 +273,17 @@ PINNA_INLINE void few_rows(const Arguments& op) {
       share.multiply<2 * Arguments::chunk_batch>(op, rows, [&] { weights.await(); });
     }
     __syncthreads();
-    stamp(op.next, 4);
     first_col += gridDim.y * op.block_cols;
     if (first_col < epilogue.cols) weights.start(first_col);
     if (outcome.is_wanted()) outcome.finish(epilogue.form, sum_of_splits(op, rows), residual);
     if (first_col >= epilogue.cols) break;
   }
-  stamp(op.next, 5);
-#if __CUDA_ARCH__ >= 900
-  if (threadIdx.x == blockDim.x - 1) prefetch_share(op.next);
-#endif
 }
 
 }  // namespace
 
-#define PINNA_FEW_ROWS(name, Input, registers) extern "C" __global__ void __maxnreg__(registers) name(const __grid_constant__ Arguments op) { few_rows<Input>(op); }
+#define PINNA_FEW_ROWS(name, Input, registers) \
+  extern "C" __global__ void __maxnreg__(registers) name(const __grid_constant__ Arguments op) { few_rows<Input>(op); }
 
 PINNA_FEW_ROWS(linear_few_rows, PlainInput, Arguments::registers)
 PINNA_FEW_ROWS(norm_linear_few_rows, WarpNorm, Arguments::norm_registers)

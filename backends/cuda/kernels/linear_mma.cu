@@ -34,8 +34,7 @@ class TileCopy {
   PINNA_INLINE void land([[maybe_unused]] char* tile) const {
 #if __CUDA_ARCH__ < 800
 #pragma unroll
-    for (int pass = 0; pass < passes; ++pass)
-      *reinterpret_cast<uint4*>(target(tile, pass)) = held_[pass];
+    for (int pass = 0; pass < passes; ++pass) *reinterpret_cast<uint4*>(target(tile, pass)) = held_[pass];
 #endif
   }
 
@@ -45,7 +44,9 @@ class TileCopy {
   PINNA_INLINE static int row(int pass) { return pass * (Threads / 8) + threadIdx.x / 8; }
   PINNA_INLINE static int piece() { return threadIdx.x % 8; }
 
-  PINNA_INLINE static char* target(char* tile, int pass) { return tile + swizzled(row(0), piece()) + pass * Threads * 16; }
+  PINNA_INLINE static char* target(char* tile, int pass) {
+    return tile + swizzled(row(0), piece()) + pass * Threads * 16;
+  }
 
   const char* from_;
   uint32_t offsets_[passes];
@@ -74,34 +75,56 @@ struct Operands {
   }
 };
 
-template <int Groups, int Count>
-PINNA_INLINE void finish_patch(const Epilogue& epilogue, Patch first, float (&sums)[Groups][Count][4]) {
-  const int bias_cols = epilogue.bias.data != nullptr ? epilogue.cols - first.col : 0;
+template <int Count>
+struct Residual {
+  float2 pairs[2][Count];
+
+  PINNA_INLINE Residual(const Epilogue& epilogue, Patch patch) {
 #pragma unroll
-  for (auto& group : sums)
-    add_bias_and_activate(group, row_of<float>(epilogue.bias, 0) + first.col, bias_cols, epilogue.form);
-  const auto patch = [&](int group) { return Patch{first.row + group * 16, first.col}; };
-  if (epilogue.out.type == Element::f32) {
+    for (int half = 0; half < 2; ++half) {
+      const int row = patch.row + fragment_row() + 8 * half;
+      const int cols = epilogue.residual.data != nullptr && row < epilogue.rows ? epilogue.cols - patch.col : 0;
+      const float* from = row_of<float>(epilogue.residual, row % epilogue.residual_rows) + patch.col + fragment_col();
 #pragma unroll
-    for (int group = 0; group < Groups; group += 2) {
-      const Residual<Count> upper(epilogue, patch(group));
-      const Residual<Count> lower(epilogue, patch(group + 1));
-      store_floats(epilogue, patch(group), sums[group], upper);
-      store_floats(epilogue, patch(group + 1), sums[group + 1], lower);
+      for (int i = 0; i < Count; ++i) {
+        pairs[half][i] = i * 8 < cols ? *reinterpret_cast<const float2*>(from + i * 8) : float2{};
+      }
     }
+  }
+};
+
+template <int Count>
+PINNA_INLINE void store_floats(const Epilogue& epilogue, Patch patch, const float (&sums)[Count][4],
+                               const Residual<Count>& residual) {
+#pragma unroll
+  for (int half = 0; half < 2; ++half) {
+    const int row = patch.row + fragment_row() + 8 * half;
+    const int cols = row < epilogue.rows ? epilogue.cols - patch.col : 0;
+    float* to = row_of<float>(epilogue.out, row) + patch.col + fragment_col();
+#pragma unroll
+    for (int i = 0; i < Count; ++i) {
+      const float2 added = residual.pairs[half][i];
+      if (i * 8 < cols)
+        *reinterpret_cast<float2*>(to + i * 8) = {sums[i][2 * half] + added.x, sums[i][2 * half + 1] + added.y};
+    }
+  }
+}
+
+template <int Groups, int Count>
+PINNA_INLINE void store_patch(const Epilogue& epilogue, Patch first, const float (&sums)[Groups][Count][4]) {
+  const auto patch = [&](int group) { return Patch{first.row + group * 16, first.col}; };
+  if (epilogue.out.type == Element::f16) {
+#pragma unroll
+    for (int group = 0; group < Groups; ++group) store_half_rows(epilogue, patch(group), sums[group]);
     return;
   }
+  // The residual may be the result, so the compiler would not move a load of it above a store.
 #pragma unroll
-  for (int group = 0; group < Groups; ++group) {
-    // A warp's columns are within one head.
-    __half* upper = HalfRow(epilogue, patch(group).row + fragment_row()).at(first.col);
-    __half* lower = HalfRow(epilogue, patch(group).row + fragment_row() + 8).at(first.col);
-#pragma unroll
-    for (int pair = 0; pair < Count / 2; ++pair) {
-      if (first.col + pair * 16 >= epilogue.cols) break;
-      const auto shifted = [&](__half* row) { return row != nullptr ? row + pair * 16 : nullptr; };
-      store_halves(pack_fragments(sums[group][2 * pair], sums[group][2 * pair + 1]), shifted(upper), shifted(lower));
-    }
+  for (int group = 0; group < Groups; group += 2) {
+    const Residual<Count> upper(epilogue, patch(group));
+    const Residual<Count> lower(epilogue, patch(group + 1));
+    store_floats(epilogue, patch(group), sums[group], upper);
+    store_floats(epilogue, patch(group + 1), sums[group + 1], lower);
   }
 }
 
@@ -118,7 +141,9 @@ PINNA_INLINE void linear_tile(const LinearArguments& op) {
   TileCopy<Cols, threads> weights(op.weights.values, tile.col, op.weights.rows);
   // Past the end the last step is copied again, which keeps branches out of the loop.
   const auto start_x = [&](int step) { x.start(x_tile(step), min(step, steps - 1)); };
-  const auto start_weights = [&](int step) { weights.start(weights_tile(step), min(step, steps - 1)), close_copy_group(); };
+  const auto start_weights = [&](int step) {
+    weights.start(weights_tile(step), min(step, steps - 1)), close_copy_group();
+  };
   const auto land = [&](int step) { x.land(x_tile(step)), weights.land(weights_tile(step)); };
   Operands<WarpRows / 16, WarpCols / 16> operands[2];
   const auto load = [&](int step, int slice) {
@@ -126,10 +151,8 @@ PINNA_INLINE void linear_tile(const LinearArguments& op) {
     operands[slice % 2].load(x_tile(step) + own.row * tile_row_bytes, weights_tile(step) + own.col * tile_row_bytes,
                              slice);
   };
-  if (op.epilogue.bias.data != nullptr && threadIdx.x < Cols && tile.col + threadIdx.x < op.epilogue.cols) {
-    prefetch_line(row_of<float>(op.epilogue.bias, 0) + tile.col + threadIdx.x);
-  }
   take_turn();
+  const Bias<WarpCols / 8> bias(op.epilogue, tile.col + own.col);
 
 #pragma unroll
   for (int step = 0; step < Stages - 1; ++step) start_x(step), start_weights(step), land(step);
@@ -139,14 +162,17 @@ PINNA_INLINE void linear_tile(const LinearArguments& op) {
 #pragma unroll
     for (int slice = 0; slice < slices; ++slice) {
       if (slice + 1 == slices) land(step + Stages - 1);
-       load(step + (slice + 1) / slices, (slice + 1) % slices);
+      load(step + (slice + 1) / slices, (slice + 1) % slices);
       if (slice == 0) start_x(step + Stages - 1);
- if (slice == 1) start_weights(step + Stages - 1);
+      if (slice == 1) start_weights(step + Stages - 1);
       operands[slice % 2].multiply(sums);
     }
   }
   await_copies();
-  finish_patch(op.epilogue, {tile.row + own.row, tile.col + own.col}, sums);
+
+#pragma unroll
+  for (auto& group : sums) bias.add_and_activate(group, op.epilogue.form);
+  store_patch(op.epilogue, {tile.row + own.row, tile.col + own.col}, sums);
 }
 
 }  // namespace
@@ -154,10 +180,7 @@ PINNA_INLINE void linear_tile(const LinearArguments& op) {
 PINNA_KERNEL(128) linear_mma_64x64(const __grid_constant__ LinearArguments op) { linear_tile<64, 64, 32, 32, 4>(op); }
 
 #if __CUDA_ARCH__ >= 800
-PINNA_KERNEL(256) linear_mma_128x128(const __grid_constant__ LinearArguments op) {
-  linear_tile<128, 128, 64, 32, 3>(op);
-}
-PINNA_KERNEL(128) linear_mma_128x128w(const __grid_constant__ LinearArguments op) {
+PINNA_KERNEL(128) linear_mma_128x128(const __grid_constant__ LinearArguments op) {
   linear_tile<128, 128, 64, 64, 3>(op);
 }
 #else

@@ -15,7 +15,9 @@ PINNA_INLINE float max_of_held(Share& share, float max) {
 struct ScaledExp {
   float scale;
 
-  PINNA_INLINE float operator()(float x, float max) const { return fast_exp2((x - softmax_shift(max)) * (scale * log2_e)); }
+  PINNA_INLINE float operator()(float x, float max) const {
+    return fast_exp2((x - softmax_shift(max)) * (scale * log2_e));
+  }
 };
 
 // Makes the share's first pass, which leaves it holding exp(x, the thread's maximum).

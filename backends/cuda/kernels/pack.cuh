@@ -90,7 +90,8 @@ PINNA_INLINE void store_pack(char* address, Element type, const Pack<N>& pack) {
   if (N == 8 || (N == 4 && type == Element::f32)) {
     const uint4 bits{word(0), word(1), word(2), word(3)};
     if (!Aligned && misalignment(address, 16) != 0) return store_unaligned(address, bits);
-    *reinterpret_cast<uint4*>(address) = bits;
+    // A row op's results are evicted first, which leaves L2 to the rows that it reads twice.
+    Aligned ? __stcs(reinterpret_cast<uint4*>(address), bits) : __stwb(reinterpret_cast<uint4*>(address), bits);
   } else if (N == 4 && misalignment(address, 8) == 0) {
     *reinterpret_cast<uint2*>(address) = {pair(0), pair(2)};
   } else {
@@ -118,26 +119,36 @@ template <class Kind = AnyRows, bool Aligned = true>
 class Row {
  public:
   PINNA_INLINE Row(const View& view, int64_t row, int first_col = 0)
-      : type_(Kind::uniform ? Kind::type : view.type), start_(address_of({view.data, view.stride, type_}, row, first_col)) {}
+      : type_(Kind::uniform ? Kind::type : view.type),
+        start_(address_of({view.data, view.stride, type_}, row, first_col)) {}
 
   template <int N>
   PINNA_INLINE Fetched<N> fetch(int col) const {
-    if constexpr (N > 1 && Kind::uniform && Aligned) return {*reinterpret_cast<const uint4*>(at(col))};
-    else return cuda::fetch<N>(at(col), type_);
+    if constexpr (N > 1 && Kind::uniform && Aligned)
+      return {*reinterpret_cast<const uint4*>(at(col))};
+    else
+      return cuda::fetch<N>(at(col), type_);
   }
 
   template <int N>
-  PINNA_INLINE Pack<N> unpack(const Fetched<N>& fetched) const { return cuda::unpack(fetched, type_); }
+  PINNA_INLINE Pack<N> unpack(const Fetched<N>& fetched) const {
+    return cuda::unpack(fetched, type_);
+  }
 
   template <int N>
-  PINNA_INLINE Pack<N> load(int col) const { return unpack(fetch<N>(col)); }
+  PINNA_INLINE Pack<N> load(int col) const {
+    return unpack(fetch<N>(col));
+  }
 
   template <int N>
-  PINNA_INLINE void store(int col, const Pack<N>& pack) const { store_pack<Kind::uniform && Aligned>(at(col), type_, pack); }
+  PINNA_INLINE void store(int col, const Pack<N>& pack) const {
+    store_pack<Kind::uniform && Aligned>(at(col), type_, pack);
+  }
 
   // How many elements come before the first aligned pack.
   PINNA_INLINE int lead() const {
-    return (0 - static_cast<unsigned>(reinterpret_cast<uintptr_t>(start_))) / (type_ == Element::f32 ? 4U : 2U) % Kind::pack;
+    return (0 - static_cast<unsigned>(reinterpret_cast<uintptr_t>(start_))) / (type_ == Element::f32 ? 4U : 2U) %
+           Kind::pack;
   }
 
  private:

@@ -25,7 +25,10 @@ class RowShare {
  public:
   // Packs are aligned in `anchor`.
   PINNA_INLINE RowShare(const Source& source, const Row<Kind>& anchor, int cols)
-      : source_(source), lead_(min(anchor.lead(), cols)), packs_(static_cast<unsigned>(cols - lead_) / N), singles_(cols - packs_ * N) {}
+      : source_(source),
+        lead_(min(anchor.lead(), cols)),
+        packs_(static_cast<unsigned>(cols - lead_) / N),
+        singles_(cols - packs_ * N) {}
 
   PINNA_INLINE bool has_batch(int batch) const { return batch == 0 || batch * Batch * blockDim.x < packs_; }
 
@@ -102,7 +105,9 @@ template <class First, class Second>
 struct Both;
 
 template <class First, class Second>
-PINNA_INLINE Both<First, Second> both(const First& first, const Second& second) { return {first, second}; }
+PINNA_INLINE Both<First, Second> both(const First& first, const Second& second) {
+  return {first, second};
+}
 
 // A Source of two others, side by side. It is also what they fetch and unpack to.
 template <class First, class Second>
@@ -111,12 +116,15 @@ struct Both {
   Second second;
 
   template <int N>
-  PINNA_INLINE auto fetch(int col) const { return both(first.template fetch<N>(col), second.template fetch<N>(col)); }
+  PINNA_INLINE auto fetch(int col) const {
+    return both(first.template fetch<N>(col), second.template fetch<N>(col));
+  }
 
   template <class Parts>
-  PINNA_INLINE auto unpack(const Parts& fetched) const { return both(first.unpack(fetched.first), second.unpack(fetched.second)); }
+  PINNA_INLINE auto unpack(const Parts& fetched) const {
+    return both(first.unpack(fetched.first), second.unpack(fetched.second));
+  }
 };
-
 
 // A Source of two rows' sum.
 template <class First, class Second>
@@ -131,16 +139,16 @@ struct RowSum : Both<First, Second> {
   }
 };
 
-#define PINNA_ROW_KERNEL(name, suffix, Kind, Arguments) \
+#define PINNA_ROW_KERNEL(name, suffix, Kind, Arguments)                          \
   PINNA_KERNEL(Arguments::max_team) name##_##suffix(const Arguments arguments) { \
-    take_turn(); \
-    const int64_t row = team_row(arguments.shape); \
-    if (row < arguments.shape.rows) name<Kind>(arguments, row); \
+    take_turn();                                                                 \
+    const int64_t row = team_row(arguments.shape);                               \
+    if (row < arguments.shape.rows) name<Kind>(arguments, row);                  \
   }
 
 // A row op has a kernel for any tensors, and two for tensors that are all f32 or all f16 and whose packs line up.
-#define PINNA_ROW_KERNELS(name, Arguments) \
-  PINNA_ROW_KERNEL(name, any, AnyRows, Arguments) \
+#define PINNA_ROW_KERNELS(name, Arguments)                          \
+  PINNA_ROW_KERNEL(name, any, AnyRows, Arguments)                   \
   PINNA_ROW_KERNEL(name, f32, UniformRows<Element::f32>, Arguments) \
   PINNA_ROW_KERNEL(name, f16, UniformRows<Element::f16>, Arguments)
 

@@ -37,7 +37,9 @@ class NormShare {
     const float share = __fdividef(1, cols_);
     const float mean = row_sums.x * share;
     const float inverse = rsqrtf(fmaxf(row_sums.y * share - mean * mean, 0) + epsilon);
-    const auto norm = [&](float value, float weight, float bias) { return (value * inverse - mean * inverse) * weight + bias; };
+    const auto norm = [&](float value, float weight, float bias) {
+      return (value * inverse - mean * inverse) * weight + bias;
+    };
     uint2 halves[Packs];
 #pragma unroll
     for (int i = 0; i < Packs; ++i) {
@@ -68,10 +70,12 @@ struct NormParameters {
   float4 bias;
 };
 
-PINNA_INLINE void normalise_in_warp(const float* x, int cols, const float* weight, const float* bias, float epsilon, __half* out) {
+PINNA_INLINE void normalise_in_warp(const float* x, int cols, const float* weight, const float* bias, float epsilon,
+                                    __half* out) {
   constexpr int step = 4 * warp_size;
   const auto normalise = [&](const auto& share) {
-    share.store(share.warp_sums(), epsilon, out, [&](int, int col) { return NormParameters{floats_at(weight, col), floats_at(bias, col)}; });
+    share.store(share.warp_sums(), epsilon, out,
+                [&](int, int col) { return NormParameters{floats_at(weight, col), floats_at(bias, col)}; });
   };
   if (cols <= 4 * step) return normalise(NormShare<4>(x, cols, lane_index() * 4, step));
   if (cols <= 6 * step) return normalise(NormShare<6>(x, cols, lane_index() * 4, step));
