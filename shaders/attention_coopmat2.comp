@@ -1,5 +1,5 @@
-// Attention on NVIDIA's workgroup matrices, for f16 tensors and a positive scale. Weights go from one product to the
-// next in registers. Bound by the matrix units and the exponentials.
+// Attention on NVIDIA's matrices that span a workgroup, for f16 tensors and a positive scale. Weights go from one
+// product to the next in registers. Bound by the matrix units and the exponentials.
 #version 450
 #extension GL_GOOGLE_include_directive : require
 #extension GL_KHR_cooperative_matrix : require
@@ -7,7 +7,22 @@
 #extension GL_KHR_memory_scope_semantics : require
 #extension GL_EXT_shader_explicit_arithmetic_types_float16 : require
 #include "attention.glsl"
-#include "workgroup_matrices.glsl"
+
+#define Matrix(type, rows, columns, use) coopmat<type, gl_ScopeWorkgroup, rows, columns, gl_MatrixUse##use>
+#define Layout tensorLayoutNV<2>
+#define ClampedLayout tensorLayoutNV<2, gl_CooperativeMatrixClampModeConstantNV>
+#define TRANSPOSED createTensorViewNV(2, false, 1, 0)
+
+// Strides are whole octets, and the masks let the compiler see that, so that it loads 16 bytes at a time.
+Layout layout_of(uint rows, uint columns, uint stride) {
+  return setTensorLayoutStrideNV(setTensorLayoutDimensionNV(createTensorLayoutNV(2), rows, columns), stride & ~7u, 1);
+}
+
+// Loads zeros outside the tensor, and stores nothing there.
+ClampedLayout clamped_layout_of(uint rows, uint columns, uint stride) {
+  const ClampedLayout empty = createTensorLayoutNV(2, gl_CooperativeMatrixClampModeConstantNV);
+  return setTensorLayoutStrideNV(setTensorLayoutDimensionNV(empty, rows, columns & ~7u), stride & ~7u, 1);
+}
 
 #define Scores Matrix(float, TILE_QUERIES, TILE_KEYS, Accumulator)
 #define Sums Matrix(float, TILE_QUERIES, HEAD_SIZE, Accumulator)

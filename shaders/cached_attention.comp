@@ -19,9 +19,9 @@ layout(push_constant) uniform Parameters {
   float scale;
 } op;
 
-PREFETCHED_INPUT(0, q)
-PREFETCHED_INPUT(1, keys)  // [slot][head][position][64]
-PREFETCHED_INPUT(2, values)
+INPUT(0, q)
+INPUT(1, keys)  // [slot][head][position][64]
+INPUT(2, values)
 TABLE(3, places, readonly)
 TABLE(4, ancestry, readonly)
 OUTPUT(5, result)

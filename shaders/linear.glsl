@@ -12,11 +12,10 @@ layout(constant_id = 23) const uint TILE_DEPTH = 64;
 // The part of a tile that one thread or subgroup sums.
 layout(constant_id = 24) const uint PART_ROWS = 16;
 layout(constant_id = 25) const uint PART_COLUMNS = 16;
-// For cooperative matrices: their shape, and how many copies of the operands' tiles are in shared memory.
+// The shape of cooperative matrices.
 layout(constant_id = 26) const uint MATRIX_ROWS = 16;
 layout(constant_id = 27) const uint MATRIX_COLUMNS = 16;
 layout(constant_id = 28) const uint MATRIX_DEPTH = 16;
-layout(constant_id = 29) const uint STAGES = 1;
 
 layout(push_constant) uniform Parameters {
   STANDARD_PARAMETERS(10);
@@ -30,13 +29,13 @@ layout(push_constant) uniform Parameters {
   float epsilon;
 } op;
 
-PREFETCHED_INPUT(0, x)
-PREFETCHED_INPUT(1, norm_weight)
-PREFETCHED_INPUT(2, norm_bias)
-PREFETCHED_INPUT(3, weights)
-TABLE(4, scales, )
-PREFETCHED_INPUT(5, bias)
-PREFETCHED_INPUT(6, residual)
+INPUT(0, x)
+INPUT(1, norm_weight)
+INPUT(2, norm_bias)
+INPUT(3, weights)
+TABLE(4, scales, readonly)
+INPUT(5, bias)
+INPUT(6, residual)
 OUTPUT(7, result)
 OUTPUT(8, cache)  // a row is a plane of keys or values: [slot][head][position][64]
 TABLE(9, places, readonly)
@@ -58,19 +57,23 @@ Ending fetch_ending(uint row, uint column) {
                 cache_format == ABSENT ? ivec2(0) : ivec2(places_int(row, 0), places_int(row, 1)));
 }
 
-void finish(uint row, uint column, vec4 sums, Ending ending) {
+vec4 finished(vec4 sums, Ending ending) { return activate(ACTIVATION, sums + ending.bias) + ending.residual; }
+
+void store_quad(uint row, uint column, vec4 quad, ivec2 place) {
   if (row >= op.rows || column >= op.columns) return;
-  vec4 quad = activate(ACTIVATION, sums + ending.bias);
-  if (residual_format != ABSENT) quad += ending.residual;
   if (cache_format == ABSENT || result_format != ABSENT && column < op.result_columns) {
     result_store4(row, column, op.result_columns, quad);
-  } else if (ending.place.x >= 0) {
+  } else if (place.x >= 0) {
     const uint cache_column = column - op.result_columns + op.first_cache_column;
     const uint plane = cache_column / HEAD_SIZE / op.cache_heads;
     const uint head = cache_column / HEAD_SIZE - plane * op.cache_heads;
-    const uint key = (ending.place.x * op.cache_heads + head) * op.cache_positions + ending.place.y;
+    const uint key = (place.x * op.cache_heads + head) * op.cache_positions + place.y;
     cache_store4(plane, key * HEAD_SIZE + cache_column % HEAD_SIZE, op.views[8].stride, quad);
   }
+}
+
+void finish(uint row, uint column, vec4 sums, Ending ending) {
+  store_quad(row, column, finished(sums, ending), ending.place);
 }
 
 // Neighbouring workgroups take the same weights, which they then find in the cache.

@@ -1,6 +1,6 @@
 // The product on matrix units. A subgroup sums PART_ROWS x PART_COLUMNS results from f16 tiles in shared memory, while
 // the next tiles are on their way to registers; int8 weights are widened between the two. Results pass through shared
-// memory in strips, to be finished as quads. Bound by shared memory's bandwidth. x is f16, and whole tiles deep.
+// memory in strips, to be finished as quads. Bound by the L2 cache's bandwidth. x is f16, and whole tiles deep.
 #version 450
 #extension GL_GOOGLE_include_directive : require
 #extension GL_KHR_cooperative_matrix : require
@@ -9,10 +9,9 @@
 #include "linear.glsl"
 #include "coopmat.glsl"
 
-const uint PARTS = TILE_DEPTH / MATRIX_DEPTH;
 const uint OCTETS = TILE_DEPTH / 8;
 const uint PITCH = OCTETS + 1;  // odd, so that a matrix's rows are in different banks
-const uint STAGE_SIZE = (TILE_ROWS + TILE_COLUMNS) * PITCH;
+const uint TILES_SIZE = (TILE_ROWS + TILE_COLUMNS) * PITCH;
 const uint ROWS_A_FETCH = THREADS / OCTETS;
 const uint X_FETCHES = TILE_ROWS / ROWS_A_FETCH;
 const uint WEIGHT_FETCHES = TILE_COLUMNS / ROWS_A_FETCH;
@@ -23,28 +22,20 @@ const uint STRIP_PITCH = STRIP_QUADS + 2;
 const uint STRIP_SIZE = MATRIX_ROWS * STRIP_PITCH;
 const uint STRIPS_SIZE = THREADS / SUBGROUP * STRIP_SIZE;
 
-shared uvec4 tiles[STAGES * STAGE_SIZE > STRIPS_SIZE ? STAGES * STAGE_SIZE : STRIPS_SIZE];
+shared uvec4 tiles[TILES_SIZE > STRIPS_SIZE ? TILES_SIZE : STRIPS_SIZE];
 
-uvec4 next_x[STAGES][X_FETCHES];
-RawOctet next_weights[STAGES][WEIGHT_FETCHES];
+uvec4 next_x[X_FETCHES];
+RawOctet next_weights[WEIGHT_FETCHES];
 
-// Eight neighbouring threads store at once. Where they span two rows, rows four apart have no bank in common.
-uint own_tile_row() {
-  const uint row = thread_index() / OCTETS;
-  return OCTETS == 4 ? (row & ~7u) | (row & 1) << 2 | (row >> 1 & 3) : row;
-}
-
-// Past the last tiles it fetches those again.
-void fetch_tiles(uint stage, uint first_row, uint first_column, uint step) {
-  const uint depth = min(step, op.inputs / TILE_DEPTH - 1) * TILE_DEPTH;
+void fetch_tiles(uint first_row, uint first_column, uint depth) {
   const uint octet = thread_index() % OCTETS;
   [[unroll]] for (uint i = 0; i < X_FETCHES; ++i) {
-    const uint row = min(first_row + i * ROWS_A_FETCH + own_tile_row(), op.rows - 1);
-    next_x[stage][i] = x_16_bytes[x_index(row, 0) / 8 + octet + depth / 8];
+    const uint row = min(first_row + i * ROWS_A_FETCH + thread_index() / OCTETS, op.rows - 1);
+    next_x[i] = x_16_bytes[x_index(row, 0) / 8 + octet + depth / 8];
   }
   [[unroll]] for (uint i = 0; i < WEIGHT_FETCHES; ++i) {
-    const uint column = min(first_column + i * ROWS_A_FETCH + own_tile_row(), op.columns - 1);
-    next_weights[stage][i] = fetch_weights(column, depth + octet * 8);
+    const uint column = min(first_column + i * ROWS_A_FETCH + thread_index() / OCTETS, op.columns - 1);
+    next_weights[i] = fetch_weights(column, depth + octet * 8);
   }
 }
 
@@ -54,50 +45,36 @@ uvec4 as_halves(RawOctet raw) {
   return uvec4(pack_quad(F16, octet.low), pack_quad(F16, octet.high));
 }
 
-void share_tiles(uint stage) {
-  const uint own = stage * STAGE_SIZE + own_tile_row() * PITCH + thread_index() % OCTETS;
-  [[unroll]] for (uint i = 0; i < X_FETCHES; ++i) tiles[own + i * ROWS_A_FETCH * PITCH] = next_x[stage][i];
+void share_tiles() {
+  const uint own = thread_index() / OCTETS * PITCH + thread_index() % OCTETS;
+  [[unroll]] for (uint i = 0; i < X_FETCHES; ++i) tiles[own + i * ROWS_A_FETCH * PITCH] = next_x[i];
   [[unroll]] for (uint i = 0; i < WEIGHT_FETCHES; ++i) {
-    tiles[own + (TILE_ROWS + i * ROWS_A_FETCH) * PITCH] = as_halves(next_weights[stage][i]);
+    tiles[own + (TILE_ROWS + i * ROWS_A_FETCH) * PITCH] = as_halves(next_weights[i]);
   }
 }
 
-void refill(uint stage, uint first_row, uint first_column, uint step) {
-  share_tiles(stage);
-  fetch_tiles(stage, first_row, first_column, step + STAGES);
+// Where one of the thread's quads is: across, then down.
+uvec2 place_in_strip(uint own_quad) {
+  const uint quad = own_quad * SUBGROUP + gl_SubgroupInvocationID % SUBGROUP;
+  return uvec2(quad % STRIP_QUADS, quad / STRIP_QUADS);
 }
-
-#define MULTIPLY(stage, first_part, end_part) \
-  [[unroll]] for (uint part = first_part; part < end_part; ++part) { \
-    const uint start = stage * STAGE_SIZE + part * MATRIX_DEPTH / 8; \
-    MatrixA x[MATRICES_DOWN]; \
-    [[unroll]] for (uint i = 0; i < MATRICES_DOWN; ++i) { \
-      coopMatLoad(x[i], tiles, start + (part_row + i * MATRIX_ROWS) * PITCH, PITCH, BY_ROWS); \
-    } \
-    [[unroll]] for (uint j = 0; j < MATRICES_ACROSS; ++j) { \
-      MatrixB weights; \
-      coopMatLoad(weights, tiles, start + (TILE_ROWS + part_column + j * MATRIX_COLUMNS) * PITCH, PITCH, BY_COLUMNS); \
-      [[unroll]] for (uint i = 0; i < MATRICES_DOWN; ++i) { \
-        sums[i * MATRICES_ACROSS + j] = coopMatMulAdd(x[i], weights, sums[i * MATRICES_ACROSS + j]); \
-      } \
-    } \
-  }
 
 // Finishes the subgroup's strip of MATRIX_ROWS rows. Only aligned tensors are worth the code of several quads at once.
 void finish_strip(uint strip, uint first_row, uint first_column) {
   const uint QUADS = MATRIX_ROWS * STRIP_QUADS / SUBGROUP;
-  const uint BATCH = (bias_format & residual_format & result_format & WHOLE) == 0 ? 1 : QUADS < 4 ? QUADS : 4;
+  const uint BATCH = (bias_format & residual_format & result_format & WHOLE) == 0 ? 1 : QUADS < 8 ? QUADS : 8;
   [[dont_unroll]] for (uint first = 0; first < QUADS; first += BATCH) {
-    Ending endings[BATCH];
+    vec4 quads[BATCH];
+    ivec2 places[BATCH];
     [[unroll]] for (uint k = 0; k < BATCH; ++k) {
-      const uint quad = (first + k) * SUBGROUP + gl_SubgroupInvocationID;
-      endings[k] = fetch_ending(first_row + quad / STRIP_QUADS, first_column + quad % STRIP_QUADS * 4);
+      const uvec2 at = place_in_strip(first + k);
+      const Ending ending = fetch_ending(first_row + at.y, first_column + at.x * 4);
+      quads[k] = finished(uintBitsToFloat(tiles[strip + at.y * STRIP_PITCH + at.x]), ending);
+      places[k] = ending.place;
     }
     [[unroll]] for (uint k = 0; k < BATCH; ++k) {
-      const uint quad = (first + k) * SUBGROUP + gl_SubgroupInvocationID;
-      const uint row = quad / STRIP_QUADS, column = quad % STRIP_QUADS;
-      const vec4 sums = uintBitsToFloat(tiles[strip + row * STRIP_PITCH + column]);
-      finish(first_row + row, first_column + column * 4, sums, endings[k]);
+      const uvec2 at = place_in_strip(first + k);
+      store_quad(first_row + at.y, first_column + at.x * 4, quads[k], places[k]);
     }
   }
 }
@@ -109,29 +86,26 @@ void main() {
   Sums sums[MATRICES_DOWN * MATRICES_ACROSS];
   [[unroll]] for (uint i = 0; i < MATRICES_DOWN * MATRICES_ACROSS; ++i) sums[i] = Sums(0.0);
 
-  fetch_tiles(0, first_row, first_column, 0);
-  if (STAGES == 1) {
-    [[dont_unroll]] for (uint step = 0; step < op.inputs / TILE_DEPTH; ++step) {
-      refill(0, first_row, first_column, step);
-      barrier();
-      MULTIPLY(0, 0, PARTS)
-      barrier();
-    }
-  } else {
-    fetch_tiles(STAGES - 1, first_row, first_column, 1);
-    refill(0, first_row, first_column, 0);
+  fetch_tiles(first_row, first_column, 0);
+  [[dont_unroll]] for (uint depth = 0; depth < op.inputs; depth += TILE_DEPTH) {
+    share_tiles();
+    fetch_tiles(first_row, first_column, min(depth + TILE_DEPTH, op.inputs - TILE_DEPTH));
     barrier();
-    // Each stage is refilled in the shadow of the other's products.
-    [[dont_unroll]] for (uint step = 0; step < op.inputs / TILE_DEPTH; step += 2) {
-      MULTIPLY(0, 0, 1)
-      refill(STAGES - 1, first_row, first_column, step + 1);
-      MULTIPLY(0, 1, PARTS)
-      barrier();
-      MULTIPLY(1, 0, 1)
-      refill(0, first_row, first_column, step + 2);
-      MULTIPLY(1, 1, PARTS)
-      barrier();
+    [[unroll]] for (uint part = 0; part < TILE_DEPTH / MATRIX_DEPTH; ++part) {
+      const uint octet = part * MATRIX_DEPTH / 8;
+      MatrixA x[MATRICES_DOWN];
+      [[unroll]] for (uint i = 0; i < MATRICES_DOWN; ++i) {
+        coopMatLoad(x[i], tiles, (part_row + i * MATRIX_ROWS) * PITCH + octet, PITCH, BY_ROWS);
+      }
+      [[unroll]] for (uint j = 0; j < MATRICES_ACROSS; ++j) {
+        MatrixB weights;
+        coopMatLoad(weights, tiles, (TILE_ROWS + part_column + j * MATRIX_COLUMNS) * PITCH + octet, PITCH, BY_COLUMNS);
+        [[unroll]] for (uint i = 0; i < MATRICES_DOWN; ++i) {
+          sums[i * MATRICES_ACROSS + j] = coopMatMulAdd(x[i], weights, sums[i * MATRICES_ACROSS + j]);
+        }
+      }
     }
+    barrier();
   }
 
   // The strips move up in turn, so that the loop need not be unrolled to keep them in registers.

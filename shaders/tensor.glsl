@@ -89,7 +89,7 @@ uvec2 shift_pairs(uvec2 low, uvec2 high, uint phase) {
   }
 
 #define INPUT(slot, name) LOADED(slot, name, readonly)
-// For loads that are issued well before their use: a compiler is free to delay those of a read-only binding.
+// For loads with branches between them and their use, past which a compiler delays those of a read-only binding.
 #define PREFETCHED_INPUT(slot, name) LOADED(slot, name, )
 
 // Adds name_store(row, column, value) and name_store4(row, column, columns, quad). Half a word is stored by atomics,

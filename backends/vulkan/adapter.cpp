@@ -118,15 +118,14 @@ bool has_workgroup_matrices(const Adapter& adapter) {
   const auto offers =
       enumerate([&](uint32_t* count, Offer* items) { return list(adapter.handle, count, items); }, "list matrix shapes",
                 Offer{.sType = VK_STRUCTURE_TYPE_COOPERATIVE_MATRIX_FLEXIBLE_DIMENSIONS_PROPERTIES_NV});
-  const auto offered = [&](uint32_t threads, VkComponentTypeKHR sums) {
+  const auto offered = [&](VkComponentTypeKHR sums) {
     return std::any_of(offers.begin(), offers.end(), [&](const Offer& offer) {
-      return offer.scope == VK_SCOPE_WORKGROUP_KHR && offer.workgroupInvocations == threads &&
+      return offer.scope == VK_SCOPE_WORKGROUP_KHR && offer.workgroupInvocations == workgroup_matrix_threads &&
              offer.AType == VK_COMPONENT_TYPE_FLOAT16_KHR && offer.CType == sums &&
              std::max({offer.MGranularity, offer.NGranularity, offer.KGranularity}) <= 32;
     });
   };
-  return offered(128, VK_COMPONENT_TYPE_FLOAT32_KHR) && offered(256, VK_COMPONENT_TYPE_FLOAT32_KHR) &&
-         offered(128, VK_COMPONENT_TYPE_FLOAT16_KHR) && offered(256, VK_COMPONENT_TYPE_FLOAT16_KHR);
+  return offered(VK_COMPONENT_TYPE_FLOAT32_KHR) && offered(VK_COMPONENT_TYPE_FLOAT16_KHR);
 }
 #else
 bool has_workgroup_matrices(const Adapter& /*adapter*/) { return false; }

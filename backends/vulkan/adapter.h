@@ -16,6 +16,8 @@ struct MatrixShape {
   bool has_f16_sums = false;  // attention narrows its weights through them
 };
 
+inline constexpr int64_t workgroup_matrix_threads = 128;
+
 // The defaults are the least that the specification allows.
 struct Limits {
   int64_t binding_bytes = int64_t{1} << 27;
@@ -26,7 +28,7 @@ struct Limits {
   int64_t subgroup = 1;  // above 1 where pipelines can fix it
   bool packs_to_nearest = false;
   std::optional<MatrixShape> matrices;
-  bool workgroup_matrices = false;  // NVIDIA's, in every shape that the kernels use
+  bool workgroup_matrices = false;  // NVIDIA's, for workgroups of `workgroup_matrix_threads`
 };
 
 struct Adapter {

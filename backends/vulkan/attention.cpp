@@ -38,7 +38,8 @@ std::optional<AttentionTiling> matrix_attention_tiling(const Recorder& recorder,
   }
   const int64_t head_size = op.q.cols / op.heads;
   if (limits.workgroup_matrices && op.out.type == DType::f16 && is_aligned(op.out, 8)) {
-    return AttentionTiling{.shader = &attention_coopmat2_shader, .queries = 64, .keys = 64, .threads = 128};
+    return AttentionTiling{
+        .shader = &attention_coopmat2_shader, .queries = 64, .keys = 64, .threads = workgroup_matrix_threads};
   }
   constexpr int64_t subgroups = 4;
   const AttentionTiling tiling{.shader = &attention_coopmat_shader,

@@ -93,8 +93,7 @@ int64_t record_columns(Recorder& recorder, const Linear& op, const LinearTiling&
                       .part_columns = tiling.part_columns,
                       .matrix_rows = matrix.rows,
                       .matrix_columns = matrix.columns,
-                      .matrix_depth = matrix.depth,
-                      .stages = tiling.stages};
+                      .matrix_depth = matrix.depth};
   recorder.dispatch(shader_of(tiling.variant), kernel,
                     {ceil_div(op.x.rows, tiling.rows) * ceil_div(end - first, tiling.columns), tiling.threads});
   return end;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "backends/vulkan/storage.h"
 #include "core/integers.h"
 
 namespace pinna::vulkan {
@@ -39,49 +40,36 @@ std::optional<LinearTiling> few_rows_tiling(const Recorder& recorder, const Weig
   return tiling;
 }
 
-// The first that gives most of the cores a tile, else the last. `fits` says which the device can run.
-template <class Fits>
-std::optional<LinearTiling> largest_to_fill(const Recorder& recorder, std::initializer_list<LinearTiling> tilings,
-                                            int64_t rows, int64_t columns, const Fits& fits) {
-  std::optional<LinearTiling> chosen;
-  for (const LinearTiling& tiling : tilings) {
-    if (tiling.threads > recorder.limits.threads || !fits(tiling)) continue;
-    chosen = tiling;
-    if (rows > tiling.rows / 2 && 4 * tile_count(tiling, rows, columns) >= 3 * recorder.cores) break;
-  }
-  return chosen;
+// A tile of two by two parts, each of which is `side` matrices square.
+std::optional<LinearTiling> matrix_tiling_of(const Limits& limits, int64_t side) {
+  const LinearTiling tiling{.variant = LinearVariant::matrices,
+                            .rows = 2 * side * limits.matrices->rows,
+                            .columns = 2 * side * limits.matrices->columns,
+                            .depth = depth_multiple,
+                            .part_rows = side * limits.matrices->rows,
+                            .part_columns = side * limits.matrices->columns,
+                            .threads = 4 * limits.subgroup};
+  const bool fetches_evenly = std::min(tiling.rows, tiling.columns) * tiling.depth / 8 >= tiling.threads;
+  const int64_t shared_bytes = (tiling.rows + tiling.columns) * (tiling.depth + 8) * half_bytes;
+  if (!fetches_evenly || tiling.threads > limits.threads || shared_bytes > limits.shared_bytes) return {};
+  return tiling;
 }
 
+// Large tiles read half as much, which pays once they give most of the cores one.
 std::optional<LinearTiling> matrix_tiling(const Recorder& recorder, int64_t rows, int64_t columns) {
-  const MatrixShape& matrix = *recorder.limits.matrices;
-  // Sizes are in matrices, and a subgroup's part is `down` by `across` of them.
-  const auto tiling = [&](int64_t down, int64_t across, int64_t depth, int64_t stages) {
-    return LinearTiling{.variant = LinearVariant::matrices,
-                        .rows = 2 * down * matrix.rows,
-                        .columns = 2 * across * matrix.columns,
-                        .depth = depth,
-                        .part_rows = down * matrix.rows,
-                        .part_columns = across * matrix.columns,
-                        .threads = 4 * recorder.limits.subgroup,
-                        .stages = stages};
-  };
-  return largest_to_fill(recorder, {tiling(4, 4, 64, 1), tiling(2, 4, 64, 1), tiling(2, 2, 64, 1)}, rows, columns,
-                         [&](const LinearTiling& it) {
-                           const int64_t rows_a_fetch = it.threads / (it.depth / 8);
-                           return it.rows % rows_a_fetch == 0 && it.columns % rows_a_fetch == 0 &&
-                                  it.stages * (it.rows + it.columns) * (it.depth + 8) * half_bytes <=
-                                      recorder.limits.shared_bytes;
-                         });
+  const auto large = matrix_tiling_of(recorder.limits, 4);
+  const auto small = matrix_tiling_of(recorder.limits, 2);
+  const bool fills = large && rows > large->rows / 2 && 4 * tile_count(*large, rows, columns) >= 3 * recorder.cores;
+  return fills || !small ? large : small;
 }
 
+// Both are within the minimum limits. A core needs several workgroups to hide the latency of shared memory.
 LinearTiling plain_tiling(const Recorder& recorder, int64_t rows, int64_t columns) {
   constexpr LinearTiling large{
-      .rows = 128, .columns = 128, .depth = 16, .part_rows = 8, .part_columns = 8, .threads = 256};
+      .rows = 128, .columns = 64, .depth = 16, .part_rows = 8, .part_columns = 8, .threads = 128};
   constexpr LinearTiling small{
       .rows = 64, .columns = 64, .depth = 16, .part_rows = 8, .part_columns = 4, .threads = 128};
-  return *largest_to_fill(recorder, {large, small}, rows, columns, [&](const LinearTiling& it) {
-    return (it.rows + it.columns + 4) * it.depth * float_bytes <= recorder.limits.shared_bytes;
-  });
+  return rows > small.rows && tile_count(large, rows, columns) >= 3 * recorder.cores ? large : small;
 }
 
 }  // namespace

@@ -16,7 +16,6 @@ struct LinearTiling {
   int64_t part_rows = 0;
   int64_t part_columns = 0;
   int64_t threads = 0;
-  int64_t stages = 1;
 };
 
 // In `exact`, the order of a result's sum depends on the weights alone, and not on `rows`.
