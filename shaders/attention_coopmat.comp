@@ -2,7 +2,7 @@
 //
 // Which thread holds which element of a matrix is unknown, so a row's maximum takes a trip through shared memory. That
 // trip is rare here: scores are measured from a reference for each row, which is raised to the maximum only when a
-// weight threatens to outgrow f16. Row totals come from a product with ones. Bound by shared memory's bandwidth.
+// weight threatens to outgrow f16. Row totals come from a product with ones. Bound by instruction issue.
 #version 450
 #extension GL_GOOGLE_include_directive : require
 #extension GL_KHR_cooperative_matrix : require

@@ -62,7 +62,7 @@ uvec2 place_in_strip(uint own_quad) {
 // Finishes the subgroup's strip of MATRIX_ROWS rows. Only aligned tensors are worth the code of several quads at once.
 void finish_strip(uint strip, uint first_row, uint first_column) {
   const uint QUADS = MATRIX_ROWS * STRIP_QUADS / SUBGROUP;
-  const uint BATCH = (bias_format & residual_format & result_format & WHOLE) == 0 ? 1 : QUADS < 8 ? QUADS : 8;
+  const uint BATCH = (bias_format & residual_format & result_format & WHOLE) == 0 ? 1 : QUADS % 8 == 0 ? 8 : QUADS;
   [[dont_unroll]] for (uint first = 0; first < QUADS; first += BATCH) {
     vec4 quads[BATCH];
     ivec2 places[BATCH];

@@ -16,11 +16,11 @@ uint round_bits(float value, uint dropped) {
   return is_nan(value) ? 0x7fc00000u : rounded >> dropped << dropped;
 }
 
-// The nearest f16's value.
+// The nearest f16's value. Packing and unpacking would not do, since a compiler may cancel the two.
 float round_to_f16(float value) {
-  if (PACKS_TO_NEAREST) return unpackHalf2x16(packHalf2x16(vec2(value, 0))).x;
-  if (abs(value) >= 65520.0) return value * -MINUS_INFINITY;
-  return abs(value) < exp2(-14.0) ? roundEven(value * exp2(24.0)) * exp2(-24.0) : uintBitsToFloat(round_bits(value, 13));
+  const float subnormal = roundEven(value * exp2(24.0)) * exp2(-24.0);
+  const float finite = mix(uintBitsToFloat(round_bits(value, 13)), subnormal, abs(value) < exp2(-14.0));
+  return mix(finite, value * -MINUS_INFINITY, abs(value) >= 65520.0);
 }
 
 uint pack_pair(uint format, vec2 pair) {

@@ -40,27 +40,38 @@ std::optional<LinearTiling> few_rows_tiling(const Recorder& recorder, const Weig
   return tiling;
 }
 
-// A tile of two by two parts, each of which is `side` matrices square.
-std::optional<LinearTiling> matrix_tiling_of(const Limits& limits, int64_t side) {
+// A tile of two by two parts, each of which is `down` by `across` matrices.
+std::optional<LinearTiling> matrix_tiling_of(const Limits& limits, int64_t down, int64_t across) {
+  const MatrixShape& matrix = *limits.matrices;
   const LinearTiling tiling{.variant = LinearVariant::matrices,
-                            .rows = 2 * side * limits.matrices->rows,
-                            .columns = 2 * side * limits.matrices->columns,
+                            .rows = 2 * down * matrix.rows,
+                            .columns = 2 * across * matrix.columns,
                             .depth = depth_multiple,
-                            .part_rows = side * limits.matrices->rows,
-                            .part_columns = side * limits.matrices->columns,
+                            .part_rows = down * matrix.rows,
+                            .part_columns = across * matrix.columns,
                             .threads = 4 * limits.subgroup};
-  const bool fetches_evenly = std::min(tiling.rows, tiling.columns) * tiling.depth / 8 >= tiling.threads;
+  const int64_t rows_a_fetch = tiling.threads / (tiling.depth / 8);
+  const int64_t strip_quads = matrix.rows * tiling.part_columns / 4;
+  const bool even =
+      tiling.rows % rows_a_fetch == 0 && tiling.columns % rows_a_fetch == 0 && strip_quads % limits.subgroup == 0;
   const int64_t shared_bytes = (tiling.rows + tiling.columns) * (tiling.depth + 8) * half_bytes;
-  if (!fetches_evenly || tiling.threads > limits.threads || shared_bytes > limits.shared_bytes) return {};
+  if (!even || tiling.threads > limits.threads || shared_bytes > limits.shared_bytes) return {};
   return tiling;
 }
 
-// Large tiles read half as much, which pays once they give most of the cores one.
+// Large tiles read half as much as small ones, which pays once they give most of the cores one. A core holds two, and
+// narrower ones may fill the last such wave better.
 std::optional<LinearTiling> matrix_tiling(const Recorder& recorder, int64_t rows, int64_t columns) {
-  const auto large = matrix_tiling_of(recorder.limits, 4);
-  const auto small = matrix_tiling_of(recorder.limits, 2);
-  const bool fills = large && rows > large->rows / 2 && 4 * tile_count(*large, rows, columns) >= 3 * recorder.cores;
-  return fills || !small ? large : small;
+  const auto large = matrix_tiling_of(recorder.limits, 4, 4);
+  const auto narrow = matrix_tiling_of(recorder.limits, 4, 3);
+  const auto small = matrix_tiling_of(recorder.limits, 2, 2);
+  if (!large) return small;
+  const int64_t tiles = tile_count(*large, rows, columns);
+  if (small && (rows <= small->rows || 4 * tiles < 3 * recorder.cores)) return small;
+  const auto waves = [&](const LinearTiling& tiling) {
+    return ceil_div(tile_count(tiling, rows, columns), 2 * recorder.cores);
+  };
+  return narrow && tiles > recorder.cores && waves(*narrow) == waves(*large) ? narrow : large;
 }
 
 // Both are within the minimum limits. A core needs several workgroups to hide the latency of shared memory.
