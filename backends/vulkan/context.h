@@ -7,24 +7,19 @@
 
 namespace pinna::vulkan {
 
-#define PINNA_VULKAN_DEVICE_FUNCTIONS(X)                                                                              \
-  X(vkAllocateCommandBuffers)                                                                                         \
-  X(vkAllocateDescriptorSets)                                                                                         \
-  X(vkAllocateMemory)                                                                                                 \
-  X(vkBeginCommandBuffer)                                                                                             \
-  X(vkBindBufferMemory)                                                                                               \
-  X(vkCmdBindDescriptorSets)                                                                                          \
-  X(vkCmdBindPipeline)                                                                                                \
-  X(vkCmdCopyBuffer)                                                                                                  \
-  X(vkCmdDispatch) X(vkCmdPipelineBarrier) X(vkCmdPushConstants) X(vkCreateBuffer) X(vkCreateCommandPool)             \
-      X(vkCreateComputePipelines) X(vkCreateDescriptorPool) X(vkCreateDescriptorSetLayout) X(vkCreateFence)           \
-          X(vkCreatePipelineCache) X(vkCreatePipelineLayout) X(vkCreateShaderModule) X(vkDestroyBuffer)               \
-              X(vkDestroyCommandPool) X(vkDestroyDescriptorPool) X(vkDestroyDescriptorSetLayout) X(vkDestroyDevice)   \
-                  X(vkDestroyFence) X(vkDestroyPipeline) X(vkDestroyPipelineCache) X(vkDestroyPipelineLayout)         \
-                      X(vkDestroyShaderModule) X(vkEndCommandBuffer) X(vkFreeMemory) X(vkGetBufferMemoryRequirements) \
-                          X(vkGetDeviceQueue) X(vkGetFenceStatus) X(vkGetPipelineCacheData) X(vkMapMemory)            \
-                              X(vkQueueSubmit) X(vkQueueWaitIdle) X(vkResetCommandPool) X(vkResetFences)              \
-                                  X(vkUpdateDescriptorSets) X(vkWaitForFences)
+// clang-format off
+#define PINNA_VULKAN_DEVICE_FUNCTIONS(X) \
+  X(vkAllocateCommandBuffers) X(vkAllocateDescriptorSets) X(vkAllocateMemory) X(vkBeginCommandBuffer) \
+  X(vkBindBufferMemory) X(vkCmdBindDescriptorSets) X(vkCmdBindPipeline) X(vkCmdCopyBuffer) X(vkCmdDispatch) \
+  X(vkCmdPipelineBarrier) X(vkCmdPushConstants) X(vkCreateBuffer) X(vkCreateCommandPool) X(vkCreateComputePipelines) \
+  X(vkCreateDescriptorPool) X(vkCreateDescriptorSetLayout) X(vkCreateFence) X(vkCreatePipelineCache) \
+  X(vkCreatePipelineLayout) X(vkCreateShaderModule) X(vkDestroyBuffer) X(vkDestroyCommandPool) \
+  X(vkDestroyDescriptorPool) X(vkDestroyDescriptorSetLayout) X(vkDestroyDevice) X(vkDestroyFence) \
+  X(vkDestroyPipeline) X(vkDestroyPipelineCache) X(vkDestroyPipelineLayout) X(vkDestroyShaderModule) \
+  X(vkEndCommandBuffer) X(vkFreeMemory) X(vkGetBufferMemoryRequirements) X(vkGetDeviceQueue) X(vkGetFenceStatus) \
+  X(vkGetPipelineCacheData) X(vkMapMemory) X(vkQueueSubmit) X(vkQueueWaitIdle) X(vkResetCommandPool) \
+  X(vkResetFences) X(vkUpdateDescriptorSets) X(vkWaitForFences)
+// clang-format on
 
 template <class Handle>
 class Owned {

@@ -22,10 +22,10 @@ endfunction()
 
 get_target_property(has_matrices pinna_vulkan PINNA_HAS_MATRICES)
 if(has_matrices)
-  add_kernel_set_test(coopmat balanced 0/5)
+  add_kernel_set_test(coopmat balanced 0/20)
 endif()
-add_kernel_set_test(plain exact 1/5)
-add_kernel_set_test(minimum balanced 2/5)
+add_kernel_set_test(plain exact 7/20)
+add_kernel_set_test(minimum balanced 14/20)
 
 find_program(PINNA_VULKAN_TEST_VALIDATOR spirv-val HINTS ${PINNA_VULKAN_TOOLS} $ENV{VULKAN_SDK} PATH_SUFFIXES bin)
 get_target_property(binaries pinna_vulkan PINNA_SPIRV)
