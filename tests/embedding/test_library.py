@@ -53,7 +53,8 @@ LAYERS_SEEN = {
     "backends/vulkan": "core compute backends/vulkan",
     "demo": "pinna",
 }
-LAYER_INCLUDE = re.compile(r'#include ["<](core|compute|audio|formats|models|engine|api|pinna|backends(?:/\w+)?)/')
+# Quoted includes only: Dear ImGui has a <backends/> of its own.
+LAYER_INCLUDE = re.compile(r'#include "(core|compute|audio|formats|models|engine|api|pinna|backends(?:/\w+)?)/')
 
 
 @pytest.mark.parametrize("folder", LAYERS_SEEN)
