@@ -32,7 +32,7 @@ struct Modifiers {
 };
 
 template <class Target, class Value>
-Apply set(Target& target, Value value) {
+Apply set(Target& target, const Value& value) {
   return [&target, value](const std::string&) { target = value; };
 }
 
