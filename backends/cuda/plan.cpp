@@ -18,7 +18,7 @@ void Plan::add(const Op& op) {
   }
 }
 
-const Tensor& Plan::early(const Tensor& tensor) {
+Tensor Plan::early(const Tensor& tensor) {
   if (tensor && is_being_written(tensor.buffer.get())) next_starts_early_ = false;
   return tensor;
 }

@@ -51,7 +51,7 @@ class Plan {
   }
 
   // The next launch reads this before it awaits the earlier ones. If they write it, the launch starts after them.
-  const Tensor& early(const Tensor& tensor);
+  Tensor early(const Tensor& tensor);
   // Whether launches that may still be running write the resource.
   bool is_being_written(const Resource* resource) const { return written_.contains(resource); }
 

@@ -37,24 +37,23 @@ struct HopperTile {
   int64_t rows() const { return warpgroups * warpgroup_rows; }
 };
 
-double estimated_cycles(const Gpu& gpu, const LinearArguments& linear, HopperTile tile) {
+int64_t estimated_cycles(const Gpu& gpu, const LinearArguments& linear, HopperTile tile) {
   constexpr int64_t multiplies_per_cycle = 2048;
   constexpr int64_t bytes_per_cycle = 56;  // into one multiprocessor
   const int64_t tiles = ceil_div(linear.epilogue.rows, tile.rows()) * ceil_div(linear.epilogue.cols, tile.cols);
   const int64_t step = std::max(tile.rows() * tile.cols * depth_step / multiplies_per_cycle,
                                 (tile.rows() + tile.cols) * step_bytes / bytes_per_cycle);
   const int64_t epilogue = 500 + tile.rows() * tile.cols / 16;
-  return static_cast<double>(ceil_div(tiles, gpu.multiprocessors) *
-                             (linear.weights.values.stride / depth_step * step + epilogue));
+  return ceil_div(tiles, gpu.multiprocessors) * (linear.weights.values.stride / depth_step * step + epilogue);
 }
 
 HopperTile best_hopper_tile(const Gpu& gpu, const LinearArguments& linear) {
   const bool floats = linear.epilogue.out.type == Element::f32;
   HopperTile best;
-  double least = std::numeric_limits<double>::infinity();
+  int64_t least = std::numeric_limits<int64_t>::max();
   for (const int64_t cols : floats ? std::vector<int64_t>{48, 80, 128} : std::vector<int64_t>{64, 144, 176, 192, 240}) {
     for (const int64_t warpgroups : {1, 2}) {
-      const double cycles = estimated_cycles(gpu, linear, {warpgroups, cols});
+      const int64_t cycles = estimated_cycles(gpu, linear, {warpgroups, cols});
       if (cycles < least) std::tie(least, best) = std::pair(cycles, HopperTile{warpgroups, cols});
     }
   }
@@ -120,8 +119,7 @@ void add_mma_product(Plan& plan, const LinearArguments& linear) {
   const auto grid_of = [&](const MmaTile& tile) {
     return Extent{ceil_div(linear.epilogue.rows, tile.rows), ceil_div(linear.epilogue.cols, tile.cols)};
   };
-  const bool turing = plan.gpu.set == KernelSet::turing;
-  MmaTile tile = turing ? MmaTile{128, 128, 256, 2} : MmaTile{128, 128, 128, 3};
+  MmaTile tile = plan.gpu.set == KernelSet::turing ? MmaTile{128, 128, 256, 2} : MmaTile{128, 128, 128, 3};
   if (const Extent grid = grid_of(tile); 4 * grid.x * grid.y < 3 * plan.gpu.multiprocessors) tile = {64, 64, 128, 4};
   plan.launch({"linear_mma", concat("linear_mma_", tile.rows, "x", tile.cols)},
               {grid_of(tile), {tile.threads}, tile.stages * (tile.rows + tile.cols) * step_bytes}, linear);
