@@ -61,7 +61,9 @@ void DevicePool::use_device(const DeviceChoice& choice, const Use& use, Listener
   const auto backend = std::ranges::find(backends_, *choice.backend, &Backend::id);
   try {
     if (backend == backends_.end()) fail(ErrorCode::unavailable, "the engine was made without it");
-    use(open(*backend, named_device(*backend, choice.index), choice.kernel_set, caller));
+    const DeviceInfo info = named_device(*backend, choice.index);
+    use(choice.kernel_set.empty() ? open_working(*backend, info, listener, caller)
+                                  : open(*backend, info, choice.kernel_set, caller));
   } catch (const Error& error) {
     if (!blames_device(error)) throw;
     fail(error.code(), "the ", name_of(*choice.backend), " back end cannot be used: ", error.what());
@@ -79,7 +81,7 @@ void DevicePool::use_any(const Use& use, Listener& listener, const Caller& calle
     for (const DeviceInfo& info : devices) {
       try {
         if (info.kind == DeviceKind::software_gpu) fail(ErrorCode::unavailable, "it is software, slower than the CPU");
-        use(open(backend, info, "", caller));
+        use(open_working(backend, info, listener, caller));
         return;
       } catch (const Error& error) {
         if (!blames_device(error) || info.kind == DeviceKind::cpu) throw;
@@ -90,10 +92,23 @@ void DevicePool::use_any(const Use& use, Listener& listener, const Caller& calle
   fail(ErrorCode::unavailable, "no back end can run here");
 }
 
-std::shared_ptr<DeviceQueue> DevicePool::open(const Backend& backend, const DeviceInfo& info, std::string kernel_set,
-                                              const Caller& caller) {
-  if (kernel_set.empty() && !info.kernel_sets.empty()) kernel_set = info.kernel_sets.front();
-  if (!kernel_set.empty() && std::ranges::find(info.kernel_sets, kernel_set) == info.kernel_sets.end()) {
+// A driver that gets its newest features wrong may still run the plainer kernels.
+std::shared_ptr<DeviceQueue> DevicePool::open_working(const Backend& backend, const DeviceInfo& info,
+                                                      Listener& listener, const Caller& caller) {
+  for (size_t index = 0;; ++index) {
+    try {
+      return open(backend, info, info.kernel_sets.at(index), caller);
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::device || index + 1 == info.kernel_sets.size()) throw;
+      listener.on_warning(
+          concat("not using the ", info.kernel_sets[index], " kernels on ", info.name, ": ", error.what()));
+    }
+  }
+}
+
+std::shared_ptr<DeviceQueue> DevicePool::open(const Backend& backend, const DeviceInfo& info,
+                                              const std::string& kernel_set, const Caller& caller) {
+  if (std::ranges::find(info.kernel_sets, kernel_set) == info.kernel_sets.end()) {
     fail(ErrorCode::unavailable, info.name, " has no kernel set \"", kernel_set,
          "\", only: ", join(info.kernel_sets, " "));
   }

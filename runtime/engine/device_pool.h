@@ -30,7 +30,9 @@ class DevicePool {
 
  private:
   void use_any(const Use& use, Listener& listener, const Caller& caller);
-  std::shared_ptr<DeviceQueue> open(const Backend& backend, const DeviceInfo& info, std::string kernel_set,
+  std::shared_ptr<DeviceQueue> open_working(const Backend& backend, const DeviceInfo& info, Listener& listener,
+                                            const Caller& caller);
+  std::shared_ptr<DeviceQueue> open(const Backend& backend, const DeviceInfo& info, const std::string& kernel_set,
                                     const Caller& caller);
 
   const std::vector<Backend> backends_;

@@ -107,13 +107,21 @@ TEST_CASE("auto takes the first device that works, and says why it passed over t
     reason = "self-test";
   }
   SUBCASE("weights") {
-    rig.cuda.allocations_left = 15;
+    rig.cuda.allocations_left = 25;
     reason = "out of memory";
   }
   const Report load = rig.load();
   CHECK(backend_of(load) == BackendId::vulkan);
   CHECK_MESSAGE(mentions(load.warnings, reason), load.warnings);
   CHECK(!rig.finish(rig.start()).tokens.empty());
+}
+
+TEST_CASE("a GPU whose best kernels fail runs its next ones") {
+  Rig rig;
+  rig.cuda.fancy_kernels_fail = true;
+  const Report load = rig.load();
+  CHECK(backend_of(load) == BackendId::cuda);
+  CHECK(load.warnings == "not using the fancy kernels on Faulty: a shader did not compile\n");
 }
 
 TEST_CASE("software Vulkan runs only when named, and a named back end never falls back") {

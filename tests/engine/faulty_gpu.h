@@ -10,6 +10,7 @@ namespace pinna::test {
 struct Faults {
   std::atomic<bool> no_driver = false;
   std::atomic<bool> fails_to_start = false;
+  std::atomic<bool> fancy_kernels_fail = false;
   std::atomic<bool> miscomputes = false;
   // Each counts down with every such call, and the one that finds it at 0 fails. Negative is never.
   std::atomic<int> allocations_left = -1;
@@ -69,9 +70,11 @@ inline Backend cpu_backend() { return all_backends().back(); }
 inline Backend faulty_gpu(BackendId id, DeviceKind kind, Faults& faults) {
   const auto list = [=, &faults]() -> std::vector<DeviceInfo> {
     if (faults.no_driver) fail(ErrorCode::unavailable, "there is no driver");
-    return {{.backend = id, .name = "Faulty", .kind = kind}};
+    return {{.backend = id, .name = "Faulty", .kind = kind, .kernel_sets = {"fancy", "plain"}}};
   };
-  const auto open = [&faults](const DeviceInfo& info, const DeviceOptions&) -> std::unique_ptr<Device> {
+  const auto open = [&faults](const DeviceInfo& info, const DeviceOptions& options) -> std::unique_ptr<Device> {
+    if (faults.fancy_kernels_fail && options.kernel_set == "fancy") fail(ErrorCode::device, "a shader did not compile");
+
     if (faults.fails_to_start) fail(ErrorCode::device, "the driver did not start");
     const Backend cpu = cpu_backend();
     return std::make_unique<FaultyDevice>(info, cpu.open(cpu.list_devices().front(), {.threads = 1}), faults);

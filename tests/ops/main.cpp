@@ -25,7 +25,7 @@ Sets of cases, in any combination:
   --huge             tensors of more than 2^31 elements, which take 7 GB
   --speech           a real model on real speech, against exact on the CPU
 Options:
-  --backend LIST     of cpu, cuda and vulkan (default: all that are present)
+  --backend LIST     of cpu, cuda and vulkan (default: all that are present, but for software Vulkan)
   --kernels LIST     kernel sets (default: all of each device; "default" is each device's first)
   --precision LIST   of exact, balanced and fast
   --require LIST     back ends that must run
@@ -97,9 +97,14 @@ Options parse(int argc, char** argv) {
   return options;
 }
 
-std::vector<DeviceInfo> devices_of(const Backend& backend) {
+// Software Vulkan comes with Mesa. It stands in for a GPU only if there is none, and its back end is named.
+std::vector<DeviceInfo> devices_of(const Backend& backend, bool named) {
   try {
-    return backend.list_devices();
+    std::vector<DeviceInfo> devices = backend.list_devices();
+    const auto software = [](const DeviceInfo& info) { return info.kind == DeviceKind::software_gpu; };
+    if (!named || !std::ranges::all_of(devices, software)) std::erase_if(devices, software);
+    return devices;
+
   } catch (const Error& error) {
     if (error.code() != ErrorCode::unavailable) throw;
     std::printf("%s is skipped: %s\n", name_of(backend.id), error.what());
@@ -107,18 +112,23 @@ std::vector<DeviceInfo> devices_of(const Backend& backend) {
   }
 }
 
-std::vector<Target> open_targets(const Options& options) {
+std::vector<Target> open_targets(const Options& options, bool& all_opened) {
   std::vector<Target> targets;
   for (const Backend& backend : all_backends()) {
     if (!options.backends.empty() && !lists(options.backends, name_of(backend.id))) continue;
-    for (const DeviceInfo& info : devices_of(backend)) {
+    for (const DeviceInfo& info : devices_of(backend, !options.backends.empty())) {
       for (const std::string& kernels : info.kernel_sets) {
         const bool is_default = kernels == info.kernel_sets.front() && lists(options.kernels, "default");
         if (!options.kernels.empty() && !lists(options.kernels, kernels) && !is_default) continue;
         const std::string name = concat(name_of(backend.id), info.index > 0 ? concat(info.index) : "", "/", kernels);
         std::printf("%s is %s\n", name.c_str(), info.name.c_str());
-        std::unique_ptr<Device> device = backend.open(info, {.threads = options.threads, .kernel_set = kernels});
-        targets.push_back({name, std::make_unique<DeviceQueue>(std::move(device), 0)});
+        try {
+          std::unique_ptr<Device> device = backend.open(info, {.threads = options.threads, .kernel_set = kernels});
+          targets.push_back({name, std::make_unique<DeviceQueue>(std::move(device), 0)});
+        } catch (const Error& error) {
+          std::printf("FAIL %s does not open: %s\n", name.c_str(), error.what());
+          all_opened = false;
+        }
       }
     }
   }
@@ -166,16 +176,17 @@ void run_large_cases(Suite& suite, DeviceQueue& baseline) {
 }
 
 int run(const Options& options) {
-  std::vector<Target> targets = open_targets(options);
+  bool all_opened = true;
+  std::vector<Target> targets = open_targets(options, all_opened);
   check_required(options.required, targets);
-  if (targets.empty()) return exit_skipped;
+  if (targets.empty()) return all_opened ? exit_skipped : EXIT_FAILURE;
   Suite suite(std::move(targets), options.suite);
   if (options.sets.empty() || options.sets.contains("ops")) run_default_cases(suite);
   if (options.sets.contains("large")) run_large_cases(suite, *open_baseline(options));
   if (options.sets.contains("huge")) run_huge_cases(suite);
   if (options.sets.contains("speech")) run_speech_cases(suite, *open_baseline(options), options.model, options.clips);
   suite.print_table();
-  return suite.failures() == 0 && suite.checks() > 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+  return all_opened && suite.failures() == 0 && suite.checks() > 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 }  // namespace
