@@ -17,7 +17,6 @@ add_subdirectory(backends)
 include(cmake/library.cmake)
 
 if(PINNA_PROGRAMS)
-  add_custom_target(pinna-programs) # what scripts/run builds
   add_subdirectory(demo)
 endif()
 

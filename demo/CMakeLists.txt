@@ -34,7 +34,6 @@ target_link_libraries(pinna_demo_common
 
 pinna_add_demo_library(cli pinna_demo_common)
 pinna_add_demo_program(pinna-cli pinna cli)
-add_dependencies(pinna-programs pinna-cli)
 
 file(GLOB parts CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(part ${parts})

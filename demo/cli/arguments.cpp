@@ -196,6 +196,12 @@ FlagGroup ignored_flags() {
       {"tdrz", "tinydiarize", ""},
       {"", "print-confidence", ""},
       {"", "carry-initial-prompt", ""},
+      {"", "suppress-regex", "REGEX"},
+      {"", "grammar", "GRAMMAR"},
+      {"", "grammar-rule", "RULE"},
+      {"", "grammar-penalty", "X"},
+      {"owts", "output-words", ""},
+      {"fp", "font-path", "FILE"},
       {"oved", "ov-e-device", "NAME"},
       {"vt", "vad-threshold", "X"},
       {"vp", "vad-speech-pad-ms", "MS"},
@@ -236,6 +242,12 @@ void apply(const Modifiers& modifiers, Arguments& to) {
   if (modifiers.no_fallback) to.decoding.temperature_step = 0;
   if (modifiers.reference)
     to.decoding.reference = modifiers.word_timestamps ? PINNA_REFERENCE : PINNA_REFERENCE_FIXED_SEEK;
+  if (to.decoding.detect_language_only != 0 && !to.formats.empty()) {
+    report("note", "-dl makes no transcript, so no file is written");
+    to.formats.clear();
+    to.output_names.clear();
+    to.output_folder.clear();
+  }
   const bool full_json = std::ranges::count(to.formats, Format::full_json) > 0;
   if (full_json) std::erase(to.formats, Format::json);  // both are NAME.json
   to.decoding.word_times = full_json || modifiers.word_timestamps || to.max_characters > 0;

@@ -54,11 +54,13 @@ class Encoding : public FileTask {
 
 bool run_encode(const Arguments& arguments) {
   require_an_input(arguments);
-  const std::vector<std::string> stems = plan_outputs(arguments, {npy_extension});
-  if (std::ranges::count(stems, "-") > 0) throw UsageError("frames cannot go to standard output: name a file with -of");
+  const std::vector<PlannedOutput> plan = plan_outputs(arguments, {npy_extension});
+  if (std::ranges::count(plan, "-", &PlannedOutput::stem) > 0)
+    throw UsageError("frames cannot go to standard output: name a file with -of");
   Session session(arguments);
   session.load_model();
-  return run_files(session, arguments, [&](size_t index) { return std::make_unique<Encoding>(session, stems[index]); });
+  return run_files(session, arguments,
+                   [&](size_t index) { return std::make_unique<Encoding>(session, plan[index].usable_stem()); });
 }
 
 }  // namespace pinna::demo

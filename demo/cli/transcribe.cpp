@@ -24,8 +24,8 @@ class Transcription : public FileTask {
       Output& output = outputs_.emplace_back(format);
       if (stem != "-") output.file.emplace(stem + extension(format));
     }
-    prints_text_ = stem != "-" || outputs_.empty();
-    if (prints_text_) outputs_.emplace_back(arguments.timestamps ? Format::timed_lines : Format::running_text);
+    if (stem != "-" || outputs_.empty())
+      outputs_.emplace_back(arguments.timestamps ? Format::timed_lines : Format::running_text);
     for (Output& output : outputs_) write(output, output.writer.head(info_));
   }
 
@@ -50,7 +50,7 @@ class Transcription : public FileTask {
   void finish() override {
     if (info_.no_speech) {
       session_.note(name_ + ": no speech");
-    } else if (arguments_.decoding.detect_language_only != 0 && prints_text_) {
+    } else if (arguments_.decoding.detect_language_only != 0) {
       unprinted += info_.language + "\n";
     }
     for (Output& output : outputs_) write(output, output.writer.tail(info_));
@@ -81,7 +81,6 @@ class Transcription : public FileTask {
   std::string name_;
   TranscriptInfo info_;
   std::list<Output> outputs_;
-  bool prints_text_ = true;
 };
 
 // A job without audio, so that a wrong option is reported once, before any file is touched.
@@ -102,13 +101,13 @@ bool run_transcribe(const Arguments& arguments) {
   std::vector<std::string> extensions;
   extensions.reserve(arguments.formats.size());
   for (const Format format : arguments.formats) extensions.emplace_back(extension(format));
-  const std::vector<std::string> stems = plan_outputs(arguments, extensions);
+  const std::vector<PlannedOutput> plan = plan_outputs(arguments, extensions);
 
   Session session(arguments);
   session.load_model();
   check_options(session);
   return run_files(session, arguments, [&](size_t index) {
-    return std::make_unique<Transcription>(session, arguments, arguments.operands[index], stems[index]);
+    return std::make_unique<Transcription>(session, arguments, arguments.operands[index], plan[index].usable_stem());
   });
 }
 

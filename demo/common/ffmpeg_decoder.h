@@ -34,10 +34,17 @@ class FfmpegDecoder {
   std::string damage() const;
 
  private:
+  // Runs FFmpeg, once the input has something to read.
+  bool start(int wait_ms);
   [[noreturn]] void fail_with_cause() const;
 
-  std::string name_;
-  ChildProcess process_;
+  std::string path_;
+  int32_t mono_rate_;
+  Descriptor source_;  // until FFmpeg starts
+  std::optional<ChildProcess> process_;
+  bool piped_ = false;
+  bool states_length_ = false;
+  bool gave_frames_ = false;
   std::string unread_;
   std::optional<AudioFormat> format_;
 };

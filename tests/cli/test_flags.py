@@ -47,6 +47,12 @@ def test_every_other_flag_of_whisper_cli_is_taken() -> None:
     assert result.stderr.count("is ignored") == 8
 
 
+def test_whisper_clis_grammar_and_karaoke_flags_are_taken() -> None:
+    flags = "--suppress-regex x --grammar a.gbnf --grammar-rule root --grammar-penalty 50 -owts -fp a.ttf"
+    result = transcribe(*flags.split(), "-nt", CARD)
+    assert (result.returncode, plain(result.stdout), result.stderr.count("is ignored")) == (0, CARD_TEXT, 6)
+
+
 def test_offset_and_duration_keep_the_inputs_timeline() -> None:
     result = transcribe("-ot", 6900, "-d", 4100, "-oj", "-of", "-", SAMPLE)
     segments = json.loads(result.stdout)["transcription"]
@@ -57,6 +63,14 @@ def test_offset_and_duration_keep_the_inputs_timeline() -> None:
 
 def test_detect_language_prints_only_that() -> None:
     assert pinna(*ON_TINY, "-dl", SAMPLE).stdout == "en\n"
+
+
+def test_detect_language_leaves_a_transcript_alone(tmp_path: Path) -> None:
+    (tmp_path / "a.txt").write_text("old")
+    result = pinna(*ON_TINY, "-dl", "-otxt", "-osrt", "-of", tmp_path / "a", SAMPLE)
+    assert (result.returncode, result.stdout) == (0, "en\n")
+    assert "no file is written" in result.stderr
+    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("a.txt", "old")]
 
 
 @pytest.mark.parametrize(

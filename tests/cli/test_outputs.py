@@ -100,9 +100,24 @@ def test_batch_gives_the_words() -> None:
 
 def test_two_inputs_never_share_an_output(tmp_path: Path) -> None:
     other = shutil.copy(SPEECH / "cards/001.wav", tmp_path / CARD.name)
-    assert_refused(transcribe(CARD, other, "-otxt", "--output-dir", tmp_path), "003.wav.txt", CARD, other)
     assert_refused(transcribe(CARD, other, "-otxt", "-of", "same", "-of", "./same", cwd=tmp_path), "same.txt")
     assert os.listdir(tmp_path) == [CARD.name]
+    result = transcribe(CARD, other, "-otxt", "--output-dir", tmp_path)
+    assert result.returncode == 1
+    assert f"both the output for {CARD} and the output for {other}" in result.stderr
+    assert plain((tmp_path / "003.wav.txt").read_text()) == CARD_TEXT
+
+
+def test_an_input_whose_output_is_blocked_stops_no_other(tmp_path: Path) -> None:
+    for name in ("done.wav", "blocked.wav", "new.wav"):
+        shutil.copy(CARD, tmp_path / name)
+    (tmp_path / "done.wav.txt").write_text("old")
+    (tmp_path / "blocked.wav.txt").mkdir()
+    result = transcribe("-otxt", "done.wav", "done.wav.txt", "blocked.wav", "new.wav", cwd=tmp_path)
+    assert result.returncode == 1
+    assert re.search(r"output for done\.wav.*cannot write blocked\.wav\.txt.*3 of 4", result.stderr, re.DOTALL)
+    assert (tmp_path / "done.wav.txt").read_text() == "old"
+    assert plain((tmp_path / "new.wav.txt").read_text()) == CARD_TEXT
 
 
 def test_an_output_never_replaces_an_input(tmp_path: Path) -> None:
@@ -115,7 +130,8 @@ def test_an_output_that_cannot_be_written_is_refused_before_the_model_is_looked_
     (tmp_path / "file").touch()
     (tmp_path / "taken.txt").mkdir()
     for flags in (["-of", tmp_path / "missing/a"], ["-of", tmp_path / "taken"], ["--output-dir", tmp_path / "file/a"]):
-        assert_refused(transcribe(CARD, "-otxt", "-m", "none-such", *flags), "cannot", flags[1])
+        for inputs in ([CARD], [CARD, SAMPLE]):
+            assert_refused(transcribe(*inputs, "-otxt", "-m", "none-such", *flags), "cannot", flags[1])
     assert sorted(os.listdir(tmp_path)) == ["file", "taken.txt"]
 
 
