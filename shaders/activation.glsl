@@ -15,7 +15,8 @@ float gaussian(float x) { return exp2(-0.5 * LOG2_E * x * x); }
 // The normal distribution function by Abramowitz and Stegun's 26.2.17, within 7.5e-8.
 float normal_step(float x) {
   const float t = 1.0 / fma(0.2316419, abs(x), 1.0);
-  const float series = fma(fma(fma(fma(0.5307027145, t, -0.7265760135), t, 0.7107068705), t, -0.142248368), t, 0.127414796);
+  const float series =
+      fma(fma(fma(fma(0.5307027145, t, -0.7265760135), t, 0.7107068705), t, -0.142248368), t, 0.127414796);
   const float tail = series * t * gaussian(x);
   return mix(1.0 - tail, tail, x < 0.0);
 }

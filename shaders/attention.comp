@@ -50,7 +50,9 @@ void score_keys() {
   for (uint quad = 0; quad < HEAD_QUADS; ++quad) {
     [[unroll]] for (uint j = 0; j < OWN_KEYS; ++j) {
       const vec4 key = key_tile[j * LANES + own_lane()][quad];
-      [[unroll]] for (uint i = 0; i < OWN_QUERIES; ++i) scores[i][j] = add_products(scores[i][j], query_tile[own_query(i)][quad], key);
+      [[unroll]] for (uint i = 0; i < OWN_QUERIES; ++i) {
+        scores[i][j] = add_products(scores[i][j], query_tile[own_query(i)][quad], key);
+      }
     }
   }
 }
@@ -80,7 +82,9 @@ void add_values() {
   for (uint key = 0; key < TILE_KEYS; ++key) {
     [[unroll]] for (uint j = 0; j < OWN_QUADS; ++j) {
       const vec4 value = key_tile[key][j * LANES + own_lane()];
-      [[unroll]] for (uint i = 0; i < OWN_QUERIES; ++i) sums[i][j] = fma(vec4(weight_tile[key][own_query(i)]), value, sums[i][j]);
+      [[unroll]] for (uint i = 0; i < OWN_QUERIES; ++i) {
+        sums[i][j] = fma(vec4(weight_tile[key][own_query(i)]), value, sums[i][j]);
+      }
     }
   }
 }
@@ -108,6 +112,8 @@ void main() {
   }
   [[unroll]] for (uint i = 0; i < OWN_QUERIES; ++i) {
     const float total = sum_over(totals[i], LANES);
-    [[unroll]] for (uint j = 0; j < OWN_QUADS; ++j) store_result(tile, own_query(i), (j * LANES + own_lane()) * 4, sums[i][j] / total);
+    [[unroll]] for (uint j = 0; j < OWN_QUADS; ++j) {
+      store_result(tile, own_query(i), (j * LANES + own_lane()) * 4, sums[i][j] / total);
+    }
   }
 }

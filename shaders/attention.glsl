@@ -36,16 +36,21 @@ Tile own_tile() {
   const uint tiles = ceil_div(op.queries, TILE_QUERIES);
   const uint first_query = group_index() % tiles * TILE_QUERIES;
   const uint head = group_index() / tiles;
-  return Tile(first_query, head % op.heads * HEAD_SIZE, head / op.heads, min(op.keys, first_query + TILE_QUERIES + op.lookahead));
+  return Tile(first_query, head % op.heads * HEAD_SIZE, head / op.heads,
+              min(op.keys, first_query + TILE_QUERIES + op.lookahead));
 }
 
 // Rows past the end repeat the last.
-uint query_row(Tile tile, uint query) { return tile.sequence * op.queries + min(tile.first_query + query, op.queries - 1); }
+uint query_row(Tile tile, uint query) {
+  return tile.sequence * op.queries + min(tile.first_query + query, op.queries - 1);
+}
 uint key_row(Tile tile, uint key) { return tile.sequence * op.keys + min(key, op.keys - 1); }
 
 uint last_key_of(Tile tile, uint query) { return min(op.keys - 1, tile.first_query + query + op.lookahead); }
 uint width() { return op.heads * HEAD_SIZE; }
 
 void store_result(Tile tile, uint query, uint column, vec4 quad) {
-  if (tile.first_query + query < op.queries) result_store4(query_row(tile, query), tile.first_column + column, width(), quad);
+  if (tile.first_query + query < op.queries) {
+    result_store4(query_row(tile, query), tile.first_column + column, width(), quad);
+  }
 }

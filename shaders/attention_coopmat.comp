@@ -35,7 +35,8 @@ uint own_start() { return own_first_query() * OWN_PITCH; }
 void share_queries(Tile tile) {
   for (uint i = gl_SubgroupInvocationID; i < MATRIX_ROWS * OCTETS; i += SUBGROUP) {
     const uint row = query_row(tile, own_first_query() + i / OCTETS);
-    own_tiles[own_start() + i / OCTETS * OWN_PITCH + i % OCTETS] = q_16_bytes[q_index(row, tile.first_column) / 8 + i % OCTETS];
+    own_tiles[own_start() + i / OCTETS * OWN_PITCH + i % OCTETS] =
+        q_16_bytes[q_index(row, tile.first_column) / 8 + i % OCTETS];
   }
   sync_subgroup();
 }
@@ -88,7 +89,8 @@ Sums take_matrix() {
 // For each of the scores from `first_key` on, how many keys past it its query sees.
 Sums keys_left_from(Tile tile, uint first_key) {
   for (uint quad = gl_SubgroupInvocationID; quad < MATRIX_ROWS * MATRIX_QUADS; quad += SUBGROUP) {
-    const int left = int(last_key_of(tile, own_first_query() + quad / MATRIX_QUADS) - first_key - quad % MATRIX_QUADS * 4);
+    const int left =
+        int(last_key_of(tile, own_first_query() + quad / MATRIX_QUADS) - first_key - quad % MATRIX_QUADS * 4);
     own_tiles[own_start() + quad] = floatBitsToUint(vec4(left - ivec4(0, 1, 2, 3)));
   }
   return take_matrix();
@@ -155,11 +157,15 @@ void main() {
     Sums scores[KEYS_ACROSS];
     [[unroll]] for (uint j = 0; j < KEYS_ACROSS; ++j) {
       scores[j] = minus_references;
-      [[unroll]] for (uint d = 0; d < HEAD_SIZE / MATRIX_DEPTH; ++d) scores[j] = coopMatMulAdd(queries[d], keys_at(j, d), scores[j]);
+      [[unroll]] for (uint d = 0; d < HEAD_SIZE / MATRIX_DEPTH; ++d) {
+        scores[j] = coopMatMulAdd(queries[d], keys_at(j, d), scores[j]);
+      }
     }
     if (first_key + TILE_KEYS - 1 > last_key_of(tile, 0)) {
       const Sums keys_left = keys_left_from(tile, first_key);
-      [[unroll]] for (uint j = 0; j < KEYS_ACROSS; ++j) scores[j] = hide_unseen(scores[j], keys_left, j * MATRIX_COLUMNS);
+      [[unroll]] for (uint j = 0; j < KEYS_ACROSS; ++j) {
+        scores[j] = hide_unseen(scores[j], keys_left, j * MATRIX_COLUMNS);
+      }
     }
 
     Sums peaks = scores[0];
@@ -174,7 +180,8 @@ void main() {
     }
 
     [[unroll]] for (uint j = 0; j < KEYS_ACROSS; ++j) {
-      coopMatStore(HalfSums(powers_of_two(scores[j] * scale)), own_tiles, own_start() + j * MATRIX_COLUMNS / 8, OWN_PITCH, BY_ROWS);
+      coopMatStore(HalfSums(powers_of_two(scores[j] * scale)), own_tiles, own_start() + j * MATRIX_COLUMNS / 8,
+                   OWN_PITCH, BY_ROWS);
     }
     sync_subgroup();
     [[unroll]] for (uint d = 0; d < TILE_KEYS / MATRIX_DEPTH; ++d) {

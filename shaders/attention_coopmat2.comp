@@ -44,7 +44,8 @@ float weight_of(const in uint row, const in uint column, const in float score, c
   return exp2(fma(score, scale, -peak * scale));
 }
 
-float if_seen(const in uint row, const in uint column, const in float score, const in uint first_query, const in uint first_key) {
+float if_seen(const in uint row, const in uint column, const in float score, const in uint first_query,
+              const in uint first_key) {
   return first_key + column <= min(op.keys - 1, first_query + row + op.lookahead) ? score : MINUS_INFINITY;
 }
 
@@ -68,13 +69,16 @@ Scores weigh(Scores scores) {
   return scores;
 }
 
-#define TAKE_KEYS(layout_of, hides) \
-  coopMatLoadTensorNV(keys, k_16_bytes, k_index(key_row(tile, 0), tile.first_column) / 8, \
-      sliceTensorLayoutNV(layout_of(op.keys, HEAD_SIZE, op.views[1].stride), first_key, TILE_KEYS, 0, HEAD_SIZE), TRANSPOSED); \
-  Scores scores = coopMatMulAdd(queries, keys, Scores(0.0)); \
-  if (hides) coopMatPerElementNV(scores, scores, if_seen, tile.first_query, first_key); \
-  scores = weigh(scores); \
-  coopMatLoadTensorNV(values, v_16_bytes, v_index(key_row(tile, 0), tile.first_column) / 8, \
+#define TAKE_KEYS(layout_of, hides)                                                                                \
+  coopMatLoadTensorNV(                                                                                             \
+      keys, k_16_bytes, k_index(key_row(tile, 0), tile.first_column) / 8,                                          \
+      sliceTensorLayoutNV(layout_of(op.keys, HEAD_SIZE, op.views[1].stride), first_key, TILE_KEYS, 0, HEAD_SIZE),  \
+      TRANSPOSED);                                                                                                 \
+  Scores scores = coopMatMulAdd(queries, keys, Scores(0.0));                                                       \
+  if (hides) coopMatPerElementNV(scores, scores, if_seen, tile.first_query, first_key);                            \
+  scores = weigh(scores);                                                                                          \
+  coopMatLoadTensorNV(                                                                                             \
+      values, v_16_bytes, v_index(key_row(tile, 0), tile.first_column) / 8,                                        \
       sliceTensorLayoutNV(layout_of(op.keys, HEAD_SIZE, op.views[2].stride), first_key, TILE_KEYS, 0, HEAD_SIZE)); \
   sums = coopMatMulAdd(Matrix(float16_t, TILE_QUERIES, TILE_KEYS, A)(scores), values, sums)
 
@@ -82,7 +86,8 @@ void main() {
   const Tile tile = own_tile();
   const uint own_queries = op.queries - tile.first_query;
   coopMatLoadTensorNV(queries, q_16_bytes, q_index(query_row(tile, 0), tile.first_column) / 8,
-                      sliceTensorLayoutNV(clamped_layout_of(own_queries, HEAD_SIZE, op.views[0].stride), 0, TILE_QUERIES, 0, HEAD_SIZE));
+                      sliceTensorLayoutNV(clamped_layout_of(own_queries, HEAD_SIZE, op.views[0].stride), 0,
+                                          TILE_QUERIES, 0, HEAD_SIZE));
   peaks = Scores(-1e30);
   totals = Scores(0.0);
   sums = Sums(0.0);
@@ -91,10 +96,9 @@ void main() {
   [[dont_unroll]] for (; first_key + TILE_KEYS - 1 <= last_key_of(tile, 0); first_key += TILE_KEYS) {
     TAKE_KEYS(layout_of, false);
   }
-  [[dont_unroll]] for (; first_key < tile.key_end; first_key += TILE_KEYS) {
-    TAKE_KEYS(clamped_layout_of, true);
-  }
+  [[dont_unroll]] for (; first_key < tile.key_end; first_key += TILE_KEYS) { TAKE_KEYS(clamped_layout_of, true); }
   coopMatStoreTensorNV(Matrix(float16_t, TILE_QUERIES, HEAD_SIZE, Accumulator)(sums / widened(totals)), result_16_bytes,
                        result_index(query_row(tile, 0), tile.first_column) / 8,
-                       sliceTensorLayoutNV(clamped_layout_of(own_queries, HEAD_SIZE, op.views[3].stride), 0, TILE_QUERIES, 0, HEAD_SIZE));
+                       sliceTensorLayoutNV(clamped_layout_of(own_queries, HEAD_SIZE, op.views[3].stride), 0,
+                                           TILE_QUERIES, 0, HEAD_SIZE));
 }

@@ -95,10 +95,14 @@ void attend(uint row) {
     if (own_position(pass) > last_position) continue;
     const float weight = exp2(scores[pass] - peak);
     total += weight;
-    [[unroll]] for (uint part = 0; part < 2; ++part) sums[part] = fma(vec4(weight), quad_of(own_values[pass], part), sums[part]);
+    [[unroll]] for (uint part = 0; part < 2; ++part) {
+      sums[part] = fma(vec4(weight), quad_of(own_values[pass], part), sums[part]);
+    }
   }
   total = reduce_in_subgroup(total, LANES, TEAM, false);
-  [[unroll]] for (uint i = 0; i < 8; ++i) sums[i / 4][i % 4] = reduce_in_subgroup(sums[i / 4][i % 4], LANES, TEAM, false);
+  [[unroll]] for (uint i = 0; i < 8; ++i) {
+    sums[i / 4][i % 4] = reduce_in_subgroup(sums[i / 4][i % 4], LANES, TEAM, false);
+  }
   if (thread_index() % TEAM < LANES) {
     team_sums[row][thread_index() / TEAM][2 * lane] = sums[0];
     team_sums[row][thread_index() / TEAM][2 * lane + 1] = sums[1];

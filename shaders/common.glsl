@@ -46,4 +46,6 @@ float sum_of(vec4 quad) { return (quad.x + quad.y) + (quad.z + quad.w); }
 float max_of(vec4 quad) { return max(max(quad.x, quad.y), max(quad.z, quad.w)); }
 
 // Adds the products in order, so that the sum's bits do not depend on how a kernel is tiled.
-float add_products(float sum, vec4 a, vec4 b) { return fma(a.w, b.w, fma(a.z, b.z, fma(a.y, b.y, fma(a.x, b.x, sum)))); }
+float add_products(float sum, vec4 a, vec4 b) {
+  return fma(a.w, b.w, fma(a.z, b.z, fma(a.y, b.y, fma(a.x, b.x, sum))));
+}

@@ -74,7 +74,8 @@ float gumbel_noise(uint stream, uint id) {
 // The thread's ids of a chunk, with the logits of the banned ones at minus infinity.
 void load_picks(uint chunk, out Pick picks[OWN_IDS]) {
   const bool rising = chunk >= op.other_chunks;
-  const uint first = rising ? op.first_rising + (chunk - op.other_chunks) * OWN_IDS * THREADS : chunk * OWN_IDS * THREADS;
+  const uint first =
+      rising ? op.first_rising + (chunk - op.other_chunks) * OWN_IDS * THREADS : chunk * OWN_IDS * THREADS;
   const uint phase = rows_int(row, ROW_PHASE);
   const int lowest = rising ? rows_int(row, ROW_LAST_RISING) + phases_int(phase, PHASE_MIN_RISE) : 0;
   const int highest = rising ? min(rows_int(row, ROW_MAX_RISING), int(op.vocabulary) - 1) : int(op.first_rising) - 1;
@@ -139,6 +140,14 @@ vec2 merge_weights(uint first_chunk, uint end_chunk) {
   return vec2(peak, sum_over(own.y * exp(own.x - peak), THREADS));
 }
 
+void write_candidate(uint place, Pick pick, vec2 weights) {
+  const float logprob = pick.id == float(NO_TOKEN) ? MINUS_INFINITY : pick.logit - weights.x - log(weights.y);
+  const uint start = candidates_index(row, place * CANDIDATE_WORDS);
+  candidates_words[start + CANDIDATE_TOKEN] = int(pick.id);
+  candidates_words[start + CANDIDATE_LOGPROB] = floatBitsToUint(logprob);
+  candidates_words[start + CANDIDATE_BONUS] = floatBitsToUint(pick.bonus);
+}
+
 void merge_notes() {
   const vec2 other = merge_weights(0, op.other_chunks), rising = merge_weights(op.other_chunks, op.chunks);
   const bool rising_wins = rising.y > 0.0 && rising.x + log(rising.y) > other.x;
@@ -152,12 +161,7 @@ void merge_notes() {
       const vec4 note = read_note(i / op.wanted, 1 + i % op.wanted);
       consider(best, Pick(note.x, note.y, note.z, note.w), previous);
     }
-    if (!elect(best, previous)) continue;
-    const float logprob = best.id == float(NO_TOKEN) ? MINUS_INFINITY : best.logit - left.x - log(left.y);
-    const uint start = candidates_index(row, place * CANDIDATE_WORDS);
-    candidates_words[start + CANDIDATE_TOKEN] = int(best.id);
-    candidates_words[start + CANDIDATE_LOGPROB] = floatBitsToUint(logprob);
-    candidates_words[start + CANDIDATE_BONUS] = floatBitsToUint(best.bonus);
+    if (elect(best, previous)) write_candidate(place, best, left);
   }
 }
 

@@ -69,7 +69,8 @@ void main() {
   }
   const float mean = sum_over(own.count * own.mean, LANES) / op.columns;
   const float gap = own.mean - mean;
-  const float inverse_deviation = inversesqrt(sum_over(own.squares + own.count * gap * gap, LANES) / op.columns + op.epsilon);
+  const float inverse_deviation =
+      inversesqrt(sum_over(own.squares + own.count * gap * gap, LANES) / op.columns + op.epsilon);
   if (own_row() >= op.rows) return;
 
   if (mean_format != ABSENT && own_lane() == 0) mean_store(row, 0, mean);

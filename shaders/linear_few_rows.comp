@@ -29,7 +29,8 @@ Octet zero_past_end(Octet octet, uint pass) {
 void fetch_columns(uint first_column) {
   [[unroll]] for (uint j = 0; j < PART_COLUMNS; ++j) {
     [[unroll]] for (uint pass = 0; pass < PASSES; ++pass) {
-      next_weights[j][pass] = fetch_weights(min(first_column + j, op.columns - 1), min(own_input(pass), (op.inputs - 1) & ~7u));
+      next_weights[j][pass] =
+          fetch_weights(min(first_column + j, op.columns - 1), min(own_input(pass), (op.inputs - 1) & ~7u));
     }
   }
 }
@@ -72,7 +73,8 @@ void normalise_rows() {
     const float inverse_deviation = inversesqrt(means[i] + op.epsilon);
     [[unroll]] for (uint pass = 0; pass < PASSES; ++pass) {
       x[i][pass] = zero_past_end(Octet(fma(x[i][pass].low * inverse_deviation, weight[pass].low, bias[pass].low),
-                                       fma(x[i][pass].high * inverse_deviation, weight[pass].high, bias[pass].high)), pass);
+                                       fma(x[i][pass].high * inverse_deviation, weight[pass].high, bias[pass].high)),
+                                 pass);
     }
   }
 }

@@ -12,7 +12,9 @@ const uint ROUND_COLUMNS = LANES * QUADS * 4;
 uint own_row() { return group_index() * (THREADS / LANES) + thread_index() / LANES; }
 uint own_lane() { return thread_index() % LANES; }
 uint round_count(uint shift) { return ONE_ROUND ? 1 : ceil_div(op.columns + shift, ROUND_COLUMNS); }
-uint column_of(uint round, uint quad, uint shift) { return round * ROUND_COLUMNS + (quad * LANES + own_lane()) * 4 - shift; }
+uint column_of(uint round, uint quad, uint shift) {
+  return round * ROUND_COLUMNS + (quad * LANES + own_lane()) * 4 - shift;
+}
 
 vec4 in_row_or(vec4 quad, uint column, float otherwise) {
   return FULL ? quad : inside_or(quad, column, op.columns, otherwise);

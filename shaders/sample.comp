@@ -38,7 +38,8 @@ int state[ROW_WORDS];
 
 Candidate read_candidate(uint row, uint place) {
   const uint start = place * CANDIDATE_WORDS;
-  return Candidate(candidates_int(row, start + CANDIDATE_TOKEN), intBitsToFloat(candidates_int(row, start + CANDIDATE_LOGPROB)),
+  return Candidate(candidates_int(row, start + CANDIDATE_TOKEN),
+                   intBitsToFloat(candidates_int(row, start + CANDIDATE_LOGPROB)),
                    intBitsToFloat(candidates_int(row, start + CANDIDATE_BONUS)));
 }
 
@@ -50,7 +51,9 @@ float total_of(int score, Candidate candidate) {
 void write_choice(uint row, Candidate chosen, uint parent, float end_logprob, float end_score) {
   const uint words[CHOICE_WORDS] = {chosen.token, floatBitsToUint(chosen.logprob), parent, floatBitsToUint(end_logprob),
                                     floatBitsToUint(end_score)};
-  [[unroll]] for (uint i = 0; i < CHOICE_WORDS; ++i) choices_words[choices_index(row, state[ROW_STEP] * CHOICE_WORDS + i)] = words[i];
+  [[unroll]] for (uint i = 0; i < CHOICE_WORDS; ++i) {
+    choices_words[choices_index(row, state[ROW_STEP] * CHOICE_WORDS + i)] = words[i];
+  }
   ++state[ROW_STEP];
 }
 
@@ -77,7 +80,8 @@ void sample_row(uint row) {
   if (state[ROW_TEXT_SLOT] == NO_SLOT) return;
   write_choice(row, chosen, 0, MINUS_INFINITY, MINUS_INFINITY);
   state[ROW_SCORE] = floatBitsToInt(total_of(state[ROW_SCORE], chosen));
-  const bool done = chosen.token == int(op.end_token) || chosen.token == NO_TOKEN || state[ROW_POSITION] >= state[ROW_LAST_POSITION];
+  const bool done =
+      chosen.token == int(op.end_token) || chosen.token == NO_TOKEN || state[ROW_POSITION] >= state[ROW_LAST_POSITION];
   if (!done) {
     follow_token(chosen.token);
     feed_token(chosen.token);
@@ -103,7 +107,9 @@ void place_candidate(uint own) {
 uint parent_of(uint beam) { return kept[beam] == NONE ? 0 : kept[beam] / ROW_CANDIDATES; }
 
 void continue_beam(uint first_row, uint beam) {
-  [[unroll]] for (uint i = 0; i < ROW_WORDS; ++i) state[i] = group_rows[i == ROW_TEXT_SLOT || i == ROW_SEED ? beam : parent_of(beam)][i];
+  [[unroll]] for (uint i = 0; i < ROW_WORDS; ++i) {
+    state[i] = group_rows[i == ROW_TEXT_SLOT || i == ROW_SEED ? beam : parent_of(beam)][i];
+  }
   Candidate chosen = Candidate(int(op.end_token), MINUS_INFINITY, 0.0);
   state[ROW_SCORE] = floatBitsToInt(MINUS_INFINITY);
   if (kept[beam] != NONE) {
@@ -129,7 +135,9 @@ void inherit_ancestry(uint first_row, uint position) {
 // The workgroup has a thread for each word of the group's rows, and so for each candidate.
 void select_beams(uint first_row) {
   const uint own = thread_index();
-  if (own < BEAMS * ROW_WORDS) group_rows[own / ROW_WORDS][own % ROW_WORDS] = rows_int(first_row + own / ROW_WORDS, own % ROW_WORDS);
+  if (own < BEAMS * ROW_WORDS) {
+    group_rows[own / ROW_WORDS][own % ROW_WORDS] = rows_int(first_row + own / ROW_WORDS, own % ROW_WORDS);
+  }
   if (own < BEAMS) kept[own] = ended[own] = NONE;
   if (own < GROUP_CANDIDATES) {
     const uint row = first_row + own / ROW_CANDIDATES;
@@ -140,7 +148,9 @@ void select_beams(uint first_row) {
   if (group_rows[0][ROW_TEXT_SLOT] == NO_SLOT) return;
   if (own < GROUP_CANDIDATES) place_candidate(own);
   barrier();
-  for (uint position = own; position <= group_rows[0][ROW_POSITION]; position += THREADS) inherit_ancestry(first_row, position);
+  for (uint position = own; position <= group_rows[0][ROW_POSITION]; position += THREADS) {
+    inherit_ancestry(first_row, position);
+  }
   if (own < BEAMS) continue_beam(first_row, own);
 }
 

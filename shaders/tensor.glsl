@@ -52,13 +52,13 @@ uvec2 shift_pairs(uvec2 low, uvec2 high, uint phase) {
 }
 
 // A binding as words, with name_format, name_index(row, column) and name_int(row, column).
-#define TABLE(slot, name, access) \
-  layout(constant_id = slot) const uint name##_format = ABSENT; \
-  layout(binding = slot) access buffer name##_binding { uint name##_words[]; }; \
+#define TABLE(slot, name, access)                                                                                   \
+  layout(constant_id = slot) const uint name##_format = ABSENT;                                                     \
+  layout(binding = slot) access buffer name##_binding { uint name##_words[]; };                                     \
   uint name##_index(uint row, uint column) { return op.views[slot].offset + row * op.views[slot].stride + column; } \
   int name##_int(uint row, uint column) { return int(name##_words[name##_index(row, column)]); }
 
-#define VECTOR_VIEWS(slot, name, access) \
+#define VECTOR_VIEWS(slot, name, access)                                        \
   layout(binding = slot) access buffer name##_by_8 { uvec2 name##_8_bytes[]; }; \
   layout(binding = slot) access buffer name##_by_16 { uvec4 name##_16_bytes[]; };
 
@@ -66,26 +66,26 @@ uvec2 shift_pairs(uvec2 low, uvec2 high, uint phase) {
 #define SHIFT_OF(name, row) ((name##_format & WHOLE) != 0 ? 0 : name##_index(row, 0) % 4)
 
 // Adds name_load(row, column) and name_load4(row, column, columns).
-#define LOADED(slot, name, access) \
-  TABLE(slot, name, access) \
-  VECTOR_VIEWS(slot, name, access) \
-  float name##_load(uint row, uint column) { \
-    const uint index = name##_index(row, column); \
-    if (!is_16_bit(name##_format)) return uintBitsToFloat(name##_words[index]); \
-    return unpack_pair(name##_format, name##_words[index / 2] >> (index % 2 * 16)).x; \
-  } \
-  vec4 name##_load4(uint row, uint column, uint columns) { \
-    if (name##_format == ABSENT) return vec4(0); \
-    const uint index = name##_index(row, column), last = name##_index(row, columns - 1); \
-    const uint low = min(index, last) / 4, high = min(index + 3, last) / 4; \
-    if (is_16_bit(name##_format)) { \
-      uvec2 pairs = name##_8_bytes[low]; \
+#define LOADED(slot, name, access)                                                                  \
+  TABLE(slot, name, access)                                                                         \
+  VECTOR_VIEWS(slot, name, access)                                                                  \
+  float name##_load(uint row, uint column) {                                                        \
+    const uint index = name##_index(row, column);                                                   \
+    if (!is_16_bit(name##_format)) return uintBitsToFloat(name##_words[index]);                     \
+    return unpack_pair(name##_format, name##_words[index / 2] >> (index % 2 * 16)).x;               \
+  }                                                                                                 \
+  vec4 name##_load4(uint row, uint column, uint columns) {                                          \
+    if (name##_format == ABSENT) return vec4(0);                                                    \
+    const uint index = name##_index(row, column), last = name##_index(row, columns - 1);            \
+    const uint low = min(index, last) / 4, high = min(index + 3, last) / 4;                         \
+    if (is_16_bit(name##_format)) {                                                                 \
+      uvec2 pairs = name##_8_bytes[low];                                                            \
       if ((name##_format & IN_PHASE) == 0) pairs = shift_pairs(pairs, name##_8_bytes[high], index); \
-      return unpack_quad(name##_format, pairs); \
-    } \
-    uvec4 words = name##_16_bytes[low]; \
-    if ((name##_format & IN_PHASE) == 0) words = shift_words(words, name##_16_bytes[high], index); \
-    return uintBitsToFloat(words); \
+      return unpack_quad(name##_format, pairs);                                                     \
+    }                                                                                               \
+    uvec4 words = name##_16_bytes[low];                                                             \
+    if ((name##_format & IN_PHASE) == 0) words = shift_words(words, name##_16_bytes[high], index);  \
+    return uintBitsToFloat(words);                                                                  \
   }
 
 #define INPUT(slot, name) LOADED(slot, name, readonly)
@@ -94,30 +94,30 @@ uvec2 shift_pairs(uvec2 low, uvec2 high, uint phase) {
 
 // Adds name_store(row, column, value) and name_store4(row, column, columns, quad). Half a word is stored by atomics,
 // since the other half may be another thread's.
-#define OUTPUT(slot, name) \
-  TABLE(slot, name, ) \
-  VECTOR_VIEWS(slot, name, ) \
-  void name##_store(uint row, uint column, float value) { \
-    const uint index = name##_index(row, column), shift = index % 2 * 16; \
-    if (is_16_bit(name##_format)) { \
-      atomicAnd(name##_words[index / 2], 0xffff0000u >> shift); \
+#define OUTPUT(slot, name)                                                                  \
+  TABLE(slot, name, )                                                                       \
+  VECTOR_VIEWS(slot, name, )                                                                \
+  void name##_store(uint row, uint column, float value) {                                   \
+    const uint index = name##_index(row, column), shift = index % 2 * 16;                   \
+    if (is_16_bit(name##_format)) {                                                         \
+      atomicAnd(name##_words[index / 2], 0xffff0000u >> shift);                             \
       atomicOr(name##_words[index / 2], pack_pair(name##_format, vec2(value, 0)) << shift); \
-    } else { \
-      name##_words[index] = floatBitsToUint(value); \
-    } \
-  } \
-  void name##_store4(uint row, uint column, uint columns, vec4 quad) { \
-    const uint index = name##_index(row, column); \
-    const bool whole = (name##_format & WHOLE) != 0; \
-    if (column < columns && (whole || index % 4 == 0 && column + 3 < columns)) { \
-      if (is_16_bit(name##_format)) { \
-        name##_8_bytes[index / 4] = pack_quad(name##_format, quad); \
-      } else { \
-        name##_16_bytes[index / 4] = floatBitsToUint(quad); \
-      } \
-    } else if (!whole) { \
-      [[dont_unroll]] for (uint i = 0; i < 4; ++i, quad = quad.yzwx) { \
-        if (column + i < columns) name##_store(row, column + i, quad.x); \
-      } \
-    } \
+    } else {                                                                                \
+      name##_words[index] = floatBitsToUint(value);                                         \
+    }                                                                                       \
+  }                                                                                         \
+  void name##_store4(uint row, uint column, uint columns, vec4 quad) {                      \
+    const uint index = name##_index(row, column);                                           \
+    const bool whole = (name##_format & WHOLE) != 0;                                        \
+    if (column < columns && (whole || index % 4 == 0 && column + 3 < columns)) {            \
+      if (is_16_bit(name##_format)) {                                                       \
+        name##_8_bytes[index / 4] = pack_quad(name##_format, quad);                         \
+      } else {                                                                              \
+        name##_16_bytes[index / 4] = floatBitsToUint(quad);                                 \
+      }                                                                                     \
+    } else if (!whole) {                                                                    \
+      [[dont_unroll]] for (uint i = 0; i < 4; ++i, quad = quad.yzwx) {                      \
+        if (column + i < columns) name##_store(row, column + i, quad.x);                    \
+      }                                                                                     \
+    }                                                                                       \
   }

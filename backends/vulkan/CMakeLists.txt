@@ -1,7 +1,7 @@
 include(${PROJECT_SOURCE_DIR}/cmake/vulkan_tools.cmake)
 
 if(NOT PINNA_GLSLANG OR NOT PINNA_SPIRV_CROSS OR NOT PINNA_VULKAN_HEADERS)
-  message(STATUS "Pinna: no Vulkan back end, which needs glslang, spirv-cross and Vulkan's headers (scripts/setup-vulkan)")
+  message(STATUS "Pinna: no Vulkan back end, which needs glslang, spirv-cross and Vulkan's headers")
   return()
 endif()
 
@@ -43,7 +43,8 @@ endforeach()
 set(reflect ${PROJECT_SOURCE_DIR}/cmake/vulkan_reflect.cmake)
 list(JOIN shaders "," shader_list)
 add_custom_command(OUTPUT ${generated}/kernels.h ${generated}/kernels.cpp
-  COMMAND ${CMAKE_COMMAND} -DFOLDER=${generated} -DSHADERS=${shader_list} -DSPIRV_CROSS=${PINNA_SPIRV_CROSS} -P ${reflect}
+  COMMAND ${CMAKE_COMMAND} -DFOLDER=${generated} -DSHADERS=${shader_list} -DSPIRV_CROSS=${PINNA_SPIRV_CROSS}
+    -P ${reflect}
   DEPENDS ${binaries} ${reflect}
   VERBATIM)
 

@@ -8,6 +8,7 @@ namespace pinna::vulkan {
 namespace {
 
 constexpr uint32_t nvidia_vendor = 0x10de;
+constexpr uint32_t intel_vendor = 0x8086;
 // Keeps every index of a binding, and the workspaces that are sized by bindings, well within 32 bits.
 constexpr int64_t largest_binding = int64_t{1} << 30;
 constexpr uint32_t preferred_subgroup = 32;
@@ -61,7 +62,9 @@ void fix_subgroup_size(const Adapter& adapter, Limits& limits) {
       adapter, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_PROPERTIES);
   const bool can_choose = (sizes.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT) != 0;
   if (!can_choose) return;
-  limits.subgroup = std::clamp(preferred_subgroup, sizes.minSubgroupSize, sizes.maxSubgroupSize);
+  // Intel's subgroups share a fixed number of registers, which wide ones run out of.
+  const uint32_t wished = adapter.properties.vendorID == intel_vendor ? sizes.minSubgroupSize : preferred_subgroup;
+  limits.subgroup = std::clamp(wished, sizes.minSubgroupSize, sizes.maxSubgroupSize);
   limits.threads = std::min(limits.threads, limits.subgroup * sizes.maxComputeWorkgroupSubgroups);
 }
 
@@ -231,6 +234,7 @@ Limits Adapter::limits_of(const std::string& kernel_set) const {
     fail(ErrorCode::unavailable, info.name, " has no Vulkan kernel set named ", kernel_set);
   }
   Limits chosen = kernel_set == "minimum" ? Limits{} : limits;
+  chosen.short_kernels = info.kind == DeviceKind::software_gpu;
   if (kernel_set == "plain") chosen.matrices.reset();
   if (kernel_set == "plain" || kernel_set == "coopmat") chosen.workgroup_matrices = false;
   return chosen;

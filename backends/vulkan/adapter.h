@@ -27,6 +27,7 @@ struct Limits {
   int64_t groups = 65535;
   int64_t subgroup = 1;  // above 1 where pipelines can fix it
   bool packs_to_nearest = false;
+  bool short_kernels = false;  // a software device takes minutes to compile the long, unrolled ones
   std::optional<MatrixShape> matrices;
   bool workgroup_matrices = false;  // NVIDIA's, for workgroups of `workgroup_matrix_threads`
 };

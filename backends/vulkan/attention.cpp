@@ -44,7 +44,7 @@ std::optional<AttentionTiling> matrix_attention_tiling(const Recorder& recorder,
   constexpr int64_t subgroups = 4;
   const AttentionTiling tiling{.shader = &attention_coopmat_shader,
                                .queries = subgroups * limits.matrices->rows,
-                               .keys = (head_size > 64 ? 2 : 4) * limits.matrices->columns,
+                               .keys = (head_size > 64 || limits.short_kernels ? 2 : 4) * limits.matrices->columns,
                                .threads = subgroups * limits.subgroup};
   const int64_t halves = 2 * tiling.keys * (head_size + 8) + tiling.queries * (std::max(tiling.keys, head_size) + 8);
   if (halves * size_of(DType::f16) > limits.shared_bytes || tiling.threads > limits.threads) return {};
@@ -72,7 +72,7 @@ ChunkTiling chunk_tiling(const Recorder& recorder, const CachedAttention& op) {
   const int64_t teams = threads / std::max(recorder.limits.subgroup, lanes_a_key);
   const int64_t row_bytes = (teams + 1) * partial_floats * size_of(DType::f32);
   const int64_t most_rows = std::min<int64_t>(max_beams, recorder.limits.shared_bytes / row_bytes);
-  return {.rows = op.group == 1 ? 1 : most_rows, .passes = 8, .threads = threads};
+  return {.rows = op.group == 1 ? 1 : most_rows, .passes = recorder.limits.short_kernels ? 4 : 8, .threads = threads};
 }
 
 }  // namespace

@@ -23,10 +23,11 @@ std::optional<LinearTiling> few_rows_tiling(const Recorder& recorder, const Weig
   const int64_t passes = ceil_div(octets, std::min<int64_t>(limits.threads, 384));
   if (passes > most_octets_of_x) return {};
   const int64_t threads = round_up(ceil_div(octets, passes), std::max<int64_t>(limits.subgroup, 32));
-  const int64_t part_columns = passes == 1 && weights.rows >= 16 * recorder.cores ? 8 : 4;
+  const int64_t part_columns = !limits.short_kernels && passes == 1 && weights.rows >= 16 * recorder.cores ? 8 : 4;
   const int64_t row_bytes = threads / limits.subgroup * (part_columns + 2) * float_bytes;
-  const int64_t most_rows =
-      std::min({int64_t{max_beams}, most_octets_of_x / passes, limits.shared_bytes / row_bytes - 1});
+  const int64_t most_rows = std::min(
+      {int64_t{limits.short_kernels ? 2 : max_beams}, most_octets_of_x / passes, limits.shared_bytes / row_bytes - 1});
+  if (most_rows < 1) return {};
   LinearTiling tiling{.variant = LinearVariant::few_rows,
                       .rows = ceil_div(rows, ceil_div(rows, most_rows)),
                       .columns = part_columns,
@@ -46,7 +47,7 @@ std::optional<LinearTiling> matrix_tiling_of(const Limits& limits, int64_t down,
   const LinearTiling tiling{.variant = LinearVariant::matrices,
                             .rows = 2 * down * matrix.rows,
                             .columns = 2 * across * matrix.columns,
-                            .depth = depth_multiple,
+                            .depth = limits.short_kernels ? 2 * matrix.depth : depth_multiple,
                             .part_rows = down * matrix.rows,
                             .part_columns = across * matrix.columns,
                             .threads = 4 * limits.subgroup};
@@ -65,7 +66,7 @@ std::optional<LinearTiling> matrix_tiling(const Recorder& recorder, int64_t rows
   const auto large = matrix_tiling_of(recorder.limits, 4, 4);
   const auto narrow = matrix_tiling_of(recorder.limits, 4, 3);
   const auto small = matrix_tiling_of(recorder.limits, 2, 2);
-  if (!large) return small;
+  if (!large || recorder.limits.short_kernels) return small;
   const int64_t tiles = tile_count(*large, rows, columns);
   if (small && (rows <= small->rows || 4 * tiles < 3 * recorder.cores)) return small;
   const auto waves = [&](const LinearTiling& tiling) {
@@ -80,7 +81,8 @@ LinearTiling plain_tiling(const Recorder& recorder, int64_t rows, int64_t column
       .rows = 128, .columns = 64, .depth = 16, .part_rows = 8, .part_columns = 8, .threads = 128};
   constexpr LinearTiling small{
       .rows = 64, .columns = 64, .depth = 16, .part_rows = 8, .part_columns = 4, .threads = 128};
-  return rows > small.rows && tile_count(large, rows, columns) >= 3 * recorder.cores ? large : small;
+  const bool fills = rows > small.rows && tile_count(large, rows, columns) >= 3 * recorder.cores;
+  return fills && !recorder.limits.short_kernels ? large : small;
 }
 
 }  // namespace

@@ -112,7 +112,10 @@ void Queue::wait_for_fence() {
 // Work that was promised has been dropped, whatever the cause, so nothing later could be trusted.
 void Queue::require(VkResult result, const char* action) {
   failed_ = result < VK_SUCCESS;
-  if (failed_) fail(ErrorCode::device, failure_message(result, action));
+  if (!failed_) return;
+  // The caller is about to free what earlier work may still be using.
+  context_.vkQueueWaitIdle(queue_);
+  fail(ErrorCode::device, failure_message(result, action));
 }
 
 }  // namespace pinna::vulkan

@@ -61,7 +61,7 @@ void walk_rows(Recorder& recorder, const Shader<Kernel>& shader, std::type_ident
   // A shift differs from row to row, and with it the order of the sums.
   const QuadPhase phase = recorder.precision == Precision::exact ? QuadPhase{} : phase_of(lead);
   const int64_t quads = quads_of(x.cols, phase);
-  const int64_t most_quads = size_of(x.type) == 2 ? 10 : 6;
+  const int64_t most_quads = recorder.limits.short_kernels ? 2 : size_of(x.type) == 2 ? 10 : 6;
   const int64_t most_lanes = std::bit_floor<uint64_t>(std::min<int64_t>(recorder.limits.threads, 512));
   const int64_t lanes =
       std::clamp<int64_t>(std::bit_ceil<uint64_t>(ceil_div(quads, most_quads)), least_lanes, most_lanes);
