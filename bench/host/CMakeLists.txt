@@ -1,5 +1,5 @@
 # Its host draws with Vulkan, and links to the loader as an app would.
-find_library(PINNA_VULKAN_LOADER NAMES vulkan libvulkan.so.1 HINTS ${PINNA_VULKAN_TOOLS}/lib)
+find_library(PINNA_VULKAN_LOADER NAMES vulkan libvulkan.so.1 PATHS ${PINNA_VULKAN_TOOLS}/lib)
 if(NOT TARGET pinna_vulkan OR NOT PINNA_VULKAN_LOADER)
   return()
 endif()

@@ -117,6 +117,9 @@ void App::export_to(Document& document, std::optional<Format> format, const std:
     if (resolved_path(path) == document.audio_path) fail("{} is the recording itself, so it was not replaced", path);
     document.commit_draft();
     if (format) {
+      // The path that is offered may be that of the very transcript which could not be read.
+      const bool unread = document.status == Status::reading || document.status == Status::failed;
+      if (unread && document.transcript.segments().empty()) fail("{} has no transcript to export", document.title);
       write_file(path, format_transcript(*format, document.info, document.transcript.segments()));
       document.unsaved_corrections = false;
     } else {
@@ -142,9 +145,10 @@ void App::transcribe_again() {
 }
 
 void App::ask_before_dropping(Document& document, const char* label, const std::function<void()>& discard) {
-  const char* what =
-      document.unsaved_corrections ? "has corrections that you have not exported" : "has not been saved as audio";
-  question_ = {fmt::format("{} {}.", document.title, what), label, &document, discard};
+  const char* audio = document.unsaved_recording ? "has not been saved as audio" : "";
+  const char* text = document.unsaved_corrections ? "has corrections that you have not exported" : "";
+  const char* both = document.unsaved_recording && document.unsaved_corrections ? ", and " : "";
+  question_ = {fmt::format("{} {}{}{}.", document.title, audio, both, text), label, &document, discard};
 }
 
 void App::close(Document& document) {

@@ -121,6 +121,7 @@ void App::change_settings(const Settings& settings) {
     if (!document.unsaved_corrections) {
       document.status = Document::Status::waiting;
       transcriber_.reset();
+      document.clear_transcript();  // now, or it could be corrected while the model loads, and be replaced unasked
     }
   }
   if (settings.choice != before.choice)
