@@ -13,7 +13,7 @@
 namespace pinna::bench {
 namespace {
 
-constexpr double budget_seconds = 0.008;
+constexpr double seconds_a_figure = 0.008;
 
 struct Rates {
   std::string name;
@@ -89,7 +89,7 @@ double rate_of(Device& device, double bytes, const Work& start) {
     });
   };
   const double warm_up = sample();
-  return bytes * runs / median_seconds(std::max(budget_seconds, 2 * warm_up), sample);
+  return bytes * runs / median_seconds(std::max(seconds_a_figure, 2 * warm_up), sample);
 }
 
 // The first rate is the copy's.

@@ -55,9 +55,8 @@ def test_first_run_downloads_then_a_correction_holds_up_quitting(display: str, t
         with run_demo(
             display, tmp_path, "-m", "tiny", HF_ENDPOINT=hub.url, XDG_CACHE_HOME=tmp_path, no_proxy="127.0.0.1"
         ) as demo:
-                                    # A click before the first frames hits nothing.
+            # A click before the first frames hits nothing.
             demo.wait_until(lambda: "sample.ogg" in demo.title() or demo.click(*TRY_THE_SAMPLE))
-
 
             demo.wait_for_title("sample.ogg - Pinna")
             demo.press("F2")
