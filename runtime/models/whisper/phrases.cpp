@@ -111,8 +111,7 @@ class Recogniser final : public PhraseRecogniser {
       return {.doubtful = fitted};
     }
 
-    std::vector<float> probabilities(best.logprobs.size());
-    std::ranges::transform(best.logprobs, probabilities.begin(), [](float logprob) { return std::exp(logprob); });
+    const std::vector<float> probabilities = best.probabilities();
     const bool suspect = best.mean_logprob() < doubtful_logprob || ends_in_repeat(best, model_.tokenizer);
     Heard heard{.text = make_segment(model_.tokenizer, best.tokens, probabilities, 0, length_ms),
                 .doubtful = decoded.failed || (fitted && suspect)};

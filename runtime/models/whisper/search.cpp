@@ -32,6 +32,12 @@ void top_up(std::vector<Hypothesis>& hypotheses, std::vector<Hypothesis> more, s
 
 }  // namespace
 
+std::vector<float> Hypothesis::probabilities() const {
+  std::vector<float> result(logprobs.size());
+  std::ranges::transform(logprobs, result.begin(), [](float value) { return std::exp(value); });
+  return result;
+}
+
 Search::Search(Workspace& workspace, std::shared_ptr<const Window> window, const SearchOptions& options,
                const Rules& rules, const Caller& caller)
     : window_(std::move(window)),

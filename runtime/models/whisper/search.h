@@ -31,6 +31,7 @@ struct Hypothesis {
   float score = 0;              // the same with bonuses
   bool ended = false;           // by the end token, not by running out of room
 
+  std::vector<float> probabilities() const;
   float mean_logprob() const { return logprob / static_cast<float>(tokens.size() + 1); }
 };
 

@@ -1,8 +1,5 @@
 #include "models/whisper/segments.h"
 
-#include <algorithm>
-#include <cmath>
-
 #include "core/text.h"
 
 namespace pinna::whisper {
@@ -10,8 +7,7 @@ namespace pinna::whisper {
 WindowText split_segments(const Tokenizer& tokenizer, const Hypothesis& hypothesis, FrameRange window) {
   const SpecialTokens& special = tokenizer.special();
   const std::span<const int32_t> tokens = hypothesis.tokens;
-  std::vector<float> probabilities(tokens.size());
-  std::ranges::transform(hypothesis.logprobs, probabilities.begin(), [](float logprob) { return std::exp(logprob); });
+  const std::vector<float> probabilities = hypothesis.probabilities();
   const auto is_timestamp = [&](size_t index) { return special.is_timestamp(tokens[index]); };
   const auto frame_at = [&](size_t index) { return window.from + special.timestamp_ms(tokens[index]) / frame_ms; };
 
