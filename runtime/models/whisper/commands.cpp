@@ -13,7 +13,7 @@ using Spellings = std::vector<std::string>;
 
 constexpr size_t all_spellings = 5;
 constexpr int patience = 3;  // short commands that fit badly end early, and must not end the search for a long one
-constexpr int spare_tokens = 4;
+constexpr int tokens_past_longest = 4;  // for free text, which may spell a command less tersely
 constexpr size_t shortlist_size = 4;
 
 // All in nats, and chosen on the `game` set of bench/commands.
@@ -70,7 +70,8 @@ CommandList::CommandList(Session& session, const Tokenizer& tokenizer, const Win
   // A list too large for all its spellings makes do with the likeliest.
   for (size_t most = all_spellings; !whole_list_; most /= 2) {
     const std::vector<TokenIds> phrases = tokenise(tokenizer, spellings_, most);
-    most_tokens_ = std::min<int>(std::ranges::max(phrases, {}, &TokenIds::size).size() + spare_tokens, max_new_tokens);
+    most_tokens_ =
+        std::min<int>(std::ranges::max(phrases, {}, &TokenIds::size).size() + tokens_past_longest, max_new_tokens);
     try {
       whole_list_ = automaton_of(phrases);
     } catch (const Error&) {
