@@ -31,6 +31,12 @@ class Transfer {
     curl_easy_setopt(easy_, CURLOPT_RESUME_FROM_LARGE, static_cast<curl_off_t>(offset));
     curl_easy_setopt(easy_, CURLOPT_WRITEFUNCTION, &Transfer::write);
     curl_easy_setopt(easy_, CURLOPT_WRITEDATA, this);
+    // A cancel must not wait for a name server that does not answer. The lookup's thread ends by itself.
+#if CURL_AT_LEAST_VERSION(8, 20, 0)
+    curl_multi_setopt(multi_, CURLMOPT_QUICK_EXIT, 1L);
+#elif CURL_AT_LEAST_VERSION(7, 87, 0)
+    curl_easy_setopt(easy_, CURLOPT_QUICK_EXIT, 1L);
+#endif
     curl_multi_add_handle(multi_, easy_);
   }
   Transfer(const Transfer&) = delete;

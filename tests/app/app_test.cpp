@@ -1,48 +1,20 @@
-// The whole app without a window, on real speech.
-#include "app/state/app.h"
-
-#include <doctest/doctest.h>
-
-#include <thread>
-
-#include "common/files.h"
-#include "support/temporary_folder.h"
-#include "support/test_data.h"
+// Files, jobs, corrections and exports.
+#include "app_fixture.h"
 
 namespace pinna::demo {
 namespace {
 
-using DocumentStatus = Document::Status;
-
-struct AppOnTiny {
-  void run_until(const std::function<bool()>& condition) {
-    constexpr double patience_seconds = 200;
-    for (const Clock::time_point start = Clock::now(); !condition(); app.update()) {
-      REQUIRE(seconds_since(start) < patience_seconds);
-      std::this_thread::sleep_for(std::chrono::milliseconds(5));
-    }
-  }
-
-  Document& transcribed(const std::string& path) {
-    app.open(path);
-    run_until([&] { return !app.busy() && !app.shown()->is_active(); });
-    return *app.shown();
-  }
-
-  void change(const std::function<void(Settings&)>& edit) {
-    Settings settings = app.settings();
-    edit(settings);
-    app.change_settings(settings);
-  }
-
-  static std::string text_of(const Document& document) {
-    return format_transcript(Format::txt, {}, document.transcript.segments());
-  }
-
-  const std::string sentence = test::book_sentence("0880");
-  test::TemporaryFolder folder;
-  App app{{.choice = {.model = test::tiny_model(), .backend = PINNA_BACKEND_CPU}, .language = "en"}};
-};
+// Twenty minutes of speech, which no test waits for the end of.
+std::string write_long_recording(const std::string& sentence, const std::string& path) {
+  constexpr int64_t length_ms = 1200000;
+  Clip clip;
+  decode_into(clip, sentence, {});
+  std::vector<float> samples(clip.size());
+  clip.read(0, samples);
+  while (clip.duration_ms() < length_ms) clip.append(samples);
+  save_wav(clip, path);
+  return path;
+}
 
 TEST_CASE_FIXTURE(AppOnTiny, "files are worked through in turn, past a bad one") {
   app.open(folder.write("page.wav", "<html></html>"));
@@ -69,12 +41,12 @@ TEST_CASE_FIXTURE(AppOnTiny, "corrections are never dropped without asking") {
     app.answer(Answer::go_back);
     CHECK(text_of(document) == "Still being typed\n");
   }
-  app.export_to(document, Format::txt, folder.path("missing/a.txt"));
+  export_to(document, Format::txt, folder.path("missing/a.txt"));
   CHECK(app.notice->is_error);
   CHECK(document.has_unsaved_work());
 
   SUBCASE("until they are exported") {
-    app.export_to(document, Format::txt, folder.path("a.txt"));
+    export_to(document, Format::txt, folder.path("a.txt"));
     CHECK(read_file(folder.path("a.txt")) == "Still being typed\n");
     app.quit();
   }
@@ -89,12 +61,102 @@ TEST_CASE_FIXTURE(AppOnTiny, "corrections are never dropped without asking") {
 TEST_CASE_FIXTURE(AppOnTiny, "an export never replaces the audio, and JSON beside it opens with it") {
   const std::string audio = folder.write("a.wav", read_file(sentence));
   Document& document = transcribed(audio);
-  app.export_to(document, Format::srt, audio);
+  export_to(document, Format::srt, audio);
   CHECK(read_file(audio) == read_file(sentence));
-  app.export_to(document, Format::full_json, audio + ".json");
+  export_to(document, Format::full_json, audio + ".json");
   const Document& reopened = transcribed(audio + ".json");
   CHECK(text_of(reopened) == text_of(document));
   CHECK(reopened.clip->duration_ms() == document.info.duration_ms);
+}
+
+TEST_CASE_FIXTURE(AppOnTiny, "a reopened transcript shows its speech, and is searched for what was typed meanwhile") {
+  const std::vector<Segment> segments{{.text = " A cat.", .from_ms = 1000, .to_ms = 2000},
+                                      {.text = " A dog.", .from_ms = 4000, .to_ms = 5000}};
+  app.open(folder.write("a.json", format_transcript(Format::full_json, {}, segments)));
+  Document& document = *app.shown();
+  document.transcript.search("dog");
+  run_until([&] { return document.status == DocumentStatus::done; });
+  CHECK(document.transcript.matches_in(1).size() == 1);
+  REQUIRE(document.speech.size() == 2);
+  CHECK(document.speech[1].from_ms == 4000);
+  CHECK(document.speech[1].to_ms == 5000);
+}
+
+TEST_CASE_FIXTURE(AppOnTiny, "a transcript that could not be read is not exported, and opens once it is mended") {
+  const std::string cut_short = R"({"transcription": [)";
+  const std::string path = folder.write("a.json", cut_short);
+  app.open(path);
+  SUBCASE("while it is being read") {}
+  SUBCASE("when that has failed") {
+    run_until([&] { return app.shown()->status == DocumentStatus::failed; });
+  }
+  export_to(*app.shown(), Format::full_json, path);
+  CHECK(app.notice->text == "a.json has no transcript to export");
+  CHECK(read_file(path) == cut_short);
+
+  run_until([&] { return app.shown()->status == DocumentStatus::failed; });
+  folder.write("a.json", cut_short + "]}");
+  CHECK(transcribed(path).status == DocumentStatus::done);
+  CHECK(app.documents().size() == 1);
+}
+
+TEST_CASE_FIXTURE(AppOnTiny, "work counts as saved only once it is written, and quitting waits for that") {
+  Document& document = transcribed(sentence);
+  correct(document, "First");
+  const std::string path = folder.path("a.txt");
+  SUBCASE("so a failure keeps the app open") {
+    app.export_to(document, Format::txt, folder.path("missing/a.txt"));
+    app.quit();
+    run_until([&] { return !app.busy(); });
+    CHECK(app.notice->is_error);
+    CHECK_FALSE(app.quitting());
+  }
+  SUBCASE("so a correction made meanwhile is asked about") {
+    app.export_to(document, Format::txt, path);
+    app.quit();
+    correct(document, "Second");
+    run_until([&] { return app.question().has_value(); });
+    CHECK(read_file(path) == "First\n");
+  }
+  SUBCASE("and then asks nothing") {
+    app.export_to(document, Format::txt, path);
+    CHECK(document.has_unsaved_work());
+    app.close(document);
+    app.quit();
+    CHECK_FALSE(app.question());
+    CHECK_FALSE(app.quitting());
+    run_until([&] { return app.quitting(); });
+    CHECK(app.documents().empty());
+    CHECK(read_file(path) == "First\n");
+  }
+}
+
+TEST_CASE_FIXTURE(AppOnTiny, "a running job with corrections outlasts new settings, and a cancel keeps its text") {
+  app.open(write_long_recording(sentence, folder.path("long.wav")));
+  Document& document = *app.shown();
+  run_until([&] { return !document.transcript.segments().empty(); });
+  document.begin_draft(0);
+  document.draft->text = "Still being typed";
+  change([](Settings& settings) { settings.choice.precision = PINNA_PRECISION_FAST; });
+  change([](Settings& settings) { settings.language = "de"; });
+  const size_t before = document.transcript.segments().size();
+  run_until([&] { return document.transcript.segments().size() > before; });
+  CHECK(document.status == DocumentStatus::working);
+  CHECK(document.info.system.ends_with("balanced"));
+
+  app.cancel();
+  run_until([&] { return !app.busy(); });
+  CHECK(document.status == DocumentStatus::stopped);
+  CHECK(document.unsaved_corrections);
+  CHECK(text_of(document).starts_with("Still being typed\n"));
+}
+
+TEST_CASE_FIXTURE(AppOnTiny, "the languages are listed before a model has loaded, as it lists them") {
+  REQUIRE(app.models().status() == Models::Status::loading);
+  const std::vector<Language> before = app.models().languages();
+  CHECK(app.models().language_name("ja") == "Japanese");
+  run_until([&] { return app.models().status() == Models::Status::ready; });
+  CHECK(before == app.models().languages());
 }
 
 TEST_CASE_FIXTURE(AppOnTiny, "a job moves to new settings, and waits out a model that cannot be used") {

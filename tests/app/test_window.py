@@ -13,6 +13,7 @@ from hub import serve
 from programs import BIN, SAMPLE, SAMPLE_TEXT, TINY, book, microphone_environment, pinna, plain, sox
 
 TRY_THE_SAMPLE = (808, 411)  # in a window of the default size
+QUESTION = r".* - Keep your work\? - Pinna"
 
 
 @pytest.fixture(scope="module")
@@ -28,7 +29,8 @@ def subtitles_text(subtitles: str) -> str:
 
 
 def test_open_change_the_back_end_cancel_and_export(display: str, tmp_path: Path) -> None:
-    sox(SAMPLE, tmp_path / "long.wav", "repeat", 200)
+    sox(SAMPLE, "-r", 16000, tmp_path / "short.wav")
+    sox(tmp_path / "short.wav", tmp_path / "long.wav", "repeat", 400)  # over an hour: no job gets to its end
     backends = re.findall(r"^(\w+) +\d", pinna("devices").stdout, re.MULTILINE)
     with run_demo(display, tmp_path, "-m", TINY, SAMPLE) as demo:
         demo.wait_for_title("sample.ogg - Pinna")
@@ -36,42 +38,52 @@ def test_open_change_the_back_end_cancel_and_export(display: str, tmp_path: Path
 
         demo.press("ctrl+o")
         demo.answer_dialog(tmp_path / "long.wav")
+        demo.wait_for_title(r"long.wav - Transcribing [1-9]\d*% - Pinna")
         for number, backend in enumerate(backends):
-            demo.wait_for_title("long.wav - Transcribing.*")
-            demo.press("ctrl+d", "Escape")
+            demo.press("Escape")
             demo.wait_for_title("long.wav - Cancelled - Pinna")
-            demo.press("F5")
+            if number == 0:
+                assert subtitles_text(demo.export("ctrl+e", tmp_path / "cancelled.srt")).startswith("welcome this")
+            demo.press("ctrl+d", "F5")
             demo.wait_for_title("long.wav - Transcribing.*")
             assert f"| {backend} |" in json.loads(demo.export("ctrl+s", tmp_path / f"{number}.json"))["systeminfo"]
-
-        demo.press("ctrl+q")  # in mid-job
-        assert demo.process.wait() == 0
+        demo.quit()  # in mid-job
     assert json.loads((tmp_path / "pinna/demo.json").read_text())["backend"] == backends[-1]
 
 
 def test_first_run_downloads_then_a_correction_holds_up_quitting(display: str, tmp_path: Path) -> None:
     with serve() as hub:
         hub.files = {path.name: path.read_bytes() for path in TINY.iterdir() if path.is_file()}
+        hub.may_finish.clear()
         with run_demo(
             display, tmp_path, "-m", "tiny", HF_ENDPOINT=hub.url, XDG_CACHE_HOME=tmp_path, no_proxy="127.0.0.1"
         ) as demo:
             # A click before the first frames hits nothing.
             demo.wait_until(lambda: "sample.ogg" in demo.title() or demo.click(*TRY_THE_SAMPLE))
+            demo.wait_until(hub.midway.is_set)
+            demo.press("Escape")  # while the server is silent
+            demo.wait_for_title("sample.ogg - Cancelled - Pinna")
+            hub.may_finish.set()
+            demo.press("F5")
 
             demo.wait_for_title("sample.ogg - Pinna")
             demo.press("F2")
-            demo.xdotool("sleep", 0.5, "key", "ctrl+a", "type", "Hello there")
+            demo.wait_for_title("sample.ogg - Correcting - Pinna")
+            demo.xdotool("key", "ctrl+a", "type", "Hello there")
             demo.press("Return")
             demo.wait_for_title(r"\*sample.ogg - Pinna")
-            demo.xdotool("key", "ctrl+q", "sleep", 0.5, "key", "Escape", "sleep", 0.5)
-            assert subtitles_text(demo.export("ctrl+e", tmp_path / "sample.srt")).startswith("hello there ")
             demo.press("ctrl+q")
-            assert demo.process.wait() == 0
+            demo.wait_for_title(QUESTION)
+            demo.press("Escape")
+            demo.wait_for_title(r"\*sample.ogg - Pinna")
+            assert subtitles_text(demo.export("ctrl+e", tmp_path / "sample.srt")).startswith("hello there ")
+            demo.quit()
 
 
 def test_the_microphone_is_captioned_kept_and_played(display: str, tmp_path: Path) -> None:
     sound = microphone_environment(book("0880"), tmp_path)
-    with run_demo(display, tmp_path, "-m", TINY, **sound) as demo:
+    with run_demo(display, tmp_path, "-m", TINY, book("0930"), **sound) as demo:
+        demo.wait_for_title(r".*0930.wav - Pinna")  # the model is ready, so it misses nothing
         demo.press("ctrl+r")
         demo.wait_for_title(r"\*Recording .* - Recording - Pinna")
         exports = (tmp_path / f"live{number}.srt" for number in range(1000))
@@ -81,10 +93,11 @@ def test_the_microphone_is_captioned_kept_and_played(display: str, tmp_path: Pat
 
         demo.press("space")
         played = Path(sound["SDL_DISKAUDIOFILE"])
-        demo.wait_until(lambda: played.exists() and played.stat().st_size > 100_000)
-        assert any(played.read_bytes())
+        demo.wait_until(lambda: played.exists() and any(played.read_bytes()))
 
-        demo.xdotool("key", "ctrl+w", "sleep", 0.5, "key", "Return")  # asks, and the answer is to export
+        demo.press("ctrl+w")
+        demo.wait_for_title(QUESTION)
+        demo.press("Return")  # the answer is to export
         demo.answer_dialog(tmp_path / "kept.wav")
         demo.wait_for_title(r"Recording .*")
     with wave.open(str(tmp_path / "kept.wav")) as kept, wave.open(str(book("0880"))) as spoken:

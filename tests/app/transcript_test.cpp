@@ -66,6 +66,14 @@ TEST_CASE("the playhead finds its word") {
   CHECK(transcript.word_at(7999) == WordPlace{1, 2});
 }
 
+TEST_CASE("in a pause, the playhead's segment is the one before it") {
+  const EditableTranscript transcript = two_segments();
+  CHECK(transcript.segment_at(0) == 0);
+  CHECK(transcript.segment_at(4999) == 0);
+  CHECK(transcript.segment_at(5000) == 1);
+  CHECK(transcript.segment_at(20000) == 1);
+}
+
 TEST_CASE("an exported transcript opens as it was") {
   const test::TemporaryFolder folder;
   const std::string exported = format_transcript(Format::full_json, {.language = "ru"}, two_segments().segments());

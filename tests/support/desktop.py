@@ -46,7 +46,11 @@ class Demo:
         self.xdotool("key", *keys)
 
     def click(self, x: int, y: int) -> None:
-        self.xdotool("mousemove", "--window", self.window, x, y, "sleep", 0.2, "click", 1)
+        self.xdotool("mousemove", "--window", self.window, x, y, "click", 1)
+
+    def quit(self) -> None:
+        self.press("ctrl+q")
+        assert self.process.wait(PATIENCE_SECONDS) == 0
 
     def answer_dialog(self, path: Path) -> None:
         (self.folder / "answer").write_text(f"{path}\n")
@@ -66,6 +70,7 @@ class Demo:
 @contextmanager
 def virtual_display() -> Iterator[str]:
     command = ["Xvfb", "-displayfd", "1", "-screen", "0", "1600x1000x24", "-dpi", "96", "-nolisten", "tcp", "-noreset"]
+    command.append("-r")  # keys do not repeat, however long a busy machine holds one down
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
         try:
             yield ":" + server.stdout.readline().strip()

@@ -11,8 +11,6 @@ namespace {
 
 using Status = Document::Status;
 
-constexpr std::string_view saved_extension = ".json";
-
 // Fit to be a file's name, and different for each recording that a person can start.
 std::string recording_title() {
   const std::time_t now = std::time(nullptr);
@@ -22,19 +20,15 @@ std::string recording_title() {
   return text.data();
 }
 
-// JSON is named after the whole of its audio's name, so that opening it finds the audio. Players look for subtitles
-// under the name without its extension.
-std::string export_name(const Document& document, std::optional<Format> format) {
-  std::string audio_name = document.recorded ? document.title + ".wav" : document.title;
-  if (audio_name.ends_with(saved_extension)) audio_name.resize(audio_name.size() - saved_extension.size());
-  if (!format) return audio_name;
-  return (format == Format::full_json ? audio_name : audio_name.substr(0, audio_name.rfind('.'))) + extension(*format);
-}
-
 }  // namespace
 
 Document& App::add_document(const std::string& title) {
   return documents_.emplace_back(Document{.id = ++documents_made_, .title = title});
+}
+
+Document* App::find_document(uint64_t id) {
+  const auto found = std::ranges::find(documents_, id, &Document::id);
+  return found != documents_.end() ? &*found : nullptr;
 }
 
 void App::open(const std::string& given_path) {
@@ -42,7 +36,10 @@ void App::open(const std::string& given_path) {
     const std::string path = resolved_path(given_path);
     const auto already =
         std::ranges::find_if(documents_, [&](const Document& open) { return open.opened_path == path; });
-    if (already != documents_.end()) return show(&*already);
+    if (already != documents_.end()) {
+      if (already->status != Status::failed || already->has_unsaved_work()) return show(&*already);
+      remove(*already);  // the file may have been mended since
+    }
     check_input(path);
     Document& document = add_document(file_name(given_path));
     document.opened_path = document.audio_path = path;
@@ -50,7 +47,7 @@ void App::open(const std::string& given_path) {
       document.audio_path.resize(path.size() - saved_extension.size());
       if (!exists(document.audio_path)) document.audio_path.clear();
       document.status = Status::reading;
-      Reading& reading = readings_.emplace_back();
+      Reading& reading = *readings_.emplace_back(std::make_unique<Reading>());
       reading.document = &document;
       reading.task.emplace(
           [&reading, path](const std::stop_token& stop) { reading.result = read_saved_transcript(path, stop); });
@@ -63,17 +60,16 @@ void App::show(Document* document) {
   if (document == shown_) return;
   player_.pause();
   player_.seek(0);
-  clip_reader_.reset();
+  cleaner_.discard(std::move(clip_reader_));
   if (shown_ != nullptr) {
     shown_->commit_draft();
-    if (!shown_->recorded) shown_->clip.reset();
+    if (!shown_->recorded) cleaner_.discard(std::move(shown_->clip));
   }
   shown_ = document;
   if (document == nullptr || document->audio_path.empty()) return;
   document->clip = std::make_shared<Clip>();
-  clip_reader_.emplace([clip = document->clip, path = document->audio_path](const std::stop_token& stop) {
-    decode_into(*clip, path, stop);
-  });
+  clip_reader_ = std::make_unique<Task>([clip = document->clip, path = document->audio_path](
+                                            const std::stop_token& stop) { decode_into(*clip, path, stop); });
 }
 
 void App::toggle_recording() {
@@ -81,8 +77,7 @@ void App::toggle_recording() {
   player_.pause();
   comparison_.reset();
   Document& document = add_document(recording_title());
-  attempt([&] { recorder_.emplace(engine_, document, settings_.microphone); });
-  if (!recorder_) return documents_.pop_back();
+  recorder_.emplace(engine_, sound_worker_, document, settings_.microphone);
   captions_are_current_ = false;
   if (!models_.ready() && !models_.busy()) retry_model();
   show(&document);
@@ -90,7 +85,7 @@ void App::toggle_recording() {
 
 void App::toggle_playback() {
   if (player_.playing()) return player_.pause();
-  if (can_play()) attempt([&] { player_.play(shown_->clip); });
+  if (can_play()) player_.play(shown_->clip);
 }
 
 void App::seek(int64_t ms) {
@@ -110,24 +105,6 @@ void App::cancel() {
 
 void App::compare() {
   if (can_compare()) comparison_.emplace(engine_, *shown_, models_.devices(), settings_);
-}
-
-void App::export_to(Document& document, std::optional<Format> format, const std::string& path) {
-  attempt([&] {
-    if (resolved_path(path) == document.audio_path) fail("{} is the recording itself, so it was not replaced", path);
-    document.commit_draft();
-    if (format) {
-      // The path that is offered may be that of the very transcript which could not be read.
-      const bool unread = document.status == Status::reading || document.status == Status::failed;
-      if (unread && document.transcript.segments().empty()) fail("{} has no transcript to export", document.title);
-      write_file(path, format_transcript(*format, document.info, document.transcript.segments()));
-      document.unsaved_corrections = false;
-    } else {
-      save_wav(*document.clip, path);
-      document.unsaved_recording = document.status == Status::recording;
-    }
-    notice = {"Saved " + path};
-  });
 }
 
 void App::transcribe_again() {
@@ -152,6 +129,11 @@ void App::ask_before_dropping(Document& document, const char* label, const std::
 }
 
 void App::close(Document& document) {
+  if (!exports_.empty()) {
+    return after_exports_.push_back([this, id = document.id] {
+      if (Document* still_open = find_document(id)) close(*still_open);
+    });
+  }
   document.commit_draft();
   if (!document.has_unsaved_work()) return remove(document);
   ask_before_dropping(document, "Discard and close", [this, &document] { remove(document); });
@@ -159,6 +141,7 @@ void App::close(Document& document) {
 
 // Asks about each document in turn.
 void App::quit() {
+  if (!exports_.empty()) return after_exports_.push_back([this] { quit(); });
   for (Document& document : documents_) {
     document.commit_draft();
     if (!document.has_unsaved_work()) continue;
@@ -183,12 +166,16 @@ void App::remove(Document& document) {
   if (recorder_ && &recorder_->document() == &document) recorder_.reset();
   if (comparison_ && &comparison_->document() == &document) comparison_.reset();
   if (question_ && question_->document == &document) question_.reset();
-  readings_.remove_if([&](const Reading& reading) { return reading.document == &document; });
+  if (const auto reading = std::ranges::find(readings_, &document, &Reading::document); reading != readings_.end()) {
+    cleaner_.discard(std::move(*reading));
+    readings_.erase(reading);
+  }
   const auto place = std::ranges::find(documents_, document.id, &Document::id);
   if (shown_ == &document) {
     const auto neighbour = place == documents_.begin() ? std::next(place) : std::prev(place);
     show(neighbour == documents_.end() ? nullptr : &*neighbour);
   }
+  cleaner_.discard(std::move(document));
   documents_.erase(place);
 }
 
@@ -212,17 +199,6 @@ void App::choose_model_file() {
                 changed.choice.model =
                     path.ends_with(".json") || path.ends_with(".safetensors") ? parent_folder(path) : path;
                 change_settings(changed);
-              });
-}
-
-void App::choose_export(std::optional<Format> format) {
-  if (shown_ == nullptr) return;
-  const std::string folder = shown_->recorded ? dialog_folder() : parent_folder(shown_->opened_path) + "/";
-  open_dialog(FileDialog::Kind::save, "Export", folder + export_name(*shown_, format),
-              [this, format, id = shown_->id](const std::string& path) {
-                const auto document = std::ranges::find(documents_, id, &Document::id);
-                if (document == documents_.end()) fail("nothing was exported, as the recording has been closed");
-                export_to(*document, format, path);
               });
 }
 

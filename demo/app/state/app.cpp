@@ -1,4 +1,4 @@
-// The app's frame, and the work that it keeps going. What the user can ask for is in actions.cpp.
+// The app's frame, and the work that it keeps going. What the user can ask for is in actions.cpp and exports.cpp.
 #include "app/state/app.h"
 
 #include <algorithm>
@@ -23,8 +23,7 @@ Engine create_app_engine(void (*wake)(void*)) {
 
 }  // namespace
 
-App::App(Settings settings, void (*wake)(void*))
-    : settings_(std::move(settings)), engine_(create_app_engine(wake)), models_(engine_) {
+App::App(Settings settings, void (*wake)(void*)) : settings_(std::move(settings)), engine_(create_app_engine(wake)) {
   models_.choose(settings_.choice, false);
 }
 
@@ -38,17 +37,20 @@ void App::update() {
   attempt([&] { models_.update(); });
   attempt([&] { update_dialog(); });
   update_readers();
-  player_.update();
+  update_exports();
+  attempt([&] { player_.update(); });
+  if (is_ready(next_microphones_)) microphones_ = next_microphones_.get();
   if (comparison_) comparison_->update();
   if (transcriber_ && !transcriber_->update()) transcriber_.reset();
-  if (recorder_ && !recorder_->update()) recorder_.reset();
+  update_recorder();
   start_waiting_work();
   if (notice && !notice->is_error && seconds_since(notice->since) > notice_seconds) notice.reset();
 }
 
 bool App::busy() const {
   return events_left_ || models_.busy() || transcriber_ || recorder_ || player_.playing() || clip_reader_ ||
-         !readings_.empty() || (comparison_ && !comparison_->finished());
+         !readings_.empty() || !exports_.empty() || next_microphones_.valid() ||
+         (comparison_ && !comparison_->finished());
 }
 
 // Events that nobody claims are the last of jobs that were cancelled.
@@ -94,22 +96,43 @@ void App::update_readers() {
     if (!clip_reader_->error().empty()) shown_->warning = "there is no sound to show or play: " + clip_reader_->error();
     clip_reader_.reset();
   }
-  readings_.remove_if([](Reading& reading) {
-    if (!reading.task->finished()) return false;
-    Document& document = *reading.document;
-    document.transcript = std::move(reading.result.transcript);
-    document.info = std::move(reading.result.info);
-    document.error = reading.task->error();
+  std::erase_if(readings_, [](const std::unique_ptr<Reading>& reading) {
+    if (!reading->task->finished()) return false;
+    Document& document = *reading->document;
+    document.transcript.replace(std::move(reading->result.transcript));
+    document.speech = document.transcript.spoken_spans();  // the file does not say what the detector found
+    document.info = std::move(reading->result.info);
+    document.error = reading->task->error();
     document.status = document.error.empty() ? Document::Status::done : Document::Status::failed;
     return true;
   });
 }
 
+void App::update_recorder() {
+  if (!recorder_) return;
+  attempt([&] { recorder_->update(); });
+  if (recorder_->listening()) settings_.microphone = recorder_->microphone();  // the old one, if the new has failed
+  if (!recorder_->ended()) return;
+  Document& document = recorder_->document();
+  recorder_.reset();
+  if (document.clip->size() == 0) remove(document);
+}
+
+void App::look_for_microphones() {
+  next_microphones_ = sound_worker_.run([]() -> Microphones {
+    try {
+      const std::vector<std::string> names = microphone_names();
+      return {names, names.empty() ? "none was found" : ""};
+    } catch (const Failure& failure) {
+      return {.problem = failure.what()};
+    }
+  });
+}
+
 void App::change_settings(const Settings& settings) {
   const Settings before = std::exchange(settings_, settings);
-  if (recorder_ && recorder_->listening() && settings.microphone != before.microphone) {
-    attempt([&] { recorder_->use_microphone(settings_.microphone); });
-  }
+  if (recorder_ && recorder_->listening() && settings.microphone != before.microphone)
+    recorder_->use_microphone(settings_.microphone);
   if (settings.choice == before.choice && settings.language == before.language) return;
 
   captions_are_current_ = false;

@@ -1,9 +1,11 @@
-// All of the app but its drawing. Call update() once a frame; nothing here waits for the engine. An action that fails
-// sets the notice instead of throwing.
+// All of the app but its drawing. Call update() once a frame; nothing here waits for the engine, a sound device or a
+// write. An action that fails sets the notice instead of throwing.
 #pragma once
 
 #include <functional>
+#include <future>
 #include <list>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -14,6 +16,7 @@
 #include "app/state/recorder.h"
 #include "app/state/saved_transcript.h"
 #include "app/state/transcriber.h"
+#include "app/state/worker.h"
 #include "common/writers.h"
 
 namespace pinna::demo {
@@ -30,6 +33,11 @@ struct Question {
   std::string discard_label;
   Document* document = nullptr;
   std::function<void()> discard;
+};
+
+struct Microphones {
+  std::vector<std::string> names;
+  std::string problem;  // why there are none
 };
 
 enum class Answer { go_back, export_first, discard };
@@ -55,10 +63,10 @@ class App {
   void cancel();
   void compare();
   void end_comparison() { comparison_.reset(); }
-  // Without a format, the sound of a recording.
+  // Without a format, the sound of a recording. The notice says when it has been written.
   void export_to(Document& document, std::optional<Format> format, const std::string& path);
 
-  // These ask first if work would be lost.
+  // These ask first if work would be lost. The last two wait for exports under way.
   void transcribe_again();
   void close(Document& document);
   void quit();
@@ -73,9 +81,12 @@ class App {
   void change_settings(const Settings& settings);
   void retry_model();
   void choose_next_device();
+  // Brings microphones() up to date, soon.
+  void look_for_microphones();
 
   const Settings& settings() const { return settings_; }
   const Models& models() const { return models_; }
+  const Microphones& microphones() const { return microphones_; }
   std::list<Document>& documents() { return documents_; }
   Document* shown() const { return shown_; }
   const Player& player() const { return player_; }
@@ -95,21 +106,36 @@ class App {
     std::optional<Task> task;
   };
 
+  struct Export {
+    uint64_t document = 0;
+    std::string path;
+    std::optional<uint64_t> revision;  // of the transcript that it holds
+    bool has_all_sound = false;
+    std::future<void> writing;
+  };
+
   void attempt(const std::function<void()>& action);
   void ask_before_dropping(Document& document, const char* label, const std::function<void()>& discard);
   std::string dialog_folder() const;
   void open_dialog(FileDialog::Kind kind, const std::string& title, const std::string& start,
                    std::function<void(const std::string&)> use);
   Document& add_document(const std::string& title);
+  Document* find_document(uint64_t id);
   void route(const pinna_event& event);
   void start_waiting_work();
   void update_dialog();
   void update_readers();
+  void update_recorder();
+  void update_exports();
+  void finish_export(Export& finished);
   void remove(Document& document);
 
   Settings settings_;
   Engine engine_;
-  Models models_;
+  Worker cleaner_;
+  Worker sound_worker_;
+  Worker export_worker_;
+  Models models_{engine_, cleaner_};
   std::list<Document> documents_;
   Document* shown_ = nullptr;
   uint64_t documents_made_ = 0;
@@ -117,9 +143,13 @@ class App {
   std::optional<Recorder> recorder_;
   bool captions_are_current_ = false;
   std::optional<Comparison> comparison_;
-  std::optional<Task> clip_reader_;
-  std::list<Reading> readings_;
-  Player player_;
+  std::unique_ptr<Task> clip_reader_;
+  std::vector<std::unique_ptr<Reading>> readings_;
+  std::list<Export> exports_;
+  std::vector<std::function<void()>> after_exports_;
+  Player player_{sound_worker_};
+  Microphones microphones_;
+  std::future<Microphones> next_microphones_;
   std::optional<FileDialog> dialog_;
   std::function<void(const std::string&)> use_chosen_path_;
   std::optional<Question> question_;

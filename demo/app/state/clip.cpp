@@ -27,13 +27,16 @@ std::string little_endian(uint32_t value, int bytes) {
 }  // namespace
 
 void Clip::append(std::span<const float> samples) {
+  std::vector<int16_t> pcm(samples.size());
+  std::ranges::transform(samples, pcm.begin(), to_pcm);  // before the lock, which a frame may be waiting for
   const std::scoped_lock lock(mutex_);
-  for (size_t start = 0; start < samples.size();) {
-    const size_t first = levels_[0].size();
-    const size_t count = std::min(samples.size() - start, level_ratio - first % level_ratio);
+  const size_t old_size = levels_[0].size();
+  levels_[0].insert(levels_[0].end(), pcm.begin(), pcm.end());
+  for (size_t start = 0; start < pcm.size();) {
+    const size_t first = old_size + start;
+    const size_t count = std::min(pcm.size() - start, level_ratio - first % level_ratio);
     int peak = 0;
-    for (const float sample : samples.subspan(start, count))
-      peak = std::max(peak, std::abs(levels_[0].emplace_back(to_pcm(sample))));
+    for (const int sample : std::span(pcm).subspan(start, count)) peak = std::max(peak, std::abs(sample));
     for (size_t level = 1, index = first / level_ratio; level < level_count; ++level, index /= level_ratio) {
       if (index == levels_[level].size()) levels_[level].push_back(0);
       levels_[level].back() = std::max<int16_t>(levels_[level].back(), peak);

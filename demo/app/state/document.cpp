@@ -72,7 +72,8 @@ void Document::begin_draft(size_t segment) {
   const bool after_draft = draft && segment > draft->segment;
   commit_draft();
   if (after_draft && transcript.segments().size() < count) --segment;
-  draft = {segment, std::string(trimmed(transcript.segments().at(segment).text))};
+  if (segment < transcript.segments().size())
+    draft = {segment, std::string(trimmed(transcript.segments()[segment].text))};
 }
 
 void Document::commit_draft() {

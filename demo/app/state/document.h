@@ -14,11 +14,6 @@
 
 namespace pinna::demo {
 
-struct TimeSpan {
-  int64_t from_ms = 0;
-  int64_t to_ms = 0;
-};
-
 // A segment's text while it is being corrected.
 struct Draft {
   size_t segment = 0;
@@ -64,7 +59,8 @@ struct Document {
   float progress = 0;  // negative if it is not known
   int64_t heard_ms = 0;
   std::optional<double> seconds_left;
-  double speed = 0;  // against real time
+  double speed = 0;                         // against real time
+  std::optional<int64_t> caption_delay_ms;  // from the end of the last utterance to its final text
 };
 
 }  // namespace pinna::demo

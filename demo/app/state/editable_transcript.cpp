@@ -13,6 +13,7 @@ namespace pinna::demo {
 namespace {
 
 constexpr int64_t word_lingers_ms = 500;
+constexpr int64_t shortest_pause_ms = 300;
 
 // In lower case, but for the few letters where that would move the byte offsets.
 std::string folded(const std::string& text) {
@@ -88,11 +89,11 @@ void EditableTranscript::add(Segment segment) {
   find_matches(index);
 }
 
-void EditableTranscript::clear() {
-  segments_.clear();
-  folded_texts_.clear();
-  matches_.clear();
+void EditableTranscript::replace(EditableTranscript other) {
+  segments_ = std::move(other.segments_);
+  folded_texts_ = std::move(other.folded_texts_);
   ++revision_;
+  find_matches(0);
 }
 
 bool EditableTranscript::correct(size_t index, const std::string& text) {
@@ -113,15 +114,29 @@ bool EditableTranscript::correct(size_t index, const std::string& text) {
   return true;
 }
 
+size_t EditableTranscript::segment_at(int64_t ms) const {
+  return std::max<ptrdiff_t>(std::ranges::upper_bound(segments_, ms, {}, &Segment::from_ms) - segments_.begin(), 1) - 1;
+}
+
 std::optional<WordPlace> EditableTranscript::word_at(int64_t ms) const {
-  auto segment = std::ranges::upper_bound(segments_, ms, {}, &Segment::from_ms);
-  if (segment == segments_.begin()) return std::nullopt;
-  --segment;
-  auto word = std::ranges::upper_bound(segment->words, ms, {}, &Word::from_ms);
-  if (word == segment->words.begin() || ms > word[-1].to_ms + word_lingers_ms) return std::nullopt;
-  --word;
-  return WordPlace{static_cast<size_t>(segment - segments_.begin()),
-                   static_cast<size_t>(word - segment->words.begin())};
+  if (segments_.empty()) return std::nullopt;
+  const size_t segment = segment_at(ms);
+  const std::vector<Word>& words = segments_[segment].words;
+  const auto next = std::ranges::upper_bound(words, ms, {}, &Word::from_ms);
+  if (next == words.begin() || ms > next[-1].to_ms + word_lingers_ms) return std::nullopt;
+  return WordPlace{segment, static_cast<size_t>(next - words.begin() - 1)};
+}
+
+std::vector<TimeSpan> EditableTranscript::spoken_spans() const {
+  std::vector<TimeSpan> spans;
+  for (const Segment& segment : segments_) {
+    for (const Word& word : segment.words) {
+      if (spans.empty() || word.from_ms >= spans.back().to_ms + shortest_pause_ms)
+        spans.push_back({word.from_ms, word.to_ms});
+      spans.back().to_ms = std::max(spans.back().to_ms, word.to_ms);
+    }
+  }
+  return spans;
 }
 
 void EditableTranscript::search(const std::string& query) {

@@ -12,6 +12,11 @@
 
 namespace pinna::demo {
 
+struct TimeSpan {
+  int64_t from_ms = 0;
+  int64_t to_ms = 0;
+};
+
 struct WordPlace {
   bool operator==(const WordPlace&) const = default;
 
@@ -34,14 +39,21 @@ class EditableTranscript {
   uint64_t revision() const { return revision_; }
 
   void add(Segment segment);
-  void clear();
+  // Takes the other's segments. The search stays.
+  void replace(EditableTranscript other);
+  void clear() { replace({}); }
 
   // Words at either end that stay the same keep their times; the new ones share the time between. An empty text
   // removes the segment. Returns whether anything changed.
   bool correct(size_t index, const std::string& text);
 
+  // The last segment to have begun by then, or else the first.
+  size_t segment_at(int64_t ms) const;
   // The word that is being spoken then, or was just before.
   std::optional<WordPlace> word_at(int64_t ms) const;
+
+  // Where the words are, without the short gaps between them.
+  std::vector<TimeSpan> spoken_spans() const;
 
   // Ignores case. The matches are in order, and follow later changes.
   void search(const std::string& query);

@@ -18,17 +18,6 @@ DeviceEntry to_entry(const pinna_device& device) {
   return {device.backend, device.index, device.name, detail, true};
 }
 
-std::vector<Language> languages_of(const pinna_model_info& model) {
-  const std::vector<std::string_view> codes = split(model.languages, " ");
-  const std::vector<std::string_view> names = split(model.language_names, ",");
-  std::vector<Language> languages;
-  languages.reserve(codes.size());
-  for (size_t i = 0; i < codes.size(); ++i)
-    languages.push_back({std::string(codes[i]), capitalised(trimmed(names.at(i)))});
-  std::ranges::sort(languages, {}, &Language::name);
-  return languages;
-}
-
 }  // namespace
 
 const char* backend_title(pinna_backend backend) {
@@ -63,29 +52,32 @@ void Models::choose(const ModelChoice& choice, bool may_download) {
   try {
     const ModelLocation location = locate_model(choice.model);
     if (exists(location.path)) return load();
-    if (!may_download) return;
-    downloaded_bytes_ = total_bytes_ = 0;
-    status_ = Status::downloading;
-    download_.emplace([this, location](const std::stop_token& stop) {
-      download_model(location, [&](uint64_t bytes, uint64_t total) {
-        if (stop.stop_requested()) fail("cancelled");
-        downloaded_bytes_ = bytes;
-        total_bytes_ = total;
-      });
-    });
+    if (may_download) start_download(location);
   } catch (const Failure& failure) {
     fail_with(failure.what());
   }
 }
 
+void Models::start_download(const ModelLocation& location) {
+  status_ = Status::downloading;
+  download_ = std::make_unique<Download>();
+  download_->task.emplace([&download = *download_, location](const std::stop_token& stop) {
+    download_model(location, [&](uint64_t bytes, uint64_t total) {
+      if (stop.stop_requested()) fail("cancelled");
+      download.bytes = bytes;
+      download.total_bytes = total;
+    });
+  });
+}
+
 void Models::cancel_download() {
-  download_.reset();
+  cleaner_.discard(std::move(download_));
   if (status_ == Status::downloading) status_ = Status::absent;
 }
 
 void Models::update() {
-  if (!download_ || !download_->finished()) return;
-  const std::string error = download_->error();
+  if (!download_ || !download_->task->finished()) return;
+  const std::string error = download_->task->error();
   download_.reset();
   error.empty() ? load() : fail_with(error);
 }
@@ -108,8 +100,10 @@ bool Models::handle(const pinna_event& event) {
 }
 
 std::string Models::language_name(const std::string& code) const {
-  const auto found = std::ranges::find(languages_, code, &Language::code);
-  return found != languages_.end() ? found->name : code;
+  for (const std::vector<Language>* known : {&languages_, &usual_languages()}) {
+    if (const auto found = std::ranges::find(*known, code, &Language::code); found != known->end()) return found->name;
+  }
+  return code;
 }
 
 void Models::load() {

@@ -8,8 +8,10 @@
 #include <string>
 #include <vector>
 
+#include "app/state/languages.h"
 #include "app/state/settings.h"
 #include "app/state/task.h"
+#include "app/state/worker.h"
 #include "pinna/pinna.hpp"
 
 namespace pinna::demo {
@@ -20,11 +22,6 @@ struct DeviceEntry {
   std::string name;
   std::string detail;  // its kind and memory, or why its back end cannot run
   bool usable = false;
-};
-
-struct Language {
-  std::string code;
-  std::string name;
 };
 
 // A model with the engine, from the start of its load until the last job that shares this lets go.
@@ -53,7 +50,7 @@ class Models {
   // An `absent` model is not on this machine, and nothing has asked for it.
   enum class Status { absent, downloading, loading, ready, failed };
 
-  explicit Models(Engine& engine) : engine_(engine), devices_job_(engine.list_devices()) {}
+  Models(Engine& engine, Worker& cleaner) : engine_(engine), cleaner_(cleaner), devices_job_(engine.list_devices()) {}
 
   void choose(const ModelChoice& choice, bool may_download);
   void cancel_download();
@@ -67,18 +64,26 @@ class Models {
   std::shared_ptr<ModelLease> ready() const { return status_ == Status::ready ? lease_ : nullptr; }
   const std::string& error() const { return error_; }
   const std::string& warning() const { return warning_; }  // why a device was passed over
-  uint64_t downloaded_bytes() const { return downloaded_bytes_; }
-  uint64_t total_bytes() const { return total_bytes_; }
+  uint64_t downloaded_bytes() const { return download_ ? download_->bytes.load() : 0; }
+  uint64_t total_bytes() const { return download_ ? download_->total_bytes.load() : 0; }
 
   const std::vector<DeviceEntry>& devices() const { return devices_; }
-  const std::vector<Language>& languages() const { return languages_; }  // of the last model that loaded, by name
+  const std::vector<Language>& languages() const { return status_ == Status::ready ? languages_ : usual_languages(); }
   std::string language_name(const std::string& code) const;
 
  private:
+  struct Download {
+    std::atomic<uint64_t> bytes = 0;
+    std::atomic<uint64_t> total_bytes = 0;
+    std::optional<Task> task;
+  };
+
+  void start_download(const ModelLocation& location);
   void load();
   void fail_with(const std::string& error);
 
   Engine& engine_;
+  Worker& cleaner_;
   pinna_job devices_job_;
   std::vector<DeviceEntry> devices_;
   std::vector<Language> languages_;
@@ -87,9 +92,7 @@ class Models {
   std::shared_ptr<ModelLease> lease_;
   std::string error_;
   std::string warning_;
-  std::atomic<uint64_t> downloaded_bytes_ = 0;
-  std::atomic<uint64_t> total_bytes_ = 0;
-  std::optional<Task> download_;
+  std::unique_ptr<Download> download_;
 };
 
 // "CUDA"

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <utility>
 
+#include "common/failure.h"
+
 namespace pinna::demo {
 namespace {
 
@@ -12,8 +14,8 @@ constexpr int64_t most_caught_up = int64_t{20} * sound_rate;  // within a stream
 
 }  // namespace
 
-Recorder::Recorder(Engine& engine, Document& document, const std::string& microphone)
-    : engine_(engine), document_(document) {
+Recorder::Recorder(Engine& engine, Worker& sound_worker, Document& document, const std::string& microphone)
+    : engine_(engine), sound_worker_(sound_worker), document_(document) {
   document.recorded = document.unsaved_recording = true;
   document.clip = std::make_shared<Clip>();
   document.status = Document::Status::recording;
@@ -21,25 +23,31 @@ Recorder::Recorder(Engine& engine, Document& document, const std::string& microp
 }
 
 Recorder::~Recorder() {
-  microphone_.reset();
+  microphones_.clear();
   for (const Stream& stream : streams_) engine_.cancel(stream.job);
   document_.tentative.clear();
   document_.speaking_since_ms.reset();
+  document_.speed = 0;
+  document_.caption_delay_ms.reset();
   // What was said before any model was there still has to be transcribed.
   document_.status = fed_stream_ != 0 ? Document::Status::done : Document::Status::waiting;
   document_.info.no_speech = document_.transcript.segments().empty();
 }
 
 void Recorder::use_microphone(const std::string& name) {
-  microphone_.emplace(SoundDevice::Kind::microphone, name, [this](std::span<float> samples) { hear(samples); });
+  microphones_.emplace_back(
+      sound_worker_, SoundDevice::Kind::microphone, name,
+      [this, number = ++microphones_asked_for_](std::span<float> samples) { hear(number, samples); });
 }
 
-// On the audio thread.
-void Recorder::hear(std::span<const float> samples) {
+// On a microphone's audio thread.
+void Recorder::hear(int microphone, std::span<const float> samples) {
+  const std::scoped_lock lock(switch_mutex_);
+  if (microphone < heard_microphone_) return;
+  heard_microphone_ = microphone;
   float peak = level_ * level_decay;
   for (const float sample : samples) peak = std::max(peak, std::abs(sample));
   level_ = peak;
-  const std::scoped_lock lock(switch_mutex_);
   document_.clip->append(samples);
   if (fed_stream_ != 0) engine_.push(fed_stream_, samples.data(), std::ssize(samples));
 }
@@ -63,7 +71,7 @@ void Recorder::caption_with(std::shared_ptr<ModelLease> model, const Settings& s
 }
 
 void Recorder::stop() {
-  microphone_.reset();
+  microphones_.clear();
   engine_.finish_stream(fed_stream_);
 }
 
@@ -71,16 +79,41 @@ bool Recorder::handle(const pinna_event& event) {
   const auto stream = std::ranges::find(streams_, event.job, &Stream::job);
   if (stream == streams_.end()) return false;
   document_.apply(event, stream->offset_ms);
+  if (listening()) measure_pace(*stream, event);
   if (event.type == PINNA_EVENT_WARNING) document_.warning = event.text;
   if (event.type == PINNA_EVENT_FAILED) document_.warning = std::string("the captions stopped: ") + event.text;
   if (is_final(event)) streams_.erase(stream);
   return true;
 }
 
-bool Recorder::update() {
-  if (microphone_ && !microphone_->connected()) document_.warning = "the microphone was disconnected";
-  if (!microphone_ || !microphone_->connected()) stop();
-  return listening() || !streams_.empty();
+// A stream cannot get ahead of its speaker, so its speed is at most 1: the share of the sound that it has got through.
+// Only the ends of an utterance say how far that is, as the words within one are held back until they are sure.
+void Recorder::measure_pace(Stream& stream, const pinna_event& event) {
+  if (event.type == PINNA_EVENT_DROPPED) stream.dropped_ms += event.to_ms - event.from_ms;
+  const bool starts = event.type == PINNA_EVENT_SPEECH_STARTED;
+  const bool ends =
+      (event.type == PINNA_EVENT_SPEECH_ENDED || event.type == PINNA_EVENT_SEGMENT) && !document_.speaking_since_ms;
+  const int64_t recorded_ms = document_.clip->duration_ms() - stream.offset_ms;
+  if ((!starts && !ends) || recorded_ms <= 0) return;
+  const int64_t heard_ms = (starts ? event.from_ms : event.to_ms) + StreamOptions().pause_ms - stream.dropped_ms;
+  document_.speed = std::min(1.0, static_cast<double>(heard_ms) / recorded_ms);
+  if (ends) document_.caption_delay_ms = std::max<int64_t>(recorded_ms - event.to_ms, 0);
+}
+
+void Recorder::update() {
+  for (auto microphone = microphones_.begin(); microphone != microphones_.end(); ++microphone) {
+    try {
+      microphone->update();
+    } catch (const Failure&) {
+      microphones_.erase(microphone);
+      if (!listening()) stop();
+      throw;
+    }
+    if (microphone->is_open()) microphones_.erase(microphones_.begin(), microphone);
+  }
+  if (microphones_.size() != 1 || !microphones_.front().is_unplugged()) return;
+  document_.warning = "the microphone was disconnected";
+  stop();
 }
 
 }  // namespace pinna::demo

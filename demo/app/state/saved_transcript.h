@@ -3,10 +3,13 @@
 
 #include <stop_token>
 #include <string>
+#include <string_view>
 
 #include "app/state/editable_transcript.h"
 
 namespace pinna::demo {
+
+constexpr std::string_view saved_extension = ".json";
 
 struct SavedTranscript {
   EditableTranscript transcript;  // without tokens

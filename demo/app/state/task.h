@@ -1,5 +1,7 @@
-// Work that would stall a frame and is not the engine's: a download, or reading a file to show it.
+// Long work that is not the engine's: a download, or reading a file to show it.
 #pragma once
+
+#include <sys/resource.h>
 
 #include <atomic>
 #include <exception>
@@ -9,11 +11,12 @@
 
 namespace pinna::demo {
 
-// Destroying it asks the work to stop, and waits.
+// Destroying it asks the work to stop, and waits: so a frame gives an unfinished one to a Worker to discard.
 class Task {
  public:
   explicit Task(std::function<void(const std::stop_token&)> work)
       : thread_([this, work = std::move(work)](const std::stop_token& stop) {
+          setpriority(PRIO_PROCESS, 0, background_niceness);  // of this thread alone, and what it starts
           try {
             work(stop);
           } catch (const std::exception& failure) {
@@ -27,6 +30,8 @@ class Task {
   const std::string& error() const { return error_; }
 
  private:
+  static constexpr int background_niceness = 10;
+
   std::atomic<bool> finished_ = false;
   std::string error_;
   std::jthread thread_;

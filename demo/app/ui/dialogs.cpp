@@ -35,7 +35,7 @@ Box cut_button_row(Box& area) {
 }
 
 void draw_question(App& app) {
-  dialog("Keep your work?", app.question().has_value(), 420, [&app](Box& area) {
+  dialog(question_title, app.question().has_value(), 420, [&app](Box& area) {
     const Question question = *app.question();
     paragraph(area, question.text, TextStyle::body, colour::muted);
     Box row = cut_button_row(area);

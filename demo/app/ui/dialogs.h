@@ -14,6 +14,8 @@ void dialog(const char* title, bool open, float width, const std::function<void(
 // The row for a dialog's buttons.
 Box cut_button_row(Box& area);
 
+constexpr const char* question_title = "Keep your work?";
+
 void draw_question(App& app);
 
 }  // namespace pinna::demo

@@ -11,6 +11,8 @@
 #include <utility>
 #include <vector>
 
+#include "app/state/worker.h"
+
 namespace pinna::demo {
 namespace {
 
@@ -137,7 +139,7 @@ void Fonts::set_language(const std::string& language) {
 }
 
 bool Fonts::update() {
-  const bool arrived = next_.valid() && next_.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+  const bool arrived = is_ready(next_);
   if (arrived) {
     atlas_ = next_.get();
     atlas_scale_ = next_scale_;

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "app/ui/widgets.h"
-#include "common/failure.h"
 #include "common/files.h"
 #include "common/names.h"
 #include "common/text.h"
@@ -64,25 +63,15 @@ void precision_menu(ModelChoice& choice) {
 
 void language_menu(const Models& models, std::string& language) {
   if (menu_entry("Detect", "", language == "auto")) language = "auto";
-  if (models.languages().empty()) menu_entry("Others come with a model", "", false, false);
   for (const Language& known : models.languages()) {
     if (menu_entry(known.name, known.code, language == known.code)) language = known.code;
   }
 }
 
-void microphone_menu(std::string& microphone) {
-  // Asking the sound system takes too long to do in every frame.
-  static std::vector<std::string> names;
-  static std::string problem;
-  if (ImGui::IsWindowAppearing()) {
-    try {
-      names = microphone_names();
-      problem = names.empty() ? "None was found." : "";
-    } catch (const Failure& failure) {
-      problem = sentence(failure.what());
-    }
-  }
-  if (menu_entry("System default", problem, microphone.empty())) microphone.clear();
+void microphone_menu(App& app, std::string& microphone) {
+  if (ImGui::IsWindowAppearing()) app.look_for_microphones();
+  const auto& [names, problem] = app.microphones();
+  if (menu_entry("System default", problem.empty() ? "" : sentence(problem), microphone.empty())) microphone.clear();
   for (const std::string& name : names) {
     if (menu_entry(name, "", microphone == name)) microphone = name;
   }
@@ -107,7 +96,7 @@ void draw_settings(App& app, Box box) {
   setting("Language", settings.language == "auto" ? "Detect" : models.language_name(settings.language), 260,
           [&] { language_menu(models, settings.language); });
   setting("Microphone", settings.microphone.empty() ? "Default" : settings.microphone, 380,
-          [&] { microphone_menu(settings.microphone); });
+          [&] { microphone_menu(app, settings.microphone); });
   if (settings != app.settings()) app.change_settings(settings);
 }
 

@@ -26,6 +26,12 @@ std::pair<std::string, ImU32> model_status(const App& app) {
   return {fmt::format("{} on {}  \u00b7  {}", name, backend_title(device.backend), device.name), colour::accent};
 }
 
+std::string speed_text(const Document& document) {
+  std::string text = fmt::format("{:.{}f}\u00d7 real time", document.speed, document.speed < 10 ? 1 : 0);
+  if (document.caption_delay_ms) text += fmt::format(", {:.1f} s behind", *document.caption_delay_ms / 1000.0);
+  return text;
+}
+
 void draw_frame_graph(Box box, std::span<const float> frame_ms) {
   fill(Box(box).cut_bottom(1), colour::line);
   for (auto ms = frame_ms.rbegin(); ms != frame_ms.rend() && box.width() >= px(2); ++ms) {
@@ -53,7 +59,7 @@ bool draw_status_bar(const App& app, Box box, std::span<const float> frame_ms) {
   draw_frame_graph(frames.inset(0, px(7)), frame_ms);
 
   if (const Document* document = app.shown(); document != nullptr && document->speed > 0) {
-    const std::string speed = fmt::format("{:.{}f}\u00d7 real time", document->speed, document->speed < 10 ? 1 : 0);
+    const std::string speed = speed_text(*document);
     label(box.cut_right(text_size(speed, TextStyle::small).x, px(margin)), speed, TextStyle::small, colour::text);
   }
 

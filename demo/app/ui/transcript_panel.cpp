@@ -72,7 +72,7 @@ const char* empty_text(const Document& document) {
 
 void TranscriptPanel::correct_current(App& app) {
   const Document* document = app.shown();
-  if (document != nullptr && !document->transcript.segments().empty()) to_correct_ = spoken_ ? spoken_->segment : 0;
+  if (document != nullptr) to_correct_ = document->transcript.segment_at(app.player().position_ms());
 }
 
 void TranscriptPanel::measure(const Document& document, const Layout& layout) {
@@ -174,11 +174,10 @@ bool TranscriptPanel::draw(App& app, Document& document, Box box) {
   std::optional<size_t> revealed;
   if (search_.draw(document, box.cut_top(px(control_height), px(gap)))) revealed = search_.current(document)->segment;
   if (std::exchange(draft_is_done_, false)) document.commit_draft();
-  if (const auto index = std::exchange(to_correct_, std::nullopt);
-      index && *index < document.transcript.segments().size()) {
+  if (const std::optional<size_t> index = std::exchange(to_correct_, std::nullopt)) {
     document.begin_draft(*index);
     draft_is_new_ = true;
-    revealed = document.draft->segment;
+    if (document.draft) revealed = document.draft->segment;
   }
   const std::vector<Segment>& segments = document.transcript.segments();
   if (segments.empty() && trimmed(document.tentative).empty()) {

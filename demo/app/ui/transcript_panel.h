@@ -18,7 +18,7 @@ class TranscriptPanel {
   // Returns whether it wants another frame.
   bool draw(App& app, Document& document, Box box);
 
-  // Starts correcting the segment at the playhead, or else the first.
+  // Starts correcting the segment at the playhead, or in a pause the one before it.
   void correct_current(App& app);
 
   SearchBar& search() { return search_; }

@@ -71,7 +71,9 @@ bool View::draw(std::span<const float> frame_ms) {
 std::string View::window_title() const {
   const Document* document = app.shown();
   if (document == nullptr) return "Pinna";
-  const std::string status = status_text(*document);
+  const std::string status = app.question()                                    ? question_title
+                             : document->draft && ImGui::GetIO().WantTextInput ? "Correcting"
+                                                                               : status_text(*document);
   return (document->has_unsaved_work() ? "*" : "") + document->title + (status.empty() ? "" : " - " + status) +
          " - Pinna";
 }

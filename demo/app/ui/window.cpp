@@ -70,7 +70,15 @@ Window::~Window() {
   SDL_Quit();
 }
 
-void Window::handle(const SDL_Event& event) { ImGui_ImplSDL2_ProcessEvent(&event); }
+void Window::handle(const SDL_Event& event) {
+  ImGui_ImplSDL2_ProcessEvent(&event);
+#if IMGUI_VERSION_NUM < 18700
+  // These take the modifiers as they are now, which after a slow frame is not how they were when the key went down.
+  if (event.type != SDL_KEYDOWN && event.type != SDL_KEYUP) return;
+  ImGui::GetIO().KeyCtrl = (event.key.keysym.mod & KMOD_CTRL) != 0;
+  ImGui::GetIO().KeyShift = (event.key.keysym.mod & KMOD_SHIFT) != 0;
+#endif
+}
 
 float Window::pixel_ratio() const {
   int units = 0;

@@ -1,0 +1,39 @@
+// A microphone or the loudspeaker, opened and closed on a worker: a sound system can take a second for either.
+#pragma once
+
+#include <future>
+#include <memory>
+#include <string>
+
+#include "app/state/worker.h"
+#include "common/sound.h"
+
+namespace pinna::demo {
+
+class SoundPort {
+ public:
+  // All ports share one worker, since SDL's list of open devices has no lock.
+  SoundPort(Worker& worker, SoundDevice::Kind kind, std::string name, SoundDevice::Callback callback);
+  SoundPort(const SoundPort&) = delete;
+  SoundPort& operator=(const SoundPort&) = delete;
+  // The callback is not called after this.
+  ~SoundPort();
+
+  // Call it once a frame. Fails if the device could not be opened, and the port is then of no more use.
+  void update();
+
+  const std::string& name() const { return name_; }
+  bool is_open() const { return is_open_; }
+  bool is_unplugged() const;
+
+ private:
+  struct Connection;
+
+  Worker& worker_;
+  std::string name_;
+  std::unique_ptr<Connection> connection_;
+  std::future<void> opening_;
+  bool is_open_ = false;
+};
+
+}  // namespace pinna::demo

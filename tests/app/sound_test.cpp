@@ -1,0 +1,99 @@
+// Recording and playing, with SDL's disk driver for a sound system: its devices are files, which a name can choose.
+#include <sys/stat.h>
+
+#include "app_fixture.h"
+
+namespace pinna::demo {
+namespace {
+
+// Its microphone says a sentence, and then nothing.
+struct DiskSound {
+  DiskSound() {
+    Clip clip;
+    decode_into(clip, test::book_sentence("0880"), {});
+    std::vector<float> samples(clip.size());
+    clip.read(0, samples);
+    devices.write("microphone", {reinterpret_cast<const char*>(samples.data()), samples.size() * sizeof(float)});
+  }
+
+  test::TemporaryFolder devices;
+  Variable driver{"SDL_AUDIODRIVER", "disk"};
+  Variable microphone{"SDL_DISKAUDIOFILEIN", devices.path("microphone")};
+  Variable loudspeaker{"SDL_DISKAUDIOFILE", devices.path("loudspeaker")};
+};
+
+struct AppWithSound : DiskSound, AppOnTiny {
+  Document& start_recording() {
+    run_until([&] { return app.models().status() == Models::Status::ready; });
+    app.toggle_recording();
+    return *app.shown();
+  }
+
+  void record_more(const Document& document) {
+    const int64_t before = document.clip->size();
+    run_until([&] { return document.clip->size() > before; });
+  }
+};
+
+TEST_CASE_FIXTURE(AppWithSound, "a recording shows its pace, and the question names all that is not saved") {
+  Document& document = start_recording();
+  run_until([&] { return !document.transcript.segments().empty() && document.caption_delay_ms; });
+  CHECK(document.speed > 0);
+  CHECK(document.speed <= 1);
+  export_to(document, std::nullopt, folder.path("so far.wav"));
+  CHECK(document.unsaved_recording);
+  app.toggle_recording();
+  run_until([&] { return document.status == DocumentStatus::done; });
+
+  const auto question = [&] {
+    app.close(document);
+    std::string text = app.question().value().text.substr(document.title.size());
+    app.answer(Answer::go_back);
+    return text;
+  };
+  CHECK(question() == " has not been saved as audio.");
+  correct(document, "Corrected");
+  CHECK(question() == " has not been saved as audio, and has corrections that you have not exported.");
+  export_to(document, std::nullopt, folder.path("all.wav"));
+  CHECK(question() == " has corrections that you have not exported.");
+}
+
+TEST_CASE_FIXTURE(AppWithSound, "a recording goes on when another microphone cannot be opened") {
+  const Document& document = start_recording();
+  record_more(document);
+  change([&](Settings& settings) { settings.microphone = devices.path("missing"); });
+  run_until([&] { return app.notice.has_value(); });
+  CHECK(app.notice->text.starts_with("cannot open the microphone"));
+  CHECK(app.settings().microphone.empty());
+  record_more(document);
+
+  const std::vector<float> hum(sound_rate, 1);
+  const std::string other =
+      devices.write("other", {reinterpret_cast<const char*>(hum.data()), sound_rate * sizeof(float)});
+  change([&](Settings& settings) { settings.microphone = other; });
+  run_until([&] { return document.clip->loudest() == 1; });
+  CHECK(app.settings().microphone == other);
+  CHECK(document.status == DocumentStatus::recording);
+}
+
+TEST_CASE_FIXTURE(AppWithSound, "without a microphone there is an error, and no empty recording") {
+  devices.remove("microphone");
+  start_recording();
+  run_until([&] { return app.documents().empty(); });
+  CHECK(app.notice->text.starts_with("cannot open the microphone"));
+}
+
+TEST_CASE_FIXTURE(AppWithSound, "a loudspeaker that is slow to open holds up neither playing nor pausing") {
+  REQUIRE(mkfifo(devices.path("loudspeaker").c_str(), S_IRWXU) == 0);  // opening it waits for its other end
+  transcribed(sentence);
+  app.toggle_playback();
+  app.update();
+  CHECK(app.player().playing());
+  app.toggle_playback();
+  CHECK_FALSE(app.player().playing());
+  CHECK_FALSE(app.notice);
+  read_file(devices.path("loudspeaker"));  // until the app has closed it
+}
+
+}  // namespace
+}  // namespace pinna::demo
