@@ -11,11 +11,17 @@ namespace {
 constexpr int64_t tile_queries = 96;
 // Rows of scores are whole panels, and an odd number of cache lines apart so that they use all of the cache's sets.
 constexpr int64_t stride_step = 32;
+// The keys' centre is the mean of every so many.
+constexpr int64_t centre_step = 16;
 
-// 8 bits are too few for probabilities. A block's scale depends on all its keys, which a causal query may not see.
-const ProductKernels& format_for(const Plan& plan, const Attention& op) {
-  const bool exact = plan.precision == Precision::exact || op.causal;
-  return plan.kernels.product(exact ? Precision::exact : Precision::balanced, WeightUse::many_rows);
+// A block's scale and the keys' centre depend on keys that a causal query may not see.
+Precision precision_of_scores(const Plan& plan, const Attention& op) {
+  return op.causal ? Precision::exact : std::min(plan.precision, plan.kernels.coarsest_scores);
+}
+
+// 8 bits are too few for probabilities.
+Precision precision_of_mixing(const Plan& plan, const Attention& op) {
+  return std::min(precision_of_scores(plan, op), Precision::balanced);
 }
 
 // One sequence of the batch.
@@ -28,20 +34,25 @@ class Sequence {
         queries_(op.q.rows / op.batches),
         keys_(op.k.rows / op.batches),
         batch_(batch),
-        scoring_(format_for(plan, op), size_, keys_),
-        mixing_(format_for(plan, op), keys_, size_),
+        centres_keys_(precision_of_scores(plan, op) == Precision::fast),
+        scoring_(plan.kernels.product(precision_of_scores(plan, op), WeightUse::many_rows), size_, keys_),
+        mixing_(plan.kernels.product(precision_of_mixing(plan, op), WeightUse::many_rows), keys_, size_),
+        strip_rows_(std::min(scoring_.strip_rows(), mixing_.strip_rows())),
         scores_stride_(round_up(mixing_.depth(), stride_step) + stride_step / 2),
         encoded_keys_(plan.shared<Word>(op.heads * scoring_.right_words())),
         encoded_values_(plan.shared<Word>(op.heads * mixing_.right_words())),
         head_(plan.own<float>(scoring_.depth())),
+        shift_(plan.own<float>(size_)),
         strip_(plan.own<Word>(std::max(scoring_.left_words(1), mixing_.left_words(1)))),
         scores_(plan.own<float>(std::max(scoring_.strip_rows(), size_) * scores_stride_)),
-        totals_(plan.own<float>(scoring_.strip_rows())),
-        results_(plan.own<float>(scoring_.strip_rows() * size_)) {}
+        totals_(plan.own<float>(strip_rows_)),
+        results_(plan.own<float>(mixing_.strip_rows() * size_)) {}
 
   void encode_keys(int64_t head, const Scratch& scratch) const {
+    if (centres_keys_) find_shift(head, scratch);
     for (int64_t key = 0; key < keys_; ++key) {
       read_head(op_.k, batch_ * keys_ + key, head, 1, scratch[head_]);
+      if (centres_keys_) add_to(scratch[head_], scratch[shift_]);
       scoring_.encode_right(scratch[head_], keys_of(head, scratch), key);
     }
   }
@@ -63,8 +74,8 @@ class Sequence {
   void attend(int64_t tile, const Scratch& scratch) const {
     const int64_t first = tile % tiles_per_head() * tile_queries;
     const int64_t end = std::min(first + tile_queries, queries_);
-    for (int64_t query = first; query < end; query += scoring_.strip_rows()) {
-      attend_strip(tile / tiles_per_head(), query, std::min(scoring_.strip_rows(), end - query), scratch);
+    for (int64_t query = first; query < end; query += strip_rows_) {
+      attend_strip(tile / tiles_per_head(), query, std::min(strip_rows_, end - query), scratch);
     }
   }
 
@@ -84,6 +95,20 @@ class Sequence {
         static_cast<char*>(values_at(tensor, std::min(row + rows_ahead, tensor.rows - 1), head * size_).data);
     for (int64_t byte = 0; byte < size_ * size_of(tensor.type); byte += cache_line) __builtin_prefetch(later + byte);
     kernels_.scale(values_at(tensor, row, head * size_), factor, values_at(out), size_);
+  }
+
+  void add_to(float* sum, float* term) const {
+    kernels_.activate(values_at(sum), values_at(term), Activation::none, {}, values_at(sum), size_);
+  }
+
+  // Softmax ignores what all keys have in common. Without it they are shorter, and lose less to 8 bits.
+  void find_shift(int64_t head, const Scratch& scratch) const {
+    const float share = 1 / static_cast<float>(ceil_div(keys_, centre_step));
+    std::fill_n(scratch[shift_], size_, 0.0F);
+    for (int64_t key = 0; key < keys_; key += centre_step) {
+      read_head(op_.k, batch_ * keys_ + key, head, -share, scratch[head_]);
+      add_to(scratch[shift_], scratch[head_]);
+    }
   }
 
   void attend_strip(int64_t head, int64_t first, int64_t rows, const Scratch& scratch) const {
@@ -111,12 +136,15 @@ class Sequence {
   int64_t queries_;
   int64_t keys_;
   int64_t batch_;
+  bool centres_keys_;
   Product scoring_;  // queries by keys
   Product mixing_;   // probabilities by values
+  int64_t strip_rows_;
   int64_t scores_stride_;
   Shared<Word> encoded_keys_;
   Shared<Word> encoded_values_;
   Own<float> head_;
+  Own<float> shift_;
   Own<Word> strip_;
   Own<float> scores_;
   Own<float> totals_;

@@ -18,31 +18,35 @@ int64_t bytes_of(CacheElement element) {
   return element == CacheElement::f16 ? 2 : 1;
 }
 
-template <class Element>
-void write_position(const Element* head, const Plane& plane, bool transposed, int64_t position) {
-  auto* squares = reinterpret_cast<Element*>(plane.squares);
-  if (transposed) {
-    Element* column = squares + position / square_side * square_side * square_side + position % square_side;
-    for (int64_t i = 0; i < square_side; ++i) column[i * square_side] = head[i];
-  } else {
-    std::copy_n(head, square_side, squares + position * square_side);
-  }
-}
-
 }  // namespace
 
 PlaneCache::PlaneCache(const CacheShape& its_shape)
     : Cache(its_shape),
       element(element_for(shape.precision)),
-      element_bytes_(bytes_of(element)),
-      squares_bytes_(round_up(shape.positions, square_side) * square_side * element_bytes_),
-      plane_bytes_(squares_bytes_ +
+      line_bytes_(square_side * bytes_of(element)),
+      stream_bytes_(round_up(shape.positions, square_side) / memory_streams * line_bytes_ + stream_gap_bytes),
+      plane_bytes_(memory_streams * stream_bytes_ +
                    (element == CacheElement::int8 ? round_up(shape.positions, square_side) * sizeof(float) : 0)),
       memory_(shape.slots * shape.layers * 2 * shape.heads * plane_bytes_) {}
 
 Plane PlaneCache::plane(int64_t slot, int64_t index) const {
   std::byte* start = memory_.data() + (slot * shape.layers * 2 * shape.heads + index) * plane_bytes_;
-  return {start, element == CacheElement::int8 ? reinterpret_cast<float*>(start + squares_bytes_) : nullptr};
+  auto* scales = reinterpret_cast<float*>(start + memory_streams * stream_bytes_);
+  return {start, element == CacheElement::int8 ? scales : nullptr};
+}
+
+template <class Element>
+void PlaneCache::write_position(const Element* head, const Plane& to, bool transposed, int64_t position) const {
+  const auto elements_of = [&](int64_t index) { return reinterpret_cast<Element*>(line(to, index)); };
+  if (!transposed) {
+    std::copy_n(head, square_side, elements_of(position));
+    return;
+  }
+  const int64_t in_square = position % square_side;
+  for (int stream = 0; stream < memory_streams; ++stream) {
+    Element* column = elements_of(position - in_square + stream) + in_square;
+    for (int i = 0; i < square_side / memory_streams; ++i) column[i * square_side] = head[i * memory_streams + stream];
+  }
 }
 
 void PlaneCache::write(const RowKernels& kernels, CachePlace place, int64_t plane_index, float* floats) const {

@@ -8,7 +8,7 @@ namespace pinna::cpu {
 // The keys, or the values, of one head of one layer of one slot: a square for each 64 positions. A line of a square of
 // values is a position. Keys are transposed, so that both scores and results are weighted sums of lines.
 struct Plane {
-  std::byte* squares;
+  std::byte* streams;
   float* scales;  // of each position in an int8 cache; else null
 };
 
@@ -23,16 +23,20 @@ class PlaneCache final : public Cache {
   Plane values(int64_t slot, int64_t layer, int64_t head) const { return keys(slot, layer, head + shape.heads); }
 
   // Line `index` of a plane, counted through its squares.
-  const void* line(const Plane& of, int64_t index) const { return of.squares + index * square_side * element_bytes_; }
+  std::byte* line(const Plane& of, int64_t index) const {
+    return of.streams + index % memory_streams * stream_bytes_ + index / memory_streams * line_bytes_;
+  }
 
   // Writes one head's worth of floats. Planes are counted as CacheWrite counts columns.
   void write(const RowKernels& kernels, CachePlace place, int64_t plane_index, float* floats) const;
 
  private:
   Plane plane(int64_t slot, int64_t index) const;
+  template <class Element>
+  void write_position(const Element* head, const Plane& to, bool transposed, int64_t position) const;
 
-  int64_t element_bytes_;
-  int64_t squares_bytes_;
+  int64_t line_bytes_;
+  int64_t stream_bytes_;
   int64_t plane_bytes_;
   Memory memory_;
 };

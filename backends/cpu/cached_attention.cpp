@@ -32,8 +32,7 @@ struct Head {
     std::array<float, most_queries * square_side> sums;
     for (int64_t start = run.first / square_side * square_side; start < run.end; start += square_side) {
       std::fill_n(sums.begin(), rows * square_side, 0.0F);
-      kernels.add_weighted_lines(
-          {cache.line(keys, start), cache.element, square_side, queries, square_side, rows, sums.data(), square_side});
+      add_lines(keys, start, square_side, queries, square_side, rows, sums.data());
       const int64_t skipped = std::max<int64_t>(run.first - start, 0);
       for (int64_t row = 0; row < rows; ++row) {
         std::copy_n(&sums[row * square_side + skipped], square_side - skipped, scores + row * stride + start + skipped);
@@ -47,9 +46,15 @@ struct Head {
     const Plane values = cache.values(run.slot, layer, head);
     apply_scales(values, run, rows, weights);
     for (int64_t first = run.first; first < run.end; first += square_side) {
-      kernels.add_weighted_lines({cache.line(values, first), cache.element, std::min(square_side, run.end - first),
-                                  weights + first, stride, rows, results, square_side});
+      add_lines(values, first, std::min(square_side, run.end - first), weights + first, stride, rows, results);
     }
+  }
+
+  void add_lines(const Plane& plane, int64_t first, int64_t count, const float* weights, int64_t weights_stride,
+                 int64_t rows, float* sums) const {
+    WeightedLines sum{{}, cache.element, count, weights, weights_stride, rows, sums};
+    for (int i = 0; i < memory_streams; ++i) sum.lines[i] = cache.line(plane, first + i);
+    kernels.add_weighted_lines(sum);
   }
 
   void apply_scales(const Plane& plane, const Run& run, int64_t rows, float* numbers) const {

@@ -47,8 +47,12 @@ std::vector<KernelSet> usable_kernel_sets() {
   const KernelSet::ByPrecision vnni{&avx512::f32_product, &avx512_vnni::int16_product, &avx512_vnni::int8_product};
   add(features.avx512_vnni, "avx512-vnni", avx512::row_kernels, 120e9, vnni);
   add(features.amx, "amx", avx512::row_kernels, 120e9, vnni);
-  // A decoder's few rows would leave the tiles almost empty.
-  if (features.amx) sets.back().many_rows = {&avx512::f32_product, &amx::bf16_product, &amx::int8_product};
+  if (features.amx) {
+    // A decoder's few rows would leave the tiles almost empty.
+    sets.back().many_rows = {&avx512::f32_product, &amx::bf16_product, &amx::int8_product};
+    // At a head's depth, scaling int8 sums would take longer than bf16's whole product.
+    sets.back().coarsest_scores = Precision::balanced;
+  }
 #endif
   std::ranges::reverse(sets);
   return sets;

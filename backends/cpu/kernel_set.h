@@ -15,7 +15,8 @@ struct KernelSet {
   const RowKernels* rows;
   ByPrecision few_rows;
   ByPrecision many_rows;
-  double f32_flops;  // of one core, roughly
+  double f32_flops;                             // of one core, roughly
+  Precision coarsest_scores = Precision::fast;  // of attention
 
   const ProductKernels& product(Precision precision, WeightUse use) const {
     return *(use == WeightUse::few_rows ? few_rows : many_rows)[static_cast<size_t>(precision)];

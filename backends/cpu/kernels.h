@@ -11,6 +11,11 @@ namespace pinna::cpu {
 
 inline constexpr int64_t cache_line = 64;
 
+// What a step reads from memory is dealt out, line by line, to a few streams: a core's prefetcher gets up to half as
+// much again from four as from one. The gap between them keeps them out of each other's cache sets.
+inline constexpr int memory_streams = 4;
+inline constexpr int64_t stream_gap_bytes = 17 * cache_line;
+
 // Neighbouring numbers of any float type. With null `data`, an operand that was left out.
 struct Values {
   void* data = nullptr;
@@ -27,8 +32,7 @@ inline constexpr int64_t block_depth = 256;
 inline constexpr int64_t trailer_words = 16;
 
 // A right operand from some column on. A panel has a line for each word of the depth, with a word for each of its
-// columns. The lines are dealt out in turn to a few streams, each of which holds its share of one panel after another:
-// a core's prefetcher gets half as much again from memory for four streams as for one.
+// columns. Each stream holds its share of the lines of one panel after another.
 struct Panels {
   Word* lines;
   int64_t stream_words;  // from one stream to the next
@@ -83,16 +87,15 @@ inline constexpr int64_t square_side = CacheShape::head_size;
 
 enum class CacheElement { f32, f16, int8 };
 
-// out[row] += weights[row] lines, where `lines` are `count` rows of a square.
+// out[row] += weights[row] lines, for `count` lines of `square_side` elements.
 struct WeightedLines {
-  const void* lines;
+  const void* lines[memory_streams];  // the first few; each is followed by the next of its stream
   CacheElement element;
   int64_t count;
   const float* weights;
   int64_t weights_stride;
   int64_t rows;
-  float* out;
-  int64_t out_stride;
+  float* out;  // dense
 };
 
 // An output may be the same memory as an input of its type.

@@ -57,11 +57,7 @@ class Product {
   }
 
  private:
-  // The gap keeps the streams out of each other's cache sets.
-  int64_t stream_words() const {
-    constexpr int64_t gap_words = 272;
-    return padded_columns_ * stream_depth_ + gap_words;
-  }
+  int64_t stream_words() const { return padded_columns_ * stream_depth_ + stream_gap_bytes / int64_t{sizeof(Word)}; }
 
   int64_t row_offset(int64_t row) const {
     return left_words(row - row % strip_rows()) + row % strip_rows() * row_words_;

@@ -10,7 +10,7 @@ namespace {
 
 constexpr int panel_vectors = 2;
 constexpr int panel_columns = panel_vectors * lanes;
-constexpr int streams = 4;
+constexpr int streams = memory_streams;
 
 // ---- How each format adds the products of one word of a row and a panel's line to the row's sums
 
@@ -187,7 +187,9 @@ struct Product {
       for_each_sum<rows>([&](int row, int vector) { wide[row][vector] = I32{}; });
       for (int64_t first = 0; first < words; first += run_words, ++starts) {
         start(sums, starts);
-        add_words(sums, left + first, right, run_words);
+        // Around a loop this short, GCC would move every sum to another register and back.
+        PINNA_UNROLL
+        for (int word = 0; word < run_words; word += streams) add_words(sums, left + first + word, right, streams);
         for_each_sum<rows>([&](int row, int vector) { Arithmetic::widen_into(wide[row][vector], sums[row][vector]); });
       }
       for_each_sum<rows>([&](int row, int vector) { emit(row, vector, to_float(wide[row][vector])); });

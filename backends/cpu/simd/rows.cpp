@@ -138,43 +138,52 @@ PINNA_INLINE F32 widen(const int8_t* from) { return to_float(load_int8(from)); }
 constexpr int most_weighted_rows = 6;
 
 template <int rows, int line_vectors, class Element>
+PINNA_INLINE void add_weighted_line(F32 (&sums)[rows][line_vectors], const Element* line, const float* weights,
+                                    int64_t weights_stride) {
+  // Several rows take several passes over a square, and the hardware would fetch the next one during the first alone.
+  if constexpr (rows > 1) __builtin_prefetch(line + square_side / memory_streams * square_side);
+  // The inner loop is the shorter one, since its operands have to stay in registers.
+  PINNA_UNROLL
+  for (int step = 0; step < rows * line_vectors; ++step) {
+    const int row = rows < line_vectors ? step % rows : step / line_vectors;
+    const int i = rows < line_vectors ? step / rows : step % line_vectors;
+    sums[row][i] = multiply_add(splat(weights[row * weights_stride]), widen(line + i * lanes), sums[row][i]);
+  }
+}
+
+template <int rows, int line_vectors, class Element>
 void add_weighted_piece(const WeightedLines& sum, int64_t first_row, int64_t first_column) {
-  const Element* line = static_cast<const Element*>(sum.lines) + first_column;
   const float* weights = sum.weights + first_row * sum.weights_stride;
-  float* out = sum.out + first_row * sum.out_stride + first_column;
+  float* out = sum.out + first_row * square_side + first_column;
   F32 sums[rows][line_vectors];
   PINNA_UNROLL
   for (int row = 0; row < rows; ++row) {
     PINNA_UNROLL
-    for (int i = 0; i < line_vectors; ++i) sums[row][i] = load<F32>(out + row * sum.out_stride + i * lanes);
+    for (int i = 0; i < line_vectors; ++i) sums[row][i] = load<F32>(out + row * square_side + i * lanes);
   }
-  for (int64_t index = 0; index < sum.count; ++index, line += square_side) {
-    F32 values[line_vectors];
+  const auto add_line = [&](int64_t round, int64_t stream) {
+    add_weighted_line(sums, static_cast<const Element*>(sum.lines[stream]) + round * square_side + first_column,
+                      weights + round * memory_streams + stream, sum.weights_stride);
+  };
+  const int64_t rounds = sum.count / memory_streams;
+  for (int64_t round = 0; round < rounds; ++round) {
     PINNA_UNROLL
-    for (int i = 0; i < line_vectors; ++i) {
-      if (i * lanes * sizeof(Element) % cache_line == 0)
-        __builtin_prefetch(line + square_side * square_side + i * lanes);
-      values[i] = widen(line + i * lanes);
-    }
-    PINNA_UNROLL
-    for (int row = 0; row < rows; ++row) {
-      const F32 weight = splat(weights[row * sum.weights_stride + index]);
-      PINNA_UNROLL
-      for (int i = 0; i < line_vectors; ++i) sums[row][i] = multiply_add(weight, values[i], sums[row][i]);
-    }
+    for (int stream = 0; stream < memory_streams; ++stream) add_line(round, stream);
   }
+  for (int64_t stream = 0; stream < sum.count % memory_streams; ++stream) add_line(rounds, stream);
   PINNA_UNROLL
   for (int row = 0; row < rows; ++row) {
     PINNA_UNROLL
-    for (int i = 0; i < line_vectors; ++i) store(out + row * sum.out_stride + i * lanes, sums[row][i]);
+    for (int i = 0; i < line_vectors; ++i) store(out + row * square_side + i * lanes, sums[row][i]);
   }
 }
 
 template <class Element>
-void add_weighted(const WeightedLines& sum) {
+[[gnu::flatten]] void add_weighted(const WeightedLines& sum) {
   for (int64_t row = 0; row < sum.rows; row += most_weighted_rows) {
     with_constant<most_weighted_rows>(sum.rows - row, [&](auto rows) {
-      constexpr int line_vectors = 4 * (rows + 1) < registers ? 4 : 2;
+      constexpr int fitting = rows == 1 ? 8 : (4 * (rows + 1) < registers ? 4 : 2);
+      constexpr int line_vectors = fitting * lanes < square_side ? fitting : square_side / lanes;
       for (int64_t column = 0; column < square_side; column += line_vectors * lanes) {
         add_weighted_piece<rows, line_vectors, Element>(sum, row, column);
       }

@@ -26,7 +26,7 @@
 #endif
 
 #define PINNA_INLINE [[gnu::always_inline]] inline
-#define PINNA_UNROLL _Pragma("GCC unroll 16")
+#define PINNA_UNROLL _Pragma("GCC unroll 32")
 
 namespace pinna::cpu::PINNA_INSTRUCTION_SET {
 
