@@ -9,8 +9,10 @@
 #include "backends/backends.h"
 #include "compute/operands.h"
 #include "core/error.h"
+#include "cpu_peaks.h"
 #include "model_times.h"
 #include "row_ops.h"
+#include "timing.h"
 
 namespace pinna::bench {
 namespace {
@@ -23,7 +25,8 @@ Times Whisper's passes on seeded random weights, as the engine runs them.
   --kernels SET     a kernel set other than the device's default
   --precision NAME  exact, balanced or fast (default balanced)
   -t, --threads N   of the CPU back end (default: one for each core)
-  --measure LIST    of encode, step, prefill and beam (default: all)
+  --measure LIST    of encode, step, prefill and beam (the default), and on the CPU peaks: the share of the cores'
+                    measured f32 rate that an encode reaches, and of their measured bandwidth that a step does
   --batch N         also N windows at once: their shared step, and the speed at 100 tokens a window
   --seconds S       the time to spend on each figure, which is a median (default 0.3 on a GPU, else 2)
   --ops             each op of each pass against its floor, with cold caches
@@ -130,7 +133,30 @@ std::unique_ptr<Device> open_device(Options& options) {
 
 using Figures = std::vector<std::pair<std::string, double>>;
 
-Figures measure(TimedModel& model, const Options& options) {
+// A shared machine's speed drifts, so the peak is measured on both sides of the pass.
+template <class Peak, class Rate>
+void add_share(Figures& figures, const std::string& peak_name, Peak peak, const std::string& share_name, Rate rate) {
+  const double before = peak();
+  const double reached = rate();
+  const double mean_peak = (before + peak()) / 2;
+  figures.emplace_back(peak_name, mean_peak / 1e9);
+  figures.emplace_back(share_name, reached / mean_peak);
+}
+
+void add_shares_of_peaks(Figures& figures, TimedModel& model, const Device& device, const Options& options) {
+  if (device.info().backend != BackendId::cpu) fail(ErrorCode::invalid_argument, "only the CPU's peaks are measured");
+  CpuPeaks peaks(options.device.threads, bytes_beyond_caches(device));
+  const double flops = model.encode_flops();
+  const double bytes = model.step_bytes();
+  add_share(
+      figures, "peak_gflops", [&] { return peaks.flops(); }, "encode_share",
+      [&] { return flops / model.encode_seconds(); });
+  add_share(
+      figures, "peak_gb_per_s", [&] { return peaks.bytes_a_second(); }, "step_share",
+      [&] { return bytes / model.step_seconds(1); });
+}
+
+Figures measure(TimedModel& model, const Device& device, const Options& options) {
   Figures figures;
   for (const std::string& name : options.measures) {
     if (name == "encode") {
@@ -141,6 +167,8 @@ Figures measure(TimedModel& model, const Options& options) {
       figures.emplace_back("prefill_ms", 1e3 * model.prefill_seconds());
     } else if (name == "beam") {
       figures.emplace_back("beam_step_ms", 1e3 * model.step_seconds(default_beams));
+    } else if (name == "peaks") {
+      add_shares_of_peaks(figures, model, device, options);
     } else {
       fail(ErrorCode::invalid_argument, "there is nothing called '", name, "' to measure");
     }
@@ -180,7 +208,7 @@ void run(Options options) {
   if (!options.peak.empty()) peak = {1e12 * number<double>(options.peak[0]), 1e9 * number<double>(options.peak[1])};
   for (const std::string& shape : options.shapes) {
     TimedModel model(*device, shape, options.precision, options.batch, options.seconds);
-    print(shape, measure(model, options), *device, options);
+    print(shape, measure(model, *device, options), *device, options);
     if (options.ops) model.print_ops(peak);
   }
 }

@@ -12,6 +12,7 @@ namespace {
 using namespace whisper;
 
 constexpr int timed_steps = 256;
+constexpr int middle_step_keys = timed_steps / 2 + 1;
 constexpr int prompt_tokens = 224;
 constexpr int tokens_a_window = 100;
 constexpr int window_seconds = 30;
@@ -107,15 +108,26 @@ double TimedModel::batch_speed() {
   return windows_ * windows_a_job * window_seconds / median_seconds(budget_seconds_, sample);
 }
 
+Trace TimedModel::trace_encode() {
+  return device_->trace([&] { encode(); }).at(0);
+}
+
+Trace TimedModel::trace_step(const SharedWindow& window, int beams) {
+  return device_->trace([&] { search(window, middle_step_keys, 2, beams); }).at(1);
+}
+
+double TimedModel::encode_flops() { return cost_of_pass(trace_encode(), 0).flops; }
+
+double TimedModel::step_bytes() { return cost_of_pass(trace_step(encode(), 1), middle_step_keys).bytes; }
+
 void TimedModel::print_ops(const Throughput& peak) {
-  constexpr int middle = timed_steps / 2;
   const auto print = [&](const char* title, const Trace& trace, int64_t text_keys) {
     print_op_times(*device_, title, trace, {weights_.precision, peak, text_keys});
   };
-  print("Encode", device_->trace([&] { encode(); }).at(0), 0);
+  print("Encode", trace_encode(), 0);
   const SharedWindow window = encode();
-  print("Step at position 128", device_->trace([&] { search(window, middle + 1, 2); }).at(1), middle + 1);
-  print("Step of 5 beams", device_->trace([&] { search(window, middle + 1, 2, default_beams); }).at(1), middle + 1);
+  print("Step at position 128", trace_step(window, 1), middle_step_keys);
+  print("Step of 5 beams", trace_step(window, default_beams), middle_step_keys);
   print("Prompt", device_->trace([&] { session_->probe(*window, {}, prompt(prompt_tokens)); }).at(0), prompt_tokens);
 }
 

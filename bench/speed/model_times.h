@@ -25,6 +25,10 @@ class TimedModel {
   // Seconds of audio a second, with a job for each window and 100 tokens a window.
   double batch_speed();
 
+  double encode_flops();
+  // What a step reads and writes, on average.
+  double step_bytes();
+
   void print_ops(const Throughput& peak);
 
  private:
@@ -33,6 +37,8 @@ class TimedModel {
   SharedWindow encode() { return session_->encode(mel_, {}); }
   TokenIds prompt(int length) const;
   void search(const SharedWindow& window, int prompt_length, int tokens, int beams = 1);
+  Trace trace_encode();
+  Trace trace_step(const SharedWindow& window, int beams);
   double seconds_on_threads(const std::function<void(int)>& job) const;
 
   const int windows_;

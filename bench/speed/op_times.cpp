@@ -4,7 +4,6 @@
 #include <cstdio>
 #include <limits>
 
-#include "compute/cost.h"
 #include "compute/operands.h"
 #include "compute/program.h"
 #include "core/error.h"
@@ -122,6 +121,15 @@ class ColdTimer {
 };
 
 }  // namespace
+
+Cost cost_of_pass(const Trace& trace, int64_t text_keys) {
+  Cost total;
+  for (const Op& op : trace.ops) {
+    const Cost cost = cost_in_pass(op, text_keys);
+    total = {total.flops + cost.flops, total.bytes + cost.bytes};
+  }
+  return total;
+}
 
 void print_op_times(Device& device, const std::string& title, const Trace& trace, const OpTimesOptions& options) {
   ColdTimer timer(device, options.precision, trace);
