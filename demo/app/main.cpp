@@ -116,16 +116,17 @@ class FrameLoop {
     SDL_Delay(remaining(smooth_frame_ms));  // where the driver does not wait for the display
   }
 
-  // A key's press ends the frame's input, or Dear ImGui could see its release too, and so miss it.
+  // A key's press or a click ends the frame's input, or Dear ImGui could see its release too, and so miss it.
   void take_input() {
     for (SDL_Event event; SDL_PollEvent(&event) != 0;) {
       if (event.type == SDL_USEREVENT) continue;
       frames_owed_ = frames_to_settle;
-      window_.handle(event);
+      Input::handle(event);
       if (event.type == SDL_QUIT) app_.quit();
       if (event.type == SDL_DROPFILE) app_.open(event.drop.file);
       if (event.type == SDL_DROPFILE || event.type == SDL_DROPTEXT) SDL_free(event.drop.file);
       if (event.type == SDL_KEYDOWN) return handle_key(view_, event.key);
+      if (event.type == SDL_MOUSEBUTTONDOWN || event.type == SDL_MOUSEBUTTONUP) return;
     }
   }
 

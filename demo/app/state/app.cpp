@@ -44,7 +44,7 @@ void App::update() {
   if (transcriber_ && !transcriber_->update()) transcriber_.reset();
   update_recorder();
   start_waiting_work();
-  if (notice && !notice->is_error && seconds_since(notice->since) > notice_seconds) notice.reset();
+  if (notice && !notice->is_error && exports_.empty() && seconds_since(notice->since) > notice_seconds) notice.reset();
 }
 
 bool App::busy() const {

@@ -12,7 +12,7 @@ namespace pinna::demo {
 namespace {
 
 constexpr float full_scale = 32767;
-constexpr int64_t block_samples = 4096;  // few enough that a frame never waits long for the lock
+constexpr int64_t block_samples = 4096;
 
 int16_t to_pcm(float sample) {
   return std::isnan(sample) ? 0 : static_cast<int16_t>(std::lrint(std::clamp(sample, -1.0F, 1.0F) * full_scale));
@@ -26,43 +26,39 @@ std::string little_endian(uint32_t value, int bytes) {
 
 }  // namespace
 
+void Clip::Level::add(int64_t index, int16_t value) {
+  std::unique_ptr<Block>& block = blocks_[index / block_values];
+  if (!block) block = std::make_unique_for_overwrite<Block>();
+  (*block)[index % block_values] = value;
+}
+
+int Clip::Level::peak(int64_t from, int64_t to) const {
+  int largest = 0;
+  for (int64_t index = from; index < to; ++index) largest = std::max(largest, std::abs(at(index)));
+  return largest;
+}
+
 void Clip::append(std::span<const float> samples) {
-  std::vector<int16_t> pcm(samples.size());
-  std::ranges::transform(samples, pcm.begin(), to_pcm);  // before the lock, which a frame may be waiting for
-  const std::scoped_lock lock(mutex_);
-  const size_t old_size = levels_[0].size();
-  levels_[0].insert(levels_[0].end(), pcm.begin(), pcm.end());
-  for (size_t start = 0; start < pcm.size();) {
-    const size_t first = old_size + start;
-    const size_t count = std::min(pcm.size() - start, level_ratio - first % level_ratio);
-    int peak = 0;
-    for (const int sample : std::span(pcm).subspan(start, count)) peak = std::max(peak, std::abs(sample));
-    for (size_t level = 1, index = first / level_ratio; level < level_count; ++level, index /= level_ratio) {
-      if (index == levels_[level].size()) levels_[level].push_back(0);
-      levels_[level].back() = std::max<int16_t>(levels_[level].back(), peak);
-    }
-    loudest_ = std::max(loudest_, peak);
-    start += count;
+  int64_t from = size_;
+  const int64_t new_size = std::min(from + std::ssize(samples), Level::block_values * Level::most_blocks);
+  int64_t to = new_size;
+  for (int64_t index = from; index < to; ++index) levels_[0].add(index, to_pcm(samples[index - from]));
+  loudest_ = std::max<int>(loudest_, levels_[0].peak(from, to));
+  for (int level = 1; level < level_count; ++level) {
+    from /= level_ratio;
+    to /= level_ratio;
+    for (int64_t index = from; index < to; ++index)
+      levels_[level].add(index, levels_[level - 1].peak(index * level_ratio, (index + 1) * level_ratio));
   }
+  size_ = new_size;
 }
 
-int64_t Clip::size() const {
-  const std::scoped_lock lock(mutex_);
-  return std::ssize(levels_[0]);
-}
-
-float Clip::loudest() const {
-  const std::scoped_lock lock(mutex_);
-  return loudest_ / full_scale;
-}
+float Clip::loudest() const { return loudest_ / full_scale; }
 
 int64_t Clip::read(int64_t first, std::span<float> samples) const {
-  std::ranges::fill(samples, 0.0F);
-  const std::scoped_lock lock(mutex_);
-  const int64_t count = std::min(std::ssize(levels_[0]) - first, std::ssize(samples));
-  if (count <= 0) return 0;
-  const auto source = levels_[0].begin() + first;
-  std::transform(source, source + count, samples.begin(), [](int16_t sample) { return sample / full_scale; });
+  const int64_t count = std::clamp<int64_t>(size_ - first, 0, std::ssize(samples));
+  for (int64_t i = 0; i < count; ++i) samples[i] = levels_[0].at(first + i) / full_scale;
+  std::ranges::fill(samples.subspan(count), 0.0F);
   return count;
 }
 
@@ -73,17 +69,12 @@ void Clip::peaks(double first_sample, double samples_per_column, std::span<float
   for (; level + 1 < level_count && unit * level_ratio * least_values_per_column <= samples_per_column; ++level)
     unit *= level_ratio;
 
-  const std::scoped_lock lock(mutex_);
-  const std::deque<int16_t>& values = levels_[level];
-  const auto value_at = [&](double index) {
-    return values.begin() + std::clamp<int64_t>(index, 0, std::ssize(values));
-  };
+  const auto count = static_cast<int64_t>(size_ / unit);
+  const auto within = [count](double index) { return std::clamp<int64_t>(index, 0, count); };
   for (size_t column = 0; column < columns.size(); ++column) {
     const double from = (first_sample + column * samples_per_column) / unit;
-    int peak = 0;
-    std::for_each(value_at(from), value_at(from + std::max(samples_per_column / unit, 1.0)),
-                  [&peak](int value) { peak = std::max(peak, std::abs(value)); });
-    columns[column] = peak / full_scale;
+    const double to = from + std::max(samples_per_column / unit, 1.0);
+    columns[column] = levels_[level].peak(within(from), within(to)) / full_scale;
   }
 }
 

@@ -1,11 +1,11 @@
-// A recording's sound, to draw and to play: one channel at `sound_rate`. One thread may append while others read.
+// A recording's sound, to draw and to play: one channel at `sound_rate`. One thread at a time may append while
+// others read. There is no lock, for a frame would wait on it whenever the system had set the appending thread aside.
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <cstdint>
-#include <deque>
 #include <memory>
-#include <mutex>
 #include <span>
 #include <stop_token>
 #include <string>
@@ -19,9 +19,10 @@ constexpr int64_t samples_per_ms = sound_rate / 1000;
 
 class Clip {
  public:
+  // What is past three days is left out.
   void append(std::span<const float> samples);
 
-  int64_t size() const;
+  int64_t size() const { return size_; }
   int64_t duration_ms() const { return size() / samples_per_ms; }
   float loudest() const;
 
@@ -32,13 +33,29 @@ class Clip {
   void peaks(double first_sample, double samples_per_column, std::span<float> columns) const;
 
  private:
+  // Values that never move or change once they have been added.
+  class Level {
+   public:
+    static constexpr int64_t block_values = 1 << 20;
+    static constexpr int64_t most_blocks = 1 << 12;
+
+    void add(int64_t index, int16_t value);
+    int at(int64_t index) const { return (*blocks_[index / block_values])[index % block_values]; }
+    int peak(int64_t from, int64_t to) const;
+
+   private:
+    using Block = std::array<int16_t, block_values>;
+
+    std::array<std::unique_ptr<Block>, most_blocks> blocks_;
+  };
+
   // Each level has the largest magnitude of each `level_ratio` values of the one before. The first has the samples.
   static constexpr int level_count = 4;
   static constexpr int level_ratio = 32;
 
-  mutable std::mutex mutex_;
-  std::array<std::deque<int16_t>, level_count> levels_;  // deques never move what they hold
-  int loudest_ = 0;
+  std::array<Level, level_count> levels_;
+  std::atomic<int64_t> size_ = 0;  // set after the values that it counts
+  std::atomic<int> loudest_ = 0;
 };
 
 // Appends a file's sound, through FFmpeg.

@@ -9,9 +9,10 @@ namespace pinna::demo {
 namespace {
 
 std::string summary(const App& app, const Document& document) {
-  std::string text = document.duration_ms() > 0 ? short_time(document.duration_ms()) : "";
+  if (document.duration_ms() == 0) return {};
+  std::string text = short_time(document.duration_ms());
   for (const std::string& part : {app.models().language_name(document.info.language), document.info.model_shape}) {
-    if (!part.empty()) text += (text.empty() ? "" : "  \u00b7  ") + part;
+    if (!part.empty()) text += "  \u00b7  " + part;
   }
   return text;
 }

@@ -51,12 +51,12 @@ void draw_documents(App& app, Box box) {
   label(box.cut_top(px(24), px(2)), "Recordings", TextStyle::small, colour::muted);
   if (app.documents().empty()) return label(box.cut_top(px(28)), "None open", TextStyle::body, colour::faint);
   Box list = begin_scrolling("documents", box, app.documents().size() * (px(entry_height) + px(2)));
-  static uint64_t last_shown = 0;  // a new one is scrolled into view
+  static std::pair<uint64_t, float> revealed;  // a new one is scrolled into view, and so is one that a resize hides
   Document* closed = nullptr;
   for (Document& document : app.documents()) {
     const Box entry = list.cut_top(px(entry_height), px(2));
-    if (&document == app.shown() && std::exchange(last_shown, document.id) != document.id &&
-        entry.bottom > box.bottom) {
+    const std::pair wanted(document.id, box.height());
+    if (&document == app.shown() && std::exchange(revealed, wanted) != wanted && entry.bottom > box.bottom) {
       ImGui::SetScrollY(ImGui::GetScrollY() + entry.bottom - box.bottom);
     }
     if (!ImGui::IsRectVisible(entry.min(), entry.max())) continue;

@@ -9,7 +9,7 @@
 namespace pinna::demo {
 namespace {
 
-constexpr int most_columns_per_frame = 96;
+constexpr int most_columns_per_frame = 48;
 constexpr float range_db = 62;
 constexpr float loudest_db = 30;  // of a bin of speech that reaches full scale
 

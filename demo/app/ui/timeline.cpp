@@ -118,14 +118,19 @@ void Timeline::draw_waveform(const Document& document) {
 
 // Spans that would touch on the screen are drawn as one.
 void Timeline::draw_speech(const Document& document, const Box& strip) const {
+  const auto draw_span = [&strip](float left, float right) {
+    left = std::clamp(left, strip.left, strip.right);
+    fill({left, strip.top, std::clamp(right, left + 1, strip.right + 1), strip.bottom}, faded(colour::accent, 120),
+         strip.height() / 2);
+  };
+  if (document.speaking_since_ms) draw_span(x_of(*document.speaking_since_ms), x_of(document.duration_ms()));
   for (auto span = speech_from(document, from_ms_);
        span != document.speech.end() && x_of(span->from_ms) < strip.right;) {
-    const float left = std::max(x_of(span->from_ms), strip.left);
+    const float left = x_of(span->from_ms);
     float right = left;
     for (; span != document.speech.end() && x_of(span->from_ms) <= right + 1; ++span)
       right = std::max(x_of(span->to_ms), right);
-    fill({left, strip.top, std::clamp(right, left + 1, strip.right + 1), strip.bottom}, faded(colour::accent, 120),
-         strip.height() / 2);
+    draw_span(left, right);
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <imgui_stdlib.h>
+#include <utf8.h>
 
 #include <algorithm>
 #include <cmath>
@@ -50,6 +51,28 @@ float row_height(const std::vector<Word>& words, float width) {
   return flow_words(words, {}, width, [](size_t, std::string_view, const Box&) {}) + 2 * px(row_padding);
 }
 
+std::vector<Word> words_of(const std::string& text) {
+  std::vector<Word> words;
+  for (std::string& word : split_words(utf8::replace_invalid(text))) words.push_back({std::move(word)});
+  return words;
+}
+
+void draw_dimmed(const std::vector<Word>& words, ImVec2 origin, float width) {
+  flow_words(words, origin, width, [](size_t, std::string_view text, const Box& place) {
+    label(place, text, TextStyle::reading, faded(colour::muted, 190));
+  });
+}
+
+// Dear ImGui's text field does not wrap, so a text that is too long for it is shown whole below it.
+std::vector<Word> overflow_of(const Draft& draft, float width) {
+  return words_of(text_size(draft.text, TextStyle::reading).x > width ? draft.text : "");
+}
+
+float draft_height(const Draft& draft, float width) {
+  const std::vector<Word> overflow = overflow_of(draft, width);
+  return px(line_height) + (overflow.empty() ? 2 * px(row_padding) : row_height(overflow, width) + px(row_padding));
+}
+
 void draw_doubt(const Box& word) {
   const float y = word.bottom - px(4);
   for (int dash = 0; (dash + 0.5F) * px(4) <= word.width(); ++dash) {
@@ -84,6 +107,7 @@ void TranscriptPanel::measure(const Document& document, const Layout& layout) {
        ++measured_) {
     heights_[measured_] = row_height(segments[measured_].words, layout.text_width);
   }
+  if (document.draft) heights_[document.draft->segment] = draft_height(*document.draft, layout.text_width);
 }
 
 // New text keeps the end in view, unless the reader has scrolled away from it.
@@ -147,6 +171,8 @@ void TranscriptPanel::draw_draft(Document& document, const Box& box) {
   ImGui::PopStyleColor();
   ImGui::PopStyleVar(2);
   ImGui::PopFont();
+  draw_dimmed(overflow_of(*document.draft, box.width()), {box.left, box.top + px(line_height + row_padding)},
+              box.width());
 }
 
 void TranscriptPanel::draw_segment(App& app, Document& document, size_t index, Box row) {
@@ -195,9 +221,9 @@ bool TranscriptPanel::draw(App& app, Document& document, Box box) {
   constexpr int64_t hour_ms = 3600000;
   gutter_ = px(document.duration_ms() >= hour_ms ? 80 : 62);
   const float text_width = box.width() - gutter_ - px(pencil_width) - ImGui::GetStyle().ScrollbarSize;
-  measure(document, {document.id, document.transcript.revision(), fonts().generation(), text_width});
-  std::vector<Word> tentative;
-  for (std::string& text : split_words(document.tentative)) tentative.push_back({std::move(text)});
+  const auto drafted = document.draft ? std::optional(document.draft->segment) : std::nullopt;
+  measure(document, {document.id, document.transcript.revision(), fonts().generation(), text_width, drafted});
+  const std::vector<Word> tentative = words_of(document.tentative);
   const float tail = (tentative.empty() ? 0 : row_height(tentative, text_width)) + px(gap);
 
   ImGui::PushID(static_cast<int>(document.id));  // each document keeps its place
@@ -205,16 +231,13 @@ bool TranscriptPanel::draw(App& app, Document& document, Box box) {
   scroll(document, list, revealed);
   for (size_t index = 0; index < segments.size(); ++index) {
     const Box row = list.cut_top(heights_[index]);
-    const bool is_drafted = document.draft && document.draft->segment == index;  // it must keep the keyboard
-    if (!is_drafted && (row.bottom < box.top || row.top > box.bottom)) continue;
+    const bool in_view = row.bottom >= box.top && row.top <= box.bottom;
+    if (!in_view && index != drafted) continue;  // a draft must keep the keyboard
     ImGui::PushID(static_cast<int>(index));
     draw_segment(app, document, index, row);
     ImGui::PopID();
   }
-  flow_words(tentative, {list.left + gutter_, list.top + px(row_padding)}, text_width,
-             [](size_t, std::string_view text, const Box& place) {
-               label(place, text, TextStyle::reading, faded(colour::muted, 190));
-             });
+  draw_dimmed(tentative, {list.left + gutter_, list.top + px(row_padding)}, text_width);
   ImGui::EndChild();
   ImGui::PopID();
   return measured_ < segments.size() || to_correct_ || draft_is_done_;

@@ -32,6 +32,7 @@ class TranscriptPanel {
     uint64_t revision = 0;
     uint64_t fonts = 0;
     float text_width = 0;
+    std::optional<size_t> drafted;
   };
 
   void measure(const Document& document, const Layout& layout);

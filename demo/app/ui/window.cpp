@@ -7,12 +7,6 @@
 #include <algorithm>
 #include <cmath>
 
-#if __has_include(<backends/imgui_impl_sdl2.h>)
-#include <backends/imgui_impl_sdl2.h>
-#else
-#include <backends/imgui_impl_sdl.h>  // its name before Dear ImGui 1.89.3
-#endif
-
 #include "app/ui/theme.h"
 #include "common/failure.h"
 
@@ -55,29 +49,19 @@ Window::Window(const Settings& settings) {
   io.UserData = &*fonts_;
   io.IniFilename = nullptr;
   io.ConfigInputTextCursorBlink = false;  // so that an idle window needs no frames
-  ImGui_ImplSDL2_InitForOpenGL(window_, context_);
+  input_.emplace(window_, context_);
   ImGui_ImplOpenGL3_Init();
 }
 
 Window::~Window() {
   ImGui_ImplOpenGL3_Shutdown();
-  ImGui_ImplSDL2_Shutdown();
+  input_.reset();
   ImGui::GetIO().Fonts = nullptr;
   fonts_.reset();  // first, as its thread allocates through the context
   ImGui::DestroyContext();
   SDL_GL_DeleteContext(context_);
   SDL_DestroyWindow(window_);
   SDL_Quit();
-}
-
-void Window::handle(const SDL_Event& event) {
-  ImGui_ImplSDL2_ProcessEvent(&event);
-#if IMGUI_VERSION_NUM < 18700
-  // These take the modifiers as they are now, which after a slow frame is not how they were when the key went down.
-  if (event.type != SDL_KEYDOWN && event.type != SDL_KEYUP) return;
-  ImGui::GetIO().KeyCtrl = (event.key.keysym.mod & KMOD_CTRL) != 0;
-  ImGui::GetIO().KeyShift = (event.key.keysym.mod & KMOD_SHIFT) != 0;
-#endif
 }
 
 float Window::pixel_ratio() const {
@@ -100,7 +84,7 @@ void Window::begin_frame(float zoom) {
   }
   io.FontGlobalScale = 1 / ratio;
   apply_theme(fonts_->scale() / ratio);
-  ImGui_ImplSDL2_NewFrame();
+  input_->begin_frame(ratio);
   ImGui::NewFrame();
 }
 

@@ -8,6 +8,7 @@
 
 #include "app/state/settings.h"
 #include "app/ui/fonts.h"
+#include "app/ui/input.h"
 
 namespace pinna::demo {
 
@@ -18,7 +19,6 @@ class Window {
   Window& operator=(const Window&) = delete;
   ~Window();
 
-  void handle(const SDL_Event& event);
   void begin_frame(float zoom);
   // Hands the frame to the driver, and waits for the display.
   void present();
@@ -37,6 +37,7 @@ class Window {
   SDL_GLContext context_ = nullptr;
   float display_scale_ = 1;  // above 1 where it leaves that to us, as X11 does
   std::optional<Fonts> fonts_;
+  std::optional<Input> input_;
   std::string title_;
 };
 

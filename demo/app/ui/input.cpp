@@ -1,0 +1,62 @@
+#include "app/ui/input.h"
+
+#include <cfloat>
+#include <utility>
+
+#if __has_include(<backends/imgui_impl_sdl2.h>)
+#include <backends/imgui_impl_sdl2.h>
+#else
+#include <backends/imgui_impl_sdl.h>  // its name before Dear ImGui 1.89.3
+#endif
+
+namespace pinna::demo {
+
+Input::Input(SDL_Window* window, SDL_GLContext context) : window_(window) {
+  ImGui_ImplSDL2_InitForOpenGL(window, context);
+}
+
+Input::~Input() { ImGui_ImplSDL2_Shutdown(); }
+
+#if IMGUI_VERSION_NUM >= 18700
+
+void Input::handle(const SDL_Event& event) { ImGui_ImplSDL2_ProcessEvent(&event); }
+void Input::begin_frame(float /*pixel_ratio*/) { ImGui_ImplSDL2_NewFrame(); }
+
+#else
+
+// An older back end asks how the pointer and the modifiers are now, and sets the pointer's shape in every frame. That
+// makes a frame wait for the X server, and after a slow frame it is not how they were. So these come from the events.
+void Input::handle(const SDL_Event& event) {
+  ImGui_ImplSDL2_ProcessEvent(&event);
+  ImGuiIO& io = ImGui::GetIO();
+  if (event.type == SDL_KEYDOWN || event.type == SDL_KEYUP) {
+    io.KeyCtrl = (event.key.keysym.mod & KMOD_CTRL) != 0;
+    io.KeyShift = (event.key.keysym.mod & KMOD_SHIFT) != 0;
+  } else if (event.type == SDL_MOUSEMOTION) {
+    io.MousePos = ImVec2(event.motion.x, event.motion.y);
+  } else if (event.type == SDL_MOUSEBUTTONDOWN || event.type == SDL_MOUSEBUTTONUP) {
+    io.MousePos = ImVec2(event.button.x, event.button.y);
+    if (event.button.button == SDL_BUTTON_LEFT) io.MouseDown[0] = event.button.state == SDL_PRESSED;
+  } else if (event.type == SDL_WINDOWEVENT && event.window.event == SDL_WINDOWEVENT_LEAVE && !io.MouseDown[0]) {
+    io.MousePos = ImVec2(-FLT_MAX, -FLT_MAX);
+  }
+}
+
+void Input::begin_frame(float pixel_ratio) {
+  int width = 0;
+  int height = 0;
+  SDL_GetWindowSize(window_, &width, &height);
+  ImGuiIO& io = ImGui::GetIO();
+  io.DisplaySize = ImVec2(width, height);
+  io.DisplayFramebufferScale = {pixel_ratio, pixel_ratio};
+  io.DeltaTime = seconds_since(std::exchange(last_frame_, Clock::now()));
+
+  if (std::exchange(shape_, ImGui::GetMouseCursor()) == ImGui::GetMouseCursor()) return;
+  SDL_SetCursor(shape_ == ImGuiMouseCursor_Hand        ? hand_.get()
+                : shape_ == ImGuiMouseCursor_TextInput ? beam_.get()
+                                                       : SDL_GetDefaultCursor());
+}
+
+#endif
+
+}  // namespace pinna::demo

@@ -1,0 +1,34 @@
+// Gives Dear ImGui the window's size and input, and the pointer its shape.
+#pragma once
+
+#include <SDL.h>
+#include <imgui.h>
+
+#include <memory>
+
+#include "common/clock.h"
+
+namespace pinna::demo {
+
+// It needs the Dear ImGui context for as long as it lasts.
+class Input {
+ public:
+  Input(SDL_Window* window, SDL_GLContext context);
+  Input(const Input&) = delete;
+  Input& operator=(const Input&) = delete;
+  ~Input();
+
+  static void handle(const SDL_Event& event);
+  void begin_frame(float pixel_ratio);
+
+ private:
+  using Cursor = std::unique_ptr<SDL_Cursor, decltype(&SDL_FreeCursor)>;
+
+  SDL_Window* window_;
+  Clock::time_point last_frame_ = Clock::now();
+  ImGuiMouseCursor shape_ = ImGuiMouseCursor_Arrow;
+  Cursor hand_{SDL_CreateSystemCursor(SDL_SYSTEM_CURSOR_HAND), SDL_FreeCursor};
+  Cursor beam_{SDL_CreateSystemCursor(SDL_SYSTEM_CURSOR_IBEAM), SDL_FreeCursor};
+};
+
+}  // namespace pinna::demo
