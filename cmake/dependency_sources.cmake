@@ -8,6 +8,8 @@ set(pinna_source_pcre2 https://github.com/PCRE2Project/pcre2/releases/download/p
   c33b418e3b936ee3153de2c61cc638e7e4fe3156022a5c77d0711bcbb9d64f1f)
 set(pinna_source_speexdsp https://downloads.xiph.org/releases/speex/speexdsp-1.2.1.tar.gz
   8c777343e4a6399569c72abc38a95b24db56882c83dbdb6c6424a5f4aeb54d3d)
+set(pinna_source_utf8proc https://github.com/JuliaStrings/utf8proc/archive/v2.8.0.tar.gz
+  a0a60a79fe6f6d54e7d411facbfcc867a6e198608f2cd992490e46f04b1bcecc)
 set(pinna_source_utfcpp https://github.com/nemtrif/utfcpp/archive/v3.2.3.tar.gz
   3ba9b0dbbff08767bdffe8f03b10e596ca351228862722e4c9d4d126d2865250)
 set(pinna_source_zlib https://github.com/madler/zlib/releases/download/v1.2.13/zlib-1.2.13.tar.gz
@@ -86,6 +88,11 @@ function(pinna_build_speexdsp folder)
   endif()
   pinna_bundle(speexdsp SOURCES ${folder}/libspeexdsp/resample.c INCLUDES ${folder}/include ${generated}
     DEFINITIONS ${definitions})
+endfunction()
+
+function(pinna_build_utf8proc folder)
+  pinna_bundle(utf8proc SOURCES ${folder}/utf8proc.c INCLUDES ${folder})
+  target_compile_definitions(pinna_utf8proc PUBLIC UTF8PROC_STATIC)
 endfunction()
 
 # A shared library of its own, as the LGPL asks, and without the compressed formats, which need five more libraries.

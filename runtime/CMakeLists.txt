@@ -31,7 +31,7 @@ endforeach()
 
 file(GLOB model_sources CONFIGURE_DEPENDS models/*.cpp models/whisper/*.cpp)
 pinna_add_layer(models SOURCES ${model_sources}
-  LINKS pinna_compute pinna_formats pinna_audio pinna_detector pinna::pcre2 pinna::zlib)
+  LINKS pinna_compute pinna_formats pinna_audio pinna_detector pinna::pcre2 pinna::utf8proc pinna::zlib)
 
 pinna_add_layer(engine LINKS pinna_models pinna_detector)
 

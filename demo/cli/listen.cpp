@@ -68,6 +68,7 @@ const char* json_type(const pinna_event& event) {
     case PINNA_EVENT_TENTATIVE: return "tentative";
     case PINNA_EVENT_SEGMENT: return "final";
     case PINNA_EVENT_COMMAND: return event.command >= 0 ? "command" : "no_match";
+    case PINNA_EVENT_UTTERANCE_DONE: return "utterance_done";
     case PINNA_EVENT_LANGUAGE: return "language";
     case PINNA_EVENT_DROPPED: return "dropped";
     case PINNA_EVENT_DONE: return "done";

@@ -5,7 +5,7 @@
 namespace pinna {
 namespace {
 
-static_assert(static_cast<int>(EventType::dropped) == PINNA_EVENT_DROPPED);
+static_assert(static_cast<int>(EventType::utterance_done) == PINNA_EVENT_UTTERANCE_DONE);
 static_assert(static_cast<int>(ErrorCode::internal) == PINNA_ERROR_INTERNAL);
 static_assert(static_cast<int>(BackendId::vulkan) == PINNA_BACKEND_VULKAN);
 static_assert(static_cast<int>(DeviceKind::software_gpu) == PINNA_DEVICE_SOFTWARE_GPU);
@@ -85,7 +85,8 @@ EventView::EventView(Event event) : event_(std::move(event)) {
            .frames = {event_.frames.data(), frame_width > 0 ? event_.frames.size() / frame_width : 0,
                       frame_width * sizeof(float)},
            .devices = array_of(devices_),
-           .model_info = model_ ? model_->get() : nullptr};
+           .model_info = model_ ? model_->get() : nullptr,
+           .command_list = event_.command_list};
 }
 
 }  // namespace pinna

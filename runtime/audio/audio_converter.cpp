@@ -135,7 +135,8 @@ class AudioConverter::Resampler {
   int64_t produced_ = 0;
 };
 
-AudioConverter::AudioConverter(int sample_rate, int channels) : sample_rate_(sample_rate), channels_(channels) {
+AudioConverter::AudioConverter(int sample_rate, int channels, int64_t first_frame)
+    : sample_rate_(sample_rate), channels_(channels), first_frame_(first_frame) {
   check_audio_layout(sample_rate, channels);
   if (channels > 1) downmix_ = std::make_unique<Downmix>(sample_rate, channels);
   if (sample_rate != speech_rate) resampler_ = std::make_unique<Resampler>(sample_rate);
@@ -148,7 +149,7 @@ void AudioConverter::push(std::span<const float> interleaved, std::vector<float>
   if (std::ranges::count_if(interleaved, is_usable) != std::ssize(interleaved)) {
     const int64_t frame =
         frames_pushed_ + (std::ranges::find_if_not(interleaved, is_usable) - interleaved.begin()) / channels_;
-    fail(ErrorCode::invalid_argument, "the sample at ", frame * 1000 / sample_rate_,
+    fail(ErrorCode::invalid_argument, "the sample at ", (first_frame_ + frame) * 1000 / sample_rate_,
          " ms is not a number, or is infinite or far past full scale");
   }
   frames_pushed_ += std::ssize(interleaved) / channels_;

@@ -21,7 +21,8 @@ void check_audio_layout(int sample_rate, int channels);
 // `speech_rate` passes through unchanged; anything else comes out some 15 ms of input later.
 class AudioConverter {
  public:
-  AudioConverter(int sample_rate, int channels);
+  // Errors give times on a timeline where the input starts at `first_frame`.
+  AudioConverter(int sample_rate, int channels, int64_t first_frame = 0);
   ~AudioConverter();
 
   // Takes whole interleaved frames and appends to `out`. A sample that is not finite fails as `invalid_argument`.
@@ -38,6 +39,7 @@ class AudioConverter {
 
   int sample_rate_;
   int channels_;
+  int64_t first_frame_;
   int64_t frames_pushed_ = 0;
   std::unique_ptr<Downmix> downmix_;      // null for mono
   std::unique_ptr<Resampler> resampler_;  // null at `speech_rate`

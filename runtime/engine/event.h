@@ -31,6 +31,7 @@ enum class EventType {
   tentative,
   command,
   dropped,
+  utterance_done,
 };
 
 // A device or, with `unavailable` set, a back end that cannot run.
@@ -53,6 +54,7 @@ struct Event {
   float probability = 0;
   bool no_speech = false;
   int command = 0;
+  int64_t command_list = 0;
   std::vector<float> frames;
   int64_t frame_width = 0;
   std::vector<DeviceEntry> devices;

@@ -13,6 +13,7 @@ namespace {
 constexpr int64_t least_backlog_ms = 100;
 constexpr int64_t most_backlog_samples = int64_t{1} << 28;
 constexpr int64_t blocks_per_second = 4;
+constexpr int64_t looks_per_backlog = 16;
 constexpr std::chrono::milliseconds poll_interval(10);
 
 int64_t backlog_frames(int sample_rate, int channels, int64_t backlog_ms) {
@@ -32,7 +33,8 @@ int64_t backlog_frames(int sample_rate, int channels, int64_t backlog_ms) {
 LiveInput::LiveInput(int sample_rate, int channels, int64_t backlog_ms)
     : sample_rate_(sample_rate),
       channels_(channels),
-      ring_(backlog_frames(sample_rate, channels, backlog_ms), channels) {}
+      backlog_frames_(backlog_frames(sample_rate, channels, backlog_ms)),
+      ring_(backlog_frames_, channels) {}
 
 bool LiveInput::push(const float* samples, int64_t frames) {
   if (finished_) return false;
@@ -44,25 +46,20 @@ bool LiveInput::request(StreamRequest request) {
   std::unique_lock lock(mutex_);
   if (finished_) return false;
   request.frame = ring_.written();
-  // Of two alike at one place, the first would have no effect.
-  if (!requests_.empty() && requests_.back().kind == request.kind && requests_.back().frame == request.frame) {
-    requests_.pop_back();
-  }
   requests_.push_back(std::move(request));
   finished_ = requests_.back().kind == StreamRequest::Kind::finish;
-  std::stop_source interruption = interruption_;
   lock.unlock();
 
   requested_.notify_one();
-  interruption.request_stop();
   return true;
 }
 
 void LiveInput::take(Block& block) {
   const std::lock_guard lock(mutex_);
   const int64_t limit = requests_.empty() ? ring_.written() : requests_.front().frame;
-  const int64_t from = std::clamp(ring_.oldest(), taken_, limit);
-  const int64_t to = from > taken_ ? limit : std::min(limit, from + sample_rate_ / blocks_per_second);
+  const int64_t oldest = ring_.oldest();
+  const int64_t from = oldest > taken_ ? std::min(oldest + backlog_frames_ / 2, limit) : taken_;
+  const int64_t to = std::min(limit, from + sample_rate_ / blocks_per_second);
   block.lost_from = taken_;
   block.from = ring_.read(from, to, block.samples);
   taken_ = to;
@@ -80,11 +77,16 @@ void LiveInput::wait(const std::stop_token& stop) {
   requested_.wait_for(lock, stop, poll_interval, [this] { return !requests_.empty(); });
 }
 
-std::stop_source LiveInput::stopped_by_next_request() {
-  const std::lock_guard lock(mutex_);
-  interruption_ = {};
-  if (!requests_.empty()) interruption_.request_stop();
-  return interruption_;
+bool LiveInput::wait_until_pressed(bool or_request, const std::stop_token& stop) {
+  const std::chrono::microseconds interval(backlog_frames_ * 1'000'000 / sample_rate_ / looks_per_backlog);
+  const auto pressed = [&] {
+    return (or_request && !requests_.empty()) || ring_.written() - taken_ >= backlog_frames_ / 2;
+  };
+  std::unique_lock lock(mutex_);
+  while (!stop.stop_requested()) {
+    if (requested_.wait_for(lock, stop, interval, pressed)) return true;
+  }
+  return false;
 }
 
 StreamTable::Entry::Entry(StreamTable& table, LiveInput& input) {

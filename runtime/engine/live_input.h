@@ -26,7 +26,7 @@ struct StreamRequest {
 class LiveInput {
  public:
   struct Block {
-    int64_t lost_from = 0;  // the frames from here up to `from` were overwritten before they could be taken
+    int64_t lost_from = 0;  // the frames from here up to `from` have been dropped
     int64_t from = 0;
     std::vector<float> samples;
     std::optional<StreamRequest> request;  // follows the samples
@@ -43,19 +43,20 @@ class LiveInput {
   bool push(const float* samples, int64_t frames);
   bool request(StreamRequest request);
 
-  // The stream's side. Stops at a request. Takes a fraction of a second, but after a loss all that is left: the
-  // writer is right behind it, and would otherwise tear a piece out of every block.
+  // The stream's side. Takes a fraction of a second, and stops at a request. After a loss it skips to half the
+  // backlog: a writer that is right behind would tear a piece out of every block.
   void take(Block& block);
 
   // Sleeps for a moment, or until there is a request. Audio wakes nobody, since that could block whoever pushes it.
   void wait(const std::stop_token& stop);
 
-  // A source that the next request stops, or that is stopped already if one is waiting.
-  std::stop_source stopped_by_next_request();
+  // Sleeps until half the backlog is waiting or, if `or_request`, a request is. Returns false if it was stopped first.
+  bool wait_until_pressed(bool or_request, const std::stop_token& stop);
 
  private:
   int sample_rate_;
   int channels_;
+  int64_t backlog_frames_;
   RingBuffer ring_;
   int64_t taken_ = 0;
   std::atomic<bool> finished_ = false;
@@ -63,7 +64,6 @@ class LiveInput {
   std::mutex mutex_;
   std::condition_variable_any requested_;
   std::deque<StreamRequest> requests_;
-  std::stop_source interruption_;
 };
 
 // Finds the input of a stream by its job, without a lock.

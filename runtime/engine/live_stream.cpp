@@ -2,15 +2,19 @@
 
 #include <algorithm>
 #include <chrono>
+#include <thread>
 
 #include "audio/audio_converter.h"
+#include "engine/live_budget.h"
 #include "engine/live_utterances.h"
 #include "models/detector/speech_detector.h"
 
 namespace pinna {
 namespace {
 
-using Clock = std::chrono::steady_clock;
+using Clock = Budget::Clock;
+using Break = Utterances::Break;
+using Spare = Utterances::Spare;
 using namespace std::chrono_literals;
 
 constexpr int64_t file_block_frames = 16384;
@@ -28,7 +32,8 @@ void sleep_until(Clock::time_point time, const std::stop_token& stop) {
 // Takes unbroken audio of any layout to `Utterances`.
 class Stretch {
  public:
-  Stretch(int sample_rate, int channels, bool detect_speech) : converter_(sample_rate, channels) {
+  Stretch(int sample_rate, int channels, int64_t first_frame, bool detect_speech)
+      : converter_(sample_rate, channels, first_frame) {
     if (detect_speech) detector_.emplace();
   }
 
@@ -57,30 +62,6 @@ class Stretch {
   std::vector<float> probabilities_;
 };
 
-// Work is paid for by resting afterwards. Final results may run into debt, so that they are not late; spare passes may
-// not.
-class Budget {
- public:
-  explicit Budget(float share) : share_(share) {}
-
-  bool allows_spare_work() const { return paid_at_ <= Clock::now() + spare_credit; }
-
-  template <class Work>
-  void spend(const std::stop_token& stop, const Work& work) {
-    sleep_until(paid_at_ - final_credit, stop);
-    const Clock::time_point start = Clock::now();
-    work();
-    paid_at_ = std::max(paid_at_, start) + std::chrono::duration_cast<Clock::duration>((Clock::now() - start) / share_);
-  }
-
- private:
-  static constexpr Clock::duration spare_credit = 20ms;
-  static constexpr Clock::duration final_credit = 2s;
-
-  double share_;
-  Clock::time_point paid_at_ = Clock::now();
-};
-
 class Stream {
  public:
   Stream(PhraseRecogniser& recogniser, LiveInput& input, const StreamOptions& options,
@@ -90,10 +71,8 @@ class Stream {
         stop_(job.caller().stop),
         detect_speech_(decoding.detect_speech),
         budget_(options.budget),
-        utterances_(recogniser, {options.pause_ms, options.tentative}, stop_, [this](Event event) {
-          found_speech_ |= event.type == EventType::segment || event.type == EventType::command;
-          job_.report(std::move(event));
-        }) {
+        utterances_(recogniser, {options.pause_ms, options.tentative}, stop_,
+                    [this](Event event) { report(std::move(event)); }) {
     utterances_.set_commands(decoding.commands);
   }
 
@@ -102,12 +81,14 @@ class Stream {
       check_cancelled(stop_);
       input_.take(block);
       if (block.from > block.lost_from) skip(block.lost_from, block.from);
-      feed(block.samples);
+      if (!block.samples.empty()) feed(block);
       if (block.request && block.request->kind == StreamRequest::Kind::set_commands) {
         set_commands(block.request->commands);
+      } else if (block.request && block.request->kind == StreamRequest::Kind::end_utterance) {
+        end_stretch(Break::end_of_utterance, block.request->frame);
       } else if (block.request) {
-        end_stretch(block.request->frame);
-        if (block.request->kind == StreamRequest::Kind::finish) return {ms_at(block.request->frame), !found_speech_};
+        end_stretch(Break::end_of_audio, block.request->frame);
+        return {ms_at(block.request->frame), !found_speech_};
       }
       if (block.caught_up) idle();
     }
@@ -116,52 +97,75 @@ class Stream {
  private:
   int64_t ms_at(int64_t frame) const { return frame * 1000 / input_.sample_rate(); }
 
-  void feed(std::span<const float> samples) {
-    const size_t second = static_cast<size_t>(input_.sample_rate()) * input_.channels();
-    for (size_t at = 0; at < samples.size(); at += second) {
-      if (!stretch_) stretch_.emplace(input_.sample_rate(), input_.channels(), detect_speech_);
-      const std::span<const float> piece = samples.subspan(at, std::min(second, samples.size() - at));
-      budget_.spend(stop_, [&] { stretch_->feed(piece, false, utterances_); });
-    }
+  void report(Event event) {
+    if (event.type == EventType::command) event.command_list = list_in_use_;
+    found_speech_ |= event.type == EventType::segment || event.type == EventType::command;
+    spare_passes_fit_ |= event.type == EventType::segment || event.type == EventType::utterance_done;
+    job_.report(std::move(event));
   }
 
-  void end_stretch(int64_t next_frame) {
-    budget_.spend(stop_, [&] {
+  template <class Work>
+  void spend(const Work& work) {
+    sleep_until(budget_.next_needed_work(), stop_);
+    const Clock::time_point start = Clock::now();
+    work();
+    budget_.charge_needed_work(start, Clock::now());
+  }
+
+  void feed(const LiveInput::Block& block) {
+    if (!stretch_) stretch_.emplace(input_.sample_rate(), input_.channels(), block.from, detect_speech_);
+    spend([&] { stretch_->feed(block.samples, false, utterances_); });
+  }
+
+  void end_stretch(Break reason, int64_t next_frame) {
+    spend([&] {
       if (stretch_) stretch_->feed({}, true, utterances_);
       stretch_.reset();
-      utterances_.end(next_frame * speech_rate / input_.sample_rate());
+      utterances_.break_off(reason, next_frame * speech_rate / input_.sample_rate());
     });
   }
 
   void skip(int64_t from_frame, int64_t to_frame) {
-    end_stretch(to_frame);
+    end_stretch(Break::loss, to_frame);
     job_.report({.type = EventType::dropped, .content = {.from_ms = ms_at(from_frame), .to_ms = ms_at(to_frame)}});
   }
 
   // A list that the model cannot take must not end the listening, and the app's call has long returned.
   void set_commands(const std::vector<std::string>& commands) {
+    ++latest_list_;
     try {
       utterances_.set_commands(commands);
+      list_in_use_ = latest_list_;
+      spare_passes_fit_ = true;
     } catch (const Error& error) {
-      job_.on_warning(concat("the commands were not changed: ", error.what()));
+      job_.report({.type = EventType::warning,
+                   .error = error.code(),
+                   .content = {.text = concat("the commands were not changed: ", error.what())},
+                   .command_list = latest_list_});
     }
   }
 
   void idle() {
-    const Utterances::Spare spare = utterances_.spare_pass();
-    if (spare == Utterances::Spare::none || !budget_.allows_spare_work()) return input_.wait(stop_);
+    const Spare spare = utterances_.spare_pass();
+    const Clock::time_point start = Clock::now();
+    if (spare == Spare::none || !spare_passes_fit_ || start < budget_.next_spare_work()) return input_.wait(stop_);
+    run_spare_pass(spare);
+    budget_.charge_spare_work(start, Clock::now());
+  }
 
-    // When the app ends the utterance, a tentative pass is only in the way.
-    std::stop_source source =
-        spare == Utterances::Spare::tentative ? input_.stopped_by_next_request() : std::stop_source();
+  // A spare pass must cost no audio, and when the app ends the utterance a tentative one is only in the way.
+  void run_spare_pass(Spare spare) {
+    std::stop_source source;
     const std::stop_callback forward(stop_, [&source] { source.request_stop(); });
-    budget_.spend(stop_, [&] {
-      try {
-        utterances_.run_spare_pass(source.get_token());
-      } catch (const Error& error) {
-        if (error.code() != ErrorCode::cancelled) throw;
-      }
+    const std::jthread watcher([&](const std::stop_token& pass_over) {
+      if (input_.wait_until_pressed(spare == Spare::tentative, pass_over)) source.request_stop();
     });
+    try {
+      utterances_.run_spare_pass(source.get_token());
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::cancelled) throw;
+      spare_passes_fit_ = false;
+    }
   }
 
   LiveInput& input_;
@@ -172,6 +176,9 @@ class Stream {
   Utterances utterances_;
   std::optional<Stretch> stretch_;
   bool found_speech_ = false;
+  bool spare_passes_fit_ = true;  // once one is broken off, those over the growing window would be too
+  int64_t latest_list_ = 0;
+  int64_t list_in_use_ = 0;
 };
 
 // What the app's calls and the job share.
@@ -216,13 +223,13 @@ AudioSummary find_commands(SpeechModel& model, AudioSource& audio, const Transcr
     job.report(std::move(event));
   });
   utterances.set_commands(options.commands);
-  utterances.end(samples_from_ms(options.offset_ms));
+  utterances.break_off(Break::end_of_audio, samples_from_ms(options.offset_ms));
 
   const int64_t rate = audio.sample_rate();
   const int64_t first = options.offset_ms * rate / 1000;
   const int64_t end = options.duration_ms > 0 ? first + options.duration_ms * rate / 1000 : INT64_MAX;
   const int64_t expected = std::min(audio.expected_frames().value_or(0), end);
-  Stretch stretch(audio.sample_rate(), audio.channels(), options.detect_speech);
+  Stretch stretch(audio.sample_rate(), audio.channels(), first, options.detect_speech);
   std::vector<float> block(file_block_frames * audio.channels());
   int64_t position = 0;
   for (int64_t frames = 0; position < end; position += frames) {
@@ -234,7 +241,7 @@ AudioSummary find_commands(SpeechModel& model, AudioSource& audio, const Transcr
     job.on_progress(expected > 0 ? std::min(1.0F * position / expected, 1.0F) : -1, position * 1000 / rate);
   }
   stretch.feed({}, true, utterances);
-  utterances.end(0);
+  utterances.break_off(Break::end_of_audio, 0);
   if (const std::string warning = audio.warning(); !warning.empty()) job.on_warning(warning);
   return {position * 1000 / rate, !found_speech};
 }

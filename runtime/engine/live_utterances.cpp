@@ -26,6 +26,9 @@ constexpr int64_t commit_clauses_from = samples_from_ms(7000);
 constexpr int64_t commit_words_from = samples_from_ms(10000);
 // Without passes that agree, one pass has to do.
 constexpr int64_t longest_window = samples_from_ms(20000);
+// A window with more words than a pass has room for is heard in parts, down to this length.
+constexpr int64_t shortest_divided_window = samples_from_ms(5000);
+constexpr int64_t least_advance = samples_from_ms(1000);
 // The last words of a window lack the context that settles them.
 constexpr int64_t unsettled_ms = 1500;
 // How much sound of final words a window keeps.
@@ -60,7 +63,7 @@ void Utterances::set_commands(std::span<const std::string> commands) {
   recogniser_.set_commands(commands);
   wants_commands_ = !commands.empty();
   last_pass_.reset();
-  command_.reset();
+  command_ = {};
   if (wants_commands_) report_tentative({});
 }
 
@@ -77,8 +80,14 @@ void Utterances::hear(std::span<const float> samples, std::span<const float> pro
   audio_from_ += spent;
 }
 
-void Utterances::end(int64_t resume_at) {
-  close_utterance();
+void Utterances::break_off(Break reason, int64_t resume_at) {
+  if (reason == Break::loss) {
+    partial_ = true;
+    close_window();
+  } else {
+    if (reason == Break::end_of_utterance && !utterance_) report_done(resume_at);
+    close_utterance(resume_at);
+  }
   origin_ = audio_from_ = speech_to_ = resume_at;
   tracker_ = SpeechTracker(shortest_speech, shortest_gap);
   audio_.clear();
@@ -88,10 +97,9 @@ void Utterances::follow(const SpeechRegion& speech) {
   // A region outlasts the window that was closed on it, and must not open another without new speech.
   const SpeechRegion news{std::max(origin_ + speech.from, speech_to_), std::min(origin_ + speech.to, position())};
   if (news.to <= speech_to_) return;
-  if (!utterance_from_) {
-    utterance_from_ = news.from;
-    report_(timed_event(EventType::speech_started, news.from, 0));
-  }
+  partial_ |= utterance_ && !window_from_;
+  if (!utterance_) report_(timed_event(EventType::speech_started, news.from, 0));
+  utterance_ = {utterance_.value_or(news).from, news.to};
   if (!window_from_) {
     window_from_ = std::max(news.from - sound_before, speech_to_);
     earliest_word_ms_ = std::max(earliest_word_ms_, ms_from_samples(news.from - detector_delay));
@@ -101,51 +109,84 @@ void Utterances::follow(const SpeechRegion& speech) {
 
 void Utterances::step() {
   const int64_t silence = origin_ + tracker_.settled() - speech_to_;
-  if (options_.pause_ms > 0 && silence >= samples_from_ms(options_.pause_ms)) return close_utterance();
+  if (options_.pause_ms > 0 && silence >= samples_from_ms(options_.pause_ms)) return close_utterance(position());
   if (!window_from_) return;
 
   const bool full = position() - *window_from_ >= longest_window;
   if (wants_commands_ ? full : silence >= longest_held_silence) return close_window();
-  if (full) shorten_window();
+  if (full) shorten_window(window_end());
 }
 
-void Utterances::close_utterance() {
-  if (!utterance_from_) return;
-  Event event = timed_event(EventType::speech_ended, *std::exchange(utterance_from_, std::nullopt), speech_to_);
-  report_(event);
-  close_window();
-  if (!wants_commands_) return;
+void Utterances::close_utterance(int64_t at) {
+  if (utterance_) {
+    Event event = timed_event(EventType::speech_ended, utterance_->from, utterance_->to);
+    report_(event);
+    close_window();
+    if (wants_commands_) {
+      const Heard heard = partial_ ? Heard{} : command_;
+      event.type = EventType::command;
+      event.content.text = heard.text.text;
+      event.command = heard.command;
+      event.probability = heard.score;
+      report_(std::move(event));
+      has_results_ = true;
+    }
+    report_done(at);
+  }
+  utterance_.reset();
+  command_ = {};
+  partial_ = false;
+}
 
-  const Heard heard = std::exchange(command_, std::nullopt).value_or(Heard{});
-  event.type = EventType::command;
-  event.content.text = heard.text.text;
-  event.command = heard.command;
-  event.probability = heard.score;
+void Utterances::report_done(int64_t at) {
+  Event event = timed_event(EventType::utterance_done, 0, at);
+  event.no_speech = !std::exchange(has_results_, false);
   report_(std::move(event));
 }
 
 void Utterances::close_window() {
   if (!window_from_) return;
-  if (wants_commands_) {
-    // What is spread over two windows is too long to be a command.
-    command_ = command_ ? Heard{} : final_pass();
-  } else {
-    report_final(text_.fresh(final_pass().text));
+  if (!wants_commands_) {
+    Heard heard = final_pass(window_end());
+    while (const std::optional<int64_t> to = shorter_end(heard, window_end())) {
+      shorten_window(*to);
+      heard = final_pass(window_end());
+    }
+    report_final(text_.fresh(heard.text));
     report_tentative({});
+  } else if (!partial_) {
+    command_ = final_pass(window_end());
   }
   text_.close();
   window_from_.reset();
   last_pass_.reset();
 }
 
-void Utterances::shorten_window() {
-  const Segment fresh = text_.fresh(final_pass().text);
+// Commits what one pass over the window up to `to` can be trusted with. What follows its last word is heard again.
+void Utterances::shorten_window(int64_t to) {
+  Heard heard = final_pass(to);
+  while (const std::optional<int64_t> shorter = shorter_end(heard, to)) {
+    to = *shorter;
+    heard = final_pass(to);
+  }
+  const Segment fresh = text_.fresh(heard.text);
+  const int64_t middle = std::midpoint(*window_from_, to);
+  const auto is_early = [middle](const Word& word) { return word.from_ms < ms_from_samples(middle); };
+  const size_t early_words = std::ranges::find_if_not(fresh.words, is_early) - fresh.words.begin();
+  const size_t words = std::max(settled_words(fresh, to), early_words);
   // Even a window without words has to move on.
-  commit_and_cut(fresh, settled_words(fresh, window_end()), *window_from_ + longest_window / 2);
+  commit_and_cut(fresh, words, words > 0 ? *window_from_ + least_advance : middle);
+}
+
+// Where to end the next pass, if the one up to `to` had no room for all the words.
+std::optional<int64_t> Utterances::shorter_end(const Heard& heard, int64_t to) const {
+  const int64_t length = to - *window_from_;
+  if (!heard.truncated || length < shortest_divided_window) return std::nullopt;
+  return to - length / 3;
 }
 
 Utterances::Spare Utterances::spare_pass() const {
-  if (!window_from_) return Spare::none;
+  if (!window_from_ || (wants_commands_ && partial_)) return Spare::none;
   const int64_t unheard = window_end() - (last_pass_ ? last_pass_->to : *window_from_ + sound_before);
   const int64_t silence = position() - speech_to_;
   if (silence >= sound_after) return unheard > 0 ? Spare::early : Spare::none;
@@ -155,11 +196,11 @@ Utterances::Spare Utterances::spare_pass() const {
 }
 
 void Utterances::run_spare_pass(const std::stop_token& stop) {
-  last_pass_ = {window_end(), run_pass(Effort::quick, stop)};
+  last_pass_ = {window_end(), run_pass(window_end(), Effort::quick, stop)};
   if (wants_commands_ || !options_.tentative) return;
   const Segment fresh = text_.fresh(last_pass_->heard.text);
   const size_t agreed = std::min(text_.agree(fresh), settled_words(fresh, window_end()));
-  const size_t words = last_pass_->heard.doubtful ? 0 : words_to_commit(fresh, agreed);
+  const size_t words = last_pass_->heard.doubtful || last_pass_->heard.truncated ? 0 : words_to_commit(fresh, agreed);
   if (words > 0) return commit_and_cut(fresh, words, *window_from_);
   report_tentative(fresh);
 }
@@ -173,6 +214,7 @@ size_t Utterances::words_to_commit(const Segment& fresh, size_t agreed) const {
 }
 
 void Utterances::commit_and_cut(const Segment& fresh, size_t words, int64_t earliest_cut) {
+  partial_ = true;
   report_final(words_of_segment(fresh, 0, words));
   report_tentative(words_of_segment(fresh, words, fresh.words.size()));
 
@@ -190,6 +232,7 @@ void Utterances::report_final(Segment words) {
   earliest_word_ms_ = words.to_ms;
   text_.commit(words);
   tentative_.clear();
+  has_results_ = true;
   report_({.type = EventType::segment, .content = std::move(words)});
 }
 
@@ -201,16 +244,16 @@ void Utterances::report_tentative(const Segment& words) {
            .content = {.text = words.text, .from_ms = from_ms, .to_ms = std::max(words.to_ms, from_ms)}});
 }
 
-Heard Utterances::run_pass(Effort effort, const std::stop_token& stop) {
-  Heard heard = recogniser_.hear({samples(*window_from_, window_end()), text_.history()}, effort, stop);
+Heard Utterances::run_pass(int64_t to, Effort effort, const std::stop_token& stop) {
+  Heard heard = recogniser_.hear({samples(*window_from_, to), text_.history()}, effort, stop);
   shift(heard.text, ms_from_samples(*window_from_));
   return heard;
 }
 
-Heard Utterances::final_pass() {
-  const bool done_early = last_pass_ && last_pass_->to == window_end();
-  Heard heard = done_early ? last_pass_->heard : run_pass(Effort::quick, stop_);
-  return heard.doubtful ? run_pass(Effort::thorough, stop_) : heard;
+Heard Utterances::final_pass(int64_t to) {
+  const bool done_early = last_pass_ && last_pass_->to == to;
+  Heard heard = done_early ? last_pass_->heard : run_pass(to, Effort::quick, stop_);
+  return heard.doubtful ? run_pass(to, Effort::thorough, stop_) : heard;
 }
 
 // The detector's last chunk may have been filled up past the audio's end.

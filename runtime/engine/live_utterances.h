@@ -14,7 +14,7 @@ namespace pinna {
 class Utterances {
  public:
   struct Options {
-    int64_t pause_ms = 0;  // 0: only `end` ends an utterance
+    int64_t pause_ms = 0;  // 0: only a break ends an utterance
     bool tentative = false;
   };
 
@@ -27,8 +27,13 @@ class Utterances {
   // The next samples, and the detector's probabilities for the chunks that they complete.
   void hear(std::span<const float> samples, std::span<const float> probabilities);
 
-  // Ends the utterance under way. The samples and chunks that come next start afresh, at `resume_at`.
-  void end(int64_t resume_at);
+  enum class Break {
+    end_of_audio,
+    end_of_utterance,  // the app's, which is answered even if nobody spoke
+    loss,              // the utterance goes on, without some of its audio
+  };
+  // The samples and chunks that come next start afresh, at `resume_at`.
+  void break_off(Break reason, int64_t resume_at);
 
   // A pass that can be skipped when there is no time for it.
   enum class Spare {
@@ -47,16 +52,18 @@ class Utterances {
 
   void follow(const SpeechRegion& speech);
   void step();
-  void close_utterance();
+  void close_utterance(int64_t at);
+  void report_done(int64_t at);
   void close_window();
-  void shorten_window();
+  void shorten_window(int64_t to);
   size_t words_to_commit(const Segment& fresh, size_t agreed) const;
   void commit_and_cut(const Segment& fresh, size_t words, int64_t earliest_cut);
   void report_final(Segment words);
   void report_tentative(const Segment& words);
 
-  Heard run_pass(Effort effort, const std::stop_token& stop);
-  Heard final_pass();
+  Heard run_pass(int64_t to, Effort effort, const std::stop_token& stop);
+  Heard final_pass(int64_t to);
+  std::optional<int64_t> shorter_end(const Heard& heard, int64_t to) const;
   int64_t position() const;
   int64_t window_end() const;
   int64_t quietest_place(int64_t from, int64_t to) const;
@@ -73,11 +80,13 @@ class Utterances {
   int64_t audio_from_ = 0;
   std::vector<float> audio_;
 
-  int64_t speech_to_ = 0;  // the end of the latest speech
-  std::optional<int64_t> utterance_from_;
+  int64_t speech_to_ = 0;  // the end of the latest speech, or the latest break
+  std::optional<SpeechRegion> utterance_;
+  bool partial_ = false;  // the window lacks some of the utterance, and so cannot be a command
+  bool has_results_ = false;
   std::optional<int64_t> window_from_;  // the start of the audio that passes hear
   std::optional<Pass> last_pass_;       // over this window
-  std::optional<Heard> command_;        // the utterance's, once a window of it has been closed
+  Heard command_;                       // the utterance's, once its window has been closed
   LiveText text_;
   int64_t earliest_word_ms_ = 0;  // the end of the last final word, or the start of the window's speech
   std::string tentative_;

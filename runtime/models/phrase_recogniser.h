@@ -24,9 +24,10 @@ enum class Effort { quick, thorough };
 struct Heard {
   // With words, in ms from the phrase's start; without any if there was no speech. A command has its text alone.
   Segment text;
-  int command = -1;       // an index into the list
-  float score = 0;        // of the best command, even if it is too low for a match
-  bool doubtful = false;  // a thorough pass might do better
+  int command = -1;        // an index into the list
+  float score = 0;         // of the best command, even if it is too low for a match
+  bool doubtful = false;   // a thorough pass might do better
+  bool truncated = false;  // there was no room for all the words
 };
 
 class PhraseRecogniser {

@@ -2,10 +2,14 @@
 
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
+#include <utf8proc.h>
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
+#include <cstring>
 #include <new>
+#include <span>
 
 #include "core/error.h"
 
@@ -26,9 +30,9 @@ Words split_at_spaces(std::string_view text) {
   return words;
 }
 
-std::string join(const Words& words, std::string_view between) {
+std::string join(const Words& words) {
   std::string text;
-  for (const std::string& word : words) text += concat(text.empty() || word == "%" ? "" : between, word);
+  for (const std::string& word : words) text += concat(text.empty() || word == "%" ? "" : " ", word);
   return text;
 }
 
@@ -60,6 +64,15 @@ Words translate(const Words& text, const Glossary& table) {
   return result;
 }
 
+std::string normalise(std::string_view text, int options) {
+  utf8proc_uint8_t* mapped = nullptr;
+  const utf8proc_ssize_t size = utf8proc_map(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text),
+                                             &mapped, static_cast<utf8proc_option_t>(options));
+  if (size < 0) fail(ErrorCode::internal, "a phrase cannot be normalised: ", utf8proc_errmsg(size));
+  const std::unique_ptr<void, void (*)(void*)> owner(mapped, std::free);
+  return {mapped, mapped + size};
+}
+
 // Replaces every match of a pattern.
 class Rewrite {
  public:
@@ -72,7 +85,7 @@ class Rewrite {
   }
 
   std::string operator()(std::string_view text) const {
-    std::string result(3 * text.size() + 1, '\0');  // no rewrite here grows a text more
+    std::string result((std::strlen(replacement_) + 1) * text.size() + 1, '\0');
     PCRE2_SIZE size = result.size();
     const int matches = pcre2_substitute(
         code_.get(), bytes(text), text.size(), 0, PCRE2_SUBSTITUTE_GLOBAL | PCRE2_SUBSTITUTE_EXTENDED, nullptr, nullptr,
@@ -89,6 +102,11 @@ class Rewrite {
   std::unique_ptr<pcre2_code, void (*)(pcre2_code*)> code_{nullptr, pcre2_code_free};
 };
 
+std::string rewritten(std::string text, std::span<const Rewrite> rewrites) {
+  for (const Rewrite& rewrite : rewrites) text = rewrite(text);
+  return text;
+}
+
 }  // namespace
 
 struct Speller::Rules {
@@ -100,10 +118,21 @@ struct Speller::Rules {
     for (const auto& [words, digits] : to_digits) to_words.emplace_back(digits, words);
   }
 
-  const Rewrite lower{R"(\p{Lu})", R"(\l$0)"};
+  // As capitals are written, Turkish i and ı cannot be told apart, and Greek has no accents.
+  const std::array<Rewrite, 8> to_key{{{R"(\x{131}|i\x{307})", "i"},
+                                       {R"((?<=[α-ω])\p{Mn}+)", ""},
+                                       {R"((?<=\d),(?=\d{3}\b))", ""},
+                                       {R"((?<![\p{L}\d\p{Pd}])[\p{Pd}\x{2212}](?=\.?\d))", " minus "},
+                                       {R"((?<=\d),(?=\d)|(?<![\p{L}.])\.(?=\d))", " point "},
+                                       {R"([#\x{266f}])", " sharp "},
+                                       {R"(\+)", " plus "},
+                                       {R"(([%&*/@\\])|[\p{P}\s])", " ${1:-} "}}};
+  const std::array<Rewrite, 3> to_lower_case{{{"İ", "i"}, {R"((?<=\p{L})Σ\b)", "ς"}, {R"(\p{Lu})", R"(\l$0)"}}};
+  const Rewrite join_words{R"((?<=\D) | (?=\D))", ""};
   const Rewrite capitalise{R"(^\p{Ll}|\bi\b)", R"(\u$0)"};
-  const Rewrite punctuation_to_spaces{R"((%)|[\p{P}\s])", " ${1:-}"};
-  const Rewrite trim_punctuation{R"(^\s+|[\s.,!?\x{3002}]+$)", ""};
+  const Rewrite trim_punctuation{R"(^\s+|[\s.,!?\x{964}\x{3002}\x{ff01}\x{ff1f}]+$)", ""};
+  const Rewrite unspaced_start{
+      R"(^\P{L}*+[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}])", ""};
   Glossary to_digits;
   Glossary to_words;
 };
@@ -113,14 +142,19 @@ Speller::Speller() : rules_(std::make_unique<Rules>()) {}
 Speller::~Speller() = default;
 
 std::string Speller::key(std::string_view text) const {
-  return join(translate(split_at_spaces(rules_->punctuation_to_spaces(rules_->lower(text))), rules_->to_digits), "");
+  const std::string folded =
+      normalise(text, UTF8PROC_DECOMPOSE | UTF8PROC_COMPAT | UTF8PROC_CASEFOLD | UTF8PROC_IGNORE);
+  const Words words = translate(split_at_spaces(rewritten(folded, rules_->to_key)), rules_->to_digits);
+  return normalise(rules_->join_words(join(words)), UTF8PROC_COMPOSE);
 }
 
+bool Speller::is_unspaced(std::string_view text) const { return rules_->unspaced_start(text) != text; }
+
 std::vector<std::string> Speller::spellings(std::string_view phrase) const {
-  const std::string given = rules_->trim_punctuation(phrase);
-  const Words words = split_at_spaces(rules_->lower(given));
-  const std::string with_digits = join(translate(words, rules_->to_digits), " ");
-  const std::string with_words = join(translate(words, rules_->to_words), " ");
+  const std::string given = rules_->trim_punctuation(normalise(phrase, UTF8PROC_COMPOSE));
+  const Words words = split_at_spaces(rewritten(given, rules_->to_lower_case));
+  const std::string with_digits = join(translate(words, rules_->to_digits));
+  const std::string with_words = join(translate(words, rules_->to_words));
 
   std::vector<std::string> all;
   for (const std::string& spelling :

@@ -14,8 +14,12 @@ class Speller {
   Speller();
   ~Speller();
 
-  // The same for any spelling of a phrase: in lower case, with numbers in digits, without punctuation or spaces.
+  // The same for any spelling of a phrase: without letter case, with numbers in digits, and with only the spaces and
+  // punctuation that are spoken or that keep numbers apart.
   std::string key(std::string_view text) const;
+
+  // Whether the text starts in a script that puts no spaces between words.
+  bool is_unspaced(std::string_view text) const;
 
   // How a transcript might have the phrase, the likeliest first, without a space before it or a full stop after it.
   std::vector<std::string> spellings(std::string_view phrase) const;

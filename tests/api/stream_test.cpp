@@ -23,6 +23,17 @@ const Outcome& finish_stream(Harness& app, pinna_job stream) {
   return app.finish(stream);
 }
 
+Outcome find_commands(Harness& app, const Samples& samples, const std::vector<std::string>& list,
+                      int64_t offset_ms = 0) {
+  std::vector<const char*> commands(list.size());
+  for (size_t index = 0; index < list.size(); ++index) commands[index] = list[index].c_str();
+  TranscribeOptions options = greedy();
+  options.commands = commands.data();
+  options.command_count = commands.size();
+  options.offset_ms = offset_ms;
+  return app.transcribe(samples, options);
+}
+
 TEST_SUITE_BEGIN("streams");
 
 TEST_CASE("streams of any layout share a model with a file, and keep one timeline") {
@@ -71,20 +82,27 @@ TEST_CASE("a stream gives whole commands or no match, and its list can change") 
   CHECK(occurrences(outcome.plain_text(), sentence_start) == 1);
 }
 
+TEST_CASE("single playing cards are picked from the whole deck, and a card that is listed twice gets a warning") {
+  Harness app;
+  std::vector<std::string> deck;
+  for (const char* suit : {" of hearts", " of spades", " of diamonds", " of clubs"}) {
+    for (const char* rank : {"ace", "2", "3", "4", "5", "6", "7", "8", "9", "10", "jack", "queen", "king"}) {
+      deck.push_back(std::string(rank) + suit);
+    }
+  }
+  deck.emplace_back("Ten of Clubs");
+  const Outcome outcome = find_commands(app, joined({cards("001"), silence(1), cards("003")}), deck);
+  CHECK(outcome.commands == std::vector{3 * 13 + 9, 3 * 13 + 6});
+  CHECK(outcome.warning == R"(the command "Ten of Clubs" will be reported as "10 of clubs", which is spoken the same)");
+}
+
 TEST_CASE("a recording gives a command for each utterance, from a list of 1000") {
   Harness app;
   std::vector<std::string> list = {"seven of clubs", "ten of clubs"};
   while (list.size() < 1000) list.push_back(std::to_string(list.size()) + " more lamps for the room at the back");
-  std::vector<const char*> commands(list.size());
-  for (size_t index = 0; index < list.size(); ++index) commands[index] = list[index].c_str();
-  TranscribeOptions options = greedy();
-  options.commands = commands.data();
-  options.command_count = commands.size();
-
   const Samples samples = joined({cards("001"), silence(1), sentence(), silence(1), cards("003")});
-  CHECK(app.transcribe(samples, options).commands == std::vector{1, -1, 0});
-  options.offset_ms = 5500;
-  CHECK(app.transcribe(samples, options).commands == std::vector{0});
+  CHECK(find_commands(app, samples, list).commands == std::vector{1, -1, 0});
+  CHECK(find_commands(app, samples, list, 5500).commands == std::vector{0});
 }
 
 TEST_CASE("bad options and samples fail the stream, by their cause") {
@@ -100,8 +118,10 @@ TEST_CASE("bad options and samples fail the stream, by their cause") {
   CHECK(app.engine.end_utterance(12345) == PINNA_ERROR_INVALID_ARGUMENT);
 
   const pinna_job stream = app.engine.open_stream(app.tiny.model);
+  push(app, stream, silence(1));
+  app.engine.end_utterance(stream);
   push(app, stream, {NAN});
-  CHECK(app.finish(stream).message.find("not a number") != std::string::npos);
+  CHECK(app.finish(stream).message.find("at 1000 ms is not a number") != std::string::npos);
 }
 
 // Under ThreadSanitizer, this is the test for races.

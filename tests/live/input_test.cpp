@@ -3,6 +3,7 @@
 #include <future>
 #include <thread>
 
+#include "engine/live_budget.h"
 #include "engine/live_stream.h"
 #include "live/scripted_recogniser.h"
 
@@ -89,9 +90,41 @@ TEST_CASE("past the backlog the oldest audio is dropped, and the timeline goes o
   const std::vector<Event> events = RunningStream(recogniser, input, {}).events();
   CHECK(events.front().type == EventType::dropped);
   CHECK(events.front().content.from_ms == 0);
-  CHECK(events.front().content.to_ms == 6000);
-  CHECK(final_text(events) == recogniser.text(6000, 9000));
+  CHECK(events.front().content.to_ms == 7500);
+  CHECK(final_text(events) == recogniser.text(7500, 9000));
   CHECK(events.back().content.to_ms == 9000);
+}
+
+TEST_CASE("audio that is waiting after a loss can be dropped in its turn") {
+  LiveInput input(16000, 1, 3000);
+  LiveInput::Block block;
+  push_ms(input, 0, 9000);
+  input.take(block);
+  push_ms(input, 9000, 12000);
+  input.take(block);
+  CHECK(ms_from_samples(block.lost_from) == 7750);
+  CHECK(ms_from_samples(block.from) == 10500);
+}
+
+TEST_CASE("events name their list of commands, and a list that is refused leaves the one before it") {
+  ScriptedRecogniser recogniser(steady_speech(0, 3000));
+  LiveInput input(16000, 1, 30000);
+  input.request({Kind::set_commands, {"stop"}});
+  input.request({Kind::set_commands, {"?"}});
+  push_ms(input, 0, 1000);
+  input.request({Kind::end_utterance});
+  input.request({Kind::end_utterance});
+  input.request({Kind::set_commands, {"go"}});
+  push_ms(input, 1000, 2000);
+  input.request({Kind::finish});
+
+  const std::vector<Event> events = RunningStream(recogniser, input, {}).events();
+  CHECK(events.front().type == EventType::warning);
+  CHECK(events.front().error == ErrorCode::invalid_argument);
+  CHECK(events.front().command_list == 2);
+  CHECK(of_type(events, EventType::command).at(0).command_list == 1);
+  CHECK(of_type(events, EventType::command).at(1).command_list == 3);
+  CHECK(of_type(events, EventType::utterance_done).size() == 3);
 }
 
 TEST_CASE("requests take effect at their place in the audio, and a stream that is behind makes no tentative pass") {
@@ -125,6 +158,30 @@ TEST_CASE("ending an utterance breaks off a tentative pass") {
   begun.get_future().wait();
   input.request({Kind::finish});
   CHECK(final_text(stream.events()) == recogniser.text(0, 3000));
+}
+
+TEST_CASE("a tentative pass is broken off before the backlog is full") {
+  ScriptedRecogniser recogniser(steady_speech(0, 1800));
+  LiveInput input(16000, 1, 1000);
+  recogniser.during_pass = [&](const std::stop_token& stop) {
+    if (recogniser.passes > 1) return;
+    push_ms(input, 900, 1800);
+    while (!stop.stop_requested()) std::this_thread::sleep_for(1ms);
+    input.request({Kind::finish});
+    check_cancelled(stop);
+  };
+  push_ms(input, 0, 900);
+  CHECK(final_text(RunningStream(recogniser, input, {}).events()) == recogniser.text(0, 1800));
+}
+
+TEST_CASE("final text does not wait for the rest that a tentative pass has earned") {
+  const Budget::Clock::time_point start(1h);
+  Budget budget(0.125F);
+  budget.charge_spare_work(start, start + 1s);
+  CHECK(budget.next_needed_work() < start);
+  budget.charge_needed_work(start + 1s, start + 2s);
+  CHECK(budget.next_needed_work() == start + 7s);
+  CHECK(budget.next_spare_work() > start + 15s);
 }
 
 TEST_CASE("with a budget, a pass is followed by a rest") {

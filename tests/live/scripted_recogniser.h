@@ -38,6 +38,12 @@ inline std::string final_text(const std::vector<Event>& events) {
   return text;
 }
 
+inline std::vector<int> commands_of(const std::vector<Event>& events) {
+  std::vector<int> commands;
+  for (const Event& event : of_type(events, EventType::command)) commands.push_back(event.command);
+  return commands;
+}
+
 // It has a model's faults: word times are off by up to 150 ms, and a word that the phrase cuts is misheard.
 class ScriptedRecogniser : public PhraseRecogniser {
  public:
@@ -49,7 +55,10 @@ class ScriptedRecogniser : public PhraseRecogniser {
     return text;
   }
 
-  void set_commands(std::span<const std::string> commands) override { wants_commands_ = !commands.empty(); }
+  void set_commands(std::span<const std::string> commands) override {
+    if (std::ranges::count(commands, "?") > 0) fail(ErrorCode::invalid_argument, "no words");
+    wants_commands_ = !commands.empty();
+  }
 
   Heard hear(const Phrase& phrase, Effort effort, const std::stop_token& stop) override {
     ++passes;
@@ -64,6 +73,8 @@ class ScriptedRecogniser : public PhraseRecogniser {
     Heard heard{.doubtful = doubts};
     for (Word word : script_) {
       if (word.to_ms <= from_ms || word.from_ms >= to_ms) continue;
+      heard.truncated = heard.text.words.size() == room_for_words;
+      if (heard.truncated || (passes == 1 && word.to_ms > first_pass_stops_at_ms)) break;
       if (word.from_ms < from_ms || word.to_ms > to_ms) word.text = concat(" uh", passes);
       word.from_ms += error_ms_(random_) - from_ms;
       word.to_ms += error_ms_(random_) - from_ms;
@@ -75,6 +86,8 @@ class ScriptedRecogniser : public PhraseRecogniser {
   }
 
   bool doubts = false;
+  size_t room_for_words = SIZE_MAX;
+  int64_t first_pass_stops_at_ms = INT64_MAX;
   std::function<void(const std::stop_token&)> during_pass;
   int passes = 0;
   int thorough_passes = 0;

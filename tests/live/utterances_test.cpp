@@ -3,11 +3,13 @@
 #include "engine/live_utterances.h"
 #include "live/scripted_recogniser.h"
 #include "models/detector/speech_detector.h"
-#include "models/speller.h"
 
 namespace pinna::test {
 namespace {
 
+using Break = Utterances::Break;
+
+const std::vector<std::string> one_command = {"stop"};
 constexpr Utterances::Options captions{.pause_ms = 500, .tentative = true};
 
 // Plays a script, with a detector that is never wrong.
@@ -31,7 +33,13 @@ class Player {
     }
   }
 
-  void end() { utterances.end(position_); }
+  void end(Break reason = Break::end_of_audio) { utterances.break_off(reason, position_); }
+
+  void lose_until(int64_t ms) {
+    position_ = samples_from_ms(ms);
+    end(Break::loss);
+  }
+
   size_t count(EventType type) const { return of_type(events, type).size(); }
 
   ScriptedRecogniser recogniser;
@@ -78,6 +86,7 @@ TEST_CASE("a pause ends an utterance, and its final text needs no pass after tha
   CHECK(player.recogniser.passes == passes);
   CHECK(final_text(player.events) == player.recogniser.text(0, 3000));
   CHECK(of_type(player.events, EventType::speech_ended).at(0).content.to_ms == 2464);
+  CHECK(player.events.back().type == EventType::utterance_done);
 
   player.play_until(7000, 1);
   CHECK(player.recogniser.last_history == player.recogniser.text(0, 3000));
@@ -129,24 +138,85 @@ TEST_CASE("without a pause length only the app ends an utterance, and a long sil
 
 TEST_CASE("with commands each utterance gives one result and no text, and the end of a long one is no command") {
   Player player({{0, 900}, {3000, 24000}, {30000, 30900}}, captions);
-  player.utterances.set_commands(std::vector<std::string>{"stop"});
+  player.utterances.set_commands(one_command);
   player.play_until(32000, 1);
-  std::vector<int> commands;
-  for (const Event& event : of_type(player.events, EventType::command)) commands.push_back(event.command);
-  CHECK(commands == std::vector{0, -1, 0});
+  CHECK(commands_of(player.events) == std::vector{0, -1, 0});
   CHECK(player.count(EventType::segment) + player.count(EventType::tentative) == 0);
 }
 
-TEST_CASE("spellings of a phrase have one key") {
-  const Speller speller;
-  CHECK(speller.key(" Dim to twenty-one percent!") == speller.key("DIM TO 21%"));
-  CHECK(speller.key("ВКЛЮЧИ СВЕТ") == speller.key(" Включи свет."));
-  CHECK(speller.key("开灯。") == "开灯");
-  CHECK(speller.key("lights on") != speller.key("lights off"));
-  CHECK(speller.key("...").empty());
-  CHECK(speller.spellings("ÖFFNE 5.") ==
-        std::vector<std::string>{"Öffne five", "Öffne 5", "ÖFFNE 5", "öffne five", "öffne 5"});
-  CHECK(speller.spellings("where am i").front() == "Where am I");
+TEST_CASE("an utterance that may have lost its start, middle or end is no command") {
+  Player player({{0, 900}, {3000, 4500}, {6000, 7500}, {9000, 10500}, {15000, 15900}}, captions);
+  player.utterances.set_commands(one_command);
+  for (const auto& [from, to] : {std::pair{2500, 3500}, {6500, 7000}, {10000, 14000}}) {
+    player.play_until(from, 1);
+    player.lose_until(to);
+  }
+  player.play_until(17000, 1);
+  CHECK(commands_of(player.events) == std::vector{0, -1, -1, -1, 0});
+}
+
+TEST_CASE("with push to talk, a loss spoils the command until the key is released") {
+  Player player({{3000, 3900}, {6000, 6900}}, {.pause_ms = 0});
+  player.utterances.set_commands(one_command);
+  player.lose_until(1000);
+  for (const int64_t ms : {5000, 8000}) {
+    player.play_until(ms, 1);
+    player.end(Break::end_of_utterance);
+  }
+  CHECK(commands_of(player.events) == std::vector{-1, 0});
+}
+
+TEST_CASE("a list that comes during an utterance is matched against all of it, or not at all") {
+  for (const auto& [change_ms, command] : {std::pair{2000, 0}, {13000, -1}}) {
+    Player player({{0, 15000}}, captions);
+    player.play_until(change_ms, 1);
+    player.utterances.set_commands(one_command);
+    player.play_until(16000, 1);
+    CHECK(commands_of(player.events) == std::vector{command});
+  }
+  Player player({{0, 22000}}, captions);
+  player.utterances.set_commands(one_command);
+  player.play_until(21000, 1);
+  player.utterances.set_commands(one_command);
+  player.play_until(23000, 1);
+  CHECK(commands_of(player.events) == std::vector{-1});
+}
+
+TEST_CASE("each release of the key is answered once, after the results") {
+  Player player({{1200, 2100}, {6000, 6900}}, {.pause_ms = 0});
+  const auto release_at = [&](int64_t ms) {
+    player.events.clear();
+    player.play_until(ms, 0);
+    player.end(Break::end_of_utterance);
+    REQUIRE(player.count(EventType::utterance_done) == 1);
+    CHECK(player.events.back().type == EventType::utterance_done);
+    CHECK(player.events.back().content.to_ms == ms);
+    return player.events.back().no_speech;
+  };
+  CHECK(release_at(640));    // silence
+  CHECK(!release_at(5120));  // held long past the speech
+  player.recogniser.room_for_words = 0;
+  CHECK(release_at(7040));  // a cough
+  CHECK(release_at(7040));
+}
+
+TEST_CASE("speech with more words than a pass has room for is heard in parts") {
+  for (const int chunks_a_pass : {13, 0}) {
+    for (const int64_t length_ms : {15000, 60000}) {
+      Player player({{0, length_ms}}, captions);
+      player.recogniser.room_for_words = 25;
+      player.play_until(length_ms + 1000, chunks_a_pass);
+      CHECK(final_text(player.events) == player.recogniser.text(0, length_ms));
+      check_segments(player.events);
+    }
+  }
+}
+
+TEST_CASE("what follows the last word of a pass that stopped early is heard again") {
+  Player player({{0, 30000}}, captions);
+  player.recogniser.first_pass_stops_at_ms = 4000;
+  player.play_until(31000, 0);
+  CHECK(final_text(player.events) == player.recogniser.text(0, 30000));
 }
 
 }  // namespace

@@ -197,7 +197,7 @@ typedef struct pinna_transcribe_options {
   const char* prompt;           /* text that the audio is taken to follow */
   const char* const* boost;     /* names and jargon to favour */
   size_t boost_count;
-  const char* const* commands; /* if there are any, each utterance gives a COMMAND event instead of text */
+  const char* const* commands; /* with any, each utterance gives a COMMAND, and `prompt` and `boost` are ignored */
   size_t command_count;
   int32_t word_times; /* nonzero: segments have words */
 
@@ -217,7 +217,7 @@ typedef struct pinna_transcribe_options {
   float compression_limit;   /* a try whose text compresses better than this has failed (2.4) */
   float logprob_threshold;   /* a try whose mean log-probability is below this has failed (-1) */
   float no_speech_threshold; /* a window above this whose try is that unlikely is taken for silence (0.6) */
-  int32_t max_history;       /* tokens of earlier text that a window is given; -1: as many as fit (-1) */
+  int32_t max_history; /* tokens of earlier text that a window is given; -1: as many as fit, in a stream 28 (-1) */
   uint32_t seed;
 } pinna_transcribe_options;
 
@@ -225,7 +225,8 @@ enum { PINNA_REFERENCE_OFF = 0, PINNA_REFERENCE = 1, PINNA_REFERENCE_FIXED_SEEK 
 
 PINNA_API void pinna_transcribe_options_init(pinna_transcribe_options* options, size_t size);
 
-/* A job that reports LANGUAGE once, and SPEECH, SEGMENT and PROGRESS as it goes. `options` may be null. */
+/* A job that reports LANGUAGE once (with commands, only a named one), and SPEECH, SEGMENT and PROGRESS as it goes.
+ * `options` may be null. */
 PINNA_API pinna_job pinna_transcribe(pinna_engine* engine, pinna_model model, const pinna_audio* audio,
                                      const pinna_transcribe_options* options);
 
@@ -240,7 +241,7 @@ typedef struct pinna_stream_options {
   int32_t sample_rate;        /* of what is pushed (16000) */
   int32_t channels;           /* (1) */
   int32_t pause_ms;           /* the silence that ends an utterance; 0: only pinna_stream_end_utterance does (500) */
-  int32_t backlog_ms;         /* audio that has waited longer than this is dropped (30000) */
+  int32_t backlog_ms;         /* once more audio than this is waiting, all but half as much is dropped (30000) */
   int32_t tentative;          /* nonzero: report text while the speaker is still talking (1) */
   float budget;               /* the share of the time that the stream may keep the device busy, up to 1 (1) */
   pinna_switch fitted_window; /* encode a window fitted to the phrase, and the full one if the result is doubtful */
@@ -249,17 +250,21 @@ typedef struct pinna_stream_options {
 PINNA_API void pinna_stream_options_init(pinna_stream_options* options, size_t size);
 
 /* A job that listens until it is finished or cancelled, ahead of any file job. It reports SPEECH_STARTED,
- * SPEECH_ENDED, TENTATIVE, SEGMENT (always with words) or COMMAND, and DROPPED. Either options may be null. */
+ * SPEECH_ENDED, TENTATIVE, SEGMENT (always with words) or COMMAND, UTTERANCE_DONE and DROPPED, and LANGUAGE at most
+ * once. Either options may be null. */
 PINNA_API pinna_job pinna_stream_open(pinna_engine* engine, pinna_model model, const pinna_stream_options* options,
                                       const pinna_transcribe_options* transcribe_options);
 
 /* Takes no lock and allocates nothing, so an audio callback may call it. One thread at a time pushes to a stream. */
 PINNA_API pinna_status pinna_stream_push(pinna_engine* engine, pinna_job stream, const float* samples, int64_t frames);
 
-/* Ends the utterance after the audio pushed so far: push to talk's key has been released. */
+/* Ends the utterance after the audio pushed so far: push to talk's key has been released. Each call is answered
+ * by an UTTERANCE_DONE, even if nobody spoke. */
 PINNA_API pinna_status pinna_stream_end_utterance(pinna_engine* engine, pinna_job stream);
 
-/* Replaces the commands, for the utterances that end from now on. With none, the stream gives text again. */
+/* Replaces the commands, for the utterances that end from now on. With none, the stream gives text again. The
+ * list of the nth call that returns PINNA_OK is `command_list` n in events, and the list that the stream opened with
+ * is 0. If the model cannot use a list, the old one stays, and a WARNING has its `command_list` and a `status`. */
 PINNA_API pinna_status pinna_stream_set_commands(pinna_engine* engine, pinna_job stream, const char* const* commands,
                                                  size_t count);
 
@@ -282,8 +287,9 @@ enum {
   PINNA_EVENT_SPEECH_STARTED = 10, /* `from_ms` */
   PINNA_EVENT_SPEECH_ENDED = 11,   /* `from_ms`, `to_ms` */
   PINNA_EVENT_TENTATIVE = 12,      /* `text` that follows the last SEGMENT and may change; replaces the unread one */
-  PINNA_EVENT_COMMAND = 13,        /* `command`, `text`, `probability` and the utterance's times */
-  PINNA_EVENT_DROPPED = 14         /* the audio from `from_ms` to `to_ms` was not heard */
+  PINNA_EVENT_COMMAND = 13,        /* `command`, `command_list`, `text`, `probability` and the utterance's times */
+  PINNA_EVENT_DROPPED = 14,        /* the audio from `from_ms` to `to_ms` was not heard */
+  PINNA_EVENT_UTTERANCE_DONE = 15  /* the audio up to `to_ms` has given all its results; see `no_speech` */
 };
 
 /* Joined, the tokens' texts give their segment's, and so do the words'. A character that spans several tokens is in
@@ -317,13 +323,14 @@ typedef struct pinna_event {
   float probability;
   float mean_logprob;          /* of the window that the segment is from */
   float no_speech_probability; /* likewise */
-  int32_t no_speech;           /* nonzero: the job found no speech, and gave no text */
+  int32_t no_speech;           /* nonzero: the job or utterance gave no SEGMENT and no COMMAND */
   int32_t command;             /* an index into the list, or -1 for no match */
   pinna_array tokens;          /* of pinna_token */
   pinna_array words;           /* of pinna_word */
   pinna_array frames;          /* each item is the model's `width` floats, or a row of a tensor */
   pinna_array devices;         /* of pinna_device */
   const pinna_model_info* model_info;
+  int64_t command_list; /* see pinna_stream_set_commands */
 } pinna_event;
 
 /* The job ends with CANCELLED soon, unless it has ended or is just ending. */

@@ -30,18 +30,17 @@ float spelling_distance(const std::string& key, const std::string& other) {
   return EditDistance(key).append(other) / static_cast<float>(std::max(key.size(), other.size()));
 }
 
-// From U+0E00 on are the scripts that put no space before a word.
-bool is_unspaced(const std::string& text) { return static_cast<unsigned char>(text.front()) >= 0xe0; }
-
 // The first `most` spellings of each command, bare and with each mark that may end it.
-std::vector<TokenIds> tokenise(const Tokenizer& tokenizer, std::span<const Spellings> spellings, size_t most) {
+std::vector<TokenIds> tokenise(const Tokenizer& tokenizer, const Speller& speller, std::span<const Spellings> spellings,
+                               size_t most) {
   const std::vector<TokenIds> spaced_endings = {{}, tokenizer.encode("."), tokenizer.encode("?")};
   const std::vector<TokenIds> unspaced_endings = {{}, tokenizer.encode("。")};
   std::vector<TokenIds> phrases;
   for (const Spellings& ways : spellings) {
     for (const std::string& spelling : std::span(ways).first(std::min(most, ways.size()))) {
-      const TokenIds tokens = tokenizer.encode(is_unspaced(spelling) ? spelling : " " + spelling);
-      for (const TokenIds& ending : is_unspaced(spelling) ? unspaced_endings : spaced_endings) {
+      const bool unspaced = speller.is_unspaced(spelling);
+      const TokenIds tokens = tokenizer.encode(unspaced ? spelling : " " + spelling);
+      for (const TokenIds& ending : unspaced ? unspaced_endings : spaced_endings) {
         TokenIds& phrase = phrases.emplace_back(tokens);
         phrase.insert(phrase.end(), ending.begin(), ending.end());
       }
@@ -55,7 +54,7 @@ std::vector<TokenIds> tokenise(const Tokenizer& tokenizer, std::span<const Spell
 bool CommandList::Evidence::matches() const { return ended && shortfall <= match_shortfall; }
 
 CommandList::CommandList(Session& session, const Tokenizer& tokenizer, const WindowDecoder& decoder,
-                         std::span<const std::string> commands, const Caller& caller)
+                         std::span<const std::string> commands, Listener& listener, const Caller& caller)
     : session_(session),
       tokenizer_(tokenizer),
       decoder_(decoder),
@@ -64,12 +63,16 @@ CommandList::CommandList(Session& session, const Tokenizer& tokenizer, const Win
   for (const std::string& command : commands) {
     const std::string key = speller_.key(command);
     if (key.empty()) fail(ErrorCode::invalid_argument, "the command \"", command, "\" has no words");
-    index_by_key_.try_emplace(key, static_cast<int>(spellings_.size()));
+    const auto [entry, is_new] = index_by_key_.try_emplace(key, static_cast<int>(spellings_.size()));
+    if (!is_new) {
+      listener.on_warning(concat("the command \"", command, "\" will be reported as \"", commands_[entry->second],
+                                 "\", which is spoken the same"));
+    }
     spellings_.push_back(speller_.spellings(command));
   }
   // A list too large for all its spellings makes do with the likeliest.
   for (size_t most = all_spellings; !whole_list_; most /= 2) {
-    const std::vector<TokenIds> phrases = tokenise(tokenizer, spellings_, most);
+    const std::vector<TokenIds> phrases = tokenise(tokenizer, speller_, spellings_, most);
     most_tokens_ =
         std::min<int>(std::ranges::max(phrases, {}, &TokenIds::size).size() + tokens_past_longest, max_new_tokens);
     try {
@@ -93,7 +96,7 @@ std::shared_ptr<const TokenAutomaton> CommandList::shortlist(const std::string& 
   ranking.resize(std::min(ranking.size(), shortlist_size));
   std::vector<Spellings> nearest(ranking.size());
   std::ranges::transform(ranking, nearest.begin(), [this](const auto& ranked) { return spellings_[ranked.second]; });
-  return automaton_of(tokenise(tokenizer_, nearest, all_spellings));
+  return automaton_of(tokenise(tokenizer_, speller_, nearest, all_spellings));
 }
 
 std::string CommandList::key_of(const Hypothesis& hypothesis) const {

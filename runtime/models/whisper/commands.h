@@ -24,9 +24,10 @@ class CommandList {
     bool matches() const;
   };
 
-  // Fails if a command has nothing to pronounce, or if the list is too large. The references outlive it.
+  // Fails if a command has nothing to pronounce, or if the list is too large, and warns of commands that are
+  // alike. The references outlive it.
   CommandList(Session& session, const Tokenizer& tokenizer, const WindowDecoder& decoder,
-              std::span<const std::string> commands, const Caller& caller);
+              std::span<const std::string> commands, Listener& listener, const Caller& caller);
 
   // `known_baseline` is from a try in another language: a command has to stand up to the better free text.
   Evidence weigh(const std::shared_ptr<const Window>& window, int language, float known_baseline = -infinity) const;

@@ -49,9 +49,9 @@ class Recogniser final : public PhraseRecogniser {
   }
 
   void set_commands(std::span<const std::string> commands) override {
-    commands_ = commands.empty()
-                    ? nullptr
-                    : std::make_unique<CommandList>(model_.session, model_.tokenizer, quick_, commands, caller_);
+    commands_ = commands.empty() ? nullptr
+                                 : std::make_unique<CommandList>(model_.session, model_.tokenizer, quick_, commands,
+                                                                 listener_, caller_);
   }
 
   Heard hear(const Phrase& phrase, Effort effort, const std::stop_token& stop) override {
@@ -114,7 +114,8 @@ class Recogniser final : public PhraseRecogniser {
     const std::vector<float> probabilities = best.probabilities();
     const bool suspect = best.mean_logprob() < doubtful_logprob || ends_in_repeat(best, model_.tokenizer);
     Heard heard{.text = make_segment(model_.tokenizer, best.tokens, probabilities, 0, length_ms),
-                .doubtful = decoded.failed || (fitted && suspect)};
+                .doubtful = decoded.failed || (fitted && suspect),
+                .truncated = !best.ended};
     heard.text.mean_logprob = best.mean_logprob();
     heard.text.no_speech_probability = decoded.no_speech_probability;
     quick_.add_words(*window, excerpt.length(), {.language = language.language}, {&heard.text, 1});
@@ -127,7 +128,7 @@ class Recogniser final : public PhraseRecogniser {
   // A word or two say little about their language. So the one that last gave a match is tried first.
   Heard match(const std::shared_ptr<const Window>& window) {
     CommandList::Evidence evidence = commands_->weigh(window, language_.value_or(command_language_));
-    if (evidence.no_speech_probability > options_.no_speech_threshold) return {};
+    if (evidence.no_speech_probability > options_.no_speech_threshold) return {.doubtful = true};
     if (!language_ && !evidence.matches()) {
       const int detected = quick_.detect_language(*window).language;
       if (detected != command_language_) evidence = commands_->weigh(window, detected, evidence.baseline);

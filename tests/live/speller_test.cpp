@@ -1,0 +1,64 @@
+#include "models/speller.h"
+
+#include <doctest/doctest.h>
+
+namespace pinna::test {
+namespace {
+
+using Pairs = std::vector<std::pair<std::string, std::string>>;
+
+TEST_CASE("spellings of a phrase have one key") {
+  const Speller speller;
+  for (const auto& [one, other] : Pairs{{" Dim to twenty-one percent!", "DIM TO 21%"},
+                                        {"speed one point five", "Speed 1.5."},
+                                        {"Stufe 1,5", "Stufe 1.5"},
+                                        {"set minus five", "set -5"},
+                                        {"set \u22125", "set -5"},
+                                        {"play C sharp", "play C#"},
+                                        {"channel one two", "Channel 1, 2."},
+                                        {"wake me at seven thirty", "wake me at 7:30"},
+                                        {"pay 1,000", "pay 1000"},
+                                        {"F-16", "F16"},
+                                        {"don’t auto-pilot", "don't autopilot"},
+                                        {"ВКЛЮЧИ СВЕТ", " Включи свет."},
+                                        {"IŞIĞI İNDİR", "ışığı indir"},
+                                        {"ΑΝΟΙΞΕ ΤΟ ΦΩΣ", "άνοιξε το φως"},
+                                        {"GRÖSSER", "größer"},
+                                        {"cafe\u0301", "caf\u00e9"},
+                                        {"\u1107\u116e\u11af", "\ubd88"},
+                                        {"频道５。", "频道5"}}) {
+    CHECK(speller.key(one) == speller.key(other));
+  }
+  CHECK(speller.key("...").empty());
+  CHECK(speller.key("").empty());
+}
+
+TEST_CASE("phrases that are spoken differently have different keys") {
+  const Speller speller;
+  for (const auto& [one, other] : Pairs{{"speed 1.5", "speed 15"},
+                                        {"speed 1.5", "speed 1 5"},
+                                        {"speed .5", "speed 5"},
+                                        {"set -5", "set 5"},
+                                        {"play C#", "play C"},
+                                        {"open C++", "open C"},
+                                        {"channel one two", "channel twelve"},
+                                        {"1/2", "1 2"},
+                                        {"type @", "type &"},
+                                        {"schön", "schon"}}) {
+    CHECK(speller.key(one) != speller.key(other));
+  }
+}
+
+TEST_CASE("a phrase is spelt as a transcript would have it") {
+  const Speller speller;
+  CHECK(speller.spellings("O\u0308FFNE 5.") ==
+        std::vector<std::string>{"Öffne five", "Öffne 5", "ÖFFNE 5", "öffne five", "öffne 5"});
+  CHECK(speller.spellings("where am i").front() == "Where am I");
+  CHECK(speller.spellings("ΦΩΣ").back() == "φως");
+  CHECK(speller.spellings("İNDİR").back() == "indir");
+  for (const char* text : {"开灯", "「ライト」", "3号灯", "เปิดไฟ"}) CHECK(speller.is_unspaced(text));
+  for (const char* text : {"불 켜", "बत्ती जलाओ", "ჩართე", "“lights”", "5"}) CHECK(!speller.is_unspaced(text));
+}
+
+}  // namespace
+}  // namespace pinna::test
