@@ -89,8 +89,8 @@ TEST_CASE("a comparison names the first word that differs") {
 }
 
 TEST_CASE("a click shows in its column at every zoom") {
-  std::vector<float> samples(1 << 20);
-  constexpr int click = 700001;
+  std::vector<float> samples(1 << 21);
+  constexpr int click = 1700001;  // in the second block
   samples[click] = -0.5F;
   Clip clip;
   clip.append(std::span(samples).first(12345));
