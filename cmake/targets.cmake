@@ -16,20 +16,33 @@ function(pinna_configure_target target)
   target_compile_options(${target} PRIVATE $<$<CONFIG:>:-O2>)
 endfunction()
 
+include(${CMAKE_CURRENT_LIST_DIR}/precompiled_headers.cmake)
+
+# Programs and tests spend their time in the library, and compile twice as fast with less optimisation.
+function(pinna_configure_program target)
+  pinna_configure_target(${target})
+  target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
+  pinna_share_headers(${target} program)
+endfunction()
+
 # The C++ files below `folder`.
 function(pinna_sources result folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   set(${result} ${sources} PARENT_SCOPE)
 endfunction()
 
-# One layer of the library, as the object library pinna_<name>. Further arguments are what it links to.
+# One layer of the library, as the object library pinna_<name>. OWN_FLAGS is for a layer that is given compiler flags
+# which the others lack.
 function(pinna_add_layer name)
-  cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "SOURCES;LINKS")
+  cmake_parse_arguments(PARSE_ARGV 1 layer OWN_FLAGS "" "SOURCES;LINKS")
   if(NOT layer_SOURCES)
     pinna_sources(layer_SOURCES ${CMAKE_CURRENT_SOURCE_DIR}/${name})
   endif()
   add_library(pinna_${name} OBJECT ${layer_SOURCES})
   pinna_configure_target(pinna_${name})
+  if(NOT layer_OWN_FLAGS)
+    pinna_share_headers(pinna_${name} library)
+  endif()
   target_link_libraries(pinna_${name} PUBLIC ${layer_LINKS})
   set_property(GLOBAL APPEND PROPERTY PINNA_LAYERS pinna_${name})
 endfunction()

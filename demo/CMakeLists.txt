@@ -11,16 +11,14 @@ function(pinna_add_demo_library folder)
   pinna_sources(sources ${PROJECT_SOURCE_DIR}/demo/${folder})
   list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
   add_library(pinna_demo_${folder} STATIC ${sources})
-  pinna_configure_target(pinna_demo_${folder})
-  # The programs spend their time in the library, and compile much faster like this.
-  target_compile_options(pinna_demo_${folder} PUBLIC $<$<CONFIG:Release>:-O1>)
+  pinna_configure_program(pinna_demo_${folder})
   target_link_libraries(pinna_demo_${folder} PUBLIC ${ARGN})
 endfunction()
 
 # The program `name`, from demo/<folder>/main.cpp and that folder's library.
 function(pinna_add_demo_program target name folder)
   add_executable(${target} ${PROJECT_SOURCE_DIR}/demo/${folder}/main.cpp)
-  pinna_configure_target(${target})
+  pinna_configure_program(${target})
   set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name})
   target_link_libraries(${target} PRIVATE pinna_demo_${folder})
 endfunction()

@@ -10,9 +10,7 @@ target_compile_definitions(pinna_test_main PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSE
 function(pinna_add_test_program folder)
   pinna_sources(sources ${PROJECT_SOURCE_DIR}/tests/${folder})
   add_executable(pinna-test-${folder} ${sources})
-  pinna_configure_target(pinna-test-${folder})
-  # Tests spend their time in the library, and compile twice as fast like this.
-  target_compile_options(pinna-test-${folder} PRIVATE $<$<CONFIG:Release>:-O1>)
+  pinna_configure_program(pinna-test-${folder})
   target_link_libraries(pinna-test-${folder} PRIVATE pinna_test_main ${ARGN})
 endfunction()
 

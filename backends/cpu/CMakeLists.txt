@@ -8,7 +8,7 @@ target_compile_definitions(pinna_backends PRIVATE PINNA_HAS_CPU)
 function(pinna_add_instruction_set name)
   cmake_parse_arguments(PARSE_ARGV 1 set "" "" "SOURCES;FLAGS")
   list(TRANSFORM set_SOURCES PREPEND simd/)
-  pinna_add_layer(cpu_${name} SOURCES ${set_SOURCES} LINKS pinna_cpu)
+  pinna_add_layer(cpu_${name} OWN_FLAGS SOURCES ${set_SOURCES} LINKS pinna_cpu)
   target_compile_definitions(pinna_cpu_${name} PRIVATE PINNA_INSTRUCTION_SET=${name})
   # Only the multiply-adds that the source names are fused, so that every copy of a loop rounds alike. Unoptimised
   # kernels are a hundred times slower, so a debug build optimises them too.

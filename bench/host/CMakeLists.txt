@@ -10,8 +10,7 @@ add_custom_command(OUTPUT frame_shader.h
   VERBATIM)
 
 add_executable(pinna-bench-host main.cpp gpu_host.cpp ${CMAKE_CURRENT_BINARY_DIR}/frame_shader.h)
-pinna_configure_target(pinna-bench-host)
-target_compile_options(pinna-bench-host PRIVATE -O1)
+pinna_configure_program(pinna-bench-host)
 target_include_directories(pinna-bench-host PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 target_include_directories(pinna-bench-host SYSTEM PRIVATE
   ${CMAKE_CURRENT_BINARY_DIR} ${PROJECT_BINARY_DIR}/backends/vulkan/include)

@@ -1,13 +1,12 @@
 # This suite has its own main: it runs every case on every device, and ends with a table.
 pinna_sources(sources ${CMAKE_CURRENT_SOURCE_DIR})
 add_executable(pinna-test-ops ${sources})
-pinna_configure_target(pinna-test-ops)
+pinna_configure_program(pinna-test-ops)
 target_include_directories(pinna-test-ops PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(pinna-test-ops PRIVATE pinna_internal)
-target_compile_options(pinna-test-ops PRIVATE $<$<CONFIG:Release>:-O1>)
 # The reference and the comparison are most of its time.
 set_source_files_properties(case.cpp expectation.cpp host_memory.cpp reference_products.cpp
-  PROPERTIES COMPILE_OPTIONS -O2)
+  PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
 
 function(add_ops_test name)
   add_test(NAME ${name} COMMAND pinna-test-ops ${ARGN})
