@@ -58,6 +58,7 @@ HOME = PhraseSet(
         "oven|kettle|shoes|water|game / on|off",
         "open|close / the fridge|your eyes|the box|the account|the jar",
         "call|next|start|stop|lock / the police|week|talking|the car",
+        "don't|never / unlock the front door|call mom|play music|make coffee|open the garage|stop recording",
     ),
 )
 
@@ -92,6 +93,7 @@ GAME = PhraseSet(
         "socks|radio|power|hats|pressure / on|off",
         "show|hide / the money|your face|the keys|the photos|the cake",
         "save|turn|select|follow|load / the truck|around|money|the river",
+        "don't|never / fire|jump|quit the game|save the game|go back|follow me",
     ),
 )
 

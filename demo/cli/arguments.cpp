@@ -158,6 +158,7 @@ FlagGroup transcribe_flags(Arguments& to, Modifiers& modifiers) {
 FlagGroup listen_flags(Arguments& to) {
   static constexpr std::array switch_names{"auto", "on", "off"};
   constexpr int longest_block_ms = 10000;
+  constexpr int highest_speed = 1000;
   return {
       "Listening",
       {{"", "microphone", "NAME", "Which one (the system's default)", text(to.microphone)},
@@ -165,6 +166,7 @@ FlagGroup listen_flags(Arguments& to) {
        {"", "from", "FILE", "Play this file in real time instead", text(to.played_file)},
        {"", "block-ms", "MS", "How much of that file is pushed at a time (20)",
         number(to.block_ms, 1, longest_block_ms)},
+       {"", "speed", "N", "Play that file N times as fast (1)", number(to.speed, 1, highest_speed)},
        {"", "json", "", "Print an event a line", set(to.json_events, true)},
        {"nt", "no-timestamps", "", "Print the text alone", set(to.timestamps, false)},
        {"", "pause-ms", "MS", "The silence that ends an utterance (500)", number(to.stream.pause_ms, 1)},

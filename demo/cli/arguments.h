@@ -44,6 +44,7 @@ struct Arguments {
   std::string microphone;
   std::string played_file;
   int32_t block_ms = 20;
+  int32_t speed = 1;
   bool json_events = false;
   bool list_microphones = false;
 };

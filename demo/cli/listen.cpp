@@ -19,7 +19,7 @@ constexpr int idle_wait_ms = 100;
 // Gives a file to a stream as a microphone would: each block when its last sample is due.
 class PlayedFile {
  public:
-  PlayedFile(const std::string& path, int32_t block_ms) : decoder_(path) {
+  PlayedFile(const std::string& path, int32_t block_ms, int32_t speed) : decoder_(path), speed_(speed) {
     std::optional<AudioFormat> opened;
     while (!(opened = decoder_.format(idle_wait_ms))) {
       if (take_interrupt()) throw Interrupted();
@@ -44,7 +44,7 @@ class PlayedFile {
         filled_frames_ += frames.value_or(0);
       }
       if (filled_frames_ == 0) return std::nullopt;
-      const int64_t due_ms = (pushed_frames_ + filled_frames_) * 1000 / format_.sample_rate;
+      const int64_t due_ms = (pushed_frames_ + filled_frames_) * 1000 / format_.sample_rate / speed_;
       if (due_ms > now_ms) return static_cast<int>(std::min<int64_t>(due_ms - now_ms, idle_wait_ms));
       engine.push(stream, block_.data(), filled_frames_);
       pushed_frames_ += std::exchange(filled_frames_, 0);
@@ -53,6 +53,7 @@ class PlayedFile {
 
  private:
   FfmpegDecoder decoder_;
+  int32_t speed_;
   AudioFormat format_;
   int64_t block_frames_ = 0;
   int64_t pushed_frames_ = 0;
@@ -111,7 +112,7 @@ class Listener {
   explicit Listener(const Arguments& arguments) : arguments_(arguments), session_(arguments) {
     if (!arguments.played_file.empty()) {
       check_input(arguments.played_file);
-      file_.emplace(arguments.played_file, arguments.block_ms);
+      file_.emplace(arguments.played_file, arguments.block_ms, arguments.speed);
     }
     session_.load_model();
     StreamOptions options = arguments.stream;

@@ -242,7 +242,7 @@ AudioSummary find_commands(SpeechModel& model, AudioSource& audio, const Transcr
   }
   stretch.feed({}, true, utterances);
   utterances.break_off(Break::end_of_audio, 0);
-  if (const std::string warning = audio.warning(); !warning.empty()) job.on_warning(warning);
+  if (const std::string warning = audio.warning(); position < end && !warning.empty()) job.on_warning(warning);
   return {position * 1000 / rate, !found_speech};
 }
 

@@ -91,9 +91,20 @@ TEST_CASE("single playing cards are picked from the whole deck, and a card that 
     }
   }
   deck.emplace_back("Ten of Clubs");
-  const Outcome outcome = find_commands(app, joined({cards("001"), silence(1), cards("003")}), deck);
-  CHECK(outcome.commands == std::vector{3 * 13 + 9, 3 * 13 + 6});
+  const Outcome outcome =
+      find_commands(app, joined({cards("001"), silence(1), cards("003"), silence(1), cards("002")}), deck);
+  CHECK(outcome.commands == std::vector{3 * 13 + 9, 3 * 13 + 6, -1});  // the last is "four, queen of clubs"
   CHECK(outcome.warning == R"(the command "Ten of Clubs" will be reported as "10 of clubs", which is spoken the same)");
+}
+
+TEST_CASE("a command that the fitted window takes for silence is tried on the full one") {
+  Harness app;
+  const char* const command = "seven of clubs";
+  TranscribeOptions options = greedy();
+  options.commands = &command;
+  options.command_count = 1;
+  options.no_speech_threshold = 0.07F;  // the fitted window gives 0.10, and the full one 0.05
+  CHECK(app.transcribe(cards("003"), options).commands == std::vector{0});
 }
 
 TEST_CASE("a recording gives a command for each utterance, from a list of 1000") {

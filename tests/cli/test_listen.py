@@ -47,13 +47,21 @@ def test_a_file_is_captioned_in_real_time(two_cards: Path) -> None:
 
 
 def test_commands_come_as_they_are_written(two_cards: Path, commands: Path) -> None:
-    heard = [event for event in listen("--from", two_cards, "--commands", commands) if event["type"] == "command"]
+    events = listen("--from", two_cards, "--commands", commands, "--speed", 9)
+    assert [event["type"] for event in events].count("utterance_done") == 2
+    heard = [event for event in events if event["type"] == "command"]
     assert [(event["index"], event["text"]) for event in heard] == [(1, "seven of clubs"), (0, "Ten of Clubs")]
     assert all(0 < event["score"] <= 1 for event in heard)
 
 
 def test_transcribe_takes_commands_too(two_cards: Path, commands: Path) -> None:
     assert transcribe(two_cards, "--commands", commands, "-otxt", "-of", "-").stdout == "seven of clubs\nTen of Clubs\n"
+
+
+def test_a_duration_is_not_taken_for_damage(two_cards: Path, commands: Path) -> None:
+    result = transcribe(two_cards, "--commands", commands, "-d", 2500, "-otxt", "-of", "-")
+    assert result.stdout == "seven of clubs\n"
+    assert "warning" not in result.stderr
 
 
 @pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "cp1252"])

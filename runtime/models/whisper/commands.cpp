@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "core/edit_distance.h"
 #include "core/error.h"
+#include "models/whisper/repetition.h"
 
 namespace pinna::whisper {
 namespace {
@@ -17,17 +19,41 @@ constexpr int tokens_past_longest = 4;  // for free text, which may spell a comm
 constexpr size_t shortlist_size = 4;
 
 // All in nats, and chosen on the `game` set of bench/commands.
-constexpr float spelling_weight = 8;  // for a command that has no letter in common with the free text
+constexpr float sound_weight = 12;  // for a command that has no sound in common with the free text
 // Garbled speech makes the free text so unlikely that any command would come close to it.
 constexpr float lowest_baseline = -8;
-constexpr float match_shortfall = 11.5F;
+constexpr float match_shortfall = 12.5F;
 // Between these two, the full window often changes the verdict.
 constexpr float sure_shortfall = 4;
-constexpr float hopeless_shortfall = 21;
+constexpr float hopeless_shortfall = 23;
+constexpr float sure_lead = 2;  // over the second best
+// A less likely free text may be the wrong one of a near pair.
+constexpr float sure_logprob = -2.5F;
+
+// A key with one letter for each group of Latin letters that noise makes alike.
+std::string rough_sound(std::string key) {
+  constexpr std::string_view letters = "bdgcqzvmeiouyw";
+  constexpr std::string_view sounds = "ptkkksfnaaaaaa";
+  std::erase(key, 'h');
+  for (char& letter : key) {
+    if (const size_t at = letters.find(letter); at != std::string_view::npos) letter = sounds[at];
+  }
+  key.erase(std::unique(key.begin(), key.end()), key.end());
+  return key;
+}
 
 // From 0 to 1.
-float spelling_distance(const std::string& key, const std::string& other) {
-  return EditDistance(key).append(other) / static_cast<float>(std::max(key.size(), other.size()));
+float sound_distance(const std::string& key, const std::string& other_key) {
+  const std::string one = rough_sound(key);
+  const std::string other = rough_sound(other_key);
+  return EditDistance(one).append(other) / static_cast<float>(std::max<size_t>({one.size(), other.size(), 1}));
+}
+
+// As "stop" is of "don't stop", and "lock" of "unlock". A misheard ending or an echo does not count.
+bool is_fragment(const std::string& key, const std::string& heard) {
+  constexpr size_t longest_ending = 2;
+  const size_t at = heard.find(key);
+  return at != std::string::npos && at == heard.rfind(key) && (at > 0 || heard.size() > key.size() + longest_ending);
 }
 
 // The first `most` spellings of each command, bare and with each mark that may end it.
@@ -51,7 +77,7 @@ std::vector<TokenIds> tokenise(const Tokenizer& tokenizer, const Speller& spelle
 
 }  // namespace
 
-bool CommandList::Evidence::matches() const { return ended && shortfall <= match_shortfall; }
+bool CommandList::Evidence::matches() const { return whole && shortfall <= match_shortfall; }
 
 CommandList::CommandList(Session& session, const Tokenizer& tokenizer, const WindowDecoder& decoder,
                          std::span<const std::string> commands, Listener& listener, const Caller& caller)
@@ -91,7 +117,7 @@ std::shared_ptr<const TokenAutomaton> CommandList::automaton_of(std::span<const 
 std::shared_ptr<const TokenAutomaton> CommandList::shortlist(const std::string& heard) const {
   std::vector<std::pair<float, int>> ranking;
   ranking.reserve(index_by_key_.size());
-  for (const auto& [key, index] : index_by_key_) ranking.emplace_back(spelling_distance(key, heard), index);
+  for (const auto& [key, index] : index_by_key_) ranking.emplace_back(sound_distance(key, heard), index);
   std::ranges::sort(ranking);
   ranking.resize(std::min(ranking.size(), shortlist_size));
   std::vector<Spellings> nearest(ranking.size());
@@ -101,6 +127,24 @@ std::shared_ptr<const TokenAutomaton> CommandList::shortlist(const std::string& 
 
 std::string CommandList::key_of(const Hypothesis& hypothesis) const {
   return speller_.key(tokenizer_.decode(hypothesis.tokens));
+}
+
+std::map<std::string, double> CommandList::search_list(const std::shared_ptr<const Window>& window,
+                                                       SearchOptions options, const std::string& heard) const {
+  options.phase = phase_listed;
+  options.width = default_beams;
+  options.patience = patience;
+  std::set<TokenIds> spellings;
+  std::map<std::string, double> probabilities;
+  for (const auto& automaton : {whole_list_, shortlist(heard)}) {
+    options.automaton = automaton;
+    for (const Hypothesis& candidate : session_.search(window, options, caller_).hypotheses) {
+      const std::string key = key_of(candidate);
+      if (!candidate.ended || !index_by_key_.contains(key) || !spellings.insert(candidate.tokens).second) continue;
+      probabilities[key] += std::exp(double{candidate.logprob});
+    }
+  }
+  return probabilities;
 }
 
 CommandList::Evidence CommandList::weigh(const std::shared_ptr<const Window>& window, int language,
@@ -113,34 +157,34 @@ CommandList::Evidence CommandList::weigh(const std::shared_ptr<const Window>& wi
   const std::string heard = key_of(free);
   Evidence evidence{.baseline = std::max({free.logprob, known_baseline, lowest_baseline}),
                     .no_speech_probability = result.no_speech_probability,
-                    .ended = free.ended};
-  if (const auto exact = index_by_key_.find(heard); exact != index_by_key_.end() && free.ended) {
+                    .whole = free.ended};
+  // A fitted window may say a command over and over. Any other text of that length is no command.
+  if (!free.ended && !ends_in_repeat(free, tokenizer_)) return evidence;
+  const auto exact = free.ended ? index_by_key_.find(heard) : index_by_key_.end();
+  if (exact != index_by_key_.end()) {
     evidence.command = exact->second;
     evidence.shortfall = 0;
-    return evidence;
+    if (free.logprob >= sure_logprob) return evidence;
   }
 
-  options.phase = phase_listed;
-  options.width = default_beams;
-  options.patience = patience;
-  for (const auto& automaton : {whole_list_, shortlist(heard)}) {
-    options.automaton = automaton;
-    for (const Hypothesis& candidate : session_.search(window, options, caller_).hypotheses) {
-      const auto listed = index_by_key_.find(key_of(candidate));
-      if (!candidate.ended || listed == index_by_key_.end()) continue;
-      const float shortfall =
-          evidence.baseline - candidate.logprob + spelling_weight * spelling_distance(listed->first, heard);
-      if (shortfall >= evidence.shortfall) continue;
-      evidence.command = listed->second;
-      evidence.shortfall = shortfall;
-    }
+  for (const auto& [key, probability] : search_list(window, options, heard)) {
+    const int command = index_by_key_.at(key);
+    if (free.ended && key == heard) continue;
+    const float shortfall =
+        evidence.baseline - static_cast<float>(std::log(probability)) + sound_weight * sound_distance(key, heard);
+    evidence.next_shortfall = std::min(evidence.next_shortfall, std::max(shortfall, evidence.shortfall));
+    if (shortfall >= evidence.shortfall) continue;
+    evidence.command = command;
+    evidence.shortfall = shortfall;
+    evidence.whole = free.ended && !is_fragment(key, heard);
   }
   return evidence;
 }
 
 Heard CommandList::verdict(const Evidence& evidence) const {
-  const bool sure = evidence.ended && evidence.shortfall <= sure_shortfall;
-  Heard heard{.score = evidence.ended ? std::exp2(-std::max(evidence.shortfall, 0.0F) / match_shortfall) : 0,
+  const bool sure =
+      evidence.whole && evidence.shortfall <= std::min(sure_shortfall, evidence.next_shortfall - sure_lead);
+  Heard heard{.score = evidence.whole ? std::exp2(-std::max(evidence.shortfall, 0.0F) / match_shortfall) : 0,
               .doubtful = !sure && evidence.shortfall < hopeless_shortfall};
   if (evidence.matches()) {
     heard.command = evidence.command;

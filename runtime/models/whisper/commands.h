@@ -15,11 +15,12 @@ class CommandList {
   static constexpr float infinity = std::numeric_limits<float>::infinity();
 
   struct Evidence {
-    int command = -1;            // the best, however bad
-    float shortfall = infinity;  // how much less likely it is than the free text, and how unlike in spelling
-    float baseline = -infinity;  // the free text's log-probability
+    int command = -1;                 // the best, however bad
+    float shortfall = infinity;       // how much less likely it is than the free text, and how unlike in sound
+    float next_shortfall = infinity;  // the second best's
+    float baseline = -infinity;       // the free text's log-probability
     float no_speech_probability = 0;
-    bool ended = false;  // the free text was not much longer than the longest command
+    bool whole = false;  // the free text was not much longer than the longest command, nor the best with more words
 
     bool matches() const;
   };
@@ -32,12 +33,15 @@ class CommandList {
   // `known_baseline` is from a try in another language: a command has to stand up to the better free text.
   Evidence weigh(const std::shared_ptr<const Window>& window, int language, float known_baseline = -infinity) const;
 
-  // The score is 1 if the free text was the command, and 0.5 at the edge of a match.
+  // The score is 1 for a command that is as good as the free text, and 0.5 at the edge of a match.
   Heard verdict(const Evidence& evidence) const;
 
  private:
   std::shared_ptr<const TokenAutomaton> automaton_of(std::span<const TokenIds> phrases) const;
   std::shared_ptr<const TokenAutomaton> shortlist(const std::string& heard) const;
+  // The probabilities of the commands that fit best, by their keys.
+  std::map<std::string, double> search_list(const std::shared_ptr<const Window>& window, SearchOptions options,
+                                            const std::string& heard) const;
   std::string key_of(const Hypothesis& hypothesis) const;
 
   Session& session_;
