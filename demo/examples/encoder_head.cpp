@@ -32,7 +32,7 @@ const pinna_event* finish(pinna::Engine& engine, pinna_job job) {
   return nullptr;
 }
 
-pinna_weights random_weights(pinna::Context& context, int64_t outputs, int64_t inputs) {
+pinna::Making random_weights(pinna::Context& context, int64_t outputs, int64_t inputs) {
   std::mt19937 random(outputs);
   std::normal_distribution<float> normal(0, 1 / std::sqrt(static_cast<float>(inputs)));
   std::vector<float> values(outputs * inputs);
@@ -41,13 +41,13 @@ pinna_weights random_weights(pinna::Context& context, int64_t outputs, int64_t i
 }
 
 // A context's jobs run in order, so nothing here needs to wait.
-pinna_tensor classify(pinna::Context& context, pinna_tensor frames, int64_t width) {
+pinna::Making classify(pinna::Context& context, pinna::Making frames, int64_t width) {
   using pinna::TensorOp;
   const int64_t rows = context.rows(frames);
   const std::vector<float> ones(width, 1);
-  const pinna_tensor gated = context.tensor(PINNA_F16, rows, 2 * hidden);
-  const pinna_tensor features = context.tensor(PINNA_F16, rows, hidden);
-  const pinna_tensor scores = context.tensor(PINNA_F32, rows, classes);
+  const pinna::Making gated = context.tensor(PINNA_F16, rows, 2 * hidden);
+  const pinna::Making features = context.tensor(PINNA_F16, rows, hidden);
+  const pinna::Making scores = context.tensor(PINNA_F32, rows, classes);
   context.run(context.record({
       TensorOp(PINNA_OP_LAYER_NORM, frames, frames)
           .with(&pinna_op::norm_weight, context.tensor(PINNA_F32, 1, width, ones.data()))

@@ -11,10 +11,13 @@ namespace pinna {
 namespace {
 
 constexpr int64_t max_ops = 100000;
+// No release's pinna_op will be larger, so such a size was never set.
+constexpr size_t max_op_bytes = 4096;
 
 struct HandleField {
   const char* name;
   uint64_t pinna_op::* field;
+  bool written = false;
 };
 
 constexpr std::array<HandleField, 16> handle_fields{{{"x", &pinna_op::x},
@@ -29,20 +32,30 @@ constexpr std::array<HandleField, 16> handle_fields{{{"x", &pinna_op::x},
                                                      {"k", &pinna_op::k},
                                                      {"v", &pinna_op::v},
                                                      {"weights", &pinna_op::weights},
-                                                     {"out", &pinna_op::out},
-                                                     {"sum", &pinna_op::sum},
-                                                     {"mean", &pinna_op::mean},
-                                                     {"inverse_deviation", &pinna_op::inverse_deviation}}};
+                                                     {"out", &pinna_op::out, true},
+                                                     {"sum", &pinna_op::sum, true},
+                                                     {"mean", &pinna_op::mean, true},
+                                                     {"inverse_deviation", &pinna_op::inverse_deviation, true}}};
+
+struct GivenOp {
+  pinna_op fields;
+  bool sets_unknown_field = false;  // of a later release
+};
 
 // Each field that is taken goes back to its default, so whatever is left at the end does not belong to the op.
 class OpReader {
  public:
-  OpReader(const pinna_op& op, const OperandObjects& objects, Handle context, Precision precision)
-      : op_(op), objects_(objects), context_(context), precision_(precision) {}
+  OpReader(const GivenOp& op, const OperandObjects& objects, Handle context, Precision precision)
+      : op_(op.fields),
+        sets_unknown_field_(op.sets_unknown_field),
+        objects_(objects),
+        context_(context),
+        precision_(precision) {}
 
   Op read() {
     Op op = read_kind();
     if (!fault_.empty()) fail(ErrorCode::invalid_argument, name_of(op), ": ", fault_);
+    if (!foreign_.empty()) fail(ErrorCode::invalid_argument, name_of(op), ": ", foreign_, native_);
     if (const char* field = field_left()) fail(ErrorCode::invalid_argument, name_of(op), " does not take ", field);
     return op;
   }
@@ -132,15 +145,17 @@ class OpReader {
     if (found == objects_.end() || found->second->kind != kind) {
       fault_ = concat(name, " is ", handle, ", which is no handle of a ", name_of(kind), " object, or was released");
     } else if (const Handle owner = found->second->context->handle; owner != context_) {
-      fault_ = concat(name, " is on the device of context ", owner, ", but the program on that of context ", context_);
+      foreign_ = concat(name, " is ", found->second->description(), " on the device of context ", owner,
+                        ", but the program is on that of context ", context_);
     } else {
+      if (native_.empty()) native_ = concat(", where ", name, " is ", found->second->description());
       return &found->second->checked();
     }
     return nullptr;
   }
 
   const char* field_left() const {
-    for (const auto& [name, field] : handle_fields) {
+    for (const auto& [name, field, written] : handle_fields) {
       if (op_.*field != 0) return name;
     }
     if (op_.gelu != default_op.gelu) return "gelu";
@@ -149,25 +164,36 @@ class OpReader {
     if (op_.stride != default_op.stride) return "stride";
     if (op_.padding != default_op.padding) return "padding";
     if (op_.heads != default_op.heads) return "heads";
-    return op_.causal != default_op.causal ? "causal" : nullptr;
+    if (op_.causal != default_op.causal) return "causal";
+    return sets_unknown_field_ ? "a field of a later release than this library's" : nullptr;
   }
 
   pinna_op op_;
+  bool sets_unknown_field_;
   const OperandObjects& objects_;
   Handle context_;
   Precision precision_;
-  std::string fault_;  // kept until the op's name is known
+  // Kept until the op's name is known.
+  std::string fault_;
+  std::string foreign_;  // tells of an operand of another context
+  std::string native_;   // and of the first of this one
 };
 
 // The structs may be of another release, so the first one's size is the array's stride.
-std::vector<pinna_op> copy_ops(const pinna_op* ops, size_t count) {
+std::vector<GivenOp> copy_ops(const pinna_op* ops, size_t count) {
   check_range("the number of ops", static_cast<double>(count), 0, max_ops);
   if (count > 0 && ops == nullptr) fail(ErrorCode::invalid_argument, "the list of ops is null");
-  std::vector<pinna_op> copies;
+  std::vector<GivenOp> copies;
   for (size_t index = 0; index < count; ++index) {
     const pinna_op* op = PINNA_AT(pinna_op, (pinna_array{ops, count, ops->size}), index);
     check_initialised(op, "pinna_op");
-    copies.push_back(with_defaults(op, default_op));
+    if (op->size != ops->size || op->size > max_op_bytes) {
+      fail(ErrorCode::invalid_argument, "ops[", index, "] has a size of ", op->size,
+           ": fill it with pinna_op_init first");
+    }
+    const std::string_view bytes(reinterpret_cast<const char*>(op), op->size);
+    copies.push_back(
+        {with_defaults(op, default_op), bytes.find_first_not_of('\0', sizeof *op) != std::string_view::npos});
   }
   return copies;
 }
@@ -175,12 +201,15 @@ std::vector<pinna_op> copy_ops(const pinna_op* ops, size_t count) {
 }  // namespace
 
 ProgramRequest read_program(pinna_context context, pinna_precision precision, const pinna_op* ops, size_t count) {
-  ProgramRequest request{.precision = read_precision(precision)};
-  std::vector<pinna_op> copies = copy_ops(ops, count);
-  for (const pinna_op& op : copies) {
-    for (const HandleField& handle : handle_fields) request.operands.push_back(op.*handle.field);
+  ProgramRequest request;
+  std::vector<GivenOp> copies = copy_ops(ops, count);
+  for (const GivenOp& op : copies) {
+    for (const auto& [name, field, written] : handle_fields) {
+      if (op.fields.*field != 0) request.operands.push_back({op.fields.*field, written});
+    }
   }
-  request.record = [context, given = std::move(copies)](Program& program, const OperandObjects& objects) {
+  request.record = [context, precision, given = std::move(copies)](const OperandObjects& objects) {
+    Program program(read_precision(precision));
     for (size_t index = 0; index < given.size(); ++index) {
       try {
         program.add(OpReader(given[index], objects, context, program.precision()).read());
@@ -188,6 +217,7 @@ ProgramRequest read_program(pinna_context context, pinna_precision precision, co
         fail(error.code(), "ops[", index, "]: ", error.what());
       }
     }
+    return program;
   };
   return request;
 }

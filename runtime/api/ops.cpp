@@ -7,6 +7,8 @@ using namespace pinna;
 
 namespace {
 
+constexpr pinna_context_options default_context_options{.device = -1};
+
 // Beyond any device, and low enough for sizes in bytes to fit in 64 bits.
 constexpr int64_t max_values = int64_t{1} << 40;
 
@@ -36,9 +38,15 @@ pinna_job submit_making(pinna_engine* engine, uint64_t* made, Start start) {
 
 }  // namespace
 
-pinna_job pinna_context_open(pinna_engine* engine, pinna_backend backend, int32_t device, pinna_context* context) {
+void pinna_context_options_init(pinna_context_options* options, size_t size) {
+  init_struct(options, size, default_context_options);
+}
+
+pinna_job pinna_context_open(pinna_engine* engine, const pinna_context_options* options, pinna_context* context) {
   return submit_making(engine, context, [&](Handle made) {
-    return engine->tensors.open_context(made, read_device_choice(backend, device, nullptr));
+    check_initialised(options, "pinna_context_options");
+    const pinna_context_options given = with_defaults(options, default_context_options);
+    return engine->tensors.open_context(made, read_device_choice(given.backend, given.device, given.kernel_set));
   });
 }
 
@@ -71,10 +79,11 @@ int64_t pinna_tensor_rows(pinna_engine* engine, pinna_tensor tensor) {
 }
 
 pinna_job pinna_tensor_upload(pinna_engine* engine, pinna_tensor tensor, const float* values, int64_t count) {
-  return submit(engine, [&] {
+  const auto copy_values = [&] {
     const std::span<const float> given = read_values(values, count_values(1, count));
-    return engine->tensors.upload(tensor, {given.begin(), given.end()});
-  });
+    return std::vector<float>(given.begin(), given.end());
+  };
+  return submit(engine, [&] { return engine->tensors.upload(tensor, copy_values); });
 }
 
 pinna_job pinna_tensor_download(pinna_engine* engine, pinna_tensor tensor) {

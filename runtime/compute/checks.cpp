@@ -84,8 +84,8 @@ void check_places(const Tensor& places, const Checked& rows) {
 }
 
 void check_norm(const Norm& norm, const Checked& x) {
-  floats("norm weight", norm.weight).one_row_of(x);
-  floats("norm bias", norm.bias).one_row_of(x);
+  floats("norm_weight", norm.weight).one_row_of(x);
+  floats("norm_bias", norm.bias).one_row_of(x);
   require(norm.epsilon >= 0 && std::isfinite(norm.epsilon), "epsilon must be finite and not negative");
 }
 
@@ -110,8 +110,8 @@ void check_shapes(const Linear& op) {
   const int64_t outputs = op.weights->shape.rows;
   if (op.norm || op.norm.bias) {
     check_norm(op.norm, x);
-    Checked("norm weight", op.norm.weight).type(DType::f32);
-    Checked("norm bias", op.norm.bias).type(DType::f32);
+    Checked("norm_weight", op.norm.weight).type(DType::f32);
+    Checked("norm_bias", op.norm.bias).type(DType::f32);
   }
   if (op.bias) floats("bias", op.bias).shape(1, outputs, weights);
   if (op.to_cache.cache) return check_cache_write(op, x);
@@ -265,7 +265,7 @@ Checked check_gated(const Tensor& gated, Activation form, const char* half_name,
 void check_shapes(const Geglu& op) { check_gated(op.x, op.form, "out", op.out); }
 
 void check_shapes(const GegluBackward& op) {
-  dense_floats("d_x", op.d_x).shape_of(check_gated(op.x, op.form, "d_out", op.d_out));
+  dense_floats("out", op.d_x).shape_of(check_gated(op.x, op.form, "d_out", op.d_out));
   require(op.form != Activation::gelu_ggml, "the ggml form of GELU has no derivative");
 }
 
@@ -316,9 +316,9 @@ bool may_share(const Op& op, const Operand& input, const Operand& output) {
   }
   if (!same_view(input.tensor, output.tensor)) return false;
   if (std::holds_alternative<Linear>(op)) return name == "residual";
-  const bool row_op = op.index() >= Op(Add{}).index();
+  if (std::holds_alternative<RowMax>(op) || std::holds_alternative<LogSumExp>(op)) return false;
   const std::string_view result = output.name;
-  return row_op && result != "mean" && result != "inverse_deviation";
+  return is_row_op(op) && result != "mean" && result != "inverse_deviation";
 }
 
 void check_aliasing(const Op& op, const std::vector<Operand>& operands) {

@@ -23,7 +23,7 @@ Fields with_rules(Rules& rules, const Fields& others) {
 }
 
 Fields fields_of(Linear& op) {
-  return {{"x", op.x},          {"norm weight", op.norm.weight}, {"norm bias", op.norm.bias},
+  return {{"x", op.x},          {"norm_weight", op.norm.weight}, {"norm_bias", op.norm.bias},
           {"bias", op.bias},    {"residual", op.residual},       {"places", op.to_cache.places},
           output("out", op.out)};
 }
@@ -54,12 +54,12 @@ Fields fields_of(Probe& op) { return {{"logits", op.logits}, {"ids", op.ids}, ou
 Fields fields_of(Add& op) { return {{"x", op.x}, {"y", op.y}, output("out", op.out)}; }
 Fields fields_of(Gelu& op) { return {{"x", op.x}, {"bias", op.bias}, output("out", op.out)}; }
 Fields fields_of(Geglu& op) { return {{"x", op.x}, output("out", op.out)}; }
-Fields fields_of(GegluBackward& op) { return {{"x", op.x}, {"d_out", op.d_out}, output("d_x", op.d_x)}; }
+Fields fields_of(GegluBackward& op) { return {{"x", op.x}, {"d_out", op.d_out}, output("out", op.d_x)}; }
 Fields fields_of(LayerNorm& op) {
   return {{"x", op.x},
           {"residual", op.residual},
-          {"norm weight", op.norm.weight},
-          {"norm bias", op.norm.bias},
+          {"norm_weight", op.norm.weight},
+          {"norm_bias", op.norm.bias},
           output("sum", op.sum),
           output("out", op.out),
           output("mean", op.mean),

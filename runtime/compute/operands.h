@@ -14,6 +14,9 @@ const char* name_of(Activation activation);
 // The name of the op's struct, such as "Linear".
 const char* name_of(const Op& op);
 
+// Add and the ops after it in `Op`.
+inline bool is_row_op(const Op& op) { return op.index() >= Op(Add{}).index(); }
+
 // Such as "f16 [1500, 384]".
 std::string describe(const Tensor& tensor);
 

@@ -169,7 +169,7 @@ struct Probe {
   Tensor out;  // f32
 };
 
-// ---- Row ops. Their tensors are dense, and `out` may be an input of its own shape and type.
+// ---- Row ops. Their tensors are dense. But for a reduction, `out` may be an input of its own shape and type.
 
 // out = x + y, where y has x's shape (a residual) or is one row (a bias).
 struct Add {

@@ -34,6 +34,8 @@ Event failure_event(const std::exception_ptr& failure) {
   }
 }
 
+bool is_queued(JobKind kind) { return kind == JobKind::queued || kind == JobKind::ordered; }
+
 Event cancelled_event() { return failure_event(ErrorCode::cancelled, "the job was cancelled"); }
 
 // A host that cannot spare the bytes for one event may be able to in a moment, and the app is waiting for this one.
@@ -88,7 +90,7 @@ Handle JobRunner::start(JobRequest request) {
   added.emplace(handle, Record{std::move(request)});
 
   const std::lock_guard lock(mutex_);
-  if (kind == JobKind::queued && queued_threads_ == max_running) {
+  if (is_queued(kind) && (queued_threads_ == max_running || !line_is_free(added.at(handle).request))) {
     if (waiting_.size() >= max_waiting) fail(ErrorCode::limit, max_waiting, " jobs are waiting already");
     waiting_.merge(added);
     return handle;
@@ -103,8 +105,14 @@ Handle JobRunner::start(JobRequest request) {
     added.insert(running_.extract(handle));
     throw;
   }
-  if (kind == JobKind::queued) ++queued_threads_;
+  if (is_queued(kind)) ++queued_threads_;
   return handle;
+}
+
+bool JobRunner::line_is_free(const JobRequest& request) const {
+  return request.kind != JobKind::ordered || std::ranges::none_of(running_, [&](const auto& job) {
+           return job.second.request.kind == JobKind::ordered && job.second.request.owner == request.owner;
+         });
 }
 
 void JobRunner::launch(Records::iterator job) {
@@ -117,7 +125,8 @@ void JobRunner::launch(Records::iterator job) {
   threads_.emplace_back([this, job] { serve(job); });
 }
 
-// A thread goes on with the waiting jobs of its kind, and ends when there are none: an idle engine has no threads.
+// A queued job's thread goes on with the first waiting job that can start, or ends: an idle engine has no threads.
+// A job's end frees one thread and one line, so no further thread is needed.
 void JobRunner::serve(Records::iterator job) {
   if (low_priority_) lower_thread_priority();
   const JobKind kind = job->second.request.kind;
@@ -129,14 +138,18 @@ void JobRunner::serve(Records::iterator job) {
       report_final(events_, job->first, std::ref(run_job));
     }
 
-    const std::lock_guard lock(mutex_);
+    std::unique_lock lock(mutex_);
+    // Else a job could end before one that was cancelled ahead of it.
+    cancel_reported_.wait(lock, [&] { return !is_queued(kind) || cancels_under_way_ == 0; });
     running_.erase(job);
-    if (kind != JobKind::queued || waiting_.empty()) {
-      if (kind == JobKind::queued) --queued_threads_;
+    const auto can_start = [this](const auto& waiting) { return line_is_free(waiting.second.request); };
+    const auto next = is_queued(kind) ? std::ranges::find_if(waiting_, can_start) : waiting_.end();
+    if (next == waiting_.end()) {
+      if (is_queued(kind)) --queued_threads_;
       finished_threads_.push_back(std::this_thread::get_id());
       return;
     }
-    job = running_.insert(waiting_.extract(waiting_.begin())).position;
+    job = running_.insert(waiting_.extract(next)).position;
   }
 }
 
@@ -183,11 +196,16 @@ void JobRunner::cancel_if(const std::function<bool(Handle, const Record&)>& sele
       if (selected(job->first, job->second)) never_started.insert(waiting_.extract(job));
       job = next;
     }
+    if (never_started.empty()) return;
+    ++cancels_under_way_;
   }
   for (auto& [handle, record] : never_started) {
     record.request.work = nullptr;
     report_final(events_, handle, cancelled_event);
   }
+  const std::lock_guard lock(mutex_);
+  --cancels_under_way_;
+  cancel_reported_.notify_all();
 }
 
 }  // namespace pinna

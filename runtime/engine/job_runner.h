@@ -32,21 +32,22 @@ class Job : public Listener {
 };
 
 enum class JobKind {
-  queued,     // waits while many others of its kind are running
+  queued,     // waits while many others are running
+  ordered,    // queued, and also waits for the final events of its owner's earlier ordered jobs
   immediate,  // others wait for it, or it waits for the app: a load, a live stream
   disposal,   // the engine's own, without events: its work is not run, only destroyed, which can be slow
 };
 
 struct JobRequest {
   JobKind kind = JobKind::queued;
-  Handle owner = 0;  // what it is cancelled with: its model
+  Handle owner = 0;  // what it is cancelled with: its model or context
   // Returns the DONE event, or throws. It is destroyed, with all that it holds, before the final event.
   std::function<Event(Job&)> work;
 };
 
 class JobRunner {
  public:
-  static constexpr int max_running = 32;     // of the queued kind
+  static constexpr int max_running = 32;     // queued or ordered
   static constexpr int max_immediate = 256;  // unfinished
   static constexpr size_t max_waiting = 10000;
 
@@ -75,6 +76,7 @@ class JobRunner {
   using Records = std::map<Handle, Record>;
 
   void cancel_if(const std::function<bool(Handle, const Record&)>& selected);
+  bool line_is_free(const JobRequest& request) const;
   void launch(Records::iterator job);
   void serve(Records::iterator job);
   Event run(Handle handle, Record& record);
@@ -87,6 +89,8 @@ class JobRunner {
   Records running_;
   Records waiting_;  // handles rise, so the first has waited longest
   int queued_threads_ = 0;
+  int cancels_under_way_ = 0;  // they have taken jobs from `waiting_`, and have yet to report them
+  std::condition_variable cancel_reported_;
   std::list<std::thread> threads_;
   std::vector<std::thread::id> finished_threads_;  // to be joined
 };

@@ -1,5 +1,6 @@
 #include "engine/tensor_jobs.h"
 
+#include "compute/long_ops.h"
 #include "compute/operands.h"
 #include "compute/transfer.h"
 
@@ -7,13 +8,18 @@ namespace pinna {
 namespace {
 
 // Notes why `work` failed, for the later jobs that needed it.
-Event noting_failure(std::string& failure, const std::function<Event()>& work) {
+template <class Work>
+auto noting_failure(std::string& failure, Work work) {
   try {
     return work();
   } catch (const std::exception& error) {
     failure = error.what();
     throw;
   }
+}
+
+std::shared_ptr<const Accesses> access_to(const TensorObject& object, bool written) {
+  return std::make_shared<Accesses>(Accesses{{object.region, written}});
 }
 
 // The length of the audio is known only at its end.
@@ -54,55 +60,60 @@ std::shared_ptr<TensorObject> TensorJobs::find_object(Handle handle, ObjectKind 
   return found->second;
 }
 
-Handle TensorJobs::start(const std::shared_ptr<TensorContext>& context, Work work) {
+Handle TensorJobs::start(const std::shared_ptr<TensorContext>& context, std::shared_ptr<const Accesses> accesses,
+                         Work work) {
   const std::lock_guard lock(mutex_);
-  auto in_turn = [place = std::make_shared<TensorContext::Place>(context), then = std::move(work)](SpeechModel* model,
-                                                                                                   Job& job) {
-    TensorContext& front = place->wait(job.caller().stop);
-    if (model != nullptr) front.queue = model->queue();
-    if (!front.queue) fail(ErrorCode::unavailable, "context ", front.handle, " could not be opened: ", front.failure);
-    return then({*front.queue, job, model});
+  const std::shared_ptr<Ledger::Entry> entry = context->ledger.enter({std::move(accesses)});
+  auto in_turn = [context, entry, then = std::move(work)](SpeechModel* model, Job& job) {
+    if (model != nullptr) context->queue = model->queue();
+    Event done = noting_failure(entry->failure, [&] {
+      context->ledger.begin(*entry);
+      if (!context->queue) {
+        fail(ErrorCode::unavailable, "context ", context->handle, " could not be opened: ", context->failure);
+      }
+      check_cancelled(job.caller().stop);
+      return then({*context->queue, job, model});
+    });
+    entry->accesses = nullptr;
+    return done;
   };
-  if (context->of_model) {
-    return engine_.start_on_model(
-        context->handle, JobKind::queued,
-        [run = std::move(in_turn)](SpeechModel& model, Job& job) { return run(&model, job); });
-  }
-  return engine_.jobs().start(
-      {JobKind::queued, context->handle, [run = std::move(in_turn)](Job& job) { return run(nullptr, job); }});
+  return noting_failure(entry->failure, [&] {
+    if (context->of_model) {
+      return engine_.start_on_model(
+          context->handle, JobKind::ordered,
+          [run = std::move(in_turn)](SpeechModel& model, Job& job) { return run(&model, job); });
+    }
+    return engine_.jobs().start(
+        {JobKind::ordered, context->handle, [run = std::move(in_turn)](Job& job) { return run(nullptr, job); }});
+  });
 }
 
-Handle TensorJobs::start_making(Handle made, ObjectKind kind, const std::shared_ptr<TensorContext>& context,
-                                Make make) {
+// An object that cannot be made stays until it is released, so that later jobs are told the cause.
+Handle TensorJobs::start_making(const std::shared_ptr<TensorObject>& object, Make make) {
   const std::lock_guard lock(mutex_);
-  const auto object = std::make_shared<TensorObject>(context, kind, made);
-  objects_.emplace(made, object);
-  try {
-    return start(context, [object, then = std::move(make)](const Front& front) {
-      Event done = noting_failure(object->failure, [&] { return then(*object, front); });
-      object->made = true;
-      return done;
-    });
-  } catch (...) {
-    objects_.erase(made);
-    throw;
-  }
+  objects_.emplace(object->handle, object);
+  auto work = [object, then = std::move(make)](const Front& front) {
+    Event done = noting_failure(object->failure, [&] { return then(*object, front); });
+    object->region->cover(object->tensor);
+    object->made = true;
+    return done;
+  };
+  return noting_failure(object->failure, [&] { return start(object->context, nullptr, std::move(work)); });
 }
 
 Handle TensorJobs::open_context(Handle made, DeviceChoice choice) {
   const std::lock_guard lock(mutex_);
   const auto context = std::make_shared<TensorContext>(made, false);
-  auto open = [&devices = engine_.devices(), place = std::make_shared<TensorContext::Place>(context),
-               wanted = std::move(choice)](Job& job) {
-    TensorContext& front = place->wait(job.caller().stop);
-    return noting_failure(front.failure, [&] {
+  auto open = [&devices = engine_.devices(), context, wanted = std::move(choice)](Job& job) {
+    return noting_failure(context->failure, [&] {
       devices.use_device(
-          wanted, [&](const std::shared_ptr<DeviceQueue>& queue) { front.queue = queue; }, job, job.caller());
-      return Event{.devices = {{front.queue->device().info()}}};
+          wanted, [&](const std::shared_ptr<DeviceQueue>& queue) { context->queue = queue; }, job, job.caller());
+      return Event{.devices = {{context->queue->device().info()}}};
     });
   };
   contexts_.emplace(made, context);
-  return engine_.jobs().start({JobKind::immediate, made, std::move(open)});
+  return noting_failure(context->failure,
+                        [&] { return engine_.jobs().start({JobKind::ordered, made, std::move(open)}); });
 }
 
 void TensorJobs::release(Handle handle) {
@@ -130,15 +141,19 @@ Handle TensorJobs::create_tensor(Handle made, Handle context, const Tensor& shap
     upload_floats(turn, first_values, object.tensor);
     return Event{};
   };
-  return start_making(made, ObjectKind::tensor, find_context(context), std::move(make));
+  return start_making(std::make_shared<TensorObject>(find_context(context), ObjectKind::tensor, made, describe(shape)),
+                      std::move(make));
 }
 
 Handle TensorJobs::view(Handle made, Handle tensor, int64_t first_row, int64_t rows, int64_t cols) {
   const std::shared_ptr<const TensorObject> source = find_object(tensor, ObjectKind::tensor);
-  return start_making(made, ObjectKind::tensor, source->context, [=](TensorObject& object, const Front& /*front*/) {
+  const auto view =
+      std::make_shared<TensorObject>(source->context, ObjectKind::tensor, made, concat("a view of ", rows, " rows"));
+  return start_making(view, [=](TensorObject& object, const Front& /*front*/) {
     const Tensor& whole = source->checked().tensor;
     object.tensor = cols == 0 ? whole.row_range(first_row, rows)
                               : reshaped(whole.row_range(first_row, whole.rows - first_row), rows, cols);
+    object.region->share_memory_of(*source->region);
     return Event{};
   });
 }
@@ -146,17 +161,17 @@ Handle TensorJobs::view(Handle made, Handle tensor, int64_t first_row, int64_t r
 Handle TensorJobs::encode(Handle made, Handle model, AudioOpener audio) {
   const std::shared_ptr<TensorContext> context = find_context(model);
   if (!context->of_model) fail(ErrorCode::invalid_argument, "the handle ", model, " is a context without a model");
-  return start_making(
-      made, ObjectKind::tensor, context, [open = std::move(audio)](TensorObject& object, const Front& front) {
-        const Caller& caller = front.job.caller();
-        std::vector<Tensor> windows;
-        const auto keep = [&](const Tensor& frames, DeviceQueue::Turn& turn) {
-          turn.device().copy(frames, windows.emplace_back(turn.device().tensor(frames.type, frames.rows, frames.cols)));
-        };
-        const AudioSummary summary = front.model->encode(*open(caller.stop), keep, front.job, caller);
-        object.tensor = join_rows(windows, front.model->info().width, front.queue, caller);
-        return done_event(summary);
-      });
+  const auto encoded = std::make_shared<TensorObject>(context, ObjectKind::tensor, made, "an encoder's frames");
+  return start_making(encoded, [open = std::move(audio)](TensorObject& object, const Front& front) {
+    const Caller& caller = front.job.caller();
+    std::vector<Tensor> windows;
+    const auto keep = [&](const Tensor& frames, DeviceQueue::Turn& turn) {
+      turn.device().copy(frames, windows.emplace_back(turn.device().tensor(frames.type, frames.rows, frames.cols)));
+    };
+    const AudioSummary summary = front.model->encode(*open(caller.stop), keep, front.job, caller);
+    object.tensor = join_rows(windows, front.model->info().width, front.queue, caller);
+    return done_event(summary);
+  });
 }
 
 std::optional<int64_t> TensorJobs::rows_of(Handle tensor) {
@@ -164,9 +179,17 @@ std::optional<int64_t> TensorJobs::rows_of(Handle tensor) {
   return object->made ? std::optional(object->tensor.rows) : std::nullopt;
 }
 
-Handle TensorJobs::upload(Handle tensor, std::vector<float> values) {
+Handle TensorJobs::upload(Handle tensor, const std::function<std::vector<float>()>& copy_values) {
   const std::shared_ptr<const TensorObject> object = find_object(tensor, ObjectKind::tensor);
-  return start(object->context, [object, new_values = std::move(values)](const Front& front) {
+  const auto write = access_to(*object, true);
+  std::vector<float> values;
+  try {
+    values = copy_values();
+  } catch (const std::exception& error) {
+    object->context->ledger.enter({write, error.what()});
+    throw;
+  }
+  return start(object->context, write, [object, new_values = std::move(values)](const Front& front) {
     const Tensor& target = object->checked().tensor;
     if (std::ssize(new_values) != target.rows * target.cols) {
       fail(ErrorCode::invalid_argument, new_values.size(), " values do not fill a tensor that is ", describe(target));
@@ -179,7 +202,7 @@ Handle TensorJobs::upload(Handle tensor, std::vector<float> values) {
 
 Handle TensorJobs::download(Handle tensor) {
   const std::shared_ptr<const TensorObject> object = find_object(tensor, ObjectKind::tensor);
-  return start(object->context, [object](const Front& front) {
+  return start(object->context, access_to(*object, false), [object](const Front& front) {
     const Tensor& source = object->checked().tensor;
     DeviceQueue::Turn turn(front.queue, front.job.caller());
     return Event{.frames = download_floats(turn, source), .frame_width = source.cols};
@@ -187,6 +210,8 @@ Handle TensorJobs::download(Handle tensor) {
 }
 
 Handle TensorJobs::create_weights(Handle made, Handle context, WeightsRequest request) {
+  const auto weights = std::make_shared<TensorObject>(find_context(context), ObjectKind::weights, made,
+                                                      concat("[", request.matrix.rows, ", ", request.matrix.cols, "]"));
   auto make = [wanted = std::move(request)](TensorObject& object, const Front& front) mutable {
     if (wanted.kernel > 1) wanted.matrix = taps_outermost(wanted.matrix, wanted.kernel);
     const DeviceQueue::Turn turn(front.queue, front.job.caller());
@@ -194,29 +219,37 @@ Handle TensorJobs::create_weights(Handle made, Handle context, WeightsRequest re
     object.kernel = wanted.kernel;
     return Event{};
   };
-  return start_making(made, ObjectKind::weights, find_context(context), std::move(make));
+  return start_making(weights, std::move(make));
 }
 
 Handle TensorJobs::record(Handle made, Handle context, ProgramRequest request) {
   const std::lock_guard lock(mutex_);
+  const auto recorded = std::make_shared<TensorObject>(find_context(context), ObjectKind::program, made);
   OperandObjects operands;
-  for (const Handle handle : request.operands) {
-    if (const auto found = objects_.find(handle); found != objects_.end()) operands.insert(*found);
+  Accesses accesses;
+  for (const auto& [handle, written] : request.operands) {
+    const auto found = objects_.find(handle);
+    if (found == objects_.end()) continue;
+    operands.insert(*found);
+    if (found->second->context == recorded->context) accesses.push_back({found->second->region, written});
   }
-  auto make = [objects = std::move(operands), wanted = std::move(request)](TensorObject& object, const Front& front) {
-    Program program(wanted.precision);
-    wanted.record(program, objects);
+  recorded->accesses = std::make_shared<Accesses>(std::move(accesses));
+  auto make = [objects = std::move(operands), read = std::move(request.record)](TensorObject& object,
+                                                                                const Front& front) {
+    const Program whole = read(objects);
+    const Program program =
+        cut_long_ops(whole, front.queue.device().throughput(whole.precision()), front.queue.slice_seconds());
     ScratchArena arena;
     const DeviceQueue::Turn turn(front.queue, front.job.caller());
     object.program = std::make_unique<CompiledProgram>(turn.compile(program, arena));
     return Event{};
   };
-  return start_making(made, ObjectKind::program, find_context(context), std::move(make));
+  return start_making(recorded, std::move(make));
 }
 
 Handle TensorJobs::run(Handle program) {
   const std::shared_ptr<const TensorObject> object = find_object(program, ObjectKind::program);
-  return start(object->context, [object](const Front& front) {
+  return start(object->context, object->accesses, [object](const Front& front) {
     CompiledProgram& compiled = *object->checked().program;
     DeviceQueue::Turn(front.queue, front.job.caller()).run(compiled);
     return Event{};

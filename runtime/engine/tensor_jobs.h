@@ -10,10 +10,13 @@ namespace pinna {
 using OperandObjects = std::map<Handle, std::shared_ptr<const TensorObject>>;
 
 struct ProgramRequest {
-  Precision precision = Precision::balanced;
-  std::vector<Handle> operands;
+  struct Operand {
+    Handle handle = 0;
+    bool written = false;
+  };
+  std::vector<Operand> operands;  // op by op, inputs first
   // Those of `operands` that are stale are left out of the objects.
-  std::function<void(Program&, const OperandObjects&)> record;
+  std::function<Program(const OperandObjects&)> record;
 };
 
 struct WeightsRequest {
@@ -36,7 +39,8 @@ class TensorJobs {
   Handle view(Handle made, Handle tensor, int64_t first_row, int64_t rows, int64_t cols);
   Handle encode(Handle made, Handle model, AudioOpener audio);
   std::optional<int64_t> rows_of(Handle tensor);
-  Handle upload(Handle tensor, std::vector<float> values);
+  // `copy_values` is called at once. If it fails, so does the upload, which spoils the tensor.
+  Handle upload(Handle tensor, const std::function<std::vector<float>()>& copy_values);
   Handle download(Handle tensor);
 
   Handle create_weights(Handle made, Handle context, WeightsRequest request);
@@ -53,13 +57,13 @@ class TensorJobs {
   using Work = std::function<Event(const Front&)>;
   using Make = std::function<Event(TensorObject&, const Front&)>;
 
-  Handle start(const std::shared_ptr<TensorContext>& context, Work work);
-  Handle start_making(Handle made, ObjectKind kind, const std::shared_ptr<TensorContext>& context, Make make);
+  Handle start(const std::shared_ptr<TensorContext>& context, std::shared_ptr<const Accesses> accesses, Work work);
+  Handle start_making(const std::shared_ptr<TensorObject>& object, Make make);
   std::shared_ptr<TensorContext> find_context(Handle context);
   std::shared_ptr<TensorObject> find_object(Handle handle, ObjectKind kind);
 
   Engine& engine_;
-  // Held while a job takes its place and starts, so that none waits for one that has yet to get a thread.
+  // Held while a job enters the ledger and starts, so that the ledger's order is the line's.
   std::recursive_mutex mutex_;
   std::map<Handle, std::shared_ptr<TensorContext>> contexts_;
   std::map<Handle, std::shared_ptr<TensorObject>> objects_;

@@ -39,7 +39,7 @@ TEST_CASE_FIXTURE(Recorder, "products of mismatched operands are refused") {
   check_spoilt(linear, [&](Linear& op) { op.out = floats(3, 5); }, "out is f32 [3, 5], but must be [2, 5]");
   check_spoilt(linear, [&](Linear& op) { op.bias = floats(1, 8); }, "bias is f32 [1, 8]");
   check_spoilt(linear, [&](Linear& op) { op.x = table(2, 8); }, "must hold floats");
-  check_spoilt(linear, [&](Linear& op) { op.norm.weight = floats(1, 8); }, "norm bias is missing");
+  check_spoilt(linear, [&](Linear& op) { op.norm.weight = floats(1, 8); }, "norm_bias is missing");
   check_spoilt(linear, [](Linear& op) { op.weights = nullptr; }, "the weights are missing");
 
   const Conv1d conv{.x = floats(10, 4), .weights = weights(5, 12), .kernel = 3, .stride = 2, .out = floats(4, 5)};

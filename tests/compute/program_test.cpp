@@ -3,9 +3,11 @@
 #include <algorithm>
 
 #include "compute/cost.h"
+#include "compute/long_ops.h"
 #include "compute/memory_plan.h"
 #include "compute/operands.h"
 #include "compute/recording_device.h"
+#include "core/error.h"
 
 namespace pinna::test {
 namespace {
@@ -82,6 +84,27 @@ TEST_CASE("slices are cut by estimated time, and hold every op once") {
   CHECK(slice_sizes(chain(3, 10), 11e-3) == std::vector<size_t>{2, 1});
   CHECK(slice_sizes(chain(2, 10), 1e-9) == std::vector<size_t>{1, 1});
   CHECK(slice_sizes(chain(2, 0), 1).empty());
+}
+
+TEST_CASE("an op that outlasts a slice is cut into rows, and a causal one reads only the keys that they see") {
+  RecordingDevice device;
+  const Tensor keys = device.tensor(DType::f32, 2600, cols);
+  Program program(Precision::balanced);
+  program.add(Attention{.q = keys.row_range(0, 2500),
+                        .k = keys,
+                        .v = keys,
+                        .causal = true,
+                        .out = device.tensor(DType::f32, 2500, cols)});
+  const auto shapes = [&](double slice_seconds) {
+    const Program cut = cut_long_ops(program, device.throughput(program.precision()), slice_seconds);
+    std::string text;
+    for (const Op& op : cut.ops())
+      text += concat(std::get<Attention>(op).q.rows, "x", std::get<Attention>(op).v.rows, " ");
+    return text;
+  };
+  CHECK(shapes(1e-3) == "1024x1124 1024x2148 452x2600 ");
+  CHECK(shapes(2) == "2048x2148 452x2600 ");
+  CHECK(shapes(3) == "2500x2600 ");
 }
 
 TEST_CASE("an op costs its products, and each operand's bytes once") {

@@ -125,7 +125,7 @@ Writes reference(const Geglu& op) {
 }
 
 Writes reference(const GegluBackward& op) {
-  return each_row("d_x", op.d_x, [&](int64_t row) {
+  return each_row("out", op.d_x, [&](int64_t row) {
     const std::vector<double> x = read_row(op.x, row);
     const std::vector<double> d_out = read_row(op.d_out, row);
     std::vector<Value> d_x(x.size());

@@ -150,6 +150,8 @@ void run_huge_cases(Suite& suite) {
   run("add", cols, [](const Operands& draw, const Tensor& x) { return Add{x, draw.input(1, cols), x}; });
   run("gelu", cols, [](const Operands& draw, const Tensor& x) { return Gelu{x, draw.input(1, cols), form, x}; });
   run("geglu", cols + 1, [](const Operands& draw, const Tensor& x) { return Geglu{x, form, draw.output(x.cols / 2)}; });
+  run("geglu in place", cols + 1,
+      [](const Operands& /*draw*/, const Tensor& x) { return Geglu{x, form, compacted(x)}; });
   run("geglu backward", cols + 1,
       [](const Operands& draw, const Tensor& x) { return GegluBackward{x, draw.input(x.rows, x.cols / 2), form, x}; });
   run("layer norm", cols, [](const Operands& draw, const Tensor& x) {
@@ -160,6 +162,23 @@ void run_huge_cases(Suite& suite) {
   run("log-sum-exp", cols, [](const Operands& draw, const Tensor& x) { return LogSumExp{x, {}, draw.statistic()}; });
   run("linear", 32, [](const Operands& draw, const Tensor& x) {
     return Linear{.x = x, .weights = draw.test.weights(cols, x.cols, WeightUse::many_rows), .out = draw.output(cols)};
+  });
+  run("conv", 8, [](const Operands& draw, const Tensor& x) {
+    return Conv1d{.x = x,
+                  .weights = draw.test.weights(cols, 3 * x.cols, WeightUse::many_rows),
+                  .kernel = 3,
+                  .padding = 1,
+                  .out = draw.output(cols)};
+  });
+  // Only the keys and values are huge, and they are one tensor: huge queries would need an output as large.
+  constexpr int64_t heads = 406;
+  run("attention", heads * 128, [](const Operands& draw, const Tensor& keys) {
+    return Attention{.q = draw.input(1, keys.cols),
+                     .k = keys,
+                     .v = keys,
+                     .heads = heads,
+                     .scale = 0.01F,
+                     .out = Case::poisoned(keys.type, 1, keys.cols)};
   });
 }
 

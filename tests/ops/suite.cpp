@@ -39,27 +39,32 @@ class DeviceCopy {
     return op;
   }
 
-  // Swaps each tensor that is as tall as the op's first for so many copies of it, end to end.
+  // Swaps each tensor but the parameters for so many copies of it, end to end. Each copy of a sequence is a batch.
   Op repeat(Op op, int64_t repeats) {
     const int64_t rows = tensors_of(op).front()->rows;
+    std::map<const Buffer*, std::shared_ptr<Buffer>> tall_buffers;
     for (Tensor* tensor : tensors_of(op)) {
-      if (tensor->rows != rows) continue;
-      auto& [block, tall] = repeated_[tensor->buffer.get()];
-      if (!tall) {
-        block = *tensor;
-        tall = device_.tensor(block.type, repeats * rows, block.cols);
-        for (int64_t row = 0; row < tall.rows; row += rows) device_.copy(block, tall.row_range(row, rows));
-      }
-      *tensor = tall;
+      if (tensor->rows != rows && !std::holds_alternative<Attention>(op)) continue;
+      const Tensor block = *tensor;
+      std::shared_ptr<Buffer>& buffer = tall_buffers[block.buffer.get()];
+      const bool filled = buffer != nullptr;  // for an earlier operand
+      if (!filled) buffer = device_.allocate(repeats * block.bytes());
+      *tensor = {
+          .buffer = buffer, .type = block.type, .rows = repeats * block.rows, .cols = block.cols, .stride = block.cols};
+      repeated_.emplace_back(block, *tensor);
+      if (filled) continue;
+      for (int64_t row = 0; row < tensor->rows; row += block.rows)
+        device_.copy(block, tensor->row_range(row, block.rows));
     }
+    const auto repeat_batches = [repeats](auto& kind) {
+      if constexpr (requires { kind.batches; }) kind.batches *= repeats;
+    };
+    std::visit(repeat_batches, op);
     return op;
   }
 
   Memory download() {
-    for (const auto& [buffer, tensors] : repeated_) {
-      const auto& [block, tall] = tensors;
-      device_.copy(tall.row_range(tall.rows - block.rows, block.rows), block);
-    }
+    for (const auto& [block, tall] : repeated_) device_.copy(tall.row_range(tall.rows - block.rows, block.rows), block);
     Memory memory;
     for (const auto& [host, buffer] : buffers_) {
       memory[host].resize(host->bytes);
@@ -90,7 +95,7 @@ class DeviceCopy {
   std::map<const Buffer*, std::shared_ptr<Buffer>> buffers_;
   std::map<const Weights*, std::shared_ptr<Weights>> weights_;
   std::map<const Cache*, std::shared_ptr<Cache>> caches_;
-  std::map<const Buffer*, std::pair<Tensor, Tensor>> repeated_;
+  std::vector<std::pair<Tensor, Tensor>> repeated_;  // a block and its copies, inputs first
 };
 
 // Empty if a case of many repeats is past the device's limits, which it may be as long as the device says so.

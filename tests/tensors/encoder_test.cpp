@@ -54,7 +54,7 @@ TEST_CASE("a tensor on the device has the frames that events bring, for audio of
     chirp[index] = static_cast<float>(std::sin(1e-6 * std::pow(index, 2)));
   const Audio audio = audio_samples(chirp.data(), std::ssize(chirp), 16000);
 
-  const pinna_tensor frames = context.encode(audio);
+  const Making frames = context.encode(audio);
   const Floats on_device = engine.done(context.download(frames)).values;
   CHECK(context.rows(frames) == 31 * 50);
   CHECK((on_device == engine.done(engine.encode(model, audio)).values));

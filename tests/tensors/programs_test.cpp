@@ -1,40 +1,14 @@
 #include <cmath>
 #include <functional>
 #include <numbers>
+#include <type_traits>
 
-#include "tensors/waiting_engine.h"
+#include "tensors/open_context.h"
 
 namespace pinna::test {
 namespace {
 
-constexpr pinna_precision exact = PINNA_PRECISION_EXACT;
-
-struct OpenContext : Context {
-  explicit OpenContext(WaitingEngine& its_engine, pinna_backend backend = PINNA_BACKEND_CPU, int32_t device = -1)
-      : Context(Context::open(its_engine, backend, device)), engine(its_engine) {}
-
-  pinna_tensor of(int64_t rows, const Floats& values, pinna_type type = PINNA_F32) {
-    return tensor(type, rows, std::ssize(values) / rows, values.data());
-  }
-  pinna_tensor zeros(int64_t rows, int64_t cols) { return tensor(PINNA_F32, rows, cols); }
-  Floats read(pinna_tensor from) { return engine.done(download(from)).values; }
-
-  void check_holds(pinna_tensor tensor, const Floats& expected) {
-    const Floats values = read(tensor);
-    REQUIRE(values.size() == expected.size());
-    for (size_t index = 0; index < values.size(); ++index) CHECK(values[index] == doctest::Approx(expected[index]));
-  }
-
-  void check_gives(const TensorOp& op, const Floats& expected) {
-    INFO("op kind ", op.kind);
-    engine.done(run(record({op}, exact)));
-    check_holds(op.out, expected);
-  }
-
-  void check_refuses(const TensorOp& op, const std::string& phrase) { engine.check_fails(record({op}).job, phrase); }
-
-  WaitingEngine& engine;
-};
+static_assert(!std::is_convertible_v<Making, pinna_job>);
 
 void on_each_device(const std::function<void(OpenContext&)>& check) {
   WaitingEngine engine;
@@ -54,8 +28,8 @@ TEST_CASE("values come back rounded to the tensor's type, and views share its me
     CHECK(context.read(context.of(3, values, PINNA_BF16)) == Floats{1, -2.5F, 1, 1, 0, 4});
     CHECK(context.read(context.zeros(0, 3)).empty());
 
-    const pinna_tensor whole = context.tensor(PINNA_F16, 3, 1);
-    const pinna_tensor middle = context.view(whole, 1, 1);
+    const Making whole = context.tensor(PINNA_F16, 3, 1);
+    const Making middle = context.view(whole, 1, 1);
     context.upload(middle, &values[1], 1);
     CHECK(context.read(whole) == Floats{0, -2.5F, 0});
     CHECK(context.rows(whole) == 3);
@@ -76,10 +50,10 @@ TEST_CASE("a tensor larger than one transfer arrives whole") {
 TEST_CASE("each row op takes its operands from the right fields") {
   on_each_device([](OpenContext& context) {
     constexpr float gelu_of_1 = 0.8413447F;
-    const pinna_tensor x = context.of(2, {1, 3, 0, 2});
-    const pinna_tensor row = context.of(1, {0, -2});
-    const pinna_tensor out = context.zeros(2, 2);
-    const pinna_tensor column = context.zeros(2, 1);
+    const Making x = context.of(2, {1, 3, 0, 2});
+    const Making row = context.of(1, {0, -2});
+    const Making out = context.zeros(2, 2);
+    const Making column = context.zeros(2, 1);
     const auto with_gelu = [](const TensorOp& op) { return op.with(&pinna_op::gelu, PINNA_GELU_ERF); };
     context.check_gives(TensorOp(PINNA_OP_ADD, x, out).with(&pinna_op::y, row), {1, 1, 0, 0});
     context.check_gives(with_gelu({PINNA_OP_GELU, x, out}).with(&pinna_op::bias, row), {gelu_of_1, gelu_of_1, 0, 0});
@@ -111,7 +85,7 @@ TEST_CASE("each row op takes its operands from the right fields") {
 
 TEST_CASE("each product takes its operands from the right fields") {
   on_each_device([](OpenContext& context) {
-    const pinna_tensor x = context.of(3, {1, 2, 3, 4, 5, 6});
+    const Making x = context.of(3, {1, 2, 3, 4, 5, 6});
     const Floats matrix{1, 10, 100, 1000};
     context.check_gives(TensorOp(PINNA_OP_LINEAR, x, context.zeros(3, 2))
                             .with(&pinna_op::weights, context.weights(2, 2, 1, matrix.data(), exact))
@@ -141,31 +115,18 @@ TEST_CASE("each product takes its operands from the right fields") {
   });
 }
 
-TEST_CASE("a context's jobs run in the order of the calls, however many wait") {
-  WaitingEngine engine;
-  OpenContext context(engine);
-  const pinna_tensor total = context.zeros(1, 1);
-  const pinna_tensor term = context.zeros(1, 1);
-  const pinna_program add = context.record({TensorOp(PINNA_OP_ADD, total, total).with(&pinna_op::y, term)});
-  for (int count = 1; count <= 100; ++count) {
-    const auto value = static_cast<float>(count);
-    context.upload(term, &value, 1);
-    context.run(add);
-  }
-  context.release(add);
-  CHECK(context.read(total) == Floats{5050});
-}
-
 TEST_CASE("a faulty op fails the recording, which names the op and the cause") {
   WaitingEngine engine;
   OpenContext context(engine);
-  const pinna_tensor x = context.zeros(2, 3);
+  const Making x = context.zeros(2, 3);
   const TensorOp add = TensorOp(PINNA_OP_ADD, x, x).with(&pinna_op::y, x);
   engine.check_fails(context.record({add, add.with(&pinna_op::y, context.zeros(2, 4))}).job,
                      "ops[1]: Add: y is f32 [2, 4], but must be [2, 3] since x is f32 [2, 3]");
   context.check_refuses({PINNA_OP_ROW_MAX, x, context.tensor(PINNA_F16, 2, 1)},
                         "RowMax: out is f16 [2, 1], but must be f32");
-  context.check_refuses(add.with(&pinna_op::y, OpenContext(engine).zeros(2, 3)), "Add: y is on the device of context");
+  const TensorOp across_contexts = add.with(&pinna_op::y, OpenContext(engine).zeros(1, 3));
+  context.check_refuses(across_contexts, "Add: y is f32 [1, 3] on the device of context");
+  context.check_refuses(across_contexts, "where x is f32 [2, 3]");
   context.check_refuses(add.with(&pinna_op::y, 0), "Add: y is missing");
   context.check_refuses(add.with(&pinna_op::y, 987654), "Add: y is 987654");
   context.check_refuses(add.with(&pinna_op::bias, x), "Add does not take bias");
@@ -173,6 +134,14 @@ TEST_CASE("a faulty op fails the recording, which names the op and the cause") {
   context.check_refuses(add.with(&pinna_op::kind, 99), "99 is no value of pinna_op_kind");
   context.check_refuses(add.with(&pinna_op::size, 0), "pinna_op_init");
   context.check_refuses(add.with(&pinna_op::y, context.view(x, 1, 1)), "overlaps y");
+  const Making column = context.zeros(2, 1);
+  context.check_refuses(TensorOp(PINNA_OP_LOG_SUM_EXP, x, column).with(&pinna_op::max, column), "overlaps max");
+  context.check_refuses({PINNA_OP_ROW_MAX, column, column}, "overlaps x");
+  context.check_refuses({PINNA_OP_LAYER_NORM, x, x}, "LayerNorm: norm_weight is missing");
+  context.check_refuses(TensorOp(PINNA_OP_GEGLU_BACKWARD, context.zeros(2, 2), x)
+                            .with(&pinna_op::d_out, column)
+                            .with(&pinna_op::gelu, PINNA_GELU_ERF),
+                        "GegluBackward: out is f32 [2, 3], but must be [2, 2]");
 
   const Floats values(12);
   const TensorOp linear(PINNA_OP_LINEAR, x, context.zeros(2, 2));
@@ -185,13 +154,11 @@ TEST_CASE("a faulty op fails the recording, which names the op and the cause") {
 TEST_CASE("bad sizes and stale handles fail their job, and a failure reaches the jobs that depend on it") {
   WaitingEngine engine;
   OpenContext context(engine);
-  const pinna_tensor x = context.zeros(2, 3);
+  const Making x = context.zeros(2, 3);
   const Floats values(5);
   engine.check_fails(context.tensor(PINNA_F32, -1, 3).job, "rows");
   engine.check_fails(context.tensor(7, 1, 3).job, "pinna_type");
   engine.check_fails(context.tensor(PINNA_F32, INT32_MAX, INT32_MAX).job, "number of values", PINNA_ERROR_LIMIT);
-  engine.check_fails(context.upload(x, values.data(), 5), "5 values do not fill a tensor that is f32 [2, 3]");
-  engine.check_fails(context.upload(x, nullptr, 6), "null");
   engine.check_fails(context.view(x, 1, 2, 2).job, "does not fit");
   engine.check_fails(context.run(x), "no program");
   engine.check_fails(context.encode(audio_samples(values.data(), 5, 16000)).job, "without a model");
@@ -206,22 +173,85 @@ TEST_CASE("bad sizes and stale handles fail their job, and a failure reaches the
   engine.check_fails(context.tensor(PINNA_F32, 1, 1).job, "released");
 }
 
-TEST_CASE("a run can be cancelled, and the context goes on") {
+TEST_CASE("a context takes a kernel set") {
+  WaitingEngine engine;
+  engine.check_fails(OpenContext(engine, PINNA_BACKEND_CPU, -1, "abacus").opening(), "no kernel set \"abacus\"",
+                     PINNA_ERROR_UNAVAILABLE);
+}
+
+TEST_CASE("an op of a later release is taken unless it sets a field that is unknown") {
   WaitingEngine engine;
   OpenContext context(engine);
-  const pinna_tensor x = context.zeros(2000, 2000);
-  const std::vector<pinna_op> minutes_of_work(50000, TensorOp(PINNA_OP_SOFTMAX, x, x));
-  const Making program = context.record(minutes_of_work.data(), minutes_of_work.size());
-  engine.done(program.job);
-  const pinna_job running = context.run(program);
-  const Making never_made = context.tensor(PINNA_F32, 1, 1);
-  engine.cancel(never_made.job);
-  CHECK(engine.finish(never_made.job).type == PINNA_EVENT_CANCELLED);
-  engine.cancel(running);
-  CHECK(engine.finish(running).type == PINNA_EVENT_CANCELLED);
-  engine.check_fails(context.download(never_made), "cancelled");
-  CHECK(context.read(context.of(1, {2})) == Floats{2});
-  context.run(program);  // destroying the engine must end it
+  const Making x = context.zeros(1, 2);
+  struct LaterOp {
+    pinna_op known;
+    uint64_t unknown;
+  };
+  const pinna_op softmax = TensorOp(PINNA_OP_SOFTMAX, x, x).with(&pinna_op::size, sizeof(LaterOp));
+  std::vector<LaterOp> ops(2, {softmax, 0});
+  engine.done(context.record(&ops.front().known, 2).job);
+  ops[1].unknown = uint64_t{1} << 63;
+  engine.check_fails(context.record(&ops.front().known, 2).job, "ops[1]: Softmax does not take a field of a later");
+  ops[1].known.size = sizeof(pinna_op);
+  engine.check_fails(context.record(&ops.front().known, 2).job, "ops[1] has a size of");
+}
+
+TEST_CASE("ops that are cut into ranges of rows give the same results") {
+  const auto results = [](float slice_ms) {
+    constexpr int64_t queries = 2100;
+    constexpr int64_t keys = 2150;
+    constexpr int64_t width = 32;
+    EngineOptions options;
+    options.slice_ms = slice_ms;
+    WaitingEngine engine(options);
+    OpenContext context(engine);
+    Floats values(keys * width);
+    for (size_t index = 0; index < values.size(); ++index) values[index] = static_cast<float>(std::sin(index * index));
+    const Making k = context.of(keys, values);
+    const Making x = context.zeros(queries, width);
+    const Making y = context.zeros(queries, width);
+    const Making gated = context.view(x, 0, queries, width / 2);
+    const auto attention = [&](Making q, Making out) {
+      return TensorOp(PINNA_OP_ATTENTION, q, out).with(&pinna_op::k, k).with(&pinna_op::v, k);
+    };
+    const TensorOp linear = TensorOp(PINNA_OP_LINEAR, y, x)
+                                .with(&pinna_op::weights, context.weights(width, width, 1, values.data(), exact))
+                                .with(&pinna_op::bias, context.view(k, 0, 1))
+                                .with(&pinna_op::residual, x);
+    context.run(context.record({attention(context.view(k, 7, queries), x), attention(x, y).with(&pinna_op::causal, 1),
+                                linear, TensorOp(PINNA_OP_GEGLU, x, gated).with(&pinna_op::gelu, PINNA_GELU_ERF)},
+                               exact));
+    return context.read(gated);
+  };
+  CHECK((results(1e-6F) == results(10000)));
+}
+
+TEST_CASE("beside a large value, the CPU's products keep to the bound of their precision") {
+  constexpr int64_t block = 256;
+  Floats x{1000};
+  Floats w{0};
+  double sum = 0;
+  double terms = 0;
+  double weight_squares = 0;
+  for (int64_t index = 1; index < block; ++index) {
+    x.push_back(static_cast<float>(std::sin(index * index) / 7));
+    w.push_back(static_cast<float>(std::cos(index * index * index)));
+    sum += double{x.back()} * w.back();
+    terms += std::abs(x.back() * w.back());
+    weight_squares += w.back() * w.back();
+  }
+  WaitingEngine engine;
+  OpenContext context(engine);
+  const auto error_in = [&](pinna_precision precision) {
+    const TensorOp linear = TensorOp(PINNA_OP_LINEAR, context.of(1, x), context.zeros(1, 1))
+                                .with(&pinna_op::weights, context.weights(1, block, 1, w.data(), precision));
+    context.run(context.record({linear}, precision));
+    return std::abs(context.read(linear.out).at(0) - sum);
+  };
+  const double lengths = x.front() * std::sqrt(weight_squares);
+  CHECK(error_in(exact) <= 4e-6 * terms);
+  CHECK(error_in(PINNA_PRECISION_BALANCED) <= 5e-4 * lengths);
+  CHECK(error_in(PINNA_PRECISION_FAST) <= 0.16 * lengths);
 }
 
 }  // namespace

@@ -17,12 +17,15 @@ struct Ending {
   pinna_event_type type = 0;
   pinna_status status = PINNA_OK;
   std::string message;
+  int place = 0;                      // among all final events
   Floats values;                      // of all its events' frames
   std::vector<pinna_device> devices;  // their strings are stale
 };
 
 class WaitingEngine : public Engine {
  public:
+  using Engine::Engine;
+
   const Ending& finish(pinna_job job) {
     constexpr int32_t patience_ms = 300000;
     while (endings_[job].type == 0) {
@@ -53,12 +56,13 @@ class WaitingEngine : public Engine {
   }
 
  private:
-  static void note(const pinna_event& event, Ending& ending) {
+  void note(const pinna_event& event, Ending& ending) {
     CHECK(ending.type == 0);
     const auto* values = static_cast<const float*>(event.frames.items);
     ending.values.insert(ending.values.end(), values,
                          values + event.frames.count * event.frames.stride / sizeof(float));
     if (!is_final(event)) return;
+    ending.place = ++ended_;
     ending.type = event.type;
     ending.status = event.status;
     ending.message = event.text;
@@ -66,6 +70,7 @@ class WaitingEngine : public Engine {
   }
 
   std::map<pinna_job, Ending> endings_;
+  int ended_ = 0;
 };
 
 }  // namespace pinna::test

@@ -4,8 +4,9 @@
  * is a FAILED event that names it.
  *
  * Tensors, weights and programs belong to a context, which is a device and a line of jobs. Its jobs run one at a time
- * in the order of the calls, so a handle can be used as soon as its call has returned. A job that fails or is
- * cancelled does not stop the later ones, but those that use what it was to make fail too. */
+ * in the order of the calls, so a handle can be used as soon as its call has returned. They end in that order too,
+ * but that a job which is refused, or cancelled while it waits, ends at once. A job that fails or is cancelled does not
+ * stop the later ones, but those that use what it was to make, or read what it was to write, fail too. */
 #ifndef PINNA_OPS_H
 #define PINNA_OPS_H
 
@@ -21,8 +22,18 @@ typedef uint64_t pinna_tensor;
 typedef uint64_t pinna_weights;
 typedef uint64_t pinna_program;
 
-/* A job that opens a device, chosen as for a model. Its DONE event has that one in `devices`. */
-PINNA_API pinna_job pinna_context_open(pinna_engine* engine, pinna_backend backend, int32_t device,
+/* The fields are those of pinna_model_options. */
+typedef struct pinna_context_options {
+  size_t size;
+  pinna_backend backend;
+  int32_t device;
+  const char* kernel_set;
+} pinna_context_options;
+
+PINNA_API void pinna_context_options_init(pinna_context_options* options, size_t size);
+
+/* A job that opens a device, chosen as for a model. Its DONE event has that one in `devices`. `options` may be null. */
+PINNA_API pinna_job pinna_context_open(pinna_engine* engine, const pinna_context_options* options,
                                        pinna_context* context);
 
 /* Gives up a tensor, weights or a program; the memory is freed once no view, program or job uses it. For a context,
@@ -76,7 +87,8 @@ enum {
 typedef int32_t pinna_gelu;
 enum { PINNA_GELU_NONE = 0, PINNA_GELU_ERF = 1, PINNA_GELU_TANH = 2, PINNA_GELU_QUICK = 3, PINNA_GELU_GGML = 4 };
 
-/* A field that the op's kind does not take must keep its default. */
+/* A field that the op's kind does not take must keep its default, and so must one that the library is too old to
+ * know. */
 typedef struct pinna_op {
   size_t size;
   pinna_op_kind kind;
@@ -115,7 +127,8 @@ PINNA_API void pinna_op_init(pinna_op* op, size_t size);
 PINNA_API pinna_job pinna_program_record(pinna_engine* engine, pinna_context context, pinna_precision precision,
                                          const pinna_op* ops, size_t count, pinna_program* program);
 
-/* A job that runs the ops in their order. If it is cancelled, their outputs hold anything. */
+/* A job that runs the ops in their order. If it fails or is cancelled, their outputs cannot be read until they have
+ * been written again. */
 PINNA_API pinna_job pinna_program_run(pinna_engine* engine, pinna_program program);
 
 #ifdef __cplusplus
