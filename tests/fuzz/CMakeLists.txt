@@ -7,6 +7,7 @@ if(NOT PINNA_FUZZ)
   file(GLOB sources *.cpp)
   add_library(pinna_fuzzers OBJECT ${sources})
   pinna_configure_target(pinna_fuzzers)
+  set_target_properties(pinna_fuzzers PROPERTIES UNITY_BUILD OFF) # each defines the same function
   target_compile_options(pinna_fuzzers PRIVATE -O0)
   target_include_directories(pinna_fuzzers PRIVATE ${PROJECT_SOURCE_DIR}/runtime ${PROJECT_SOURCE_DIR}/tests)
   return()

@@ -20,7 +20,8 @@ constexpr int exit_skipped = 77;
 
 constexpr const char* usage = R"(Usage: pinna-test-ops [OPTION]...
 Sets of cases, in any combination:
-  --ops              every op at small sizes (the default)
+  --ops              every op at awkward shapes, and in the layers of small models (the default)
+  --small            the same without the layers; for emulators
   --large            the ops, and a model of random weights, at the larger models' widths; for GPUs
   --huge             tensors of more than 2^31 elements, which take 7 GB
   --speech           a real model on real speech, against exact on the CPU
@@ -55,11 +56,12 @@ bool lists(const std::string& list, std::string name) {
 }
 
 Options parse(int argc, char** argv) {
-  static constexpr std::array<option, 16> known{{{"ops", no_argument, nullptr, 'c'},
+  static constexpr std::array<option, 17> known{{{"ops", no_argument, nullptr, 'c'},
                                                  {"backend", required_argument, nullptr, 'b'},
                                                  {"kernels", required_argument, nullptr, 'k'},
                                                  {"precision", required_argument, nullptr, 'p'},
                                                  {"require", required_argument, nullptr, 'r'},
+                                                 {"small", no_argument, nullptr, 'c'},
                                                  {"large", no_argument, nullptr, 'c'},
                                                  {"huge", no_argument, nullptr, 'c'},
                                                  {"speech", no_argument, nullptr, 'c'},
@@ -150,15 +152,19 @@ void check_required(const std::string& required, const std::vector<Target>& targ
   }
 }
 
-void run_default_cases(Suite& suite) {
-  run_product_cases(suite);
-  run_attention_cases(suite);
+void run_layer_cases(Suite& suite) {
   run_encoder_cases(suite, 384, 256, 1);
   run_encoder_cases(suite, 128, 1500, 1);
   run_encoder_cases(suite, 128, 330, 2);
   run_decoder_cases(suite, 384, {1, 5}, {8});
   run_decoder_cases(suite, 128, {2, 4, 8, 10, 20, 40}, {32, 100, 256});
   run_logits_case(suite, 128);
+}
+
+void run_op_cases(Suite& suite, bool with_layers) {
+  run_product_cases(suite);
+  run_attention_cases(suite);
+  if (with_layers) run_layer_cases(suite);
   run_decoding_cases(suite);
   run_row_cases(suite);
 }
@@ -181,7 +187,8 @@ int run(const Options& options) {
   check_required(options.required, targets);
   if (targets.empty()) return all_opened ? exit_skipped : EXIT_FAILURE;
   Suite suite(std::move(targets), options.suite);
-  if (options.sets.empty() || options.sets.contains("ops")) run_default_cases(suite);
+  if (options.sets.empty() || options.sets.contains("ops")) run_op_cases(suite, true);
+  if (options.sets.contains("small")) run_op_cases(suite, false);
   if (options.sets.contains("large")) run_large_cases(suite, *open_baseline(options));
   if (options.sets.contains("huge")) run_huge_cases(suite);
   if (options.sets.contains("speech")) run_speech_cases(suite, *open_baseline(options), options.model, options.clips);
