@@ -11,8 +11,8 @@ namespace {
 constexpr int64_t tile_queries = 96;
 // Rows of scores are whole panels, and an odd number of cache lines apart so that they use all of the cache's sets.
 constexpr int64_t stride_step = 32;
-// The keys' centre is the mean of every so many.
-constexpr int64_t centre_step = 16;
+// The keys' centre is the mean of at least so many, evenly spaced.
+constexpr int64_t centre_keys = 128;
 
 // A block's scale and the keys' centre depend on keys that a causal query may not see.
 Precision precision_of_scores(const Plan& plan, const Attention& op) {
@@ -103,9 +103,10 @@ class Sequence {
 
   // Softmax ignores what all keys have in common. Without it they are shorter, and lose less to 8 bits.
   void find_shift(int64_t head, const Scratch& scratch) const {
-    const float share = 1 / static_cast<float>(ceil_div(keys_, centre_step));
+    const int64_t step = std::max<int64_t>(keys_ / centre_keys, 1);
+    const float share = 1 / static_cast<float>(ceil_div(keys_, step));
     std::fill_n(scratch[shift_], size_, 0.0F);
-    for (int64_t key = 0; key < keys_; key += centre_step) {
+    for (int64_t key = 0; key < keys_; key += step) {
       read_head(op_.k, batch_ * keys_ + key, head, -share, scratch[head_]);
       add_to(scratch[shift_], scratch[head_]);
     }
