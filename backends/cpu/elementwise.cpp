@@ -6,13 +6,13 @@ namespace pinna::cpu {
 void add_op(Plan& plan, const Add& op) {
   plan.for_each_row(op.x.rows, op.x.cols, [&op, &kernels = plan.row_kernels](int64_t row, const Scratch&) {
     kernels.activate(values_at(op.x, row), values_at(op.y, op.y.rows == 1 ? 0 : row), Activation::none, {},
-                     values_at(op.out, row), op.x.cols);
+                     output_at(op.out, op.x, row), op.x.cols);
   });
 }
 
 void add_op(Plan& plan, const Gelu& op) {
   plan.for_each_row(op.x.rows, op.x.cols, [&op, &kernels = plan.row_kernels](int64_t row, const Scratch&) {
-    kernels.activate(values_at(op.x, row), values_at(op.bias, 0), op.form, {}, values_at(op.out, row), op.x.cols);
+    kernels.activate(values_at(op.x, row), values_at(op.bias, 0), op.form, {}, output_at(op.out, op.x, row), op.x.cols);
   });
 }
 
@@ -23,7 +23,7 @@ void add_op(Plan& plan, const Geglu& op) {
     end = in_place ? std::clamp<int64_t>(2 * first, 1, op.x.rows) : op.x.rows;
     plan.for_each_row(end - first, op.x.cols, [first, &op, &kernels = plan.row_kernels](int64_t index, const Scratch&) {
       const int64_t row = first + index;
-      kernels.geglu(values_at(op.x, row), values_at(op.x, row, op.out.cols), op.form, values_at(op.out, row),
+      kernels.geglu(values_at(op.x, row), values_at(op.x, row, op.out.cols), op.form, output_at(op.out, op.x, row),
                     op.out.cols);
     });
   }
@@ -33,7 +33,7 @@ void add_op(Plan& plan, const GegluBackward& op) {
   plan.for_each_row(op.x.rows, op.x.cols, [&op, &kernels = plan.row_kernels](int64_t row, const Scratch&) {
     const int64_t half = op.d_out.cols;
     kernels.geglu_backward(values_at(op.x, row), values_at(op.x, row, half), values_at(op.d_out, row), op.form,
-                           values_at(op.d_x, row), values_at(op.d_x, row, half), half);
+                           output_at(op.d_x, op.x, row), output_at(op.d_x, op.x, row, half), half);
   });
 }
 

@@ -20,6 +20,7 @@ inline constexpr int64_t stream_gap_bytes = 17 * cache_line;
 struct Values {
   void* data = nullptr;
   DType type = DType::f32;
+  bool past_caches = false;  // an output too large to stay in them, whose old contents then need not be fetched
 };
 
 // ---- Products

@@ -42,6 +42,14 @@ inline Values values_at(const Tensor& tensor, int64_t row, int64_t column = 0) {
   return {data_of(tensor) + (row * tensor.stride + column) * size_of(tensor.type), tensor.type};
 }
 
+// The same for what an op writes whole. If it works in place on `input`, the lines are in the cache already.
+inline Values output_at(const Tensor& out, const Tensor& input, int64_t row, int64_t column = 0) {
+  constexpr int64_t more_than_caches_hold = 64 << 20;
+  Values values = values_at(out, row, column);
+  values.past_caches = out && out.bytes() >= more_than_caches_hold && data_of(out) != data_of(input);
+  return values;
+}
+
 inline Values values_at(float* floats) { return {floats, DType::f32}; }
 
 // A row of an f32 tensor, or the records in a row of a table.

@@ -13,7 +13,7 @@ void add_op(Plan& plan, const Softmax& op) {
     const bool empty = top == -INFINITY;
     const float total =
         kernels.exponentiate(values_at(op.x, row), op.scale, empty ? 0 : top, scratch[terms], op.x.cols);
-    kernels.scale(values_at(scratch[terms]), empty ? 0 : 1 / total, values_at(op.out, row), op.x.cols);
+    kernels.scale(values_at(scratch[terms]), empty ? 0 : 1 / total, output_at(op.out, op.x, row), op.x.cols);
   });
 }
 

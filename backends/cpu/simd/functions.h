@@ -10,7 +10,7 @@ inline constexpr float log2_e = 1.44269504F;
 
 enum class Accuracy {
   single,  // about one f32 rounding
-  half,    // 1e-4 of the value, for results that are rounded to 16 bits anyway
+  half,    // 3e-4 of the value, for results that are rounded to 16 bits anyway
 };
 
 // The coefficients come lowest first.
@@ -41,14 +41,18 @@ PINNA_INLINE Floats exp2_in_range(const Floats& x) {
 PINNA_INLINE Floats exp2(const Floats& x) { return if_below(x, -100, 0, exp2_in_range(x)); }
 
 // x / (1 + 2^exponent): x times a sigmoid. It is 0 for a huge exponent, whatever x is.
+template <Accuracy accuracy = Accuracy::single>
 PINNA_INLINE Floats gate(const Floats& x, const Floats& exponent) {
-  return if_below(100, exponent, 0, x / (1 + exp2_in_range(larger(-100, exponent))));
+  return if_below(100, exponent, 0, x / (1 + exp2_in_range<accuracy>(larger(-100, exponent))));
 }
 
 // The normal distribution's mass above x, which is not negative. Its logarithm is smooth enough to need no division.
+template <Accuracy accuracy = Accuracy::single>
 PINNA_INLINE Floats normal_tail(const Floats& x) {
-  return exp2_in_range(polynomial(x, -1.0F, -1.15111317F, -0.459119478F, -0.0528121408F, 0.00756854179F,
-                                  -0.000546330551F, -1.33103529e-05F, 3.56361969e-06F));
+  return exp2_in_range<accuracy>(accuracy == Accuracy::half
+                                     ? polynomial(x, -1.0F, -1.1480253F, -0.4691775F, -0.0426345221F, 0.0035105285F)
+                                     : polynomial(x, -1.0F, -1.15111317F, -0.459119478F, -0.0528121408F, 0.00756854179F,
+                                                  -0.000546330551F, -1.33103529e-05F, 3.56361969e-06F));
 }
 inline constexpr float normal_tail_end = 6;  // the mass beyond is 1e-9
 
@@ -65,21 +69,21 @@ PINNA_INLINE Floats gate_exponent(const Floats& x) {
 
 PINNA_INLINE Floats round_to_f16(const Floats& x) {
   uint16_t halves[Floats::size];
-  x.to([&](int offset, F32 vector) { store_f16(halves + offset, vector); });
+  x.to([&](int offset, F32 vector) { store(halves + offset, narrow_f16(vector)); });
   return Floats::from([&](int offset) { return load_f16(halves + offset); });
 }
 
-template <Activation form>
+template <Activation form, Accuracy accuracy = Accuracy::single>
 PINNA_INLINE Floats activate(const Floats& x) {
   if constexpr (form == Activation::none) {
     return x;
   } else if constexpr (form == Activation::gelu_erf) {
     const Floats distance = magnitude(x);
-    return larger(0, x) - if_below(distance, normal_tail_end, distance * normal_tail(distance), 0);
+    return larger(0, x) - if_below(distance, normal_tail_end, distance * normal_tail<accuracy>(distance), 0);
   } else if constexpr (form == Activation::gelu_ggml) {
     return if_below(magnitude(x), 10, round_to_f16(activate<Activation::gelu_tanh>(round_to_f16(x))), larger(0, x));
   } else {
-    return gate(x, gate_exponent<form>(x));
+    return gate<accuracy>(x, gate_exponent<form>(x));
   }
 }
 
@@ -107,15 +111,20 @@ PINNA_INLINE ValueAndSlope differentiate(const Floats& unbounded) {
   }
 }
 
-// Calls body.operator()<form>().
+// Calls body.operator()<form, accuracy>(), for a result of type `out`. The tolerance of f16 leaves room for less.
 template <class Body>
-PINNA_INLINE void with_form(Activation form, Body body) {
+PINNA_INLINE void with_form(Activation form, DType out, Body body) {
+  const auto smooth = [&]<Activation smooth_form> {
+    if (out != DType::f16) return body.template operator()<smooth_form, Accuracy::single>();
+    body.template operator()<smooth_form, Accuracy::half>();
+  };
   switch (form) {
-    case Activation::none: return body.template operator()<Activation::none>();
-    case Activation::gelu_erf: return body.template operator()<Activation::gelu_erf>();
-    case Activation::gelu_tanh: return body.template operator()<Activation::gelu_tanh>();
-    case Activation::gelu_quick: return body.template operator()<Activation::gelu_quick>();
-    case Activation::gelu_ggml: return body.template operator()<Activation::gelu_ggml>();
+    case Activation::none: return body.template operator()<Activation::none, Accuracy::single>();
+    case Activation::gelu_erf: return smooth.template operator()<Activation::gelu_erf>();
+    case Activation::gelu_tanh: return smooth.template operator()<Activation::gelu_tanh>();
+    case Activation::gelu_quick: return smooth.template operator()<Activation::gelu_quick>();
+    // This form promises the nearest f16.
+    case Activation::gelu_ggml: return body.template operator()<Activation::gelu_ggml, Accuracy::single>();
   }
 }
 

@@ -11,25 +11,25 @@ namespace {
 // ---- Element by element
 
 [[gnu::flatten]] void scale(Values x, float factor, Values out, int64_t count) {
-  for_each_place(count, [&](auto at) { at.write(out, at.read(x) * factor); });
+  for_each_place_in(out, count, [&](auto at) { at.write(out, at.read(x) * factor); });
 }
 
 [[gnu::flatten]] void activate_row(Values x, Values bias, Activation activation, Values residual, Values out,
                                    int64_t count) {
-  with_form(activation, [&]<Activation form> {
-    for_each_place(count, [&](auto at) {
+  with_form(activation, out.type, [&]<Activation form, Accuracy accuracy> {
+    for_each_place_in(out, count, [&](auto at) {
       const Floats value = at.stream(x);
-      const Floats result = activate<form>(bias.data != nullptr ? value + at.read(bias) : value);
+      const Floats result = activate<form, accuracy>(bias.data != nullptr ? value + at.read(bias) : value);
       at.write(out, residual.data != nullptr ? result + at.read(residual) : result);
     });
   });
 }
 
 [[gnu::flatten]] void geglu(Values gate, Values up, Activation activation, Values out, int64_t count) {
-  with_form(activation, [&]<Activation form> {
+  with_form(activation, out.type, [&]<Activation form, Accuracy accuracy> {
     if constexpr (form != Activation::none) {
-      for_each_place(count, [&](auto at) {
-        const Floats activated = activate<form>(at.stream(gate));
+      for_each_place_in(out, count, [&](auto at) {
+        const Floats activated = activate<form, accuracy>(at.stream(gate));
         at.write(out, activated * at.stream(up));
       });
     }
@@ -38,9 +38,10 @@ namespace {
 
 [[gnu::flatten]] void geglu_backward(Values gate, Values up, Values d_out, Activation activation, Values d_gate,
                                      Values d_up, int64_t count) {
-  with_form(activation, [&]<Activation form> {
-    if constexpr (form != Activation::none && form != Activation::gelu_ggml) {
-      for_each_place(count, [&](auto at) {
+  // The slope is a sum whose terms may cancel, so it needs them in full.
+  with_form(activation, DType::f32, [&]<Activation form, Accuracy accuracy> {
+    if constexpr (form != Activation::none && form != Activation::gelu_ggml && accuracy == Accuracy::single) {
+      for_each_place_in(d_gate, count, [&](auto at) {
         const auto [value, slope] = differentiate<form>(at.stream(gate));
         const Floats gradient = at.stream(d_out);
         at.write(d_gate, gradient * at.stream(up) * slope);
@@ -74,7 +75,7 @@ namespace {
       1 / __builtin_sqrtf(larger(0.0F, sum_of(squares) * share - error * error) + norm.epsilon);
   const Values weight = norm.weight;
   const Values bias = norm.bias;
-  for_each_place(count, [&](auto at) {
+  for_each_place_in(out, count, [&](auto at) {
     const Floats scaled = (at.read(row) - rough_mean - error) * inverse_deviation * at.read(weight);
     at.write(out, scaled + at.read(bias));
   });

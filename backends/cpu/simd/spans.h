@@ -43,9 +43,18 @@ struct Whole {
   PINNA_INLINE void write(Values to, const Floats& values) const {
     float* singles = static_cast<float*>(to.data) + first;
     uint16_t* halves = static_cast<uint16_t*>(to.data) + first;
-    if (to.type == DType::f32) return values.to([&](int i, F32 vector) { store(singles + i, vector); });
-    if (to.type == DType::f16) return values.to([&](int i, F32 vector) { store_f16(halves + i, vector); });
+    if (to.type == DType::f32) return write_as(singles, to.past_caches, values, [](F32 vector) { return vector; });
+    if (to.type == DType::f16)
+      return write_as(halves, to.past_caches, values, [](F32 vector) { return narrow_f16(vector); });
     values.to([&](int i, F32 vector) { store_uint16(halves + i, round_to_bf16(vector)); });
+  }
+
+  template <class Element, class Convert>
+  PINNA_INLINE static void write_as(Element* to, bool past_caches, const Floats& values, Convert convert) {
+    if (past_caches && reinterpret_cast<uintptr_t>(to) % (lanes * sizeof(Element)) == 0) {
+      return values.to([&](int i, F32 vector) { store_past_caches(to + i, convert(vector)); });
+    }
+    values.to([&](int i, F32 vector) { store(to + i, convert(vector)); });
   }
 
   // The values, with `filler` past the row's end.
@@ -84,6 +93,21 @@ PINNA_INLINE void for_each_place(int64_t count, Body body) {
   int64_t first = 0;
   for (; first + Floats::size <= count; first += Floats::size) body(Whole{first});
   if (first < count) body(Rest{first, static_cast<int32_t>(count - first)});
+}
+
+// The same for a body that writes `out`. Stores past the caches must be aligned, so a Rest may come first too.
+template <class Body>
+PINNA_INLINE void for_each_place_in(Values out, int64_t count, Body body) {
+  const uintptr_t index = reinterpret_cast<uintptr_t>(out.data) / (out.type == DType::f32 ? 4 : 2);
+  const int64_t lead = out.past_caches ? -index % lanes : 0;
+  for (int64_t first = 0; first < count;) {
+    if (first >= lead) {
+      for (; first + Floats::size <= count; first += Floats::size) body(Whole{first});
+    }
+    const int64_t end = first < lead ? smaller(lead, count) : count;
+    if (first < end) body(Rest{first, static_cast<int32_t>(end - first)});
+    first = end;
+  }
 }
 
 template <class Term>

@@ -70,6 +70,16 @@ PINNA_INLINE To as(From value) {
   return __builtin_bit_cast(To, value);
 }
 
+// For 16 bytes or more, aligned to their size. The locked instruction with which a thread ends its tiles orders them.
+template <class T>
+PINNA_INLINE void store_past_caches(void* to, T value) {
+#if defined(__AVX2__)
+  asm("vmovntps %1, %0" : "=m"(*static_cast<T*>(to)) : "v"(value));
+#else
+  store(to, value);
+#endif
+}
+
 // ---- What differs between sets
 
 #if defined(__AVX512F__)
@@ -80,7 +90,7 @@ PINNA_INLINE I32 load_int8(const void* from) { return as<I32>(_mm512_cvtepi8_epi
 PINNA_INLINE U32 load_uint16(const void* from) { return as<U32>(_mm512_cvtepu16_epi32(load<__m256i>(from))); }
 PINNA_INLINE void store_uint16(void* to, U32 values) { store(to, _mm512_cvtepi32_epi16(as<__m512i>(values))); }
 PINNA_INLINE F32 load_f16(const void* from) { return _mm512_cvtph_ps(load<__m256i>(from)); }
-PINNA_INLINE void store_f16(void* to, F32 values) { store(to, _mm512_cvtps_ph(values, _MM_FROUND_TO_NEAREST_INT)); }
+PINNA_INLINE auto narrow_f16(F32 values) { return _mm512_cvtps_ph(values, _MM_FROUND_TO_NEAREST_INT); }
 PINNA_INLINE float widen_f16(uint16_t half) { return _cvtsh_ss(half); }
 
 #elif defined(__AVX2__)
@@ -94,7 +104,7 @@ PINNA_INLINE void store_uint16(void* to, U32 values) {
   store(to, _mm_packus_epi32(_mm256_castsi256_si128(wide), _mm256_extracti128_si256(wide, 1)));
 }
 PINNA_INLINE F32 load_f16(const void* from) { return _mm256_cvtph_ps(load<__m128i>(from)); }
-PINNA_INLINE void store_f16(void* to, F32 values) { store(to, _mm256_cvtps_ph(values, _MM_FROUND_TO_NEAREST_INT)); }
+PINNA_INLINE auto narrow_f16(F32 values) { return _mm256_cvtps_ph(values, _MM_FROUND_TO_NEAREST_INT); }
 PINNA_INLINE float widen_f16(uint16_t half) { return _cvtsh_ss(half); }
 
 #elif defined(__aarch64__)
@@ -107,7 +117,7 @@ PINNA_INLINE I32 load_int8(const void* from) {
 PINNA_INLINE U32 load_uint16(const void* from) { return vmovl_u16(load<uint16x4_t>(from)); }
 PINNA_INLINE void store_uint16(void* to, U32 values) { store(to, vmovn_u32(values)); }
 PINNA_INLINE F32 load_f16(const void* from) { return vcvt_f32_f16(load<float16x4_t>(from)); }
-PINNA_INLINE void store_f16(void* to, F32 values) { store(to, vcvt_f16_f32(values)); }
+PINNA_INLINE auto narrow_f16(F32 values) { return vcvt_f16_f32(values); }
 PINNA_INLINE float widen_f16(uint16_t half) { return as<__fp16>(half); }
 
 #else
@@ -132,8 +142,10 @@ PINNA_INLINE F32 load_f16(const void* from) {
   const I32 magnitude = (rest < 0x400 ? subnormal : normal) | ((rest >= 0x7c00) & 0x7f800000);
   return as<F32>(as<U32>(magnitude) | (halves & 0x8000U) << 16);
 }
-PINNA_INLINE void store_f16(void* to, F32 values) {
-  for (int lane = 0; lane < lanes; ++lane) store(static_cast<uint16_t*>(to) + lane, float_to_f16(values[lane]));
+PINNA_INLINE uint64_t narrow_f16(F32 values) {
+  uint64_t halves = 0;
+  for (int lane = 0; lane < lanes; ++lane) halves |= uint64_t{float_to_f16(values[lane])} << (16 * lane);
+  return halves;
 }
 PINNA_INLINE float widen_f16(uint16_t half) { return f16_to_float(half); }
 
