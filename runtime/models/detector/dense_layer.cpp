@@ -46,15 +46,17 @@ struct Product {
 }  // namespace
 
 DenseLayer::DenseLayer(std::span<const float> weights, std::vector<float> bias)
-    : inputs_(std::ssize(weights) / std::ssize(bias)), bias_(std::move(bias)), panels_(weights.size()) {
+    : inputs_(std::ssize(weights) / std::ssize(bias)), bias_(std::move(bias)), panels_(weights.size() / panel_width) {
   for (int64_t output = 0; output < outputs(); ++output) {
-    float* column = panels_.data() + output / panel_width * inputs_ * panel_width + output % panel_width;
-    for (int64_t input = 0; input < inputs_; ++input) column[input * panel_width] = weights[output * inputs_ + input];
+    Line* panel = &panels_[output / panel_width * inputs_];
+    for (int64_t input = 0; input < inputs_; ++input) {
+      panel[input].weights[output % panel_width] = weights[output * inputs_ + input];
+    }
   }
 }
 
 void DenseLayer::apply(Rows<const float> in, int64_t first_input, int64_t width, Rows<float> out, int64_t rows) const {
-  const Rows<const float> panels{panels_.data() + first_input * panel_width, inputs_ * panel_width};
+  const Rows<const float> panels{reinterpret_cast<const float*>(&panels_[first_input]), inputs_ * panel_width};
   const Product product{in, width, panels, bias_.data(), out};
   const int64_t panel_count = outputs() / panel_width;
   const int64_t tiled_rows = rows - rows % tile_rows;

@@ -29,9 +29,14 @@ class DenseLayer {
   void apply(Rows<const float> in, int64_t first_input, int64_t width, Rows<float> out, int64_t rows) const;
 
  private:
+  // The weights of one input for neighbouring outputs. A load that straddles cache lines takes twice as long.
+  struct alignas(64) Line {
+    float weights[16];
+  };
+
   int64_t inputs_;
   std::vector<float> bias_;
-  std::vector<float> panels_;  // [outputs / 16, inputs, 16]
+  std::vector<Line> panels_;  // [outputs / 16, inputs]
 };
 
 }  // namespace pinna

@@ -21,6 +21,8 @@ constexpr int64_t detector_lookahead = 50;
 constexpr int64_t trailing_frames = 3;
 constexpr int64_t all_frames = std::numeric_limits<int64_t>::max() / 2;
 constexpr int64_t max_block_values = 1 << 16;
+// With fewer, the two threads take turns, and the system keeps them on one core.
+constexpr size_t undetected_blocks = 8;
 constexpr std::chrono::milliseconds retry_interval{5};
 
 FrameRange frames_of(const SpeechRegion& region) { return {region.from / mel_hop, region.to / mel_hop}; }
@@ -44,63 +46,69 @@ bool read_block(AudioSource& audio, AudioConverter& converter, std::span<float> 
   return true;
 }
 
-}  // namespace
-
-// What some samples add to the stream.
-struct FeatureStream::Addition {
-  std::vector<float> raw_mel;
-  std::vector<FrameRange> speech;
-  std::optional<FrameRange> open_speech;
-  int64_t samples = 0;
-  bool last = false;
-  std::string warning;
-  std::exception_ptr read_failure;
-};
-
-class FeatureStream::Analyser {
+class FrameMaker {
  public:
-  Analyser(const LogMel& log_mel, bool detect_speech) : log_mel_(log_mel) {
-    if (detect_speech) detector_.emplace();
-  }
+  explicit FrameMaker(const LogMel& log_mel) : log_mel_(log_mel) {}
 
-  void add(std::span<const float> samples, Addition& addition) {
+  // The frames that these samples complete.
+  std::vector<float> add(std::span<const float> samples, bool last) {
     samples_.insert(samples_.end(), samples.begin(), samples.end());
     const int64_t end = first_sample_ + std::ssize(samples_);
-    const int64_t frames = addition.last ? end / mel_hop + trailing_frames : (end - mel_reach) / mel_hop;
-    if (frames > next_frame_) compute_frames(frames, addition);
-    if (detector_) detect(samples, end, addition);
-  }
+    const int64_t end_frame = last ? end / mel_hop + trailing_frames : (end - mel_reach) / mel_hop;
+    if (end_frame <= next_frame_) return {};
 
- private:
-  void compute_frames(int64_t end_frame, Addition& addition) {
-    addition.raw_mel.resize((end_frame - next_frame_) * log_mel_.mels());
-    log_mel_.compute(samples_, first_sample_, next_frame_, addition.raw_mel);
+    std::vector<float> raw_mel((end_frame - next_frame_) * log_mel_.mels());
+    log_mel_.compute(samples_, first_sample_, next_frame_, raw_mel);
     next_frame_ = end_frame;
     const int64_t spent =
         std::clamp(next_frame_ * mel_hop - mel_reach - first_sample_, int64_t{0}, std::ssize(samples_));
     samples_.erase(samples_.begin(), samples_.begin() + spent);
     first_sample_ += spent;
+    return raw_mel;
   }
 
-  void detect(std::span<const float> samples, int64_t end, Addition& addition) {
-    std::vector<float> probabilities;
-    detector_->push(samples, probabilities);
-    if (addition.last) detector_->flush(probabilities);
-    const auto keep = [&](std::optional<SpeechRegion> region) {
-      if (region) addition.speech.push_back(frames_of({region->from, std::min(region->to, end)}));
-    };
-    for (const float probability : probabilities) keep(tracker_.push(probability));
-    if (addition.last) keep(tracker_.close(end));
-    if (const std::optional<SpeechRegion> open = tracker_.current()) addition.open_speech = frames_of(*open);
-  }
-
+ private:
   const LogMel& log_mel_;
-  std::optional<SpeechDetector> detector_;
-  SpeechTracker tracker_{min_speech, min_silence};
   std::vector<float> samples_;  // those that frames to come will read
   int64_t first_sample_ = 0;
   int64_t next_frame_ = 0;
 };
+
+}  // namespace
+
+class FeatureStream::SpeechFinder {
+ public:
+  void add(Addition& addition) {
+    end_ += std::ssize(addition.samples);
+    std::vector<float> probabilities;
+    detector_.push(addition.samples, probabilities);
+    if (addition.last) detector_.flush(probabilities);
+    const auto keep = [&](std::optional<SpeechRegion> region) {
+      if (region) addition.speech.push_back(frames_of({region->from, std::min(region->to, end_)}));
+    };
+    for (const float probability : probabilities) keep(tracker_.push(probability));
+    if (addition.last) keep(tracker_.close(end_));
+    if (const std::optional<SpeechRegion> open = tracker_.current()) addition.open_speech = frames_of(*open);
+  }
+
+ private:
+  SpeechDetector detector_;
+  SpeechTracker tracker_{min_speech, min_silence};
+  int64_t end_ = 0;
+};
+
+template <class Stage>
+std::jthread FeatureStream::start(Stage stage) {
+  return std::jthread([this, stage](const std::stop_token& stop) {
+    try {
+      stage(stop);
+    } catch (...) {
+      const std::lock_guard lock(mutex_);
+      failure_ = std::current_exception();
+      changed_.notify_all();
+    }
+  });
+}
 
 FeatureStream::FeatureStream(AudioSource& audio, const LogMel& log_mel, const Options& options, Listener& listener,
                              std::stop_token stop)
@@ -109,42 +117,46 @@ FeatureStream::FeatureStream(AudioSource& audio, const LogMel& log_mel, const Op
       expected_ms_(expected_length_ms(audio, options)),
       listener_(listener),
       stop_(std::move(stop)),
-      producer_([this, &audio, &log_mel](const std::stop_token& stop_producing) {
-        try {
-          produce(audio, log_mel, stop_producing);
-        } catch (...) {
-          const std::lock_guard lock(mutex_);
-          failure_ = std::current_exception();
-          changed_.notify_all();
-        }
-      }) {}
+      undetected_(undetected_blocks),
+      detector_(start([this](const std::stop_token& ending) { detect(ending); })),
+      decoder_(start([this, &audio, &log_mel](const std::stop_token& ending) { decode(audio, log_mel, ending); })) {}
 
-void FeatureStream::produce(AudioSource& audio, const LogMel& log_mel, const std::stop_token& stop) {
+void FeatureStream::decode(AudioSource& audio, const LogMel& log_mel, const std::stop_token& stop) {
   AudioConverter converter(audio.sample_rate(), audio.channels());
   const std::stop_callback interrupt(stop, [&audio] { audio.interrupt(); });
-  Analyser analyser(log_mel, options_.detect_speech);
+  FrameMaker frames(log_mel);
   const int64_t first = samples_from_ms(options_.offset_ms);
   const int64_t end = options_.duration_ms > 0 ? first + samples_from_ms(options_.duration_ms) : all_frames;
   const int64_t block_frames = std::min<int64_t>(2 * audio.sample_rate(), max_block_values / audio.channels());
   std::vector<float> block(block_frames * audio.channels());
-  std::vector<float> samples;
 
-  for (int64_t position = 0; !stop.stop_requested(); position += std::ssize(samples)) {
-    samples.clear();
+  int64_t position = 0;
+  for (bool last = false; !last && !stop.stop_requested();) {
     Addition addition;
+    std::vector<float>& samples = addition.samples;
     try {
-      addition.last = !read_block(audio, converter, block, samples);
+      last = !read_block(audio, converter, block, samples);
     } catch (const Error&) {
-      addition.last = true;
+      last = true;
       addition.read_failure = std::current_exception();
     }
-    if (addition.last) addition.warning = audio.warning();
-    addition.samples = std::min(position + std::ssize(samples), end);
-    addition.last = addition.last || addition.samples == end;
-    const int64_t skipped = std::clamp(first, position, addition.samples) - position;
-    analyser.add(std::span(samples).subspan(skipped, addition.samples - position - skipped), addition);
-    publish(addition, stop);
-    if (addition.last) return;
+    if (last) addition.warning = audio.warning();
+    addition.decoded = std::min(position + std::ssize(samples), end);
+    last = addition.last = last || addition.decoded == end;
+    samples.resize(addition.decoded - position);
+    samples.erase(samples.begin(), samples.begin() + (std::clamp(first, position, addition.decoded) - position));
+    position = addition.decoded;
+    addition.raw_mel = frames.add(samples, last);
+    undetected_.send(std::move(addition), stop);
+  }
+}
+
+void FeatureStream::detect(const std::stop_token& stop) {
+  std::optional<SpeechFinder> speech;
+  if (options_.detect_speech) speech.emplace();
+  while (std::optional<Addition> addition = undetected_.receive(stop)) {
+    if (speech) speech->add(*addition);
+    publish(*addition, stop);
   }
 }
 
@@ -154,10 +166,10 @@ void FeatureStream::publish(Addition& addition, const std::stop_token& stop) {
   speech_.insert(speech_.end(), addition.speech.begin(), addition.speech.end());
   unreported_speech_.insert(unreported_speech_.end(), addition.speech.begin(), addition.speech.end());
   open_speech_ = addition.open_speech;
-  samples_ = addition.samples;
+  samples_ = addition.decoded;
   ended_ = addition.last;
   warning_ = std::move(addition.warning);
-  failure_ = addition.read_failure;
+  if (addition.read_failure) failure_ = addition.read_failure;
 
   if (ended_ || frames_made() >= wanted_frames_) changed_.notify_all();
   changed_.wait(lock, stop, [this] { return ended_ || frames_made() < wanted_frames_ + window_frames; });

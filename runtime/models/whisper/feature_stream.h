@@ -1,5 +1,5 @@
-// Decodes audio, detects its speech and turns it into log-mel frames on a thread of its own, a window ahead of the
-// job, and forgets what the job has passed.
+// Decodes audio and turns it into log-mel frames on a thread of its own, while another detects its speech. Both keep
+// a window ahead of the job, and what the job has passed is forgotten.
 #pragma once
 
 #include <condition_variable>
@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "audio/log_mel.h"
+#include "core/channel.h"
 #include "models/speech_model.h"
 #include "models/whisper/excerpt.h"
 
@@ -41,10 +42,24 @@ class FeatureStream {
   int64_t finish();
 
  private:
-  class Analyser;
-  struct Addition;
+  class SpeechFinder;
 
-  void produce(AudioSource& audio, const LogMel& log_mel, const std::stop_token& stop);
+  // What some samples add to the stream.
+  struct Addition {
+    std::vector<float> samples;
+    std::vector<float> raw_mel;
+    std::vector<FrameRange> speech;
+    std::optional<FrameRange> open_speech;
+    int64_t decoded = 0;
+    bool last = false;
+    std::string warning;
+    std::exception_ptr read_failure;
+  };
+
+  template <class Stage>
+  std::jthread start(Stage stage);
+  void decode(AudioSource& audio, const LogMel& log_mel, const std::stop_token& stop);
+  void detect(const std::stop_token& stop);
   void publish(Addition& addition, const std::stop_token& stop);
   std::unique_lock<std::mutex> wait_for(int64_t frames);
   int64_t frames_made() const { return first_frame_ + std::ssize(raw_mel_) / mels_; }
@@ -68,7 +83,10 @@ class FeatureStream {
   std::string warning_;
   std::exception_ptr failure_;
 
-  std::jthread producer_;  // last, so that it is joined before the rest is destroyed
+  Channel<Addition> undetected_;
+  // Last, so that they are joined before the rest is destroyed.
+  std::jthread detector_;
+  std::jthread decoder_;
 };
 
 }  // namespace pinna::whisper

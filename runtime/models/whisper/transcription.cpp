@@ -77,9 +77,10 @@ class Transcription {
   std::optional<LanguageGuess> language_for(const Excerpt& excerpt) {
     if (cursor_.language) return cursor_.language;
     const int64_t speech = excerpt.speech_frames(excerpt);
-    const Excerpt uncut = stream_.read(excerpt.from);
-    const bool better_uncut = speech < min_language_frames && uncut.speech_frames(uncut) > speech;
-    if (better_uncut) return transcriber_.detect_language(uncut);
+    if (speech < min_language_frames) {
+      const Excerpt uncut = stream_.read(excerpt.from);
+      if (uncut.speech_frames(uncut) > speech) return transcriber_.detect_language(uncut);
+    }
     return options_.detect_language_only ? std::optional(transcriber_.detect_language(excerpt)) : std::nullopt;
   }
 
