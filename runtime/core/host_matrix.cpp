@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "core/cancel.h"
 #include "core/half.h"
 
 namespace pinna {
@@ -56,7 +57,7 @@ std::vector<float> HostMatrix::to_floats() const {
   return floats;
 }
 
-HostMatrix stack_rows(std::vector<HostMatrix> parts) {
+HostMatrix stack_rows(std::vector<HostMatrix> parts, const std::stop_token& stop) {
   if (parts.size() == 1) return std::move(parts.front());
   const bool alike = std::ranges::all_of(parts, [&](const HostMatrix& part) {
     return part.format == parts.front().format && part.minimums.empty() == parts.front().minimums.empty();
@@ -64,6 +65,7 @@ HostMatrix stack_rows(std::vector<HostMatrix> parts) {
   HostMatrix stack{.format = alike ? parts.front().format : WeightFormat::f32, .cols = parts.front().cols};
   stack.values.reserve(parts.front().values.size() * parts.size());
   for (HostMatrix& part : parts) {
+    check_cancelled(stop);
     if (!alike) part = HostMatrix::from_floats(part.to_floats(), part.rows, part.cols);
     stack.rows += part.rows;
     append(stack.values, part.values);

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <stop_token>
 #include <vector>
 
 namespace pinna {
@@ -30,7 +31,7 @@ struct HostMatrix {
 };
 
 // The rows of all parts, which have the same width. Parts of different formats come out as f32.
-HostMatrix stack_rows(std::vector<HostMatrix> parts);
+HostMatrix stack_rows(std::vector<HostMatrix> parts, const std::stop_token& stop = {});
 
 // Reorders a convolution's [out, in * kernel] weights to [out, kernel * in], which is what Conv1d takes.
 HostMatrix taps_outermost(const HostMatrix& weights, int64_t kernel);

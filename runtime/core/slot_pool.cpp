@@ -8,10 +8,6 @@
 
 namespace pinna {
 
-void check_cancelled(const std::stop_token& stop) {
-  if (stop.stop_requested()) fail(ErrorCode::cancelled, "the job was cancelled");
-}
-
 SlotPool::SlotPool(int size) : size_(size), free_(size) { std::iota(free_.rbegin(), free_.rend(), 0); }
 
 bool SlotPool::can_serve(const Request& request) const {

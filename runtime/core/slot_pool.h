@@ -7,10 +7,9 @@
 #include <stop_token>
 #include <vector>
 
-namespace pinna {
+#include "core/cancel.h"
 
-// Fails as `cancelled` once a stop has been asked for.
-void check_cancelled(const std::stop_token& stop);
+namespace pinna {
 
 // Serves the highest priority first, and equal ones in the order of their arrival.
 class SlotPool {

@@ -6,10 +6,14 @@
 #include <cstring>
 #include <utility>
 
+#include "core/cancel.h"
+
 namespace pinna {
 namespace {
 
 static_assert(std::endian::native == std::endian::little, "model files are little-endian");
+
+constexpr int64_t piece_bytes = 256 << 10;
 
 // A block is: an f16 scale, an f16 minimum if it has one, then the values. Those of 5 bits begin with a word of their
 // fifth bits. Byte j of the nibbles holds value j and, above it, value j + 16.
@@ -81,20 +85,34 @@ void unpack_block(const Encoding& encoding, const std::byte* bytes, int64_t bloc
   }
 }
 
-void read_blocks(const StoredTensor& tensor, HostMatrix& matrix) {
-  constexpr int64_t blocks_per_read = 4096;  // stays in the cache
+// Both readers grow the values a piece at a time. Fresh memory takes as long as the read, and is still in the cache
+// when it is filled.
+void read_blocks(const StoredTensor& tensor, HostMatrix& matrix, const std::stop_token& stop) {
   const Encoding encoding = encoding_of(tensor.type);
   const int64_t block_bytes = encoding.block_bytes();
   const int64_t blocks = matrix.rows * matrix.cols / quantised_block;
-  matrix.values.resize(blocks * quantised_block);
+  constexpr int64_t blocks_per_piece = piece_bytes / quantised_block;
+  matrix.values.reserve(blocks * quantised_block);
   matrix.scales.resize(blocks);
   matrix.minimums.resize(encoding.has_minimum ? blocks : 0);
   std::vector<std::byte> stored;
-  for (int64_t first = 0; first < blocks; first += blocks_per_read) {
-    const int64_t count = std::min(blocks_per_read, blocks - first);
+  for (int64_t first = 0; first < blocks; first += blocks_per_piece) {
+    check_cancelled(stop);
+    const int64_t count = std::min(blocks_per_piece, blocks - first);
     stored.resize(count * block_bytes);
     tensor.file->read(tensor.offset + first * block_bytes, stored);
+    matrix.values.resize((first + count) * quantised_block);
     for (int64_t i = 0; i < count; ++i) unpack_block(encoding, &stored[i * block_bytes], first + i, matrix);
+  }
+}
+
+void read_floats(const StoredTensor& tensor, HostMatrix& matrix, const std::stop_token& stop) {
+  const int64_t bytes = tensor.stored_bytes();
+  matrix.values.reserve(bytes);
+  for (int64_t first = 0; first < bytes; first += piece_bytes) {
+    check_cancelled(stop);
+    matrix.values.resize(std::min(first + piece_bytes, bytes));
+    tensor.file->read(tensor.offset + first, std::span(matrix.values).subspan(first));
   }
 }
 
@@ -123,14 +141,13 @@ int64_t StoredTensor::stored_bytes() const {
 
 WeightFormat StoredTensor::format() const { return encoding_of(type).format; }
 
-HostMatrix StoredTensor::read() const {
+HostMatrix StoredTensor::read(const std::stop_token& stop) const {
   const int64_t rows = shape.size() > 1 ? shape.front() : 1;
   HostMatrix matrix{.format = format(), .rows = rows, .cols = count_values(shape) / rows};
   if (matrix.format == WeightFormat::int8) {
-    read_blocks(*this, matrix);
+    read_blocks(*this, matrix, stop);
   } else {
-    matrix.values.resize(stored_bytes());
-    file->read(offset, matrix.values);
+    read_floats(*this, matrix, stop);
   }
   return matrix;
 }

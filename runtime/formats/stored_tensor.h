@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <span>
+#include <stop_token>
 #include <string>
 #include <vector>
 
@@ -27,7 +28,8 @@ struct StoredTensor {
   WeightFormat format() const;
 
   // The outermost dimension gives the rows, except that a vector is one row. Blocks become int8 without loss.
-  HostMatrix read() const;
+  // Fails as `cancelled` soon after a stop.
+  HostMatrix read(const std::stop_token& stop = {}) const;
 };
 
 using TensorIndex = std::map<std::string, StoredTensor, std::less<>>;

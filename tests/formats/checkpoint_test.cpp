@@ -67,7 +67,7 @@ TEST_CASE("a ggml model is the same from a path and from memory") {
     CHECK(copy.tokens == original.tokens);
     CHECK(copy.format == WeightFormat::f16);
     for (const WeightShape& weight : weight_shapes(least_dimensions)) {
-      CHECK(copy.read(weight.name).rows == original.read(weight.name).rows);
+      CHECK(copy.read(weight.name, {}).rows == original.read(weight.name).rows);
       CHECK(copy.read(weight.name).values == original.read(weight.name).values);
     }
   }
@@ -140,7 +140,7 @@ TEST_CASE_FIXTURE(SmallFolder, "transformers' names lead to the right weights, w
   const Checkpoint checkpoint = open();
   CHECK(checkpoint.format == WeightFormat::bf16);
   CHECK(!checkpoint.suppressed.has_value());
-  for (const auto& [ours, theirs] : names) CHECK(raw(checkpoint.read(ours).values) == entry(theirs).values);
+  for (const auto& [ours, theirs] : names) CHECK(raw(checkpoint.read(ours, {}).values) == entry(theirs).values);
   std::set<std::byte> distinct;
   for (const WeightShape& weight : weight_shapes(least_dimensions))
     distinct.insert(checkpoint.read(weight.name).values[0]);

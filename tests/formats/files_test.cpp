@@ -1,4 +1,6 @@
 // Files, and the formats that they hold.
+#include <numeric>
+
 #include "core/file.h"
 #include "core/half.h"
 #include "formats/ggml.h"
@@ -63,6 +65,21 @@ std::string three_types() {
   return safetensors_file({{"single", "F32", {2}, raw<float>({1.5F, -2})},
                            {"half", "F16", {2, 1, 2}, raw<uint16_t>({0x3c00, 0xc000, 0x3800, 0x0001})},
                            {"brain", "BF16", {1, 1}, raw<uint16_t>({0x4049})}});
+}
+
+TEST_CASE("a tensor of many pieces is read whole, unless the job is cancelled") {
+  std::vector<float> values(200'001);
+  std::iota(values.begin(), values.end(), 0.0F);
+  const std::string bytes =
+      safetensors_file({{"long",
+                         "F32",
+                         {std::ssize(values)},
+                         std::string(reinterpret_cast<char*>(values.data()), values.size() * sizeof(float))}});
+  const StoredTensor tensor = open_safetensors(in_memory(bytes)).at("long");
+  std::stop_source stop;
+  CHECK(tensor.read(stop.get_token()).to_floats() == values);
+  stop.request_stop();
+  check_refused([&] { tensor.read(stop.get_token()); }, ErrorCode::cancelled, {"cancelled"});
 }
 
 TEST_CASE("safetensors of each type are read as they are stored") {

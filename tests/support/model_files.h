@@ -67,7 +67,7 @@ inline std::string ggml_file(const whisper::Checkpoint& checkpoint) {
   std::string file = ggml_opening(checkpoint.dimensions, checkpoint.tokens);
   for (auto [name, shape] : whisper::weight_shapes(checkpoint.dimensions)) {
     if (name.starts_with("encoder.conv") && shape.size() == 1) shape.push_back(1);
-    const HostMatrix weight = checkpoint.read(name);
+    const HostMatrix weight = checkpoint.read(name, {});
     file += ggml_tensor(name, weight.format == WeightFormat::f16 ? 1 : 0, shape, raw(weight.values));
   }
   return file;

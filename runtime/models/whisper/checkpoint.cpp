@@ -102,8 +102,8 @@ void attach_weights(const StoredWeights& stored, Checkpoint& checkpoint) {
   refuse_further_layers(stored, "decoder", checkpoint.dimensions.decoder_layers);
 
   checkpoint.format = weights.at("encoder.blocks.0.attn.query.weight").format();
-  checkpoint.read = [weights = std::move(weights)](std::string_view name) {
-    return weight_named(weights, name).read();
+  checkpoint.read = [weights = std::move(weights)](std::string_view name, const std::stop_token& stop) {
+    return weight_named(weights, name).read(stop);
   };
 }
 

@@ -6,6 +6,7 @@
 #include <functional>
 #include <optional>
 #include <span>
+#include <stop_token>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -26,7 +27,7 @@ struct Checkpoint {
 
   // Reads a weight by openai/whisper's name, such as "encoder.blocks.0.attn.query.weight", on any thread. A vector is
   // one row, and a convolution is [out, in * 3]. The logits' matrix is "decoder.token_embedding.weight".
-  std::function<HostMatrix(std::string_view name)> read;
+  std::function<HostMatrix(std::string_view name, const std::stop_token& stop)> read;
 };
 
 // A ggml file, a Hugging Face folder, or a .safetensors or .json file in one. Reads no weights, but checks that each

@@ -74,7 +74,7 @@ Checkpoint random_checkpoint(const Dimensions& dimensions, uint64_t seed) {
           .tokens = made_up_tokens(SpecialTokens(dimensions.vocabulary).end_of_text),
           .alignment_heads = default_alignment_heads(dimensions),
           .format = WeightFormat::f16,
-          .read = [recipes = std::move(recipes)](std::string_view name) {
+          .read = [recipes = std::move(recipes)](std::string_view name, const std::stop_token&) {
             return make_weight(weight_named(recipes, name));
           }};
 }

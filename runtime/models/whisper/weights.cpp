@@ -62,7 +62,7 @@ class Loader {
       : checkpoint_(checkpoint), precision_(precision), queue_(queue), caller_(caller) {}
 
   Tensor load_table(std::string_view name) const {
-    const HostMatrix table = checkpoint_.read(name);
+    const HostMatrix table = checkpoint_.read(name, caller_.stop);
     const std::vector<float> floats = table.to_floats();
     const DeviceQueue::Turn turn(queue_, caller_);
     return upload_floats(turn.device(), floats, table.rows);
@@ -88,18 +88,16 @@ class Loader {
  private:
   HostMatrix read_matrices(const Recipe& recipe) const {
     std::vector<HostMatrix> parts;
-    for (const std::string& name : recipe.matrices) {
-      check_cancelled(caller_.stop);
-      parts.push_back(checkpoint_.read(name + ".weight"));
-    }
-    return stack_rows(std::move(parts));
+    parts.reserve(recipe.matrices.size());
+    for (const std::string& name : recipe.matrices) parts.push_back(checkpoint_.read(name + ".weight", caller_.stop));
+    return stack_rows(std::move(parts), caller_.stop);
   }
 
   // The norm's weight and bias and then the matrices' biases, to share one allocation.
   std::vector<float> read_vectors(const Recipe& recipe) const {
     std::vector<float> vectors;
     const auto append = [&](const std::string& name) {
-      const std::vector<float> floats = checkpoint_.read(name).to_floats();
+      const std::vector<float> floats = checkpoint_.read(name, caller_.stop).to_floats();
       vectors.insert(vectors.end(), floats.begin(), floats.end());
     };
     if (!recipe.norm.empty()) {
