@@ -4,6 +4,8 @@
 #include <cstdio>
 #include <cstdlib>
 #include <ctime>
+#include <optional>
+#include <utility>
 #include <vector>
 
 #include "app/ui/shortcuts.h"
@@ -73,6 +75,10 @@ void wake(void* /*user*/) {
   SDL_PushEvent(&event);
 }
 
+bool types_a_letter(const SDL_KeyboardEvent& event) {
+  return event.keysym.scancode >= SDL_SCANCODE_A && event.keysym.scancode <= SDL_SCANCODE_0;
+}
+
 class FrameLoop {
  public:
   FrameLoop(Window& window, App& app, bool logs_frames)
@@ -116,18 +122,34 @@ class FrameLoop {
     SDL_Delay(remaining(smooth_frame_ms));  // where the driver does not wait for the display
   }
 
-  // A key's press or a click ends the frame's input, or Dear ImGui could see its release too, and so miss it.
+  // Dear ImGui sees only how keys and buttons stand at the end of a frame. So a press or a click ends the frame's
+  // input, and a press that would hide what came before it waits for the next.
   void take_input() {
-    for (SDL_Event event; SDL_PollEvent(&event) != 0;) {
-      if (event.type == SDL_USEREVENT) continue;
+    SDL_Keycode released = SDLK_UNKNOWN;
+    bool typed = false;
+    while (const std::optional<SDL_Event> event = next_event()) {
       frames_owed_ = frames_to_settle;
-      Input::handle(event);
-      if (event.type == SDL_QUIT) app_.quit();
-      if (event.type == SDL_DROPFILE) app_.open(event.drop.file);
-      if (event.type == SDL_DROPFILE || event.type == SDL_DROPTEXT) SDL_free(event.drop.file);
-      if (event.type == SDL_KEYDOWN) return handle_key(view_, event.key);
-      if (event.type == SDL_MOUSEBUTTONDOWN || event.type == SDL_MOUSEBUTTONUP) return;
+      if (event->type == SDL_KEYDOWN && (event->key.keysym.sym == released || (typed && !types_a_letter(event->key)))) {
+        held_back_ = event;
+        return;
+      }
+      Input::handle(*event);
+      if (event->type == SDL_QUIT) app_.quit();
+      if (event->type == SDL_DROPFILE) app_.open(event->drop.file);
+      if (event->type == SDL_DROPFILE || event->type == SDL_DROPTEXT) SDL_free(event->drop.file);
+      if (event->type == SDL_TEXTINPUT) typed = true;
+      if (event->type == SDL_KEYUP) released = event->key.keysym.sym;
+      if (event->type == SDL_KEYDOWN) return handle_key(view_, event->key);
+      if (event->type == SDL_MOUSEBUTTONDOWN || event->type == SDL_MOUSEBUTTONUP) return;
     }
+  }
+
+  std::optional<SDL_Event> next_event() {
+    if (held_back_) return std::exchange(held_back_, std::nullopt);
+    for (SDL_Event event; SDL_PollEvent(&event) != 0;) {
+      if (event.type != SDL_USEREVENT) return event;
+    }
+    return std::nullopt;
   }
 
   Window& window_;
@@ -135,6 +157,7 @@ class FrameLoop {
   View view_;
   bool logs_frames_;
   int frames_owed_ = frames_to_settle;
+  std::optional<SDL_Event> held_back_;
   Clock::time_point last_frame_;
   std::vector<float> frame_ms_;
   std::string log_;
@@ -153,6 +176,7 @@ void run(const Options& options) {
   if (!app.documents().empty()) app.show(&app.documents().front());
   FrameLoop loop(window, app, !options.frame_log.empty());
   loop.run();
+  window.hide();  // closing a sound device may take a while
 
   settings = app.settings();
   window.remember_size(settings);

@@ -118,6 +118,14 @@ TEST_CASE_FIXTURE(AppOnTiny, "work counts as saved only once it is written, and 
     run_until([&] { return app.question().has_value(); });
     CHECK(read_file(path) == "First\n");
   }
+  SUBCASE("and a question that it makes needless goes away") {
+    app.export_to(document, Format::txt, path);
+    app.transcribe_again();
+    REQUIRE(app.question());
+    run_until([&] { return !app.question(); });
+    CHECK(read_file(path) == "First\n");
+    CHECK(document.status != DocumentStatus::done);
+  }
   SUBCASE("and then asks nothing") {
     app.export_to(document, Format::txt, path);
     CHECK(document.has_unsaved_work());

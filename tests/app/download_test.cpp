@@ -1,4 +1,5 @@
 // A download whose name server never answers. This program's own getaddrinfo stands in for it.
+#include <curl/curlver.h>
 #include <netdb.h>
 
 #include <atomic>
@@ -25,7 +26,7 @@ __attribute__((visibility("default"))) int getaddrinfo(const char* /*host*/, con
 namespace pinna::demo {
 namespace {
 
-TEST_CASE("neither a cancel nor quitting waits for a name server") {
+TEST_CASE("neither a cancel nor quitting waits for a name server" * doctest::skip(!CURL_AT_LEAST_VERSION(7, 87, 0))) {
   const test::TemporaryFolder cache;
   const Variable cache_home("XDG_CACHE_HOME", cache.path());
   const Variable hub("HF_ENDPOINT", "http://hub.invalid");

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from desktop import run_demo, virtual_display
 from hub import serve
-from programs import BIN, SAMPLE, SAMPLE_TEXT, TINY, book, microphone_environment, pinna, plain, sox
+from programs import BIN, CACHE, SAMPLE, SAMPLE_TEXT, TINY, book, environment, microphone_environment, pinna, plain, sox
 
 TRY_THE_SAMPLE = (808, 411)  # in a window of the default size
 QUESTION = r".* - Keep your work\? - Pinna"
@@ -28,11 +28,19 @@ def subtitles_text(subtitles: str) -> str:
     return plain(" ".join(text for _, text in cues))
 
 
+def software_vulkan() -> dict[str, str]:
+    """A second back end to change to, if the set-up has installed it. It needs a newer XCB than Debian 12's OpenGL."""
+    tools = CACHE / "pinna/vulkan"
+    driver = next(tools.glob("share/vulkan/icd.d/lvp_icd*.json"), None)
+    newer = " ".join(str(tools / f"lib/libxcb-{part}.so.0") for part in ("dri3", "present"))
+    return {"VK_DRIVER_FILES": str(driver), "LD_PRELOAD": newer} if driver else {}
+
+
 def test_open_change_the_back_end_cancel_and_export(display: str, tmp_path: Path) -> None:
     sox(SAMPLE, "-r", 16000, tmp_path / "short.wav")
     sox(tmp_path / "short.wav", tmp_path / "long.wav", "repeat", 400)  # over an hour: no job gets to its end
-    backends = re.findall(r"^(\w+) +\d", pinna("devices").stdout, re.MULTILINE)
-    with run_demo(display, tmp_path, "-m", TINY, SAMPLE) as demo:
+    backends = re.findall(r"^(\w+) +\d", pinna("devices", env=environment(**software_vulkan())).stdout, re.MULTILINE)
+    with run_demo(display, tmp_path, "-m", TINY, SAMPLE, **software_vulkan()) as demo:
         demo.wait_for_title("sample.ogg - Pinna")
         assert subtitles_text(demo.export("ctrl+e", tmp_path / "sample.srt")) == SAMPLE_TEXT
 
@@ -76,7 +84,7 @@ def test_first_run_downloads_then_a_correction_holds_up_quitting(display: str, t
             demo.wait_for_title(QUESTION)
             demo.press("Escape")
             demo.wait_for_title(r"\*sample.ogg - Pinna")
-            assert subtitles_text(demo.export("ctrl+e", tmp_path / "sample.srt")).startswith("hello there ")
+            assert demo.export("ctrl+e", tmp_path / "sample.srt").splitlines()[2].strip() == "Hello there"
             demo.quit()
 
 

@@ -42,6 +42,8 @@ void App::export_to(Document& document, std::optional<Format> format, const std:
     if (resolved_path(path) == document.audio_path) fail("{} is the recording itself, so it was not replaced", path);
     document.commit_draft();
     if (format && lacks_transcript(document)) fail("{} has no transcript to export", document.title);
+    if (!format && !document.recorded)
+      fail("{} is no recording made here, so its sound is saved already", document.title);
     Export& started = exports_.emplace_back(Export{.document = document.id, .path = path});
     if (format) {
       started.revision = document.transcript.revision();
@@ -69,6 +71,8 @@ void App::finish_export(Export& finished) {
   if (document == nullptr) return;
   if (finished.revision == document->transcript.revision()) document->unsaved_corrections = false;
   if (finished.has_all_sound) document->unsaved_recording = false;
+  // What was asked while this was being written may have no reason left.
+  if (question_ && question_->document == document && !document->has_unsaved_work()) answer(Answer::discard);
 }
 
 void App::update_exports() {

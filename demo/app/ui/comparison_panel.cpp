@@ -39,7 +39,7 @@ void draw_run(Box& area, const Run& run, double longest_seconds, int64_t duratio
   const float share = run.seconds > 0 ? std::max(run.seconds / longest_seconds, 0.01) : 0;
   progress_bar(area.cut_top(px(10), px(6)), share, done ? colour::accent : colour::faint);
   const std::string verdict = !done                ? ""
-                              : run.is_baseline    ? "the others are compared with this transcript"
+                              : run.is_baseline    ? "the transcript that any other is compared with"
                               : run.remark.empty() ? "the same transcript"
                                                    : run.remark;
   paragraph(area, done ? sentence(verdict) : "", TextStyle::small, run.remark.empty() ? colour::muted : colour::caution,

@@ -13,6 +13,15 @@ namespace pinna::demo {
 
 Input::Input(SDL_Window* window, SDL_GLContext context) : window_(window) {
   ImGui_ImplSDL2_InitForOpenGL(window, context);
+#if IMGUI_VERSION_NUM >= 18700
+  // The frame loop deals input out to frames itself, and would go to sleep on what Dear ImGui had kept back.
+  ImGui::GetIO().ConfigInputTrickleEventQueue = false;
+#else
+  ImGui::GetIO().ImeSetInputScreenPosFn = [](int x, int y) {
+    const SDL_Rect caret{x, y, 1, static_cast<int>(ImGui::GetFontSize())};
+    SDL_SetTextInputRect(&caret);
+  };
+#endif
 }
 
 Input::~Input() { ImGui_ImplSDL2_Shutdown(); }

@@ -78,6 +78,13 @@ constexpr auto shortcuts = std::to_array<Shortcut>({
     {SDLK_F1, Chord::any_time, "F1", "This list", [](View& view) { view.shows_shortcuts = true; }},
 });
 
+// On a Cyrillic or Greek layout, a letter's key stands for the Latin letter in its place.
+SDL_Keysym in_latin(SDL_Keysym key) {
+  const bool letter = key.scancode >= SDL_SCANCODE_A && key.scancode <= SDL_SCANCODE_Z;
+  if (letter && key.sym > SDLK_DELETE) key.sym = SDLK_a + static_cast<int>(key.scancode - SDL_SCANCODE_A);
+  return key;
+}
+
 bool is_pressed(const Shortcut& shortcut, const SDL_Keysym& key) {
   const bool control = (key.mod & KMOD_CTRL) != 0;
   const bool shift = (key.mod & KMOD_SHIFT) != 0;
@@ -102,7 +109,7 @@ void close_overlay(View& view) {
 }  // namespace
 
 void handle_key(View& view, const SDL_KeyboardEvent& event) {
-  const SDL_Keysym& key = event.keysym;
+  const SDL_Keysym key = in_latin(event.keysym);
   if (event.repeat != 0 && key.sym != SDLK_LEFT && key.sym != SDLK_RIGHT && key.sym != SDLK_F3) return;
   if (ImGui::IsPopupOpen("", ImGuiPopupFlags_AnyPopup) && key.sym != SDLK_q) {
     if (key.sym == SDLK_ESCAPE) close_overlay(view);

@@ -25,9 +25,11 @@ float x11_scale() {
 Window::Window(const Settings& settings) {
   SDL_SetHint(SDL_HINT_VIDEO_ALLOW_SCREENSAVER, "1");
   SDL_SetHint(SDL_HINT_VIDEO_X11_NET_WM_BYPASS_COMPOSITOR, "0");
+  SDL_SetHint(SDL_HINT_IME_INTERNAL_EDITING, "1");  // the input method shows what is being composed
   if (SDL_Init(SDL_INIT_VIDEO) != 0) fail("there is no display to open a window on ({})", SDL_GetError());
-  // SDL falls back to this by itself, and the app would then run unseen.
-  if (std::string_view(SDL_GetCurrentVideoDriver()) == "offscreen" && SDL_getenv("SDL_VIDEODRIVER") == nullptr) {
+  // SDL falls back to these by itself, and the app would then run unseen or take over a console.
+  const std::string_view driver = SDL_GetCurrentVideoDriver();
+  if ((driver == "offscreen" || driver == "KMSDRM") && SDL_getenv("SDL_VIDEODRIVER") == nullptr) {
     fail("there is no display to open a window on");
   }
   display_scale_ = x11_scale();

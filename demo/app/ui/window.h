@@ -23,6 +23,7 @@ class Window {
   // Hands the frame to the driver, and waits for the display.
   void present();
 
+  void hide() { SDL_HideWindow(window_); }
   void set_title(const std::string& title);
   void remember_size(Settings& settings) const;
   // Whether drawing takes the processor that a job on the CPU needs.
