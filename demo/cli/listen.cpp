@@ -86,6 +86,8 @@ void print_json(const pinna_event& event, int64_t at_ms) {
   std::string line = fmt::format(R"({{"type": "{}", {}, "at_ms": {})", type, timed_text(event), at_ms);
   if (event.type == PINNA_EVENT_COMMAND) {
     line += fmt::format(R"(, "index": {}, "score": {})", event.command, json_number(event.probability));
+  } else if (event.type == PINNA_EVENT_UTTERANCE_DONE) {
+    line += fmt::format(R"(, "no_speech": {})", event.no_speech != 0);
   } else if (event.type == PINNA_EVENT_SEGMENT) {
     std::string list;
     for (const pinna_word& word : words(event)) {

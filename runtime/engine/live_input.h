@@ -47,6 +47,9 @@ class LiveInput {
   // backlog: a writer that is right behind would tear a piece out of every block.
   void take(Block& block);
 
+  // The frame from which audio has been lost, if the next `take` will find a loss.
+  std::optional<int64_t> overrun() const { return ring_.oldest() > taken_ ? std::optional(taken_) : std::nullopt; }
+
   // Sleeps for a moment, or until there is a request. Audio wakes nobody, since that could block whoever pushes it.
   void wait(const std::stop_token& stop);
 

@@ -79,6 +79,8 @@ class Stream {
   AudioSummary run() {
     for (LiveInput::Block block;;) {
       check_cancelled(stop_);
+      // The pass that a loss forces comes before the choice of where to go on, or it could cause the next loss.
+      if (const std::optional<int64_t> frame = input_.overrun(); frame && stretch_) end_stretch(Break::loss, *frame);
       input_.take(block);
       if (block.from > block.lost_from) skip(block.lost_from, block.from);
       if (!block.samples.empty()) feed(block);
@@ -133,10 +135,10 @@ class Stream {
   // A list that the model cannot take must not end the listening, and the app's call has long returned.
   void set_commands(const std::vector<std::string>& commands) {
     ++latest_list_;
+    spare_passes_fit_ = true;
     try {
       utterances_.set_commands(commands);
       list_in_use_ = latest_list_;
-      spare_passes_fit_ = true;
     } catch (const Error& error) {
       job_.report({.type = EventType::warning,
                    .error = error.code(),

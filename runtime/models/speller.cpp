@@ -148,6 +148,25 @@ std::string Speller::key(std::string_view text) const {
   return normalise(rules_->join_words(join(words)), UTF8PROC_COMPOSE);
 }
 
+bool Speller::goes_beyond(std::string_view heard, std::string_view phrase) const {
+  constexpr size_t longest_ending = 2;
+  const std::string whole = key(heard);
+  const std::string part = key(phrase);
+  const size_t at = whole.find(part);
+  if (whole == part || at == std::string::npos || at != whole.rfind(part)) return false;
+  const std::string ending = whole.substr(at + part.size());
+  return at > 0 || ending.size() > longest_ending || is_digit(ending.back()) || stops_short(phrase, heard);
+}
+
+bool Speller::stops_short(std::string_view heard, std::string_view phrase) const {
+  const std::string part = key(heard);
+  if (part.empty() || part == key(phrase)) return false;
+  for (size_t end = phrase.find(' '); end != std::string_view::npos; end = phrase.find(' ', end + 1)) {
+    if (key(phrase.substr(0, end)) == part) return true;
+  }
+  return false;
+}
+
 bool Speller::is_unspaced(std::string_view text) const { return rules_->unspaced_start(text) != text; }
 
 std::vector<std::string> Speller::spellings(std::string_view phrase) const {

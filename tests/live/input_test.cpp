@@ -174,6 +174,23 @@ TEST_CASE("a tentative pass is broken off before the backlog is full") {
   CHECK(final_text(RunningStream(recogniser, input, {}).events()) == recogniser.text(0, 1800));
 }
 
+TEST_CASE("the pass that a loss forces causes no second loss") {
+  ScriptedRecogniser recogniser(steady_speech(0, 6000));
+  LiveInput input(16000, 1, 1000);
+  recogniser.during_pass = [&](const std::stop_token&) {
+    if (recogniser.passes == 1) push_ms(input, 900, 3000);
+    if (recogniser.passes != 2) return;
+    push_ms(input, 3000, 6000);
+    input.request({Kind::finish});
+  };
+  push_ms(input, 0, 900);
+  // The first pass is tentative. It ends short of the last samples, so the loss forces a second.
+  const std::vector<Event> dropped = of_type(RunningStream(recogniser, input, {}).events(), EventType::dropped);
+  REQUIRE(dropped.size() == 1);
+  CHECK(dropped[0].content.from_ms == 900);
+  CHECK(dropped[0].content.to_ms == 5500);
+}
+
 TEST_CASE("final text does not wait for the rest that a tentative pass has earned") {
   const Budget::Clock::time_point start(1h);
   Budget budget(0.125F);

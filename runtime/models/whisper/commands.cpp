@@ -38,7 +38,8 @@ std::string rough_sound(std::string key) {
   for (char& letter : key) {
     if (const size_t at = letters.find(letter); at != std::string_view::npos) letter = sounds[at];
   }
-  key.erase(std::unique(key.begin(), key.end()), key.end());
+  const auto doubled = [](char one, char next) { return one == next && !is_digit(one); };
+  key.erase(std::unique(key.begin(), key.end(), doubled), key.end());
   return key;
 }
 
@@ -47,13 +48,6 @@ float sound_distance(const std::string& key, const std::string& other_key) {
   const std::string one = rough_sound(key);
   const std::string other = rough_sound(other_key);
   return EditDistance(one).append(other) / static_cast<float>(std::max<size_t>({one.size(), other.size(), 1}));
-}
-
-// As "stop" is of "don't stop", and "lock" of "unlock". A misheard ending or an echo does not count.
-bool is_fragment(const std::string& key, const std::string& heard) {
-  constexpr size_t longest_ending = 2;
-  const size_t at = heard.find(key);
-  return at != std::string::npos && at == heard.rfind(key) && (at > 0 || heard.size() > key.size() + longest_ending);
 }
 
 // The first `most` spellings of each command, bare and with each mark that may end it.
@@ -154,7 +148,8 @@ CommandList::Evidence CommandList::weigh(const std::shared_ptr<const Window>& wi
   options.prompt.push_back(tokenizer_.special().no_timestamps);
   const SearchResult result = session_.search(window, options, caller_);
   const Hypothesis& free = result.hypotheses.front();
-  const std::string heard = key_of(free);
+  const std::string text = tokenizer_.decode(free.tokens);
+  const std::string heard = speller_.key(text);
   Evidence evidence{.baseline = std::max({free.logprob, known_baseline, lowest_baseline}),
                     .no_speech_probability = result.no_speech_probability,
                     .whole = free.ended};
@@ -176,7 +171,8 @@ CommandList::Evidence CommandList::weigh(const std::shared_ptr<const Window>& wi
     if (shortfall >= evidence.shortfall) continue;
     evidence.command = command;
     evidence.shortfall = shortfall;
-    evidence.whole = free.ended && !is_fragment(key, heard);
+    evidence.whole = free.ended && !speller_.goes_beyond(text, commands_[command]) &&
+                     !speller_.stops_short(text, commands_[command]);
   }
   return evidence;
 }
