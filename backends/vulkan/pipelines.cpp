@@ -2,6 +2,7 @@
 
 #include "backends/vulkan/cache_file.h"
 #include "core/file.h"
+#include "core/thread_priority.h"
 #include "vulkan_generated/kernels.h"
 
 namespace pinna::vulkan {
@@ -53,7 +54,8 @@ Pipelines::Pipelines(const Context& context, const std::string& cache_folder)
 
 void Pipelines::request(const Key& key) {
   if (pipelines_.contains(key)) return;
-  pipelines_.emplace(key, std::async(std::launch::async, [this, key] { return create(*key.first, key.second); }));
+  const auto compile = [this, key] { return create(*key.first, key.second); };
+  pipelines_.emplace(key, std::async(std::launch::async, at_own_priority(compile)));
   grown_ = true;
 }
 

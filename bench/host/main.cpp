@@ -4,9 +4,9 @@
 #include <cmath>
 #include <cstdio>
 #include <functional>
-#include <map>
 #include <thread>
 
+#include "bench/common/jobs.h"
 #include "gpu_host.h"
 #include "pinna/pinna.hpp"
 #include "support/model_files.h"
@@ -66,10 +66,6 @@ int64_t read_noise(void*, float* samples, int64_t frames) {
   return frames;
 }
 
-void check(const pinna_event& event) {
-  if (event.type == PINNA_EVENT_FAILED) fail(static_cast<ErrorCode>(event.status), event.text);
-}
-
 // Starts a job that never ends, and returns once it has done a window.
 void start_endless_job(api::Engine& engine, const std::string& model, pinna_backend backend) {
   api::ModelOptions model_options;
@@ -86,7 +82,7 @@ void start_endless_job(api::Engine& engine, const std::string& model, pinna_back
   const pinna_job job = engine.transcribe(engine.load_model(model_options).model, audio, options);
   for (bool running = false; !running;) {
     const pinna_event& event = *engine.wait();
-    check(event);
+    check_not_failed(event);
     running = event.job == job && event.type == PINNA_EVENT_PROGRESS && event.to_ms > 0;
   }
 }
@@ -109,7 +105,7 @@ void run(pinna_backend backend, const char* shape, int seconds, const std::vecto
       int64_t heard_ms = 0;
       const FrameTimes shared = time_frames(seconds, [&] {
         while (const pinna_event* event = engine.poll()) {
-          check(*event);
+          check_not_failed(*event);
           heard_ms = std::max(heard_ms, event->to_ms);
         }
         work(steps);
@@ -127,16 +123,15 @@ void run(pinna_backend backend, const char* shape, int seconds, const std::vecto
 }  // namespace pinna::bench
 
 int main(int argc, char** argv) try {
-  const std::map<std::string, pinna_backend> backends = {
-      {"cpu", PINNA_BACKEND_CPU}, {"cuda", PINNA_BACKEND_CUDA}, {"vulkan", PINNA_BACKEND_VULKAN}};
-  if (argc < 3 || !backends.contains(argv[1])) {
+  const auto backend = argc >= 3 ? pinna::bench::backend_named(argv[1]) : std::nullopt;
+  if (!backend) {
     std::fputs(pinna::bench::usage, stderr);
     return 2;
   }
   std::vector<float> slices_ms;
   for (int index = 4; index < argc; ++index) slices_ms.push_back(std::stof(argv[index]));
   if (slices_ms.empty()) slices_ms.push_back(0);
-  pinna::bench::run(backends.at(argv[1]), argv[2], argc > 3 ? std::max(1, std::stoi(argv[3])) : 10, slices_ms);
+  pinna::bench::run(*backend, argv[2], argc > 3 ? std::max(1, std::stoi(argv[3])) : 10, slices_ms);
   return 0;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "pinna-bench-host: %s\n", error.what());

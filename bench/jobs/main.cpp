@@ -2,10 +2,10 @@
 #include <algorithm>
 #include <chrono>
 #include <cstdio>
-#include <map>
 #include <optional>
 #include <thread>
 
+#include "bench/common/jobs.h"
 #include "pinna/pinna.hpp"
 #include "support/model_files.h"
 #include "support/temporary_folder.h"
@@ -29,7 +29,7 @@ constexpr int cancels = 8;
 Milliseconds finish(api::Engine& engine, pinna_job job, Clock::time_point start) {
   while (true) {
     const pinna_event& event = *engine.wait();
-    if (event.type == PINNA_EVENT_FAILED) fail(static_cast<ErrorCode>(event.status), event.text);
+    check_not_failed(event);
     if (event.job == job && is_final(event)) return Clock::now() - start;
   }
 }
@@ -93,13 +93,12 @@ void run(pinna_backend backend, std::string path, const char* audio, int batch) 
 }  // namespace pinna::bench
 
 int main(int argc, char** argv) try {
-  const std::map<std::string, pinna_backend> backends = {
-      {"cpu", PINNA_BACKEND_CPU}, {"cuda", PINNA_BACKEND_CUDA}, {"vulkan", PINNA_BACKEND_VULKAN}};
-  if (argc < 4 || !backends.contains(argv[1])) {
+  const auto backend = argc >= 4 ? pinna::bench::backend_named(argv[1]) : std::nullopt;
+  if (!backend) {
     std::fputs(pinna::bench::usage, stderr);
     return 2;
   }
-  pinna::bench::run(backends.at(argv[1]), argv[2], argv[3], argc > 4 ? std::stoi(argv[4]) : 1);
+  pinna::bench::run(*backend, argv[2], argv[3], argc > 4 ? std::stoi(argv[4]) : 1);
   return 0;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "pinna-bench-jobs: %s\n", error.what());

@@ -12,7 +12,8 @@ struct pinna_engine {
   pinna_engine(std::vector<pinna::Backend> backends, const pinna::EngineOptions& options)
       : engine(std::move(backends), options) {}
 
-  std::optional<pinna::EventView> last_event;
+  std::optional<pinna::Event> last_event;
+  std::optional<pinna::EventView> last_event_view;
   std::mutex descriptions_mutex;
   std::map<pinna_model, pinna::ModelView> descriptions;
   pinna::Engine engine;  // after what its jobs use, so that they end first

@@ -53,40 +53,40 @@ ModelView::ModelView(ModelDescription description)
            .device = description_.device ? &device_ : nullptr};
 }
 
-EventView::EventView(Event event) : event_(std::move(event)) {
-  const Segment& content = event_.content;
+EventView::EventView(const Event& event) {
+  const Segment& content = event.content;
   for (const Token& token : content.tokens) {
     tokens_.push_back({token.id, token.probability, token.from_ms, token.to_ms, token.text.c_str(), token.special});
   }
   for (const Word& word : content.words) {
     words_.push_back({word.text.c_str(), word.from_ms, word.to_ms, word.probability});
   }
-  for (const DeviceEntry& entry : event_.devices) {
+  for (const DeviceEntry& entry : event.devices) {
     devices_.push_back(device_view(entry.info, kernel_sets_.emplace_back(join(entry.info.kernel_sets, " "))));
     if (!entry.unavailable.empty()) devices_.back().unavailable = entry.unavailable.c_str();
   }
-  if (event_.model) model_.emplace(*event_.model);
-  const auto frame_width = static_cast<size_t>(event_.frame_width);
+  if (event.model) model_.emplace(*event.model);
+  const auto frame_width = static_cast<size_t>(event.frame_width);
   view_ = {.size = sizeof(pinna_event),
-           .type = static_cast<pinna_event_type>(event_.type),
-           .status = event_.error ? static_cast<pinna_status>(*event_.error) : pinna_status{PINNA_OK},
-           .job = event_.job,
+           .type = static_cast<pinna_event_type>(event.type),
+           .status = event.error ? static_cast<pinna_status>(*event.error) : pinna_status{PINNA_OK},
+           .job = event.job,
            .text = content.text.c_str(),
            .from_ms = content.from_ms,
            .to_ms = content.to_ms,
-           .progress = event_.progress,
-           .probability = event_.probability,
+           .progress = event.progress,
+           .probability = event.probability,
            .mean_logprob = content.mean_logprob,
            .no_speech_probability = content.no_speech_probability,
-           .no_speech = event_.no_speech,
-           .command = event_.command,
+           .no_speech = event.no_speech,
+           .command = event.command,
            .tokens = array_of(tokens_),
            .words = array_of(words_),
-           .frames = {event_.frames.data(), frame_width > 0 ? event_.frames.size() / frame_width : 0,
+           .frames = {event.frames.data(), frame_width > 0 ? event.frames.size() / frame_width : 0,
                       frame_width * sizeof(float)},
            .devices = array_of(devices_),
            .model_info = model_ ? model_->get() : nullptr,
-           .command_list = event_.command_list};
+           .command_list = event.command_list};
 }
 
 }  // namespace pinna

@@ -27,14 +27,14 @@ class ModelView {
 
 class EventView {
  public:
-  explicit EventView(Event event);
+  // The event has to outlast its view.
+  explicit EventView(const Event& event);
   EventView(const EventView&) = delete;
   EventView& operator=(const EventView&) = delete;
 
   const pinna_event* get() const { return &view_; }
 
  private:
-  const Event event_;
   std::vector<pinna_token> tokens_;
   std::vector<pinna_word> words_;
   std::vector<pinna_device> devices_;

@@ -9,9 +9,15 @@ namespace {
 
 const pinna_event* next_event(pinna_engine* engine, std::optional<std::chrono::milliseconds> timeout) {
   return guarded<const pinna_event*>(engine, nullptr, [&] {
-    engine->last_event.reset();
-    std::optional<Event> event = engine->engine.events().pop(timeout);
-    return event ? engine->last_event.emplace(std::move(*event)).get() : nullptr;
+    std::optional<Event>& event = engine->last_event;
+    std::optional<EventView>& view = engine->last_event_view;
+    // An event without a view has not been seen yet: there was no memory to show it.
+    if (view) {
+      view.reset();
+      event.reset();
+    }
+    if (!event) event = engine->engine.events().pop(timeout);
+    return event ? view.emplace(*event).get() : nullptr;
   });
 }
 

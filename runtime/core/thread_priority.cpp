@@ -10,17 +10,28 @@
 
 namespace pinna {
 
-void lower_thread_priority() {
 #if defined(_WIN32)
-  SetThreadPriority(GetCurrentThread(), THREAD_PRIORITY_BELOW_NORMAL);
+
+bool has_low_priority() { return GetThreadPriority(GetCurrentThread()) <= THREAD_PRIORITY_BELOW_NORMAL; }
+void lower_thread_priority() { SetThreadPriority(GetCurrentThread(), THREAD_PRIORITY_BELOW_NORMAL); }
+
 #elif defined(__APPLE__)
-  pthread_set_qos_class_self_np(QOS_CLASS_UTILITY, 0);
+
+bool has_low_priority() { return qos_class_self() == QOS_CLASS_UTILITY; }
+void lower_thread_priority() { pthread_set_qos_class_self_np(QOS_CLASS_UTILITY, 0); }
+
 #else
-  // Linux keeps a nice value for each thread, and 0 names the caller. A thread inherits its creator's value, so this
-  // sets a level instead of taking a step.
-  constexpr int low_priority = 10;
-  if (getpriority(PRIO_PROCESS, 0) < low_priority) setpriority(PRIO_PROCESS, 0, low_priority);
-#endif
+
+// Linux keeps a nice value for each thread, and 0 names the caller. A thread inherits its creator's value, so this is a
+// level instead of a step.
+constexpr int low_nice_value = 10;
+
+bool has_low_priority() { return getpriority(PRIO_PROCESS, 0) >= low_nice_value; }
+
+void lower_thread_priority() {
+  if (!has_low_priority()) setpriority(PRIO_PROCESS, 0, low_nice_value);
 }
+
+#endif
 
 }  // namespace pinna

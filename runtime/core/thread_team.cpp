@@ -1,7 +1,7 @@
 #include "core/thread_team.h"
 
 #include <chrono>
-#include <system_error>
+#include <exception>
 
 #include "core/thread_priority.h"
 
@@ -61,7 +61,7 @@ ThreadTeam::ThreadTeam(int threads, bool low_priority) {
         if (low_priority) lower_thread_priority();
         serve(thread);
       });
-    } catch (const std::system_error&) {
+    } catch (const std::exception&) {
       break;
     }
   }

@@ -39,18 +39,19 @@ Handle Engine::list_devices() {
 }
 
 Handle Engine::load_model(Handle model, LoadRequest request) {
+  // Made beforehand, since a slot has to be settled even when there is no memory left.
+  const auto cancelled = std::make_exception_ptr(Error(ErrorCode::invalid_argument, "the model's load was cancelled"));
   const auto slot = std::make_shared<ModelSlot>();
   {
     const std::lock_guard lock(models_mutex_);
     models_.emplace(model, slot);
   }
   // A load that fails keeps its slot until it is unloaded, so that later jobs are told the cause.
-  auto work = [this, slot, wanted = std::move(request)](Job& job) {
+  auto work = [this, slot, cancelled, wanted = std::move(request)](Job& job) {
     try {
       return load(*slot, wanted, job);
     } catch (...) {
-      const Error cancelled(ErrorCode::invalid_argument, "the model's load was cancelled");
-      slot->abandon(job.caller().stop.stop_requested() ? std::make_exception_ptr(cancelled) : std::current_exception());
+      slot->abandon(job.caller().stop.stop_requested() ? cancelled : std::current_exception());
       throw;
     }
   };

@@ -150,6 +150,8 @@ TEST_CASE("a stream ends once while one thread pushes, one polls and one cancels
         std::this_thread::sleep_for(std::chrono::milliseconds(1 + round % 4));
       }
     });
+    // So that some cancels meet a stream at work, however long the model takes to load.
+    while (round % 2 == 1 && app.step().type != PINNA_EVENT_SPEECH_STARTED) continue;
     const std::jthread canceller([&, delay = std::chrono::microseconds(random() % 400000)] {
       std::this_thread::sleep_for(delay);
       app.engine.cancel(stream);

@@ -1,11 +1,13 @@
 # Pinna inside another app: how it goes in, and that it takes whatever the app does.
 
 pinna_add_test_program(embedding pinna_internal)
-foreach(suite calls soak)
+foreach(suite calls priority soak)
   add_test(NAME embedding-${suite} COMMAND pinna-test-embedding --test-suite=${suite})
 endforeach()
 if(PINNA_AUDIO_FILES)
   add_test(NAME embedding-paths COMMAND pinna-test-embedding --test-suite=paths)
+elseif(PINNA_DETECTOR_WEIGHTS STREQUAL OFF)
+  add_test(NAME embedding-minimal COMMAND pinna-test-embedding --test-suite=minimal)
 endif()
 
 if(PINNA_PROGRAMS AND PINNA_INSTALL AND PINNA_AUDIO_FILES)

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "pinna/pinna.hpp"
 #include "support/model_files.h"
 
 namespace pinna::test {
@@ -12,6 +13,14 @@ namespace pinna::test {
 inline const std::string& small_model() {
   static const std::string bytes = ggml_file(whisper::random_checkpoint(least_dimensions, 1));
   return bytes;
+}
+
+inline api::ModelOptions small_model_options(pinna_backend backend = PINNA_BACKEND_CPU) {
+  api::ModelOptions options;
+  options.data = small_model().data();
+  options.data_size = small_model().size();
+  options.backend = backend;
+  return options;
 }
 
 // A second at 16 kHz.

@@ -7,6 +7,7 @@
 
 #include "audio/audio_converter.h"
 #include "core/error.h"
+#include "core/thread_priority.h"
 #include "models/detector/speech_detector.h"
 #include "models/detector/speech_tracker.h"
 
@@ -99,7 +100,7 @@ class FeatureStream::SpeechFinder {
 
 template <class Stage>
 std::jthread FeatureStream::start(Stage stage) {
-  return std::jthread([this, stage](const std::stop_token& stop) {
+  return std::jthread(at_own_priority([this, stage](const std::stop_token& stop) {
     try {
       stage(stop);
     } catch (...) {
@@ -107,7 +108,7 @@ std::jthread FeatureStream::start(Stage stage) {
       failure_ = std::current_exception();
       changed_.notify_all();
     }
-  });
+  }));
 }
 
 FeatureStream::FeatureStream(AudioSource& audio, const LogMel& log_mel, const Options& options, Listener& listener,

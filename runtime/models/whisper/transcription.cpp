@@ -5,6 +5,7 @@
 #include <future>
 #include <utility>
 
+#include "core/thread_priority.h"
 #include "models/whisper/feature_stream.h"
 #include "models/whisper/languages.h"
 #include "models/whisper/window_transcriber.h"
@@ -113,7 +114,7 @@ class Transcription {
       }
       return segments;
     };
-    chunks_.push_back({cursor_.seek, std::async(std::launch::async, std::move(transcribe_chunk))});
+    chunks_.push_back({cursor_.seek, std::async(std::launch::async, at_own_priority(std::move(transcribe_chunk)))});
   }
 
   void finish_chunks(int left_running) {

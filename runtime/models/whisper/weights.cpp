@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "core/error.h"
+#include "core/thread_priority.h"
 
 namespace pinna::whisper {
 namespace {
@@ -146,7 +147,7 @@ ModelWeights load_weights(const Checkpoint& checkpoint, Precision precision, Dev
   };
   std::vector<std::future<void>> helpers;
   const unsigned readers = std::clamp(std::thread::hardware_concurrency(), 1U, max_readers);
-  while (helpers.size() + 1 < readers) helpers.push_back(std::async(std::launch::async, read, false));
+  while (helpers.size() + 1 < readers) helpers.push_back(std::async(std::launch::async, at_own_priority(read), false));
   read(static_cast<bool>(report_progress));
   for (std::future<void>& helper : helpers) helper.get();
   return model;
