@@ -155,16 +155,8 @@ bool Speller::goes_beyond(std::string_view heard, std::string_view phrase) const
   const size_t at = whole.find(part);
   if (whole == part || at == std::string::npos || at != whole.rfind(part)) return false;
   const std::string ending = whole.substr(at + part.size());
-  return at > 0 || ending.size() > longest_ending || is_digit(ending.back()) || stops_short(phrase, heard);
-}
-
-bool Speller::stops_short(std::string_view heard, std::string_view phrase) const {
-  const std::string part = key(heard);
-  if (part.empty() || part == key(phrase)) return false;
-  for (size_t end = phrase.find(' '); end != std::string_view::npos; end = phrase.find(' ', end + 1)) {
-    if (key(phrase.substr(0, end)) == part) return true;
-  }
-  return false;
+  const std::string last_word = key(heard.substr(heard.rfind(' ') + 1));
+  return at > 0 || ending.size() > longest_ending || is_digit(ending.back()) || ending == last_word;
 }
 
 bool Speller::is_unspaced(std::string_view text) const { return rules_->unspaced_start(text) != text; }

@@ -23,8 +23,6 @@ class Speller {
   // Whether more was heard than the phrase, as "don't stop" is more than "stop", and "unlock" than "lock". A misheard
   // ending or an echo does not count.
   bool goes_beyond(std::string_view heard, std::string_view phrase) const;
-  // Whether what was heard is the phrase without its last words.
-  bool stops_short(std::string_view heard, std::string_view phrase) const;
 
   // Whether the text starts in a script that puts no spaces between words.
   bool is_unspaced(std::string_view text) const;

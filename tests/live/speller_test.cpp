@@ -7,7 +7,7 @@ namespace {
 
 using Pairs = std::vector<std::pair<std::string, std::string>>;
 
-TEST_CASE("more or less than a phrase is told from a misheard one") {
+TEST_CASE("more than a phrase is told from a misheard one") {
   const Speller speller;
   for (const auto& [heard, phrase] : Pairs{{" Don't stop.", "stop"},
                                            {" Unlock it", "lock it"},
@@ -22,10 +22,7 @@ TEST_CASE("more or less than a phrase is told from a misheard one") {
                                            {" All mom.", "call mom"},
                                            {"", "go on"}}) {
     CHECK_FALSE_MESSAGE(speller.goes_beyond(heard, phrase), heard);
-    CHECK_FALSE_MESSAGE(speller.stops_short(heard, phrase), heard);
   }
-  CHECK(speller.stops_short(" Turn the lights...", "turn the lights on"));
-  CHECK(speller.stops_short(" Channel 20", "channel twenty one"));
 }
 
 TEST_CASE("spellings of a phrase have one key") {

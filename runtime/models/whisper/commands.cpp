@@ -171,8 +171,7 @@ CommandList::Evidence CommandList::weigh(const std::shared_ptr<const Window>& wi
     if (shortfall >= evidence.shortfall) continue;
     evidence.command = command;
     evidence.shortfall = shortfall;
-    evidence.whole = free.ended && !speller_.goes_beyond(text, commands_[command]) &&
-                     !speller_.stops_short(text, commands_[command]);
+    evidence.whole = free.ended && !speller_.goes_beyond(text, commands_[command]);
   }
   return evidence;
 }
