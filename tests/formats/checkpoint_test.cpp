@@ -166,11 +166,11 @@ TEST_CASE_FIXTURE(SmallFolder, "shards are read through their index") {
 TEST_CASE_FIXTURE(SmallFolder, "proj_out has to be the token embedding") {
   const std::string values = entry("model.decoder.embed_tokens.weight").values;
   entries.push_back({"proj_out.weight", "BF16", {51865, 64}, values});
-  CHECK(raw(open().read(embedding).values) == values);
+  CHECK(raw(open().read(embedding, {}).values) == values);
   entries.back().values.back() ^= 1;
   check_refuses("proj_out.weight");
   entry("model.decoder.embed_tokens.weight").name = "unused";
-  CHECK(raw(open().read(embedding).values) == entries.back().values);
+  CHECK(raw(open().read(embedding, {}).values) == entries.back().values);
 }
 
 TEST_CASE_FIXTURE(SmallFolder, "generation settings are taken if they fit the model") {
