@@ -28,10 +28,10 @@ TEST_CASE("tiny opens from its folder, or from a file in it") {
     CHECK(tiny.alignment_heads == default_alignment_heads(tiny.dimensions));
     CHECK(tiny.suppressed_at_start == std::vector<int32_t>{220, 50257});
     CHECK(tiny.format == WeightFormat::f32);
-    const HostMatrix convolution = tiny.read("encoder.conv1.weight");
+    const HostMatrix convolution = tiny.read("encoder.conv1.weight", {});
     CHECK((convolution.rows == 384 && convolution.cols == 240));
     // The encoder's table begins with the sines of the position.
-    CHECK(tiny.read("encoder.positional_embedding").to_floats()[384] == doctest::Approx(std::sin(1)).epsilon(1e-3));
+    CHECK(tiny.read("encoder.positional_embedding", {}).to_floats()[384] == doctest::Approx(std::sin(1)).epsilon(1e-3));
   }
 }
 
@@ -45,9 +45,9 @@ TEST_CASE("shapes have names, and unknown ones align with their upper half") {
 }
 
 TEST_CASE("random weights follow their seed, and have distinct rows of about unit length") {
-  const HostMatrix weight = random_checkpoint(least_dimensions, 1).read(embedding);
-  CHECK(weight.values == random_checkpoint(least_dimensions, 1).read(embedding).values);
-  CHECK(weight.values != random_checkpoint(least_dimensions, 2).read(embedding).values);
+  const HostMatrix weight = random_checkpoint(least_dimensions, 1).read(embedding, {});
+  CHECK(weight.values == random_checkpoint(least_dimensions, 1).read(embedding, {}).values);
+  CHECK(weight.values != random_checkpoint(least_dimensions, 2).read(embedding, {}).values);
   const std::vector<float> values = weight.to_floats();
   CHECK(std::count(values.begin(), values.end(), 0.0F) == 0);
   double squares = 0;
@@ -67,8 +67,8 @@ TEST_CASE("a ggml model is the same from a path and from memory") {
     CHECK(copy.tokens == original.tokens);
     CHECK(copy.format == WeightFormat::f16);
     for (const WeightShape& weight : weight_shapes(least_dimensions)) {
-      CHECK(copy.read(weight.name, {}).rows == original.read(weight.name).rows);
-      CHECK(copy.read(weight.name).values == original.read(weight.name).values);
+      CHECK(copy.read(weight.name, {}).rows == original.read(weight.name, {}).rows);
+      CHECK(copy.read(weight.name, {}).values == original.read(weight.name, {}).values);
     }
   }
 }
@@ -143,7 +143,7 @@ TEST_CASE_FIXTURE(SmallFolder, "transformers' names lead to the right weights, w
   for (const auto& [ours, theirs] : names) CHECK(raw(checkpoint.read(ours, {}).values) == entry(theirs).values);
   std::set<std::byte> distinct;
   for (const WeightShape& weight : weight_shapes(least_dimensions))
-    distinct.insert(checkpoint.read(weight.name).values[0]);
+    distinct.insert(checkpoint.read(weight.name, {}).values[0]);
   CHECK(distinct.size() == entries.size());
 
   for (SafetensorsEntry& each : entries) each.name.erase(0, std::string("model.").size());
@@ -156,7 +156,7 @@ TEST_CASE_FIXTURE(SmallFolder, "shards are read through their index") {
   folder.write("model-2-of-2.safetensors", safetensors_file({middle, entries.end()}));
   folder.write("model.safetensors.index.json",
                R"({"weight_map": {"a": "model-1-of-2.safetensors", "b": "model-2-of-2.safetensors"}})");
-  CHECK(raw(open_checkpoint(shard).read("encoder.conv1.bias").values) == entry("model.encoder.conv1.bias").values);
+  CHECK(raw(open_checkpoint(shard).read("encoder.conv1.bias", {}).values) == entry("model.encoder.conv1.bias").values);
   folder.remove("model-2-of-2.safetensors");
   check_refused([&] { open_checkpoint(folder.path()); }, ErrorCode::file, {"model-2-of-2.safetensors"});
   folder.write("model.safetensors.index.json", R"({"weight_map": {"a": "../model.safetensors"}})");
