@@ -44,6 +44,8 @@ std::vector<KernelSet> usable_kernel_sets() {
       {&avx2::f32_product, &avx_vnni::int16_product, &avx_vnni::int8_product});
   add(features.avx512, "avx512", avx512::row_kernels, 120e9,
       {&avx512::f32_product, &avx512::int16_product, &avx512::int8_product});
+  // Its int16 sums run over twice as many bytes as AVX2's, which leaves each of them fewer bits.
+  if (features.avx512) sets.back().coarsest_scores = Precision::balanced;
   const KernelSet::ByPrecision vnni{&avx512::f32_product, &avx512_vnni::int16_product, &avx512_vnni::int8_product};
   add(features.avx512_vnni, "avx512-vnni", avx512::row_kernels, 120e9, vnni);
   add(features.amx, "amx", avx512::row_kernels, 120e9, vnni);
