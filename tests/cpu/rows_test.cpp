@@ -1,10 +1,12 @@
-// What the op tests' tensors are too small to reach.
+// What the op tests' tensors are too small, or too random, to reach.
 #include <doctest/doctest.h>
 
 #include <cmath>
+#include <numbers>
 
 #include "backends/cpu/kernel_set.h"
 #include "backends/cpu/memory.h"
+#include "core/half.h"
 
 namespace pinna::cpu {
 namespace {
@@ -29,6 +31,21 @@ TEST_CASE("stores past the caches write the same bytes, at any alignment") {
         }
       }
     }
+  }
+}
+
+TEST_CASE("a residual that cancels a GELU shows no error of it in f16") {
+  std::vector<float> x(200);
+  std::vector<float> residual(x.size());
+  for (size_t i = 0; i < x.size(); ++i) {
+    x[i] = static_cast<float>(i) / 50 - 2;
+    residual[i] = static_cast<float>(-0.5 * x[i] * (1 + std::erf(x[i] / std::numbers::sqrt2)));
+  }
+  for (const KernelSet& set : usable_kernel_sets()) {
+    std::vector<uint16_t> out(x.size());
+    set.rows->activate(values_at(x.data()), {}, Activation::gelu_erf, values_at(residual.data()),
+                       {out.data(), DType::f16}, std::ssize(x));
+    for (const uint16_t half : out) CHECK_MESSAGE(std::abs(f16_to_float(half)) < 2e-6F, set.name);
   }
 }
 

@@ -16,7 +16,9 @@ namespace {
 
 [[gnu::flatten]] void activate_row(Values x, Values bias, Activation activation, Values residual, Values out,
                                    int64_t count) {
-  with_form(activation, out.type, [&]<Activation form, Accuracy accuracy> {
+  // A residual may cancel the result's leading digits, and leave its error.
+  const DType needed = residual.data != nullptr ? DType::f32 : out.type;
+  with_form(activation, needed, [&]<Activation form, Accuracy accuracy> {
     for_each_place_in(out, count, [&](auto at) {
       const Floats value = at.stream(x);
       const Floats result = activate<form, accuracy>(bias.data != nullptr ? value + at.read(bias) : value);
