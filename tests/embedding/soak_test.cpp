@@ -48,7 +48,7 @@ Usage measure_usage(pinna_backend backend) {
 // The allocator's per-thread caches count as in use, and a pool of threads grows to the most that were busy at once.
 bool is_flat(const Usage& before, const Usage& after) {
   return after.heap_bytes - before.heap_bytes < 512 << 10 && after.threads <= before.threads + 2 &&
-         after.gpu_mebibytes <= before.gpu_mebibytes && after.open_files <= before.open_files;
+         after.gpu_mebibytes <= before.gpu_mebibytes && after.open_files == before.open_files;
 }
 
 void await_all(api::Engine& engine, std::set<pinna_job> jobs) {
