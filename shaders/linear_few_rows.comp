@@ -1,6 +1,7 @@
 // The product for a decoder's few rows, with the norm fused in. A workgroup spreads the whole depth over its threads,
-// which keep their octets of all TILE_ROWS rows in registers, and sums PART_COLUMNS columns at a time. Bound by the
-// latency of memory in small layers and by its bandwidth in large ones, so weights are asked for before all else.
+// which keep their octets of all TILE_ROWS rows in registers. Each subgroup goes through the tile's columns at its own
+// pace, a quad at a time, and the subgroups' sums meet at the end. Bound by the latency of memory in small layers and
+// by its bandwidth in large ones, so weights are asked for before all else.
 #version 450
 #extension GL_GOOGLE_include_directive : require
 #include "linear.glsl"
@@ -8,13 +9,25 @@
 
 const uint PASSES = TILE_DEPTH / (8 * THREADS);
 const uint SUBGROUPS = THREADS / SUBGROUP;
+const uint MOST_ROWS = 8;
+
+// NVIDIA's compiler declines to unroll loops as long as these, and then keeps their arrays in memory.
+#define ROW_IF_ANY(row, statement) \
+  if (row < TILE_ROWS) {           \
+    const uint i = row;            \
+    statement;                     \
+  }
+#define FOR_EACH_ROW(statement)                                                                       \
+  ROW_IF_ANY(0, statement) ROW_IF_ANY(1, statement) ROW_IF_ANY(2, statement) ROW_IF_ANY(3, statement) \
+  ROW_IF_ANY(4, statement) ROW_IF_ANY(5, statement) ROW_IF_ANY(6, statement) ROW_IF_ANY(7, statement)
 
 shared float row_sums[2][TILE_ROWS][SUBGROUPS];
-shared float partial_sums[SUBGROUPS][TILE_ROWS * PART_COLUMNS];
+shared float partial_sums[SUBGROUPS][TILE_ROWS * TILE_COLUMNS];
 
-Octet x[TILE_ROWS][PASSES];
-RawOctet next_weights[PART_COLUMNS][PASSES];
-float sums[TILE_ROWS][PART_COLUMNS];
+Octet x[MOST_ROWS][PASSES];
+Octet norm_weight[PASSES], norm_bias[PASSES];
+RawOctet next_weights[4][PASSES];
+vec4 sums[MOST_ROWS];
 
 uint own_input(uint pass) { return (pass * THREADS + thread_index()) * 8; }
 
@@ -23,11 +36,16 @@ Octet zero_past_end(Octet octet, uint pass) {
                inside_or(octet.high, own_input(pass) + 4, op.inputs, 0.0));
 }
 
-#define LOAD_OCTET(name, row, pass) \
-  Octet(name##_load4(row, own_input(pass), op.inputs), name##_load4(row, own_input(pass) + 4, op.inputs))
+#define LOAD_OCTETS(to, name, row)                                       \
+  [[unroll]] for (uint pass = 0; pass < PASSES; ++pass) {                \
+    to[pass] = Octet(name##_load4(row, own_input(pass), op.inputs),      \
+                     name##_load4(row, own_input(pass) + 4, op.inputs)); \
+  }
+
+void fetch_row(uint i, uint first_row) { LOAD_OCTETS(x[i], x, min(first_row + i, op.rows - 1)); }
 
 void fetch_columns(uint first_column) {
-  [[unroll]] for (uint j = 0; j < PART_COLUMNS; ++j) {
+  [[unroll]] for (uint j = 0; j < 4; ++j) {
     [[unroll]] for (uint pass = 0; pass < PASSES; ++pass) {
       next_weights[j][pass] =
           fetch_weights(min(first_column + j, op.columns - 1), min(own_input(pass), (op.inputs - 1) & ~7u));
@@ -35,82 +53,71 @@ void fetch_columns(uint first_column) {
   }
 }
 
-// The mean of each row's values (power 1) or of their squares (power 2), with one barrier for all rows.
-void average_rows(uint power, out float means[TILE_ROWS]) {
-  [[unroll]] for (uint i = 0; i < TILE_ROWS; ++i) {
-    float sum = 0.0;
-    [[unroll]] for (uint pass = 0; pass < PASSES; ++pass) {
-      sum = add_products(sum, x[i][pass].low, power == 2 ? x[i][pass].low : vec4(1));
-      sum = add_products(sum, x[i][pass].high, power == 2 ? x[i][pass].high : vec4(1));
-    }
-    sum = reduce_in_subgroup(sum, 1, SUBGROUP, false);
-    if (thread_index() % SUBGROUP == 0) row_sums[power - 1][i][thread_index() / SUBGROUP] = sum;
+// Subtracts `mean` from a row, and clears what lies past its end.
+void centre_row(uint i, float mean) {
+  [[unroll]] for (uint pass = 0; pass < PASSES; ++pass) {
+    x[i][pass] = zero_past_end(Octet(x[i][pass].low - mean, x[i][pass].high - mean), pass);
   }
-  barrier();
-  [[unroll]] for (uint i = 0; i < TILE_ROWS; ++i) {
-    precise float sum = 0.0;
-    for (uint subgroup = 0; subgroup < SUBGROUPS; ++subgroup) sum += row_sums[power - 1][i][subgroup];
-    sum /= op.inputs;
-    means[i] = sum;
+}
+
+// The subgroup's sum of a row's values (power 1) or of their squares (power 2).
+void share_row_sum(uint i, uint power) {
+  float sum = 0.0;
+  [[unroll]] for (uint pass = 0; pass < PASSES; ++pass) {
+    sum = add_products(sum, x[i][pass].low, power == 2 ? x[i][pass].low : vec4(1));
+    sum = add_products(sum, x[i][pass].high, power == 2 ? x[i][pass].high : vec4(1));
+  }
+  sum = reduce_in_subgroup(sum, 1, SUBGROUP, false);
+  if (thread_index() % SUBGROUP == 0) row_sums[power - 1][i][thread_index() / SUBGROUP] = sum;
+}
+
+float row_mean(uint i, uint power) {
+  precise float sum = 0.0;
+  for (uint subgroup = 0; subgroup < SUBGROUPS; ++subgroup) sum += row_sums[power - 1][i][subgroup];
+  sum /= op.inputs;
+  return sum;
+}
+
+void scale_row(uint i) {
+  const float inverse_deviation = inversesqrt(row_mean(i, 2) + op.epsilon);
+  [[unroll]] for (uint pass = 0; pass < PASSES; ++pass) {
+    const Octet weight = norm_weight[pass], bias = norm_bias[pass];
+    x[i][pass] = zero_past_end(Octet(fma(x[i][pass].low * inverse_deviation, weight.low, bias.low),
+                                     fma(x[i][pass].high * inverse_deviation, weight.high, bias.high)),
+                               pass);
   }
 }
 
 void normalise_rows() {
-  Octet weight[PASSES], bias[PASSES];
+  FOR_EACH_ROW(share_row_sum(i, 1));
+  barrier();
+  FOR_EACH_ROW(centre_row(i, row_mean(i, 1)));
+  FOR_EACH_ROW(share_row_sum(i, 2));
+  barrier();
+  FOR_EACH_ROW(scale_row(i));
+}
+
+void multiply_column(uint j) {
+  FOR_EACH_ROW(sums[i][j] = 0.0);
   [[unroll]] for (uint pass = 0; pass < PASSES; ++pass) {
-    weight[pass] = LOAD_OCTET(norm_weight, 0, pass);
-    bias[pass] = LOAD_OCTET(norm_bias, 0, pass);
-  }
-  float means[TILE_ROWS];
-  average_rows(1, means);
-  [[unroll]] for (uint i = 0; i < TILE_ROWS; ++i) {
-    [[unroll]] for (uint pass = 0; pass < PASSES; ++pass) {
-      x[i][pass] = zero_past_end(Octet(x[i][pass].low - means[i], x[i][pass].high - means[i]), pass);
-    }
-  }
-  average_rows(2, means);
-  [[unroll]] for (uint i = 0; i < TILE_ROWS; ++i) {
-    const float inverse_deviation = inversesqrt(means[i] + op.epsilon);
-    [[unroll]] for (uint pass = 0; pass < PASSES; ++pass) {
-      x[i][pass] = zero_past_end(Octet(fma(x[i][pass].low * inverse_deviation, weight[pass].low, bias[pass].low),
-                                       fma(x[i][pass].high * inverse_deviation, weight[pass].high, bias[pass].high)),
-                                 pass);
-    }
+    const Octet weights = widen(next_weights[j][pass]);
+    FOR_EACH_ROW(sums[i][j] = add_products(add_products(sums[i][j], x[i][pass].low, weights.low), x[i][pass].high,
+                                           weights.high));
   }
 }
 
-void multiply_columns() {
-  [[unroll]] for (uint j = 0; j < PART_COLUMNS; ++j) {
-    [[unroll]] for (uint i = 0; i < TILE_ROWS; ++i) sums[i][j] = 0.0;
-    [[unroll]] for (uint pass = 0; pass < PASSES; ++pass) {
-      const Octet weights = widen(next_weights[j][pass]);
-      [[unroll]] for (uint i = 0; i < TILE_ROWS; ++i) {
-        sums[i][j] = add_products(add_products(sums[i][j], x[i][pass].low, weights.low), x[i][pass].high, weights.high);
-      }
-    }
+// Sums a quad over the subgroup. Partners swap halves of what they hold, until each has just one column to shuffle.
+void share_sums(vec4 quad, uint first) {
+  const uint lane = thread_index() % SUBGROUP, subgroup = thread_index() / SUBGROUP;
+  if (SUBGROUP < 4) {
+    [[unroll]] for (uint j = 0; j < 4; ++j) partial_sums[subgroup][first + j] = quad[j];
+    return;
   }
-}
-
-// Sums a row's columns over the subgroup. Partners swap halves of their columns, so that each step has half as many
-// to shuffle, until a thread is left with its own.
-void share_sums(uint i) {
-  const uint lane = thread_index() % SUBGROUP;
-  uint first_kept = 0;
-  [[unroll]] for (uint bit = 0; bit < MAX_SUBGROUP_BITS; ++bit) {
-    const uint stride = 1u << bit, kept = PART_COLUMNS >> (bit + 1);
-    const bool upper = (lane & stride) != 0;
-    if (stride < SUBGROUP && upper) first_kept += kept;
-    [[unroll]] for (uint j = 0; j < PART_COLUMNS / 2; ++j) {
-      if (stride < SUBGROUP && j < kept) {
-        const float low = sums[i][j], high = sums[i][j + kept];
-        sums[i][j] = (upper ? high : low) + subgroupShuffleXor(upper ? low : high, stride);
-      }
-    }
-  }
-  sums[i][0] = reduce_in_subgroup(sums[i][0], PART_COLUMNS, SUBGROUP, false);
-  [[unroll]] for (uint j = 0; j < (PART_COLUMNS + SUBGROUP - 1) / SUBGROUP; ++j) {
-    if (lane < PART_COLUMNS) partial_sums[thread_index() / SUBGROUP][i * PART_COLUMNS + first_kept + j] = sums[i][j];
-  }
+  const bool upper = (lane & 2) != 0, odd = (lane & 1) != 0;
+  const vec2 pair = (upper ? quad.zw : quad.xy) + subgroupShuffleXor(upper ? quad.xy : quad.zw, 2);
+  const float own = (odd ? pair.y : pair.x) + subgroupShuffleXor(odd ? pair.x : pair.y, 1);
+  const float sum = reduce_in_subgroup(own, 4, SUBGROUP, false);
+  if (lane < 4) partial_sums[subgroup][first + lane] = sum;
 }
 
 vec4 gather_quad(uint first) {
@@ -121,32 +128,24 @@ vec4 gather_quad(uint first) {
   return quad;
 }
 
+// The workgroup has a thread for each quad of its tile.
 void main() {
   const uint first_row = tile_first_row(), first_column = tile_first_column();
-  fetch_columns(first_column);
-  [[unroll]] for (uint i = 0; i < TILE_ROWS; ++i) {
-    [[unroll]] for (uint pass = 0; pass < PASSES; ++pass) {
-      x[i][pass] = LOAD_OCTET(x, min(first_row + i, op.rows - 1), pass);
-    }
-  }
   const uint own_first = thread_index() * 4;
-  const bool finishes = own_first < TILE_ROWS * PART_COLUMNS;
-  const uint row = first_row + own_first / PART_COLUMNS % TILE_ROWS, column = first_column + own_first % PART_COLUMNS;
-  Ending ending = fetch_ending(row, column);
-  [[unroll]] for (uint i = 0; i < TILE_ROWS; ++i) {
-    [[unroll]] for (uint pass = 0; pass < PASSES; ++pass) x[i][pass] = zero_past_end(x[i][pass], pass);
-  }
+  const uint row = first_row + own_first / TILE_COLUMNS % TILE_ROWS, column = first_column + own_first % TILE_COLUMNS;
+  fetch_columns(first_column);
+  FOR_EACH_ROW(fetch_row(i, first_row));
+  LOAD_OCTETS(norm_weight, norm_weight, 0);
+  LOAD_OCTETS(norm_bias, norm_bias, 0);
+  const Ending ending = fetch_ending(row, column);
+  FOR_EACH_ROW(centre_row(i, 0.0));
   if (norm_weight_format != ABSENT) normalise_rows();
 
-  [[dont_unroll]] for (uint part = 0; part < TILE_COLUMNS; part += PART_COLUMNS) {
-    const bool more = part + PART_COLUMNS < TILE_COLUMNS;
-    multiply_columns();
-    if (more) fetch_columns(first_column + part + PART_COLUMNS);
-    [[unroll]] for (uint i = 0; i < TILE_ROWS; ++i) share_sums(i);
-    barrier();
-    if (finishes) finish(row, column + part, gather_quad(own_first), ending);
-    if (!more) break;
-    ending = fetch_ending(row, column + part + PART_COLUMNS);
-    barrier();
+  [[dont_unroll]] for (uint part = 0; part < TILE_COLUMNS; part += 4) {
+    multiply_column(0), multiply_column(1), multiply_column(2), multiply_column(3);
+    if (part + 4 < TILE_COLUMNS) fetch_columns(first_column + part + 4);
+    FOR_EACH_ROW(share_sums(sums[i], i * TILE_COLUMNS + part));
   }
+  barrier();
+  if (own_first < TILE_ROWS * TILE_COLUMNS) finish(row, column, gather_quad(own_first), ending);
 }

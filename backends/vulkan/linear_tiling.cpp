@@ -17,27 +17,28 @@ int64_t tile_count(const LinearTiling& tiling, int64_t rows, int64_t columns) {
 
 std::optional<LinearTiling> few_rows_tiling(const Recorder& recorder, const WeightsShape& weights, int64_t rows) {
   constexpr int64_t most_octets_of_x = 10;  // in a thread's registers
-  constexpr int64_t most_parts = 32;
+  constexpr int64_t quad = 4;
   const Limits& limits = recorder.limits;
   const int64_t octets = ceil_div(weights.cols, 8);
   const int64_t passes = ceil_div(octets, std::min<int64_t>(limits.threads, 384));
   if (passes > most_octets_of_x) return {};
   const int64_t threads = round_up(ceil_div(octets, passes), std::max<int64_t>(limits.subgroup, 32));
-  const int64_t part_columns = !limits.short_kernels && passes == 1 && weights.rows >= 16 * recorder.cores ? 8 : 4;
-  const int64_t row_bytes = threads / limits.subgroup * (part_columns + 2) * float_bytes;
-  const int64_t most_rows = std::min(
-      {int64_t{limits.short_kernels ? 2 : max_beams}, most_octets_of_x / passes, limits.shared_bytes / row_bytes - 1});
+  // Each subgroup has its own sums in shared memory: one for each result, and two for a row's norm.
+  const int64_t most_sums = limits.shared_bytes / (threads / limits.subgroup * float_bytes) - 1;
+  const int64_t most_rows =
+      std::min({int64_t{limits.short_kernels ? 2 : max_beams}, most_octets_of_x / passes, most_sums / (quad + 2)});
   if (most_rows < 1) return {};
   LinearTiling tiling{.variant = LinearVariant::few_rows,
                       .rows = ceil_div(rows, ceil_div(rows, most_rows)),
-                      .columns = part_columns,
+                      .columns = quad,
                       .depth = passes * threads * 8,
-                      .part_columns = part_columns,
                       .threads = threads};
   // Once the device is full, wider tiles spare it loading and normalising the same rows again and again.
-  const int64_t groups_a_core = tiling.rows == 1 || passes > 1 ? 8 : 2;
+  const int64_t threads_a_core = tiling.rows == 1 ? 1024 : 640;  // as its registers allow
+  const int64_t groups_a_core = threads_a_core / threads;
+  const int64_t most_quads = std::min(threads / tiling.rows, (most_sums / tiling.rows - 2) / quad);
   tiling.columns *=
-      std::min(ceil_div(tile_count(tiling, rows, weights.rows), groups_a_core * recorder.cores), most_parts);
+      std::min(ceil_div(tile_count(tiling, rows, weights.rows), groups_a_core * recorder.cores), most_quads);
   return tiling;
 }
 
