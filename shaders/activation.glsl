@@ -29,8 +29,8 @@ float smooth_step(uint form, float x) {
 float activate(uint form, float x) {
   if (form == NO_ACTIVATION) return x;
   if (form != GELU_GGML) return mix(x * smooth_step(form, x), 0.0, x < -FLAT_BEYOND);
-  const float rounded = round_to_f16(x);
-  return mix(mix(round_to_f16(rounded * smooth_step(form, rounded)), x, x >= 10.0), 0.0, x <= -10.0);
+  const float rounded = round_small_to_f16(x);
+  return mix(mix(round_small_to_f16(rounded * smooth_step(form, rounded)), x, x >= 10.0), 0.0, x <= -10.0);
 }
 
 vec4 activate(uint form, vec4 x) {

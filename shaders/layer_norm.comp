@@ -40,16 +40,16 @@ void load_round(uint row, uint round, uint shift) {
   }
 }
 
-void add_round(inout Moments moments, uint round, uint shift) {
+void add_round(inout Moments moments, uint round, uint shift, bool full) {
   vec4 counts = vec4(0), sums = vec4(0), squares = vec4(0);
   [[unroll]] for (uint i = 0; i < QUADS; ++i) {
-    counts += in_row_or(vec4(1), column_of(round, i, shift), 0.0);
-    sums += in_row_or(values[i], column_of(round, i, shift), 0.0);
+    counts += in_row_or(full, vec4(1), column_of(round, i, shift), 0.0);
+    sums += in_row_or(full, values[i], column_of(round, i, shift), 0.0);
   }
   const float count = sum_of(counts);
   const float mean = sum_of(sums) / max(count, 1.0);
   [[unroll]] for (uint i = 0; i < QUADS; ++i) {
-    const vec4 distances = in_row_or(values[i] - mean, column_of(round, i, shift), 0.0);
+    const vec4 distances = in_row_or(full, values[i] - mean, column_of(round, i, shift), 0.0);
     squares = fma(distances, distances, squares);
   }
   const float share = count / max(moments.count + count, 1.0);
@@ -65,7 +65,11 @@ void main() {
   Moments own = Moments(0.0, 0.0, 0.0);
   for (uint round = 0; round < round_count(shift); ++round) {
     load_round(row, round, shift);
-    add_round(own, round, shift);
+    if (is_full(round, shift)) {
+      add_round(own, round, shift, true);
+    } else {
+      add_round(own, round, shift, false);
+    }
   }
   const float mean = sum_over(own.count * own.mean, LANES) / op.columns;
   const float gap = own.mean - mean;

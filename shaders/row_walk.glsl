@@ -16,6 +16,9 @@ uint column_of(uint round, uint quad, uint shift) {
   return round * ROUND_COLUMNS + (quad * LANES + own_lane()) * 4 - shift;
 }
 
-vec4 in_row_or(vec4 quad, uint column, float otherwise) {
-  return FULL ? quad : inside_or(quad, column, op.columns, otherwise);
+// All but the first and last rounds of a long row are.
+bool is_full(uint round, uint shift) { return FULL || !ONE_ROUND && round > 0 && round + 1 < round_count(shift); }
+
+vec4 in_row_or(bool full, vec4 quad, uint column, float otherwise) {
+  return full ? quad : inside_or(quad, column, op.columns, otherwise);
 }

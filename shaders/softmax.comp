@@ -25,9 +25,10 @@ OUTPUT(1, result)
 vec4 values[QUADS];
 
 void load_round(uint row, uint round, uint shift) {
+  [[unroll]] for (uint i = 0; i < QUADS; ++i) values[i] = x_load4(row, column_of(round, i, shift), op.columns);
+  [[dont_flatten]] if (is_full(round, shift)) return;
   [[unroll]] for (uint i = 0; i < QUADS; ++i) {
-    const uint column = column_of(round, i, shift);
-    values[i] = in_row_or(x_load4(row, column, op.columns), column, MINUS_INFINITY);
+    values[i] = inside_or(values[i], column_of(round, i, shift), op.columns, MINUS_INFINITY);
   }
 }
 

@@ -16,11 +16,17 @@ uint round_bits(float value, uint dropped) {
   return is_nan(value) ? 0x7fc00000u : rounded >> dropped << dropped;
 }
 
-// The nearest f16's value. Packing and unpacking would not do, since a compiler may cancel the two.
+// The nearest f16's value, within f16's range: that is what survives in a sum 2^13 times as large. Packing and
+// unpacking would not do, since a compiler may cancel the two.
+float round_small_to_f16(float value) {
+  const float large = max(uintBitsToFloat(floatBitsToUint(value) & 0x7f800000u), exp2(-14.0)) * (1.5 * exp2(13.0));
+  precise float rounded = (value + large) - large;
+  return rounded;
+}
+
 float round_to_f16(float value) {
-  const float subnormal = roundEven(value * exp2(24.0)) * exp2(-24.0);
-  const float finite = mix(uintBitsToFloat(round_bits(value, 13)), subnormal, abs(value) < exp2(-14.0));
-  return mix(finite, value * -MINUS_INFINITY, abs(value) >= 65520.0);
+  const float size = mix(round_small_to_f16(abs(value)), -MINUS_INFINITY, abs(value) >= 65520.0);
+  return uintBitsToFloat(floatBitsToUint(size) | floatBitsToUint(value) & 0x80000000u);
 }
 
 uint pack_pair(uint format, vec2 pair) {
@@ -94,30 +100,35 @@ uvec2 shift_pairs(uvec2 low, uvec2 high, uint phase) {
 
 // Adds name_store(row, column, value) and name_store4(row, column, columns, quad). Half a word is stored by atomics,
 // since the other half may be another thread's.
-#define OUTPUT(slot, name)                                                                  \
-  TABLE(slot, name, )                                                                       \
-  VECTOR_VIEWS(slot, name, )                                                                \
-  void name##_store(uint row, uint column, float value) {                                   \
-    const uint index = name##_index(row, column), shift = index % 2 * 16;                   \
-    if (is_16_bit(name##_format)) {                                                         \
-      atomicAnd(name##_words[index / 2], 0xffff0000u >> shift);                             \
-      atomicOr(name##_words[index / 2], pack_pair(name##_format, vec2(value, 0)) << shift); \
-    } else {                                                                                \
-      name##_words[index] = floatBitsToUint(value);                                         \
-    }                                                                                       \
-  }                                                                                         \
-  void name##_store4(uint row, uint column, uint columns, vec4 quad) {                      \
-    const uint index = name##_index(row, column);                                           \
-    const bool whole = (name##_format & WHOLE) != 0;                                        \
-    if (column < columns && (whole || index % 4 == 0 && column + 3 < columns)) {            \
-      if (is_16_bit(name##_format)) {                                                       \
-        name##_8_bytes[index / 4] = pack_quad(name##_format, quad);                         \
-      } else {                                                                              \
-        name##_16_bytes[index / 4] = floatBitsToUint(quad);                                 \
-      }                                                                                     \
-    } else if (!whole) {                                                                    \
-      [[dont_unroll]] for (uint i = 0; i < 4; ++i, quad = quad.yzwx) {                      \
-        if (column + i < columns) name##_store(row, column + i, quad.x);                    \
-      }                                                                                     \
-    }                                                                                       \
+#define OUTPUT(slot, name)                                                                       \
+  TABLE(slot, name, )                                                                            \
+  VECTOR_VIEWS(slot, name, )                                                                     \
+  void name##_store(uint row, uint column, float value) {                                        \
+    const uint index = name##_index(row, column), shift = index % 2 * 16;                        \
+    if (is_16_bit(name##_format)) {                                                              \
+      atomicAnd(name##_words[index / 2], 0xffff0000u >> shift);                                  \
+      atomicOr(name##_words[index / 2], pack_pair(name##_format, vec2(value, 0)) << shift);      \
+    } else {                                                                                     \
+      name##_words[index] = floatBitsToUint(value);                                              \
+    }                                                                                            \
+  }                                                                                              \
+  void name##_store4(uint row, uint column, uint columns, vec4 quad) {                           \
+    const uint index = name##_index(row, column);                                                \
+    const bool whole = (name##_format & WHOLE) != 0;                                             \
+    if (column < columns && (whole || index % 4 == 0 && column + 3 < columns)) {                 \
+      if (is_16_bit(name##_format)) {                                                            \
+        name##_8_bytes[index / 4] = pack_quad(name##_format, quad);                              \
+      } else {                                                                                   \
+        name##_16_bytes[index / 4] = floatBitsToUint(quad);                                      \
+      }                                                                                          \
+    } else if (!whole && is_16_bit(name##_format) && column < columns && column + 3 < columns) { \
+      const bool odd = index % 2 != 0;                                                           \
+      name##_words[index / 2 + 1] = pack_pair(name##_format, odd ? quad.yz : quad.zw);           \
+      if (!odd) name##_words[index / 2] = pack_pair(name##_format, quad.xy);                     \
+      if (odd) name##_store(row, column, quad.x), name##_store(row, column + 3, quad.w);         \
+    } else if (!whole) {                                                                         \
+      [[dont_unroll]] for (uint i = 0; i < 4; ++i, quad = quad.yzwx) {                           \
+        if (column + i < columns) name##_store(row, column + i, quad.x);                         \
+      }                                                                                          \
+    }                                                                                            \
   }

@@ -24,9 +24,11 @@ RawOctet fetch_weights(uint row, uint column) {
   return RawOctet(weights_16_bytes[quad], weights_16_bytes[quad + 1]);
 }
 
+// Converting an integer is slow, so each byte is set into the mantissa of an f16 of 1024.
 vec4 dequantise(uint word, vec2 scale_and_minimum) {
-  const ivec4 values = (ivec4(word) << ivec4(24, 16, 8, 0)) >> 24;
-  return fma(vec4(values), scale_and_minimum.xxxx, scale_and_minimum.yyyy);
+  const uvec2 halves = uvec2(word, word >> 8) & 0x00ff00ffu ^ 0x64806480u;
+  precise vec4 values = vec4(unpackHalf2x16(halves.x), unpackHalf2x16(halves.y)).xzyw - (1024.0 + 128.0);
+  return fma(values, scale_and_minimum.xxxx, scale_and_minimum.yyyy);
 }
 
 Octet widen(RawOctet raw) {
