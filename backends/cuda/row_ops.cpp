@@ -34,10 +34,10 @@ constexpr int64_t small_block = 128;
 constexpr int64_t min_team = warp_size / 2;  // enough for the single elements at both ends of a row
 
 template <class Arguments>
-void launch_teams(Plan& plan, const KernelName& name, const Variant& variant, Extent block,
-                  const Arguments& arguments) {
+void launch_teams(Plan& plan, const KernelName& name, const Variant& variant, Extent block, const Arguments& arguments,
+                  int64_t shared_bytes = 0) {
   plan.launch({name.file, name.function + variant.suffix},
-              {{ceil_div(arguments.shape.rows, block.y) * arguments.shape.segments}, block}, arguments);
+              {{ceil_div(arguments.shape.rows, block.y) * arguments.shape.segments}, block, shared_bytes}, arguments);
 }
 
 template <class Arguments>
@@ -45,7 +45,14 @@ void launch_whole_rows(Plan& plan, const KernelName& name, const Variant& varian
                        int64_t max_team = Arguments::max_team) {
   const int64_t wanted = ceil_div(arguments.shape.cols / variant.pack, kept_packs);
   const int64_t team = wanted <= min_team ? min_team : std::min<int64_t>(round_up(wanted, warp_size), max_team);
-  launch_teams(plan, name, variant, {team, team <= warp_size ? small_block / team : 1}, arguments);
+  int64_t stash_bytes = 0;
+  if constexpr (std::is_same_v<Arguments, LayerNormArguments>) {
+    // The last batch stays in registers, and the reductions need a little shared memory of their own.
+    const int64_t batch_bytes = team * kept_packs * variant.pack * size_of(DType::f32);
+    const int64_t fitting = (plan.gpu.shared_bytes - 2048) / batch_bytes;
+    stash_bytes = std::clamp<int64_t>(ceil_div(wanted, team) - 1, 0, fitting) * batch_bytes;
+  }
+  launch_teams(plan, name, variant, {team, team <= warp_size ? small_block / team : 1}, arguments, stash_bytes);
 }
 
 // Each of `rows` x `cols` results needs only its own column, so teams may have any size and a row may have several.

@@ -34,7 +34,7 @@ PINNA_INLINE Moments moments_of_held(Share& share) {
 template <class Kind, class Source>
 PINNA_INLINE void normalise(const LayerNormArguments& op, int64_t row, const Source& source) {
   const Row<Kind> out(op.out, row);
-  auto share = share_row<kept_packs>(source, out, op.shape.cols);
+  auto share = share_row<kept_packs, true>(source, out, op.shape.cols);
   Moments own;
   share.first_pass([&] { own.add(moments_of_held(share)); });
 

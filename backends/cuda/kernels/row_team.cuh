@@ -20,7 +20,8 @@ PINNA_INLINE float reduce_team(float value, Combine combine, float neutral) {
 }
 
 // A thread's part of a row, held `Batch` packs at a time. A Source has fetch<N>(col), and unpack() for its result.
-template <int Batch, class Source, class Kind>
+// One that `Stashes` keeps as many more batches as fit in the block's dynamic shared memory.
+template <int Batch, bool Stashes, class Source, class Kind>
 class RowShare {
  public:
   // Packs are aligned in `anchor`.
@@ -66,7 +67,12 @@ class RowShare {
   // Calls visit() with each batch held in turn.
   template <class Visit>
   PINNA_INLINE void first_pass(Visit visit) {
-    for (int batch = 0; has_batch(batch); ++batch) load(batch), visit();
+    for (int batch = 0; has_batch(batch); ++batch) {
+      load(batch);
+      if (is_stashed(batch))
+        for_each_stashed([](float4& stashed, float* held) { stashed = {held[0], held[1], held[2], held[3]}; });
+      visit();
+    }
   }
 
   // Goes backwards: the last batch is still held, and those before it are the likeliest to be in the cache.
@@ -76,7 +82,7 @@ class RowShare {
     for (bool reloaded = false;; reloaded = true) {
       visit(reloaded);
       if (batch_ == 0) break;
-      load(batch_ - 1);
+      is_stashed(batch_ - 1) ? unstash(batch_ - 1) : load(batch_ - 1);
     }
   }
 
@@ -87,6 +93,28 @@ class RowShare {
   PINNA_INLINE bool has_single() const { return batch_ == 0 && threadIdx.x < singles_; }
   PINNA_INLINE int single_col() const { return threadIdx.x < lead_ ? threadIdx.x : threadIdx.x + packs_ * N; }
 
+  PINNA_INLINE static bool is_stashed(int batch) {
+    uint32_t bytes;
+    asm("mov.u32 %0, %%dynamic_smem_size;" : "=r"(bytes));
+    return Stashes && (batch + 1) * blockDim.x * sizeof(values_) <= bytes;
+  }
+
+  template <class Visit>
+  PINNA_INLINE void for_each_stashed(Visit visit) {
+    constexpr int quads = Batch * N / 4;
+    float4* own = reinterpret_cast<float4*>(dynamic_shared()) + batch_ * quads * blockDim.x + threadIdx.x;
+#pragma unroll
+    for (int i = 0; i < quads; ++i) visit(own[i * blockDim.x], values_[i * 4 / N].values + i * 4 % N);
+  }
+
+  PINNA_INLINE void unstash(int batch) {
+    batch_ = batch;
+    if (has_single()) single_ = source_.unpack(source_.template fetch<1>(single_col()));
+    for_each_stashed([](float4 stashed, float* held) {
+      held[0] = stashed.x, held[1] = stashed.y, held[2] = stashed.z, held[3] = stashed.w;
+    });
+  }
+
   Source source_;
   int lead_;
   int packs_;
@@ -96,8 +124,8 @@ class RowShare {
   decltype(source_.unpack(source_.template fetch<1>(0))) single_;
 };
 
-template <int Batch, class Source, class Kind>
-PINNA_INLINE RowShare<Batch, Source, Kind> share_row(const Source& source, const Row<Kind>& anchor, int cols) {
+template <int Batch, bool Stashes = false, class Source, class Kind>
+PINNA_INLINE RowShare<Batch, Stashes, Source, Kind> share_row(const Source& source, const Row<Kind>& anchor, int cols) {
   return {source, anchor, cols};
 }
 
