@@ -1,6 +1,7 @@
 #include "backends/cuda/backend.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "backends/cuda/graph.h"
 #include "backends/cuda/staging.h"
@@ -62,6 +63,17 @@ Throughput estimate_throughput(const Gpu& gpu, CUdevice device) {
   return {.flops = flops * gpu.multiprocessors * 1e3 * attribute(CU_DEVICE_ATTRIBUTE_CLOCK_RATE),
           .bytes = std::max(least_bytes, 0.85 * peak_bytes),
           .op_seconds = 2e-6};
+}
+
+// As WeightsView has it.
+void pack_quantised_row(const HostMatrix& matrix, int64_t row, uint16_t* out) {
+  const int64_t blocks = matrix.cols / quantised_block;
+  std::memcpy(out, &matrix.values[row * matrix.cols], matrix.cols);
+  out += matrix.cols / sizeof *out;
+  for (int64_t block = row * blocks; block < (row + 1) * blocks; ++block) {
+    *out++ = matrix.scales[block];
+    *out++ = matrix.minimums.empty() ? 0 : matrix.minimums[block];
+  }
 }
 
 class CudaDevice : public Device {
@@ -140,21 +152,24 @@ class CudaDevice : public Device {
     gpu_.wait();
   }
 
+  void keep_up() override {
+    const Gpu::Scope scope(gpu_);
+    gpu_.keep_up();
+  }
+
  private:
-  // The values, the scales and the minimums lie one after the other.
   void pack_blocks(const HostMatrix& matrix, GpuWeights& weights) {
-    const int64_t blocks = std::ssize(matrix.scales);
-    weights.buffer = allocate(std::ssize(matrix.values) + (blocks + std::ssize(matrix.minimums)) * size_of(DType::f16));
-    Tensor part{.buffer = weights.buffer};
-    const auto append = [&](std::span<const std::byte> bytes) {
-      void* start = bytes.empty() ? nullptr : pointer_to(part);
-      staging_.upload(bytes.data(), address_of(part), std::ssize(bytes));
-      part.offset += std::ssize(bytes);
-      return start;
-    };
-    weights.view.values = {append(matrix.values), matrix.cols, Element::int8};
-    weights.view.scales = static_cast<const uint16_t*>(append(std::as_bytes(std::span(matrix.scales))));
-    weights.view.minimums = static_cast<const uint16_t*>(append(std::as_bytes(std::span(matrix.minimums))));
+    constexpr int64_t piece_rows = 512;
+    const int64_t row_halves = round_up(matrix.cols + matrix.cols / quantised_block * 4, vector_bytes) / 2;
+    const Tensor packed = tensor(DType::f16, matrix.rows, row_halves);
+    std::vector<uint16_t> piece(piece_rows * row_halves);
+    for (int64_t first = 0; first < matrix.rows; first += piece_rows) {
+      const int64_t count = std::min(piece_rows, matrix.rows - first);
+      for (int64_t row = 0; row < count; ++row) pack_quantised_row(matrix, first + row, &piece[row * row_halves]);
+      upload(piece.data(), packed.row_range(first, count));
+    }
+    weights.buffer = packed.buffer;
+    weights.view.values = {pointer_to(packed), 2 * row_halves, Element::int8};
   }
 
   void pack_floats(const HostMatrix& matrix, GpuWeights& weights) {

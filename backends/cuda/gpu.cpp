@@ -32,11 +32,17 @@ Gpu::Gpu(const Driver& its_driver, CUdevice device, KernelSet its_set)
   context_ = {context, [this, device](CUcontext) { driver.cuDevicePrimaryCtxRelease(device); }};
   const Scope scope(*this);
   stream_ = own("make a stream", driver.cuStreamDestroy, driver.cuStreamCreate, CU_STREAM_NON_BLOCKING);
+  mark_ = own("make an event", driver.cuEventDestroy, driver.cuEventCreate, CU_EVENT_DISABLE_TIMING);
   const CUmemPoolProps properties{.allocType = CU_MEM_ALLOCATION_TYPE_PINNED,
                                   .location = {CU_MEM_LOCATION_TYPE_DEVICE, device}};
   pool_ = own("make a memory pool", driver.cuMemPoolDestroy, driver.cuMemPoolCreate, &properties);
   // Shows now, and not in the first job, that the driver can run this build's kernels on this GPU.
   module("sample");
+}
+
+void Gpu::keep_up() const {
+  driver.check(driver.cuEventSynchronize(mark_.get()), "finish its work");
+  driver.check(driver.cuEventRecord(mark_.get(), stream()), "record an event");
 }
 
 CUmodule Gpu::module(const std::string& file) {

@@ -63,6 +63,7 @@ class Gpu {
   CUstream stream() const { return stream_.get(); }
   CUmemoryPool pool() const { return pool_.get(); }
   void wait() const { driver.check(driver.cuStreamSynchronize(stream()), "finish its work"); }
+  void keep_up() const;
 
   // Loads the kernel's file when it is first wanted.
   const Kernel& kernel(const KernelName& name);
@@ -77,6 +78,7 @@ class Gpu {
 
   Owned<CUcontext> context_;
   Owned<CUstream> stream_;
+  Owned<CUevent> mark_;  // where keep_up was last called
   Owned<CUmemoryPool> pool_;
   std::map<std::string, Owned<CUmodule>> modules_;
   std::map<std::string, Kernel> kernels_;

@@ -134,7 +134,10 @@ bool add_few_rows_product(Plan& plan, const LinearArguments& linear, const NormV
   const int64_t rows = std::min(linear.epilogue.rows, Arguments::rows_per_block);
   const int64_t row_groups = ceil_div(linear.epilogue.rows, Arguments::rows_per_block);
   const int64_t depth = round_up(linear.weights.cols, depth_step);
-  const int64_t pitch = depth * half_bytes + Arguments::row_padding;
+  const bool quantised = linear.weights.values.type == Element::int8;
+  const int64_t row_bytes = linear.weights.values.stride * (quantised ? 1 : half_bytes);
+  // Lanes read half as many bytes of a quantised row, so half the padding puts its neighbours in other banks.
+  const int64_t pitch = round_up(row_bytes, Arguments::row_padding) + Arguments::row_padding / (quantised ? 2 : 1);
   const bool has_norm = norm.weight.data != nullptr;
   const int64_t overhead = few_rows_overhead(rows, depth, has_norm);
   const int64_t most_cols = std::min(max_block_cols, (gpu.shared_bytes - overhead) / pitch);
@@ -164,13 +167,15 @@ bool add_few_rows_product(Plan& plan, const LinearArguments& linear, const NormV
   const int64_t col_groups =
       std::min(ceil_div(cols, block_cols), std::max<int64_t>(1, gpu.multiprocessors * resident / row_groups));
 
-  plan.launch({"linear_few_rows", one_row    ? "norm_linear_one_row"
-                                  : has_norm ? "norm_linear_few_rows"
-                                             : "linear_few_rows"},
+  const char* kernel = one_row ? "norm_linear_one_row" : has_norm ? "norm_linear_few_rows" : "linear_few_rows";
+  plan.launch({"linear_few_rows", concat(kernel, quantised ? "_int8" : "_f16")},
               {{row_groups, col_groups}, {tiles * splits * warp_size}, shared_bytes},
               Arguments{.linear = linear,
                         .norm = norm,
                         .depth = narrow(depth),
+                        .chunks = narrow(ceil_div(linear.weights.cols, Arguments::chunk)),
+                        .row_bytes = narrow(row_bytes),
+                        .pitch = narrow(pitch),
                         .block_cols = narrow(block_cols),
                         .tiles = narrow(tiles),
                         .splits = narrow(splits)});

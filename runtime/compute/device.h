@@ -18,7 +18,7 @@ class Executable : public Resource {};
 struct Throughput {
   double flops = 0;       // a second, in large products
   double bytes = 0;       // a second, from the device's memory
-  double op_seconds = 0;  // the least that an op takes
+  double op_seconds = 0;  // what an op takes besides
 };
 
 // One caller at a time, though not always on the same thread; the const members are for any thread at any time.
@@ -56,6 +56,8 @@ class Device {
   virtual void run(Executable& executable, const std::atomic<bool>& stop) = 0;
   // Waits for all earlier work.
   virtual void wait() = 0;
+  // Waits at least for the work that came before the last such call, so that the rest keeps a GPU busy meanwhile.
+  virtual void keep_up() { wait(); }
 
   // A dense tensor in a buffer of its own.
   Tensor tensor(DType type, int64_t rows, int64_t cols) {

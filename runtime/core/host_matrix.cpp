@@ -1,6 +1,7 @@
 #include "core/host_matrix.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 
 #include "core/cancel.h"
@@ -27,6 +28,22 @@ void dequantise(const HostMatrix& matrix, int64_t first, int64_t count, float* o
       out[i] = scale * static_cast<float>(static_cast<int8_t>(matrix.values[first + i])) + minimum;
     }
   }
+}
+
+// Gives the block's scale. A NaN or an infinity ends up there, so that it is not hidden.
+uint16_t quantise_block(const float* values, std::byte* out) {
+  constexpr float most = 127;
+  constexpr float rounder = 0x1.8p23F;  // a sum with it has the nearest integer in its low bits
+  int32_t largest = 0;
+  for (int64_t i = 0; i < quantised_block; ++i)
+    largest = std::max(largest, std::bit_cast<int32_t>(std::abs(values[i])));
+  const uint16_t scale = float_to_f16(std::bit_cast<float>(largest) / most);
+  const float inverse = scale == 0 ? 0 : 1 / f16_to_float(scale);
+  for (int64_t i = 0; i < quantised_block; ++i) {
+    out[i] =
+        static_cast<std::byte>(std::bit_cast<uint32_t>(std::min(std::max(values[i] * inverse, -most), most) + rounder));
+  }
+  return scale;
 }
 
 template <class T>
@@ -74,6 +91,23 @@ HostMatrix stack_rows(std::vector<HostMatrix> parts, const std::stop_token& stop
     part = {};
   }
   return stack;
+}
+
+HostMatrix quantised(HostMatrix matrix, const std::stop_token& stop) {
+  if (matrix.format == WeightFormat::int8) return matrix;
+  HostMatrix result{.format = WeightFormat::int8, .rows = matrix.rows, .cols = matrix.cols};
+  result.values.reserve(matrix.rows * matrix.cols);
+  result.scales.reserve(matrix.rows * matrix.cols / quantised_block);
+  std::vector<float> floats(matrix.cols);
+  for (int64_t row = 0; row < matrix.rows; ++row) {
+    check_cancelled(stop);
+    matrix.read_row(row, floats.data());
+    result.values.resize((row + 1) * matrix.cols);
+    for (int64_t col = 0; col < matrix.cols; col += quantised_block) {
+      result.scales.push_back(quantise_block(&floats[col], &result.values[row * matrix.cols + col]));
+    }
+  }
+  return result;
 }
 
 HostMatrix taps_outermost(const HostMatrix& weights, int64_t kernel) {

@@ -33,6 +33,9 @@ struct HostMatrix {
 // The rows of all parts, which have the same width. Parts of different formats come out as f32.
 HostMatrix stack_rows(std::vector<HostMatrix> parts, const std::stop_token& stop = {});
 
+// The same in 8 bits, without minimums. Its rows are whole blocks.
+HostMatrix quantised(HostMatrix matrix, const std::stop_token& stop = {});
+
 // Reorders a convolution's [out, in * kernel] weights to [out, kernel * in], which is what Conv1d takes.
 HostMatrix taps_outermost(const HostMatrix& weights, int64_t kernel);
 

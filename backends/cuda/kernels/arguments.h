@@ -35,10 +35,9 @@ struct Table {
   PINNA_HOST_DEVICE Record* operator[](int64_t row) const { return reinterpret_cast<Record*>(data + row * stride); }
 };
 
+// A row of int8 values is followed by an f16 scale and minimum for each of its blocks, and padded to 16 bytes.
 struct WeightsView {
   View values;
-  const uint16_t* scales;
-  const uint16_t* minimums;
   int32_t rows;
   int32_t cols;
 };
@@ -111,12 +110,12 @@ struct NarrowNormArguments {
 struct FewRowsArguments {
   static constexpr int rows_per_block = 8;
   static constexpr int tile_cols = 16;
-  static constexpr int chunk = 32;       // inputs that a warp takes with one load
-  static constexpr int chunk_batch = 5;  // chunks that a warp takes without a branch
+  static constexpr int chunk = scale_block;  // inputs that a warp takes with one load
+  static constexpr int chunk_batch = 5;      // chunks that a warp takes without a branch
   static constexpr int block_norm_packs = 2;
   // The fewest without spills, which cost a microsecond. What is left over lets later kernels start.
   static constexpr int registers = 96;
-  static constexpr int norm_registers = 104;
+  static constexpr int norm_registers = 112;
   static constexpr int one_row_registers = 72;
   static constexpr int max_warps = 16;
   static constexpr int row_padding = 64;  // bytes, which put neighbouring rows in different banks
@@ -124,6 +123,9 @@ struct FewRowsArguments {
   LinearArguments linear;
   NormView norm;
   int32_t depth;       // the weights' columns, padded
+  int32_t chunks;      // that hold weights
+  int32_t row_bytes;   // of the weights
+  int32_t pitch;       // of their rows in shared memory
   int32_t block_cols;  // outputs that a block computes at a time
   int32_t tiles;       // of tile_cols, to cover them
   int32_t splits;      // warps that share a tile

@@ -96,7 +96,9 @@ PINNA_KERNEL(threads) finish_sums(const __grid_constant__ FinishArguments op) {
 PINNA_KERNEL(threads) expand_int8(const ExpandArguments op) {
   take_turn();
   for (int col = threadIdx.x * 8; col < op.out.stride; col += blockDim.x * 8) {
-    *reinterpret_cast<uint4*>(row_of<__half>(op.out, blockIdx.x) + col) = expand_weights(op.weights, blockIdx.x, col);
+    *reinterpret_cast<uint4*>(row_of<__half>(op.out, blockIdx.x) + col) =
+        col < op.weights.cols ? quantised_row(op.weights, blockIdx.x).halves(col / scale_block, col % scale_block / 8)
+                              : uint4{};
   }
 }
 

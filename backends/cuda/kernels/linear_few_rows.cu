@@ -1,7 +1,7 @@
 // Linear for a decoder's step. A block takes up to 8 rows and up to 48 outputs, whose weights it brings to shared
-// memory as f16 while the kernels before it still run. The weights are mma.sync's left operand; warps split the inputs,
-// and both operands take them in the same shuffled order, so each lane reads 16 bytes at a time. Bound by memory for
-// the vocabulary, and otherwise by the latency from the last kernel's end to this one's.
+// memory as they are while the kernels before it still run. The weights are mma.sync's left operand; warps split the
+// inputs, and both operands take them in the same shuffled order, so each lane reads 16 bytes at a time. Bound by
+// memory for the vocabulary, and otherwise by the latency from the last kernel's end to this one's.
 #include "backends/cuda/kernels/epilogue.cuh"
 #include "backends/cuda/kernels/hopper.cuh"
 #include "backends/cuda/kernels/warp_norm.cuh"
@@ -14,7 +14,31 @@ using Arguments = FewRowsArguments;
 constexpr int tile_cols = Arguments::tile_cols;
 constexpr int chunk_bytes = Arguments::chunk * sizeof(__half);
 
-PINNA_INLINE int pitch_of(const Arguments& op) { return op.depth * sizeof(__half) + Arguments::row_padding; }
+// ---- The formats of weights. Each is one row in shared memory, and gives the lane's eight of a chunk as f16.
+
+class HalfRow {
+ public:
+  PINNA_INLINE HalfRow(const Arguments&, const char* row, int first_chunk)
+      : own_(reinterpret_cast<const uint4*>(row + first_chunk * chunk_bytes) + lane_index() % 4) {}
+  PINNA_INLINE uint4 operator[](int chunk) const { return own_[chunk * chunk_bytes / sizeof(uint4)]; }
+
+ private:
+  const uint4* own_;
+};
+
+class ByteRow {
+ public:
+  PINNA_INLINE ByteRow(const Arguments& op, const char* row, int first_chunk) : row_(row, op.linear.weights.cols) {
+    row_.values += first_chunk * Arguments::chunk + lane_index() % 4 * 8;
+    row_.scales += first_chunk;
+  }
+  PINNA_INLINE uint4 operator[](int chunk) const { return row_.halves(chunk, 0); }
+
+ private:
+  QuantisedRow row_;
+};
+
+PINNA_INLINE int normed_pitch(const Arguments& op) { return op.depth * sizeof(__half) + Arguments::row_padding; }
 
 // The block's weights, at the start of its shared memory.
 class StagedWeights {
@@ -32,25 +56,23 @@ class StagedWeights {
   PINNA_INLINE void start(int first_col) {
     const WeightsView& weights = op_.linear.weights;
     const int count = min(op_.block_cols, weights.rows - first_col);
-    if (weights.values.type == Element::int8) {
-      return for_each_piece(count, [&](char* to, int row, int input) {
-        *reinterpret_cast<uint4*>(to) = expand_weights(weights, first_col + row, input);
-      });
-    }
+    const auto source = [&](int row) {
+      return static_cast<const char*>(weights.values.data) + int64_t{first_col + row} * op_.row_bytes;
+    };
 #if __CUDA_ARCH__ >= 900
-    if (threadIdx.x == 0) arrival().arrive_expecting(count * op_.depth * sizeof(__half));
+    if (threadIdx.x == 0) arrival().arrive_expecting(count * op_.row_bytes);
     const int warp = warp_index();
     if (is_chosen_lane()) {
       for (int row = warp; row < count; row += blockDim.x / warp_size) {
-        start_bulk_load(dynamic_shared() + row * pitch_of(op_), row_of<__half>(weights.values, first_col + row),
-                        op_.depth * sizeof(__half), arrival());
+        start_bulk_load(dynamic_shared() + row * op_.pitch, source(row), op_.row_bytes, arrival());
       }
     }
     __syncwarp();
 #else
-    for_each_piece(count, [&](char* to, int row, int input) {
-      start_copy(to, row_of<__half>(weights.values, first_col + row) + input);
-    });
+#pragma unroll 4
+    for (int offset = threadIdx.x * 16; offset < count * op_.row_bytes; offset += blockDim.x * 16) {
+      start_copy(dynamic_shared() + offset + offset / op_.row_bytes * (op_.pitch - op_.row_bytes), source(0) + offset);
+    }
     close_copy_group();
 #endif
   }
@@ -58,7 +80,7 @@ class StagedWeights {
   // Also a barrier for the block.
   PINNA_INLINE void await() {
 #if __CUDA_ARCH__ >= 900
-    if (op_.linear.weights.values.type != Element::int8) arrival().await(round_++ % 2);
+    arrival().await(round_++ % 2);
 #else
     await_copies();
 #endif
@@ -66,21 +88,9 @@ class StagedWeights {
   }
 
  private:
-  template <class Visit>
-  PINNA_INLINE void for_each_piece(int count, Visit visit) const {
-    const int pieces = op_.depth / 8;
-#pragma unroll 4
-    for (int index = threadIdx.x; index < count * pieces; index += blockDim.x) {
-      const int row = index / pieces;
-      visit(dynamic_shared() + row * pitch_of(op_) + (index - row * pieces) * 16, row, (index - row * pieces) * 8);
-    }
-  }
-
 #if __CUDA_ARCH__ >= 900
   // In the padding of the first row.
-  PINNA_INLINE Barrier& arrival() const {
-    return *reinterpret_cast<Barrier*>(dynamic_shared() + op_.depth * sizeof(__half));
-  }
+  PINNA_INLINE Barrier& arrival() const { return *reinterpret_cast<Barrier*>(dynamic_shared() + op_.row_bytes); }
 
   int round_ = 0;
 #endif
@@ -98,8 +108,8 @@ struct Rows {
   PINNA_INLINE Rows(const Arguments& op, bool has_norm)
       : first(blockIdx.x * Arguments::rows_per_block),
         count(min(Arguments::rows_per_block, op.linear.epilogue.rows - first)),
-        normed(dynamic_shared() + op.block_cols * pitch_of(op)),
-        scratch(reinterpret_cast<float*>(normed + (has_norm ? count * pitch_of(op) : 0))) {}
+        normed(dynamic_shared() + op.block_cols * op.pitch),
+        scratch(reinterpret_cast<float*>(normed + (has_norm ? count * normed_pitch(op) : 0))) {}
 };
 
 // ---- The ways to come by x. Each is made before the earlier kernels end, and prepare() is called after.
@@ -129,7 +139,7 @@ struct WarpNorm {
     const int row = warp_index();
     if (row >= rows.count) return;
     normalise_in_warp(row_of<float>(op.linear.x, rows.first + row), op.depth, rows.scratch, rows.scratch + op.depth,
-                      op.norm.epsilon, reinterpret_cast<__half*>(rows.normed + row * pitch_of(op)));
+                      op.norm.epsilon, reinterpret_cast<__half*>(rows.normed + row * normed_pitch(op)));
   }
 };
 
@@ -171,25 +181,19 @@ struct BlockNorm {
 PINNA_INLINE int sums_pitch(const Arguments& op) { return op.splits | 1; }
 
 // A warp's share of one tile: a run of chunks of the inputs. Rows past the last repeat it, and are not kept.
+template <class WeightsRow>
 class WarpShare {
  public:
-  PINNA_INLINE WarpShare(const Arguments& op, const Rows& rows, bool has_norm) {
-    const int tile = warp_index() / op.splits;
-    const int split = warp_index() % op.splits;
-    const int chunks = op.depth / Arguments::chunk;
-    const int first = split * chunks / op.splits;
-    const int offset = first * chunk_bytes + lane_index() % 4 * 16;
+  PINNA_INLINE WarpShare(const Arguments& op, const Rows& rows, bool has_norm)
+      : first_(split(op) * op.chunks / op.splits),
+        count_((split(op) + 1) * op.chunks / op.splits - first_),
+        upper_(op, weights_row(op, fragment_row()), first_),
+        lower_(op, weights_row(op, fragment_row() + 8), first_) {
     const int row = min(fragment_row(), rows.count - 1);
-    const auto weights_row = [&](int index) {
-      return reinterpret_cast<const uint4*>(dynamic_shared() +
-                                            min(tile * tile_cols + index, op.block_cols - 1) * pitch_of(op) + offset);
-    };
-    count_ = (split + 1) * chunks / op.splits - first;
-    x_ = reinterpret_cast<const uint4*>(
-        offset + (has_norm ? rows.normed + row * pitch_of(op) : address_of(op.linear.x, rows.first + row, 0)));
-    upper_ = weights_row(fragment_row());
-    lower_ = weights_row(fragment_row() + 8);
-    sums_ = rows.scratch + ((fragment_col() * op.tiles + tile) * tile_cols + fragment_row()) * sums_pitch(op) + split;
+    const char* x = has_norm ? rows.normed + row * normed_pitch(op) : address_of(op.linear.x, rows.first + row, 0);
+    x_ = reinterpret_cast<const uint4*>(x + first_ * chunk_bytes) + lane_index() % 4;
+    sums_ = rows.scratch + ((fragment_col() * op.tiles + tile(op)) * tile_cols + fragment_row()) * sums_pitch(op) +
+            split(op);
   }
 
   // The sums go to scratch as [row][column][split]. ready() is called once the first `Ahead` inputs are on their way.
@@ -219,18 +223,25 @@ class WarpShare {
  private:
   static constexpr int pieces = chunk_bytes / sizeof(uint4);
 
+  PINNA_INLINE static int tile(const Arguments& op) { return warp_index() / op.splits; }
+  PINNA_INLINE static int split(const Arguments& op) { return warp_index() % op.splits; }
+  PINNA_INLINE static const char* weights_row(const Arguments& op, int index) {
+    return dynamic_shared() + min(tile(op) * tile_cols + index, op.block_cols - 1) * op.pitch;
+  }
+
   // Adds zeros past the end, which is quicker than a branch.
   PINNA_INLINE void add_chunk(float (&sums)[2][4], int chunk, uint4 input) const {
-    const uint4 high = chunk < count_ ? upper_[chunk * pieces] : uint4{};
-    const uint4 low = chunk < count_ ? lower_[chunk * pieces] : uint4{};
+    const uint4 high = chunk < count_ ? upper_[chunk] : uint4{};
+    const uint4 low = chunk < count_ ? lower_[chunk] : uint4{};
     cuda::multiply(sums[0], {high.x, low.x, high.y, low.y}, input.x, input.y);
     cuda::multiply(sums[1], {high.z, low.z, high.w, low.w}, input.z, input.w);
   }
 
+  int first_;
   int count_;
   const uint4* x_;
-  const uint4* upper_;
-  const uint4* lower_;
+  WeightsRow upper_;
+  WeightsRow lower_;
   float* sums_;
 };
 
@@ -244,7 +255,7 @@ PINNA_INLINE float sum_of_splits(const Arguments& op, const Rows& rows) {
 }
 
 // The grid is (groups of rows, groups of outputs). There are tiles x splits warps, with 4 splits at least.
-template <class Input>
+template <class Input, class WeightsRow>
 PINNA_INLINE void few_rows(const Arguments& op) {
   release_next_kernel();
   const Epilogue& epilogue = op.linear.epilogue;
@@ -252,7 +263,7 @@ PINNA_INLINE void few_rows(const Arguments& op) {
   StagedWeights weights(op);
   weights.start(first_col);
   const Rows rows(op, Input::has_norm);
-  const WarpShare share(op, rows, Input::has_norm);
+  const WarpShare<WeightsRow> share(op, rows, Input::has_norm);
   const auto own_outcome = [&] {
     const int row = threadIdx.x / (op.tiles * tile_cols);
     const int col = threadIdx.x % (op.tiles * tile_cols);
@@ -268,9 +279,9 @@ PINNA_INLINE void few_rows(const Arguments& op) {
     const float residual = outcome.fetch_residual(epilogue);
     if constexpr (Input::has_norm) {
       weights.await();
-      share.multiply<Arguments::chunk_batch>(op, rows, [] {});
+      share.template multiply<Arguments::chunk_batch>(op, rows, [] {});
     } else {
-      share.multiply<2 * Arguments::chunk_batch>(op, rows, [&] { weights.await(); });
+      share.template multiply<2 * Arguments::chunk_batch>(op, rows, [&] { weights.await(); });
     }
     __syncthreads();
     first_col += gridDim.y * op.block_cols;
@@ -282,8 +293,13 @@ PINNA_INLINE void few_rows(const Arguments& op) {
 
 }  // namespace
 
-#define PINNA_FEW_ROWS(name, Input, registers) \
-  extern "C" __global__ void __maxnreg__(registers) name(const __grid_constant__ Arguments op) { few_rows<Input>(op); }
+#define PINNA_FEW_ROWS(name, Input, registers)                                                          \
+  extern "C" __global__ void __maxnreg__(registers) name##_f16(const __grid_constant__ Arguments op) {  \
+    few_rows<Input, HalfRow>(op);                                                                       \
+  }                                                                                                     \
+  extern "C" __global__ void __maxnreg__(registers) name##_int8(const __grid_constant__ Arguments op) { \
+    few_rows<Input, ByteRow>(op);                                                                       \
+  }
 
 PINNA_FEW_ROWS(linear_few_rows, PlainInput, Arguments::registers)
 PINNA_FEW_ROWS(norm_linear_few_rows, WarpNorm, Arguments::norm_registers)

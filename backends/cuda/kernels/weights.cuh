@@ -5,34 +5,43 @@
 
 namespace pinna::cuda {
 
-struct BlockScale {
-  float scale;
-  float minimum;
+// A row of int8 weights, in any memory.
+struct QuantisedRow {
+  const int8_t* values;
+  const __half2* scales;  // and minimums
 
-  PINNA_INLINE float operator()(int8_t value) const { return scale * value + minimum; }
+  PINNA_INLINE QuantisedRow(const void* start, int cols)
+      : values(static_cast<const int8_t*>(start)), scales(reinterpret_cast<const __half2*>(values + cols)) {}
+
+  PINNA_INLINE float operator[](int col) const {
+    const float2 block = __half22float2(scales[col / scale_block]);
+    return block.x * values[col] + block.y;
+  }
+
+  // The `octet`-th eight weights of a block, as f16. A byte set into the mantissa of 1024 needs no conversion.
+  PINNA_INLINE uint4 halves(int block, int octet) const {
+    constexpr uint32_t signs = 0x80808080U;
+    constexpr uint32_t exponents = 0x64646464U;
+    const uint2 bytes = reinterpret_cast<const uint2*>(values + block * scale_block)[octet];
+    const __half2 scale = scales[block];
+    const auto pair = [&](uint32_t four, uint32_t selector) {
+      const uint32_t raised = __byte_perm(four ^ signs, exponents, selector);
+      const __half2 plain = __hsub2(reinterpret_cast<const __half2&>(raised), __float2half2_rn(1024 + 128));
+      const __half2 scaled = __hfma2(plain, __low2half2(scale), __high2half2(scale));
+      return reinterpret_cast<const uint32_t&>(scaled);
+    };
+    return {pair(bytes.x, 0x4140), pair(bytes.x, 0x4342), pair(bytes.y, 0x4140), pair(bytes.y, 0x4342)};
+  }
 };
 
-// Of the int8 value at `index`.
-PINNA_INLINE BlockScale block_scale(const WeightsView& weights, int64_t index) {
-  return {half_to_float(weights.scales[index / scale_block]),
-          weights.minimums != nullptr ? half_to_float(weights.minimums[index / scale_block]) : 0};
+PINNA_INLINE QuantisedRow quantised_row(const WeightsView& weights, int row) {
+  return {row_of<int8_t>(weights.values, row), weights.cols};
 }
 
 // `type` is that of the values: a caller that makes it a constant loses the branches.
 PINNA_INLINE float load_weight(const WeightsView& weights, Element type, int row, int col) {
-  const int64_t index = row * weights.values.stride + col;
-  if (type != Element::int8) return load(weights.values.data, type, index);
-  return block_scale(weights, index)(static_cast<const int8_t*>(weights.values.data)[index]);
-}
-
-// Eight int8 weights as f16, from a column that is a multiple of 8. Past the last column they are zeros.
-PINNA_INLINE uint4 expand_weights(const WeightsView& weights, int row, int col) {
-  const bool inside = col < weights.cols;
-  const int64_t index = row * weights.values.stride + (inside ? col : 0);
-  const uint2 bytes = *reinterpret_cast<const uint2*>(static_cast<const int8_t*>(weights.values.data) + index);
-  const BlockScale widen = block_scale(weights, index);
-  const auto pair = [&](uint32_t two) { return inside ? pack_halves(widen(two), widen(two >> 8)) : 0; };
-  return {pair(bytes.x), pair(bytes.x >> 16), pair(bytes.y), pair(bytes.y >> 16)};
+  if (type == Element::int8) return quantised_row(weights, row)[col];
+  return load(weights.values.data, type, row * weights.values.stride + col);
 }
 
 }  // namespace pinna::cuda

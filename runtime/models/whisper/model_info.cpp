@@ -16,14 +16,20 @@ int64_t cache_bytes(const Dimensions& dimensions, Precision precision, int windo
   return positions * dimensions.decoder_layers * 2 * dimensions.width * value_bytes(precision);
 }
 
+bool is_read_by_steps(std::string_view name) {
+  return name.starts_with("decoder.") && !name.ends_with("cross_attn.key.weight") &&
+         !name.ends_with("cross_attn.value.weight");
+}
+
 int64_t weight_bytes(const Checkpoint& checkpoint, Precision precision, DeviceKind kind) {
-  int64_t values = 0;
-  for (const WeightShape& weight : weight_shapes(checkpoint.dimensions)) {
-    values += std::accumulate(weight.shape.begin(), weight.shape.end(), int64_t{1}, std::multiplies());
+  int64_t bytes = 0;
+  for (const auto& [name, shape] : weight_shapes(checkpoint.dimensions)) {
+    const int64_t values = std::accumulate(shape.begin(), shape.end(), int64_t{1}, std::multiplies());
+    const bool narrowed = precision == Precision::fast && (kind == DeviceKind::cpu || is_read_by_steps(name));
+    const bool eight_bits = narrowed || checkpoint.format == WeightFormat::int8;
+    bytes += eight_bits ? values + values / quantised_block * 4 : values * value_bytes(precision);
   }
-  const bool eight_bits =
-      checkpoint.format == WeightFormat::int8 || (precision == Precision::fast && kind == DeviceKind::cpu);
-  return eight_bits ? values + values / quantised_block * 4 : values * value_bytes(precision);
+  return bytes;
 }
 
 // The encoder's widest moment, for a full batch, and the scores for word times.

@@ -74,8 +74,12 @@ class Loader {
     HostMatrix matrix = read_matrices(recipe);
     if (convolution) matrix = taps_outermost(matrix, conv_kernel);
     const std::vector<float> vectors = read_vectors(recipe);
-    // The convolutions are a small part of the work, and every later layer would inherit their rounding.
-    const Precision precision = convolution ? std::min(precision_, Precision::balanced) : precision_;
+    // The convolutions are a small part of the work, and every later layer would inherit their rounding. A GPU gains
+    // from 8 bits only where it is bound by bytes, and takes them as a file has them; the CPU has formats of its own.
+    const bool on_gpu = queue_.device().info().kind != DeviceKind::cpu;
+    const bool gains = on_gpu ? recipe.use == WeightUse::few_rows : !convolution;
+    const Precision precision = gains ? precision_ : std::min(precision_, Precision::balanced);
+    if (on_gpu && precision == Precision::fast) matrix = quantised(std::move(matrix), caller_.stop);
 
     const DeviceQueue::Turn turn(queue_, caller_);
     Projection& projection = *recipe.projection;
