@@ -1,5 +1,6 @@
 // pinna-bench-host: what a job costs the frames of a 60 Hz app in the same process.
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <cmath>
 #include <cstdio>
@@ -27,6 +28,7 @@ using Work = std::function<void(uint32_t steps)>;
 constexpr int frame_rate = 60;
 constexpr auto frame_period = std::chrono::nanoseconds(1'000'000'000 / frame_rate);
 constexpr Milliseconds gpu_frame{4};
+constexpr std::array priority_names{"default", "on", "off"};
 
 void compute(uint32_t steps) {
   volatile float state = 0;
@@ -96,7 +98,7 @@ void run(pinna_backend backend, const char* shape, int seconds, const std::vecto
   std::printf("alone: median %.2f ms, p99 %.2f ms\n", alone.median_ms, alone.p99_ms);
 
   for (const float slice_ms : slices_ms) {
-    for (int low_priority = 0; low_priority <= int{on_cpu}; ++low_priority) {
+    for (int low_priority = PINNA_DEFAULT; low_priority <= (on_cpu ? PINNA_OFF : PINNA_DEFAULT); ++low_priority) {
       api::EngineOptions options;
       options.slice_ms = slice_ms;
       options.low_priority = low_priority;
@@ -111,8 +113,8 @@ void run(pinna_backend backend, const char* shape, int seconds, const std::vecto
         work(steps);
       });
       std::printf(
-          "slice_ms %g, low_priority %d: median %.2f ms, p99 %.2f ms, lost at p99 %.2f ms; the job reached %.0f s\n",
-          slice_ms, low_priority, shared.median_ms, shared.p99_ms, shared.p99_ms - alone.p99_ms,
+          "slice_ms %g, low_priority %s: median %.2f ms, p99 %.2f ms, lost at p99 %.2f ms; the job reached %.0f s\n",
+          slice_ms, priority_names.at(low_priority), shared.median_ms, shared.p99_ms, shared.p99_ms - alone.p99_ms,
           static_cast<double>(heard_ms) / 1000);
       std::fflush(stdout);
     }

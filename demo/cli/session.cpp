@@ -13,6 +13,7 @@ namespace {
 Engine create_engine(const Arguments& arguments) {
   const std::string pipelines = pipeline_cache_folder();
   EngineOptions options = arguments.engine;
+  options.low_priority = PINNA_OFF;  // there is no app to give way to
   if (!pipelines.empty()) options.cache_folder = pipelines.c_str();
   if (arguments.verbose) options.log = [](void*, const char* message) { report("log", message); };
   Engine engine(options);

@@ -42,7 +42,7 @@ int main(int argc, char** argv) {
   const std::string asset = read_asset(argv[1]);  // lent to the engine, so declared before it
 
   pinna::EngineOptions engine_options;
-  engine_options.low_priority = 1;  // the game's own threads come first
+  engine_options.low_priority = PINNA_ON;  // the game's own threads come first
   pinna::Engine engine(engine_options);
 
   pinna::ModelOptions model_options;

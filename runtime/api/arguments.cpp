@@ -102,9 +102,11 @@ EngineOptions read_engine_options(const pinna_engine_options* given) {
   check_initialised(given, "pinna_engine_options");
   const pinna_engine_options options = with_defaults(given, default_engine_options);
   check_range("the number of threads", options.threads, 0, max_threads);
+  check_choice("low_priority", options.low_priority, PINNA_OFF);
   check_range("the slice length in ms", options.slice_ms, 0, max_slice_ms);
   EngineOptions result{.device = {.threads = options.threads,
-                                  .low_priority = options.low_priority != 0,
+                                  .low_priority = options.low_priority == PINNA_ON,
+                                  .workers_give_way = options.low_priority != PINNA_OFF,
                                   .cache_folder = options.cache_folder != nullptr ? options.cache_folder : ""},
                        .slice_seconds = options.slice_ms / 1000.0};
   if (options.wake != nullptr) result.wake = [options] { options.wake(options.user); };

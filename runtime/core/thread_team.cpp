@@ -1,6 +1,5 @@
 #include "core/thread_team.h"
 
-#include <chrono>
 #include <exception>
 
 #include "core/thread_priority.h"
@@ -14,6 +13,8 @@ using namespace std::chrono_literals;
 constexpr auto spin_time = 50us;
 // Between steps the gaps are longer. A worker waits those out too, but gives its core to whoever wants it.
 constexpr auto yield_time = 500us;
+// Even at a low priority, a thread keeps its core for milliseconds at a time unless it offers it.
+constexpr auto offer_interval = 200us;
 
 void relax() {
 #if defined(__x86_64__)
@@ -53,14 +54,11 @@ void ThreadTeam::Bell::ring() {
   rung.notify_all();
 }
 
-ThreadTeam::ThreadTeam(int threads, bool low_priority) {
+ThreadTeam::ThreadTeam(int threads, bool workers_give_way) {
   workers_.reserve(threads);
   for (int thread = 1; thread < threads; ++thread) {
     try {
-      workers_.emplace_back([this, thread, low_priority] {
-        if (low_priority) lower_thread_priority();
-        serve(thread);
-      });
+      workers_.emplace_back([this, thread, workers_give_way] { serve(thread, workers_give_way); });
     } catch (const std::exception&) {
       break;
     }
@@ -88,22 +86,29 @@ void ThreadTeam::run(int64_t tiles, const Work& work) {
   if (!poll(spin_time, relax, done)) finished_.sleep_until(done);
 }
 
-void ThreadTeam::serve(int thread) {
+void ThreadTeam::serve(int thread, bool gives_way) {
+  if (gives_way) lower_thread_priority();
+  auto next_offer = gives_way ? std::optional(Clock::now()) : std::nullopt;
   const auto wanted = [this] { return unclaimed_ > 0 || closing_; };
   while (!closing_) {
     if (!poll(spin_time, relax, wanted) && !poll(yield_time, std::this_thread::yield, wanted)) {
       started_.sleep_until(wanted);
     }
-    take_tiles(thread);
+    take_tiles(thread, next_offer);
+    if (next_offer && Clock::now() > *next_offer) {
+      std::this_thread::yield();
+      next_offer = Clock::now() + offer_interval;
+    }
   }
 }
 
-void ThreadTeam::take_tiles(int thread) {
+void ThreadTeam::take_tiles(int thread, std::optional<Clock::time_point> deadline) {
   int64_t taken = 0;
   for (int64_t left = unclaimed_; left > 0;) {
     if (!unclaimed_.compare_exchange_weak(left, left - 1)) continue;
     (*work_)(tiles_ - left, thread);
     ++taken;
+    if (deadline && Clock::now() > *deadline) break;
     left = unclaimed_;
   }
   if (taken > 0 && unfinished_.fetch_sub(taken) == taken) finished_.ring();

@@ -2,10 +2,12 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <condition_variable>
 #include <cstdint>
 #include <functional>
 #include <mutex>
+#include <optional>
 #include <thread>
 #include <vector>
 
@@ -19,7 +21,8 @@ class ThreadTeam {
   using Work = std::function<void(int64_t tile, int thread)>;
 
   // The caller of `run` counts as one of the threads. If the system refuses some, the team is smaller.
-  ThreadTeam(int threads, bool low_priority);
+  // Workers that give way have a low priority, and offer their cores to other threads between tiles.
+  ThreadTeam(int threads, bool workers_give_way);
   ~ThreadTeam();
   ThreadTeam(const ThreadTeam&) = delete;
   ThreadTeam& operator=(const ThreadTeam&) = delete;
@@ -41,8 +44,11 @@ class ThreadTeam {
     void ring();
   };
 
-  void serve(int thread);
-  void take_tiles(int thread);
+  using Clock = std::chrono::steady_clock;
+
+  void serve(int thread, bool gives_way);
+  // Until there are none left, or until the tile that ends after the deadline.
+  void take_tiles(int thread, std::optional<Clock::time_point> deadline = {});
 
   static constexpr size_t cache_line = 64;
 

@@ -1,8 +1,10 @@
 #include <doctest/doctest.h>
 
+#include <array>
 #include <latch>
 
 #include "core/cpu_features.h"
+#include "core/thread_priority.h"
 #include "core/thread_team.h"
 #include "support/temporary_folder.h"
 
@@ -14,7 +16,7 @@ namespace pinna::test {
 
 TEST_CASE("a team does each tile once, and gives no thread's number to two tiles at a time") {
   for (const int threads : {1, 2, 7}) {
-    ThreadTeam team(threads, false);
+    ThreadTeam team(threads, threads > 2);
     std::vector<std::atomic<int>> busy(team.size());
     std::atomic<int> clashes = 0;
     for (int round = 0; round < 300; ++round) {
@@ -43,6 +45,18 @@ TEST_CASE("workers that have gone to sleep come back, and so does their caller")
     });
     CHECK(done == 3);
   }
+}
+
+TEST_CASE("workers that give way have a low priority, and their caller keeps its own") {
+  const bool callers = has_low_priority();
+  ThreadTeam team(2, true);
+  std::latch both_here(2);
+  std::array<bool, 2> low{};
+  team.run(2, [&](int64_t, int thread) {
+    both_here.arrive_and_wait();
+    low.at(thread) = has_low_priority();
+  });
+  CHECK(low == std::array{callers, true});
 }
 
 TEST_CASE("a thread that is held up keeps no other tile waiting") {

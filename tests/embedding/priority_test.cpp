@@ -15,7 +15,7 @@ TEST_CASE("a low priority reaches the threads that a job starts" * doctest::test
     return PINNA_READ_END;
   };
   api::EngineOptions options;
-  options.low_priority = 1;
+  options.low_priority = PINNA_ON;
   api::Engine engine(options);
   const pinna_job job = engine.transcribe(engine.load_model(small_model_options()).model, audio);
   for (const pinna_event* event = engine.wait(); event->job != job || !is_final(*event);) event = engine.wait();

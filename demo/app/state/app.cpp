@@ -15,7 +15,7 @@ constexpr int most_events_per_frame = 64;  // a fast GPU can give segments faste
 Engine create_app_engine(void (*wake)(void*)) {
   const std::string pipelines = pipeline_cache_folder();
   EngineOptions options;
-  options.low_priority = 1;
+  options.low_priority = PINNA_ON;
   options.cache_folder = pipelines.empty() ? nullptr : pipelines.c_str();
   options.wake = wake;
   return Engine(options);

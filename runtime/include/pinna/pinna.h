@@ -62,12 +62,16 @@ PINNA_API const char* pinna_version(void);
 
 /* ---- The engine */
 
+typedef int32_t pinna_switch;
+enum { PINNA_DEFAULT = 0, PINNA_ON = 1, PINNA_OFF = 2 };
+
 typedef struct pinna_engine_options {
   size_t size;
-  int32_t threads;          /* for the CPU back end; 0: one for each physical core that the process may use */
-  int32_t low_priority;     /* nonzero: the engine's threads give way to the app's */
-  float slice_ms;           /* how long a device works before it can turn to something else; 0: chosen by device */
-  const char* cache_folder; /* where compiled GPU pipelines are kept; null: nowhere */
+  int32_t threads;           /* for the CPU back end; 0: one for each physical core that the process may use */
+  pinna_switch low_priority; /* whether the engine's threads give way to the app's; by default all do but each job's
+                              * own, so that a busy machine cannot starve it */
+  float slice_ms;            /* how long a device works before it can turn to something else; 0: chosen by device */
+  const char* cache_folder;  /* where compiled GPU pipelines are kept; null: nowhere */
   /* Optional, and called on any thread, also from within a call that starts or cancels a job. They must return soon
    * and must not call the library. */
   void (*wake)(void* user); /* an event has arrived in an empty queue */
@@ -184,9 +188,6 @@ typedef struct pinna_audio {
 PINNA_API void pinna_audio_init(pinna_audio* audio, size_t size);
 
 /* ---- Transcription */
-
-typedef int32_t pinna_switch;
-enum { PINNA_DEFAULT = 0, PINNA_ON = 1, PINNA_OFF = 2 };
 
 typedef struct pinna_transcribe_options {
   size_t size;
