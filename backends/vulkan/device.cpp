@@ -80,6 +80,7 @@ class VulkanDevice final : public Device {
   }
 
   void wait() override { queue_.wait(); }
+  void keep_up() override { queue_.keep_up(); }
 
  private:
   Context context_;

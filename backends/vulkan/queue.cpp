@@ -15,12 +15,17 @@ constexpr size_t max_pending_copies = 64;
 // Waking from a driver's wait takes as long as several kernels, so a wait of about a slice's length polls instead.
 constexpr std::chrono::microseconds polling_time{2000};
 
+Owned<VkFence> create_fence(const Context& context) {
+  return context.create(context.vkCreateFence, context.vkDestroyFence, {.sType = VK_STRUCTURE_TYPE_FENCE_CREATE_INFO},
+                        "create a fence");
+}
+
 }  // namespace
 
 Queue::Queue(const Context& context)
     : context_(context),
-      fence_(context.create(context.vkCreateFence, context.vkDestroyFence,
-                            {.sType = VK_STRUCTURE_TYPE_FENCE_CREATE_INFO}, "create a fence")),
+      end_(create_fence(context)),
+      mark_(create_fence(context)),
       staging_(context, staging_bytes, MemoryUse::staging) {
   context.vkGetDeviceQueue(context.device, context.adapter.queue_family, 0, &queue_);
 }
@@ -57,13 +62,18 @@ void Queue::copy(const Tensor& from, const Tensor& to, int64_t skipped) {
 
 void Queue::wait() {
   if (idle_ && !recording_ && !failed_) return;
-  submit(VK_NULL_HANDLE, *fence_);
-  wait_for_fence();
-  require(context_.vkResetFences(context_.device, 1, &*fence_), "reset a fence");
+  submit(VK_NULL_HANDLE, *end_);
+  wait_for(*end_);
   staged_bytes_ = 0;
   submitted_copies_ = 0;
   kept_.clear();
   idle_ = true;
+}
+
+void Queue::keep_up() {
+  if (std::exchange(marked_, false) && !failed_) wait_for(*mark_);
+  submit(VK_NULL_HANDLE, *mark_);
+  marked_ = true;
 }
 
 int64_t Queue::reserve_staging(int64_t bytes) {
@@ -96,17 +106,18 @@ void Queue::submit(VkCommandBuffer commands, VkFence fence) {
   require(context_.vkQueueSubmit(queue_, 1, &info, fence), "submit work");
 }
 
-void Queue::wait_for_fence() {
+void Queue::wait_for(VkFence fence) {
   VkResult result = VK_NOT_READY;
   if (context_.adapter.info.kind == DeviceKind::discrete_gpu) {
     const auto end = std::chrono::steady_clock::now() + polling_time;
     while (result == VK_NOT_READY && std::chrono::steady_clock::now() < end) {
-      result = context_.vkGetFenceStatus(context_.device, *fence_);
+      result = context_.vkGetFenceStatus(context_.device, fence);
     }
   }
   // A lost device ends the wait, so it needs no time limit.
-  if (result == VK_NOT_READY) result = context_.vkWaitForFences(context_.device, 1, &*fence_, VK_TRUE, UINT64_MAX);
+  if (result == VK_NOT_READY) result = context_.vkWaitForFences(context_.device, 1, &fence, VK_TRUE, UINT64_MAX);
   require(result, "finish its work");
+  require(context_.vkResetFences(context_.device, 1, &fence), "reset a fence");
 }
 
 // Work that was promised has been dropped, whatever the cause, so nothing later could be trusted.

@@ -35,7 +35,7 @@ std::shared_ptr<Weights> WatchedDevice::pack(const HostMatrix& matrix, Precision
 void WatchedDevice::upload(const void* from, const Tensor& tensor) {
   const auto* bytes = static_cast<const std::byte*>(from);
   if (!traces_.empty()) traces_.back().uploads.emplace_back(std::vector(bytes, bytes + tensor.bytes()), tensor);
-  device_.upload(from, tensor);
+  if (!skips_uploads) device_.upload(from, tensor);
 }
 
 void WatchedDevice::download(const Tensor& tensor, void* to) {
@@ -51,7 +51,8 @@ std::unique_ptr<Executable> WatchedDevice::compile(std::span<const Op> ops, Prec
 }
 
 void WatchedDevice::run(Executable& executable, const std::atomic<bool>& stop) {
-  if (!traces_.empty() && std::ranges::find(traced_, &executable) == traced_.end()) {
+  const bool is_probe = std::holds_alternative<Add>(ops_.at(&executable).front());  // GpuCourtesy's; no pass has an Add
+  if (!traces_.empty() && !is_probe && std::ranges::find(traced_, &executable) == traced_.end()) {
     traced_.push_back(&executable);
     std::ranges::copy(ops_.at(&executable), std::back_inserter(traces_.back().ops));
   }

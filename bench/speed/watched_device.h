@@ -36,6 +36,9 @@ class WatchedDevice : public Device {
   std::unique_ptr<Executable> compile(std::span<const Op> ops, Precision precision) override;
   void run(Executable& executable, const std::atomic<bool>& stop) override;
   void wait() override { device_.wait(); }
+  void keep_up() override { device_.keep_up(); }
+
+  bool skips_uploads = false;
 
  private:
   template <class Held>

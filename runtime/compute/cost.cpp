@@ -79,7 +79,7 @@ Cost cost_of(const Op& op) {
 }
 
 double estimated_seconds(const Cost& cost, const Throughput& throughput) {
-  return std::max({throughput.op_seconds, cost.flops / throughput.flops, cost.bytes / throughput.bytes});
+  return throughput.op_seconds + std::max(cost.flops / throughput.flops, cost.bytes / throughput.bytes);
 }
 
 }  // namespace pinna

@@ -5,23 +5,28 @@
 namespace pinna {
 namespace {
 
-// A GPU also draws the app's frames, which wait for the slice. The CPU's threads are preempted anyway.
-constexpr double gpu_slice_seconds = 1.5e-3;
-constexpr double cpu_slice_seconds = 20e-3;
+// A GPU also draws the app's frames, which wait for the turn. The CPU's threads are preempted anyway.
+constexpr double gpu_turn_seconds = 1.5e-3;
+constexpr double cpu_turn_seconds = 20e-3;
+// A GPU that nobody else uses has its next slice waiting, and so is never idle.
+constexpr int gpu_slices_a_turn = 2;
 
 }  // namespace
 
-DeviceQueue::DeviceQueue(std::unique_ptr<Device> device, double slice_seconds)
-    : device_(std::move(device)), slice_seconds_(slice_seconds) {
-  if (slice_seconds_ > 0) return;
-  slice_seconds_ = device_->info().kind == DeviceKind::cpu ? cpu_slice_seconds : gpu_slice_seconds;
+DeviceQueue::DeviceQueue(std::unique_ptr<Device> device, double turn_seconds) : device_(std::move(device)) {
+  const DeviceKind kind = device_->info().kind;
+  if (turn_seconds <= 0) turn_seconds = kind == DeviceKind::cpu ? cpu_turn_seconds : gpu_turn_seconds;
+  if (kind == DeviceKind::discrete_gpu || kind == DeviceKind::integrated_gpu) courtesy_.emplace(*device_);
+  slice_seconds_ = courtesy_ ? turn_seconds / gpu_slices_a_turn : turn_seconds;
 }
 
 DeviceQueue::Turn::Turn(DeviceQueue& queue, const Caller& caller)
     : queue_(queue),
       stop_(caller.stop),
       lease_(queue.turns_, caller.request()),
-      on_stop_(stop_, [this] { stopping_ = true; }) {}
+      on_stop_(stop_, [this] { stopping_ = true; }) {
+  give_way();
+}
 
 DeviceQueue::Turn::~Turn() {
   // A job that fails is about to free what its pending work uses. A lost device tells its next user as well.
@@ -39,7 +44,7 @@ CompiledProgram DeviceQueue::Turn::compile(const Program& program, ScratchArena&
 
 void DeviceQueue::Turn::run(CompiledProgram& program) {
   for (size_t slice = 0; slice < program.slice_count(); ++slice) {
-    if (slice > 0) yield();
+    if (slice > 0) pass_between_slices();
     program.run_slice(slice, stopping_);
   }
   device().wait();
@@ -59,6 +64,22 @@ void DeviceQueue::Turn::start(CompiledProgram& program, int times) {
 void DeviceQueue::Turn::yield() {
   device().wait();
   lease_.yield();
+  give_way();
+}
+
+double DeviceQueue::Turn::allowed_seconds() const {
+  const bool alone = queue_.courtesy_ && !queue_.courtesy_->is_shared();
+  return queue_.slice_seconds_ * (alone ? gpu_slices_a_turn : 1);
+}
+
+void DeviceQueue::Turn::give_way() {
+  if (queue_.courtesy_) queue_.courtesy_->give_way(stop_);
+}
+
+void DeviceQueue::Turn::pass_between_slices() {
+  if (!queue_.courtesy_ || queue_.courtesy_->is_due() || lease_.is_wanted()) return yield();
+  check_cancelled(stop_);
+  device().keep_up();
 }
 
 }  // namespace pinna

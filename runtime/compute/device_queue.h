@@ -5,6 +5,7 @@
 #include <atomic>
 #include <functional>
 
+#include "compute/gpu_courtesy.h"
 #include "compute/program.h"
 #include "core/slot_pool.h"
 
@@ -40,14 +41,19 @@ class DeviceQueue {
     Device& device() const { return queue_.device(); }
     CompiledProgram compile(const Program& program, ScratchArena& arena) const;
 
-    // Runs a program to its end, yielding between slices.
+    // Runs a program to its end, yielding between slices to whoever wants the device.
     void run(CompiledProgram& program);
     // Starts a program `times` over without yielding. Only a download or a yield tells that it has run.
     void start(CompiledProgram& program, int times);
-    // Lets other jobs have the device for a slice, or fails as `cancelled`.
+    // Lets other jobs have the device for a slice, and the app finish its frame, or fails as `cancelled`.
     void yield();
+    // How much work may be started before the next yield.
+    double allowed_seconds() const;
 
    private:
+    void give_way();
+    void pass_between_slices();
+
     DeviceQueue& queue_;
     std::stop_token stop_;
     SlotPool::Lease lease_;
@@ -55,8 +61,8 @@ class DeviceQueue {
     std::stop_callback<std::function<void()>> on_stop_;
   };
 
-  // With `slice_seconds` of 0, the length suits the kind of device.
-  DeviceQueue(std::unique_ptr<Device> device, double slice_seconds);
+  // `turn_seconds` is the most work that may be under way at once. With 0, it suits the kind of device.
+  DeviceQueue(std::unique_ptr<Device> device, double turn_seconds);
 
   // Outside a turn, only its const members may be used.
   Device& device() const { return *device_; }
@@ -66,6 +72,7 @@ class DeviceQueue {
   std::unique_ptr<Device> device_;
   double slice_seconds_;
   SlotPool turns_{1};
+  std::optional<GpuCourtesy> courtesy_;  // for a GPU; it belongs to whoever has the turn
 };
 
 }  // namespace pinna

@@ -27,10 +27,19 @@ SlotPool::Lease::~Lease() {
   release();
 }
 
+bool SlotPool::Lease::has_rival() const {
+  return !pool_.waiting_.empty() && pool_.waiting_.front()->priority >= request_.priority;
+}
+
+bool SlotPool::Lease::is_wanted() const {
+  const std::lock_guard lock(pool_.mutex_);
+  return has_rival();
+}
+
 void SlotPool::Lease::yield() {
   check_cancelled(request_.stop);
   std::unique_lock lock(pool_.mutex_);
-  if (pool_.waiting_.empty() || pool_.waiting_.front()->priority < request_.priority) return;
+  if (!has_rival()) return;
   release();
   acquire(lock);
 }

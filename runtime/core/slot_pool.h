@@ -32,10 +32,13 @@ class SlotPool {
     // The lowest that were free, so that a lone job touches the least memory.
     const std::vector<int>& slots() const { return slots_; }
 
+    // Whether `yield` would let anyone go first.
+    bool is_wanted() const;
     // Lets those go first who are waiting with at least the same priority, then takes slots again.
     void yield();
 
    private:
+    bool has_rival() const;
     void acquire(std::unique_lock<std::mutex>& lock);
     void release();
 

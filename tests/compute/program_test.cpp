@@ -75,13 +75,13 @@ TEST_CASE("compiling gives a view of scratch its place in the arena") {
 
 TEST_CASE("slices are cut by estimated time, and hold every op once") {
   const auto slice_sizes = [](const Program& program, double slice_seconds) {
-    RecordingDevice device;  // a millisecond for 1000 bytes, and for any op
+    RecordingDevice device;  // a millisecond for each op, and one for 1000 bytes
     ScratchArena arena;
     CompiledProgram(device, program, arena, slice_seconds).run();
     return device.slices_run;
   };
-  CHECK(slice_sizes(chain(7, 1), 3.5e-3) == std::vector<size_t>{3, 3, 1});
-  CHECK(slice_sizes(chain(3, 10), 11e-3) == std::vector<size_t>{2, 1});
+  CHECK(slice_sizes(chain(7, 1), 5e-3) == std::vector<size_t>{3, 3, 1});
+  CHECK(slice_sizes(chain(3, 10), 13e-3) == std::vector<size_t>{2, 1});
   CHECK(slice_sizes(chain(2, 10), 1e-9) == std::vector<size_t>{1, 1});
   CHECK(slice_sizes(chain(2, 0), 1).empty());
 }

@@ -14,6 +14,8 @@ class RecordingDevice : public Device {
     size_t ops;
   };
 
+  explicit RecordingDevice(DeviceKind kind = DeviceKind::cpu) : info_{.kind = kind} {}
+
   const DeviceInfo& info() const override { return info_; }
   Throughput throughput(Precision /*precision*/) const override {
     return {.flops = 1e9, .bytes = 1e6, .op_seconds = 1e-3};
@@ -36,9 +38,10 @@ class RecordingDevice : public Device {
   void run(Executable& executable, const std::atomic<bool>& /*stop*/) override {
     slices_run.push_back(static_cast<Slice&>(executable).ops);
   }
-  void wait() override {}
+  void wait() override { on_wait(); }
 
   std::vector<size_t> slices_run;  // how many ops each had
+  std::function<void()> on_wait = [] {};
 
  private:
   DeviceInfo info_;

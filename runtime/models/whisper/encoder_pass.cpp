@@ -29,10 +29,12 @@ void EncoderPass::run(const Batcher<Request>::Batch& batch, DeviceQueue::Turn& t
   CompiledProgram& program = cache_program(static_cast<int>(batch.size()), positions, turn);
   std::vector<CachePlace> places;
   for (const auto& request : batch) {
-    turn.device().upload(request->mel.data(), mel_.row_range(2 * std::ssize(places), 2 * positions));
     for (int position = 0; position < positions; ++position) places.push_back({request->window->slot(), position});
   }
   turn.device().upload(places.data(), places_.row_range(0, std::ssize(places)));
+  for (int index = 0; index < std::ssize(batch); ++index) {
+    turn.device().upload(batch[index]->mel.data(), mel_.row_range(index * 2 * positions, 2 * positions));
+  }
   turn.run(program);
   for (const auto& request : batch) request->encoded = true;
 }

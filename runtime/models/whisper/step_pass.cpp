@@ -16,9 +16,9 @@ int program_searches(int searches, int width) {
 }
 
 // Several steps hide the state's round trip to a GPU; a search that ends early wastes the rest of them.
-int steps_a_submission(const DeviceQueue& queue, const CompiledProgram& program) {
-  if (queue.device().info().kind == DeviceKind::cpu) return 1;
-  const double fitting = queue.slice_seconds() / program.estimated_seconds();
+int steps_a_submission(const DeviceQueue::Turn& turn, const CompiledProgram& program) {
+  if (turn.device().info().kind == DeviceKind::cpu) return 1;
+  const double fitting = turn.allowed_seconds() / program.estimated_seconds();
   return static_cast<int>(std::clamp(fitting, 1.0, double{max_steps_a_submission}));
 }
 
@@ -57,7 +57,7 @@ void StepPass::submit(const Batcher<Search>::Batch& batch, DeviceQueue::Turn& tu
   records_.resize(static_cast<size_t>(searches) * width);
   const Tensor table = table_.row_range(0, std::ssize(records_));
   turn.device().upload(records_.data(), table);
-  turn.start(program, steps_a_submission(workspace_.queue, program));
+  turn.start(program, steps_a_submission(turn, program));
   turn.device().download(table, records_.data());
 
   for (size_t index = 0; index < batch.size(); ++index) {

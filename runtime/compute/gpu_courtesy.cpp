@@ -1,0 +1,54 @@
+#include "compute/gpu_courtesy.h"
+
+namespace pinna {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Above the jitter of a submission, and below the time for which a driver lets another context run.
+constexpr auto busy_delay = 500us;
+// An app that leaves no gaps must not starve its jobs.
+constexpr auto longest_wait = 8ms;
+// A probe leaves the GPU idle for tens of microseconds, so one that has long been free is probed less often.
+constexpr auto shared_time = 1s;
+constexpr auto unshared_probe_interval = 6ms;
+
+// It has to be a kernel: copies and events pass the context that has the GPU.
+CompiledProgram compile_probe(Device& device) {
+  constexpr float zero = 0;
+  const Tensor word = device.tensor(DType::f32, 1, 1);
+  device.upload(&zero, word);
+  Program program(Precision::balanced);
+  program.add(Add{word, word, word});
+  ScratchArena arena;
+  CompiledProgram probe(device, program, arena, 0);
+  probe.run();  // the first run is slow for reasons of its own
+  device.wait();
+  return probe;
+}
+
+}  // namespace
+
+bool GpuCourtesy::is_shared() const { return now_() < shared_until_; }
+
+bool GpuCourtesy::is_due() const { return is_shared() || now_() >= next_probe_; }
+
+void GpuCourtesy::give_way(const std::stop_token& stop) {
+  if (!is_due()) return;
+  if (!probe_) probe_.emplace(compile_probe(device_));
+  const Clock::time_point end = now_() + longest_wait;
+  while (looks_busy(*probe_)) {
+    shared_until_ = now_() + shared_time;
+    if (stop.stop_requested() || now_() >= end) break;
+  }
+  next_probe_ = now_() + unshared_probe_interval;
+}
+
+bool GpuCourtesy::looks_busy(CompiledProgram& probe) {
+  const Clock::time_point start = now_();
+  probe.run();
+  device_.wait();
+  return now_() - start > busy_delay;
+}
+
+}  // namespace pinna

@@ -1,0 +1,83 @@
+#include "compute/gpu_courtesy.h"
+
+#include <doctest/doctest.h>
+
+#include <algorithm>
+#include <thread>
+
+#include "compute/device_queue.h"
+#include "compute/recording_device.h"
+
+namespace pinna::test {
+namespace {
+
+using namespace std::chrono_literals;
+
+// A GPU on a clock of its own. While an app has work there, the driver lets the app run for 2 ms before each wait ends.
+struct SharedGpu {
+  SharedGpu() {
+    device.on_wait = [this] {
+      const auto turn = std::min<GpuCourtesy::Clock::duration>(app_work, 2ms);
+      app_work -= turn;
+      now += turn + 10us;
+    };
+    courtesy.give_way({});
+    device.slices_run.clear();
+  }
+
+  GpuCourtesy::Clock::time_point now;
+  GpuCourtesy::Clock::duration app_work{};
+  RecordingDevice device;
+  GpuCourtesy courtesy{device, [this] { return now; }};
+};
+
+TEST_CASE_FIXTURE(SharedGpu, "a GPU that nobody else uses is probed only now and then") {
+  for (int slice = 0; slice < 100; ++slice) {
+    now += 750us;
+    courtesy.give_way({});
+  }
+  CHECK(device.slices_run.size() == 12);
+  CHECK_FALSE(courtesy.is_shared());
+}
+
+TEST_CASE_FIXTURE(SharedGpu, "work waits for the end of the app's frame, and is wary of the next ones for a while") {
+  now += 10ms;
+  for (int frame = 0; frame < 3; ++frame) {
+    app_work = 5ms;
+    courtesy.give_way({});
+    CHECK(app_work == 0ms);
+  }
+  CHECK(courtesy.is_shared());
+  now += 2s;
+  CHECK_FALSE(courtesy.is_shared());
+}
+
+TEST_CASE_FIXTURE(SharedGpu, "an app that never pauses holds work up for half a frame, and a cancel for one probe") {
+  now += 10ms;
+  app_work = 1s;
+  courtesy.give_way({});
+  CHECK(app_work == 992ms);
+  const std::stop_source cancelled;
+  cancelled.request_stop();
+  courtesy.give_way(cancelled.get_token());
+  CHECK(app_work == 990ms);
+}
+
+TEST_CASE("on a busy GPU, a turn probes before each of its slices, which are half as long") {
+  auto owned = std::make_unique<RecordingDevice>(DeviceKind::discrete_gpu);
+  RecordingDevice& device = *owned;
+  device.on_wait = [] { std::this_thread::sleep_for(10ms); };
+  DeviceQueue queue(std::move(owned), 5e-3);
+  DeviceQueue::Turn turn(queue, {});
+  Program program(Precision::balanced);
+  const Tensor word = device.tensor(DType::f32, 1, 1);
+  for (int op = 0; op < 6; ++op) program.add(Gelu{.x = word, .out = word});
+  ScratchArena arena;
+  CompiledProgram compiled = turn.compile(program, arena);
+  device.slices_run.clear();
+  turn.run(compiled);
+  CHECK(device.slices_run == std::vector<size_t>{2, 1, 2, 1, 2});
+}
+
+}  // namespace
+}  // namespace pinna::test
