@@ -25,8 +25,9 @@ Times Whisper's passes on seeded random weights, as the engine runs them.
   --kernels SET     a kernel set other than the device's default
   --precision NAME  exact, balanced or fast (default balanced)
   -t, --threads N   of the CPU back end (default: one for each core)
-  --measure LIST    of encode, step, prefill and beam (the default), and on the CPU peaks: the share of the cores'
-                    measured f32 rate that an encode reaches, and of their measured bandwidth that a step does
+  --measure LIST    of encode, step, prefill and beam (the default); upload, an encode with the upload of its input;
+                    and on the CPU peaks: the share of the cores' measured f32 rate that an encode reaches, and of
+                    their measured bandwidth that a step does
   --batch N         also N windows at once: their shared step, and the speed at 100 tokens a window
   --seconds S       the time to spend on each figure, which is a median (default 0.3 on a GPU, else 2)
   --ops             each op of each pass against its floor, with cold caches
@@ -161,6 +162,8 @@ Figures measure(TimedModel& model, const Device& device, const Options& options)
   for (const std::string& name : options.measures) {
     if (name == "encode") {
       figures.emplace_back("encode_ms", 1e3 * model.encode_seconds());
+    } else if (name == "upload") {
+      figures.emplace_back("upload_and_encode_ms", 1e3 * model.encode_seconds(TimedModel::Upload::included));
     } else if (name == "step") {
       figures.emplace_back("step_ms", 1e3 * model.step_seconds(1));
     } else if (name == "prefill") {

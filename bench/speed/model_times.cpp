@@ -64,17 +64,22 @@ double TimedModel::seconds_on_threads(const std::function<void(int)>& job) const
   });
 }
 
-double TimedModel::encode_seconds() {
+double TimedModel::encode_seconds(Upload upload) {
   encode();
-  return median_seconds(budget_seconds_, [&] {
+  raise_clocks(*device_, [&] { encode(); });
+  device_->skips_uploads = upload == Upload::left_out;  // the device has this very mel already
+  const double seconds = median_seconds(budget_seconds_, [&] {
     std::vector<float> mel = mel_;
     return seconds_of([&] { session_->encode(std::move(mel), {}); });
   });
+  device_->skips_uploads = false;
+  return seconds;
 }
 
 double TimedModel::step_seconds(int beams) {
   const SharedWindow window = encode();
   search(window, 1, 2, beams);
+  raise_clocks(*device_, [&] { search(window, 1, timed_steps, beams); });
   // A search begins with a pass over its prompt, which is no step.
   const double opening =
       median_seconds(budget_seconds_ / 8, [&] { return seconds_of([&] { session_->probe(*window, {}); }); });
@@ -87,6 +92,7 @@ double TimedModel::prefill_seconds() {
   const TokenIds tokens = prompt(prompt_tokens);
   const auto sample = [&] { return seconds_of([&] { session_->probe(*window, {}, tokens); }); };
   sample();
+  raise_clocks(*device_, sample);
   return median_seconds(budget_seconds_, sample);
 }
 

@@ -14,8 +14,10 @@ class TimedModel {
   double load_seconds() const { return load_seconds_; }
   double bytes_held() const { return device_->bytes_held(); }
 
-  // One 30 s window: its upload, the convolutions, the encoder, and the decoder's cross keys and values.
-  double encode_seconds();
+  enum class Upload { left_out, included };  // of the log-mel frames
+
+  // One 30 s window: the convolutions, the encoder, and the decoder's cross keys and values.
+  double encode_seconds(Upload upload = Upload::left_out);
   // One token with its sampling, averaged over positions 0 to 255.
   double step_seconds(int beams);
   // A prompt of 224 tokens.

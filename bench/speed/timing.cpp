@@ -27,6 +27,17 @@ double median_seconds(double budget_seconds, const std::function<double()>& samp
   return samples[(samples.size() - 1) / 2];
 }
 
+void raise_clocks(Device& device, const Work& work) {
+  constexpr double busy_seconds = 0.25;
+  if (device.info().backend != BackendId::vulkan) return;
+  for (double spent = 0; spent < busy_seconds;) {
+    spent += seconds_of([&] {
+      work();
+      device.wait();
+    });
+  }
+}
+
 void fill_with_noise(Device& device, const Tensor& tensor) {
   constexpr int64_t most_drawn = 1 << 18;
   const int64_t size = size_of(tensor.type);

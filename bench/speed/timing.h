@@ -20,4 +20,7 @@ void fill_with_noise(Device& device, const Tensor& tensor);
 // How many bytes must be read for nothing earlier to be left in the device's caches.
 int64_t bytes_beyond_caches(const Device& device);
 
+// Repeats `work` for a while. A Vulkan driver halves the clocks of a GPU that has sat idle while pipelines compiled.
+void raise_clocks(Device& device, const Work& work);
+
 }  // namespace pinna::bench
