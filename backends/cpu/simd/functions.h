@@ -1,6 +1,7 @@
 // The exponential and the forms of GELU. The polynomials are minimax fits.
 #pragma once
 
+#include "backends/cpu/kernels.h"
 #include "backends/cpu/simd/floats.h"
 #include "compute/ops.h"
 
@@ -111,11 +112,14 @@ PINNA_INLINE ValueAndSlope differentiate(const Floats& unbounded) {
   }
 }
 
-// Calls body.operator()<form, accuracy>(), for a result of type `out`. The tolerance of f16 leaves room for less.
+// The tolerance of f16 leaves room for less.
+PINNA_INLINE Accuracy accuracy_for(Values out) { return out.type == DType::f16 ? Accuracy::half : Accuracy::single; }
+
+// Calls body.operator()<form, accuracy>(), with at least the accuracy that is needed.
 template <class Body>
-PINNA_INLINE void with_form(Activation form, DType out, Body body) {
+PINNA_INLINE void with_form(Activation form, Accuracy needed, Body body) {
   const auto smooth = [&]<Activation smooth_form> {
-    if (out != DType::f16) return body.template operator()<smooth_form, Accuracy::single>();
+    if (needed == Accuracy::single) return body.template operator()<smooth_form, Accuracy::single>();
     body.template operator()<smooth_form, Accuracy::half>();
   };
   switch (form) {

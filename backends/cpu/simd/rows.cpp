@@ -17,7 +17,7 @@ namespace {
 [[gnu::flatten]] void activate_row(Values x, Values bias, Activation activation, Values residual, Values out,
                                    int64_t count) {
   // A residual may cancel the result's leading digits, and leave its error.
-  const DType needed = residual.data != nullptr ? DType::f32 : out.type;
+  const Accuracy needed = residual.data != nullptr ? Accuracy::single : accuracy_for(out);
   with_form(activation, needed, [&]<Activation form, Accuracy accuracy> {
     for_each_place_in(out, count, [&](auto at) {
       const Floats value = at.stream(x);
@@ -28,7 +28,7 @@ namespace {
 }
 
 [[gnu::flatten]] void geglu(Values gate, Values up, Activation activation, Values out, int64_t count) {
-  with_form(activation, out.type, [&]<Activation form, Accuracy accuracy> {
+  with_form(activation, accuracy_for(out), [&]<Activation form, Accuracy accuracy> {
     if constexpr (form != Activation::none) {
       for_each_place_in(out, count, [&](auto at) {
         const Floats activated = activate<form, accuracy>(at.stream(gate));
@@ -41,7 +41,7 @@ namespace {
 [[gnu::flatten]] void geglu_backward(Values gate, Values up, Values d_out, Activation activation, Values d_gate,
                                      Values d_up, int64_t count) {
   // The slope is a sum whose terms may cancel, so it needs them in full.
-  with_form(activation, DType::f32, [&]<Activation form, Accuracy accuracy> {
+  with_form(activation, Accuracy::single, [&]<Activation form, Accuracy accuracy> {
     if constexpr (form != Activation::none && form != Activation::gelu_ggml && accuracy == Accuracy::single) {
       for_each_place_in(d_gate, count, [&](auto at) {
         const auto [value, slope] = differentiate<form>(at.stream(gate));
