@@ -45,3 +45,5 @@ pinna_add_library(pinna_static STATIC ${bundled_objects})
 add_library(pinna::static ALIAS pinna_static)
 set_target_properties(pinna_static PROPERTIES EXPORT_NAME static EXCLUDE_FROM_ALL $<NOT:$<BOOL:${PINNA_INSTALL}>>)
 target_link_libraries(pinna_static INTERFACE ${static_link_flags})
+# The linker merges the app's copies of the standard library's inline functions with ours, so they must agree.
+target_compile_definitions(pinna_static INTERFACE ${pinna_standard_library_definitions})

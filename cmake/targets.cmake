@@ -1,5 +1,11 @@
 # How every target of the project is set up. Nothing here is global, so a parent project's flags stay as they are.
 
+# Without futexes, the standard library's own semaphore could miss its wake-up before GCC 13. A std::stop_callback waits
+# on one, so cancelling a job could hang.
+if(MINGW AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  set(pinna_standard_library_definitions _GLIBCXX_USE_POSIX_SEMAPHORE)
+endif()
+
 function(pinna_configure_target target)
   set_target_properties(${target} PROPERTIES
     CXX_STANDARD 20
@@ -9,6 +15,7 @@ function(pinna_configure_target target)
     VISIBILITY_INLINES_HIDDEN ON
     POSITION_INDEPENDENT_CODE ON
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+  target_compile_definitions(${target} PRIVATE ${pinna_standard_library_definitions})
   # Designated initialisers leave optional fields out on purpose.
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow -Wno-missing-field-initializers
     $<$<BOOL:${PINNA_WARNINGS_AS_ERRORS}>:-Werror>)

@@ -201,14 +201,10 @@ TEST_CASE("bad audio fails the job with its cause") {
 TEST_CASE("the wake callback tells of the first event, and unread progress is replaced") {
   std::atomic<int> wakes = 0;
   EngineOptions options;
-  options.wake = [](void* user) {
-    ++*static_cast<std::atomic<int>*>(user);
-    static_cast<std::atomic<int>*>(user)->notify_all();
-  };
+  options.wake = [](void* user) { ++*static_cast<std::atomic<int>*>(user); };
   options.user = &wakes;
   Harness harness(PINNA_PRECISION_BALANCED, options);
-  wakes.wait(0);
-  while (harness.engine.describe_model(harness.tiny.model) == nullptr) std::this_thread::yield();
+  while (wakes == 0 || harness.engine.describe_model(harness.tiny.model) == nullptr) std::this_thread::yield();
   CHECK(wakes == 1);
   int progress_events = 0;
   while (!harness.ended(harness.tiny.job)) progress_events += harness.step().type == PINNA_EVENT_PROGRESS;

@@ -1,7 +1,6 @@
 #include <doctest/doctest.h>
 
 #include <array>
-#include <latch>
 
 #include "core/cpu_features.h"
 #include "core/thread_priority.h"
@@ -13,6 +12,14 @@
 #endif
 
 namespace pinna::test {
+namespace {
+
+// Instead of std::latch, which in MinGW's GCC 12 can miss its wake-up.
+void await_count(const std::atomic<int>& count, int wanted) {
+  while (count < wanted) std::this_thread::sleep_for(std::chrono::microseconds(100));
+}
+
+}  // namespace
 
 TEST_CASE("a team does each tile once, and gives no thread's number to two tiles at a time") {
   for (const int threads : {1, 2, 7}) {
@@ -36,10 +43,11 @@ TEST_CASE("workers that have gone to sleep come back, and so does their caller")
   ThreadTeam team(3, true);
   for (int round = 0; round < 3; ++round) {
     std::this_thread::sleep_for(std::chrono::milliseconds(20));
-    std::latch all_here(team.size());
+    std::atomic<int> arrived = 0;
     std::atomic<int> done = 0;
     team.run(team.size(), [&](int64_t, int thread) {
-      all_here.arrive_and_wait();
+      ++arrived;
+      await_count(arrived, team.size());
       if (thread != 0) std::this_thread::sleep_for(std::chrono::milliseconds(5));
       ++done;
     });
@@ -50,10 +58,11 @@ TEST_CASE("workers that have gone to sleep come back, and so does their caller")
 TEST_CASE("workers that give way have a low priority, and their caller keeps its own") {
   const bool callers = has_low_priority();
   ThreadTeam team(2, true);
-  std::latch both_here(2);
+  std::atomic<int> arrived = 0;
   std::array<bool, 2> low{};
   team.run(2, [&](int64_t, int thread) {
-    both_here.arrive_and_wait();
+    ++arrived;
+    await_count(arrived, 2);
     low.at(thread) = has_low_priority();
   });
   CHECK(low == std::array{callers, true});
@@ -62,14 +71,35 @@ TEST_CASE("workers that give way have a low priority, and their caller keeps its
 TEST_CASE("a thread that is held up keeps no other tile waiting") {
   constexpr int tiles = 50;
   ThreadTeam team(2, false);
-  std::latch others(tiles - 1);
   std::atomic<int> done = 0;
   team.run(tiles, [&](int64_t tile, int) {
-    tile == 0 ? others.wait() : others.count_down();
+    if (tile == 0) await_count(done, tiles - 1);
     ++done;
   });
   CHECK(done == tiles);
 }
+
+#if defined(_WIN32)
+
+// Every wait that can be cancelled relies on this. With the wrong semaphore it hangs within a few thousand rounds.
+TEST_CASE("a stop callback can be destroyed while it runs") {
+  for (int round = 0; round < 10000; ++round) {
+    std::stop_source source;
+    std::atomic<int> steps = 0;
+    const int length = 1 + round % 2000;
+    std::jthread canceller;
+    {
+      const std::stop_callback callback(source.get_token(), [&] {
+        while (++steps < length) continue;
+      });
+      canceller = std::jthread([&] { source.request_stop(); });
+      while (steps == 0) std::this_thread::yield();
+    }
+    REQUIRE(steps == length);
+  }
+}
+
+#endif
 
 #if defined(__linux__)
 

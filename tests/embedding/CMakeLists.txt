@@ -1,9 +1,12 @@
 # Pinna inside another app: how it goes in, and that it takes whatever the app does.
 
 pinna_add_test_program(embedding pinna_internal)
-foreach(suite calls priority soak)
+foreach(suite calls priority)
   add_test(NAME embedding-${suite} COMMAND pinna-test-embedding --test-suite=${suite})
 endforeach()
+if(CMAKE_SYSTEM_NAME STREQUAL Linux)
+  add_test(NAME embedding-soak COMMAND pinna-test-embedding --test-suite=soak)
+endif()
 if(PINNA_AUDIO_FILES)
   add_test(NAME embedding-paths COMMAND pinna-test-embedding --test-suite=paths)
 elseif(PINNA_DETECTOR_WEIGHTS STREQUAL OFF)

@@ -48,6 +48,22 @@ class Tiles {
   Tiles& operator=(const Tiles&) = delete;
 };
 
+// GCC's intrinsics for these three pass the stride as a long, which on Windows is too narrow for an address.
+template <int tile>
+PINNA_INLINE void load_tile(const void* from, int64_t row_bytes) {
+  asm volatile("tileloadd (%0,%1,1), %%tmm%c2" : : "r"(from), "r"(row_bytes), "i"(tile));
+}
+
+template <int tile>
+PINNA_INLINE void stream_tile(const void* from, int64_t row_bytes) {
+  asm volatile("tileloaddt1 (%0,%1,1), %%tmm%c2" : : "r"(from), "r"(row_bytes), "i"(tile));
+}
+
+template <int tile>
+PINNA_INLINE void store_tile(void* to, int64_t row_bytes) {
+  asm volatile("tilestored %%tmm%c2, (%0,%1,1)" : : "r"(to), "r"(row_bytes), "i"(tile) : "memory");
+}
+
 PINNA_INLINE void clear_sums() {
   _tile_zero(0);
   _tile_zero(1);
@@ -58,10 +74,10 @@ PINNA_INLINE void clear_sums() {
 template <class T>
 PINNA_INLINE void store_sums(T* out, int64_t stride) {
   const int64_t bytes = stride * sizeof(T);
-  _tile_stored(0, out, bytes);
-  _tile_stored(1, out + tile_side, bytes);
-  _tile_stored(2, out + tile_side * stride, bytes);
-  _tile_stored(3, out + tile_side * stride + tile_side, bytes);
+  store_tile<0>(out, bytes);
+  store_tile<1>(out + tile_side, bytes);
+  store_tile<2>(out + tile_side * stride, bytes);
+  store_tile<3>(out + tile_side * stride + tile_side, bytes);
 }
 
 // The panels pass through once for each strip, so they are loaded with the hint that keeps the strip in the cache.
@@ -70,10 +86,10 @@ PINNA_INLINE void add_block(const Word* left, const Word* right, int64_t words) 
   constexpr int64_t left_bytes = Operands::row_words * sizeof(Word);
   constexpr int64_t right_bytes = side * sizeof(Word);
   for (int64_t word = 0; word < words; word += tile_side) {
-    _tile_loadd(4, left + word, left_bytes);
-    _tile_stream_loadd(6, right + word * side, right_bytes);
-    _tile_stream_loadd(7, right + word * side + tile_side, right_bytes);
-    _tile_loadd(5, left + word + tile_side * Operands::row_words, left_bytes);
+    load_tile<4>(left + word, left_bytes);
+    stream_tile<6>(right + word * side, right_bytes);
+    stream_tile<7>(right + word * side + tile_side, right_bytes);
+    load_tile<5>(left + word + tile_side * Operands::row_words, left_bytes);
     if constexpr (std::is_same_v<Operands, Bf16Operands>) {
       _tile_dpbf16ps(0, 4, 6);
       _tile_dpbf16ps(1, 4, 7);
