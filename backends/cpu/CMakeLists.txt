@@ -14,8 +14,10 @@ function(pinna_add_instruction_set name)
   # kernels are a hundred times slower, so a debug build optimises them too.
   target_compile_options(pinna_cpu_${name} PRIVATE ${set_FLAGS} -O2 -ffp-contract=off -fno-math-errno)
   if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=")
-    # With these the kernels would take minutes to compile and to run. AddressSanitizer stays.
-    target_compile_options(pinna_cpu_${name} PRIVATE -fno-sanitize=thread,undefined,float-cast-overflow)
+    # With these the kernels would take minutes to compile and to run: watching scopes keeps their sums out of registers.
+    # AddressSanitizer still checks the bounds of every access.
+    target_compile_options(pinna_cpu_${name} PRIVATE -fno-sanitize=thread,undefined,float-cast-overflow
+      -fno-sanitize-address-use-after-scope)
   endif()
   if(MINGW AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
     # GCC does not align the stack beyond 16 bytes on Windows, yet spills wider vectors as if it did.
