@@ -46,6 +46,13 @@ PINNA_INLINE void normalise(const LayerNormArguments& op, int64_t row, const Sou
 
   const auto parameters = both(LooseRow<Kind>(op.norm.weight, 0), LooseRow<Kind>(op.norm.bias, 0));
   share.second_pass([&](bool) {
+    // A long row's parameters do not stay in the L1 cache, and no registers are free to load them ahead.
+    if (share.has_batch(1)) {
+      share.each([&](int col, auto&) {
+        parameters.first.prefetch(col);
+        parameters.second.prefetch(col);
+      });
+    }
     share.each([&]<int N>(int col, Pack<N>& x) {
       const auto [weight, bias] = parameters.unpack(parameters.template fetch<N>(col));
       if (op.sum.data != nullptr) Row<Kind>(op.sum, row).store(col, x);

@@ -145,6 +145,8 @@ class Row {
     store_pack<Kind::uniform && Aligned>(at(col), type_, pack);
   }
 
+  PINNA_INLINE void prefetch(int col) const { asm volatile("prefetch.global.L1 [%0];" ::"l"(at(col))); }
+
   // How many elements come before the first aligned pack.
   PINNA_INLINE int lead() const {
     return (0 - static_cast<unsigned>(reinterpret_cast<uintptr_t>(start_))) / (type_ == Element::f32 ? 4U : 2U) %
