@@ -69,7 +69,8 @@ class CpuDevice final : public Device {
     });
   }
 
-  std::unique_ptr<Executable> compile(std::span<const Op> ops, Precision precision) override {
+  std::unique_ptr<Executable> compile(std::span<const Op> ops, Precision precision,
+                                      const std::stop_token& /*stop*/) override {
     auto plan = std::make_unique<Plan>(kernels_, precision, team_.size());
     for (const Op& op : ops) {
       plan->start_op();

@@ -135,7 +135,8 @@ class CudaDevice : public Device {
                       "copy on the GPU");
   }
 
-  std::unique_ptr<Executable> compile(std::span<const Op> ops, Precision precision) override {
+  std::unique_ptr<Executable> compile(std::span<const Op> ops, Precision precision,
+                                      const std::stop_token& /*stop*/) override {
     const Gpu::Scope scope(gpu_);
     Plan plan(gpu_, workspaces_, precision);
     for (const Op& op : ops) plan.add(op);

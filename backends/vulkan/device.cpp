@@ -62,17 +62,18 @@ class VulkanDevice final : public Device {
     const int64_t rows = aligned ? from.bytes() / copy_row_bytes : 0;
     if (rows > 0) {
       const Op bulk = Gelu{.x = as_copy_rows(from, rows), .form = Activation::none, .out = as_copy_rows(to, rows)};
-      const std::shared_ptr<Executable> executable = compile({&bulk, 1}, Precision::exact);
+      const std::shared_ptr<Executable> executable = compile({&bulk, 1}, Precision::exact, {});
       queue_.keep({executable, from.buffer, to.buffer});
       run(*executable, false);
     }
     queue_.copy(from, to, rows * copy_row_bytes);
   }
 
-  std::unique_ptr<Executable> compile(std::span<const Op> ops, Precision precision) override {
+  std::unique_ptr<Executable> compile(std::span<const Op> ops, Precision precision,
+                                      const std::stop_token& stop) override {
     Recorder recorder(*this, context_, pipelines_, workspaces_, precision);
     for (const Op& op : ops) std::visit([&](const auto& specific) { record(recorder, specific); }, op);
-    return recorder.finish();
+    return recorder.finish(stop);
   }
 
   void run(Executable& executable, const std::atomic<bool>& /*stop*/) override {

@@ -1,6 +1,7 @@
 #include "backends/vulkan/pipelines.h"
 
 #include "backends/vulkan/cache_file.h"
+#include "core/cancel.h"
 #include "core/file.h"
 #include "core/thread_priority.h"
 #include "vulkan_generated/kernels.h"
@@ -59,9 +60,11 @@ void Pipelines::request(const Key& key) {
   grown_ = true;
 }
 
-VkPipeline Pipelines::get(const Key& key) {
+VkPipeline Pipelines::get(const Key& key, const std::stop_token& stop) {
+  const auto& pipeline = pipelines_.at(key);
+  while (pipeline.wait_for(std::chrono::milliseconds(2)) != std::future_status::ready) check_cancelled(stop);
   try {
-    return *pipelines_.at(key).get();
+    return *pipeline.get();
   } catch (const Error&) {
     pipelines_.erase(key);  // the cause may pass, if it is a lack of memory
     throw;

@@ -3,6 +3,7 @@
 
 #include <future>
 #include <map>
+#include <stop_token>
 
 #include "backends/vulkan/context.h"
 #include "backends/vulkan/shader.h"
@@ -19,8 +20,8 @@ class Pipelines {
   VkPipelineLayout layout() const { return *layout_; }
 
   void request(const Key& key);
-  // Waits for one that has been requested.
-  VkPipeline get(const Key& key);
+  // Waits for one that has been requested. After a cancel, the driver finishes it in the background.
+  VkPipeline get(const Key& key, const std::stop_token& stop);
   // Writes the cache's file, if there is a folder for it and there are new pipelines.
   void save();
 

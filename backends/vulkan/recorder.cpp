@@ -130,7 +130,7 @@ VkDescriptorSet Recorder::describe(const Dispatch& dispatch) const {
   return set;
 }
 
-std::unique_ptr<CommandList> Recorder::finish() {
+std::unique_ptr<CommandList> Recorder::finish(const std::stop_token& stop) {
   const auto sets = static_cast<uint32_t>(std::max<size_t>(dispatches_.size(), 1));
   const VkDescriptorPoolSize size{VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, sets * max_bindings};
   list_->descriptors = context_.create(context_.vkCreateDescriptorPool, context_.vkDestroyDescriptorPool,
@@ -145,7 +145,8 @@ std::unique_ptr<CommandList> Recorder::finish() {
   VkPipelineStageFlags earlier = compute_stage | transfer_stage;
   for (Dispatch& dispatch : dispatches_) {
     VkDescriptorSet set = describe(dispatch);
-    context_.vkCmdBindPipeline(commands.handle(), VK_PIPELINE_BIND_POINT_COMPUTE, pipelines_.get(dispatch.pipeline));
+    context_.vkCmdBindPipeline(commands.handle(), VK_PIPELINE_BIND_POINT_COMPUTE,
+                               pipelines_.get(dispatch.pipeline, stop));
     context_.vkCmdBindDescriptorSets(commands.handle(), VK_PIPELINE_BIND_POINT_COMPUTE, pipelines_.layout(), 0, 1, &set,
                                      0, nullptr);
     for (int64_t first = 0; first < dispatch.groups; first += limits.groups) {

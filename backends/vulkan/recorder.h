@@ -73,7 +73,7 @@ class Recorder {
   // For kernels that give each thread one item.
   Grid grid_for(int64_t items) const;
 
-  std::unique_ptr<CommandList> finish();
+  std::unique_ptr<CommandList> finish(const std::stop_token& stop);
 
   const Limits& limits;
   const int64_t cores;

@@ -44,8 +44,9 @@ void WatchedDevice::download(const Tensor& tensor, void* to) {
   device_.download(tensor, to);
 }
 
-std::unique_ptr<Executable> WatchedDevice::compile(std::span<const Op> ops, Precision precision) {
-  std::unique_ptr<Executable> executable = device_.compile(ops, precision);
+std::unique_ptr<Executable> WatchedDevice::compile(std::span<const Op> ops, Precision precision,
+                                                   const std::stop_token& stop) {
+  std::unique_ptr<Executable> executable = device_.compile(ops, precision, stop);
   ops_[executable.get()] = ops;
   return executable;
 }

@@ -33,7 +33,8 @@ class WatchedDevice : public Device {
   void upload(const void* from, const Tensor& tensor) override;
   void download(const Tensor& tensor, void* to) override;
   void copy(const Tensor& from, const Tensor& to) override { device_.copy(from, to); }
-  std::unique_ptr<Executable> compile(std::span<const Op> ops, Precision precision) override;
+  std::unique_ptr<Executable> compile(std::span<const Op> ops, Precision precision,
+                                      const std::stop_token& stop) override;
   void run(Executable& executable, const std::atomic<bool>& stop) override;
   void wait() override { device_.wait(); }
   void keep_up() override { device_.keep_up(); }

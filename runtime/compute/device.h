@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstddef>
 #include <span>
+#include <stop_token>
 
 #include "compute/backend.h"
 #include "compute/ops.h"
@@ -50,7 +51,9 @@ class Device {
   virtual void copy(const Tensor& from, const Tensor& to) = 0;
 
   // The ops have been checked, none is empty, and all their tensors have buffers. They outlive the result.
-  virtual std::unique_ptr<Executable> compile(std::span<const Op> ops, Precision precision) = 0;
+  // A device that waits for its driver to compile kernels fails as `cancelled` once `stop` is set.
+  virtual std::unique_ptr<Executable> compile(std::span<const Op> ops, Precision precision,
+                                              const std::stop_token& stop) = 0;
   // Starts the ops, perhaps while an earlier run of the same ones is pending, and allocates nothing. A device that
   // works on the caller's thread watches `stop`, and leaves the rest undone once it is set.
   virtual void run(Executable& executable, const std::atomic<bool>& stop) = 0;

@@ -39,7 +39,7 @@ DeviceQueue::Turn::~Turn() {
 }
 
 CompiledProgram DeviceQueue::Turn::compile(const Program& program, ScratchArena& arena) const {
-  return {device(), program, arena, queue_.slice_seconds_};
+  return {device(), program, arena, queue_.slice_seconds_, stop_};
 }
 
 void DeviceQueue::Turn::run(CompiledProgram& program) {

@@ -14,14 +14,14 @@ constexpr auto shared_time = 1s;
 constexpr auto unshared_probe_interval = 6ms;
 
 // It has to be a kernel: copies and events pass the context that has the GPU.
-CompiledProgram compile_probe(Device& device) {
+CompiledProgram compile_probe(Device& device, const std::stop_token& stop) {
   constexpr float zero = 0;
   const Tensor word = device.tensor(DType::f32, 1, 1);
   device.upload(&zero, word);
   Program program(Precision::balanced);
   program.add(Add{word, word, word});
   ScratchArena arena;
-  CompiledProgram probe(device, program, arena, 0);
+  CompiledProgram probe(device, program, arena, 0, stop);
   probe.run();  // the first run is slow for reasons of its own
   device.wait();
   return probe;
@@ -35,7 +35,7 @@ bool GpuCourtesy::is_due() const { return is_shared() || now_() >= next_probe_; 
 
 void GpuCourtesy::give_way(const std::stop_token& stop) {
   if (!is_due()) return;
-  if (!probe_) probe_.emplace(compile_probe(device_));
+  if (!probe_) probe_.emplace(compile_probe(device_, stop));
   const Clock::time_point end = now_() + longest_wait;
   while (looks_busy(*probe_)) {
     shared_until_ = now_() + shared_time;

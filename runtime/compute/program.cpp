@@ -51,7 +51,8 @@ std::shared_ptr<Buffer> ScratchArena::reserve(Device& device, int64_t bytes) {
   return buffer_;
 }
 
-CompiledProgram::CompiledProgram(Device& device, const Program& program, ScratchArena& arena, double slice_seconds)
+CompiledProgram::CompiledProgram(Device& device, const Program& program, ScratchArena& arena, double slice_seconds,
+                                 const std::stop_token& stop)
     : device_(&device), ops_(program.ops()) {
   const MemoryPlan plan = plan_memory(program);
   const std::shared_ptr<Buffer> scratch = arena.reserve(device, plan.bytes);
@@ -65,7 +66,7 @@ CompiledProgram::CompiledProgram(Device& device, const Program& program, Scratch
       if (end > first && seconds + op_seconds > slice_seconds) break;
       seconds += op_seconds;
     }
-    slices_.push_back(device.compile(std::span(ops_).subspan(first, end - first), program.precision()));
+    slices_.push_back(device.compile(std::span(ops_).subspan(first, end - first), program.precision(), stop));
     estimated_seconds_ += seconds;
   }
 }

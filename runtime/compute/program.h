@@ -41,7 +41,8 @@ class CompiledProgram {
  public:
   // Plans the scratch into `arena`, and cuts the ops into slices that are estimated to take `slice_seconds` at most.
   // An op is never cut, and a program without ops has no slices.
-  CompiledProgram(Device& device, const Program& program, ScratchArena& arena, double slice_seconds);
+  CompiledProgram(Device& device, const Program& program, ScratchArena& arena, double slice_seconds,
+                  const std::stop_token& stop = {});
 
   size_t slice_count() const { return slices_.size(); }
   // Starts a slice, as Device::run does.

@@ -32,7 +32,8 @@ class RecordingDevice : public Device {
   void download(const Tensor& /*tensor*/, void* /*to*/) override {}
   void copy(const Tensor& /*from*/, const Tensor& /*to*/) override {}
 
-  std::unique_ptr<Executable> compile(std::span<const Op> ops, Precision /*precision*/) override {
+  std::unique_ptr<Executable> compile(std::span<const Op> ops, Precision /*precision*/,
+                                      const std::stop_token& /*stop*/) override {
     return std::make_unique<Slice>(ops.size());
   }
   void run(Executable& executable, const std::atomic<bool>& /*stop*/) override {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backends/backends.h"
+#include "compute/cost.h"
 #include "compute/device.h"
 #include "core/error.h"
 
@@ -15,6 +16,8 @@ struct Faults {
   // Each counts down with every such call, and the one that finds it at 0 fails. Negative is never.
   std::atomic<int> allocations_left = -1;
   std::atomic<int> runs_left = -1;  // the device is then lost for good
+
+  std::atomic<double> bytes_asked = 0;  // for buffers, caches and weights, freed or not
 };
 
 class FaultyDevice : public Device {
@@ -26,15 +29,18 @@ class FaultyDevice : public Device {
   Throughput throughput(Precision precision) const override { return cpu_->throughput(precision); }
   DType activation_type(Precision precision) const override { return cpu_->activation_type(precision); }
 
-  std::shared_ptr<Buffer> allocate(int64_t bytes) override { return with_memory().allocate(bytes); }
+  std::shared_ptr<Buffer> allocate(int64_t bytes) override {
+    return with_memory(static_cast<double>(bytes)).allocate(bytes);
+  }
   std::shared_ptr<Cache> allocate_cache(const CacheShape& shape) override {
-    return with_memory().allocate_cache(shape);
+    return with_memory(bytes_of(shape)).allocate_cache(shape);
   }
   std::shared_ptr<Weights> pack(const HostMatrix& matrix, Precision precision, WeightUse use) override {
-    return with_memory().pack(matrix, precision, use);
+    return with_memory(bytes_of(WeightsShape{matrix.rows, matrix.cols, precision, use})).pack(matrix, precision, use);
   }
-  std::unique_ptr<Executable> compile(std::span<const Op> ops, Precision precision) override {
-    return with_memory().compile(ops, precision);
+  std::unique_ptr<Executable> compile(std::span<const Op> ops, Precision precision,
+                                      const std::stop_token& stop) override {
+    return with_memory(0).compile(ops, precision, stop);
   }
 
   void upload(const void* from, const Tensor& tensor) override { alive().upload(from, tensor); }
@@ -54,8 +60,9 @@ class FaultyDevice : public Device {
     if (lost_) fail(ErrorCode::device, "the device was lost");
     return *cpu_;
   }
-  Device& with_memory() {
+  Device& with_memory(double bytes) {
     if (faults_.allocations_left-- == 0) fail(ErrorCode::out_of_memory, "the device is out of memory");
+    faults_.bytes_asked += bytes;
     return alive();
   }
 

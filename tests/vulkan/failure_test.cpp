@@ -1,4 +1,5 @@
 // A real driver, one of whose functions is made to fail.
+#include <mutex>
 #include <utility>
 
 #include "backends/vulkan/device.h"
@@ -15,9 +16,11 @@ struct Fault {
   PFN_vkGetDeviceProcAddr find = nullptr;
   PFN_vkVoidFunction real = nullptr;
 } fault;
+std::mutex stall;  // whoever holds it holds the function up
 
 template <class... Arguments>
 VkResult VKAPI_CALL faulty(Arguments... arguments) {
+  const std::lock_guard lock(stall);
   if (fault.result != VK_SUCCESS) return fault.result;
   return reinterpret_cast<VkResult(VKAPI_PTR*)(Arguments...)>(fault.real)(arguments...);
 }
@@ -62,6 +65,20 @@ TEST_CASE("a kernel that the driver cannot compile is an error that names it") {
   fault.result = VK_ERROR_UNKNOWN;
   check_refused([&] { check_adds(*device); }, ErrorCode::device, {"compile the kernel elementwise"});
   fault.result = VK_SUCCESS;
+  check_adds(*device);
+}
+
+TEST_CASE("a cancel does not wait for the driver to compile a kernel") {
+  const auto device = open_with_fault<PFN_vkCreateComputePipelines>("vkCreateComputePipelines");
+  const Tensor x = tensor_of<float>(*device, {1, 2, 3, 4}, 1);
+  const Op add = Add{x, x, x};
+  const std::stop_source source;
+  source.request_stop();
+  {
+    const std::lock_guard slow_driver(stall);
+    check_refused([&] { device->compile({&add, 1}, Precision::exact, source.get_token()); }, ErrorCode::cancelled,
+                  {"cancelled"});
+  }
   check_adds(*device);
 }
 

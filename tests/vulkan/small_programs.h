@@ -29,7 +29,7 @@ inline std::vector<float> floats_of(Device& device, const Tensor& tensor) {
 }
 
 inline void run_op(Device& device, const Op& op) {
-  const auto executable = device.compile({&op, 1}, Precision::exact);
+  const auto executable = device.compile({&op, 1}, Precision::exact, {});
   device.run(*executable, false);
   device.wait();
 }
