@@ -45,9 +45,13 @@ class Rig {
                {.device = {.threads = 1}}) {}
 
   Report load(std::optional<BackendId> backend = std::nullopt) {
-    model = engine.jobs().new_handle();
     const auto open = [] { return whisper::model_files(whisper::random_checkpoint({80, 64, 1, 1, 1, 2000}, 1)); };
-    return finish(engine.load_model(model, {open, {Precision::exact, 3}, {backend}}));
+    return load({open, {Precision::exact, 3}, {backend}});
+  }
+
+  Report load(const LoadRequest& request) {
+    model = engine.jobs().new_handle();
+    return finish(engine.load_model(model, request));
   }
 
   Handle start(int pitch = 1, int beams = 1) {
@@ -192,6 +196,23 @@ TEST_CASE("jobs that share passes give the bits that they give alone, whichever 
       const Report report = rig.finish(jobs[index]);
       CHECK((report.ending->type == EventType::cancelled || report.tokens == alone[index].tokens));
     }
+  }
+}
+
+TEST_CASE("the memory that a model is said to need beforehand is what it then takes") {
+  const auto open = [] { return whisper::model_files(whisper::random_checkpoint({80, 256, 4, 1, 2, 20000}, 1)); };
+  for (const Precision precision : {Precision::exact, Precision::balanced, Precision::fast}) {
+    CAPTURE(precision);
+    Rig rig;
+    const LoadRequest request{open, {precision, 1}, {BackendId::cuda}};
+    const Report inspected = rig.finish(rig.engine.inspect_model(request));
+    CHECK(rig.cuda.bytes_asked == 0);
+    rig.load(request);
+    REQUIRE(rig.finish(rig.start()).ending->type == EventType::done);
+    const auto estimate = static_cast<double>(inspected.ending->model->info.memory_bytes);
+    const double taken = rig.cuda.bytes_asked;
+    CHECK(taken <= estimate);
+    CHECK(taken >= 0.8 * estimate);
   }
 }
 

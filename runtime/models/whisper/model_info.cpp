@@ -32,11 +32,13 @@ int64_t weight_bytes(const Checkpoint& checkpoint, Precision precision, DeviceKi
   return bytes;
 }
 
-// The encoder's widest moment, for a full batch, and the scores for word times.
+// The encoder's input and its widest moment, for a full batch; the scores for word times; and a step's logits.
 int64_t scratch_bytes(const Checkpoint& checkpoint, DeviceKind kind, int windows) {
-  const int64_t columns = (mlp_ratio + 2) * checkpoint.dimensions.width * max_encoder_batch(kind, windows);
+  const Dimensions& dimensions = checkpoint.dimensions;
+  const int64_t columns = (2 * dimensions.mels + (mlp_ratio + 2) * dimensions.width) * max_encoder_batch(kind, windows);
   const int64_t heads = std::min(checkpoint.alignment_heads.size(), PromptPass::max_alignment_heads);
-  return (columns + heads * PromptPass::max_tokens) * audio_positions * static_cast<int64_t>(sizeof(float));
+  const int64_t logits = int64_t{text_slots_for(windows)} * dimensions.vocabulary;
+  return ((columns + heads * PromptPass::max_tokens) * audio_positions + logits) * static_cast<int64_t>(sizeof(float));
 }
 
 // Two let a live stream or a short job get past a long one. More fill the batches, while they cost little.
