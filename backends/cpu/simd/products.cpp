@@ -1,8 +1,8 @@
 // The inner loop of products. The sums of a strip's rows by a panel's two vectors of columns fill the registers; each
 // step loads the two vectors once and broadcasts one word of each row. A whole strip is bound by arithmetic, with the
 // strip in the first cache level and the panels in the second. Fewer rows are bound by reading the panels, for which
-// the hardware prefetcher does better alone than with hints. After each block the sums are scaled and added to the f32
-// result.
+// the hardware prefetcher mostly does better alone than with hints. After each block the sums are scaled and added to
+// the f32 result.
 #include "backends/cpu/simd/formats.h"
 
 namespace pinna::cpu::PINNA_INSTRUCTION_SET {
@@ -148,6 +148,7 @@ struct Product {
   static constexpr int64_t row_words = Operands::row_words;
   // Every block is whole runs of words.
   static constexpr int run_words = lanes;
+  static constexpr int most_beam_rows = 6;
 
   template <int rows, class Body>
   PINNA_INLINE static void for_each_sum(Body body) {
@@ -163,6 +164,15 @@ struct Product {
     for_each_sum<rows>([&](int row, int vector) { sums[row][vector] = Arithmetic::start(starts + row * row_words); });
   }
 
+  // A few rows' arithmetic holds back the loads that the hardware prefetcher follows. With AVX-512, hints make up for
+  // it.
+  PINNA_INLINE static void prefetch_line(const Word* words) {
+    constexpr int words_ahead = 1024;
+    constexpr int to_second_level = 2;
+    __builtin_prefetch(words + words_ahead, 0, to_second_level);
+    __builtin_prefetch(words + words_ahead + lanes, 0, to_second_level);
+  }
+
   // Moves `right` past the lines that it reads.
   template <int rows>
   PINNA_INLINE static void add_words(Sum (&sums)[rows][panel_vectors], const Word* left, Panels& right, int64_t count) {
@@ -170,6 +180,7 @@ struct Product {
       PINNA_UNROLL
       for (int stream = 0; stream < streams; ++stream) {
         const Word* words = right.lines + stream * right.stream_words;
+        if constexpr (lanes == 16 && rows > 1 && rows <= most_beam_rows) prefetch_line(words);
         const Line line{load<U32>(words), load<U32>(words + lanes)};
         PINNA_UNROLL
         for (int row = 0; row < rows; ++row) Arithmetic::add(sums[row], U32{} + left[row * row_words + stream], line);
@@ -221,9 +232,10 @@ struct Product {
 
   static void multiply(const Word* strip, int64_t rows, Panels panels, int64_t panel_count, int64_t depth, float* out,
                        int64_t out_stride) {
-    // Up to six rows, as many beams are, get a loop of their own; more are rounded up to an even number.
+    // Each likely number of beams gets a loop of its own; more rows are rounded up to an even number.
     with_constant<strip_rows>(rows, [&](auto count) {
-      multiply_rows<(count > 6 ? count + count % 2 : count)>(strip, panels, panel_count, depth, out, out_stride);
+      multiply_rows<(count > most_beam_rows ? count + count % 2 : count)>(strip, panels, panel_count, depth, out,
+                                                                          out_stride);
     });
   }
 
