@@ -42,6 +42,7 @@ Search::Search(Workspace& workspace, std::shared_ptr<const Window> window, const
                const Rules& rules, const Caller& caller)
     : window_(std::move(window)),
       automaton_(options.automaton),
+      doomed_(options.doomed),
       slots_(workspace.text_slots, workspace.slot_request(caller, options.width, default_beams)),
       uses_beams_(options.width > 1 && options.temperature == 0),
       end_token_(rules.end_token),
@@ -81,6 +82,8 @@ void Search::advance(std::span<const StepRecord> records) {
     live_[index].score = records_[index].row.score;
     records_[index].row.step = 0;
   }
+  const auto idle = [](const StepRecord& record) { return record.row.text.slot == no_slot; };
+  finished_ = std::ranges::all_of(records_, idle) || is_doomed();
 }
 
 void Search::follow_samples() {
@@ -109,8 +112,8 @@ void Search::follow_beams(int step) {
   live_ = std::move(continued);
 }
 
-bool Search::finished() const {
-  return std::ranges::all_of(records_, [](const StepRecord& record) { return record.row.text.slot == no_slot; });
+bool Search::is_doomed() const {
+  return doomed_ && std::ranges::all_of(live_, std::cref(doomed_)) && std::ranges::all_of(ended_, std::cref(doomed_));
 }
 
 std::vector<Hypothesis> Search::hypotheses() const {

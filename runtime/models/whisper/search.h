@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <functional>
 
 #include "models/token_automaton.h"
 #include "models/whisper/rules.h"
@@ -11,6 +12,8 @@ namespace pinna::whisper {
 
 inline constexpr int max_new_tokens = text_positions / 2;
 inline constexpr int max_steps_a_submission = 8;
+
+struct Hypothesis;
 
 struct SearchOptions {
   TokenIds prompt;
@@ -22,6 +25,9 @@ struct SearchOptions {
   int last_timestamp = audio_positions;  // the latest allowed, in positions
   int max_tokens = max_new_tokens;
   std::shared_ptr<const TokenAutomaton> automaton;  // optional
+  // Optional: whether a hypothesis will be thrown away however it goes on. The search stops once all of them will.
+  // Any thread may call it, also after a cancelled search has returned.
+  std::function<bool(const Hypothesis&)> doomed;
 };
 
 struct Hypothesis {
@@ -61,7 +67,7 @@ class Search {
   const std::vector<StepRecord>& records() const { return records_; }
   // Takes the rows as a submission left them.
   void advance(std::span<const StepRecord> records);
-  bool finished() const;
+  bool finished() const { return finished_; }
 
   // Best first, by score for each token.
   std::vector<Hypothesis> hypotheses() const;
@@ -69,9 +75,11 @@ class Search {
  private:
   void follow_samples();
   void follow_beams(int step);
+  bool is_doomed() const;
 
   std::shared_ptr<const Window> window_;
   std::shared_ptr<const TokenAutomaton> automaton_;
+  std::function<bool(const Hypothesis&)> doomed_;
   SlotPool::Lease slots_;
   const bool uses_beams_;
   const int32_t end_token_;
@@ -79,6 +87,7 @@ class Search {
   std::vector<StepRecord> records_;
   std::vector<Hypothesis> live_;   // one for each row
   std::vector<Hypothesis> ended_;  // of a beam search
+  bool finished_ = false;
 };
 
 }  // namespace pinna::whisper

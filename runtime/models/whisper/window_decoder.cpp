@@ -96,6 +96,15 @@ TokenIds WindowDecoder::prompt(int language, std::span<const int32_t> history) c
   return tokens;
 }
 
+// No later token undoes an echo, so an attempt can stop as soon as it has one.
+std::function<bool(const Hypothesis&)> WindowDecoder::echo_test(const DecodeRequest& request) const {
+  const bool only_prompted = std::ranges::equal(request.history, initial_history_);  // a prompt may well be quoted
+  const auto history =
+      only_prompted || options_.follows_reference() ? std::span<const int32_t>() : fitting(request.history);
+  return [earlier = TokenIds(history.begin(), history.end()), special = tokenizer_.special()](
+             const Hypothesis& hypothesis) { return echoes(hypothesis, earlier, special); };
+}
+
 Decoded WindowDecoder::attempt(const std::shared_ptr<const Window>& window, const DecodeRequest& request,
                                size_t index) const {
   const float temperature = temperatures_[index];
@@ -111,7 +120,8 @@ Decoded WindowDecoder::attempt(const std::shared_ptr<const Window>& window, cons
                        .phase = request.timestamps ? phase_first_timestamp : phase_first_plain,
                        .last_timestamp = window->positions(),
                        .max_tokens = options_.follows_reference() ? max_new_tokens : token_budget(request.speech_ms),
-                       .automaton = beams ? boost_for_beams_ : boost_for_samples_},
+                       .automaton = beams ? boost_for_beams_ : boost_for_samples_,
+                       .doomed = echo_test(request)},
                       caller_);
   Decoded decoded{std::move(result.hypotheses.front()), temperature, result.no_speech_probability};
   decoded.silent = decoded.no_speech_probability > options_.no_speech_threshold && unlikely(decoded.hypothesis);
@@ -143,9 +153,7 @@ bool WindowDecoder::loops(const Hypothesis& hypothesis, int64_t speech_ms) const
 // Most repetition that is not in the audio is an echo of the history, and goes away with it.
 bool WindowDecoder::misled_by_history(const Hypothesis& hypothesis, const DecodeRequest& request) const {
   if (request.history.empty()) return false;
-  if (repetitive(hypothesis) || loops(hypothesis, request.speech_ms)) return true;
-  const bool only_prompted = std::ranges::equal(request.history, initial_history_);  // a prompt may well be quoted
-  return !only_prompted && echoes(hypothesis, fitting(request.history), tokenizer_.special());
+  return echo_test(request)(hypothesis) || repetitive(hypothesis) || loops(hypothesis, request.speech_ms);
 }
 
 // Unlike the reference, this believes repetition that the audio bears out, and if every try fails keeps the best.

@@ -48,6 +48,7 @@ class WindowDecoder {
   void add_words(const Window& window, int64_t frames, WindowAlignment alignment, std::span<Segment> segments) const;
 
  private:
+  std::function<bool(const Hypothesis&)> echo_test(const DecodeRequest& request) const;
   Decoded attempt(const std::shared_ptr<const Window>& window, const DecodeRequest& request, size_t index) const;
   Decoded decode_as_reference(const std::shared_ptr<const Window>& window, const DecodeRequest& request) const;
   Decoded decode_guarded(const std::shared_ptr<const Window>& window, DecodeRequest request) const;
