@@ -8,6 +8,7 @@
 #include "compute/gpu_courtesy.h"
 #include "compute/program.h"
 #include "core/slot_pool.h"
+#include "core/thread_pool.h"
 
 namespace pinna {
 
@@ -67,12 +68,15 @@ class DeviceQueue {
   // Outside a turn, only its const members may be used.
   Device& device() const { return *device_; }
   double slice_seconds() const { return slice_seconds_; }
+  // For a job that takes turns on several threads at once.
+  ThreadPool& helpers() { return helpers_; }
 
  private:
   std::unique_ptr<Device> device_;
   double slice_seconds_;
   SlotPool turns_{1};
   std::optional<GpuCourtesy> courtesy_;  // for a GPU; it belongs to whoever has the turn
+  ThreadPool helpers_;
 };
 
 }  // namespace pinna

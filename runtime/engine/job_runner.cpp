@@ -80,7 +80,6 @@ void Job::on_segment(Segment segment) { report({.type = EventType::segment, .con
 
 JobRunner::~JobRunner() {
   cancel_if([](Handle, const Record&) { return true; });
-  for (std::thread& thread : threads_) thread.join();
 }
 
 Handle JobRunner::start(JobRequest request) {
@@ -100,7 +99,7 @@ Handle JobRunner::start(JobRequest request) {
   }
   running_.merge(added);
   try {
-    launch(running_.find(handle));
+    threads_.start([this, job = running_.find(handle)] { serve(job); });
   } catch (...) {
     added.insert(running_.extract(handle));
     throw;
@@ -115,17 +114,7 @@ bool JobRunner::line_is_free(const JobRequest& request) const {
          });
 }
 
-void JobRunner::launch(Records::iterator job) {
-  std::erase_if(threads_, [this](std::thread& thread) {
-    if (std::erase(finished_threads_, thread.get_id()) == 0) return false;
-    thread.join();
-    return true;
-  });
-  finished_threads_.reserve(threads_.size() + 1);
-  threads_.emplace_back([this, job] { serve(job); });
-}
-
-// A queued job's thread goes on with the first waiting job that can start, or ends: an idle engine has no threads.
+// A queued job's thread goes on with the first waiting job that can start, or returns to the pool.
 // A job's end frees one thread and one line, so no further thread is needed.
 void JobRunner::serve(Records::iterator job) {
   if (low_priority_) lower_thread_priority();
@@ -146,7 +135,6 @@ void JobRunner::serve(Records::iterator job) {
     const auto next = is_queued(kind) ? std::ranges::find_if(waiting_, can_start) : waiting_.end();
     if (next == waiting_.end()) {
       if (is_queued(kind)) --queued_threads_;
-      finished_threads_.push_back(std::this_thread::get_id());
       return;
     }
     job = running_.insert(waiting_.extract(next)).position;

@@ -1,10 +1,9 @@
 // Runs each job on a thread, and ends it with exactly one final event.
 #pragma once
 
-#include <list>
 #include <map>
-#include <thread>
 
+#include "core/thread_pool.h"
 #include "engine/event.h"
 
 namespace pinna {
@@ -77,7 +76,6 @@ class JobRunner {
 
   void cancel_if(const std::function<bool(Handle, const Record&)>& selected);
   bool line_is_free(const JobRequest& request) const;
-  void launch(Records::iterator job);
   void serve(Records::iterator job);
   Event run(Handle handle, Record& record);
 
@@ -91,8 +89,7 @@ class JobRunner {
   int queued_threads_ = 0;
   int cancels_under_way_ = 0;  // they have taken jobs from `waiting_`, and have yet to report them
   std::condition_variable cancel_reported_;
-  std::list<std::thread> threads_;
-  std::vector<std::thread::id> finished_threads_;  // to be joined
+  ThreadPool threads_;  // last, so that the jobs end before anything else goes
 };
 
 }  // namespace pinna

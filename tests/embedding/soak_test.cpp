@@ -1,5 +1,6 @@
 // Rounds of load, transcribe, cancel and unload must leave nothing behind. PINNA_SOAK_ROUNDS and PINNA_SOAK_BACKEND
 // (cpu, cuda or vulkan) choose the run. A GPU's memory is what nvidia-smi reports, so nothing else may be using it.
+// The allocator's per-thread caches count as in use, so its callers set GLIBC_TUNABLES=glibc.malloc.tcache_count=0.
 #ifdef __linux__
 
 #include <doctest/doctest.h>
@@ -45,7 +46,7 @@ Usage measure_usage(pinna_backend backend) {
           count_entries("/proc/self/task"), count_entries("/proc/self/fd")};
 }
 
-// The allocator's per-thread caches count as in use, and a pool of threads grows to the most that were busy at once.
+// A driver's own caches come and go, and a pool of threads grows to the most that were busy at once.
 bool is_flat(const Usage& before, const Usage& after) {
   return after.heap_bytes - before.heap_bytes < 512 << 10 && after.threads <= before.threads + 2 &&
          after.gpu_mebibytes <= before.gpu_mebibytes && after.open_files == before.open_files;
@@ -59,6 +60,8 @@ void await_all(api::Engine& engine, std::set<pinna_job> jobs) {
   }
 }
 
+api::Audio chirp_audio() { return audio_samples(chirp().data(), std::ssize(chirp()), 16000); }
+
 // One job runs to its end. Another is cancelled, or cut off by the unload, at a point that differs by round.
 void run_round(api::Engine& engine, pinna_backend backend, int round) {
   const LoadingModel loading = engine.load_model(small_model_options(backend));
@@ -68,7 +71,7 @@ void run_round(api::Engine& engine, pinna_backend backend, int round) {
   options.beam_size = 1;
   options.temperature_step = 0;
   options.word_times = 1;
-  const api::Audio audio = audio_samples(chirp().data(), std::ssize(chirp()), 16000);
+  const api::Audio audio = chirp_audio();
   await_all(engine, {loading.job, engine.transcribe(loading.model, audio, options)});
 
   const pinna_job interrupted = engine.transcribe(loading.model, audio, options);
@@ -76,6 +79,15 @@ void run_round(api::Engine& engine, pinna_backend backend, int round) {
   if (round % 2 == 0) engine.cancel(interrupted);
   engine.unload_model(loading.model);
   await_all(engine, {interrupted});
+}
+
+// More jobs at once than a round ever has, so that the pool of threads need not grow later.
+void run_crowd(api::Engine& engine, pinna_backend backend) {
+  const LoadingModel loading = engine.load_model(small_model_options(backend));
+  std::set<pinna_job> jobs{loading.job};
+  while (jobs.size() < 8) jobs.insert(engine.encode(loading.model, chirp_audio()));
+  await_all(engine, jobs);
+  engine.unload_model(loading.model);
 }
 
 TEST_CASE("memory, threads and files stay flat over many rounds" * doctest::test_suite("soak")) {
@@ -86,6 +98,7 @@ TEST_CASE("memory, threads and files stay flat over many rounds" * doctest::test
                                 : name == "vulkan" ? PINNA_BACKEND_VULKAN
                                                    : PINNA_BACKEND_CPU;
   api::Engine engine;
+  run_crowd(engine, backend);
   for (int round = 0; round < warm_up_rounds; ++round) run_round(engine, backend, round);
   const Usage before = measure_usage(backend);
   for (int round = 0; round < rounds; ++round) run_round(engine, backend, round);

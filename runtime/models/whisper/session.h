@@ -31,6 +31,8 @@ class Session {
   Session(DeviceQueue& queue, const ModelWeights& weights, const Checkpoint& checkpoint, const Tokenizer& tokenizer,
           int windows, const Caller& caller);
 
+  ThreadPool& helpers() { return workspace_.queue.helpers(); }
+
   // Waits for a slot, and fills it from `mel`, which is [2 * positions, mels].
   std::shared_ptr<const Window> encode(std::vector<float> mel, const Caller& caller);
   void encode_frames(std::span<const float> mel, const FrameConsumer& consume, const Caller& caller);

@@ -2,10 +2,8 @@
 
 #include <algorithm>
 #include <deque>
-#include <future>
 #include <utility>
 
-#include "core/thread_priority.h"
 #include "models/whisper/feature_stream.h"
 #include "models/whisper/languages.h"
 #include "models/whisper/window_transcriber.h"
@@ -24,6 +22,7 @@ class Transcription {
                 const Caller& caller)
       : options_(options),
         listener_(listener),
+        helpers_(model.session.helpers()),
         caller_{stop_.get_token(), caller.priority},
         forward_stop_(caller.stop, [this] { stop_.request_stop(); }),
         transcriber_(model, options, caller_),
@@ -59,7 +58,7 @@ class Transcription {
   // An excerpt that is transcribed to its end on a thread of its own, knowing only the prompt.
   struct Chunk {
     int64_t end;
-    std::future<std::vector<Segment>> segments;
+    Task<std::vector<Segment>> segments;
   };
 
   void prepare_as_reference() {
@@ -114,7 +113,7 @@ class Transcription {
       }
       return segments;
     };
-    chunks_.push_back({cursor_.seek, std::async(std::launch::async, at_own_priority(std::move(transcribe_chunk)))});
+    chunks_.push_back({cursor_.seek, helpers_.async(std::move(transcribe_chunk))});
   }
 
   void finish_chunks(int left_running) {
@@ -139,6 +138,7 @@ class Transcription {
 
   const TranscribeOptions& options_;
   Listener& listener_;
+  ThreadPool& helpers_;
   std::stop_source stop_;  // so that a failure also stops the chunks that are under way
   const Caller caller_;
   std::stop_callback<std::function<void()>> forward_stop_;

@@ -1,11 +1,9 @@
 #include "models/whisper/weights.h"
 
 #include <algorithm>
-#include <future>
 #include <thread>
 
 #include "core/error.h"
-#include "core/thread_priority.h"
 
 namespace pinna::whisper {
 namespace {
@@ -149,11 +147,11 @@ ModelWeights load_weights(const Checkpoint& checkpoint, Precision precision, Dev
       throw;
     }
   };
-  std::vector<std::future<void>> helpers;
+  std::vector<Task<void>> helpers;
   const unsigned readers = std::clamp(std::thread::hardware_concurrency(), 1U, max_readers);
-  while (helpers.size() + 1 < readers) helpers.push_back(std::async(std::launch::async, at_own_priority(read), false));
+  while (helpers.size() + 1 < readers) helpers.push_back(queue.helpers().async([&] { read(false); }));
   read(static_cast<bool>(report_progress));
-  for (std::future<void>& helper : helpers) helper.get();
+  for (Task<void>& helper : helpers) helper.get();
   return model;
 }
 
