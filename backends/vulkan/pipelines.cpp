@@ -27,6 +27,16 @@ std::string cache_identity(const VkPhysicalDeviceProperties& device) {
                 std::string_view(reinterpret_cast<const char*>(device.pipelineCacheUUID), VK_UUID_SIZE));
 }
 
+bool has_failed(const std::shared_future<Owned<VkPipeline>>& pipeline) {
+  if (pipeline.wait_for(std::chrono::seconds(0)) != std::future_status::ready) return false;
+  try {
+    pipeline.get();
+    return false;
+  } catch (const std::exception&) {
+    return true;
+  }
+}
+
 }  // namespace
 
 Pipelines::Pipelines(const Context& context, const std::string& cache_folder)
@@ -54,21 +64,17 @@ Pipelines::Pipelines(const Context& context, const std::string& cache_folder)
 }
 
 void Pipelines::request(const Key& key) {
-  if (pipelines_.contains(key)) return;
+  // The cause of a failure may have passed, if it was a lack of memory.
+  if (const auto known = pipelines_.find(key); known != pipelines_.end() && !has_failed(known->second)) return;
   const auto compile = [this, key] { return create(*key.first, key.second); };
-  pipelines_.emplace(key, std::async(std::launch::async, at_own_priority(compile)));
+  pipelines_.insert_or_assign(key, std::async(std::launch::async, at_own_priority(compile)));
   grown_ = true;
 }
 
 VkPipeline Pipelines::get(const Key& key, const std::stop_token& stop) {
   const auto& pipeline = pipelines_.at(key);
   while (pipeline.wait_for(std::chrono::milliseconds(2)) != std::future_status::ready) check_cancelled(stop);
-  try {
-    return *pipeline.get();
-  } catch (const Error&) {
-    pipelines_.erase(key);  // the cause may pass, if it is a lack of memory
-    throw;
-  }
+  return *pipeline.get();
 }
 
 Owned<VkPipeline> Pipelines::create(const ShaderCode& shader, const std::vector<Constant>& constants) const {

@@ -68,6 +68,18 @@ TEST_CASE("a kernel that the driver cannot compile is an error that names it") {
   check_adds(*device);
 }
 
+TEST_CASE("kernels that failed together are all tried again") {
+  const auto device = open_with_fault<PFN_vkCreateComputePipelines>("vkCreateComputePipelines");
+  const Tensor x = tensor_of<float>(*device, {1, 2, 3, 4}, 1);
+  const std::array<Op, 2> ops{Add{x, x, x}, Gelu{.x = x, .out = x}};
+  fault.result = VK_ERROR_OUT_OF_HOST_MEMORY;
+  CHECK_THROWS_AS(device->compile(ops, Precision::exact, {}), Error);
+  // Waits for the second kernel, which the first one's failure did not.
+  CHECK_THROWS_AS(device->compile(std::span(ops).last(1), Precision::exact, {}), Error);
+  fault.result = VK_SUCCESS;
+  CHECK_NOTHROW(device->compile(ops, Precision::exact, {}));
+}
+
 TEST_CASE("a cancel does not wait for the driver to compile a kernel") {
   const auto device = open_with_fault<PFN_vkCreateComputePipelines>("vkCreateComputePipelines");
   const Tensor x = tensor_of<float>(*device, {1, 2, 3, 4}, 1);
