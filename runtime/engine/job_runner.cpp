@@ -121,11 +121,7 @@ void JobRunner::serve(Records::iterator job) {
   const JobKind kind = job->second.request.kind;
   while (true) {
     const auto run_job = [&job, this] { return run(job->first, job->second); };
-    if (kind == JobKind::disposal) {
-      job->second.request.work = nullptr;
-    } else {
-      report_final(events_, job->first, std::ref(run_job));
-    }
+    report_final(events_, job->first, std::ref(run_job));
 
     std::unique_lock lock(mutex_);
     // Else a job could end before one that was cancelled ahead of it.
@@ -161,7 +157,21 @@ Handle JobRunner::reject(const std::exception_ptr& failure) {
 }
 
 void JobRunner::dispose(std::shared_ptr<void> resource) {
-  start({.kind = JobKind::disposal, .work = [held = std::move(resource)](Job&) { return Event{}; }});
+  std::list<std::shared_ptr<void>> added;
+  added.push_back(std::move(resource));
+  const std::lock_guard lock(mutex_);
+  if (bin_.empty()) threads_.start([this] { empty_bin(); });
+  bin_.splice(bin_.end(), added);
+}
+
+void JobRunner::empty_bin() {
+  if (low_priority_) lower_thread_priority();
+  for (std::unique_lock lock(mutex_); !bin_.empty(); bin_.pop_front()) {
+    std::shared_ptr<void>& resource = bin_.front();
+    lock.unlock();
+    resource = nullptr;
+    lock.lock();
+  }
 }
 
 void JobRunner::cancel(Handle job) {

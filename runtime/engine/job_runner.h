@@ -1,6 +1,7 @@
 // Runs each job on a thread, and ends it with exactly one final event.
 #pragma once
 
+#include <list>
 #include <map>
 
 #include "core/thread_pool.h"
@@ -34,7 +35,6 @@ enum class JobKind {
   queued,     // waits while many others are running
   ordered,    // queued, and also waits for the final events of its owner's earlier ordered jobs
   immediate,  // others wait for it, or it waits for the app: a load, a live stream
-  disposal,   // the engine's own, without events: its work is not run, only destroyed, which can be slow
 };
 
 struct JobRequest {
@@ -77,6 +77,7 @@ class JobRunner {
   void cancel_if(const std::function<bool(Handle, const Record&)>& selected);
   bool line_is_free(const JobRequest& request) const;
   void serve(Records::iterator job);
+  void empty_bin();
   Event run(Handle handle, Record& record);
 
   EventQueue& events_;
@@ -89,7 +90,8 @@ class JobRunner {
   int queued_threads_ = 0;
   int cancels_under_way_ = 0;  // they have taken jobs from `waiting_`, and have yet to report them
   std::condition_variable cancel_reported_;
-  ThreadPool threads_;  // last, so that the jobs end before anything else goes
+  std::list<std::shared_ptr<void>> bin_;  // what is to be let go of; one thread works on it unless it is empty
+  ThreadPool threads_;                    // last, so that the jobs end before anything else goes
 };
 
 }  // namespace pinna

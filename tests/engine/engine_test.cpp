@@ -5,6 +5,7 @@
 
 #include <cmath>
 #include <random>
+#include <set>
 #include <utility>
 
 #include "engine/faulty_gpu.h"
@@ -214,6 +215,25 @@ TEST_CASE("the memory that a model is said to need beforehand is what it then ta
     CHECK(taken <= estimate);
     CHECK(taken >= 0.8 * estimate);
   }
+}
+
+TEST_CASE("however much is disposed of, one thread lets go of it all") {
+  std::mutex slow_driver;
+  std::set<std::thread::id> threads;
+  int freed = 0;
+  {
+    EventQueue events({});
+    JobRunner runner(events, false);
+    const std::lock_guard stall(slow_driver);
+    const auto release = [&](void*) {
+      const std::lock_guard lock(slow_driver);
+      threads.insert(std::this_thread::get_id());
+      ++freed;
+    };
+    for (int index = 0; index < 100; ++index) runner.dispose(std::shared_ptr<void>(&freed, release));
+  }
+  CHECK(freed == 100);
+  CHECK(threads.size() == 1);
 }
 
 TEST_CASE("past the limit, a job is refused at once") {
