@@ -24,7 +24,7 @@ class CpuDevice final : public Device {
   CpuDevice(DeviceInfo info, const DeviceOptions& options)
       : info_(std::move(info)),
         kernels_(choose_kernels(options.kernel_set)),
-        team_(options.threads > 0 ? options.threads : default_thread_count(), options.workers_give_way),
+        team_(options.threads > 0 ? options.threads : default_thread_count(), options.gives_way),
         own_scratch_(team_.size()) {}
 
   const DeviceInfo& info() const override { return info_; }

@@ -13,11 +13,13 @@ constexpr int gpu_slices_a_turn = 2;
 
 }  // namespace
 
-DeviceQueue::DeviceQueue(std::unique_ptr<Device> device, double turn_seconds) : device_(std::move(device)) {
+DeviceQueue::DeviceQueue(std::unique_ptr<Device> device, double turn_seconds, bool gives_way)
+    : device_(std::move(device)) {
   const DeviceKind kind = device_->info().kind;
+  is_gpu_ = kind == DeviceKind::discrete_gpu || kind == DeviceKind::integrated_gpu;
   if (turn_seconds <= 0) turn_seconds = kind == DeviceKind::cpu ? cpu_turn_seconds : gpu_turn_seconds;
-  if (kind == DeviceKind::discrete_gpu || kind == DeviceKind::integrated_gpu) courtesy_.emplace(*device_);
-  slice_seconds_ = courtesy_ ? turn_seconds / gpu_slices_a_turn : turn_seconds;
+  if (is_gpu_ && gives_way) courtesy_.emplace(*device_);
+  slice_seconds_ = is_gpu_ ? turn_seconds / gpu_slices_a_turn : turn_seconds;
 }
 
 DeviceQueue::Turn::Turn(DeviceQueue& queue, const Caller& caller)
@@ -54,6 +56,10 @@ void DeviceQueue::Turn::run(CompiledProgram& program) {
 void DeviceQueue::Turn::start(CompiledProgram& program, int times) {
   for (int time = 0; time < times; ++time) {
     for (size_t slice = 0; slice < program.slice_count(); ++slice) {
+      if (slice > 0 && gpu_is_shared()) {
+        device().wait();
+        give_way();
+      }
       program.run_slice(slice, stopping_);
       // After a stop the results are partial, and later ops must not take them for indices.
       check_cancelled(stop_);
@@ -68,16 +74,19 @@ void DeviceQueue::Turn::yield() {
 }
 
 double DeviceQueue::Turn::allowed_seconds() const {
-  const bool alone = queue_.courtesy_ && !queue_.courtesy_->is_shared();
+  const bool alone = queue_.is_gpu_ && !gpu_is_shared();
   return queue_.slice_seconds_ * (alone ? gpu_slices_a_turn : 1);
 }
+
+bool DeviceQueue::Turn::gpu_is_shared() const { return queue_.courtesy_ && queue_.courtesy_->is_shared(); }
 
 void DeviceQueue::Turn::give_way() {
   if (queue_.courtesy_) queue_.courtesy_->give_way(stop_);
 }
 
 void DeviceQueue::Turn::pass_between_slices() {
-  if (!queue_.courtesy_ || queue_.courtesy_->is_due() || lease_.is_wanted()) return yield();
+  const bool probe_is_due = queue_.courtesy_ && queue_.courtesy_->is_due();
+  if (!queue_.is_gpu_ || probe_is_due || lease_.is_wanted()) return yield();
   check_cancelled(stop_);
   device().keep_up();
 }

@@ -44,7 +44,8 @@ class DeviceQueue {
 
     // Runs a program to its end, yielding between slices to whoever wants the device.
     void run(CompiledProgram& program);
-    // Starts a program `times` over without yielding. Only a download or a yield tells that it has run.
+    // Starts a program `times` over. It gives way to the app's frames, but not to other jobs. Only a download or a
+    // yield tells that it has run.
     void start(CompiledProgram& program, int times);
     // Lets other jobs have the device for a slice, and the app finish its frame, or fails as `cancelled`.
     void yield();
@@ -52,6 +53,7 @@ class DeviceQueue {
     double allowed_seconds() const;
 
    private:
+    bool gpu_is_shared() const;
     void give_way();
     void pass_between_slices();
 
@@ -63,7 +65,7 @@ class DeviceQueue {
   };
 
   // `turn_seconds` is the most work that may be under way at once. With 0, it suits the kind of device.
-  DeviceQueue(std::unique_ptr<Device> device, double turn_seconds);
+  DeviceQueue(std::unique_ptr<Device> device, double turn_seconds, bool gives_way = true);
 
   // Outside a turn, only its const members may be used.
   Device& device() const { return *device_; }
@@ -73,9 +75,10 @@ class DeviceQueue {
 
  private:
   std::unique_ptr<Device> device_;
+  bool is_gpu_;
   double slice_seconds_;
   SlotPool turns_{1};
-  std::optional<GpuCourtesy> courtesy_;  // for a GPU; it belongs to whoever has the turn
+  std::optional<GpuCourtesy> courtesy_;  // for a GPU that gives way; it belongs to whoever has the turn
   ThreadPool helpers_;
 };
 

@@ -1,10 +1,13 @@
 #include "compute/gpu_courtesy.h"
 
+#include <algorithm>
+
 namespace pinna {
 namespace {
 
 using namespace std::chrono_literals;
 
+// Over the quickest probe so far, since some GPUs are always slow to answer.
 // Above the jitter of a submission, and below the time for which a driver lets another context run.
 constexpr auto busy_delay = 500us;
 // An app that leaves no gaps must not starve its jobs.
@@ -48,7 +51,9 @@ bool GpuCourtesy::looks_busy(CompiledProgram& probe) {
   const Clock::time_point start = now_();
   probe.run();
   device_.wait();
-  return now_() - start > busy_delay;
+  const Clock::duration taken = now_() - start;
+  quickest_probe_ = std::min(quickest_probe_, taken);
+  return taken - quickest_probe_ > busy_delay;
 }
 
 }  // namespace pinna

@@ -33,6 +33,7 @@ class GpuCourtesy {
   Device& device_;
   std::function<Clock::time_point()> now_;
   std::optional<CompiledProgram> probe_;
+  Clock::duration quickest_probe_ = Clock::duration::max();
   Clock::time_point next_probe_ = Clock::time_point::min();
   Clock::time_point shared_until_ = Clock::time_point::min();
 };

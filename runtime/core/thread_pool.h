@@ -1,4 +1,4 @@
-// Threads that are kept, asleep, for later work. Whatever calls a device runs on one, since NVIDIA's Vulkan driver
+// Threads that are kept, asleep, for later work. Whatever gives a device work runs on one, since NVIDIA's Vulkan driver
 // keeps about 300 bytes for every thread that has ever called it.
 #pragma once
 

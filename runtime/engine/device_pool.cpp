@@ -121,9 +121,15 @@ std::shared_ptr<DeviceQueue> DevicePool::open(const Backend& backend, const Devi
 
   DeviceOptions options = options_;
   options.kernel_set = kernel_set;
-  auto queue = std::make_shared<DeviceQueue>(backend.open(info, options), slice_seconds_);
-  if (gpu) self_test(*queue, caller);
-  return kept = queue;
+  kept = std::make_shared<DeviceQueue>(backend.open(info, options), slice_seconds_, options.gives_way);
+  try {
+    if (gpu) self_test(*kept, caller);
+  } catch (const Error& error) {
+    // After a cancel it stays, since closing it would wait for the kernels that it is compiling.
+    if (error.code() != ErrorCode::cancelled) kept = nullptr;
+    throw;
+  }
+  return kept;
 }
 
 }  // namespace pinna

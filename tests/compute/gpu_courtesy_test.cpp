@@ -63,20 +63,38 @@ TEST_CASE_FIXTURE(SharedGpu, "an app that never pauses holds work up for half a 
   CHECK(app_work == 990ms);
 }
 
-TEST_CASE("on a busy GPU, a turn probes before each of its slices, which are half as long") {
+TEST_CASE("a GPU that is always slow to answer does not count as shared") {
+  GpuCourtesy::Clock::time_point now;
+  RecordingDevice device;
+  device.on_wait = [&] { now += 2ms; };
+  GpuCourtesy courtesy(device, [&] { return now; });
+  for (int slice = 0; slice < 10; ++slice, now += 10ms) courtesy.give_way({});
+  CHECK_FALSE(courtesy.is_shared());
+}
+
+// The ops in each submission of a program of six, on a GPU that has just become busy. A probe is one op.
+std::vector<size_t> slices_on_busy_gpu(bool gives_way, bool as_step) {
   auto owned = std::make_unique<RecordingDevice>(DeviceKind::discrete_gpu);
   RecordingDevice& device = *owned;
-  device.on_wait = [] { std::this_thread::sleep_for(10ms); };
-  DeviceQueue queue(std::move(owned), 5e-3);
+  DeviceQueue queue(std::move(owned), 5e-3, gives_way);
   DeviceQueue::Turn turn(queue, {});
+  device.on_wait = [] { std::this_thread::sleep_for(30ms); };
+  turn.yield();
   Program program(Precision::balanced);
   const Tensor word = device.tensor(DType::f32, 1, 1);
   for (int op = 0; op < 6; ++op) program.add(Gelu{.x = word, .out = word});
   ScratchArena arena;
   CompiledProgram compiled = turn.compile(program, arena);
   device.slices_run.clear();
-  turn.run(compiled);
-  CHECK(device.slices_run == std::vector<size_t>{2, 1, 2, 1, 2});
+  as_step ? turn.start(compiled, 1) : turn.run(compiled);
+  return device.slices_run;
+}
+
+TEST_CASE("on a busy GPU, a turn probes before each of its slices, which are half as long") {
+  for (const bool as_step : {false, true}) {
+    CHECK(slices_on_busy_gpu(true, as_step) == std::vector<size_t>{2, 1, 2, 1, 2});
+    CHECK(slices_on_busy_gpu(false, as_step) == std::vector<size_t>{2, 2, 2});
+  }
 }
 
 }  // namespace

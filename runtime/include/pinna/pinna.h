@@ -68,8 +68,8 @@ enum { PINNA_DEFAULT = 0, PINNA_ON = 1, PINNA_OFF = 2 };
 typedef struct pinna_engine_options {
   size_t size;
   int32_t threads;           /* for the CPU back end; 0: one for each physical core that the process may use */
-  pinna_switch low_priority; /* whether the engine's threads give way to the app's; by default all do but each job's
-                              * own, so that a busy machine cannot starve it */
+  pinna_switch low_priority; /* whether the engine gives way to the app; by default a GPU and all threads do but each
+                              * job's own, so that a busy machine cannot starve it */
   float slice_ms;            /* how long a device works before it can turn to something else; 0: chosen by device */
   const char* cache_folder;  /* where compiled GPU pipelines are kept; null: nowhere */
   /* Optional, and called on any thread, also from within a call that starts or cancels a job. They must return soon
