@@ -10,6 +10,8 @@ constexpr double gpu_turn_seconds = 1.5e-3;
 constexpr double cpu_turn_seconds = 20e-3;
 // A GPU that nobody else uses has its next slice waiting, and so is never idle.
 constexpr int gpu_slices_a_turn = 2;
+// Other jobs cannot interrupt a step, so one that they wait for stops giving way to the app after a frame.
+constexpr std::chrono::milliseconds longest_polite_step{16};
 
 }  // namespace
 
@@ -54,9 +56,13 @@ void DeviceQueue::Turn::run(CompiledProgram& program) {
 }
 
 void DeviceQueue::Turn::start(CompiledProgram& program, int times) {
+  const auto long_enough = std::chrono::steady_clock::now() + longest_polite_step;
+  const auto keeps_others_waiting = [&] {
+    return std::chrono::steady_clock::now() > long_enough && lease_.is_wanted();
+  };
   for (int time = 0; time < times; ++time) {
     for (size_t slice = 0; slice < program.slice_count(); ++slice) {
-      if (slice > 0 && gpu_is_shared()) {
+      if (slice > 0 && gpu_is_shared() && !keeps_others_waiting()) {
         device().wait();
         give_way();
       }

@@ -10,6 +10,8 @@ using namespace std::chrono_literals;
 // Over the quickest probe so far, since some GPUs are always slow to answer.
 // Above the jitter of a submission, and below the time for which a driver lets another context run.
 constexpr auto busy_delay = 500us;
+// A GPU that has never been quicker than this has been busy all along.
+constexpr auto slowest_idle_probe = 1ms;
 // An app that leaves no gaps must not starve its jobs.
 constexpr auto longest_wait = 8ms;
 // A probe leaves the GPU idle for tens of microseconds, so one that has long been free is probed less often.
@@ -53,7 +55,7 @@ bool GpuCourtesy::looks_busy(CompiledProgram& probe) {
   device_.wait();
   const Clock::duration taken = now_() - start;
   quickest_probe_ = std::min(quickest_probe_, taken);
-  return taken - quickest_probe_ > busy_delay;
+  return taken - std::min<Clock::duration>(quickest_probe_, slowest_idle_probe) > busy_delay;
 }
 
 }  // namespace pinna

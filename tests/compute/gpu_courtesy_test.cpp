@@ -63,13 +63,17 @@ TEST_CASE_FIXTURE(SharedGpu, "an app that never pauses holds work up for half a 
   CHECK(app_work == 990ms);
 }
 
-TEST_CASE("a GPU that is always slow to answer does not count as shared") {
-  GpuCourtesy::Clock::time_point now;
-  RecordingDevice device;
-  device.on_wait = [&] { now += 2ms; };
-  GpuCourtesy courtesy(device, [&] { return now; });
-  for (int slice = 0; slice < 10; ++slice, now += 10ms) courtesy.give_way({});
-  CHECK_FALSE(courtesy.is_shared());
+TEST_CASE("a GPU that is always a little slow to answer is free, and one that always takes a driver's turn is shared") {
+  const auto counts_as_shared = [](GpuCourtesy::Clock::duration probe) {
+    GpuCourtesy::Clock::time_point now;
+    RecordingDevice device;
+    device.on_wait = [&] { now += probe; };
+    GpuCourtesy courtesy(device, [&] { return now; });
+    for (int slice = 0; slice < 10; ++slice, now += 10ms) courtesy.give_way({});
+    return courtesy.is_shared();
+  };
+  CHECK_FALSE(counts_as_shared(900us));
+  CHECK(counts_as_shared(2ms));
 }
 
 // The ops in each submission of a program of six, on a GPU that has just become busy. A probe is one op.
