@@ -54,8 +54,8 @@ bool GpuCourtesy::looks_busy(CompiledProgram& probe) {
   probe.run();
   device_.wait();
   const Clock::duration taken = now_() - start;
-  quickest_probe_ = std::min(quickest_probe_, taken);
-  return taken - std::min<Clock::duration>(quickest_probe_, slowest_idle_probe) > busy_delay;
+  quickest_probe_ = std::min<Clock::duration>({quickest_probe_, taken, slowest_idle_probe});
+  return taken - quickest_probe_ > busy_delay;
 }
 
 }  // namespace pinna
