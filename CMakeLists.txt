@@ -17,6 +17,7 @@ add_subdirectory(backends)
 include(cmake/library.cmake)
 
 if(PINNA_PROGRAMS)
+  add_subdirectory(cli)
   add_subdirectory(demo)
 endif()
 

@@ -32,6 +32,23 @@ function(pinna_configure_program target)
   pinna_share_headers(${target} program)
 endfunction()
 
+# A static library of all SOURCES but main.cpp, so that a program's tests can link to its code.
+function(pinna_add_program_library target)
+  cmake_parse_arguments(PARSE_ARGV 1 library "" "" "SOURCES;LINKS")
+  list(FILTER library_SOURCES EXCLUDE REGEX "/main\\.cpp$")
+  add_library(${target} STATIC ${library_SOURCES})
+  pinna_configure_program(${target})
+  target_link_libraries(${target} PUBLIC ${library_LINKS})
+endfunction()
+
+# The executable `name`, from the current folder's main.cpp and the library that holds the rest of its code.
+function(pinna_add_program target name library)
+  add_executable(${target} main.cpp)
+  pinna_configure_program(${target})
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name})
+  target_link_libraries(${target} PRIVATE ${library})
+endfunction()
+
 # The C++ files below `folder`.
 function(pinna_sources result folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)

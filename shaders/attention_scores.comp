@@ -16,7 +16,7 @@ layout(push_constant) uniform Parameters {
 
 INPUT(0, q)     // the head's columns
 INPUT(1, keys)  // [slot][head][position][64]
-TABLE(2, places, readonly)
+TABLE(2, slot_mapping, readonly)
 OUTPUT(3, result)
 
 const uint HEAD_SIZE = 64;
@@ -25,9 +25,9 @@ void main() {
   const uint index = group_index() * THREADS + thread_index();
   const uint row = index / op.columns, position = index % op.columns;
   if (row >= op.rows) return;
-  const int slot = places_int(row, 0);
+  const int slot = slot_mapping_int(row, 0);
   float score = 0.0;
-  if (slot >= 0 && position <= places_int(row, 1)) {
+  if (slot >= 0 && position <= slot_mapping_int(row, 1)) {
     const uint start = ((slot * op.heads + op.head) * op.positions + position) * HEAD_SIZE;
     for (uint i = 0; i < HEAD_SIZE; i += 4) {
       score = add_products(score, q_load4(row, i, HEAD_SIZE), keys_load4(0, start + i, start + HEAD_SIZE));

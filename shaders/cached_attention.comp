@@ -22,8 +22,8 @@ layout(push_constant) uniform Parameters {
 INPUT(0, q)
 INPUT(1, keys)  // [slot][head][position][64]
 INPUT(2, values)
-TABLE(3, places, readonly)
-TABLE(4, ancestry, readonly)
+TABLE(3, slot_mapping, readonly)
+TABLE(4, beam_indirection, readonly)
 OUTPUT(5, result)
 TABLE(6, partials, coherent)  // a row for each row, head and chunk: the sums, their peak and their total
 VECTOR_VIEWS(6, partials, coherent)
@@ -59,7 +59,7 @@ int own_position(uint pass) { return int(chunk * CHUNK_KEYS + pass * PASS_KEYS +
 void fetch_chunk(uint slot, int last_position) {
   uint slots[PASSES];
   [[unroll]] for (uint pass = 0; pass < PASSES; ++pass) {
-    slots[pass] = ancestry_format == ABSENT ? slot : ancestry_int(first_row, min(own_position(pass), last_position));
+    slots[pass] = beam_indirection_format == ABSENT ? slot : beam_indirection_int(first_row, min(own_position(pass), last_position));
   }
   [[unroll]] for (uint pass = 0; pass < PASSES; ++pass) {
     const uint key = (slots[pass] * op.heads + head) * op.positions + min(own_position(pass), last_position);
@@ -157,11 +157,11 @@ void main() {
   const uint row = thread_index() / HEAD_QUADS, quad = thread_index() % HEAD_QUADS;
   const uint column = head * HEAD_SIZE + quad * 4, width = op.heads * HEAD_SIZE;
   const vec4 query = q_load4(first_row + min(row, row_count - 1), column, width);
-  const int slot = places_int(group_start, 0);
+  const int slot = slot_mapping_int(group_start, 0);
   int last_position = -1, own_last_position = -1;
   [[unroll]] for (uint i = 0; i < ROWS; ++i) {
     const uint its_row = first_row + min(i, row_count - 1);
-    const int position = places_int(its_row, 1) | places_int(its_row, 0) >> 31;  // -1 for an idle row
+    const int position = slot_mapping_int(its_row, 1) | slot_mapping_int(its_row, 0) >> 31;  // -1 for an idle row
     last_position = max(last_position, position);
     if (i == row) own_last_position = position;
   }

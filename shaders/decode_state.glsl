@@ -44,9 +44,9 @@ int find_edge(int node, int token) {
 Move follow(int node, int token) {
   if (node == NO_NODE) return Move(true, NO_NODE, 0.0);
   const int fallback = nodes_int(node, NODE_FALLBACK);
-  const float toll = intBitsToFloat(nodes_int(node, NODE_TOLL));
+  const float backoff_penalty = intBitsToFloat(nodes_int(node, NODE_TOLL));
   int edge = find_edge(node, token);
   if (edge == NO_EDGE && fallback != NO_NODE) edge = find_edge(fallback, token);
-  if (edge == NO_EDGE) return Move(fallback != NO_NODE, fallback, toll);
-  return Move(true, edges_int(edge, EDGE_NEXT), intBitsToFloat(edges_int(edge, EDGE_BONUS)) + toll);
+  if (edge == NO_EDGE) return Move(fallback != NO_NODE, fallback, backoff_penalty);
+  return Move(true, edges_int(edge, EDGE_NEXT), intBitsToFloat(edges_int(edge, EDGE_BONUS)) + backoff_penalty);
 }

@@ -14,7 +14,7 @@ layout(push_constant) uniform Parameters {
 } op;
 
 TABLE(0, tokens, readonly)
-TABLE(1, places, readonly)
+TABLE(1, slot_mapping, readonly)
 INPUT(2, weights)
 TABLE(3, scales, readonly)
 INPUT(4, positions)
@@ -28,9 +28,9 @@ void main() {
   const uint row = index / octets, column = index % octets * 8;
   if (row >= op.rows) return;
   const uint token = tokens_int(row, 0) - op.first_token;
-  const uint position = places_int(row, 1);
+  const uint position = slot_mapping_int(row, 1);
   Octet sum = Octet(vec4(0), vec4(0));
-  if (places_int(row, 0) >= 0) {
+  if (slot_mapping_int(row, 0) >= 0) {
     if (token >= op.token_count) return;
     sum = widen(fetch_weights(token, column));
     sum.low += positions_load4(position, column, op.columns);

@@ -38,7 +38,7 @@ INPUT(5, bias)
 INPUT(6, residual)
 OUTPUT(7, result)
 OUTPUT(8, cache)  // a row is a plane of keys or values: [slot][head][position][64]
-TABLE(9, places, readonly)
+TABLE(9, slot_mapping, readonly)
 
 #include "weights.glsl"
 
@@ -54,7 +54,7 @@ struct Ending {
 Ending fetch_ending(uint row, uint column) {
   row = min(row, op.rows - 1);
   return Ending(bias_load4(0, column, op.columns), residual_load4(row, column, op.columns),
-                cache_format == ABSENT ? ivec2(0) : ivec2(places_int(row, 0), places_int(row, 1)));
+                cache_format == ABSENT ? ivec2(0) : ivec2(slot_mapping_int(row, 0), slot_mapping_int(row, 1)));
 }
 
 vec4 finished(vec4 sums, Ending ending) { return activate(ACTIVATION, sums + ending.bias) + ending.residual; }

@@ -65,16 +65,16 @@ void finish_strip(uint strip, uint first_row, uint first_column) {
   const uint BATCH = (bias_format & residual_format & result_format & WHOLE) == 0 ? 1 : QUADS % 8 == 0 ? 8 : QUADS;
   [[dont_unroll]] for (uint first = 0; first < QUADS; first += BATCH) {
     vec4 quads[BATCH];
-    ivec2 places[BATCH];
+    ivec2 slot_mapping[BATCH];
     [[unroll]] for (uint k = 0; k < BATCH; ++k) {
       const uvec2 at = place_in_strip(first + k);
       const Ending ending = fetch_ending(first_row + at.y, first_column + at.x * 4);
       quads[k] = finished(uintBitsToFloat(tiles[strip + at.y * STRIP_PITCH + at.x]), ending);
-      places[k] = ending.place;
+      slot_mapping[k] = ending.place;
     }
     [[unroll]] for (uint k = 0; k < BATCH; ++k) {
       const uvec2 at = place_in_strip(first + k);
-      store_quad(first_row + at.y, first_column + at.x * 4, quads[k], places[k]);
+      store_quad(first_row + at.y, first_column + at.x * 4, quads[k], slot_mapping[k]);
     }
   }
 }

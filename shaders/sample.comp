@@ -10,7 +10,7 @@ layout(constant_id = 20) const uint BEAMS = 1;
 layout(push_constant) uniform Parameters {
   STANDARD_PARAMETERS(7);
   uint rows;
-  uint first_rising;
+  uint first_timestamp;
   uint end_token;
 } op;
 
@@ -19,7 +19,7 @@ TABLE(1, rows, )
 TABLE(2, phases, readonly)
 TABLE(3, nodes, readonly)
 TABLE(4, edges, readonly)
-TABLE(5, ancestry, )  // only for beam search
+TABLE(5, beam_indirection, )  // only for beam search
 TABLE(6, choices, )
 
 #include "decode_state.glsl"
@@ -58,7 +58,7 @@ void write_choice(uint row, Candidate chosen, uint parent, float end_logprob, fl
 }
 
 void follow_token(int token) {
-  const bool rising = token >= int(op.first_rising);
+  const bool rising = token >= int(op.first_timestamp);
   state[ROW_PHASE] = phases_int(state[ROW_PHASE], rising ? PHASE_AFTER_RISING : PHASE_AFTER_OTHER);
   if (rising) state[ROW_LAST_RISING] = token;
   state[ROW_NODE] = follow(state[ROW_NODE], token).next;
@@ -128,7 +128,7 @@ void continue_beam(uint first_row, uint beam) {
 
 void inherit_ancestry(uint first_row, uint position) {
   int slots[BEAMS];
-  [[unroll]] for (uint i = 0; i < BEAMS; ++i) slots[i] = ancestry_int(first_row + parent_of(i), position);
+  [[unroll]] for (uint i = 0; i < BEAMS; ++i) slots[i] = beam_indirection_int(first_row + parent_of(i), position);
   [[unroll]] for (uint i = 0; i < BEAMS; ++i) ancestry_words[ancestry_index(first_row + i, position)] = slots[i];
 }
 
@@ -156,7 +156,7 @@ void select_beams(uint first_row) {
 
 void main() {
   const uint row = group_index() * THREADS + thread_index();
-  if (ancestry_format != ABSENT) {
+  if (beam_indirection_format != ABSENT) {
     select_beams(group_index() * BEAMS);
   } else if (row < op.rows) {
     sample_row(row);

@@ -4,9 +4,9 @@
 
 #include "backends/cpu/cache.h"
 #include "backends/cpu/weights.h"
-#include "core/cpu_features.h"
 #include "core/error.h"
-#include "core/thread_team.h"
+#include "platform/cpu_features.h"
+#include "platform/thread_team.h"
 
 namespace pinna::cpu {
 namespace {
@@ -43,7 +43,7 @@ class CpuDevice final : public Device {
   }
 
   std::shared_ptr<Buffer> allocate(int64_t bytes) override { return std::make_shared<Memory>(bytes); }
-  std::shared_ptr<Cache> allocate_cache(const CacheShape& shape) override {
+  std::shared_ptr<KvCache> allocate_cache(const KvCacheShape& shape) override {
     return std::make_shared<PlaneCache>(shape);
   }
 

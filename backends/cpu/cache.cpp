@@ -20,8 +20,8 @@ int64_t bytes_of(CacheElement element) {
 
 }  // namespace
 
-PlaneCache::PlaneCache(const CacheShape& its_shape)
-    : Cache(its_shape),
+PlaneCache::PlaneCache(const KvCacheShape& its_shape)
+    : KvCache(its_shape),
       element(element_for(shape.precision)),
       line_bytes_(square_side * bytes_of(element)),
       stream_bytes_(round_up(shape.positions, square_side) / memory_streams * line_bytes_ + stream_gap_bytes),
@@ -49,7 +49,7 @@ void PlaneCache::write_position(const Element* head, const Plane& to, bool trans
   }
 }
 
-void PlaneCache::write(const RowKernels& kernels, CachePlace place, int64_t plane_index, float* floats) const {
+void PlaneCache::write(const RowKernels& kernels, KvSlot place, int64_t plane_index, float* floats) const {
   const Plane to = plane(place.slot, plane_index);
   const bool is_key = plane_index / shape.heads % 2 == 0;
   if (element == CacheElement::f32) {

@@ -13,9 +13,9 @@ struct Plane {
 };
 
 // f32 in `exact`, f16 in `balanced`, int8 in `fast`. A slot's planes lie together, so an unused one costs no memory.
-class PlaneCache final : public Cache {
+class PlaneCache final : public KvCache {
  public:
-  explicit PlaneCache(const CacheShape& its_shape);
+  explicit PlaneCache(const KvCacheShape& its_shape);
 
   const CacheElement element;
 
@@ -27,8 +27,8 @@ class PlaneCache final : public Cache {
     return of.streams + index % memory_streams * stream_bytes_ + index / memory_streams * line_bytes_;
   }
 
-  // Writes one head's worth of floats. Planes are counted as CacheWrite counts columns.
-  void write(const RowKernels& kernels, CachePlace place, int64_t plane_index, float* floats) const;
+  // Writes one head's worth of floats. Planes are counted as KvCacheWrite counts columns.
+  void write(const RowKernels& kernels, KvSlot place, int64_t plane_index, float* floats) const;
 
  private:
   Plane plane(int64_t slot, int64_t index) const;

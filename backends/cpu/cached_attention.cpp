@@ -75,8 +75,8 @@ struct ActiveRows {
 
 template <class Body>
 void for_each_run(const CachedAttention& op, const ActiveRows& active, int64_t length, Body body) {
-  if (!op.ancestry) return body(Run{active.slot, 0, length});
-  const int32_t* slots = row_of<int32_t>(op.ancestry, active.rows[0]);
+  if (!op.beam_indirection) return body(Run{active.slot, 0, length});
+  const int32_t* slots = row_of<int32_t>(op.beam_indirection, active.rows[0]);
   for (int64_t first = 0, end = 0; first < length; first = end) {
     while (end < length && slots[end] == slots[first]) ++end;
     body(Run{slots[first], first, end});
@@ -112,7 +112,7 @@ void attend(const CachedAttention& op, const Head& head, const ActiveRows& activ
 ActiveRows find_active_rows(const CachedAttention& op, int64_t head, int64_t first, int64_t end) {
   ActiveRows active;
   for (int64_t row = first; row < end; ++row) {
-    const CachePlace place = *row_of<CachePlace>(op.places, row);
+    const KvSlot place = *row_of<KvSlot>(op.slot_mapping, row);
     if (place.slot == no_slot) {
       auto* out = static_cast<std::byte*>(values_at(op.out, row, head * square_side).data);
       std::fill_n(out, square_side * size_of(op.out.type), std::byte{});
@@ -146,7 +146,7 @@ void add_op(Plan& plan, const AttentionScores& op) {
   const Head head{plan.row_kernels, static_cast<const PlaneCache&>(*op.cache), op.layer, op.head};
   const auto scores = plan.own<float>(head.stride);
   plan.for_each_row(op.q.rows, op.out.cols, [=, &op](int64_t row, const Scratch& scratch) {
-    const CachePlace place = *row_of<CachePlace>(op.places, row);
+    const KvSlot place = *row_of<KvSlot>(op.slot_mapping, row);
     const int64_t length = place.slot == no_slot ? 0 : std::min<int64_t>(place.position + 1, op.out.cols);
     if (length > 0) {
       std::array<float, square_side> query;

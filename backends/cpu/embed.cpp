@@ -8,7 +8,7 @@ void add_op(Plan& plan, const Embed& op) {
   const auto embedding = plan.own<float>(table.product.depth());
   const RowKernels& kernels = plan.row_kernels;
   plan.for_each_row(op.out.rows, op.out.cols, [=, &op, &table, &kernels](int64_t row, const Scratch& scratch) {
-    const CachePlace place = *row_of<CachePlace>(op.places, row);
+    const KvSlot place = *row_of<KvSlot>(op.slot_mapping, row);
     if (place.slot == no_slot) {
       std::fill_n(row_of<float>(op.out, row), op.out.cols, 0.0F);
       return;

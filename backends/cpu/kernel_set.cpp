@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/cpu_features.h"
+#include "platform/cpu_features.h"
 
 // What simd/ defines for an instruction set. One that only adds integer products defines only those.
 #define PINNA_DECLARE_KERNELS(set)                                                    \

@@ -84,7 +84,7 @@ struct NormStatistics {
 };
 
 // Caches keep keys and values in squares of this side.
-inline constexpr int64_t square_side = CacheShape::head_size;
+inline constexpr int64_t square_side = KvCacheShape::head_size;
 
 enum class CacheElement { f32, f16, int8 };
 

@@ -9,7 +9,7 @@ namespace pinna::cpu {
 namespace {
 
 // Tiles are whole heads wide, which is also whole panels.
-constexpr int64_t column_step = CacheShape::head_size;
+constexpr int64_t column_step = KvCacheShape::head_size;
 constexpr int64_t most_tile_columns = 256;
 constexpr int64_t tile_panel_bytes = 192 << 10;
 // A whole number of any format's strips.
@@ -109,7 +109,7 @@ void add_product(Plan& plan, const Weights& any_weights, int64_t rows, const Gat
 // `sums` are whole heads, from `column` of the weights' rows on.
 void write_to_cache(const RowKernels& kernels, const Linear& op, int64_t row, int64_t column, float* sums,
                     int64_t count) {
-  const CachePlace place = *row_of<CachePlace>(op.to_cache.places, row);
+  const KvSlot place = *row_of<KvSlot>(op.to_cache.slot_mapping, row);
   if (place.slot == no_slot) return;
   const auto& cache = static_cast<const PlaneCache&>(*op.to_cache.cache);
   if (op.bias) {

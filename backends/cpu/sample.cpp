@@ -1,4 +1,4 @@
-// Sample and BeamSelect. They touch a few records a row, so each is a single tile of scalar code.
+// AppendToken and BeamSelect. They touch a few records a row, so each is a single tile of scalar code.
 #include <array>
 #include <cmath>
 #include <utility>
@@ -10,11 +10,11 @@ namespace pinna::cpu {
 namespace {
 
 RuleTables tables_of(const Rules& rules) {
-  return {row_of<int32_t>(rules.phases, 0), rules.phases.stride, row_of<Node>(rules.nodes, 0),
-          row_of<Edge>(rules.edges, 0),     rules.first_rising,  rules.end_token};
+  return {row_of<int32_t>(rules.phases, 0), rules.phases.stride,   row_of<Node>(rules.nodes, 0),
+          row_of<Edge>(rules.edges, 0),     rules.first_timestamp, rules.end_token};
 }
 
-void sample_row(const Sample& op, int64_t index) {
+void sample_row(const AppendToken& op, int64_t index) {
   DecodeRow& row = *row_of<DecodeRow>(op.rows, index);
   if (row.text.slot == no_slot) return;
   const Candidate& candidate = *row_of<Candidate>(op.candidates, index);
@@ -65,11 +65,11 @@ void select_beams(const BeamSelect& op, int64_t first, int32_t* old_ancestry) {
   const DecodeRow leader = *row_of<DecodeRow>(op.rows, first);
   if (leader.text.slot == no_slot) return;
   const Selection selection = scan_candidates(op, first);
-  const int64_t length = std::min<int64_t>(leader.text.position + 1, op.ancestry.cols);
+  const int64_t length = std::min<int64_t>(leader.text.position + 1, op.beam_indirection.cols);
   std::array<DecodeRow, max_beams> old_rows;
   for (int64_t beam = 0; beam < op.beams; ++beam) {
     old_rows[beam] = *row_of<DecodeRow>(op.rows, first + beam);
-    std::copy_n(row_of<int32_t>(op.ancestry, first + beam), length, old_ancestry + beam * length);
+    std::copy_n(row_of<int32_t>(op.beam_indirection, first + beam), length, old_ancestry + beam * length);
   }
   for (int64_t beam = 0; beam < op.beams; ++beam) {
     const Choice& choice = selection.choices[beam];
@@ -80,19 +80,19 @@ void select_beams(const BeamSelect& op, int64_t first, int32_t* old_ancestry) {
     row.endings_left -= selection.endings;
     tables_of(op.rules).advance(row, choice.token);
     row_of<Choice>(op.choices, first + beam)[row.step++] = choice;
-    std::copy_n(old_ancestry + choice.parent * length, length, row_of<int32_t>(op.ancestry, first + beam));
+    std::copy_n(old_ancestry + choice.parent * length, length, row_of<int32_t>(op.beam_indirection, first + beam));
     if (row.endings_left <= 0 || selection.kept == 0 || leader.text.position >= leader.last_position) go_idle(row);
   }
 }
 
 }  // namespace
 
-void add_op(Plan& plan, const Sample& op) {
+void add_op(Plan& plan, const AppendToken& op) {
   plan.for_each_row(op.rows.rows, 1, [&op](int64_t row, const Scratch&) { sample_row(op, row); });
 }
 
 void add_op(Plan& plan, const BeamSelect& op) {
-  const auto old_ancestry = plan.own<int32_t>(op.beams * op.ancestry.cols);
+  const auto old_ancestry = plan.own<int32_t>(op.beams * op.beam_indirection.cols);
   plan.for_each_row(op.rows.rows / op.beams, 1, [=, &op](int64_t group, const Scratch& scratch) {
     select_beams(op, group * op.beams, scratch[old_ancestry]);
   });

@@ -1,4 +1,4 @@
-// Softmax, RowMax, LogSumExp and Probe. A row comes from memory for its maximum, and from the cache for the
+// Softmax, RowMax, LogSumExp and GatherLogprobs. A row comes from memory for its maximum, and from the cache for the
 // exponentials. Bound by memory in f32, and about as much by the exponentials in 16 bits.
 #include "backends/cpu/softmax.h"
 
@@ -31,7 +31,7 @@ void add_op(Plan& plan, const LogSumExp& op) {
   });
 }
 
-void add_op(Plan& plan, const Probe& op) {
+void add_op(Plan& plan, const GatherLogprobs& op) {
   plan.for_each_row(op.logits.rows, op.logits.cols, [&op, &kernels = plan.row_kernels](int64_t row, const Scratch&) {
     float* logits = row_of<float>(op.logits, row);
     const LogSum sum = log_sum(kernels, values_at(logits), op.logits.cols);

@@ -32,7 +32,7 @@ message(STATUS "Building CUDA kernels with nvcc ${version}, as PTX and for these
 pinna_cuda_targets("${archs}")
 
 pinna_write_warpgroup_products(kernels/warpgroup_products.cuh.in 48 64 80 128 144 176 192 240)
-pinna_add_kernels(shared attention cached_attention constrain conv1d elementwise embed layer_norm linear probe sample softmax)
+pinna_add_kernels(shared attention cached_attention process_logits conv1d elementwise embed layer_norm linear probe sample softmax)
 pinna_add_kernels(turing attention_mma cached_attention_mma linear_few_rows linear_mma)
 pinna_add_kernels(mma attention_mma cached_attention_mma linear_few_rows linear_mma)
 pinna_add_kernels(hopper attention_hopper cached_attention_mma linear_few_rows linear_hopper)

@@ -70,8 +70,8 @@ void add_split_attention(Plan& plan, const CachedAttention& op, const CachedAtte
         static_cast<float*>(pointer_to(plan.workspace(Workspace::result, DType::f32, teams, team_floats)));
     arguments.tickets = static_cast<uint32_t*>(pointer_to(plan.workspace(Workspace::tickets, DType::i32, teams, 1)));
   }
-  plan.early(op.places);
-  plan.early(op.ancestry);
+  plan.early(op.slot_mapping);
+  plan.early(op.beam_indirection);
   plan.launch(name, shape, arguments);
 }
 
@@ -79,7 +79,7 @@ template <class CacheReader>
 CachedAttentionArguments cache_arguments(const CacheReader& op) {
   return {.q = view_of(op.q),
           .cache = on_gpu(*op.cache).from_layer(op.layer),
-          .places = table_of<CachePlace>(op.places),
+          .slot_mapping = table_of<KvSlot>(op.slot_mapping),
           .out = view_of(op.out),
           .scale = op.scale};
 }
@@ -117,7 +117,7 @@ void add_op(Plan& plan, const Attention& op) {
 
 void add_op(Plan& plan, const CachedAttention& op) {
   CachedAttentionArguments arguments = cache_arguments(op);
-  arguments.ancestry = table_of<int32_t>(op.ancestry);
+  arguments.beam_indirection = table_of<int32_t>(op.beam_indirection);
   arguments.group = narrow(op.group);
   if (suits_tensor_cores(plan, op.q, op.scale) && arguments.cache.type == Element::f16 && is_aligned_halves(op.out)) {
     return add_split_attention(plan, op, arguments);

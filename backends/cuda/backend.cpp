@@ -106,7 +106,7 @@ class CudaDevice : public Device {
     return std::make_shared<GpuBuffer>(gpu_, bytes);
   }
 
-  std::shared_ptr<Cache> allocate_cache(const CacheShape& shape) override {
+  std::shared_ptr<KvCache> allocate_cache(const KvCacheShape& shape) override {
     const Gpu::Scope scope(gpu_);
     return std::make_shared<GpuCache>(gpu_, shape);
   }

@@ -1,4 +1,4 @@
-// Embed, Constrain, Sample, BeamSelect and Probe.
+// Embed, ProcessLogits, AppendToken, BeamSelect and GatherLogprobs.
 #include <algorithm>
 
 #include "backends/cuda/plan.h"
@@ -12,7 +12,7 @@ RuleTables tables_of(const Rules& rules) {
           rules.phases.stride,
           static_cast<const Node*>(pointer_to(rules.nodes)),
           static_cast<const Edge*>(pointer_to(rules.edges)),
-          rules.first_rising,
+          rules.first_timestamp,
           rules.end_token};
 }
 
@@ -30,14 +30,14 @@ ChooseArguments choose_arguments(const Chooser& op) {
 void add_op(Plan& plan, const Embed& op) {
   const int64_t threads = std::min<int64_t>(round_up(op.out.cols, warp_size), max_threads);
   plan.launch({"embed", "embed"}, {{op.out.rows}, {threads}},
-              EmbedArguments{table_of<int32_t>(op.tokens), table_of<CachePlace>(op.places), on_gpu(*op.table).view,
+              EmbedArguments{table_of<int32_t>(op.tokens), table_of<KvSlot>(op.slot_mapping), on_gpu(*op.table).view,
                              view_of(op.positions), view_of(op.out)});
 }
 
-void add_op(Plan& plan, const Constrain& op) {
-  using Arguments = ConstrainArguments;
+void add_op(Plan& plan, const ProcessLogits& op) {
+  using Arguments = ProcessLogitsArguments;
   const int64_t rows = op.logits.rows;
-  const int64_t others = std::clamp<int64_t>(op.rules.first_rising, 0, op.logits.cols);
+  const int64_t others = std::clamp<int64_t>(op.rules.first_timestamp, 0, op.logits.cols);
   const int64_t other_chunks = ceil_div(others, Arguments::chunk_ids);
   const int64_t chunks = other_chunks + ceil_div(op.logits.cols - others, Arguments::chunk_ids);
   const int64_t count = op.candidates.cols / words_of<Candidate>;
@@ -55,27 +55,27 @@ void add_op(Plan& plan, const Constrain& op) {
                             .chunks = narrow(chunks),
                             .count = narrow(count)};
   plan.early(op.rules.phases);
-  plan.launch({"constrain", "rank_chunks"},
+  plan.launch({"process_logits", "rank_chunks"},
               {{rows, ceil_div(chunks, Arguments::chunks_per_block)}, {Arguments::chunks_per_block * warp_size}},
               arguments);
-  plan.launch({"constrain", "merge_chunks"}, {{rows}, {Arguments::merge_threads}}, arguments);
+  plan.launch({"process_logits", "merge_chunks"}, {{rows}, {Arguments::merge_threads}}, arguments);
 }
 
-void add_op(Plan& plan, const Sample& op) {
+void add_op(Plan& plan, const AppendToken& op) {
   plan.launch({"sample", "sample"}, {{ceil_div(op.rows.rows, warp_size)}, {warp_size}}, choose_arguments(op));
 }
 
 void add_op(Plan& plan, const BeamSelect& op) {
   ChooseArguments arguments = choose_arguments(op);
-  arguments.ancestry = table_of<int32_t>(op.ancestry);
+  arguments.beam_indirection = table_of<int32_t>(op.beam_indirection);
   arguments.beams = narrow(op.beams);
   plan.launch({"sample", "beam_select"}, {{op.rows.rows / op.beams}, {ChooseArguments::beam_threads}}, arguments);
 }
 
-void add_op(Plan& plan, const Probe& op) {
+void add_op(Plan& plan, const GatherLogprobs& op) {
   plan.launch({"probe", "probe"}, {{op.logits.rows}, {max_threads}},
-              ProbeArguments{view_of(op.logits), table_of<int32_t>(op.ids), view_of(op.out), narrow(op.logits.cols),
-                             narrow(op.ids.cols)});
+              GatherLogprobsArguments{view_of(op.logits), table_of<int32_t>(op.ids), view_of(op.out),
+                                      narrow(op.logits.cols), narrow(op.ids.cols)});
 }
 
 }  // namespace pinna::cuda

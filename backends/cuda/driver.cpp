@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/error.h"
-#include "core/shared_library.h"
+#include "platform/shared_library.h"
 
 namespace pinna::cuda {
 namespace {

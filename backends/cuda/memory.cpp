@@ -9,7 +9,7 @@
 namespace pinna::cuda {
 namespace {
 
-static_assert(head_size == CacheShape::head_size && scale_block == quantised_block);
+static_assert(head_size == KvCacheShape::head_size && scale_block == quantised_block);
 
 constexpr int64_t max_count = INT32_MAX - (1 << 20);
 
@@ -18,7 +18,7 @@ Element element_of(DType type) {
   return type == DType::bf16 ? Element::bf16 : Element::f32;
 }
 
-int64_t layer_elements(const CacheShape& shape) { return 2 * shape.width() * narrow(shape.slots * shape.positions); }
+int64_t layer_elements(const KvCacheShape& shape) { return 2 * shape.width() * narrow(shape.slots * shape.positions); }
 
 }  // namespace
 
@@ -36,8 +36,8 @@ GpuBuffer::~GpuBuffer() {
 
 int64_t GpuWeights::padded_cols() const { return round_up(shape.cols, depth_step); }
 
-GpuCache::GpuCache(const Gpu& gpu, const CacheShape& its_shape)
-    : Cache(its_shape),
+GpuCache::GpuCache(const Gpu& gpu, const KvCacheShape& its_shape)
+    : KvCache(its_shape),
       type_(shape.precision == Precision::exact ? DType::f32 : DType::f16),
       buffer_(gpu, shape.layers * layer_elements(shape) * size_of(type_)) {}
 

@@ -34,9 +34,9 @@ class GpuWeights : public Weights {
 };
 
 // f32 in `exact`, otherwise f16.
-class GpuCache : public Cache {
+class GpuCache : public KvCache {
  public:
-  GpuCache(const Gpu& gpu, const CacheShape& its_shape);
+  GpuCache(const Gpu& gpu, const KvCacheShape& its_shape);
 
   CacheView from_layer(int64_t layer) const;
 
@@ -46,7 +46,7 @@ class GpuCache : public Cache {
 };
 
 inline const GpuWeights& on_gpu(const Weights& weights) { return static_cast<const GpuWeights&>(weights); }
-inline const GpuCache& on_gpu(const Cache& cache) { return static_cast<const GpuCache&>(cache); }
+inline const GpuCache& on_gpu(const KvCache& cache) { return static_cast<const GpuCache&>(cache); }
 
 // Kernels count rows and columns in 32 bits, with room to round them up. Fails as `limit` for more.
 int32_t narrow(int64_t count);

@@ -84,7 +84,7 @@ Epilogue epilogue_of(const Linear& op) {
                     .bias = view_of(op.bias),
                     .residual = view_of(op.residual),
                     .out = view_of(op.out),
-                    .places = table_of<CachePlace>(op.to_cache.places)};
+                    .slot_mapping = table_of<KvSlot>(op.to_cache.slot_mapping)};
   if (op.to_cache.cache) epilogue.cache = on_gpu(*op.to_cache.cache).from_layer(op.to_cache.first_layer);
   if (!op.out) epilogue.out.type = epilogue.cache.type;
   return epilogue;
@@ -126,7 +126,7 @@ void add_product(Plan& plan, const Linear& op) {
   const auto add_few_rows = [&](const Tensor& x, const Norm& norm) {
     if (op.x.rows > max_few_rows) return false;
     plan.early(op.bias);
-    plan.early(op.to_cache.places);
+    plan.early(op.to_cache.slot_mapping);
     return add_few_rows_product(plan, {view_of(x), weights.view, epilogue_of(op)}, early_norm(plan, norm));
   };
   if (has_narrow_norm(op) && add_few_rows(op.x, op.norm)) return;

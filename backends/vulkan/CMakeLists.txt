@@ -6,7 +6,7 @@ if(NOT PINNA_GLSLANG OR NOT PINNA_SPIRV_CROSS OR NOT PINNA_VULKAN_HEADERS)
 endif()
 
 # Each is KERNEL:SHADER, where the variants of a kernel share its declarations.
-set(shaders attention attention_scores cached_attention constrain conv1d elementwise embed layer_norm linear probe
+set(shaders attention attention_scores cached_attention process_logits conv1d elementwise embed layer_norm linear probe
   sample softmax)
 list(TRANSFORM shaders REPLACE "^(.+)$" "\\1:\\1")
 list(APPEND shaders linear:linear_few_rows)

@@ -64,7 +64,7 @@ struct ChunkTiling {
 };
 
 constexpr int64_t lanes_a_key = 8;
-constexpr int64_t partial_floats = CacheShape::head_size + 4;
+constexpr int64_t partial_floats = KvCacheShape::head_size + 4;
 
 // Only `rows` depends on the op's rows, and it does not change the order of any sum.
 ChunkTiling chunk_tiling(const Recorder& recorder, const CachedAttention& op) {
@@ -112,15 +112,16 @@ void record(Recorder& recorder, const CachedAttention& op) {
   const ChunkTiling tiling = chunk_tiling(recorder, op);
   const int64_t chunks = ceil_div(cache.shape.positions, tiling.passes * tiling.threads / lanes_a_key);
   const Tensor all_partials = dense_shape(DType::f32, op.q.rows, heads * chunks * partial_floats);
-  for (const RowRun run : recorder.split_rows({op.q, op.out, op.places, op.ancestry, all_partials}, op.group)) {
+  for (const RowRun run :
+       recorder.split_rows({op.q, op.out, op.slot_mapping, op.beam_indirection, all_partials}, op.group)) {
     const int64_t blocks = run.count / op.group * ceil_div(op.group, tiling.rows);
     recorder.dispatch(
         cached_attention_shader,
         {.bindings = {.q = run.of(op.q),
                       .keys = cache.keys(op.layer),
                       .values = cache.values(op.layer),
-                      .places = run.of(op.places),
-                      .ancestry = run.of(op.ancestry),
+                      .slot_mapping = run.of(op.slot_mapping),
+                      .beam_indirection = run.of(op.beam_indirection),
                       .result = run.of(op.out),
                       .partials =
                           recorder.workspace(Workspace::first, DType::f32, run.count * heads * chunks, partial_floats),
@@ -133,12 +134,12 @@ void record(Recorder& recorder, const CachedAttention& op) {
 
 void record(Recorder& recorder, const AttentionScores& op) {
   const auto& cache = static_cast<const PlanarCache&>(*op.cache);
-  const Tensor q = op.q.column_range(op.head * CacheShape::head_size, CacheShape::head_size);
-  for (const RowRun run : recorder.split_rows({q, op.out, op.places})) {
+  const Tensor q = op.q.column_range(op.head * KvCacheShape::head_size, KvCacheShape::head_size);
+  for (const RowRun run : recorder.split_rows({q, op.out, op.slot_mapping})) {
     recorder.dispatch(attention_scores_shader,
                       {.bindings = {.q = run.of(q),
                                     .keys = cache.keys(op.layer),
-                                    .places = run.of(op.places),
+                                    .slot_mapping = run.of(op.slot_mapping),
                                     .result = run.of(op.out)},
                        .parameters = {.rows = run.count,
                                       .columns = op.out.cols,

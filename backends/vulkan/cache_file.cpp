@@ -7,7 +7,7 @@
 #include <random>
 
 #include "core/error.h"
-#include "core/file.h"
+#include "platform/file.h"
 
 namespace pinna::vulkan {
 namespace {

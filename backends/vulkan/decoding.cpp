@@ -12,31 +12,32 @@ namespace {
 static_assert(words_of<DecodeRow> == 16 && words_of<Phase> == 4 && words_of<Candidate> == 3 && words_of<Choice> == 5);
 
 constexpr int64_t sample_threads = max_beams * words_of<DecodeRow>;
-constexpr int64_t most_ids = int64_t{1} << 24;  // constrain.comp keeps them in floats
+constexpr int64_t most_ids = int64_t{1} << 24;  // process_logits.comp keeps them in floats
 
 void record_sample(Recorder& recorder, const BeamSelect& op, int64_t groups) {
-  recorder.dispatch(
-      sample_shader,
-      {.bindings = {.candidates = op.candidates,
-                    .rows = op.rows,
-                    .phases = op.rules.phases,
-                    .nodes = op.rules.nodes,
-                    .edges = op.rules.edges,
-                    .ancestry = op.ancestry,
-                    .choices = op.choices},
-       .constants = {.beams = op.beams},
-       .parameters = {.rows = op.rows.rows, .first_rising = op.rules.first_rising, .end_token = op.rules.end_token}},
-      {groups, sample_threads});
+  recorder.dispatch(sample_shader,
+                    {.bindings = {.candidates = op.candidates,
+                                  .rows = op.rows,
+                                  .phases = op.rules.phases,
+                                  .nodes = op.rules.nodes,
+                                  .edges = op.rules.edges,
+                                  .beam_indirection = op.beam_indirection,
+                                  .choices = op.choices},
+                     .constants = {.beams = op.beams},
+                     .parameters = {.rows = op.rows.rows,
+                                    .first_timestamp = op.rules.first_timestamp,
+                                    .end_token = op.rules.end_token}},
+                    {groups, sample_threads});
 }
 
 }  // namespace
 
 void record(Recorder& recorder, const Embed& op) {
-  for (const RowRun run : recorder.split_rows({op.out, op.tokens, op.places})) {
+  for (const RowRun run : recorder.split_rows({op.out, op.tokens, op.slot_mapping})) {
     for (const PackedWeights::Piece& piece : static_cast<const PackedWeights&>(*op.table).pieces) {
       recorder.dispatch(embed_shader,
                         {.bindings = {.tokens = run.of(op.tokens),
-                                      .places = run.of(op.places),
+                                      .slot_mapping = run.of(op.slot_mapping),
                                       .weights = piece.values,
                                       .scales = piece.scales,
                                       .positions = op.positions,
@@ -50,18 +51,18 @@ void record(Recorder& recorder, const Embed& op) {
   }
 }
 
-void record(Recorder& recorder, const Constrain& op) {
+void record(Recorder& recorder, const ProcessLogits& op) {
   constexpr int64_t own_ids = 4;
   const int64_t vocabulary = op.logits.cols;
   if (vocabulary > most_ids) fail(ErrorCode::limit, "a vocabulary of ", vocabulary, " is too large for Vulkan");
   const int64_t threads = recorder.grid_for(1).threads;
-  const int64_t first_rising = std::min<int64_t>(op.rules.first_rising, vocabulary);
-  const int64_t other_chunks = ceil_div(first_rising, own_ids * threads);
-  const int64_t chunks = other_chunks + ceil_div(vocabulary - first_rising, own_ids * threads);
+  const int64_t first_timestamp = std::min<int64_t>(op.rules.first_timestamp, vocabulary);
+  const int64_t other_chunks = ceil_div(first_timestamp, own_ids * threads);
+  const int64_t chunks = other_chunks + ceil_div(vocabulary - first_timestamp, own_ids * threads);
   const int64_t wanted = op.candidates.cols / words_of<Candidate>;
   for (const RowRun run : recorder.split_rows({op.logits})) {
     recorder.dispatch(
-        constrain_shader,
+        process_logits_shader,
         {.bindings = {.logits = run.of(op.logits),
                       .rows = run.of(op.rows),
                       .phases = op.rules.phases,
@@ -72,7 +73,7 @@ void record(Recorder& recorder, const Constrain& op) {
                       .counters = recorder.workspace(Workspace::counters, DType::i32, 1, run.count)},
          .constants = {.own_ids = own_ids},
          .parameters = {.vocabulary = vocabulary,
-                        .first_rising = first_rising,
+                        .first_timestamp = first_timestamp,
                         .other_chunks = other_chunks,
                         .chunks = chunks,
                         .wanted = wanted}},
@@ -80,14 +81,14 @@ void record(Recorder& recorder, const Constrain& op) {
   }
 }
 
-void record(Recorder& recorder, const Sample& op) {
+void record(Recorder& recorder, const AppendToken& op) {
   record_sample(recorder, {.candidates = op.candidates, .rows = op.rows, .rules = op.rules, .choices = op.choices},
                 ceil_div(op.rows.rows, sample_threads));
 }
 
 void record(Recorder& recorder, const BeamSelect& op) { record_sample(recorder, op, op.rows.rows / op.beams); }
 
-void record(Recorder& recorder, const Probe& op) {
+void record(Recorder& recorder, const GatherLogprobs& op) {
   for (const RowRun run : recorder.split_rows({op.logits, op.ids, op.out})) {
     const Tensor log_sums = recorder.workspace(Workspace::first, DType::f32, run.count, 1);
     record(recorder, LogSumExp{.x = run.of(op.logits), .out = log_sums});

@@ -46,7 +46,7 @@ class VulkanDevice final : public Device {
 
   std::shared_ptr<Buffer> allocate(int64_t bytes) override { return allocator_.allocate(bytes); }
 
-  std::shared_ptr<Cache> allocate_cache(const CacheShape& shape) override {
+  std::shared_ptr<KvCache> allocate_cache(const KvCacheShape& shape) override {
     return std::make_shared<PlanarCache>(*this, context_.limits, shape);
   }
 

@@ -1,6 +1,6 @@
 #include "backends/vulkan/instance.h"
 
-#include "core/shared_library.h"
+#include "platform/shared_library.h"
 
 namespace pinna::vulkan {
 namespace {

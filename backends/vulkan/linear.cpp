@@ -81,7 +81,7 @@ int64_t record_columns(Recorder& recorder, const Linear& op, const LinearTiling&
                      .residual = columns_of(op.residual, first, end),
                      .result = columns_of(op.out, first, end),
                      .cache = planes,
-                     .places = op.to_cache.places};
+                     .slot_mapping = op.to_cache.slot_mapping};
   kernel.parameters.columns = end - first;
   kernel.parameters.result_columns = kernel.bindings.result.cols;
   const MatrixShape matrix = tiling.variant == LinearVariant::matrices ? *recorder.limits.matrices : MatrixShape{};
@@ -133,10 +133,10 @@ void record_frames(Recorder& recorder, Conv1d op, RowRun run) {
 }  // namespace
 
 void record(Recorder& recorder, const Linear& op) {
-  for (const RowRun run :
-       recorder.split_rows({op.x, op.residual, op.out, op.to_cache.places, widest_input(*op.weights, op.x.rows)})) {
+  for (const RowRun run : recorder.split_rows(
+           {op.x, op.residual, op.out, op.to_cache.slot_mapping, widest_input(*op.weights, op.x.rows)})) {
     Linear part = op;
-    for (Tensor* tensor : {&part.x, &part.residual, &part.out, &part.to_cache.places}) *tensor = run.of(*tensor);
+    for (Tensor* tensor : {&part.x, &part.residual, &part.out, &part.to_cache.slot_mapping}) *tensor = run.of(*tensor);
     const LinearTiling tiling = choose_tiling(recorder, op.weights->shape, run.count);
     if (tiling.variant != LinearVariant::few_rows) prepare_input(recorder, part, tiling);
     record_product(recorder, part, tiling);

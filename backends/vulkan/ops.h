@@ -16,10 +16,10 @@ void record(Recorder& recorder, const AttentionScores& op);
 
 // decoding.cpp
 void record(Recorder& recorder, const Embed& op);
-void record(Recorder& recorder, const Constrain& op);
-void record(Recorder& recorder, const Sample& op);
+void record(Recorder& recorder, const ProcessLogits& op);
+void record(Recorder& recorder, const AppendToken& op);
 void record(Recorder& recorder, const BeamSelect& op);
-void record(Recorder& recorder, const Probe& op);
+void record(Recorder& recorder, const GatherLogprobs& op);
 
 // row_ops.cpp
 void record(Recorder& recorder, const Add& op);

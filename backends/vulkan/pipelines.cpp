@@ -2,8 +2,8 @@
 
 #include "backends/vulkan/cache_file.h"
 #include "core/cancel.h"
-#include "core/file.h"
-#include "core/thread_priority.h"
+#include "platform/file.h"
+#include "platform/thread_priority.h"
 #include "vulkan_generated/kernels.h"
 
 namespace pinna::vulkan {

@@ -10,7 +10,7 @@ namespace pinna::vulkan {
 namespace {
 
 // Pieces end between heads, so that a product can be cut there even if it writes to a cache.
-constexpr int64_t piece_row_multiple = CacheShape::head_size;
+constexpr int64_t piece_row_multiple = KvCacheShape::head_size;
 
 // f16 loses nothing of a file that is f16 already, so only wider files take f32, and only in `exact`.
 DType stored_type(WeightFormat format, Precision precision) {
@@ -76,7 +76,7 @@ PackedWeights::PackedWeights(Device& device, const Limits& limits, const HostMat
   }
 }
 
-PlanarCache::PlanarCache(Device& device, const Limits& limits, const CacheShape& its_shape) : Cache(its_shape) {
+PlanarCache::PlanarCache(Device& device, const Limits& limits, const KvCacheShape& its_shape) : KvCache(its_shape) {
   const DType type = shape.precision == Precision::exact ? DType::f32 : DType::f16;
   const int64_t plane = shape.slots * shape.positions * shape.width();
   const int64_t piece_planes = bindable_bytes(limits) / std::max<int64_t>(plane * size_of(type), 1);

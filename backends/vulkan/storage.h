@@ -24,9 +24,9 @@ class PackedWeights : public Weights {
 };
 
 // Planes of [slot][head][position][head size]: the keys of a layer, then its values, then those of the next.
-class PlanarCache : public Cache {
+class PlanarCache : public KvCache {
  public:
-  PlanarCache(Device& device, const Limits& limits, const CacheShape& its_shape);
+  PlanarCache(Device& device, const Limits& limits, const KvCacheShape& its_shape);
 
   // A plane in each row, from `first` to the end of its piece.
   Tensor planes_from(int64_t first) const;

@@ -5,8 +5,8 @@
 #include <optional>
 #include <string_view>
 
+#include "cli/common/names.h"
 #include "core/error.h"
-#include "demo/common/names.h"
 #include "pinna/pinna.h"
 
 namespace pinna::bench {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "core/cpu_features.h"
+#include "platform/cpu_features.h"
 #include "timing.h"
 
 namespace pinna::bench {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backends/cpu/memory.h"
-#include "core/thread_team.h"
+#include "platform/thread_team.h"
 
 namespace pinna::bench {
 

@@ -38,7 +38,7 @@ TimedModel::TimedModel(Device& device, const std::string& shape, Precision preci
   for (int32_t index = 0; index < std::ssize(mel_); ++index) mel_[index] = 2 * uniform_draw(0, 0, index) - 1;
   load_seconds_ = seconds_of([&] {
     weights_ = load_weights(checkpoint_, precision, queue_, {});
-    session_ = std::make_unique<Session>(queue_, weights_, checkpoint_, tokenizer_, windows, Caller{});
+    session_ = std::make_unique<Session>(queue_, weights_, checkpoint_, tokenizer_, windows, JobContext{});
   });
 }
 

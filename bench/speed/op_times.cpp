@@ -74,7 +74,8 @@ class ColdTimer {
       if (input.tensor.type == DType::i32 || same_view(input.tensor, filled)) continue;
       fill_with_noise(device_, filled = input.tensor);
     }
-    if (const auto* constrain = std::get_if<Constrain>(&ops.front())) fill_with_noise(device_, constrain->logits);
+    if (const auto* process_logits = std::get_if<ProcessLogits>(&ops.front()))
+      fill_with_noise(device_, process_logits->logits);
     return seconds_after_trifle(ops) - submission_seconds_;
   }
 

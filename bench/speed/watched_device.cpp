@@ -24,7 +24,7 @@ std::shared_ptr<Buffer> WatchedDevice::allocate(int64_t bytes) {
   return count(device_.allocate(bytes), static_cast<double>(bytes));
 }
 
-std::shared_ptr<Cache> WatchedDevice::allocate_cache(const CacheShape& shape) {
+std::shared_ptr<KvCache> WatchedDevice::allocate_cache(const KvCacheShape& shape) {
   return count(device_.allocate_cache(shape), bytes_of(shape));
 }
 
@@ -52,7 +52,7 @@ std::unique_ptr<Executable> WatchedDevice::compile(std::span<const Op> ops, Prec
 }
 
 void WatchedDevice::run(Executable& executable, const std::atomic<bool>& stop) {
-  const bool is_probe = std::holds_alternative<Add>(ops_.at(&executable).front());  // GpuCourtesy's; no pass has an Add
+  const bool is_probe = std::holds_alternative<Add>(ops_.at(&executable).front());  // GpuPacer's; no pass has an Add
   if (!traces_.empty() && !is_probe && std::ranges::find(traced_, &executable) == traced_.end()) {
     traced_.push_back(&executable);
     std::ranges::copy(ops_.at(&executable), std::back_inserter(traces_.back().ops));

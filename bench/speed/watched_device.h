@@ -28,7 +28,7 @@ class WatchedDevice : public Device {
   Throughput throughput(Precision precision) const override { return device_.throughput(precision); }
   DType activation_type(Precision precision) const override { return device_.activation_type(precision); }
   std::shared_ptr<Buffer> allocate(int64_t bytes) override;
-  std::shared_ptr<Cache> allocate_cache(const CacheShape& shape) override;
+  std::shared_ptr<KvCache> allocate_cache(const KvCacheShape& shape) override;
   std::shared_ptr<Weights> pack(const HostMatrix& matrix, Precision precision, WeightUse use) override;
   void upload(const void* from, const Tensor& tensor) override;
   void download(const Tensor& tensor, void* to) override;

@@ -8,11 +8,11 @@
 #include <utility>
 #include <vector>
 
-#include "app/ui/shortcuts.h"
-#include "app/ui/view.h"
-#include "app/ui/window.h"
-#include "common/failure.h"
-#include "common/files.h"
+#include "cli/common/failure.h"
+#include "cli/common/files.h"
+#include "demo/app/ui/shortcuts.h"
+#include "demo/app/ui/view.h"
+#include "demo/app/ui/window.h"
 
 namespace pinna::demo {
 namespace {

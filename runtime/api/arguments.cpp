@@ -25,8 +25,9 @@ std::string read_text(const char* name, const char* text, int64_t max_bytes) {
   return copy;
 }
 
-std::vector<std::string> read_languages(const char* text) {
+std::optional<std::vector<std::string>> read_languages(const char* text) {
   const std::string list = lower_case(trim(read_text("the language", text, max_prompt_bytes)));
+  if (list.empty()) return std::nullopt;
   std::vector<std::string> names;
   for (size_t start = 0; list != "auto" && start < list.size();) {
     const size_t comma = std::min(list.find(',', start), list.size());
@@ -36,7 +37,18 @@ std::vector<std::string> read_languages(const char* text) {
   return names;
 }
 
+// Returns whether to translate, or nothing if that is left to the model's files.
+std::optional<bool> read_task(const pinna_transcribe_options& options) {
+  check_choice("task", options.task, PINNA_TASK_TRANSLATE);
+  if (options.translate != 0 && options.task == PINNA_TASK_TRANSCRIBE) {
+    fail(ErrorCode::invalid_argument, "translate is set, but the task is to transcribe");
+  }
+  if (options.translate == 0 && options.task == PINNA_TASK_DEFAULT) return std::nullopt;
+  return options.task != PINNA_TASK_TRANSCRIBE;
+}
+
 void check_decoding(const pinna_transcribe_options& options) {
+  check_choice("timestamp_tokens", options.timestamp_tokens, PINNA_OFF);
   check_choice("speech_detector", options.speech_detector, PINNA_OFF);
   check_choice("reference", options.reference, PINNA_REFERENCE_FIXED_SEEK);
   check_range("the offset in ms", static_cast<double>(options.offset_ms), 0, max_time_ms);
@@ -138,7 +150,7 @@ TranscribeRequest read_transcribe_options(const pinna_transcribe_options* given,
   check_decoding(options);
   const bool detector_by_default = options.speech_detector == PINNA_DEFAULT && options.reference == PINNA_REFERENCE_OFF;
   return {{.languages = read_languages(options.language),
-           .translate = options.translate != 0,
+           .translate = read_task(options),
            .detect_language_only = options.detect_language_only != 0,
            .prompt = read_text("the prompt", options.prompt, max_prompt_bytes),
            .boost = read_phrases("boosted phrase", options.boost, options.boost_count),
@@ -157,8 +169,10 @@ TranscribeRequest read_transcribe_options(const pinna_transcribe_options* given,
            .logprob_threshold = options.logprob_threshold,
            .no_speech_threshold = options.no_speech_threshold,
            .max_history = options.max_history,
-           .seed = options.seed},
-          options.speech_detector == PINNA_ON ? DetectorNeed::required : DetectorNeed::wanted};
+           .seed = options.seed,
+           .carry_prompt = options.carry_prompt != 0,
+           .timestamp_tokens = options.timestamp_tokens != PINNA_OFF},
+          options.speech_detector == PINNA_ON ? VadNeed::required : VadNeed::wanted};
 }
 
 }  // namespace pinna

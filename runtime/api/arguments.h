@@ -36,7 +36,7 @@ AudioOpener read_audio(const pinna_audio* given, std::shared_ptr<void> loan);
 
 struct TranscribeRequest {
   TranscribeOptions options;
-  DetectorNeed detector = DetectorNeed::wanted;
+  VadNeed detector = VadNeed::wanted;
 };
 
 // `usual_beams` stands in for a beam size of 0.

@@ -5,7 +5,7 @@
 #include <cstring>
 
 #include "api/event_view.h"
-#include "engine/tensor_jobs.h"
+#include "engine/tensors/jobs.h"
 #include "pinna/pinna.h"
 
 struct pinna_engine {

@@ -5,7 +5,7 @@
 namespace pinna {
 namespace {
 
-static_assert(static_cast<int>(EventType::utterance_done) == PINNA_EVENT_UTTERANCE_DONE);
+static_assert(static_cast<int>(EventType::untranscribed) == PINNA_EVENT_UNTRANSCRIBED);
 static_assert(static_cast<int>(ErrorCode::internal) == PINNA_ERROR_INTERNAL);
 static_assert(static_cast<int>(BackendId::vulkan) == PINNA_BACKEND_VULKAN);
 static_assert(static_cast<int>(DeviceKind::software_gpu) == PINNA_DEVICE_SOFTWARE_GPU);
@@ -50,7 +50,12 @@ ModelView::ModelView(ModelDescription description)
            .name = info.name.c_str(),
            .languages = codes_.c_str(),
            .language_names = names_.c_str(),
-           .device = description_.device ? &device_ : nullptr};
+           .device = description_.device ? &device_ : nullptr,
+           .family = info.family.c_str(),
+           .capabilities = info.capabilities,
+           .frames_per_second = info.frames_per_second,
+           .window_frames = info.window_frames,
+           .max_tokens = info.max_tokens};
 }
 
 EventView::EventView(const Event& event) {
@@ -86,7 +91,8 @@ EventView::EventView(const Event& event) {
                       frame_width * sizeof(float)},
            .devices = array_of(devices_),
            .model_info = model_ ? model_->get() : nullptr,
-           .command_list = event.command_list};
+           .command_list = event.command_list,
+           .language = content.language.c_str()};
 }
 
 }  // namespace pinna

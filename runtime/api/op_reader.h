@@ -1,7 +1,7 @@
 // Turns the app's pinna_op structs into a program's ops.
 #pragma once
 
-#include "engine/tensor_jobs.h"
+#include "engine/tensors/jobs.h"
 #include "pinna/ops.h"
 
 namespace pinna {

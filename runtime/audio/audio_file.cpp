@@ -13,7 +13,7 @@
 #include <cstdlib>
 
 #include "audio/audio_converter.h"
-#include "audio/byte_stream.h"
+#include "platform/byte_stream.h"
 
 namespace pinna {
 namespace {
@@ -141,7 +141,12 @@ class AudioFile final : public AudioSource {
 
   void interrupt() override { interrupted_ = true; }
 
-  std::string warning() const override {
+  std::vector<std::string> take_warnings() override {
+    const std::string text = warning();
+    return text.empty() ? std::vector<std::string>{} : std::vector{text};
+  }
+
+  std::string warning() const {
     const std::string time = concat(frames_read_ / sample_rate(), ".", frames_read_ * 10 / sample_rate() % 10, " s");
     if (has_unread_rest_) return concat(path_, " could not be decoded past ", time);
     if (lacks_last_page_ || frames_read_ < promised_frames_.value_or(0)) {

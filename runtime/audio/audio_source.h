@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace pinna {
 
@@ -27,8 +28,8 @@ class AudioSource {
   // For any thread: a `read` that is waiting, or is yet to, may give up.
   virtual void interrupt() {}
 
-  // After the end: what the user should know, such as that the file was cut off. Empty if all was well.
-  virtual std::string warning() const { return {}; }
+  // Returns what the user should know about the audio read since the last call, such as that a part was damaged.
+  virtual std::vector<std::string> take_warnings() { return {}; }
 };
 
 // Decodes a file or a pipe, whatever its name ends in. Errors name the path and the cause: `file` if there is nothing

@@ -34,7 +34,7 @@ struct DeviceInfo {
 struct DeviceOptions {
   int threads = 0;            // for the CPU; 0 is one for each physical core that the process may use
   bool low_priority = false;  // of a GPU's queues
-  bool gives_way = false;     // to the app: as a ThreadTeam's workers do, or as GpuCourtesy does
+  bool gives_way = false;     // to the app: as a ThreadTeam's workers do, or as GpuPacer does
   std::string cache_folder;   // where compiled pipelines may be kept; empty for nowhere
   std::string kernel_set;     // one of DeviceInfo::kernel_sets; empty for the default
 };

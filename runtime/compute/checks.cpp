@@ -74,13 +74,13 @@ std::string describe_weights(const std::shared_ptr<Weights>& weights) {
   return concat("the weights are [", weights->shape.rows, ", ", weights->shape.cols, "]");
 }
 
-std::string describe_cache(const std::shared_ptr<Cache>& cache) {
+std::string describe_cache(const std::shared_ptr<KvCache>& cache) {
   require(cache != nullptr, "the cache is missing");
   return concat("the cache is [", cache->shape.positions, ", ", cache->shape.width(), "]");
 }
 
-void check_places(const Tensor& places, const Checked& rows) {
-  Checked("places", places).records<CachePlace>().rows_of(rows);
+void check_places(const Tensor& slot_mapping, const Checked& rows) {
+  Checked("slot_mapping", slot_mapping).records<KvSlot>().rows_of(rows);
 }
 
 void check_norm(const Norm& norm, const Checked& x) {
@@ -94,11 +94,11 @@ void check_form(Activation form) { require(form != Activation::none, "the form o
 // ---- Products
 
 void check_cache_write(const Linear& op, const Checked& x) {
-  const CacheShape& cache = op.to_cache.cache->shape;
+  const KvCacheShape& cache = op.to_cache.cache->shape;
   const int64_t columns = op.weights->shape.rows - op.out.cols;
   require(op.activation == Activation::none && !op.residual, "a cache write takes no activation and no residual");
-  check_places(op.to_cache.places, x);
-  if (op.out) floats("out", op.out).rows_of(x).must(op.out.cols % CacheShape::head_size == 0, "be whole heads wide");
+  check_places(op.to_cache.slot_mapping, x);
+  if (op.out) floats("out", op.out).rows_of(x).must(op.out.cols % KvCacheShape::head_size == 0, "be whole heads wide");
   require(columns > 0 && columns % (2 * cache.width()) == 0, describe_weights(op.weights), " and out takes ",
           op.out.cols, " columns, which does not leave whole keys and values: ", describe_cache(op.to_cache.cache));
   require_range("first_layer", op.to_cache.first_layer, 0, cache.layers - columns / (2 * cache.width()));
@@ -115,7 +115,7 @@ void check_shapes(const Linear& op) {
   }
   if (op.bias) floats("bias", op.bias).shape(1, outputs, weights);
   if (op.to_cache.cache) return check_cache_write(op, x);
-  require(!op.to_cache.places, "there are places, but no cache");
+  require(!op.to_cache.slot_mapping, "there are places, but no cache");
   const Checked out = floats("out", op.out).shape(op.x.rows, outputs, concat(x.text(), " and ", weights));
   if (op.residual) floats("residual", op.residual).shape_of(out);
 }
@@ -163,16 +163,16 @@ Checked check_cache_read(const CacheReader& op) {
   const Checked q = floats("q", op.q).shape(op.q.rows, op.cache->shape.width(), cache);
   require_range("layer", op.layer, 0, op.cache->shape.layers - 1);
   require(std::isfinite(op.scale), "the scale must be finite");
-  check_places(op.places, q);
+  check_places(op.slot_mapping, q);
   return q;
 }
 
 void check_shapes(const CachedAttention& op) {
   const Checked q = check_cache_read(op);
-  require_range("group", op.group, 1, op.ancestry ? 1 : max_count);
+  require_range("group", op.group, 1, op.beam_indirection ? 1 : max_count);
   q.must(op.q.rows % op.group == 0, concat("be whole groups of ", op.group, " rows"));
-  if (op.ancestry) {
-    Checked("ancestry", op.ancestry)
+  if (op.beam_indirection) {
+    Checked("beam_indirection", op.beam_indirection)
         .type(DType::i32)
         .shape(op.q.rows, op.cache->shape.positions, q.text() + " and " + describe_cache(op.cache));
   }
@@ -194,7 +194,7 @@ void check_shapes(const Embed& op) {
   const std::string table = describe_weights(op.table);
   const int64_t width = op.table->shape.cols;
   const Checked tokens = Checked("tokens", op.tokens).records<int32_t>();
-  check_places(op.places, tokens);
+  check_places(op.slot_mapping, tokens);
   Checked("positions", op.positions).type(DType::f32).shape(op.positions.rows, width, table);
   Checked("out", op.out).type(DType::f32).shape(op.tokens.rows, width, tokens.text() + " and " + table);
 }
@@ -209,7 +209,7 @@ void check_rules(const Rules& rules, int64_t vocabulary) {
   Checked("edges", rules.edges).records<Edge>().dense();
 }
 
-void check_shapes(const Constrain& op) {
+void check_shapes(const ProcessLogits& op) {
   const Checked logits = Checked("logits", op.logits).type(DType::f32);
   Checked("rows", op.rows).records<DecodeRow>().rows_of(logits);
   check_rules(op.rules, op.logits.cols);
@@ -225,16 +225,16 @@ Checked check_choosing(const Chooser& op, int64_t least_candidates, int64_t most
   return rows;
 }
 
-void check_shapes(const Sample& op) { check_choosing(op, 1, max_beams + 1); }
+void check_shapes(const AppendToken& op) { check_choosing(op, 1, max_beams + 1); }
 
 void check_shapes(const BeamSelect& op) {
   require_range("beams", op.beams, 1, max_beams);
   const Checked rows = check_choosing(op, op.beams + 1, op.beams + 1);
   rows.must(op.rows.rows % op.beams == 0, concat("be whole groups of ", op.beams, " rows"));
-  Checked("ancestry", op.ancestry).type(DType::i32).rows_of(rows);
+  Checked("beam_indirection", op.beam_indirection).type(DType::i32).rows_of(rows);
 }
 
-void check_shapes(const Probe& op) {
+void check_shapes(const GatherLogprobs& op) {
   const Checked logits = Checked("logits", op.logits).type(DType::f32);
   const Checked ids = Checked("ids", op.ids).type(DType::i32).rows_of(logits);
   Checked("out", op.out).type(DType::f32).shape_of(ids);

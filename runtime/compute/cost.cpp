@@ -38,14 +38,14 @@ struct FurtherCost {
   }
 
   Cost operator()(const CachedAttention& op) const {
-    const CacheShape& cache = op.cache->shape;
+    const KvCacheShape& cache = op.cache->shape;
     return {product(4, op.q.rows, cache.positions, cache.width()),
             product(2, op.q.rows / op.group, cache.positions, cache.width(), operand_size(cache.precision))};
   }
 
   Cost operator()(const AttentionScores& op) const {
-    return {product(2, op.q.rows, op.out.cols, CacheShape::head_size),
-            product(op.out.cols, CacheShape::head_size, operand_size(op.cache->shape.precision))};
+    return {product(2, op.q.rows, op.out.cols, KvCacheShape::head_size),
+            product(op.out.cols, KvCacheShape::head_size, operand_size(op.cache->shape.precision))};
   }
 
   // A row reads one row of each table, not all of the positions.
@@ -68,7 +68,7 @@ double bytes_of(const WeightsShape& weights) {
                  weights.precision == Precision::fast ? 1 : operand_size(weights.precision));
 }
 
-double bytes_of(const CacheShape& cache) {
+double bytes_of(const KvCacheShape& cache) {
   return product(2, cache.layers, cache.slots, cache.positions, cache.width(), operand_size(cache.precision));
 }
 

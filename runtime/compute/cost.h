@@ -12,7 +12,7 @@ struct Cost {
 
 // Taken to be as wide as their precision suggests: a back end's layout is its own.
 double bytes_of(const WeightsShape& weights);
-double bytes_of(const CacheShape& cache);
+double bytes_of(const KvCacheShape& cache);
 
 // The positions that a row attends to are known to the device alone, so all of the cache's are counted.
 Cost cost_of(const Op& op);

@@ -11,7 +11,7 @@ struct RuleTables {
   int64_t phase_stride;  // words
   const Node* nodes;
   const Edge* edges;
-  int32_t first_rising;
+  int32_t first_timestamp;
   int32_t end_token;
 
   PINNA_HOST_DEVICE const Phase& phase(int32_t index) const {
@@ -37,7 +37,8 @@ struct RuleTables {
     const Edge* edge = find_edge(node, token);
     if (edge == nullptr && node.fallback == no_node) return {no_token, no_node, 0};
     if (edge == nullptr) edge = find_edge(nodes[node.fallback], token);
-    return edge != nullptr ? Edge{token, edge->next, edge->bonus + node.toll} : Edge{token, node.fallback, node.toll};
+    return edge != nullptr ? Edge{token, edge->next, edge->bonus + node.backoff_penalty}
+                           : Edge{token, node.fallback, node.backoff_penalty};
   }
 
   // Makes the token the row's next input. The end token moves neither its phase nor its node.
@@ -45,16 +46,16 @@ struct RuleTables {
     row.token = token;
     row.text.position += 1;
     if (token == end_token) return;
-    const bool rising = token >= first_rising;
-    row.phase = rising ? phase(row.phase).after_rising : phase(row.phase).after_other;
-    if (rising) row.last_rising = token;
+    const bool rising = token >= first_timestamp;
+    row.phase = rising ? phase(row.phase).after_timestamp : phase(row.phase).after_other;
+    if (rising) row.last_timestamp = token;
     row.node = follow(row.node, token).next;
   }
 };
 
 PINNA_HOST_DEVICE inline void go_idle(DecodeRow& row) { row.text.slot = row.audio.slot = no_slot; }
 
-// Sample, for a row that is not idle, but for writing its Choice.
+// AppendToken, for a row that is not idle, but for writing its Choice.
 PINNA_HOST_DEVICE inline void take_candidate(const RuleTables& rules, DecodeRow& row, const Candidate& candidate) {
   row.step += 1;
   row.score += candidate.logprob + candidate.bonus;

@@ -22,35 +22,35 @@ inline constexpr int32_t no_node = -1;
 inline constexpr int32_t no_token = -1;
 
 // Where a row writes to a Cache, or the last position that it attends to. With `no_slot` the row is idle.
-struct CachePlace {
+struct KvSlot {
   int32_t slot;
   int32_t position;
 };
 
 // One hypothesis that is being decoded. Both slots become `no_slot` when it finishes.
 struct DecodeRow {
-  CachePlace text;        // self-attention: where `token` goes
-  CachePlace audio;       // cross-attention: the slot and its last key
-  int32_t token;          // the next input
-  int32_t last_position;  // the row finishes once it has chosen a token here
-  int32_t step;           // where its next Choice goes; the host resets it when it has read them
-  int32_t phase;          // a row of Rules::phases
-  int32_t node;           // a row of Rules::nodes, or `no_node`
-  int32_t last_rising;    // the latest id chosen from the rising range
-  int32_t max_rising;     // the highest id allowed from it
-  int32_t endings_left;   // beam search: how many more hypotheses must end before the group finishes
-  float score;            // summed log-probabilities and bonuses
+  KvSlot text;             // self-attention: where `token` goes
+  KvSlot audio;            // cross-attention: the slot and its last key
+  int32_t token;           // the next input
+  int32_t last_position;   // the row finishes once it has chosen a token here
+  int32_t step;            // where its next Choice goes; the host resets it when it has read them
+  int32_t phase;           // a row of Rules::phases
+  int32_t node;            // a row of Rules::nodes, or `no_node`
+  int32_t last_timestamp;  // the latest id chosen from the rising range
+  int32_t max_timestamp;   // the highest id allowed from it
+  int32_t endings_left;    // beam search: how many more hypotheses must end before the group finishes
+  float score;             // summed log-probabilities and bonuses
   float temperature;
   uint32_t seed;
   int32_t unused;  // rows are 64 bytes
 };
 
 // A state of the machine that bans ids. It steps on whether the chosen id is in the rising range: the ids from
-// Rules::first_rising up, which may not go back (a model's timestamps). In Rules::phases it is followed by its ban
+// Rules::first_timestamp up, which may not go back (a model's timestamps). In Rules::phases it is followed by its ban
 // mask, where id is banned if bit id % 32 of word id / 32 is set.
 struct Phase {
-  int32_t min_rise;  // a rising id is at least last_rising + min_rise
-  int32_t after_rising;
+  int32_t min_advance;  // a rising id is at least last_timestamp + min_advance
+  int32_t after_timestamp;
   int32_t after_other;
   int32_t unused;  // masks start on 16 bytes
 };
@@ -61,7 +61,7 @@ struct Node {
   int32_t first_edge;
   int32_t edge_count;  // sorted by token
   int32_t fallback;
-  float toll;  // added to the bonus of every token: how a phrase that is broken off pays its bonuses back
+  float backoff_penalty;  // added to the bonus of every token: how a phrase that is broken off pays its bonuses back
 };
 
 struct Edge {

@@ -6,7 +6,7 @@
 #include <span>
 #include <stop_token>
 
-#include "compute/backend.h"
+#include "compute/capabilities.h"
 #include "compute/ops.h"
 #include "core/host_matrix.h"
 
@@ -33,13 +33,14 @@ class Device {
   virtual ~Device() = default;
 
   virtual const DeviceInfo& info() const = 0;
+  DeviceCapabilities capabilities() const { return capabilities_of(info().kind); }
   virtual Throughput throughput(Precision precision) const = 0;
   // The type in which one product best hands its result to the next.
   virtual DType activation_type(Precision precision) const = 0;
 
   // The contents are undefined. `bytes` may be 0.
   virtual std::shared_ptr<Buffer> allocate(int64_t bytes) = 0;
-  virtual std::shared_ptr<Cache> allocate_cache(const CacheShape& shape) = 0;
+  virtual std::shared_ptr<KvCache> allocate_cache(const KvCacheShape& shape) = 0;
   // An int8 matrix stays 8 bits wide, and loses nothing in `exact`.
   virtual std::shared_ptr<Weights> pack(const HostMatrix& matrix, Precision precision, WeightUse use) = 0;
 

@@ -24,7 +24,7 @@ Fields with_rules(Rules& rules, const Fields& others) {
 
 Fields fields_of(Linear& op) {
   return {{"x", op.x},          {"norm_weight", op.norm.weight}, {"norm_bias", op.norm.bias},
-          {"bias", op.bias},    {"residual", op.residual},       {"places", op.to_cache.places},
+          {"bias", op.bias},    {"residual", op.residual},       {"slot_mapping", op.to_cache.slot_mapping},
           output("out", op.out)};
 }
 Fields fields_of(Conv1d& op) {
@@ -32,25 +32,28 @@ Fields fields_of(Conv1d& op) {
 }
 Fields fields_of(Attention& op) { return {{"q", op.q}, {"k", op.k}, {"v", op.v}, output("out", op.out)}; }
 Fields fields_of(CachedAttention& op) {
-  return {{"q", op.q}, {"places", op.places}, {"ancestry", op.ancestry}, output("out", op.out)};
+  return {
+      {"q", op.q}, {"slot_mapping", op.slot_mapping}, {"beam_indirection", op.beam_indirection}, output("out", op.out)};
 }
-Fields fields_of(AttentionScores& op) { return {{"q", op.q}, {"places", op.places}, output("out", op.out)}; }
+Fields fields_of(AttentionScores& op) {
+  return {{"q", op.q}, {"slot_mapping", op.slot_mapping}, output("out", op.out)};
+}
 Fields fields_of(Embed& op) {
-  return {{"tokens", op.tokens}, {"places", op.places}, {"positions", op.positions}, output("out", op.out)};
+  return {{"tokens", op.tokens}, {"slot_mapping", op.slot_mapping}, {"positions", op.positions}, output("out", op.out)};
 }
-Fields fields_of(Constrain& op) {
+Fields fields_of(ProcessLogits& op) {
   return with_rules(op.rules, {{"rows", op.rows}, output("logits", op.logits), output("candidates", op.candidates)});
 }
-Fields fields_of(Sample& op) {
+Fields fields_of(AppendToken& op) {
   return with_rules(op.rules, {{"candidates", op.candidates}, output("rows", op.rows), output("choices", op.choices)});
 }
 Fields fields_of(BeamSelect& op) {
   return with_rules(op.rules, {{"candidates", op.candidates},
                                output("rows", op.rows),
-                               output("ancestry", op.ancestry),
+                               output("beam_indirection", op.beam_indirection),
                                output("choices", op.choices)});
 }
-Fields fields_of(Probe& op) { return {{"logits", op.logits}, {"ids", op.ids}, output("out", op.out)}; }
+Fields fields_of(GatherLogprobs& op) { return {{"logits", op.logits}, {"ids", op.ids}, output("out", op.out)}; }
 Fields fields_of(Add& op) { return {{"x", op.x}, {"y", op.y}, output("out", op.out)}; }
 Fields fields_of(Gelu& op) { return {{"x", op.x}, {"bias", op.bias}, output("out", op.out)}; }
 Fields fields_of(Geglu& op) { return {{"x", op.x}, output("out", op.out)}; }
@@ -93,10 +96,10 @@ const char* name_of(Activation activation) {
 }
 
 const char* name_of(const Op& op) {
-  static constexpr std::array names{"Linear",  "Conv1d",    "Attention", "CachedAttention", "AttentionScores",
-                                    "Embed",   "Constrain", "Sample",    "BeamSelect",      "Probe",
-                                    "Add",     "Gelu",      "Geglu",     "GegluBackward",   "LayerNorm",
-                                    "Softmax", "RowMax",    "LogSumExp"};
+  static constexpr std::array names{"Linear",  "Conv1d",        "Attention",   "CachedAttention", "AttentionScores",
+                                    "Embed",   "ProcessLogits", "AppendToken", "BeamSelect",      "GatherLogprobs",
+                                    "Add",     "Gelu",          "Geglu",       "GegluBackward",   "LayerNorm",
+                                    "Softmax", "RowMax",        "LogSumExp"};
   static_assert(names.size() == std::variant_size_v<Op>);
   return names.at(op.index());
 }

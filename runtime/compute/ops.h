@@ -31,10 +31,10 @@ struct Norm {
 // ---- Products. Linear and Conv1d compute in the precision of their weights, attention in that of the program.
 
 // Sends a Linear's columns past those of `out` to a cache: keys then values, for one layer after another.
-struct CacheWrite {
-  std::shared_ptr<Cache> cache;
+struct KvCacheWrite {
+  std::shared_ptr<KvCache> cache;
   int64_t first_layer = 0;
-  Tensor places;  // a CachePlace for each row; an idle row writes nothing
+  Tensor slot_mapping;  // a KvSlot for each row; an idle row writes nothing
 };
 
 // out = activation(norm(x) weights^T + bias) + residual
@@ -44,9 +44,9 @@ struct Linear {
   std::shared_ptr<Weights> weights;
   Tensor bias;  // optional, [1, weights' rows]
   Activation activation = Activation::none;
-  Tensor residual;      // optional; may be `out`
-  Tensor out;           // left out if every column goes to the cache; else, with a cache, whole heads wide
-  CacheWrite to_cache;  // optional; not with an activation or a residual
+  Tensor residual;        // optional; may be `out`
+  Tensor out;             // left out if every column goes to the cache; else, with a cache, whole heads wide
+  KvCacheWrite to_cache;  // optional; not with an activation or a residual
 };
 
 // out = activation(convolution + bias) + residual, over `batches` sequences of equal length that lie end to end.
@@ -78,13 +78,14 @@ struct Attention {
 // Attention of each row over positions 0 to place.position of its slot. An idle row gives zeros.
 struct CachedAttention {
   Tensor q;  // [rows, cache's width]
-  std::shared_ptr<Cache> cache;
+  std::shared_ptr<KvCache> cache;
   int64_t layer = 0;
-  Tensor places;  // a CachePlace for each row
+  Tensor slot_mapping;  // a KvSlot for each row
   // So many neighbouring rows share their slot, and so their reads: the beams of a window, the tokens of a prompt.
   // Their positions are in any order. Some may be idle, but the first only if all are.
   int64_t group = 1;
-  Tensor ancestry;  // optional, i32 [rows, cache's positions]: the slot to read at each position. `group` is then 1
+  Tensor beam_indirection;  // optional, i32 [rows, cache's positions]: the slot to read at each position. `group` is
+                            // then 1
   float scale = 1;
   Tensor out;
 };
@@ -92,20 +93,20 @@ struct CachedAttention {
 // One head's scale q k^T, before the softmax. Columns past a row's position, and idle rows, are zeros.
 struct AttentionScores {
   Tensor q;  // [rows, cache's width]
-  std::shared_ptr<Cache> cache;
+  std::shared_ptr<KvCache> cache;
   int64_t layer = 0;
   int64_t head = 0;
-  Tensor places;
+  Tensor slot_mapping;
   float scale = 1;
   Tensor out;  // f32 [rows, at most the cache's positions]
 };
 
-// ---- Decoding. Logits are f32. Constrain, Sample and BeamSelect write nothing for an idle row.
+// ---- Decoding. Logits are f32. ProcessLogits, AppendToken and BeamSelect write nothing for an idle row.
 
 // out = table[token] + positions[place.position]. An idle row gives zeros.
 struct Embed {
   Tensor tokens;  // i32 [rows, 1]
-  Tensor places;
+  Tensor slot_mapping;
   std::shared_ptr<Weights> table;
   Tensor positions;  // f32 [positions, width]
   Tensor out;        // f32
@@ -115,18 +116,18 @@ struct Rules {
   Tensor phases;  // a Phase and its ban mask in each row
   Tensor nodes;   // a Node in each row, dense
   Tensor edges;   // an Edge in each row, dense
-  int32_t first_rising = 0;
+  int32_t first_timestamp = 0;
   int32_t end_token = 0;
 };
 
 // The best tokens that the rules allow each row, best first:
-//  1. Ban the ids of the phase's mask, and the rising ids below last_rising + min_rise or above max_rising.
+//  1. Ban the ids of the phase's mask, and the rising ids below last_timestamp + min_advance or above max_timestamp.
 //  2. If the rising ids that are left are together likelier than the best other id, ban every other id.
 //  3. Log-probabilities are the log-softmax of what is left.
 //  4. Rank by logit + bonus or, above temperature 0, by (logit + bonus) / temperature - log(-log(uniform_draw(seed,
 //     text.position, id))), which makes the first candidate a sample. Ties go to the lower id. An id that ranks as
 //     minus infinity or NaN is no candidate.
-struct Constrain {
+struct ProcessLogits {
   Tensor logits;  // [rows, vocabulary]; the op may overwrite them
   Tensor rows;    // a DecodeRow in each row
   Rules rules;
@@ -135,8 +136,8 @@ struct Constrain {
 
 // Each row takes its first candidate: it writes choices[step], counts the step and adds logprob + bonus to its score.
 // At the end token, at `no_token` or at its last position it then goes idle. Otherwise it advances: the token becomes
-// its input at the next position, and moves its phase, last_rising and node.
-struct Sample {
+// its input at the next position, and moves its phase, last_timestamp and node.
+struct AppendToken {
   Tensor candidates;
   Tensor rows;
   Rules rules;
@@ -147,10 +148,11 @@ struct Sample {
 // The group's candidates are scanned by score + logprob + bonus (in that order, in f32), highest first, ties to the
 // lower row and then the earlier candidate, until `beams` are kept; totals of minus infinity are never met.
 //  - An end token is noted in its own row's Choice, and counts endings_left down in every row of the group.
-//  - The j-th other token makes row j a copy of its parent advanced as by Sample, with the total as its score. Row j
+//  - The j-th other token makes row j a copy of its parent advanced as by AppendToken, with the total as its score. Row
+//  j
 //    keeps its own text.slot and seed, and takes the parent's ancestry up to the position that was just run.
 //  - Rows that are left over continue row 0 with the end token, and a logprob and score of minus infinity; their
-//    phase, last_rising and node are row 0's from before the step.
+//    phase, last_timestamp and node are row 0's from before the step.
 // Every row writes choices[step] and counts the step. The group then goes idle if endings_left is 0 or less, if no
 // token was kept, or if it ran its last position.
 struct BeamSelect {
@@ -158,12 +160,12 @@ struct BeamSelect {
   Tensor rows;
   int64_t beams = 1;
   Rules rules;
-  Tensor ancestry;  // i32 [rows, positions]
+  Tensor beam_indirection;  // i32 [rows, positions]
   Tensor choices;
 };
 
 // out[row, i] = log_softmax(logits[row])[ids[row, i]]
-struct Probe {
+struct GatherLogprobs {
   Tensor logits;
   Tensor ids;  // i32
   Tensor out;  // f32
@@ -232,7 +234,8 @@ struct LogSumExp {
   Tensor out;  // f32 [rows, 1]
 };
 
-using Op = std::variant<Linear, Conv1d, Attention, CachedAttention, AttentionScores, Embed, Constrain, Sample,
-                        BeamSelect, Probe, Add, Gelu, Geglu, GegluBackward, LayerNorm, Softmax, RowMax, LogSumExp>;
+using Op =
+    std::variant<Linear, Conv1d, Attention, CachedAttention, AttentionScores, Embed, ProcessLogits, AppendToken,
+                 BeamSelect, GatherLogprobs, Add, Gelu, Geglu, GegluBackward, LayerNorm, Softmax, RowMax, LogSumExp>;
 
 }  // namespace pinna

@@ -74,7 +74,7 @@ class Weights : public Resource {
   const WeightsShape shape;
 };
 
-struct CacheShape {
+struct KvCacheShape {
   static constexpr int64_t head_size = 64;
   int64_t layers = 0;
   int64_t slots = 0;
@@ -87,10 +87,10 @@ struct CacheShape {
 
 // Attention keys and values for each layer, slot and position. Linear writes it and CachedAttention reads it.
 // Positions that a row does not attend to may hold anything, NaN too, and must not reach its result.
-class Cache : public Resource {
+class KvCache : public Resource {
  public:
-  explicit Cache(const CacheShape& its_shape) : shape(its_shape) {}
-  const CacheShape shape;
+  explicit KvCache(const KvCacheShape& its_shape) : shape(its_shape) {}
+  const KvCacheShape shape;
 };
 
 }  // namespace pinna

@@ -29,9 +29,9 @@ bool blames_device(const Error& error) {
          error.code() == ErrorCode::out_of_memory || error.code() == ErrorCode::limit;
 }
 
-bool still_works(DeviceQueue& queue, const Caller& caller) {
+bool still_works(DeviceQueue& queue, const JobContext& job_context) {
   try {
-    self_test(queue, caller);
+    self_test(queue, job_context);
     return true;
   } catch (const Error& error) {
     if (!blames_device(error)) throw;
@@ -53,24 +53,25 @@ std::vector<DeviceEntry> DevicePool::list() const {
   return entries;
 }
 
-void DevicePool::use_device(const DeviceChoice& choice, const Use& use, Listener& listener, const Caller& caller) {
+void DevicePool::use_device(const DeviceChoice& choice, const Use& use, Listener& listener,
+                            const JobContext& job_context) {
   if (!choice.backend) {
-    use_any(use, listener, caller);
+    use_any(use, listener, job_context);
     return;
   }
   const auto backend = std::ranges::find(backends_, *choice.backend, &Backend::id);
   try {
     if (backend == backends_.end()) fail(ErrorCode::unavailable, "the engine was made without it");
     const DeviceInfo info = named_device(*backend, choice.index);
-    use(choice.kernel_set.empty() ? open_working(*backend, info, listener, caller)
-                                  : open(*backend, info, choice.kernel_set, caller));
+    use(choice.kernel_set.empty() ? open_working(*backend, info, listener, job_context)
+                                  : open(*backend, info, choice.kernel_set, job_context));
   } catch (const Error& error) {
     if (!blames_device(error)) throw;
     fail(error.code(), "the ", name_of(*choice.backend), " back end cannot be used: ", error.what());
   }
 }
 
-void DevicePool::use_any(const Use& use, Listener& listener, const Caller& caller) {
+void DevicePool::use_any(const Use& use, Listener& listener, const JobContext& job_context) {
   for (const Backend& backend : backends_) {
     std::vector<DeviceInfo> devices;
     try {
@@ -81,7 +82,7 @@ void DevicePool::use_any(const Use& use, Listener& listener, const Caller& calle
     for (const DeviceInfo& info : devices) {
       try {
         if (info.kind == DeviceKind::software_gpu) fail(ErrorCode::unavailable, "it is software, slower than the CPU");
-        use(open_working(backend, info, listener, caller));
+        use(open_working(backend, info, listener, job_context));
         return;
       } catch (const Error& error) {
         if (!blames_device(error) || info.kind == DeviceKind::cpu) throw;
@@ -94,10 +95,10 @@ void DevicePool::use_any(const Use& use, Listener& listener, const Caller& calle
 
 // A driver that gets its newest features wrong may still run the plainer kernels.
 std::shared_ptr<DeviceQueue> DevicePool::open_working(const Backend& backend, const DeviceInfo& info,
-                                                      Listener& listener, const Caller& caller) {
+                                                      Listener& listener, const JobContext& job_context) {
   for (size_t index = 0;; ++index) {
     try {
-      return open(backend, info, info.kernel_sets.at(index), caller);
+      return open(backend, info, info.kernel_sets.at(index), job_context);
     } catch (const Error& error) {
       if (error.code() != ErrorCode::device || index + 1 == info.kernel_sets.size()) throw;
       listener.on_warning(
@@ -107,23 +108,23 @@ std::shared_ptr<DeviceQueue> DevicePool::open_working(const Backend& backend, co
 }
 
 std::shared_ptr<DeviceQueue> DevicePool::open(const Backend& backend, const DeviceInfo& info,
-                                              const std::string& kernel_set, const Caller& caller) {
+                                              const std::string& kernel_set, const JobContext& job_context) {
   if (std::ranges::find(info.kernel_sets, kernel_set) == info.kernel_sets.end()) {
     fail(ErrorCode::unavailable, info.name, " has no kernel set \"", kernel_set,
          "\", only: ", join(info.kernel_sets, " "));
   }
-  const SlotPool::Lease lock(opening_, caller.request());
+  const SlotPool::Lease lock(opening_, job_context.request());
   std::shared_ptr<DeviceQueue>& kept = opened_[{backend.id, info.index, kernel_set}];
   const bool gpu = info.kind != DeviceKind::cpu;
   // A GPU that has been lost since may come back if it is opened anew.
-  if (kept && (!gpu || still_works(*kept, caller))) return kept;
+  if (kept && (!gpu || still_works(*kept, job_context))) return kept;
   kept = nullptr;
 
   DeviceOptions options = options_;
   options.kernel_set = kernel_set;
   kept = std::make_shared<DeviceQueue>(backend.open(info, options), slice_seconds_, options.gives_way);
   try {
-    if (gpu) self_test(*kept, caller);
+    if (gpu) self_test(*kept, job_context);
   } catch (const Error& error) {
     // After a cancel it stays, since closing it would wait for the kernels that it is compiling.
     if (error.code() != ErrorCode::cancelled) kept = nullptr;

@@ -26,14 +26,14 @@ class DevicePool {
 
   // Calls `use` with the chosen device. With `auto`, a device that cannot start, fails its self-test or fails in `use`
   // is passed over with a warning, and the next is tried.
-  void use_device(const DeviceChoice& choice, const Use& use, Listener& listener, const Caller& caller);
+  void use_device(const DeviceChoice& choice, const Use& use, Listener& listener, const JobContext& job_context);
 
  private:
-  void use_any(const Use& use, Listener& listener, const Caller& caller);
+  void use_any(const Use& use, Listener& listener, const JobContext& job_context);
   std::shared_ptr<DeviceQueue> open_working(const Backend& backend, const DeviceInfo& info, Listener& listener,
-                                            const Caller& caller);
+                                            const JobContext& job_context);
   std::shared_ptr<DeviceQueue> open(const Backend& backend, const DeviceInfo& info, const std::string& kernel_set,
-                                    const Caller& caller);
+                                    const JobContext& job_context);
 
   const std::vector<Backend> backends_;
   const DeviceOptions options_;
@@ -43,6 +43,6 @@ class DevicePool {
 };
 
 // Fails as `device` unless a small product and an attention come out right.
-void self_test(DeviceQueue& queue, const Caller& caller);
+void self_test(DeviceQueue& queue, const JobContext& job_context);
 
 }  // namespace pinna

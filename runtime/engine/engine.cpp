@@ -3,7 +3,7 @@
 #include <chrono>
 
 #include "engine/live_stream.h"
-#include "models/detector/speech_detector.h"
+#include "models/silero/weights.h"
 
 namespace pinna {
 namespace {
@@ -16,10 +16,10 @@ int64_t ms_since(std::chrono::steady_clock::time_point start) {
 
 }  // namespace
 
-void settle_detector(TranscribeOptions& options, DetectorNeed need, Listener& listener) {
-  if (!options.detect_speech || SpeechDetector::available()) return;
+void check_vad_available(TranscribeOptions& options, VadNeed need, Listener& listener) {
+  if (!options.detect_speech || has_vad_weights()) return;
   const std::string lack = "this build of Pinna has no speech detector";
-  if (need == DetectorNeed::required) fail(ErrorCode::unavailable, lack);
+  if (need == VadNeed::required) fail(ErrorCode::unavailable, lack);
   listener.on_warning(lack + ", so silence and noise may be taken for words");
   options.detect_speech = false;
 }
@@ -51,7 +51,7 @@ Handle Engine::load_model(Handle model, LoadRequest request) {
     try {
       return load(*slot, wanted, job);
     } catch (...) {
-      slot->abandon(job.caller().stop.stop_requested() ? cancelled : std::current_exception());
+      slot->abandon(job.context().stop.stop_requested() ? cancelled : std::current_exception());
       throw;
     }
   };
@@ -68,14 +68,14 @@ Event Engine::load(ModelSlot& slot, const LoadRequest& request, Job& job) {
   std::shared_ptr<SpeechModel> model;
   const auto load_on = [&](const std::shared_ptr<DeviceQueue>& queue) {
     const auto start = std::chrono::steady_clock::now();
-    model = files->load(request.options, queue, job, job.caller());
+    model = files->load(request.options, queue, job, job.context());
     const DeviceInfo& device = queue->device().info();
     log_(concat("loaded ", model->info().name, " with ", name_of(device.backend), " on ", device.name, " in ",
                 ms_since(start), " ms"));
   };
-  devices_.use_device(request.device, load_on, job, job.caller());
+  devices_.use_device(request.device, load_on, job, job.context());
   Event done{.model = description_of(*model)};
-  check_cancelled(job.caller().stop);
+  check_cancelled(job.context().stop);
   slot.fill(std::move(model));
   return done;
 }
@@ -112,20 +112,20 @@ void Engine::unload_model(Handle model) {
 Handle Engine::start_on_model(Handle model, JobKind kind, ModelWork work) {
   const std::shared_ptr<ModelSlot> slot = find_model(model);
   if (!slot) fail(ErrorCode::invalid_argument, "there is no model with the handle ", model, ", or it was unloaded");
-  auto wait_and_work = [slot, then = std::move(work)](Job& job) { return then(slot->wait(job.caller().stop), job); };
+  auto wait_and_work = [slot, then = std::move(work)](Job& job) { return then(slot->wait(job.context().stop), job); };
   const Handle job = jobs_.start({kind, model, std::move(wait_and_work)});
   if (!find_model(model)) jobs_.cancel(job);  // another thread has just unloaded it, and could not see this job yet
   return job;
 }
 
-Handle Engine::transcribe(Handle model, AudioOpener audio, TranscribeOptions options, DetectorNeed detector) {
+Handle Engine::transcribe(Handle model, AudioOpener audio, TranscribeOptions options, VadNeed detector) {
   auto work = [this, open = std::move(audio), wanted = std::move(options), detector](SpeechModel& loaded,
                                                                                      Job& job) mutable {
     const auto start = std::chrono::steady_clock::now();
-    settle_detector(wanted, detector, job);
-    const std::unique_ptr<AudioSource> source = open(job.caller().stop);
+    check_vad_available(wanted, detector, job);
+    const std::unique_ptr<AudioSource> source = open(job.context().stop);
     const AudioSummary summary = wanted.commands.empty() || wanted.detect_language_only
-                                     ? loaded.transcribe(*source, wanted, job, job.caller())
+                                     ? loaded.transcribe(*source, wanted, job, job.context())
                                      : find_commands(loaded, *source, wanted, job);
     log_(concat("job ", job.handle(), " transcribed up to ", summary.end_ms, " ms in ", ms_since(start), " ms"));
     return done_event(summary);
@@ -135,14 +135,14 @@ Handle Engine::transcribe(Handle model, AudioOpener audio, TranscribeOptions opt
 
 Handle Engine::encode(Handle model, AudioOpener audio) {
   auto work = [open = std::move(audio)](SpeechModel& loaded, Job& job) {
-    const auto report_frames = [&job](const Tensor& frames, DeviceQueue::Turn& turn) {
+    const auto report_frames = [&job](const Tensor& frames, DeviceLock& device_lock) {
       Event event{.type = EventType::frames,
                   .frames = std::vector<float>(frames.rows * frames.cols),
                   .frame_width = frames.cols};
-      turn.device().download(frames, event.frames.data());
+      device_lock.device().download(frames, event.frames.data());
       job.report(std::move(event));
     };
-    return done_event(loaded.encode(*open(job.caller().stop), report_frames, job, job.caller()));
+    return done_event(loaded.encode(*open(job.context().stop), report_frames, job, job.context()));
   };
   return start_on_model(model, JobKind::queued, std::move(work));
 }

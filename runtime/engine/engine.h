@@ -3,8 +3,8 @@
 
 #include "engine/device_pool.h"
 #include "engine/job_runner.h"
-#include "engine/live_input.h"
 #include "engine/model_slot.h"
+#include "pipelines/live/input.h"
 
 namespace pinna {
 
@@ -26,10 +26,10 @@ struct LoadRequest {
 };
 
 // Whether a job must have the speech detector, or only would like to.
-enum class DetectorNeed { wanted, required };
+enum class VadNeed { wanted, required };
 
 // Turns `options.detect_speech` off with a warning, or fails, if the build has no detector.
-void settle_detector(TranscribeOptions& options, DetectorNeed need, Listener& listener);
+void check_vad_available(TranscribeOptions& options, VadNeed need, Listener& listener);
 
 // The DONE event of a job that has heard audio.
 Event done_event(const AudioSummary& summary);
@@ -51,7 +51,7 @@ class Engine {
   bool has_model(Handle model) { return find_model(model) != nullptr; }
   void unload_model(Handle model);
 
-  Handle transcribe(Handle model, AudioOpener audio, TranscribeOptions options, DetectorNeed detector);
+  Handle transcribe(Handle model, AudioOpener audio, TranscribeOptions options, VadNeed detector);
   // The frames come in events.
   Handle encode(Handle model, AudioOpener audio);
 

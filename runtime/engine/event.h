@@ -32,6 +32,7 @@ enum class EventType {
   command,
   dropped,
   utterance_done,
+  untranscribed,
 };
 
 // A device or, with `unavailable` set, a back end that cannot run.

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "core/text.h"
-#include "core/thread_priority.h"
+#include "platform/thread_priority.h"
 
 namespace pinna {
 namespace {

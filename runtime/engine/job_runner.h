@@ -4,8 +4,8 @@
 #include <list>
 #include <map>
 
-#include "core/thread_pool.h"
 #include "engine/event.h"
+#include "platform/thread_pool.h"
 
 namespace pinna {
 
@@ -13,10 +13,10 @@ namespace pinna {
 class Job : public Listener {
  public:
   Job(Handle handle, std::stop_token stop, EventQueue& events)
-      : handle_(handle), caller_{std::move(stop)}, events_(events) {}
+      : handle_(handle), job_context_{std::move(stop)}, events_(events) {}
 
   Handle handle() const { return handle_; }
-  const Caller& caller() const { return caller_; }
+  const JobContext& context() const { return job_context_; }
   void report(Event event);
 
   void on_progress(float fraction, int64_t to_ms) override;
@@ -27,7 +27,7 @@ class Job : public Listener {
 
  private:
   Handle handle_;
-  Caller caller_;
+  JobContext job_context_;
   EventQueue& events_;
 };
 

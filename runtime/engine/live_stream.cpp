@@ -5,9 +5,9 @@
 #include <thread>
 
 #include "audio/audio_converter.h"
-#include "engine/live_budget.h"
 #include "engine/live_utterances.h"
-#include "models/detector/speech_detector.h"
+#include "models/silero/weights.h"
+#include "pipelines/live/budget.h"
 
 namespace pinna {
 namespace {
@@ -34,7 +34,7 @@ class Stretch {
  public:
   Stretch(int sample_rate, int channels, int64_t first_frame, bool detect_speech)
       : converter_(sample_rate, channels, first_frame) {
-    if (detect_speech) detector_.emplace();
+    if (detect_speech) detector_.emplace(vad_weights());
   }
 
   // A `last` block also brings out all that is held back.
@@ -47,16 +47,16 @@ class Stretch {
       detector_->push(samples_, probabilities_);
       if (last) detector_->flush(probabilities_);
     } else {
-      undetected_ += std::ssize(samples_) + (last ? detector_chunk - 1 : 0);
-      probabilities_.assign(undetected_ / detector_chunk, 1);
-      undetected_ %= detector_chunk;
+      undetected_ += std::ssize(samples_) + (last ? vad_chunk - 1 : 0);
+      probabilities_.assign(undetected_ / vad_chunk, 1);
+      undetected_ %= vad_chunk;
     }
     utterances.hear(samples_, probabilities_);
   }
 
  private:
   AudioConverter converter_;
-  std::optional<SpeechDetector> detector_;
+  std::optional<Vad> detector_;
   int64_t undetected_ = 0;  // without a detector, every chunk counts as speech
   std::vector<float> samples_;
   std::vector<float> probabilities_;
@@ -68,7 +68,7 @@ class Stream {
          const TranscribeOptions& decoding, Job& job)
       : input_(input),
         job_(job),
-        stop_(job.caller().stop),
+        stop_(job.context().stop),
         detect_speech_(decoding.detect_speech),
         budget_(options.budget),
         utterances_(recogniser, {options.pause_ms, options.tentative}, stop_,
@@ -195,12 +195,12 @@ struct OpenStream {
 }  // namespace
 
 Handle open_stream(Engine& engine, Handle model, const StreamOptions& options, TranscribeOptions decoding,
-                   DetectorNeed detector) {
+                   VadNeed detector) {
   const auto stream = std::make_shared<OpenStream>(engine.streams(), options);
   auto work = [stream, options, wanted = std::move(decoding), detector](SpeechModel& loaded, Job& job) mutable {
-    settle_detector(wanted, detector, job);
+    check_vad_available(wanted, detector, job);
     const auto recogniser =
-        loaded.recognise_phrases(wanted, options.fitted_window, job, job.caller().at_least(Priority::live));
+        loaded.recognise_phrases(wanted, options.fitted_window, job, job.context().at_least(Priority::live));
     return done_event(run_stream(*recogniser, stream->input, options, wanted, job));
   };
   const Handle job = engine.start_on_model(model, JobKind::immediate, std::move(work));
@@ -214,9 +214,9 @@ AudioSummary run_stream(PhraseRecogniser& recogniser, LiveInput& input, const St
 }
 
 AudioSummary find_commands(SpeechModel& model, AudioSource& audio, const TranscribeOptions& options, Job& job) {
-  const std::stop_token& stop = job.caller().stop;
+  const std::stop_token& stop = job.context().stop;
   const StreamOptions defaults;
-  const auto recogniser = model.recognise_phrases(options, defaults.fitted_window, job, job.caller());
+  const auto recogniser = model.recognise_phrases(options, defaults.fitted_window, job, job.context());
   bool found_speech = false;
   Utterances utterances(*recogniser, {defaults.pause_ms}, stop, [&](Event event) {
     if (event.type == EventType::speech_ended) job.on_speech(event.content.from_ms, event.content.to_ms);
@@ -244,7 +244,9 @@ AudioSummary find_commands(SpeechModel& model, AudioSource& audio, const Transcr
   }
   stretch.feed({}, true, utterances);
   utterances.break_off(Break::end_of_audio, 0);
-  if (const std::string warning = audio.warning(); position < end && !warning.empty()) job.on_warning(warning);
+  if (position < end) {
+    for (std::string& warning : audio.take_warnings()) job.on_warning(std::move(warning));
+  }
   return {position * 1000 / rate, !found_speech};
 }
 

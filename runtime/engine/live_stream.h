@@ -18,7 +18,7 @@ struct StreamOptions {
 
 // Starts a stream's job, which engine.streams() lists until it ends.
 Handle open_stream(Engine& engine, Handle model, const StreamOptions& options, TranscribeOptions decoding,
-                   DetectorNeed detector);
+                   VadNeed detector);
 
 // Works off `input` until it is finished.
 AudioSummary run_stream(PhraseRecogniser& recogniser, LiveInput& input, const StreamOptions& options,

@@ -48,7 +48,7 @@ Segment words_of_segment(const Segment& segment, size_t from, size_t to) {
 Segment LiveText::fresh(const Segment& heard) const {
   if (anchor_.empty()) return words_of_segment(heard, 0, heard.words.size());
   // The spaces give weight to words as short as "a" or "2".
-  const auto letters = [this](const Word& word) { return speller_.key(word.text) + "  "; };
+  const auto letters = [this](const Word& word) { return normaliser_.key(word.text) + "  "; };
   std::string final_letters;
   for (const Word& word : anchor_) final_letters += letters(word);
 
@@ -64,7 +64,7 @@ Segment LiveText::fresh(const Segment& heard) const {
 size_t LiveText::agree(const Segment& fresh) {
   std::vector<std::string> keys;
   keys.reserve(fresh.words.size());
-  for (const Word& word : fresh.words) keys.push_back(speller_.key(word.text));
+  for (const Word& word : fresh.words) keys.push_back(normaliser_.key(word.text));
   const size_t agreed = std::ranges::mismatch(keys, previous_).in1 - keys.begin();
   previous_ = std::move(keys);
   return agreed;

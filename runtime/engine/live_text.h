@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "models/speller.h"
-#include "models/transcript.h"
+#include "text/text_normaliser.h"
+#include "text/transcript.h"
 
 namespace pinna {
 
@@ -35,7 +35,7 @@ class LiveText {
   const std::string& history() const { return history_; }
 
  private:
-  Speller speller_;
+  TextNormaliser normaliser_;
   std::vector<Word> anchor_;           // final, and still in the window
   std::vector<std::string> previous_;  // the keys of the last pass's words after those
   std::string history_;

@@ -6,7 +6,7 @@
 #include <numeric>
 #include <utility>
 
-#include "models/detector/speech_detector.h"
+#include "audio/vad/vad.h"
 
 namespace pinna {
 namespace {
@@ -266,8 +266,8 @@ int64_t Utterances::window_end() const { return std::min(speech_to_ + sound_afte
 // The middle of the quietest two chunks in the range, or `from` if it is empty.
 int64_t Utterances::quietest_place(int64_t from, int64_t to) const {
   std::pair best(std::numeric_limits<float>::infinity(), from);
-  for (int64_t place = from + detector_chunk; place + detector_chunk <= to; place += detector_chunk / 2) {
-    const std::span<const float> around = samples(place - detector_chunk, place + detector_chunk);
+  for (int64_t place = from + vad_chunk; place + vad_chunk <= to; place += vad_chunk / 2) {
+    const std::span<const float> around = samples(place - vad_chunk, place + vad_chunk);
     best = std::min(best, {std::inner_product(around.begin(), around.end(), around.begin(), 0.0F), place});
   }
   return best.second;

@@ -5,9 +5,9 @@
 #include <functional>
 #include <optional>
 
+#include "audio/vad/speech_tracker.h"
 #include "engine/event.h"
 #include "engine/live_text.h"
-#include "models/detector/speech_tracker.h"
 
 namespace pinna {
 

@@ -8,7 +8,7 @@
 namespace pinna {
 namespace {
 
-constexpr int64_t head = CacheShape::head_size;
+constexpr int64_t head = KvCacheShape::head_size;
 constexpr int64_t size = 2 * head;  // rows, inputs and outputs alike: enough for the matrix units to be used
 constexpr float scale = 1.0F / 512;
 constexpr float tolerance = 0.05F;
@@ -45,7 +45,7 @@ std::vector<float> expected_result(const std::vector<float>& x, const std::vecto
 }
 
 // All rows at once, and then the last once more as a step would compute it, into one more row of `out`.
-void record(Program& program, Device& device, const Tensor& x, const HostMatrix& matrix, const Tensor& places,
+void record(Program& program, Device& device, const Tensor& x, const HostMatrix& matrix, const Tensor& slot_mapping,
             const Tensor& out) {
   const DType type = device.activation_type(precision);
   const std::shared_ptr<Weights> weights = device.pack(matrix, precision, WeightUse::many_rows);
@@ -55,40 +55,40 @@ void record(Program& program, Device& device, const Tensor& x, const HostMatrix&
   program.add(Attention{
       .q = keys, .k = keys, .v = product.column_range(head, head), .scale = scale, .out = out.row_range(0, size)});
 
-  const std::shared_ptr<Cache> cache = device.allocate_cache({1, 1, size, 1, precision});
+  const std::shared_ptr<KvCache> cache = device.allocate_cache({1, 1, size, 1, precision});
   const Tensor last = program.scratch(type, 1, size);
-  program.add(Linear{.x = x, .weights = weights, .to_cache = {.cache = cache, .places = places}});
+  program.add(Linear{.x = x, .weights = weights, .to_cache = {.cache = cache, .slot_mapping = slot_mapping}});
   program.add(Linear{
       .x = x.row_range(size - 1, 1), .weights = device.pack(matrix, precision, WeightUse::few_rows), .out = last});
   program.add(CachedAttention{.q = last.column_range(0, head),
                               .cache = cache,
-                              .places = places.row_range(size - 1, 1),
+                              .slot_mapping = slot_mapping.row_range(size - 1, 1),
                               .scale = scale,
                               .out = out.row_range(size, 1)});
 }
 
 }  // namespace
 
-void self_test(DeviceQueue& queue, const Caller& caller) {
+void self_test(DeviceQueue& queue, const JobContext& job_context) {
   const std::vector<float> x = pattern(1);
   const std::vector<float> weights = pattern(2);
-  std::vector<CachePlace> positions(size);
+  std::vector<KvSlot> positions(size);
   for (int32_t position = 0; position < size; ++position) positions[position] = {0, position};
 
   // Declared before the turn, whose end waits for the device to finish with them.
   Program program(precision);
   ScratchArena arena;
   std::optional<CompiledProgram> compiled;
-  DeviceQueue::Turn turn(queue, caller);
-  Device& device = turn.device();
+  DeviceLock device_lock(queue, job_context);
+  Device& device = device_lock.device();
   const Tensor input = device.tensor(DType::f32, size, size);
-  const Tensor places = device.tensor(DType::i32, size, words_of<CachePlace>);
+  const Tensor slot_mapping = device.tensor(DType::i32, size, words_of<KvSlot>);
   const Tensor output = device.tensor(DType::f32, size + 1, head);
-  record(program, device, input, HostMatrix::from_floats(weights, size, size), places, output);
-  compiled.emplace(turn.compile(program, arena));
+  record(program, device, input, HostMatrix::from_floats(weights, size, size), slot_mapping, output);
+  compiled.emplace(device_lock.compile(program, arena));
   device.upload(x.data(), input);
-  device.upload(positions.data(), places);
-  turn.run(*compiled);
+  device.upload(positions.data(), slot_mapping);
+  device_lock.run(*compiled);
   std::vector<float> result(output.rows * head);
   device.download(output, result.data());
 

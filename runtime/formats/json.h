@@ -8,7 +8,7 @@
 #include <variant>
 #include <vector>
 
-#include "core/file.h"
+#include "platform/file.h"
 
 namespace pinna {
 

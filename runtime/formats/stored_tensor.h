@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "core/error.h"
-#include "core/file.h"
 #include "core/host_matrix.h"
+#include "platform/file.h"
 
 namespace pinna {
 

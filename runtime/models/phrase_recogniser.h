@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "audio/speech_rate.h"
-#include "models/transcript.h"
+#include "text/transcript.h"
 
 namespace pinna {
 

@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "audio/audio_source.h"
-#include "compute/device_queue.h"
 #include "models/phrase_recogniser.h"
-#include "models/transcript.h"
+#include "scheduling/device_queue.h"
+#include "text/transcript.h"
 
 namespace pinna {
 
@@ -19,8 +19,8 @@ inline constexpr int default_beams = 5;  // for files
 struct TranscribeOptions {
   enum class Procedure { pinna, reference, reference_fixed_seek };
 
-  std::vector<std::string> languages;  // to choose among; empty for any
-  bool translate = false;
+  std::optional<std::vector<std::string>> languages;  // to choose among; empty for any; none for the model's default
+  std::optional<bool> translate;                      // none for the model's default
   bool detect_language_only = false;
   std::string prompt;
   std::vector<std::string> boost;
@@ -42,6 +42,8 @@ struct TranscribeOptions {
   float no_speech_threshold = 0.6F;
   int max_history = -1;
   uint32_t seed = 0;
+  bool carry_prompt = false;
+  bool timestamp_tokens = true;
 
   bool follows_reference() const { return procedure != Procedure::pinna; }
 };
@@ -75,10 +77,15 @@ struct ModelInfo {
   int64_t memory_bytes = 0;
   std::vector<std::string> language_codes;
   std::vector<std::string> language_names;
+  std::string family;
+  uint32_t capabilities = 0;
+  float frames_per_second = 0;
+  int window_frames = 0;
+  int max_tokens = 0;
 };
 
 // Is given f32 [frames, width] on the device, valid during the turn.
-using FrameConsumer = std::function<void(const Tensor& frames, DeviceQueue::Turn& turn)>;
+using FrameConsumer = std::function<void(const Tensor& frames, DeviceLock& device_lock)>;
 
 class SpeechModel {
  public:
@@ -88,15 +95,15 @@ class SpeechModel {
   virtual const std::shared_ptr<DeviceQueue>& queue() const = 0;
 
   virtual AudioSummary transcribe(AudioSource& audio, const TranscribeOptions& options, Listener& listener,
-                                  const Caller& caller) = 0;
+                                  const JobContext& job_context) = 0;
 
   // Gives `consume` the encoder's output, a window at a time.
   virtual AudioSummary encode(AudioSource& audio, const FrameConsumer& consume, Listener& listener,
-                              const Caller& caller) = 0;
+                              const JobContext& job_context) = 0;
 
   // Without `fitted_window`, quick passes take the full one too. The options and the listener outlive the result.
   virtual std::unique_ptr<PhraseRecogniser> recognise_phrases(const TranscribeOptions& options, bool fitted_window,
-                                                              Listener& listener, const Caller& caller) = 0;
+                                                              Listener& listener, const JobContext& job_context) = 0;
 };
 
 struct ModelOptions {
@@ -113,7 +120,7 @@ class ModelFiles {
 
   virtual ModelInfo describe(const ModelOptions& options, DeviceKind kind) const = 0;
   virtual std::shared_ptr<SpeechModel> load(const ModelOptions& options, std::shared_ptr<DeviceQueue> queue,
-                                            Listener& listener, const Caller& caller) const = 0;
+                                            Listener& listener, const JobContext& job_context) const = 0;
 };
 
 std::unique_ptr<ModelFiles> open_model(const std::string& path);

@@ -1,7 +1,6 @@
 # The tests read their speech with libsndfile, and write their other files with it.
 if(PINNA_AUDIO_FILES)
-  pinna_add_test_program(audio pinna_core pinna_formats pinna_audio pinna_detector)
-  add_test(NAME audio COMMAND pinna-test-audio)
+  pinna_add_unit_tests(audio)
   if(WIN32)
     # It needs POSIX pipes and the compressed formats, which the Windows build lacks.
     set_source_files_properties(file_test.cpp PROPERTIES HEADER_FILE_ONLY ON)

@@ -7,7 +7,7 @@
 #include <thread>
 
 #include "audio/signals.h"
-#include "core/file.h"
+#include "platform/file.h"
 #include "support/refusal.h"
 #include "support/temporary_folder.h"
 
@@ -72,12 +72,12 @@ TEST_CASE("every format decodes, from a file under any name and from a pipe") {
     CHECK(std::ssize(samples) >= length);
     CHECK(std::ssize(samples) < length + 1100);  // a block coding fills up its last block
     CHECK(file->expected_frames() == std::ssize(samples));
-    CHECK(file->warning().empty());
+    CHECK(file->take_warnings().empty());
 
     const std::jthread writer([&] { std::ofstream(fifo, std::ios::binary) << bytes; });
     const auto pipe = open_audio_file(fifo);
     CHECK(largest_difference(read_all(*pipe), samples) == 0);
-    CHECK(pipe->warning().empty());
+    CHECK(pipe->take_warnings().empty());
   }
 }
 
@@ -90,7 +90,7 @@ TEST_CASE("a file that is cut off gives what it has, and a warning") {
     const auto frames = std::ssize(read_all(*file));
     CHECK(frames > length * 0.4);
     CHECK(frames < length * 0.75);
-    CHECK(file->warning().find(scratch.file + " is cut off") == 0);
+    CHECK(file->take_warnings().at(0).find(scratch.file + " is cut off") == 0);
   }
 }
 
@@ -105,7 +105,7 @@ TEST_CASE("a WAV whose writer never filled in the length is read to its end") {
     std::memcpy(&bytes[40], &data_size, 4);
     const auto file = open_audio_file(scratch.store(bytes));
     CHECK(largest_difference(read_all(*file), whole) == 0);
-    CHECK(file->warning().empty());
+    CHECK(file->take_warnings().empty());
   }
 }
 
@@ -116,7 +116,7 @@ TEST_CASE("joined files are read whole, or else reported") {
 
   const auto chain = open_audio_file(scratch.store(scratch.encode(vorbis) + scratch.encode(vorbis)));
   CHECK(std::ssize(read_all(*chain)) == length);
-  CHECK(chain->warning() == scratch.file + " could not be decoded past 6.2 s");
+  CHECK(chain->take_warnings().at(0) == scratch.file + " could not be decoded past 6.2 s");
 }
 
 TEST_CASE("an MP3 of variable rate that does not state its length is read to its end") {

@@ -2,7 +2,7 @@ if(NOT TARGET pinna-cli)
   return()
 endif()
 
-pinna_add_test_program(cli pinna_demo_cli nlohmann_json::nlohmann_json)
+pinna_add_test_program(cli pinna_cli nlohmann_json::nlohmann_json)
 add_test(NAME cli-writers COMMAND pinna-test-cli)
 
 foreach(suite cases downloads ffmpeg flags listen outputs scripts)

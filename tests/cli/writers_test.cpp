@@ -1,5 +1,5 @@
 // Text that speech seldom gives, and that each format has to survive.
-#include "common/writers.h"
+#include "cli/common/writers.h"
 
 #include <doctest/doctest.h>
 

@@ -1,2 +1,1 @@
-pinna_add_test_program(compute pinna_core pinna_compute)
-add_test(NAME compute COMMAND pinna-test-compute)
+pinna_add_unit_tests(compute)

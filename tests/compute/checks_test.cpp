@@ -1,4 +1,4 @@
-// What Program refuses. That it takes every valid op is shown by tests/ops, which records them all.
+// What Program refuses. That it takes every valid op is shown by tests/backends/ops, which records them all.
 #include "compute/operands.h"
 #include "compute/program.h"
 #include "compute/recording_device.h"
@@ -28,7 +28,7 @@ struct Recorder {
 
   RecordingDevice device;
   Program program{Precision::balanced};
-  std::shared_ptr<Cache> cache = device.allocate_cache({.layers = 2, .slots = 3, .positions = 10, .heads = 1});
+  std::shared_ptr<KvCache> cache = device.allocate_cache({.layers = 2, .slots = 3, .positions = 10, .heads = 1});
 };
 
 TEST_CASE_FIXTURE(Recorder, "products of mismatched operands are refused") {
@@ -58,21 +58,21 @@ TEST_CASE_FIXTURE(Recorder, "products of mismatched operands are refused") {
 
 TEST_CASE_FIXTURE(Recorder, "an op cannot reach outside its cache or its tables") {
   const Linear write{
-      .x = floats(2, 8), .weights = weights(256, 8), .to_cache = {.cache = cache, .places = table(2, 2)}};
+      .x = floats(2, 8), .weights = weights(256, 8), .to_cache = {.cache = cache, .slot_mapping = table(2, 2)}};
   check_spoilt(write, [](Linear& op) { op.to_cache.first_layer = 1; }, "first_layer is 1");
   check_spoilt(write, [&](Linear& op) { op.out = floats(2, 64); }, "whole keys and values");
-  check_spoilt(write, [&](Linear& op) { op.to_cache.places = table(1, 2); }, "places is i32 [1, 2]");
+  check_spoilt(write, [&](Linear& op) { op.to_cache.slot_mapping = table(1, 2); }, "places is i32 [1, 2]");
 
-  const CachedAttention read{.q = floats(4, 64), .cache = cache, .places = table(4, 2), .out = floats(4, 64)};
+  const CachedAttention read{.q = floats(4, 64), .cache = cache, .slot_mapping = table(4, 2), .out = floats(4, 64)};
   check_spoilt(read, [](CachedAttention& op) { op.layer = 2; }, "layer is 2");
   check_spoilt(read, [](CachedAttention& op) { op.group = 3; }, "whole groups of 3");
-  check_spoilt(read, [&](CachedAttention& op) { op.ancestry = table(4, 9); }, "must be [4, 10]");
+  check_spoilt(read, [&](CachedAttention& op) { op.beam_indirection = table(4, 9); }, "must be [4, 10]");
 
   const Rules rules{.phases = table(1, words_of<Phase> + 2), .nodes = table(1, 4), .edges = table(1, 3)};
-  const Constrain constrain{floats(2, 64), table(2, words_of<DecodeRow>), rules, table(2, 9)};
-  check_spoilt(constrain, [&](Constrain& op) { op.logits = floats(2, 65); }, "phases");
-  check_spoilt(constrain, [&](Constrain& op) { op.candidates = table(2, 30); }, "from 1 to 9 records");
-  const BeamSelect select{constrain.candidates, constrain.rows, 2, rules, table(2, 10), table(2, 10)};
+  const ProcessLogits process_logits{floats(2, 64), table(2, words_of<DecodeRow>), rules, table(2, 9)};
+  check_spoilt(process_logits, [&](ProcessLogits& op) { op.logits = floats(2, 65); }, "phases");
+  check_spoilt(process_logits, [&](ProcessLogits& op) { op.candidates = table(2, 30); }, "from 1 to 9 records");
+  const BeamSelect select{process_logits.candidates, process_logits.rows, 2, rules, table(2, 10), table(2, 10)};
   check_spoilt(select, [](BeamSelect& op) { op.beams = 1; }, "candidates is i32 [2, 9]");
 }
 

@@ -23,7 +23,9 @@ class RecordingDevice : public Device {
   DType activation_type(Precision /*precision*/) const override { return DType::f16; }
 
   std::shared_ptr<Buffer> allocate(int64_t bytes) override { return std::make_shared<Buffer>(bytes); }
-  std::shared_ptr<Cache> allocate_cache(const CacheShape& shape) override { return std::make_shared<Cache>(shape); }
+  std::shared_ptr<KvCache> allocate_cache(const KvCacheShape& shape) override {
+    return std::make_shared<KvCache>(shape);
+  }
   std::shared_ptr<Weights> pack(const HostMatrix& matrix, Precision precision, WeightUse use) override {
     return std::make_shared<Weights>(WeightsShape{matrix.rows, matrix.cols, precision, use});
   }

@@ -1,7 +1,7 @@
 #include <doctest/doctest.h>
 
-#include "core/thread_priority.h"
 #include "embedding/small_model.h"
+#include "platform/thread_priority.h"
 
 namespace pinna::test {
 namespace {

@@ -1,8 +1,8 @@
 // Real speech from end to end, with nothing but the library: for Wine, and for a build without its optional parts.
 #include <doctest/doctest.h>
 
-#include "core/file.h"
 #include "pinna/pinna.hpp"
+#include "platform/file.h"
 #include "support/temporary_folder.h"
 #include "support/test_data.h"
 

@@ -40,21 +40,17 @@ def test_a_public_header_stands_alone(header: str) -> None:
     run("cc", *language, *strict, f"-I{INCLUDE}", "-", stdin=f"#include <pinna/{header}>")
 
 
+# A folder of runtime/ may include itself and those before it.
+LAYERS = "core platform compute scheduling audio formats text decoding models pipelines engine".split()
 LAYERS_SEEN = {
-    "runtime/core": "core",
-    "runtime/compute": "core compute",
-    "runtime/audio": "core audio",
-    "runtime/formats": "core formats",
-    "runtime/models": "core compute audio formats models",
-    "runtime/engine": "core compute audio formats models engine",
+    **{f"runtime/{layer}": " ".join(LAYERS[: index + 1]) for index, layer in enumerate(LAYERS)},
     "runtime/include": "pinna",
-    "backends/cpu": "core compute backends/cpu",
-    "backends/cuda": "core compute backends/cuda",
-    "backends/vulkan": "core compute backends/vulkan",
+    **{f"backends/{name}": f"core platform compute backends/{name}" for name in ("cpu", "cuda", "vulkan")},
+    "cli": "pinna",
     "demo": "pinna",
 }
 # Quoted includes only: Dear ImGui has a <backends/> of its own.
-LAYER_INCLUDE = re.compile(r'#include "(core|compute|audio|formats|models|engine|api|pinna|backends(?:/\w+)?)/')
+LAYER_INCLUDE = re.compile(rf'#include "({"|".join(LAYERS)}|api|pinna|backends(?:/\w+)?)/')
 
 
 @pytest.mark.parametrize("folder", LAYERS_SEEN)

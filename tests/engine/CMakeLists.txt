@@ -1,2 +1,1 @@
-pinna_add_test_program(engine pinna_internal)
-add_test(NAME engine COMMAND pinna-test-engine)
+pinna_add_unit_tests(engine)

@@ -65,7 +65,7 @@ class Rig {
                               .beam_size = beams,
                               .temperature_step = 0,
                               .no_speech_threshold = 1},
-                             DetectorNeed::wanted);
+                             VadNeed::wanted);
   }
 
   Report finish(Handle job) {
@@ -241,7 +241,7 @@ TEST_CASE("past the limit, a job is refused at once") {
   JobRunner runner(events, false);
   const auto start = [&] {
     runner.start({.work = [](Job& job) {
-      ModelSlot().wait(job.caller().stop);
+      ModelSlot().wait(job.context().stop);
       return Event{};
     }});
   };

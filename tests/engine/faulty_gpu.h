@@ -32,7 +32,7 @@ class FaultyDevice : public Device {
   std::shared_ptr<Buffer> allocate(int64_t bytes) override {
     return with_memory(static_cast<double>(bytes)).allocate(bytes);
   }
-  std::shared_ptr<Cache> allocate_cache(const CacheShape& shape) override {
+  std::shared_ptr<KvCache> allocate_cache(const KvCacheShape& shape) override {
     return with_memory(bytes_of(shape)).allocate_cache(shape);
   }
   std::shared_ptr<Weights> pack(const HostMatrix& matrix, Precision precision, WeightUse use) override {

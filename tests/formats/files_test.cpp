@@ -1,12 +1,12 @@
 // Files, and the formats that they hold.
 #include <numeric>
 
-#include "core/file.h"
 #include "core/half.h"
 #include "formats/ggml.h"
 #include "formats/json.h"
 #include "formats/safetensors.h"
 #include "formats/vocabulary.h"
+#include "platform/file.h"
 #include "support/model_files.h"
 #include "support/refusal.h"
 #include "support/temporary_folder.h"

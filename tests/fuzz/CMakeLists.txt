@@ -15,7 +15,7 @@ endif()
 
 # Just the parsers, as the whole library would take minutes.
 file(GLOB parsers ${PROJECT_SOURCE_DIR}/runtime/formats/*.cpp)
-foreach(source core/file core/host_matrix core/text models/whisper/checkpoint models/whisper/dimensions
+foreach(source platform/file core/host_matrix core/text models/whisper/checkpoint models/whisper/dimensions
     models/whisper/hugging_face models/whisper/tokenizer)
   list(APPEND parsers ${PROJECT_SOURCE_DIR}/runtime/${source}.cpp)
 endforeach()

@@ -50,7 +50,7 @@ struct CacheView {
   int32_t slots;
   int32_t positions;
 
-  PINNA_HOST_DEVICE int64_t index(int plane, CachePlace place) const {
+  PINNA_HOST_DEVICE int64_t index(int plane, KvSlot place) const {
     return ((int64_t{plane} * slots + place.slot) * positions + place.position) * head_size;
   }
 };
@@ -74,7 +74,7 @@ struct Epilogue {
   View residual;
   View out;
   CacheView cache;
-  Table<CachePlace> places;
+  Table<KvSlot> slot_mapping;
 };
 
 struct LinearArguments {
@@ -205,8 +205,8 @@ struct CachedAttentionArguments {
 
   View q;
   CacheView cache;
-  Table<CachePlace> places;
-  Table<int32_t> ancestry;
+  Table<KvSlot> slot_mapping;
+  Table<int32_t> beam_indirection;
   View out;
   int32_t group;
   float scale;
@@ -235,7 +235,7 @@ struct ScoresArguments {
 
 struct EmbedArguments {
   Table<int32_t> tokens;
-  Table<CachePlace> places;
+  Table<KvSlot> slot_mapping;
   WeightsView table;
   View positions;
   View out;
@@ -247,7 +247,7 @@ struct LogSum {
   float sum;
 };
 
-struct ConstrainArguments {
+struct ProcessLogitsArguments {
   static constexpr int chunk_ids = 256;
   static constexpr int chunks_per_block = 4;
   static constexpr int merge_threads = 256;
@@ -272,12 +272,12 @@ struct ChooseArguments {
   Table<DecodeRow> rows;
   RuleTables rules;
   Table<Choice> choices;
-  Table<int32_t> ancestry;
+  Table<int32_t> beam_indirection;
   int32_t row_count;
   int32_t beams;
 };
 
-struct ProbeArguments {
+struct GatherLogprobsArguments {
   View logits;
   Table<int32_t> ids;
   View out;

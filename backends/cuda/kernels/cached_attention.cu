@@ -17,16 +17,16 @@ class HeadReader {
 
   PINNA_INLINE static int col() { return threadIdx.x % team_lanes * 4; }
 
-  PINNA_INLINE float score(CachePlace place) const {
+  PINNA_INLINE float score(KvSlot place) const {
     const Pack<4> key = read(head_, place);
     const float sum = q_[0] * key[0] + q_[1] * key[1] + q_[2] * key[2] + q_[3] * key[3];
     return op_.scale * reduce_lanes<team_lanes>(sum, Sum{}, 0xffffU << (threadIdx.x & team_lanes));
   }
 
-  PINNA_INLINE Pack<4> value(CachePlace place) const { return read(op_.cache.heads + head_, place); }
+  PINNA_INLINE Pack<4> value(KvSlot place) const { return read(op_.cache.heads + head_, place); }
 
  private:
-  PINNA_INLINE Pack<4> read(int plane, CachePlace place) const {
+  PINNA_INLINE Pack<4> read(int plane, KvSlot place) const {
     return Row<>({op_.cache.data, 1, op_.cache.type}, op_.cache.index(plane, place)).load<4>(col());
   }
 
@@ -40,13 +40,14 @@ class HeadReader {
 PINNA_KERNEL(threads) cached_attention(const CachedAttentionArguments op) {
   __shared__ float parts[teams][head_size];
   take_turn();
-  const CachePlace last = *op.places[blockIdx.x];
+  const KvSlot last = *op.slot_mapping[blockIdx.x];
   const int team = threadIdx.x / team_lanes;
   const HeadReader reader(op, blockIdx.y);
   LogSum own{-INFINITY, 0};
   Pack<4> out{};
   for (int position = team; last.slot != no_slot && position <= last.position; position += teams) {
-    const CachePlace place{op.ancestry.data != nullptr ? op.ancestry[blockIdx.x][position] : last.slot, position};
+    const KvSlot place{op.beam_indirection.data != nullptr ? op.beam_indirection[blockIdx.x][position] : last.slot,
+                       position};
     const Pack<4> value = reader.value(place);
     const float score = reader.score(place);
     const float max = Max{}(own.max, score);
@@ -69,7 +70,7 @@ PINNA_KERNEL(threads) cached_attention(const CachedAttentionArguments op) {
 
 PINNA_KERNEL(threads) attention_scores(const ScoresArguments op) {
   take_turn();
-  const CachePlace last = *op.attention.places[blockIdx.x];
+  const KvSlot last = *op.attention.slot_mapping[blockIdx.x];
   const HeadReader reader(op.attention, op.head);
   for (int position = threadIdx.x / team_lanes; position < op.cols; position += teams) {
     const float score = last.slot != no_slot && position <= last.position ? reader.score({last.slot, position}) : 0;

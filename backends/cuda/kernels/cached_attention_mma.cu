@@ -25,10 +25,10 @@ struct RowTile {
     const int first_of_group = blockIdx.z / tiles * op.group;
     first = first_of_group + blockIdx.z % tiles * Arguments::tile_rows;
     count = min(Arguments::tile_rows, first_of_group + op.group - first);
-    slot = op.places[first_of_group]->slot;
+    slot = op.slot_mapping[first_of_group]->slot;
 #pragma unroll
     for (int half = 0; half < 2; ++half) {
-      const CachePlace place = *op.places[first + min(fragment_row() + 8 * half, count - 1)];
+      const KvSlot place = *op.slot_mapping[first + min(fragment_row() + 8 * half, count - 1)];
       seen[half] = place.slot == no_slot ? 0 : place.position + 1;
     }
     keys = reduce_lanes(max(seen[0], seen[1]), [](int a, int b) { return max(a, b); });
@@ -42,7 +42,7 @@ class Chunk {
       : op_(op), count_(rows.keys - first_key) {
     const int position = min(first_key + lane_index(), rows.keys - 1);
     if (count_ <= 0) return;
-    const int slot = op.ancestry.data != nullptr ? op.ancestry[rows.first][position] : rows.slot;
+    const int slot = op.beam_indirection.data != nullptr ? op.beam_indirection[rows.first][position] : rows.slot;
     key_ = slot * op.cache.positions + position;
   }
 

@@ -6,7 +6,7 @@ namespace pinna::cuda {
 PINNA_KERNEL(max_threads) embed(const EmbedArguments op) {
   take_turn();
   const int64_t row = blockIdx.x;
-  const CachePlace place = *op.places[row];
+  const KvSlot place = *op.slot_mapping[row];
   const int token = *op.tokens[row];
   for (int col = threadIdx.x; col < op.table.cols; col += blockDim.x) {
     float value = 0;

@@ -6,7 +6,7 @@
 namespace pinna::cuda {
 
 // Where a column past `out` lies in the cache.
-PINNA_INLINE int64_t cache_index(const Epilogue& epilogue, CachePlace place, int col) {
+PINNA_INLINE int64_t cache_index(const Epilogue& epilogue, KvSlot place, int col) {
   const unsigned cache_col = col - epilogue.out_cols;
   return epilogue.cache.index(cache_col / head_size, place) + cache_col % head_size;
 }
@@ -22,7 +22,7 @@ class Outcome {
     if (col < epilogue.out_cols) {
       target_ = address_of(epilogue.out, row, col);
       type_ = epilogue.out.type;
-    } else if (const CachePlace place = *epilogue.places[row]; place.slot != no_slot) {
+    } else if (const KvSlot place = *epilogue.slot_mapping[row]; place.slot != no_slot) {
       type_ = epilogue.cache.type;
       target_ = address_of({epilogue.cache.data, 1, type_}, cache_index(epilogue, place, col), 0);
     }

@@ -53,7 +53,7 @@ PINNA_INLINE void store_half_rows(const Epilogue& epilogue, Patch patch, const f
   for (int half = 0; half < 2; ++half) {
     const int row = patch.row + fragment_row() + 8 * half;
     const bool inside = row < epilogue.rows;
-    const CachePlace place = inside && epilogue.cache.data != nullptr ? *epilogue.places[row] : CachePlace{no_slot};
+    const KvSlot place = inside && epilogue.cache.data != nullptr ? *epilogue.slot_mapping[row] : KvSlot{no_slot};
     out[half] = inside ? row_of<__half>(epilogue.out, row) : nullptr;
     cache[half] =
         place.slot != no_slot ? static_cast<__half*>(epilogue.cache.data) + epilogue.cache.index(0, place) : nullptr;

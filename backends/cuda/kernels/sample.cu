@@ -1,5 +1,5 @@
-// Sample and BeamSelect. A thread takes a row; in beam search a block takes a group, and each candidate finds its own
-// place in the scan by counting those before it. Bound by latency.
+// AppendToken and BeamSelect. A thread takes a row; in beam search a block takes a group, and each candidate finds its
+// own place in the scan by counting those before it. Bound by latency.
 #include "backends/cuda/kernels/common.cuh"
 
 namespace pinna::cuda {
@@ -59,11 +59,11 @@ PINNA_INLINE void inherit_ancestry(const ChooseArguments& op, const BeamScan& sc
   int32_t slots[max_beams];
 #pragma unroll
   for (int beam = 0; beam < max_beams; ++beam) {
-    if (beam < op.beams) slots[beam] = op.ancestry[first + scan.kept[beam].parent][position];
+    if (beam < op.beams) slots[beam] = op.beam_indirection[first + scan.kept[beam].parent][position];
   }
 #pragma unroll
   for (int beam = 0; beam < max_beams; ++beam) {
-    if (beam < op.beams) op.ancestry[first + beam][position] = slots[beam];
+    if (beam < op.beams) op.beam_indirection[first + beam][position] = slots[beam];
   }
 }
 

@@ -2,9 +2,9 @@
 #include <algorithm>
 #include <ctime>
 
-#include "app/state/app.h"
-#include "common/failure.h"
-#include "common/files.h"
+#include "cli/common/failure.h"
+#include "cli/common/files.h"
+#include "demo/app/state/app.h"
 
 namespace pinna::demo {
 namespace {

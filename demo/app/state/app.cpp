@@ -1,10 +1,10 @@
 // The app's frame, and the work that it keeps going. What the user can ask for is in actions.cpp and exports.cpp.
-#include "app/state/app.h"
+#include "demo/app/state/app.h"
 
 #include <algorithm>
 
-#include "common/failure.h"
-#include "common/files.h"
+#include "cli/common/failure.h"
+#include "cli/common/files.h"
 
 namespace pinna::demo {
 namespace {

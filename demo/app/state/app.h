@@ -10,14 +10,14 @@
 #include <string>
 #include <vector>
 
-#include "app/state/comparison.h"
-#include "app/state/file_dialog.h"
-#include "app/state/player.h"
-#include "app/state/recorder.h"
-#include "app/state/saved_transcript.h"
-#include "app/state/transcriber.h"
-#include "app/state/worker.h"
-#include "common/writers.h"
+#include "cli/common/writers.h"
+#include "demo/app/state/comparison.h"
+#include "demo/app/state/file_dialog.h"
+#include "demo/app/state/player.h"
+#include "demo/app/state/recorder.h"
+#include "demo/app/state/saved_transcript.h"
+#include "demo/app/state/transcriber.h"
+#include "demo/app/state/worker.h"
 
 namespace pinna::demo {
 

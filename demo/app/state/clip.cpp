@@ -1,12 +1,12 @@
-#include "app/state/clip.h"
+#include "demo/app/state/clip.h"
 
 #include <algorithm>
 #include <cmath>
 #include <vector>
 
-#include "common/failure.h"
-#include "common/ffmpeg_decoder.h"
-#include "common/files.h"
+#include "cli/common/failure.h"
+#include "cli/common/ffmpeg_decoder.h"
+#include "cli/common/files.h"
 
 namespace pinna::demo {
 namespace {

@@ -10,7 +10,7 @@
 #include <stop_token>
 #include <string>
 
-#include "common/sound.h"
+#include "cli/common/sound.h"
 #include "pinna/pinna.hpp"
 
 namespace pinna::demo {

@@ -1,9 +1,9 @@
-#include "app/state/comparison.h"
+#include "demo/app/state/comparison.h"
 
 #include <algorithm>
 
-#include "common/failure.h"
-#include "common/text.h"
+#include "cli/common/failure.h"
+#include "cli/common/text.h"
 
 namespace pinna::demo {
 

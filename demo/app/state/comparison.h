@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "app/state/document.h"
-#include "app/state/models.h"
-#include "common/clock.h"
+#include "cli/common/clock.h"
+#include "demo/app/state/document.h"
+#include "demo/app/state/models.h"
 
 namespace pinna::demo {
 

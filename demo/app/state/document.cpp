@@ -1,10 +1,10 @@
-#include "app/state/document.h"
+#include "demo/app/state/document.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "common/text.h"
+#include "cli/common/text.h"
 
 namespace pinna::demo {
 namespace {

@@ -8,9 +8,9 @@
 #include <string>
 #include <vector>
 
-#include "app/state/clip.h"
-#include "app/state/editable_transcript.h"
-#include "common/file_job.h"
+#include "cli/common/file_job.h"
+#include "demo/app/state/clip.h"
+#include "demo/app/state/editable_transcript.h"
 
 namespace pinna::demo {
 

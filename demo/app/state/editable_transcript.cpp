@@ -1,4 +1,4 @@
-#include "app/state/editable_transcript.h"
+#include "demo/app/state/editable_transcript.h"
 
 #include <utf8.h>
 
@@ -7,7 +7,7 @@
 #include <cwctype>
 #include <utility>
 
-#include "common/text.h"
+#include "cli/common/text.h"
 
 namespace pinna::demo {
 namespace {

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "common/transcript.h"
+#include "cli/common/transcript.h"
 
 namespace pinna::demo {
 

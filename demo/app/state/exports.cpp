@@ -1,7 +1,7 @@
 // Exports, which are written on a worker from a copy of the transcript. Work counts as saved only once it is on disk.
-#include "app/state/app.h"
-#include "common/failure.h"
-#include "common/files.h"
+#include "cli/common/failure.h"
+#include "cli/common/files.h"
+#include "demo/app/state/app.h"
 
 namespace pinna::demo {
 namespace {

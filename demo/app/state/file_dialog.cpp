@@ -1,7 +1,7 @@
-#include "app/state/file_dialog.h"
+#include "demo/app/state/file_dialog.h"
 
-#include "common/failure.h"
-#include "common/text.h"
+#include "cli/common/failure.h"
+#include "cli/common/text.h"
 
 namespace pinna::demo {
 namespace {

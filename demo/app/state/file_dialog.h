@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "common/child_process.h"
+#include "cli/common/child_process.h"
 
 namespace pinna::demo {
 

@@ -1,9 +1,9 @@
-#include "app/state/languages.h"
+#include "demo/app/state/languages.h"
 
 #include <algorithm>
 #include <string_view>
 
-#include "common/text.h"
+#include "cli/common/text.h"
 
 namespace pinna::demo {
 namespace {

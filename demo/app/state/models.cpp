@@ -1,12 +1,12 @@
-#include "app/state/models.h"
+#include "demo/app/state/models.h"
 
 #include <algorithm>
 #include <array>
 
-#include "common/download.h"
-#include "common/files.h"
-#include "common/names.h"
-#include "common/text.h"
+#include "cli/common/download.h"
+#include "cli/common/files.h"
+#include "cli/common/names.h"
+#include "cli/common/text.h"
 
 namespace pinna::demo {
 namespace {

@@ -8,10 +8,10 @@
 #include <string>
 #include <vector>
 
-#include "app/state/languages.h"
-#include "app/state/settings.h"
-#include "app/state/task.h"
-#include "app/state/worker.h"
+#include "demo/app/state/languages.h"
+#include "demo/app/state/settings.h"
+#include "demo/app/state/task.h"
+#include "demo/app/state/worker.h"
 #include "pinna/pinna.hpp"
 
 namespace pinna::demo {

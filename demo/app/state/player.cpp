@@ -1,6 +1,6 @@
-#include "app/state/player.h"
+#include "demo/app/state/player.h"
 
-#include "common/failure.h"
+#include "cli/common/failure.h"
 
 namespace pinna::demo {
 

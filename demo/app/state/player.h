@@ -6,8 +6,8 @@
 #include <memory>
 #include <optional>
 
-#include "app/state/clip.h"
-#include "app/state/sound_port.h"
+#include "demo/app/state/clip.h"
+#include "demo/app/state/sound_port.h"
 
 namespace pinna::demo {
 

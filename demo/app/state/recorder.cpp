@@ -1,10 +1,10 @@
-#include "app/state/recorder.h"
+#include "demo/app/state/recorder.h"
 
 #include <algorithm>
 #include <cmath>
 #include <utility>
 
-#include "common/failure.h"
+#include "cli/common/failure.h"
 
 namespace pinna::demo {
 namespace {

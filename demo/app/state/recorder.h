@@ -9,9 +9,9 @@
 #include <string>
 #include <vector>
 
-#include "app/state/document.h"
-#include "app/state/models.h"
-#include "app/state/sound_port.h"
+#include "demo/app/state/document.h"
+#include "demo/app/state/models.h"
+#include "demo/app/state/sound_port.h"
 
 namespace pinna::demo {
 

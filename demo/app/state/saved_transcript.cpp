@@ -1,10 +1,10 @@
-#include "app/state/saved_transcript.h"
+#include "demo/app/state/saved_transcript.h"
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "common/failure.h"
-#include "common/files.h"
+#include "cli/common/failure.h"
+#include "cli/common/files.h"
 
 namespace pinna::demo {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "app/state/editable_transcript.h"
+#include "demo/app/state/editable_transcript.h"
 
 namespace pinna::demo {
 

@@ -1,10 +1,10 @@
-#include "app/state/settings.h"
+#include "demo/app/state/settings.h"
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "common/files.h"
-#include "common/names.h"
+#include "cli/common/files.h"
+#include "cli/common/names.h"
 
 namespace pinna::demo {
 namespace {

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <string>
 
-#include "common/model_store.h"
+#include "cli/common/model_store.h"
 #include "pinna/pinna.h"
 
 namespace pinna::demo {

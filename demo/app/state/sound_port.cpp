@@ -1,4 +1,4 @@
-#include "app/state/sound_port.h"
+#include "demo/app/state/sound_port.h"
 
 #include <algorithm>
 #include <mutex>

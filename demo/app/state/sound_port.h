@@ -5,8 +5,8 @@
 #include <memory>
 #include <string>
 
-#include "app/state/worker.h"
-#include "common/sound.h"
+#include "cli/common/sound.h"
+#include "demo/app/state/worker.h"
 
 namespace pinna::demo {
 

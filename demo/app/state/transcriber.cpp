@@ -1,4 +1,4 @@
-#include "app/state/transcriber.h"
+#include "demo/app/state/transcriber.h"
 
 #include <algorithm>
 

@@ -4,9 +4,9 @@
 #include <memory>
 #include <string>
 
-#include "app/state/document.h"
-#include "app/state/models.h"
-#include "common/clock.h"
+#include "cli/common/clock.h"
+#include "demo/app/state/document.h"
+#include "demo/app/state/models.h"
 
 namespace pinna::demo {
 

@@ -1,4 +1,4 @@
-#include "app/state/worker.h"
+#include "demo/app/state/worker.h"
 
 namespace pinna::demo {
 

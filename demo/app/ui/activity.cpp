@@ -1,13 +1,13 @@
-#include "app/ui/activity.h"
+#include "demo/app/ui/activity.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
 
-#include "app/ui/widgets.h"
-#include "common/files.h"
-#include "common/text.h"
+#include "cli/common/files.h"
+#include "cli/common/text.h"
+#include "demo/app/ui/widgets.h"
 
 namespace pinna::demo {
 namespace {

@@ -1,8 +1,8 @@
 // What is under way, and what went wrong.
 #pragma once
 
-#include "app/state/app.h"
-#include "app/ui/theme.h"
+#include "demo/app/state/app.h"
+#include "demo/app/ui/theme.h"
 
 namespace pinna::demo {
 

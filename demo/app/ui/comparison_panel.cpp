@@ -1,13 +1,13 @@
-#include "app/ui/comparison_panel.h"
+#include "demo/app/ui/comparison_panel.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "app/ui/dialogs.h"
-#include "app/ui/widgets.h"
-#include "common/files.h"
-#include "common/names.h"
+#include "cli/common/files.h"
+#include "cli/common/names.h"
+#include "demo/app/ui/dialogs.h"
+#include "demo/app/ui/widgets.h"
 
 namespace pinna::demo {
 namespace {

@@ -1,7 +1,7 @@
 // Each device's time as a bar, and whether their transcripts agree.
 #pragma once
 
-#include "app/state/app.h"
+#include "demo/app/state/app.h"
 
 namespace pinna::demo {
 

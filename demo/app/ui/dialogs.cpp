@@ -1,8 +1,8 @@
-#include "app/ui/dialogs.h"
+#include "demo/app/ui/dialogs.h"
 
 #include <algorithm>
 
-#include "app/ui/widgets.h"
+#include "demo/app/ui/widgets.h"
 
 namespace pinna::demo {
 

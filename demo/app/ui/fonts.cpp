@@ -1,4 +1,4 @@
-#include "app/ui/fonts.h"
+#include "demo/app/ui/fonts.h"
 
 #include <fontconfig/fontconfig.h>
 #include <ft2build.h>
@@ -11,7 +11,7 @@
 #include <utility>
 #include <vector>
 
-#include "app/state/worker.h"
+#include "demo/app/state/worker.h"
 
 namespace pinna::demo {
 namespace {

@@ -1,9 +1,9 @@
-#include "app/ui/header.h"
+#include "demo/app/ui/header.h"
 
 #include <array>
 
-#include "app/ui/widgets.h"
-#include "common/text.h"
+#include "cli/common/text.h"
+#include "demo/app/ui/widgets.h"
 
 namespace pinna::demo {
 namespace {

@@ -1,8 +1,8 @@
 // Above a recording: its name, and what can be done with its transcript.
 #pragma once
 
-#include "app/state/app.h"
-#include "app/ui/theme.h"
+#include "demo/app/state/app.h"
+#include "demo/app/ui/theme.h"
 
 namespace pinna::demo {
 

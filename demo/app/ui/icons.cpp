@@ -1,4 +1,4 @@
-#include "app/ui/icons.h"
+#include "demo/app/ui/icons.h"
 
 #include <cmath>
 #include <initializer_list>

@@ -1,4 +1,4 @@
-#include "app/ui/input.h"
+#include "demo/app/ui/input.h"
 
 #include <cfloat>
 #include <utility>

@@ -6,7 +6,7 @@
 
 #include <memory>
 
-#include "common/clock.h"
+#include "cli/common/clock.h"
 
 namespace pinna::demo {
 

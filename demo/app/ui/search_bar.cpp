@@ -1,4 +1,4 @@
-#include "app/ui/search_bar.h"
+#include "demo/app/ui/search_bar.h"
 
 #include <fmt/core.h>
 #include <imgui_stdlib.h>
@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "app/ui/widgets.h"
+#include "demo/app/ui/widgets.h"
 
 namespace pinna::demo {
 

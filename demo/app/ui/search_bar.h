@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <string>
 
-#include "app/state/document.h"
-#include "app/ui/theme.h"
+#include "demo/app/state/document.h"
+#include "demo/app/ui/theme.h"
 
 namespace pinna::demo {
 

@@ -1,11 +1,11 @@
-#include "app/ui/settings_panel.h"
+#include "demo/app/ui/settings_panel.h"
 
 #include <algorithm>
 
-#include "app/ui/widgets.h"
-#include "common/files.h"
-#include "common/names.h"
-#include "common/text.h"
+#include "cli/common/files.h"
+#include "cli/common/names.h"
+#include "cli/common/text.h"
+#include "demo/app/ui/widgets.h"
 
 namespace pinna::demo {
 namespace {

@@ -1,8 +1,8 @@
 // The model, device, precision, language and microphone.
 #pragma once
 
-#include "app/state/app.h"
-#include "app/ui/theme.h"
+#include "demo/app/state/app.h"
+#include "demo/app/ui/theme.h"
 
 namespace pinna::demo {
 

@@ -1,11 +1,11 @@
-#include "app/ui/shortcuts.h"
+#include "demo/app/ui/shortcuts.h"
 
 #include <algorithm>
 #include <array>
 
-#include "app/ui/dialogs.h"
-#include "app/ui/header.h"
-#include "app/ui/widgets.h"
+#include "demo/app/ui/dialogs.h"
+#include "demo/app/ui/header.h"
+#include "demo/app/ui/widgets.h"
 
 namespace pinna::demo {
 namespace {

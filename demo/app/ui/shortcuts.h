@@ -3,7 +3,7 @@
 
 #include <SDL_events.h>
 
-#include "app/ui/view.h"
+#include "demo/app/ui/view.h"
 
 namespace pinna::demo {
 

@@ -1,10 +1,10 @@
-#include "app/ui/sidebar.h"
+#include "demo/app/ui/sidebar.h"
 
 #include <fmt/core.h>
 
-#include "app/ui/settings_panel.h"
-#include "app/ui/widgets.h"
-#include "common/text.h"
+#include "cli/common/text.h"
+#include "demo/app/ui/settings_panel.h"
+#include "demo/app/ui/widgets.h"
 
 namespace pinna::demo {
 namespace {

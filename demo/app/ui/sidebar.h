@@ -3,8 +3,8 @@
 
 #include <string>
 
-#include "app/state/app.h"
-#include "app/ui/theme.h"
+#include "demo/app/state/app.h"
+#include "demo/app/ui/theme.h"
 
 namespace pinna::demo {
 

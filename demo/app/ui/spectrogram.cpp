@@ -1,4 +1,4 @@
-#include "app/ui/spectrogram.h"
+#include "demo/app/ui/spectrogram.h"
 
 #include <SDL_opengl.h>
 

@@ -1,11 +1,11 @@
-#include "app/ui/status_bar.h"
+#include "demo/app/ui/status_bar.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "app/ui/widgets.h"
-#include "common/files.h"
+#include "cli/common/files.h"
+#include "demo/app/ui/widgets.h"
 
 namespace pinna::demo {
 namespace {

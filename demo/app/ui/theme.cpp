@@ -1,4 +1,4 @@
-#include "app/ui/theme.h"
+#include "demo/app/ui/theme.h"
 
 #include <cmath>
 #include <initializer_list>

@@ -1,12 +1,12 @@
-#include "app/ui/timeline.h"
+#include "demo/app/ui/timeline.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
 
-#include "app/ui/widgets.h"
-#include "common/text.h"
+#include "cli/common/text.h"
+#include "demo/app/ui/widgets.h"
 
 namespace pinna::demo {
 namespace {

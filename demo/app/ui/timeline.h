@@ -4,9 +4,9 @@
 #include <cstdint>
 #include <vector>
 
-#include "app/state/app.h"
-#include "app/ui/spectrogram.h"
-#include "app/ui/theme.h"
+#include "demo/app/state/app.h"
+#include "demo/app/ui/spectrogram.h"
+#include "demo/app/ui/theme.h"
 
 namespace pinna::demo {
 

@@ -1,4 +1,4 @@
-#include "app/ui/transcript_panel.h"
+#include "demo/app/ui/transcript_panel.h"
 
 #include <fmt/core.h>
 #include <imgui_stdlib.h>
@@ -9,8 +9,8 @@
 #include <numeric>
 #include <utility>
 
-#include "app/ui/widgets.h"
-#include "common/text.h"
+#include "cli/common/text.h"
+#include "demo/app/ui/widgets.h"
 
 namespace pinna::demo {
 namespace {

@@ -7,9 +7,9 @@
 #include <optional>
 #include <vector>
 
-#include "app/state/app.h"
-#include "app/ui/search_bar.h"
-#include "app/ui/theme.h"
+#include "demo/app/state/app.h"
+#include "demo/app/ui/search_bar.h"
+#include "demo/app/ui/theme.h"
 
 namespace pinna::demo {
 

@@ -1,19 +1,19 @@
-#include "app/ui/view.h"
+#include "demo/app/ui/view.h"
 
 #include <imgui_internal.h>
 
 #include <algorithm>
 #include <utility>
 
-#include "app/ui/activity.h"
-#include "app/ui/comparison_panel.h"
-#include "app/ui/dialogs.h"
-#include "app/ui/header.h"
-#include "app/ui/shortcuts.h"
-#include "app/ui/sidebar.h"
-#include "app/ui/status_bar.h"
-#include "app/ui/welcome.h"
-#include "app/ui/widgets.h"
+#include "demo/app/ui/activity.h"
+#include "demo/app/ui/comparison_panel.h"
+#include "demo/app/ui/dialogs.h"
+#include "demo/app/ui/header.h"
+#include "demo/app/ui/shortcuts.h"
+#include "demo/app/ui/sidebar.h"
+#include "demo/app/ui/status_bar.h"
+#include "demo/app/ui/welcome.h"
+#include "demo/app/ui/widgets.h"
 
 namespace pinna::demo {
 namespace {

@@ -4,9 +4,9 @@
 #include <span>
 #include <string>
 
-#include "app/state/app.h"
-#include "app/ui/timeline.h"
-#include "app/ui/transcript_panel.h"
+#include "demo/app/state/app.h"
+#include "demo/app/ui/timeline.h"
+#include "demo/app/ui/transcript_panel.h"
 
 namespace pinna::demo {
 

@@ -1,11 +1,11 @@
-#include "app/ui/welcome.h"
+#include "demo/app/ui/welcome.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
 
-#include "app/ui/widgets.h"
+#include "demo/app/ui/widgets.h"
 
 namespace pinna::demo {
 namespace {

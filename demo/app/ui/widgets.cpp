@@ -1,10 +1,10 @@
-#include "app/ui/widgets.h"
+#include "demo/app/ui/widgets.h"
 
 #include <algorithm>
 #include <cfloat>
 #include <cmath>
 
-#include "common/text.h"
+#include "cli/common/text.h"
 
 namespace pinna::demo {
 namespace {

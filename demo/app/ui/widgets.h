@@ -4,9 +4,9 @@
 #include <string>
 #include <string_view>
 
-#include "app/ui/fonts.h"
-#include "app/ui/icons.h"
-#include "app/ui/theme.h"
+#include "demo/app/ui/fonts.h"
+#include "demo/app/ui/icons.h"
+#include "demo/app/ui/theme.h"
 
 namespace pinna::demo {
 

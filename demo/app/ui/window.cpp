@@ -1,4 +1,4 @@
-#include "app/ui/window.h"
+#include "demo/app/ui/window.h"
 
 #include <SDL_opengl.h>
 #include <backends/imgui_impl_opengl3.h>
@@ -7,8 +7,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "app/ui/theme.h"
-#include "common/failure.h"
+#include "cli/common/failure.h"
+#include "demo/app/ui/theme.h"
 
 namespace pinna::demo {
 namespace {

@@ -6,9 +6,9 @@
 #include <optional>
 #include <string>
 
-#include "app/state/settings.h"
-#include "app/ui/fonts.h"
-#include "app/ui/input.h"
+#include "demo/app/state/settings.h"
+#include "demo/app/ui/fonts.h"
+#include "demo/app/ui/input.h"
 
 namespace pinna::demo {
 

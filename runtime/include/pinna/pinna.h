@@ -135,6 +135,13 @@ typedef struct pinna_model_options {
   int32_t parallel_windows; /* how many 30 s windows can be worked on at once; 0: chosen by device and model */
 } pinna_model_options;
 
+/* The bits of pinna_model_info's `capabilities`. A job that needs one which the model lacks fails, and names it. */
+enum {
+  PINNA_CAN_TRANSCRIBE = 1,     /* pinna_transcribe and pinna_stream_open */
+  PINNA_CAN_MATCH_COMMANDS = 2, /* the `commands` option */
+  PINNA_CAN_ENCODE = 4          /* pinna_encode */
+};
+
 typedef struct pinna_model_info {
   int32_t mels;
   int32_t width; /* of an encoder frame */
@@ -149,6 +156,11 @@ typedef struct pinna_model_info {
   const char* languages;      /* codes separated by spaces */
   const char* language_names; /* their English names in the same order, separated by commas */
   const pinna_device* device; /* null from pinna_model_inspect */
+  const char* family;         /* such as "whisper" */
+  uint32_t capabilities;      /* PINNA_CAN_ bits */
+  float frames_per_second;    /* of the encoder's output */
+  int32_t window_frames;      /* the encoder frames of one full window */
+  int32_t max_tokens;         /* the text decoder's context length; 0 if the family has no such decoder */
 } pinna_model_info;
 
 PINNA_API void pinna_model_options_init(pinna_model_options* options, size_t size);
@@ -170,6 +182,20 @@ PINNA_API void pinna_model_unload(pinna_engine* engine, pinna_model model);
 
 enum { PINNA_READ_END = -1, PINNA_READ_ERROR = -2 };
 
+/* How the file at pinna_audio's `path` stores its samples. All but the first mean raw, interleaved, little-endian
+ * samples without a header, whose `sample_rate` and `channels` must then be given. */
+typedef int32_t pinna_sample_format;
+enum {
+  PINNA_SAMPLES_FROM_HEADER = 0,
+  PINNA_SAMPLES_S16LE = 1,
+  PINNA_SAMPLES_S24LE = 2,
+  PINNA_SAMPLES_S32LE = 3,
+  PINNA_SAMPLES_F32LE = 4,
+  PINNA_SAMPLES_U8 = 5,
+  PINNA_SAMPLES_MULAW = 6,
+  PINNA_SAMPLES_ALAW = 7
+};
+
 /* Set one of `path`, `samples` and `read`. Samples are interleaved floats with a full scale of 1. */
 typedef struct pinna_audio {
   size_t size;
@@ -183,15 +209,20 @@ typedef struct pinna_audio {
   int64_t frames;      /* of `samples`; for `read`, the number expected if it is known, else 0 */
   int32_t sample_rate; /* of `samples` or `read` */
   int32_t channels;
+  pinna_sample_format sample_format; /* of the file at `path` */
 } pinna_audio;
 
 PINNA_API void pinna_audio_init(pinna_audio* audio, size_t size);
 
 /* ---- Transcription */
 
+typedef int32_t pinna_task;
+enum { PINNA_TASK_DEFAULT = 0, PINNA_TASK_TRANSCRIBE = 1, PINNA_TASK_TRANSLATE = 2 };
+
 typedef struct pinna_transcribe_options {
   size_t size;
-  /* A code or an English name; several, separated by commas, to detect among them; null or "auto" for any. */
+  /* A code or an English name; several, separated by commas, to detect among them; "auto" for any. Null means
+   * the language that the model's files name, and "auto" if they name none. */
   const char* language;
   int32_t translate;            /* nonzero: into English */
   int32_t detect_language_only; /* nonzero: end after the LANGUAGE event */
@@ -220,6 +251,12 @@ typedef struct pinna_transcribe_options {
   float no_speech_threshold; /* a window above this whose try is that unlikely is taken for silence (0.6) */
   int32_t max_history; /* tokens of earlier text that a window is given; -1: as many as fit, in a stream 28 (-1) */
   uint32_t seed;
+
+  int32_t carry_prompt; /* nonzero: every window is given `prompt`, ahead of its history */
+  /* OFF decodes without timestamp tokens, as most fine-tunes were trained, and takes times from the VAD and from word
+   * alignment. DEFAULT is on for files. Live streams never use timestamp tokens. */
+  pinna_switch timestamp_tokens;
+  pinna_task task; /* DEFAULT translates if `translate` is set, and otherwise does what the model's files name */
 } pinna_transcribe_options;
 
 enum { PINNA_REFERENCE_OFF = 0, PINNA_REFERENCE = 1, PINNA_REFERENCE_FIXED_SEEK = 2 };
@@ -290,7 +327,8 @@ enum {
   PINNA_EVENT_TENTATIVE = 12,      /* `text` that follows the last SEGMENT and may change; replaces the unread one */
   PINNA_EVENT_COMMAND = 13,        /* `command`, `command_list`, `text`, `probability` and the utterance's times */
   PINNA_EVENT_DROPPED = 14,        /* the audio from `from_ms` to `to_ms` was not heard */
-  PINNA_EVENT_UTTERANCE_DONE = 15  /* the audio up to `to_ms` has given all its results; see `no_speech` */
+  PINNA_EVENT_UTTERANCE_DONE = 15, /* the audio up to `to_ms` has given all its results; see `no_speech` */
+  PINNA_EVENT_UNTRANSCRIBED = 16 /* the VAD found speech from `from_ms` to `to_ms`, but the model gave no text for it */
 };
 
 /* Joined, the tokens' texts give their segment's, and so do the words'. A character that spans several tokens is in
@@ -332,6 +370,7 @@ typedef struct pinna_event {
   pinna_array devices;         /* of pinna_device */
   const pinna_model_info* model_info;
   int64_t command_list; /* see pinna_stream_set_commands */
+  const char* language; /* the code of the language that a SEGMENT was spoken in; never null */
 } pinna_event;
 
 /* The job ends with CANCELLED soon, unless it has ended or is just ending. */

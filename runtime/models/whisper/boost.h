@@ -1,7 +1,7 @@
 // Names and jargon that decoding favours.
 #pragma once
 
-#include "models/token_automaton.h"
+#include "decoding/token_automaton.h"
 #include "models/whisper/tokenizer.h"
 
 namespace pinna::whisper {

@@ -23,6 +23,9 @@ struct Checkpoint {
   // Ids that are always banned, and banned at the first step, if the files list them. A fine-tune's may be empty.
   std::optional<std::vector<int32_t>> suppressed;
   std::optional<std::vector<int32_t>> suppressed_at_start;
+  // What a fine-tune's generation_config.json names as its defaults: a language that find_language knows, and the task.
+  std::string default_language;  // empty if it names none
+  bool translates_by_default = false;
   WeightFormat format = WeightFormat::f16;  // of the blocks' matrices
 
   // Reads a weight by openai/whisper's name, such as "encoder.blocks.0.attn.query.weight", on any thread. A vector is

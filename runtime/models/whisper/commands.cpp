@@ -51,14 +51,14 @@ float sound_distance(const std::string& key, const std::string& other_key) {
 }
 
 // The first `most` spellings of each command, bare and with each mark that may end it.
-std::vector<TokenIds> tokenise(const Tokenizer& tokenizer, const Speller& speller, std::span<const Spellings> spellings,
-                               size_t most) {
+std::vector<TokenIds> tokenise(const Tokenizer& tokenizer, const TextNormaliser& normaliser,
+                               std::span<const Spellings> spellings, size_t most) {
   const std::vector<TokenIds> spaced_endings = {{}, tokenizer.encode("."), tokenizer.encode("?")};
   const std::vector<TokenIds> unspaced_endings = {{}, tokenizer.encode("。")};
   std::vector<TokenIds> phrases;
   for (const Spellings& ways : spellings) {
     for (const std::string& spelling : std::span(ways).first(std::min(most, ways.size()))) {
-      const bool unspaced = speller.is_unspaced(spelling);
+      const bool unspaced = normaliser.is_unspaced(spelling);
       const TokenIds tokens = tokenizer.encode(unspaced ? spelling : " " + spelling);
       for (const TokenIds& ending : unspaced ? unspaced_endings : spaced_endings) {
         TokenIds& phrase = phrases.emplace_back(tokens);
@@ -74,25 +74,25 @@ std::vector<TokenIds> tokenise(const Tokenizer& tokenizer, const Speller& spelle
 bool CommandList::Evidence::matches() const { return whole && shortfall <= match_shortfall; }
 
 CommandList::CommandList(Session& session, const Tokenizer& tokenizer, const WindowDecoder& decoder,
-                         std::span<const std::string> commands, Listener& listener, const Caller& caller)
+                         std::span<const std::string> commands, Listener& listener, const JobContext& job_context)
     : session_(session),
       tokenizer_(tokenizer),
       decoder_(decoder),
-      caller_(caller),
+      job_context_(job_context),
       commands_(commands.begin(), commands.end()) {
   for (const std::string& command : commands) {
-    const std::string key = speller_.key(command);
+    const std::string key = normaliser_.key(command);
     if (key.empty()) fail(ErrorCode::invalid_argument, "the command \"", command, "\" has no words");
     const auto [entry, is_new] = index_by_key_.try_emplace(key, static_cast<int>(spellings_.size()));
     if (!is_new) {
       listener.on_warning(concat("the command \"", command, "\" will be reported as \"", commands_[entry->second],
                                  "\", which is spoken the same"));
     }
-    spellings_.push_back(speller_.spellings(command));
+    spellings_.push_back(normaliser_.spellings(command));
   }
   // A list too large for all its spellings makes do with the likeliest.
   for (size_t most = all_spellings; !whole_list_; most /= 2) {
-    const std::vector<TokenIds> phrases = tokenise(tokenizer, speller_, spellings_, most);
+    const std::vector<TokenIds> phrases = tokenise(tokenizer, normaliser_, spellings_, most);
     most_tokens_ =
         std::min<int>(std::ranges::max(phrases, {}, &TokenIds::size).size() + tokens_past_longest, max_new_tokens);
     try {
@@ -116,11 +116,11 @@ std::shared_ptr<const TokenAutomaton> CommandList::shortlist(const std::string& 
   ranking.resize(std::min(ranking.size(), shortlist_size));
   std::vector<Spellings> nearest(ranking.size());
   std::ranges::transform(ranking, nearest.begin(), [this](const auto& ranked) { return spellings_[ranked.second]; });
-  return automaton_of(tokenise(tokenizer_, speller_, nearest, all_spellings));
+  return automaton_of(tokenise(tokenizer_, normaliser_, nearest, all_spellings));
 }
 
 std::string CommandList::key_of(const Hypothesis& hypothesis) const {
-  return speller_.key(tokenizer_.decode(hypothesis.tokens));
+  return normaliser_.key(tokenizer_.decode(hypothesis.tokens));
 }
 
 std::map<std::string, double> CommandList::search_list(const std::shared_ptr<const Window>& window,
@@ -132,7 +132,7 @@ std::map<std::string, double> CommandList::search_list(const std::shared_ptr<con
   std::map<std::string, double> probabilities;
   for (const auto& automaton : {whole_list_, shortlist(heard)}) {
     options.automaton = automaton;
-    for (const Hypothesis& candidate : session_.search(window, options, caller_).hypotheses) {
+    for (const Hypothesis& candidate : session_.search(window, options, job_context_).hypotheses) {
       const std::string key = key_of(candidate);
       if (!candidate.ended || !index_by_key_.contains(key) || !spellings.insert(candidate.tokens).second) continue;
       probabilities[key] += std::exp(double{candidate.logprob});
@@ -146,10 +146,10 @@ CommandList::Evidence CommandList::weigh(const std::shared_ptr<const Window>& wi
   SearchOptions options{
       .prompt = decoder_.prompt(language, {}), .phase = phase_first_plain, .max_tokens = most_tokens_};
   options.prompt.push_back(tokenizer_.special().no_timestamps);
-  const SearchResult result = session_.search(window, options, caller_);
+  const SearchResult result = session_.search(window, options, job_context_);
   const Hypothesis& free = result.hypotheses.front();
   const std::string text = tokenizer_.decode(free.tokens);
-  const std::string heard = speller_.key(text);
+  const std::string heard = normaliser_.key(text);
   Evidence evidence{.baseline = std::max({free.logprob, known_baseline, lowest_baseline}),
                     .no_speech_probability = result.no_speech_probability,
                     .whole = free.ended};
@@ -171,7 +171,7 @@ CommandList::Evidence CommandList::weigh(const std::shared_ptr<const Window>& wi
     if (shortfall >= evidence.shortfall) continue;
     evidence.command = command;
     evidence.shortfall = shortfall;
-    evidence.whole = free.ended && !speller_.goes_beyond(text, commands_[command]);
+    evidence.whole = free.ended && !normaliser_.goes_beyond(text, commands_[command]);
   }
   return evidence;
 }

@@ -5,8 +5,8 @@
 #include <limits>
 #include <map>
 
-#include "models/speller.h"
 #include "models/whisper/window_decoder.h"
+#include "text/text_normaliser.h"
 
 namespace pinna::whisper {
 
@@ -28,7 +28,7 @@ class CommandList {
   // Fails if a command has nothing to pronounce, or if the list is too large, and warns of commands that are
   // alike. The references outlive it.
   CommandList(Session& session, const Tokenizer& tokenizer, const WindowDecoder& decoder,
-              std::span<const std::string> commands, Listener& listener, const Caller& caller);
+              std::span<const std::string> commands, Listener& listener, const JobContext& job_context);
 
   // `known_baseline` is from a try in another language: a command has to stand up to the better free text.
   Evidence weigh(const std::shared_ptr<const Window>& window, int language, float known_baseline = -infinity) const;
@@ -47,8 +47,8 @@ class CommandList {
   Session& session_;
   const Tokenizer& tokenizer_;
   const WindowDecoder& decoder_;
-  const Caller& caller_;
-  const Speller speller_;
+  const JobContext& job_context_;
+  const TextNormaliser normaliser_;
   std::vector<std::string> commands_;
   std::vector<std::vector<std::string>> spellings_;
   std::map<std::string, int> index_by_key_;

@@ -6,10 +6,11 @@
 #include <utility>
 
 #include "audio/audio_converter.h"
+#include "audio/vad/speech_tracker.h"
 #include "core/error.h"
-#include "core/thread_priority.h"
-#include "models/detector/speech_detector.h"
-#include "models/detector/speech_tracker.h"
+#include "core/text.h"
+#include "models/silero/weights.h"
+#include "platform/thread_priority.h"
 
 namespace pinna::whisper {
 namespace {
@@ -93,7 +94,7 @@ class FeatureStream::SpeechFinder {
   }
 
  private:
-  SpeechDetector detector_;
+  Vad detector_{vad_weights()};
   SpeechTracker tracker_{min_speech, min_silence};
   int64_t end_ = 0;
 };
@@ -141,7 +142,7 @@ void FeatureStream::decode(AudioSource& audio, const LogMel& log_mel, const std:
       last = true;
       addition.read_failure = std::current_exception();
     }
-    if (last) addition.warning = audio.warning();
+    if (last) addition.warning = join(audio.take_warnings(), "; ");
     addition.decoded = std::min(position + std::ssize(samples), end);
     last = addition.last = last || addition.decoded == end;
     samples.resize(addition.decoded - position);

@@ -66,7 +66,12 @@ ModelInfo describe(const Checkpoint& checkpoint, const ModelOptions& options, De
                  .precision = options.precision,
                  .memory_bytes = weight_bytes(checkpoint, options.precision, kind) +
                                  cache_bytes(dimensions, options.precision, windows) +
-                                 scratch_bytes(checkpoint, kind, windows)};
+                                 scratch_bytes(checkpoint, kind, windows),
+                 .family = "whisper",
+                 .capabilities = 7,
+                 .frames_per_second = 1000.0F / position_ms,
+                 .window_frames = audio_positions,
+                 .max_tokens = text_positions};
   for (const Language& language : languages().first(SpecialTokens(dimensions.vocabulary).languages)) {
     info.language_codes.emplace_back(language.code);
     info.language_names.emplace_back(language.name);

@@ -28,12 +28,12 @@ Conv1d convolution(const Tensor& x, const Projection& projection, int64_t window
 
 }  // namespace
 
-CacheShape text_cache_shape(const Dimensions& dimensions, Precision precision, int64_t slots) {
+KvCacheShape text_cache_shape(const Dimensions& dimensions, Precision precision, int64_t slots) {
   // A step reads little of this cache, so 8 bits would gain nothing.
   return {dimensions.decoder_layers, slots, text_positions, dimensions.heads, std::min(precision, Precision::balanced)};
 }
 
-CacheShape audio_cache_shape(const Dimensions& dimensions, Precision precision, int64_t slots) {
+KvCacheShape audio_cache_shape(const Dimensions& dimensions, Precision precision, int64_t slots) {
   return {dimensions.decoder_layers, slots, audio_positions, dimensions.heads, precision};
 }
 
@@ -67,16 +67,17 @@ void Network::write_frames(const Tensor& encoded, const Tensor& frames) {
   program_.add(LayerNorm{.x = encoded, .norm = weights_.cross.norm, .out = frames});
 }
 
-void Network::write_audio_cache(const Tensor& encoded, const std::shared_ptr<Cache>& cache, const Tensor& places) {
+void Network::write_audio_cache(const Tensor& encoded, const std::shared_ptr<KvCache>& cache,
+                                const Tensor& slot_mapping) {
   Linear keys_and_values = linear(encoded, weights_.cross, {});
-  keys_and_values.to_cache = {.cache = cache, .places = places};
+  keys_and_values.to_cache = {.cache = cache, .slot_mapping = slot_mapping};
   program_.add(keys_and_values);
 }
 
 Tensor Network::decode(const DecoderRows& rows, const Caches& caches) {
   Tensor residual = program_.scratch(DType::f32, rows.tokens.rows, weights_.dimensions.width);
   program_.add(Embed{.tokens = rows.tokens,
-                     .places = rows.text_places,
+                     .slot_mapping = rows.self_slots,
                      .table = weights_.vocabulary.weights,
                      .positions = weights_.text_positions,
                      .out = residual});
@@ -116,16 +117,16 @@ void Network::add_mlp(const Tensor& residual, const Block& block) {
 void Network::add_self_attention(const Tensor& residual, int layer, const DecoderRows& rows, const Caches& caches) {
   const AttentionWeights& weights = weights_.decoder[layer].self;
   Linear qkv = linear(residual, weights.in, activations(residual.rows, residual.cols));
-  qkv.to_cache = {.cache = caches.text, .first_layer = layer, .places = rows.text_places};
+  qkv.to_cache = {.cache = caches.text, .first_layer = layer, .slot_mapping = rows.self_slots};
   program_.add(qkv);
 
   const Tensor attended = activations(residual.rows, residual.cols);
   program_.add(CachedAttention{.q = qkv.out,
                                .cache = caches.text,
                                .layer = layer,
-                               .places = rows.text_places,
+                               .slot_mapping = rows.self_slots,
                                .group = rows.text_group,
-                               .ancestry = rows.ancestry,
+                               .beam_indirection = rows.beam_indirection,
                                .scale = attention_scale,
                                .out = attended});
   add_projection(attended, weights.out, residual);
@@ -140,7 +141,7 @@ void Network::add_cross_attention(const Tensor& residual, int layer, const Decod
                                  .cache = caches.audio,
                                  .layer = layer,
                                  .head = rows.scored_heads[index].head,
-                                 .places = rows.audio_places,
+                                 .slot_mapping = rows.cross_slots,
                                  .scale = attention_scale,
                                  .out = rows.scores.row_range(static_cast<int64_t>(index) * q.rows, q.rows)});
   }
@@ -149,7 +150,7 @@ void Network::add_cross_attention(const Tensor& residual, int layer, const Decod
   program_.add(CachedAttention{.q = q,
                                .cache = caches.audio,
                                .layer = layer,
-                               .places = rows.audio_places,
+                               .slot_mapping = rows.cross_slots,
                                .group = rows.audio_group,
                                .scale = attention_scale,
                                .out = attended});

@@ -6,23 +6,23 @@
 namespace pinna::whisper {
 
 // The decoder's self-attention keys and values, with a slot for each hypothesis.
-CacheShape text_cache_shape(const Dimensions& dimensions, Precision precision, int64_t slots);
+KvCacheShape text_cache_shape(const Dimensions& dimensions, Precision precision, int64_t slots);
 // Its cross-attention keys and values, with a slot for each window.
-CacheShape audio_cache_shape(const Dimensions& dimensions, Precision precision, int64_t slots);
+KvCacheShape audio_cache_shape(const Dimensions& dimensions, Precision precision, int64_t slots);
 
 struct Caches {
-  std::shared_ptr<Cache> text;
-  std::shared_ptr<Cache> audio;
+  std::shared_ptr<KvCache> text;
+  std::shared_ptr<KvCache> audio;
 };
 
 // The rows that go through the decoder together: the next token of some hypotheses, or the tokens of one prompt.
 struct DecoderRows {
   Tensor tokens;
-  Tensor text_places;
-  Tensor audio_places;
+  Tensor self_slots;
+  Tensor cross_slots;
   int64_t text_group = 1;   // so many neighbours share a text slot
   int64_t audio_group = 1;  // and so many an audio slot
-  Tensor ancestry;          // optional
+  Tensor beam_indirection;  // optional
 
   std::span<const AlignmentHead> scored_heads;
   Tensor scores;  // [scored_heads * rows, keys]
@@ -38,7 +38,7 @@ class Network {
   Tensor encode(const Tensor& mel, int64_t windows);
   // What `encode` gave becomes the encoder's output frames, or the decoder's cross keys and values.
   void write_frames(const Tensor& encoded, const Tensor& frames);
-  void write_audio_cache(const Tensor& encoded, const std::shared_ptr<Cache>& cache, const Tensor& places);
+  void write_audio_cache(const Tensor& encoded, const std::shared_ptr<KvCache>& cache, const Tensor& slot_mapping);
 
   // To [rows, width], before the last norm.
   Tensor decode(const DecoderRows& rows, const Caches& caches);

@@ -35,32 +35,32 @@ TranscribeOptions without_fallback(TranscribeOptions options) {
 class Recogniser final : public PhraseRecogniser {
  public:
   Recogniser(const ModelParts& model, const TranscribeOptions& options, bool fitted_window, Listener& listener,
-             const Caller& caller)
+             const JobContext& job_context)
       : model_(model),
         options_(options),
         quick_options_(without_fallback(options)),
         fitted_window_(fitted_window),
         listener_(listener),
-        caller_(caller),
-        quick_(model.session, model.tokenizer, quick_options_, caller_),
-        thorough_(model.session, model.tokenizer, options_, caller_) {
-    if (caller.live()) reservation_.emplace(model.session, caller);
+        job_context_(job_context),
+        quick_(model.session, model.tokenizer, quick_options_, job_context_),
+        thorough_(model.session, model.tokenizer, options_, job_context_) {
+    if (job_context.live()) reservation_.emplace(model.session, job_context);
     if (const std::optional<LanguageGuess> language = quick_.fixed_language()) keep_language(*language);
   }
 
   void set_commands(std::span<const std::string> commands) override {
     commands_ = commands.empty() ? nullptr
                                  : std::make_unique<CommandList>(model_.session, model_.tokenizer, quick_, commands,
-                                                                 listener_, caller_);
+                                                                 listener_, job_context_);
   }
 
   Heard hear(const Phrase& phrase, Effort effort, const std::stop_token& stop) override {
-    caller_.stop = stop;
+    job_context_.stop = stop;
     const Excerpt excerpt = excerpt_of(phrase);
     if (excerpt.length() == 0) return {};
     const int64_t frames = effort == Effort::quick && fitted_window_ ? fitted_frames(excerpt.length()) : window_frames;
     std::vector<float> mel = excerpt.scaled_mel(log_mel_maximum(excerpt.raw_mel), frames);
-    const std::shared_ptr<const Window> window = model_.session.encode(std::move(mel), caller_);
+    const std::shared_ptr<const Window> window = model_.session.encode(std::move(mel), job_context_);
 
     Heard heard = commands_ ? match(window) : transcribe(window, excerpt, phrase.history, effort);
     if (commands_ && frames == window_frames) heard.doubtful = false;
@@ -142,21 +142,23 @@ class Recogniser final : public PhraseRecogniser {
   const TranscribeOptions quick_options_;
   const bool fitted_window_;
   Listener& listener_;
-  Caller caller_;  // with the stop token of the pass under way
+  JobContext job_context_;  // with the stop token of the pass under way
   const WindowDecoder quick_;
   const WindowDecoder thorough_;
   std::optional<Session::LiveReservation> reservation_;
   std::unique_ptr<CommandList> commands_;
   std::optional<int> language_;
-  int command_language_ =
-      options_.languages.empty() ? 0 : find_language(options_.languages.front(), model_.tokenizer.special().languages);
+  int command_language_ = !options_.languages || options_.languages->empty()
+                              ? 0
+                              : find_language(options_.languages->front(), model_.tokenizer.special().languages);
 };
 
 }  // namespace
 
 std::unique_ptr<PhraseRecogniser> recognise_phrases(const ModelParts& model, const TranscribeOptions& options,
-                                                    bool fitted_window, Listener& listener, const Caller& caller) {
-  return std::make_unique<Recogniser>(model, options, fitted_window, listener, caller);
+                                                    bool fitted_window, Listener& listener,
+                                                    const JobContext& job_context) {
+  return std::make_unique<Recogniser>(model, options, fitted_window, listener, job_context);
 }
 
 }  // namespace pinna::whisper

@@ -7,6 +7,7 @@
 namespace pinna::whisper {
 
 std::unique_ptr<PhraseRecogniser> recognise_phrases(const ModelParts& model, const TranscribeOptions& options,
-                                                    bool fitted_window, Listener& listener, const Caller& caller);
+                                                    bool fitted_window, Listener& listener,
+                                                    const JobContext& job_context);
 
 }  // namespace pinna::whisper

@@ -5,8 +5,8 @@
 #include <cstddef>
 #include <numeric>
 
-#include "compute/transfer.h"
 #include "core/integers.h"
+#include "scheduling/transfer.h"
 
 namespace pinna::whisper {
 namespace {
@@ -28,26 +28,26 @@ std::vector<AlignmentHead> thinned(std::vector<AlignmentHead> heads) {
 }  // namespace
 
 struct PromptPass::Row {
-  CachePlace text{no_slot, 0};
-  CachePlace audio{no_slot, 0};
+  KvSlot text{no_slot, 0};
+  KvSlot audio{no_slot, 0};
   int32_t token = 0;
   int32_t next_text_token = 0;
 };
 
 PromptPass::PromptPass(Workspace& workspace, Lane& lane, const SpecialTokens& special, std::vector<AlignmentHead> heads,
-                       DeviceQueue::Turn& turn)
+                       DeviceLock& device_lock)
     : workspace_(workspace),
       lane_(lane),
       special_(special),
       heads_(thinned(std::move(heads))),
-      table_(turn.device().tensor(DType::i32, max_tokens, words_of<Row>)),
-      opening_ids_(turn.device().tensor(DType::i32, 1, special.languages + 1)),
-      logprobs_(turn.device().tensor(DType::f32, max_tokens, 1)) {
+      table_(device_lock.device().tensor(DType::i32, max_tokens, words_of<Row>)),
+      opening_ids_(device_lock.device().tensor(DType::i32, 1, special.languages + 1)),
+      logprobs_(device_lock.device().tensor(DType::f32, max_tokens, 1)) {
   std::vector<int32_t> ids(opening_ids_.cols);
   std::iota(ids.begin(), ids.end(), special.first_language);
   ids.back() = special.no_speech;
-  turn.device().upload(ids.data(), opening_ids_);
-  turn.device().wait();
+  device_lock.device().upload(ids.data(), opening_ids_);
+  device_lock.device().wait();
 }
 
 std::vector<PromptPass::Row> PromptPass::rows_for(const Window& window, int text_slot,
@@ -63,32 +63,32 @@ std::vector<PromptPass::Row> PromptPass::rows_for(const Window& window, int text
 DecoderRows PromptPass::decoder_rows(int count) const {
   const Tensor table = table_.row_range(0, count);
   return {.tokens = field_columns<int32_t>(table, offsetof(Row, token)),
-          .text_places = field_columns<CachePlace>(table, offsetof(Row, text)),
-          .audio_places = field_columns<CachePlace>(table, offsetof(Row, audio)),
+          .self_slots = field_columns<KvSlot>(table, offsetof(Row, text)),
+          .cross_slots = field_columns<KvSlot>(table, offsetof(Row, audio)),
           .text_group = count,
           .audio_group = count};
 }
 
 Opening PromptPass::prefill(const Window& window, int text_slot, std::span<const int32_t> tokens,
-                            const Caller& caller) {
+                            const JobContext& job_context) {
   // Rows may come in any order, so the one whose logits are wanted goes first, and one program serves all prompts.
   std::vector<Row> rows = rows_for(window, text_slot, tokens);
   std::swap(rows.front(), *std::ranges::find(rows, special_.start_of_transcript, &Row::token));
   const int count = static_cast<int>(rows.size());
   const Tensor probed = reshaped(logprobs_, 1, opening_ids_.cols);
 
-  const SlotPool::Lease scratch(lane_.lock, caller.request());
-  DeviceQueue::Turn turn(workspace_.queue, caller.at_least(Priority::window_start));
+  const SlotPool::Lease scratch(lane_.lock, job_context.request());
+  DeviceLock device_lock(workspace_.queue, job_context.at_least(Priority::window_start));
   const auto record = [&](Program& program, Network& network) {
     const Tensor decoded = network.decode(decoder_rows(count), workspace_.caches);
-    program.add(Probe{.logits = network.logits(decoded.row_range(0, 1)), .ids = opening_ids_, .out = probed});
+    program.add(GatherLogprobs{.logits = network.logits(decoded.row_range(0, 1)), .ids = opening_ids_, .out = probed});
   };
-  CompiledProgram& program = prefill_programs_.get(count, turn, workspace_.weights, lane_.arena, record);
-  turn.device().upload(rows.data(), table_.row_range(0, count));
-  turn.run(program);
+  CompiledProgram& program = prefill_programs_.get(count, device_lock, workspace_.weights, lane_.arena, record);
+  device_lock.device().upload(rows.data(), table_.row_range(0, count));
+  device_lock.run(program);
 
   Opening opening{.language_logprobs = std::vector<float>(probed.cols)};
-  turn.device().download(probed, opening.language_logprobs.data());
+  device_lock.device().download(probed, opening.language_logprobs.data());
   if (std::isnan(opening.language_logprobs.back())) fail_on_nonsense();
   opening.no_speech_probability = std::exp(opening.language_logprobs.back());
   opening.language_logprobs.pop_back();
@@ -103,14 +103,15 @@ void PromptPass::record_alignment(Program& program, Network& network, const Tens
   const Tensor next_tokens = field_columns<int32_t>(table_, offsetof(Row, next_text_token));
   for (int first = 0; first < rows; first += logit_rows_at_once) {
     const int count = std::min(logit_rows_at_once, rows - first);
-    program.add(Probe{.logits = network.logits(decoded.row_range(first, count)).column_range(0, special_.end_of_text),
-                      .ids = next_tokens.row_range(first, count),
-                      .out = logprobs_.row_range(first, count)});
+    program.add(
+        GatherLogprobs{.logits = network.logits(decoded.row_range(first, count)).column_range(0, special_.end_of_text),
+                       .ids = next_tokens.row_range(first, count),
+                       .out = logprobs_.row_range(first, count)});
   }
 }
 
 Alignment PromptPass::align(const Window& window, int text_slot, std::span<const int32_t> tokens,
-                            const Caller& caller) {
+                            const JobContext& job_context) {
   const std::vector<Row> rows = rows_for(window, text_slot, tokens);
   const int count = static_cast<int>(rows.size());
   const int heads = static_cast<int>(heads_.size());
@@ -123,16 +124,16 @@ Alignment PromptPass::align(const Window& window, int text_slot, std::span<const
                       .head_stride = int64_t{count} * keys,
                       .row_stride = keys};
 
-  const SlotPool::Lease scratch(lane_.lock, caller.request());
-  DeviceQueue::Turn turn(workspace_.queue, caller.at_least(Priority::window_start));
-  if (!scores_) scores_ = turn.device().tensor(DType::f32, heads * max_tokens, audio_positions);
+  const SlotPool::Lease scratch(lane_.lock, job_context.request());
+  DeviceLock device_lock(workspace_.queue, job_context.at_least(Priority::window_start));
+  if (!scores_) scores_ = device_lock.device().tensor(DType::f32, heads * max_tokens, audio_positions);
   const Tensor scores = reshaped(scores_, heads * count, keys);
   const auto record = [&](Program& program, Network& network) { record_alignment(program, network, scores, count); };
-  CompiledProgram& program = align_programs_.get({count, keys}, turn, workspace_.weights, lane_.arena, record);
-  turn.device().upload(rows.data(), table_.row_range(0, count));
-  turn.run(program);
-  turn.device().download(scores, alignment.score_values.data());
-  turn.device().download(logprobs_.row_range(0, count), alignment.next_logprobs.data());
+  CompiledProgram& program = align_programs_.get({count, keys}, device_lock, workspace_.weights, lane_.arena, record);
+  device_lock.device().upload(rows.data(), table_.row_range(0, count));
+  device_lock.run(program);
+  device_lock.device().download(scores, alignment.score_values.data());
+  device_lock.device().download(logprobs_.row_range(0, count), alignment.next_logprobs.data());
   return alignment;
 }
 

@@ -27,13 +27,13 @@ class PromptPass {
   static constexpr size_t max_alignment_heads = 32;
 
   PromptPass(Workspace& workspace, Lane& lane, const SpecialTokens& special, std::vector<AlignmentHead> heads,
-             DeviceQueue::Turn& turn);
+             DeviceLock& device_lock);
 
   // Writes the tokens' keys and values to `text_slot`. One of the tokens is start_of_transcript.
-  Opening prefill(const Window& window, int text_slot, std::span<const int32_t> tokens, const Caller& caller);
+  Opening prefill(const Window& window, int text_slot, std::span<const int32_t> tokens, const JobContext& job_context);
 
   // Leaves `scores.start_rows` and `scores.keys` to the caller.
-  Alignment align(const Window& window, int text_slot, std::span<const int32_t> tokens, const Caller& caller);
+  Alignment align(const Window& window, int text_slot, std::span<const int32_t> tokens, const JobContext& job_context);
 
  private:
   struct Row;

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/integers.h"
-#include "models/token_automaton.h"
+#include "decoding/token_automaton.h"
 
 namespace pinna::whisper {
 namespace {
@@ -55,8 +55,8 @@ std::vector<uint32_t> phase_table(const Checkpoint& checkpoint, const Tokenizer&
                                        .with_range(special.first_timestamp + latest_first_timestamp + 1, end);
 
   std::vector<uint32_t> table;
-  const auto add = [&table](int32_t min_rise, PhaseId after_timestamp, PhaseId after_other, const BanMask& mask) {
-    for (const int32_t word : {min_rise, int32_t{after_timestamp}, int32_t{after_other}, 0}) table.push_back(word);
+  const auto add = [&table](int32_t min_advance, PhaseId after_timestamp, PhaseId after_other, const BanMask& mask) {
+    for (const int32_t word : {min_advance, int32_t{after_timestamp}, int32_t{after_other}, 0}) table.push_back(word);
     table.insert(table.end(), mask.words().begin(), mask.words().end());
   };
   // In the order of PhaseId. A segment may open where the last one closed, but must then last a while.
@@ -77,7 +77,7 @@ Rules upload_rules(Device& device, const Checkpoint& checkpoint, const Tokenizer
   Rules rules{.phases = device.tensor(DType::i32, phase_count, static_cast<int64_t>(phases.size()) / phase_count),
               .nodes = device.tensor(DType::i32, automata * TokenAutomaton::capacity, words_of<Node>),
               .edges = device.tensor(DType::i32, automata * TokenAutomaton::capacity, words_of<Edge>),
-              .first_rising = tokenizer.special().first_timestamp,
+              .first_timestamp = tokenizer.special().first_timestamp,
               .end_token = tokenizer.special().end_of_text};
   device.upload(phases.data(), rules.phases);
   device.wait();

@@ -1,4 +1,4 @@
-// Whisper's bans and timestamp rules, as the phases that Constrain reads.
+// Whisper's bans and timestamp rules, as the phases that ProcessLogits reads.
 #pragma once
 
 #include <vector>

@@ -39,11 +39,11 @@ std::vector<float> Hypothesis::probabilities() const {
 }
 
 Search::Search(Workspace& workspace, std::shared_ptr<const Window> window, const SearchOptions& options,
-               const Rules& rules, const Caller& caller)
+               const Rules& rules, const JobContext& job_context)
     : window_(std::move(window)),
       automaton_(options.automaton),
       doomed_(options.doomed),
-      slots_(workspace.text_slots, workspace.slot_request(caller, options.width, default_beams)),
+      slots_(workspace.text_slots, workspace.slot_request(job_context, options.width, default_beams)),
       uses_beams_(options.width > 1 && options.temperature == 0),
       end_token_(rules.end_token),
       most_endings_(options.width * options.patience),
@@ -59,15 +59,15 @@ Search::Search(Workspace& workspace, std::shared_ptr<const Window> window, const
                   .last_position = std::min(position + options.max_tokens, text_positions) - 1,
                   .phase = options.phase,
                   .node = automaton_ ? window_->slot() * TokenAutomaton::capacity : no_node,
-                  .last_rising = rules.first_rising - 1,
-                  .max_rising = rules.first_rising + options.last_timestamp,
+                  .last_timestamp = rules.first_timestamp - 1,
+                  .max_timestamp = rules.first_timestamp + options.last_timestamp,
                   .endings_left = most_endings_,
                   // All beams start alike, so only one may offer its candidates.
                   .score = uses_beams_ && index > 0 ? impossible : 0,
                   .temperature = options.temperature,
                   .seed = mix_bits(options.seed) + index};
-    std::fill_n(record.ancestry.begin(), position, prompt_slot());
-    std::fill(record.ancestry.begin() + position, record.ancestry.end(), slot);
+    std::fill_n(record.beam_indirection.begin(), position, prompt_slot());
+    std::fill(record.beam_indirection.begin() + position, record.beam_indirection.end(), slot);
   }
 }
 

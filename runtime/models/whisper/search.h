@@ -4,7 +4,7 @@
 #include <array>
 #include <functional>
 
-#include "models/token_automaton.h"
+#include "decoding/token_automaton.h"
 #include "models/whisper/rules.h"
 #include "models/whisper/workspace.h"
 
@@ -45,7 +45,7 @@ struct Hypothesis {
 struct StepRecord {
   DecodeRow row{.text = {no_slot, 0}, .audio = {no_slot, 0}};
   std::array<Choice, max_steps_a_submission> choices{};
-  std::array<int32_t, text_positions> ancestry{};
+  std::array<int32_t, text_positions> beam_indirection{};
 };
 
 // Between submissions the host's copy is the truth. So searches join and leave a batch freely, and a submission that
@@ -55,7 +55,7 @@ class Search {
   // Waits for a text slot for each row. The prompt is expected in the first, but for its last token: the first step
   // runs that one.
   Search(Workspace& workspace, std::shared_ptr<const Window> window, const SearchOptions& options, const Rules& rules,
-         const Caller& caller);
+         const JobContext& job_context);
 
   const Window& window() const { return *window_; }
   const std::shared_ptr<const TokenAutomaton>& automaton() const { return automaton_; }

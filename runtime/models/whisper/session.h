@@ -18,7 +18,7 @@ class Session {
   // Keeps slots free for live work while it exists.
   class LiveReservation {
    public:
-    LiveReservation(Session& session, const Caller& caller);
+    LiveReservation(Session& session, const JobContext& job_context);
     LiveReservation(const LiveReservation&) = delete;
     LiveReservation& operator=(const LiveReservation&) = delete;
     ~LiveReservation() { --workspace_.live_streams; }
@@ -29,33 +29,34 @@ class Session {
 
   // The queue and the weights outlive it. Up to `windows` can be worked on at once.
   Session(DeviceQueue& queue, const ModelWeights& weights, const Checkpoint& checkpoint, const Tokenizer& tokenizer,
-          int windows, const Caller& caller);
+          int windows, const JobContext& job_context);
 
   ThreadPool& helpers() { return workspace_.queue.helpers(); }
 
   // Waits for a slot, and fills it from `mel`, which is [2 * positions, mels].
-  std::shared_ptr<const Window> encode(std::vector<float> mel, const Caller& caller);
-  void encode_frames(std::span<const float> mel, const FrameConsumer& consume, const Caller& caller);
+  std::shared_ptr<const Window> encode(std::vector<float> mel, const JobContext& job_context);
+  void encode_frames(std::span<const float> mel, const FrameConsumer& consume, const JobContext& job_context);
 
   // What the model expects after the start_of_transcript in `prompt`, or with no prompt at all.
-  Opening probe(const Window& window, const Caller& caller, std::span<const int32_t> prompt = {});
-  SearchResult search(const std::shared_ptr<const Window>& window, const SearchOptions& options, const Caller& caller);
-  Alignment align(const Window& window, std::span<const int32_t> tokens, const Caller& caller);
+  Opening probe(const Window& window, const JobContext& job_context, std::span<const int32_t> prompt = {});
+  SearchResult search(const std::shared_ptr<const Window>& window, const SearchOptions& options,
+                      const JobContext& job_context);
+  Alignment align(const Window& window, std::span<const int32_t> tokens, const JobContext& job_context);
 
  private:
   // Live work has passes of its own, so that it never waits for a file's encoder to give up the scratch.
   struct Passes {
-    Passes(Session& session, DeviceQueue::Turn& turn);
+    Passes(Session& session, DeviceLock& device_lock);
 
     Lane lane;
     EncoderPass encoder;
     PromptPass prompt;
   };
 
-  Session(DeviceQueue::Turn&& turn, DeviceQueue& queue, const ModelWeights& weights, const Checkpoint& checkpoint,
+  Session(DeviceLock&& device_lock, DeviceQueue& queue, const ModelWeights& weights, const Checkpoint& checkpoint,
           const Tokenizer& tokenizer, int windows);
 
-  Passes& passes_for(const Caller& caller) { return caller.live() ? *live_passes_ : file_passes_; }
+  Passes& passes_for(const JobContext& job_context) { return job_context.live() ? *live_passes_ : file_passes_; }
 
   const SpecialTokens special_;
   const std::vector<AlignmentHead> alignment_heads_;

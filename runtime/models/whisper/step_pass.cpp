@@ -16,49 +16,49 @@ int program_searches(int searches, int width) {
 }
 
 // Several steps hide the state's round trip to a GPU; a search that ends early wastes the rest of them.
-int steps_a_submission(const DeviceQueue::Turn& turn, const CompiledProgram& program) {
-  if (turn.device().info().kind == DeviceKind::cpu) return 1;
-  const double fitting = turn.allowed_seconds() / program.estimated_seconds();
+int steps_a_submission(const DeviceLock& device_lock, const CompiledProgram& program) {
+  if (device_lock.device().info().kind == DeviceKind::cpu) return 1;
+  const double fitting = device_lock.allowed_seconds() / program.estimated_seconds();
   return static_cast<int>(std::clamp(fitting, 1.0, double{max_steps_a_submission}));
 }
 
 }  // namespace
 
-StepPass::StepPass(Workspace& workspace, Rules rules, DeviceQueue::Turn& turn)
+StepPass::StepPass(Workspace& workspace, Rules rules, DeviceLock& device_lock)
     : workspace_(workspace),
       rules_(std::move(rules)),
-      table_(turn.device().tensor(DType::i32, max_rows, words_of<StepRecord>)),
+      table_(device_lock.device().tensor(DType::i32, max_rows, words_of<StepRecord>)),
       uploaded_automata_(workspace.windows) {
   records_.reserve(max_rows);
 }
 
-void StepPass::run(const std::shared_ptr<Search>& search, const Caller& caller) {
-  Batcher<Search>::Seat seat(caller.live() ? live_batcher_ : file_batcher_, search);
-  if (!seat.wait_to_lead(caller.stop)) return;
-  DeviceQueue::Turn turn(workspace_.queue, caller);
+void StepPass::run(const std::shared_ptr<Search>& search, const JobContext& job_context) {
+  Batcher<Search>::Ticket ticket(job_context.live() ? live_batcher_ : file_batcher_, search);
+  if (!ticket.wait_to_lead(job_context.stop)) return;
+  DeviceLock device_lock(workspace_.queue, job_context);
   while (true) {
-    submit(seat.next_batch(max_rows / search->width()), turn);
-    seat.release_finished();
+    submit(ticket.next_batch(max_rows / search->width()), device_lock);
+    ticket.release_finished();
     if (search->finished()) return;
-    turn.yield();
+    device_lock.yield();
   }
 }
 
-void StepPass::submit(const Batcher<Search>::Batch& batch, DeviceQueue::Turn& turn) {
+void StepPass::submit(const Batcher<Search>::Batch& batch, DeviceLock& device_lock) {
   const int width = batch.front()->width();
   const int searches = program_searches(static_cast<int>(batch.size()), width);
-  CompiledProgram& program = program_for(searches, width, batch.front()->uses_beams(), turn);
+  CompiledProgram& program = program_for(searches, width, batch.front()->uses_beams(), device_lock);
 
   records_.clear();
   for (const auto& search : batch) {
-    upload_automaton(*search, turn.device());
+    upload_automaton(*search, device_lock.device());
     records_.insert(records_.end(), search->records().begin(), search->records().end());
   }
   records_.resize(static_cast<size_t>(searches) * width);
   const Tensor table = table_.row_range(0, std::ssize(records_));
-  turn.device().upload(records_.data(), table);
-  turn.start(program, steps_a_submission(turn, program));
-  turn.device().download(table, records_.data());
+  device_lock.device().upload(records_.data(), table);
+  device_lock.start(program, steps_a_submission(device_lock, program));
+  device_lock.device().download(table, records_.data());
 
   for (size_t index = 0; index < batch.size(); ++index) {
     batch[index]->advance(std::span(records_).subspan(index * width, width));
@@ -82,28 +82,29 @@ void StepPass::upload_automaton(const Search& search, Device& device) {
   uploaded = search.automaton();
 }
 
-CompiledProgram& StepPass::program_for(int searches, int width, bool beams, DeviceQueue::Turn& turn) {
+CompiledProgram& StepPass::program_for(int searches, int width, bool beams, DeviceLock& device_lock) {
   const auto record = [&](Program& program, Network& network) {
     const Tensor table = table_.row_range(0, searches * width);
     const Tensor rows = field_columns<DecodeRow>(table, offsetof(StepRecord, row));
     const Tensor choices = field_columns<decltype(StepRecord::choices)>(table, offsetof(StepRecord, choices));
-    const Tensor ancestry = field_columns<decltype(StepRecord::ancestry)>(table, offsetof(StepRecord, ancestry));
+    const Tensor beam_indirection =
+        field_columns<decltype(StepRecord::beam_indirection)>(table, offsetof(StepRecord, beam_indirection));
     // Samples end one by one, so unlike beams they cannot be a group: its first row must be the last to go idle.
     const DecoderRows input{.tokens = field_columns<int32_t>(rows, offsetof(DecodeRow, token)),
-                            .text_places = field_columns<CachePlace>(rows, offsetof(DecodeRow, text)),
-                            .audio_places = field_columns<CachePlace>(rows, offsetof(DecodeRow, audio)),
+                            .self_slots = field_columns<KvSlot>(rows, offsetof(DecodeRow, text)),
+                            .cross_slots = field_columns<KvSlot>(rows, offsetof(DecodeRow, audio)),
                             .audio_group = beams ? width : 1,
-                            .ancestry = width > 1 ? ancestry : Tensor{}};
+                            .beam_indirection = width > 1 ? beam_indirection : Tensor{}};
     const Tensor logits = network.logits(network.decode(input, workspace_.caches));
     const Tensor candidates = program.scratch(DType::i32, table.rows, (beams ? width + 1 : 1) * words_of<Candidate>);
-    program.add(Constrain{logits, rows, rules_, candidates});
+    program.add(ProcessLogits{logits, rows, rules_, candidates});
     if (beams) {
-      program.add(BeamSelect{candidates, rows, width, rules_, ancestry, choices});
+      program.add(BeamSelect{candidates, rows, width, rules_, beam_indirection, choices});
     } else {
-      program.add(Sample{candidates, rows, rules_, choices});
+      program.add(AppendToken{candidates, rows, rules_, choices});
     }
   };
-  return programs_.get({searches, width, beams}, turn, workspace_.weights, arena_, record);
+  return programs_.get({searches, width, beams}, device_lock, workspace_.weights, arena_, record);
 }
 
 }  // namespace pinna::whisper

@@ -3,24 +3,24 @@
 
 #include <tuple>
 
-#include "models/batcher.h"
 #include "models/whisper/search.h"
+#include "scheduling/batcher.h"
 
 namespace pinna::whisper {
 
 class StepPass {
  public:
-  StepPass(Workspace& workspace, Rules rules, DeviceQueue::Turn& turn);
+  StepPass(Workspace& workspace, Rules rules, DeviceLock& device_lock);
 
   const Rules& rules() const { return rules_; }
 
   // Returns when the search has finished.
-  void run(const std::shared_ptr<Search>& search, const Caller& caller);
+  void run(const std::shared_ptr<Search>& search, const JobContext& job_context);
 
  private:
-  CompiledProgram& program_for(int searches, int width, bool beams, DeviceQueue::Turn& turn);
+  CompiledProgram& program_for(int searches, int width, bool beams, DeviceLock& device_lock);
   void upload_automaton(const Search& search, Device& device);
-  void submit(const Batcher<Search>::Batch& batch, DeviceQueue::Turn& turn);
+  void submit(const Batcher<Search>::Batch& batch, DeviceLock& device_lock);
 
   Workspace& workspace_;
   const Rules rules_;

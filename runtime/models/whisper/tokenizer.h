@@ -8,8 +8,8 @@
 #include <string_view>
 #include <vector>
 
-#include "models/transcript.h"
 #include "models/whisper/dimensions.h"
+#include "text/transcript.h"
 
 namespace pinna::whisper {
 

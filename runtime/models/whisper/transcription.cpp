@@ -19,15 +19,15 @@ constexpr int64_t min_language_frames = 300;
 class Transcription {
  public:
   Transcription(const ModelParts& model, AudioSource& audio, const TranscribeOptions& options, Listener& listener,
-                const Caller& caller)
+                const JobContext& job_context)
       : options_(options),
         listener_(listener),
         helpers_(model.session.helpers()),
-        caller_{stop_.get_token(), caller.priority},
-        forward_stop_(caller.stop, [this] { stop_.request_stop(); }),
-        transcriber_(model, options, caller_),
+        job_context_{stop_.get_token(), job_context.priority},
+        forward_stop_(job_context.stop, [this] { stop_.request_stop(); }),
+        transcriber_(model, options, job_context_),
         stream_(audio, model.log_mel, {options.detect_speech, options.offset_ms, options.duration_ms}, listener,
-                caller_.stop),
+                job_context_.stop),
         cursor_(transcriber_.start()) {}
 
   ~Transcription() { stop_.request_stop(); }
@@ -103,7 +103,7 @@ class Transcription {
     cursor_.seek = chunk.to;
     cursor_.history = transcriber_.start().history;
     auto transcribe_chunk = [this, own, whole = std::move(chunk)]() mutable {
-      const SlotPool::Lease running(running_chunks_, caller_.request());
+      const SlotPool::Lease running(running_chunks_, job_context_.request());
       const ExcerptReader read = [&](int64_t from) { return whole.part({from, whole.to}); };
       std::vector<Segment> segments;
       while (std::optional<Excerpt> excerpt = next_excerpt(read, own.seek)) {
@@ -140,7 +140,7 @@ class Transcription {
   Listener& listener_;
   ThreadPool& helpers_;
   std::stop_source stop_;  // so that a failure also stops the chunks that are under way
-  const Caller caller_;
+  const JobContext job_context_;
   std::stop_callback<std::function<void()>> forward_stop_;
   WindowTranscriber transcriber_;
   FeatureStream stream_;
@@ -154,8 +154,8 @@ class Transcription {
 }  // namespace
 
 AudioSummary transcribe(const ModelParts& model, AudioSource& audio, const TranscribeOptions& options,
-                        Listener& listener, const Caller& caller) {
-  return Transcription(model, audio, options, listener, caller).run();
+                        Listener& listener, const JobContext& job_context) {
+  return Transcription(model, audio, options, listener, job_context).run();
 }
 
 }  // namespace pinna::whisper

@@ -14,6 +14,6 @@ struct ModelParts {
 };
 
 AudioSummary transcribe(const ModelParts& model, AudioSource& audio, const TranscribeOptions& options,
-                        Listener& listener, const Caller& caller);
+                        Listener& listener, const JobContext& job_context);
 
 }  // namespace pinna::whisper

@@ -57,14 +57,14 @@ Tensor upload_floats(Device& device, const std::vector<float>& floats, int64_t r
 
 class Loader {
  public:
-  Loader(const Checkpoint& checkpoint, Precision precision, DeviceQueue& queue, const Caller& caller)
-      : checkpoint_(checkpoint), precision_(precision), queue_(queue), caller_(caller) {}
+  Loader(const Checkpoint& checkpoint, Precision precision, DeviceQueue& queue, const JobContext& job_context)
+      : checkpoint_(checkpoint), precision_(precision), queue_(queue), job_context_(job_context) {}
 
   Tensor load_table(std::string_view name) const {
-    const HostMatrix table = checkpoint_.read(name, caller_.stop);
+    const HostMatrix table = checkpoint_.read(name, job_context_.stop);
     const std::vector<float> floats = table.to_floats();
-    const DeviceQueue::Turn turn(queue_, caller_);
-    return upload_floats(turn.device(), floats, table.rows);
+    const DeviceLock device_lock(queue_, job_context_);
+    return upload_floats(device_lock.device(), floats, table.rows);
   }
 
   void load(const Recipe& recipe) const {
@@ -77,12 +77,12 @@ class Loader {
     const bool on_gpu = queue_.device().info().kind != DeviceKind::cpu;
     const bool gains = on_gpu ? recipe.use == WeightUse::few_rows : !convolution;
     const Precision precision = gains ? precision_ : std::min(precision_, Precision::balanced);
-    if (on_gpu && precision == Precision::fast) matrix = quantised(std::move(matrix), caller_.stop);
+    if (on_gpu && precision == Precision::fast) matrix = quantised(std::move(matrix), job_context_.stop);
 
-    const DeviceQueue::Turn turn(queue_, caller_);
+    const DeviceLock device_lock(queue_, job_context_);
     Projection& projection = *recipe.projection;
-    projection.weights = turn.device().pack(matrix, precision, recipe.use);
-    const Tensor all = upload_floats(turn.device(), vectors, 1);
+    projection.weights = device_lock.device().pack(matrix, precision, recipe.use);
+    const Tensor all = upload_floats(device_lock.device(), vectors, 1);
     const int64_t norm_size = recipe.norm.empty() ? 0 : matrix.cols;
     if (norm_size > 0) projection.norm = {all.column_range(0, norm_size), all.column_range(norm_size, norm_size)};
     if (all.cols > 2 * norm_size) projection.bias = all.column_range(2 * norm_size, matrix.rows);
@@ -92,15 +92,16 @@ class Loader {
   HostMatrix read_matrices(const Recipe& recipe) const {
     std::vector<HostMatrix> parts;
     parts.reserve(recipe.matrices.size());
-    for (const std::string& name : recipe.matrices) parts.push_back(checkpoint_.read(name + ".weight", caller_.stop));
-    return stack_rows(std::move(parts), caller_.stop);
+    for (const std::string& name : recipe.matrices)
+      parts.push_back(checkpoint_.read(name + ".weight", job_context_.stop));
+    return stack_rows(std::move(parts), job_context_.stop);
   }
 
   // The norm's weight and bias and then the matrices' biases, to share one allocation.
   std::vector<float> read_vectors(const Recipe& recipe) const {
     std::vector<float> vectors;
     const auto append = [&](const std::string& name) {
-      const std::vector<float> floats = checkpoint_.read(name, caller_.stop).to_floats();
+      const std::vector<float> floats = checkpoint_.read(name, job_context_.stop).to_floats();
       vectors.insert(vectors.end(), floats.begin(), floats.end());
     };
     if (!recipe.norm.empty()) {
@@ -120,17 +121,17 @@ class Loader {
   const Checkpoint& checkpoint_;
   Precision precision_;
   DeviceQueue& queue_;
-  const Caller& caller_;
+  const JobContext& job_context_;
 };
 
 }  // namespace
 
-ModelWeights load_weights(const Checkpoint& checkpoint, Precision precision, DeviceQueue& queue, const Caller& caller,
-                          const std::function<void(float)>& report_progress) {
+ModelWeights load_weights(const Checkpoint& checkpoint, Precision precision, DeviceQueue& queue,
+                          const JobContext& job_context, const std::function<void(float)>& report_progress) {
   ModelWeights model{.dimensions = checkpoint.dimensions, .precision = precision};
   model.encoder.resize(model.dimensions.encoder_layers);
   model.decoder.resize(model.dimensions.decoder_layers);
-  const Loader loader(checkpoint, precision, queue, caller);
+  const Loader loader(checkpoint, precision, queue, job_context);
   model.audio_positions = loader.load_table("encoder.positional_embedding");
   model.text_positions = loader.load_table("decoder.positional_embedding");
 

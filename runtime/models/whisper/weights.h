@@ -3,8 +3,8 @@
 
 #include <vector>
 
-#include "compute/device_queue.h"
 #include "models/whisper/checkpoint.h"
+#include "scheduling/device_queue.h"
 
 namespace pinna::whisper {
 
@@ -43,7 +43,7 @@ struct ModelWeights {
 };
 
 // Reads on several threads, each taking a turn on the device only to pack what it has read.
-ModelWeights load_weights(const Checkpoint& checkpoint, Precision precision, DeviceQueue& queue, const Caller& caller,
-                          const std::function<void(float)>& report_progress = {});
+ModelWeights load_weights(const Checkpoint& checkpoint, Precision precision, DeviceQueue& queue,
+                          const JobContext& job_context, const std::function<void(float)>& report_progress = {});
 
 }  // namespace pinna::whisper

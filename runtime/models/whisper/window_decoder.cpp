@@ -23,9 +23,9 @@ int token_budget(int64_t speech_ms) {
 }
 
 std::vector<int> allowed_languages(const TranscribeOptions& options, const SpecialTokens& special) {
-  std::vector<int> allowed(options.languages.empty() ? special.languages : 0);
+  std::vector<int> allowed(!options.languages || options.languages->empty() ? special.languages : 0);
   std::iota(allowed.begin(), allowed.end(), 0);
-  for (const std::string& name : options.languages) {
+  for (const std::string& name : options.languages.value_or(std::vector<std::string>{})) {
     const int language = find_language(name, special.languages);
     if (std::ranges::find(allowed, language) == allowed.end()) allowed.push_back(language);
   }
@@ -57,11 +57,11 @@ void cut_off_repeats(Hypothesis& hypothesis, const SpecialTokens& special) {
 }  // namespace
 
 WindowDecoder::WindowDecoder(Session& session, const Tokenizer& tokenizer, const TranscribeOptions& options,
-                             const Caller& caller)
+                             const JobContext& job_context)
     : session_(session),
       tokenizer_(tokenizer),
       options_(options),
-      caller_(caller),
+      job_context_(job_context),
       languages_(allowed_languages(options, tokenizer.special())),
       temperatures_(temperatures_of(options)) {
   if (!trim(options.prompt).empty()) initial_history_ = tokenizer.encode(concat(" ", trim(options.prompt)));
@@ -75,7 +75,7 @@ std::optional<LanguageGuess> WindowDecoder::fixed_language() const {
 }
 
 LanguageGuess WindowDecoder::detect_language(const Window& window) const {
-  const std::vector<float> logprobs = session_.probe(window, caller_).language_logprobs;
+  const std::vector<float> logprobs = session_.probe(window, job_context_).language_logprobs;
   const int best = std::ranges::max(languages_, {}, [&](int language) { return logprobs[language]; });
   float total = 0;
   for (const int language : languages_) total += std::exp(logprobs[language] - logprobs[best]);
@@ -91,7 +91,7 @@ TokenIds WindowDecoder::prompt(int language, std::span<const int32_t> history) c
   tokens.push_back(special.start_of_transcript);
   if (special.multilingual) {
     tokens.push_back(special.first_language + language);
-    tokens.push_back(options_.translate ? special.translate : special.transcribe);
+    tokens.push_back(options_.translate.value_or(false) ? special.translate : special.transcribe);
   }
   return tokens;
 }
@@ -122,7 +122,7 @@ Decoded WindowDecoder::attempt(const std::shared_ptr<const Window>& window, cons
                        .max_tokens = options_.follows_reference() ? max_new_tokens : token_budget(request.speech_ms),
                        .automaton = beams ? boost_for_beams_ : boost_for_samples_,
                        .doomed = echo_test(request)},
-                      caller_);
+                      job_context_);
   Decoded decoded{std::move(result.hypotheses.front()), temperature, result.no_speech_probability};
   decoded.silent = decoded.no_speech_probability > options_.no_speech_threshold && unlikely(decoded.hypothesis);
   return decoded;
@@ -198,7 +198,7 @@ void WindowDecoder::add_words(const Window& window, int64_t frames, WindowAlignm
   if (text_tokens == 0) return;
   tokens.push_back(special.end_of_text);
 
-  Alignment pass = session_.align(window, tokens, caller_);
+  Alignment pass = session_.align(window, tokens, job_context_);
   pass.scores.start_rows = static_cast<int>(start_rows);
   pass.scores.keys = static_cast<int>(std::max<int64_t>(frames / 2, 1));
   const std::vector<int64_t> starts = align_tokens(pass.scores);

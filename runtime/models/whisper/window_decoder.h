@@ -30,7 +30,8 @@ struct Decoded {
 class WindowDecoder {
  public:
   // Fails if the options ask for what this model cannot do. All the arguments outlive it.
-  WindowDecoder(Session& session, const Tokenizer& tokenizer, const TranscribeOptions& options, const Caller& caller);
+  WindowDecoder(Session& session, const Tokenizer& tokenizer, const TranscribeOptions& options,
+                const JobContext& job_context);
 
   // Set if there is only one to choose from.
   std::optional<LanguageGuess> fixed_language() const;
@@ -60,7 +61,7 @@ class WindowDecoder {
   Session& session_;
   const Tokenizer& tokenizer_;
   const TranscribeOptions& options_;
-  const Caller& caller_;
+  const JobContext& job_context_;
   std::vector<int> languages_;
   std::vector<float> temperatures_;
   TokenIds initial_history_;

@@ -44,7 +44,7 @@ std::vector<Segment> WindowTranscriber::transcribe(Excerpt excerpt, std::optiona
 
 std::shared_ptr<const Window> WindowTranscriber::encode(const Excerpt& excerpt) const {
   const float maximum = file_maximum_ ? *file_maximum_ : log_mel_maximum(excerpt.raw_mel);
-  return model_.session.encode(excerpt.scaled_mel(maximum), caller_);
+  return model_.session.encode(excerpt.scaled_mel(maximum), job_context_);
 }
 
 WindowTranscriber::Hearing WindowTranscriber::hear(const Excerpt& excerpt, std::optional<LanguageGuess> language,

@@ -19,8 +19,11 @@ struct Cursor {
 class WindowTranscriber {
  public:
   // All the arguments outlive it.
-  WindowTranscriber(const ModelParts& model, const TranscribeOptions& options, const Caller& caller)
-      : model_(model), options_(options), caller_(caller), decoder_(model.session, model.tokenizer, options, caller) {}
+  WindowTranscriber(const ModelParts& model, const TranscribeOptions& options, const JobContext& job_context)
+      : model_(model),
+        options_(options),
+        job_context_(job_context),
+        decoder_(model.session, model.tokenizer, options, job_context) {}
 
   Cursor start() const { return {.language = decoder_.fixed_language(), .history = decoder_.initial_history()}; }
 
@@ -52,7 +55,7 @@ class WindowTranscriber {
 
   const ModelParts& model_;
   const TranscribeOptions& options_;
-  const Caller& caller_;
+  const JobContext& job_context_;
   const WindowDecoder decoder_;
   std::optional<float> file_maximum_;
 };

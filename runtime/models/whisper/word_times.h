@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "models/transcript.h"
+#include "text/transcript.h"
 
 namespace pinna::whisper {
 

@@ -25,11 +25,11 @@ constexpr int max_encoder_batch(DeviceKind kind, int windows) {
 }
 
 struct Workspace {
-  Workspace(DeviceQueue::Turn& turn, DeviceQueue& its_queue, const ModelWeights& its_weights, int its_windows);
+  Workspace(DeviceLock& device_lock, DeviceQueue& its_queue, const ModelWeights& its_weights, int its_windows);
 
   // While a live stream is open, other jobs leave it a window's worth of slots.
-  SlotPool::Request slot_request(const Caller& caller, int count, int reserve) const {
-    return caller.request(count, live_streams > 0 && !caller.live() ? reserve : 0);
+  SlotPool::Request slot_request(const JobContext& job_context, int count, int reserve) const {
+    return job_context.request(count, live_streams > 0 && !job_context.live() ? reserve : 0);
   }
 
   DeviceQueue& queue;
@@ -44,12 +44,12 @@ struct Workspace {
 // A stretch of audio that holds a slot of the cross-attention cache.
 class Window {
  public:
-  Window(Workspace& workspace, int positions, const Caller& caller)
-      : lease_(workspace.audio_slots, workspace.slot_request(caller, 1, 1)), positions_(positions) {}
+  Window(Workspace& workspace, int positions, const JobContext& job_context)
+      : lease_(workspace.audio_slots, workspace.slot_request(job_context, 1, 1)), positions_(positions) {}
 
   int slot() const { return lease_.slots().front(); }
   int positions() const { return positions_; }
-  CachePlace last_place() const { return {slot(), positions_ - 1}; }
+  KvSlot last_place() const { return {slot(), positions_ - 1}; }
 
  private:
   SlotPool::Lease lease_;
@@ -68,13 +68,13 @@ class ProgramCache {
  public:
   // `record(Program&, Network&)` is called the first time only.
   template <class Record>
-  CompiledProgram& get(const Key& key, DeviceQueue::Turn& turn, const ModelWeights& weights, ScratchArena& arena,
+  CompiledProgram& get(const Key& key, DeviceLock& device_lock, const ModelWeights& weights, ScratchArena& arena,
                        Record record) {
     if (const auto found = programs_.find(key); found != programs_.end()) return found->second;
     Program program(weights.precision);
-    Network network(program, weights, turn.device());
+    Network network(program, weights, device_lock.device());
     record(program, network);
-    return programs_.emplace(key, turn.compile(program, arena)).first->second;
+    return programs_.emplace(key, device_lock.compile(program, arena)).first->second;
   }
 
  private:

@@ -1,0 +1,292 @@
+#include "cli/arguments.h"
+
+#include <algorithm>
+#include <charconv>
+#include <limits>
+
+#include "cli/common/names.h"
+#include "cli/console.h"
+#include "cli/flags.h"
+
+namespace pinna::demo {
+namespace {
+
+using Apply = decltype(Flag::apply);
+
+constexpr std::array command_names{"transcribe", "listen", "encode", "pull", "devices"};
+constexpr const char* overview = R"(Usage:
+  pinna [transcribe] [FLAGS] FILE...   Transcribe audio or video files; - is standard input
+  pinna listen [FLAGS]                 Caption the microphone
+  pinna encode [FLAGS] FILE...         Write the encoder's frames as .npy
+  pinna pull NAME...                   Download models
+  pinna devices                        List the devices, and why a back end cannot run
+)";
+
+// Choices that take effect only together with others.
+struct Modifiers {
+  bool no_gpu = false;
+  bool no_fallback = false;
+  bool reference = false;
+  bool word_timestamps = false;
+  std::string default_file;
+};
+
+template <class Target, class Value>
+Apply set(Target& target, const Value& value) {
+  return [&target, value](const std::string&) { target = value; };
+}
+
+Apply text(std::string& target) {
+  return [&target](const std::string& value) { target = value; };
+}
+
+Apply append(std::vector<std::string>& target) {
+  return [&target](const std::string& value) { target.push_back(value); };
+}
+
+template <class Number>
+Apply number(Number& target, std::type_identity_t<Number> least,
+             std::type_identity_t<Number> most = std::numeric_limits<Number>::max()) {
+  return [&target, least, most](const std::string& value) {
+    const auto [end, error] = std::from_chars(value.data(), value.data() + value.size(), target);
+    if (error == std::errc() && end == value.data() + value.size() && target >= least && target <= most) return;
+    const char* kind = std::is_integral_v<Number> ? "a whole number" : "a number";
+    if (most == std::numeric_limits<Number>::max()) fail("{} of at least {}", kind, least);
+    fail("{} from {} to {}", kind, least, most);
+  };
+}
+
+Apply choice(int32_t& target, std::span<const char* const> names) {
+  return [&target, names](const std::string& value) {
+    target = static_cast<int32_t>(std::find(names.begin(), names.end(), value) - names.begin());
+    if (target < std::ssize(names)) return;
+    std::string list;
+    for (const char* name : names) list += fmt::format("{}{}", list.empty() ? "" : ", ", name);
+    fail("one of {}", list);
+  };
+}
+
+// whisper-cli writes "one" as 0 or -1.
+Apply count(int32_t& target) {
+  return [&target](const std::string& value) {
+    number(target, -1)(value);
+    target = std::max(target, 1);
+  };
+}
+
+FlagGroup general_flags(Arguments& to, bool& help) {
+  return {"General",
+          {{"h", "help", "", "Show this help", set(help, true)},
+           {"", "version", "", "Show the version", set(to.help, fmt::format("pinna {}\n", pinna_version()))},
+           {"np", "no-prints", "", "Print only results, warnings and errors", set(to.quiet, true)},
+           {"v", "verbose", "", "Print the library's log too (also --log)", set(to.verbose, true)},
+           {"", "log", "", "", set(to.verbose, true)}}};
+}
+
+FlagGroup model_flags(Arguments& to, Modifiers& modifiers) {
+  return {
+      "Model and device",
+      {{"m", "model", "NAME|PATH", "A name, a Hugging Face folder or a ggml file (base)", text(to.model)},
+       {"", "backend", "NAME", "auto, cpu, cuda or vulkan (auto)", choice(to.loading.backend, backend_names)},
+       {"dev", "device", "N", "Which of the back end's devices (its best)", number(to.loading.device, 0)},
+       {"ng", "no-gpu", "", "The same as --backend cpu", set(modifiers.no_gpu, true)},
+       {"", "kernels", "SET", "One of the device's kernel sets (its first)", text(to.kernel_set)},
+       {"", "precision", "NAME", "exact, balanced or fast (balanced)", choice(to.loading.precision, precision_names)},
+       {"t", "threads", "N", "CPU threads (one for each core)", number(to.engine.threads, 0)}}};
+}
+
+FlagGroup decoding_flags(Arguments& to, Modifiers& modifiers) {
+  TranscribeOptions& options = to.decoding;
+  constexpr float lowest = -1000;
+  return {
+      "Decoding",
+      {{"l", "language", "LANG", "A code or name, several with commas, or auto (auto)", text(to.language)},
+       {"tr", "translate", "", "Translate into English", set(options.translate, 1)},
+       {"", "prompt", "TEXT", "Text that the audio is taken to follow", text(to.prompt)},
+       {"", "boost", "PHRASE", "Favour a name or term; may be repeated", append(to.boost)},
+       {"", "commands", "FILE", "Recognise only these phrases, one a line", text(to.commands_file)},
+       {"bs", "beam-size", "N", "Beams; 1 is greedy (5; live, 1)", count(options.beam_size)},
+       {"bo", "best-of", "N", "Samples drawn above temperature 0 (5)", count(options.best_of)},
+       {"tp", "temperature", "X", "Of the first try (0)", number(options.temperature, 0, 1)},
+       {"tpi", "temperature-inc", "X", "Added for each further try (0.2)", number(options.temperature_step, 0, 1)},
+       {"nf", "no-fallback", "", "Never try again at a higher temperature", set(modifiers.no_fallback, true)},
+       {"lpt", "logprob-thold", "X", "Try again below this mean log-probability (-1)",
+        number(options.logprob_threshold, lowest)},
+       {"nth", "no-speech-thold", "X", "Take a window above this for silence (0.6)",
+        number(options.no_speech_threshold, 0)},
+       {"mc", "max-context", "N", "Tokens of earlier text to keep (-1: all that fit)", number(options.max_history, -1)},
+       {"", "seed", "N", "For sampling (0)", number(options.seed, 0)},
+       {"", "vad", "", "Insist on the speech detector", set(options.speech_detector, PINNA_ON)},
+       {"", "no-vad", "", "Decode non-speech too", set(options.speech_detector, PINNA_OFF)}}};
+}
+
+FlagGroup file_flags(Arguments& to) {
+  return {"Files",
+          {{"f", "file", "FILE", "An input, like a plain FILE", append(to.operands)},
+           {"of", "output-file", "NAME", "An input's outputs, less the extension; - is standard output",
+            append(to.output_names)},
+           {"", "output-dir", "DIR", "Put outputs here, named after their inputs", text(to.output_folder)},
+           {"pp", "print-progress", "", "Print progress as lines", set(to.print_progress, true)}}};
+}
+
+FlagGroup transcribe_flags(Arguments& to, Modifiers& modifiers) {
+  const auto format = [&to](Format added) -> Apply {
+    return [&to, added](const std::string&) {
+      if (std::ranges::count(to.formats, added) == 0) to.formats.push_back(added);
+    };
+  };
+  return {"Transcripts",
+          {{"otxt", "output-txt", "", "Write a segment a line", format(Format::txt)},
+           {"osrt", "output-srt", "", "Write SubRip subtitles", format(Format::srt)},
+           {"ovtt", "output-vtt", "", "Write WebVTT subtitles", format(Format::vtt)},
+           {"ocsv", "output-csv", "", "Write a table", format(Format::csv)},
+           {"olrc", "output-lrc", "", "Write lyrics", format(Format::lrc)},
+           {"oj", "output-json", "", "Write JSON", format(Format::json)},
+           {"ojf", "output-json-full", "", "Write JSON with tokens and words", format(Format::full_json)},
+           {"nt", "no-timestamps", "", "Print the text alone", set(to.timestamps, false)},
+           {"ml", "max-len", "N", "Cut segments to N characters, between words", number(to.max_characters, 0)},
+           {"sow", "split-on-word", "", "", [](const std::string&) {}},     // which -ml always does
+           {"", "default-file", "FILE", "", text(modifiers.default_file)},  // for scripts/run
+           {"", "word-timestamps", "", "Time each word (-ojf and -ml do too)", set(modifiers.word_timestamps, true)},
+           {"ot", "offset-t", "MS", "Skip this much of the audio", number(to.decoding.offset_ms, 0)},
+           {"d", "duration", "MS", "Stop after this much", number(to.decoding.duration_ms, 0)},
+           {"dl", "detect-language", "", "Print the language and stop", set(to.decoding.detect_language_only, 1)},
+           {"", "batch", "N", "Work on N chunks of a file at once, without history", number(to.decoding.batch, 1)},
+           {"", "reference", "", "Follow openai/whisper's procedure to the letter", set(modifiers.reference, true)}}};
+}
+
+FlagGroup listen_flags(Arguments& to) {
+  static constexpr std::array switch_names{"auto", "on", "off"};
+  constexpr int longest_block_ms = 10000;
+  constexpr int highest_speed = 1000;
+  return {
+      "Listening",
+      {{"", "microphone", "NAME", "Which one (the system's default)", text(to.microphone)},
+       {"", "list-microphones", "", "Print their names and stop", set(to.list_microphones, true)},
+       {"", "from", "FILE", "Play this file in real time instead", text(to.played_file)},
+       {"", "block-ms", "MS", "How much of that file is pushed at a time (20)",
+        number(to.block_ms, 1, longest_block_ms)},
+       {"", "speed", "N", "Play that file N times as fast (1)", number(to.speed, 1, highest_speed)},
+       {"", "json", "", "Print an event a line", set(to.json_events, true)},
+       {"nt", "no-timestamps", "", "Print the text alone", set(to.timestamps, false)},
+       {"", "pause-ms", "MS", "The silence that ends an utterance (500)", number(to.stream.pause_ms, 1)},
+       {"", "backlog-ms", "MS", "When this much audio waits, drop the older half (30000)",
+        number(to.stream.backlog_ms, 100)},
+       {"", "budget", "X", "The share of the time that the device may be busy (1)", number(to.stream.budget, 0.01F, 1)},
+       {"", "no-tentative", "", "Give final text only", set(to.stream.tentative, 0)},
+       {"", "fitted-window", "WHEN", "Encode only as much as the phrase: auto, on or off",
+        choice(to.stream.fitted_window, switch_names)}}};
+}
+
+// whisper-cli's flags that mean nothing here. Scripts that pass them keep working.
+FlagGroup ignored_flags() {
+  constexpr auto names = std::to_array<std::array<const char*, 3>>({
+      {"ac", "audio-ctx", "N"},
+      {"et", "entropy-thold", "X"},
+      {"sns", "suppress-nst", ""},
+      {"vm", "vad-model", "FILE"},
+      {"fa", "flash-attn", ""},
+      {"nfa", "no-flash-attn", ""},
+      {"", "dtw", "NAME"},
+      {"p", "processors", "N"},
+      {"on", "offset-n", "N"},
+      {"wt", "word-thold", "X"},
+      {"ps", "print-special", ""},
+      {"pc", "print-colors", ""},
+      {"ls", "log-score", ""},
+      {"debug", "debug-mode", ""},
+      {"di", "diarize", ""},
+      {"tdrz", "tinydiarize", ""},
+      {"", "print-confidence", ""},
+      {"", "carry-initial-prompt", ""},
+      {"", "suppress-regex", "REGEX"},
+      {"", "grammar", "GRAMMAR"},
+      {"", "grammar-rule", "RULE"},
+      {"", "grammar-penalty", "X"},
+      {"owts", "output-words", ""},
+      {"fp", "font-path", "FILE"},
+      {"oved", "ov-e-device", "NAME"},
+      {"vt", "vad-threshold", "X"},
+      {"vp", "vad-speech-pad-ms", "MS"},
+      {"vo", "vad-samples-overlap", "X"},
+      {"vspd", "vad-min-speech-duration-ms", "MS"},
+      {"vsd", "vad-min-silence-duration-ms", "MS"},
+      {"vmsd", "vad-max-speech-duration-s", "X"},
+  });
+  FlagGroup group{""};
+  for (const auto& [short_name, long_name, value_name] : names) {
+    const std::string spelling =
+        *short_name != '\0' ? fmt::format("-{} (--{})", short_name, long_name) : fmt::format("--{}", long_name);
+    group.flags.push_back({short_name, long_name, value_name, "", [spelling](const std::string&) {
+                             report("note", spelling + " has no meaning in Pinna, and is ignored");
+                           }});
+  }
+  return group;
+}
+
+std::vector<FlagGroup> command_flags(Arguments& to, Modifiers& modifiers) {
+  switch (to.command) {
+    case Command::transcribe:
+      return {model_flags(to, modifiers), file_flags(to), transcribe_flags(to, modifiers),
+              decoding_flags(to, modifiers), ignored_flags()};
+    case Command::listen: return {model_flags(to, modifiers), listen_flags(to), decoding_flags(to, modifiers)};
+    case Command::encode: return {model_flags(to, modifiers), file_flags(to)};
+    default: return {};
+  }
+}
+
+void apply(const Modifiers& modifiers, Arguments& to) {
+  if (modifiers.no_gpu) {
+    if (to.loading.backend > PINNA_BACKEND_CPU) throw UsageError("--no-gpu contradicts --backend");
+    to.loading.backend = PINNA_BACKEND_CPU;
+    to.loading.device = -1;
+  }
+  if (to.operands.empty() && !modifiers.default_file.empty()) to.operands = {modifiers.default_file};
+  if (modifiers.no_fallback) to.decoding.temperature_step = 0;
+  if (modifiers.reference)
+    to.decoding.reference = modifiers.word_timestamps ? PINNA_REFERENCE : PINNA_REFERENCE_FIXED_SEEK;
+  if (to.decoding.detect_language_only != 0 && !to.formats.empty()) {
+    report("note", "-dl makes no transcript, so no file is written");
+    to.formats.clear();
+    to.output_names.clear();
+    to.output_folder.clear();
+  }
+  const bool full_json = std::ranges::count(to.formats, Format::full_json) > 0;
+  if (full_json) std::erase(to.formats, Format::json);  // both are NAME.json
+  to.decoding.word_times = full_json || modifiers.word_timestamps || to.max_characters > 0;
+}
+
+void check_operands(const Arguments& arguments) {
+  const bool takes_none = arguments.command == Command::listen || arguments.command == Command::devices;
+  if (takes_none && !arguments.operands.empty())
+    throw UsageError(fmt::format("unexpected argument '{}'", arguments.operands[0]));
+  if (!takes_none && arguments.operands.empty()) {
+    throw UsageError(arguments.command == Command::pull ? "no model was named" : "no audio file was given");
+  }
+}
+
+}  // namespace
+
+Arguments parse_arguments(std::span<char*> words) {
+  Arguments arguments;
+  const auto* named =
+      std::find(command_names.begin(), command_names.end(), std::string_view(words.size() > 1 ? words[1] : ""));
+  if (named != command_names.end()) {
+    arguments.command = static_cast<Command>(named - command_names.begin());
+    words = words.subspan(1);
+  }
+
+  Modifiers modifiers;
+  bool help = false;
+  std::vector<FlagGroup> groups = command_flags(arguments, modifiers);
+  groups.push_back(general_flags(arguments, help));
+  parse_flags(words, groups, arguments.operands);
+  if (help) arguments.help = overview + flags_help(groups);
+  if (arguments.help.empty()) {
+    apply(modifiers, arguments);
+    check_operands(arguments);
+  }
+  return arguments;
+}
+
+}  // namespace pinna::demo

@@ -1,0 +1,129 @@
+#include "cli/common/file_job.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cli/common/failure.h"
+#include "cli/common/ffmpeg_decoder.h"
+
+namespace pinna::demo {
+namespace {
+
+constexpr int read_wait_ms = 5;  // short, since a cancel waits for the read callback
+
+struct stat status_of(const std::string& path) {
+  struct stat status{};
+  if ((path == "-" ? fstat(STDIN_FILENO, &status) : stat(path.c_str(), &status)) != 0)
+    fail_to("read", input_name(path));
+  return status;
+}
+
+}  // namespace
+
+void check_input(const std::string& path) {
+  const struct stat status = status_of(path);
+  if (S_ISDIR(status.st_mode)) fail("{} is a folder, not an audio file", input_name(path));
+  if (S_ISREG(status.st_mode) && status.st_size == 0) fail("{} is empty", input_name(path));
+  if (path != "-" && access(path.c_str(), R_OK) != 0) fail_to("read", path);
+}
+
+struct FileJob::Decoding {
+  explicit Decoding(const std::string& path) : decoder(path) {}
+
+  // The engine's callbacks. `user` is a reference of the job's own.
+  static int64_t read(void* user, float* samples, int64_t frames) {
+    Decoding& self = **static_cast<std::shared_ptr<Decoding>*>(user);
+    try {
+      return self.decoder.read(samples, frames, read_wait_ms).value_or(PINNA_READ_END);
+    } catch (const std::exception& failure) {
+      self.error = failure.what();
+      return PINNA_READ_ERROR;
+    }
+  }
+  static void release(void* user) { delete static_cast<std::shared_ptr<Decoding>*>(user); }
+
+  FfmpegDecoder decoder;
+  std::string error;
+};
+
+FileJob::FileJob(Engine& engine, std::string path, Submit submit_audio)
+    : engine_(engine), path_(std::move(path)), submit_(std::move(submit_audio)) {
+  guarded([&] {
+    check_input(path_);
+    // A pipe can be read only once, so it goes straight to the decoder that takes everything.
+    if (path_ != "-" && S_ISREG(status_of(path_).st_mode)) return submit(audio_file(path_.c_str()));
+    decoding_ = std::make_shared<Decoding>(path_);
+  });
+}
+
+FileJob::FileJob(Engine& engine, std::string name, pinna_job job)
+    : engine_(engine), path_(std::move(name)), job_(job), state_(State::running) {}
+
+FileJob::~FileJob() {
+  if (state_ == State::running) engine_.cancel(job_);
+}
+
+void FileJob::update() {
+  if (state_ != State::starting) return;
+  guarded([&] {
+    const std::optional<AudioFormat> format = decoding_->decoder.format(0);
+    if (!format) return;
+    Audio audio;
+    audio.read = Decoding::read;
+    audio.release = Decoding::release;
+    audio.user = new std::shared_ptr<Decoding>(decoding_);
+    audio.frames = format->frames;
+    audio.sample_rate = format->sample_rate;
+    audio.channels = format->channels;
+    submit(audio);
+  });
+}
+
+bool FileJob::handle(const pinna_event& event) {
+  if (event.job != job_) return false;
+  switch (event.type) {
+    case PINNA_EVENT_DONE:
+      state_ = State::done;
+      if (std::string damage = decoding_ ? decoding_->decoder.damage() : ""; !damage.empty())
+        warnings_.push_back(damage);
+      break;
+    case PINNA_EVENT_FAILED: handle_failure(event); break;
+    case PINNA_EVENT_CANCELLED: state_ = State::cancelled; break;
+    case PINNA_EVENT_WARNING: warnings_.push_back(with_name(event.text)); break;
+    case PINNA_EVENT_PROGRESS: break;
+    default: has_results_ = true;
+  }
+  if (ended()) decoding_.reset();
+  return true;
+}
+
+void FileJob::submit(const pinna_audio& audio) {
+  job_ = submit_(audio);
+  if (job_ == 0) fail("{}: out of memory", input_name(path_));
+  state_ = State::running;
+}
+
+void FileJob::handle_failure(const pinna_event& event) {
+  guarded([&] {
+    if (decoding_ && !decoding_->error.empty()) throw Failure(decoding_->error);
+    if (decoding_ || has_results_ || event.status != PINNA_ERROR_AUDIO_FORMAT) throw Failure(with_name(event.text));
+    decoding_ = std::make_shared<Decoding>(path_);
+    state_ = State::starting;
+  });
+}
+
+void FileJob::guarded(const std::function<void()>& step) {
+  try {
+    step();
+  } catch (const Failure& failure) {
+    error_ = failure.what();
+    state_ = State::failed;
+  }
+}
+
+std::string FileJob::with_name(const std::string& message) const {
+  const bool named = path_ != "-" && message.find(path_) != std::string::npos;
+  return named ? message : input_name(path_) + ": " + message;
+}
+
+}  // namespace pinna::demo

@@ -1,0 +1,178 @@
+#include "cli/common/writers.h"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <string_view>
+
+#include "cli/common/text.h"
+
+namespace pinna::demo {
+namespace {
+
+constexpr int multilingual_vocabulary = 51865;  // the English-only models have one token less
+constexpr int audio_positions = 1500;
+constexpr int text_positions = 448;
+
+std::string replaced(std::string text, std::string_view from, std::string_view to) {
+  for (size_t at = 0; (at = text.find(from, at)) != std::string::npos; at += to.size())
+    text.replace(at, from.size(), to);
+  return text;
+}
+
+std::string line_of(const Segment& segment) { return std::string(trimmed(single_line(segment.text))); }
+
+// SubRip has no escapes, and an arrow would make a reader take the line for a cue's times.
+std::string srt_cue(const Segment& segment, size_t number) {
+  return fmt::format("{}\n{} --> {}\n{}\n\n", number, timestamp(segment.from_ms, ','), timestamp(segment.to_ms, ','),
+                     replaced(line_of(segment), "-->", "--\u203a"));
+}
+
+std::string vtt_cue(const Segment& segment) {
+  const std::string text = replaced(replaced(replaced(line_of(segment), "&", "&amp;"), "<", "&lt;"), ">", "&gt;");
+  return fmt::format("{} --> {}\n{}\n\n", timestamp(segment.from_ms), timestamp(segment.to_ms), text);
+}
+
+// A leading apostrophe keeps a spreadsheet from running the text as a formula.
+std::string csv_row(const Segment& segment) {
+  const bool looks_like_formula = line_of(segment).find_first_of("=+-@") == 0;
+  return fmt::format("{},{},\"{}{}\"\n", segment.from_ms, segment.to_ms, looks_like_formula ? "'" : "",
+                     replaced(single_line(segment.text), "\"", "\"\""));
+}
+
+std::string lrc_line(const Segment& segment) {
+  const int64_t hundredths = segment.from_ms / 10;
+  return fmt::format("[{:02}:{:02}.{:02}]{}\n", hundredths / 6000, hundredths / 100 % 60, hundredths % 100,
+                     line_of(segment));
+}
+
+std::string json_times(int64_t from_ms, int64_t to_ms) {
+  return fmt::format(R"("timestamps": {{"from": "{}", "to": "{}"}}, "offsets": {{"from": {}, "to": {}}})",
+                     timestamp(from_ms, ','), timestamp(to_ms, ','), from_ms, to_ms);
+}
+
+std::string json_members(const Word& word) {
+  return fmt::format(R"("text": {}, {}, "p": {})", json_string(word.text), json_times(word.from_ms, word.to_ms),
+                     json_number(word.probability));
+}
+
+std::string json_members(const Token& token) {
+  return fmt::format(R"({}, "id": {})", json_members(static_cast<const Word&>(token)), token.id);
+}
+
+template <class Item>
+std::string json_list(const std::vector<Item>& items) {
+  std::string list;
+  for (const Item& item : items) list += fmt::format("{}\n        {{{}}}", list.empty() ? "" : ",", json_members(item));
+  return list.empty() ? "[]" : "[" + list + "\n      ]";
+}
+
+std::string json_segment(const Segment& segment, bool full) {
+  std::string members = json_times(segment.from_ms, segment.to_ms);
+  const auto add = [&members](const char* name, const std::string& value) {
+    members += fmt::format(",\n      \"{}\": {}", name, value);
+  };
+  add("text", json_string(segment.text));
+  if (segment.command_score) add("score", json_number(*segment.command_score));
+  if (full) {
+    add("avg_logprob", json_number(segment.mean_logprob));
+    add("no_speech_prob", json_number(segment.no_speech_probability));
+    add("tokens", json_list(segment.tokens));
+    add("words", json_list(segment.words));
+  }
+  return "\n    {\n      " + members + "\n    }";
+}
+
+std::string json_head(const TranscriptInfo& info) {
+  const pinna_model_info& model = info.dimensions;
+  const auto stack = [&model](int positions, int layers) {
+    return fmt::format(R"({{"ctx": {}, "state": {}, "head": {}, "layer": {}}})", positions, model.width, model.heads,
+                       layers);
+  };
+  return fmt::format(R"({{
+  "systeminfo": {},
+  "model": {{
+    "type": {}, "multilingual": {}, "vocab": {}, "mels": {},
+    "audio": {},
+    "text": {}
+  }},
+  "params": {{"model": {}, "language": {}, "translate": {}}},
+  "transcription": [)",
+                     json_string(info.system), json_string(info.model_shape),
+                     model.vocabulary >= multilingual_vocabulary, model.vocabulary, model.mels,
+                     stack(audio_positions, model.encoder_layers), stack(text_positions, model.decoder_layers),
+                     json_string(info.model_name), json_string(info.requested_language), info.translate);
+}
+
+std::string json_tail(const TranscriptInfo& info) {
+  return fmt::format(R"(
+  ],
+  "result": {{"language": {}, "language_probability": {}, "duration_ms": {}, "no_speech": {}}}
+}}
+)",
+                     json_string(info.language), json_number(info.language_probability), info.duration_ms,
+                     info.no_speech);
+}
+
+}  // namespace
+
+const char* extension(Format format) {
+  switch (format) {
+    case Format::srt: return ".srt";
+    case Format::vtt: return ".vtt";
+    case Format::csv: return ".csv";
+    case Format::lrc: return ".lrc";
+    case Format::json:
+    case Format::full_json: return ".json";
+    default: return ".txt";
+  }
+}
+
+std::string TranscriptWriter::head(const TranscriptInfo& info) const {
+  switch (format_) {
+    case Format::vtt: return "WEBVTT\n\n";
+    case Format::csv: return "start,end,text\n";
+    case Format::lrc: return "[by:Pinna]\n";
+    case Format::json:
+    case Format::full_json: return json_head(info);
+    default: return "";
+  }
+}
+
+std::string TranscriptWriter::add(const Segment& segment) {
+  const bool is_json = format_ == Format::json || format_ == Format::full_json;
+  if (!is_json && line_of(segment).empty()) return "";  // a blank line would end a cue
+  ++count_;
+  switch (format_) {
+    case Format::timed_lines:
+      return fmt::format("[{} --> {}]  {}\n", timestamp(segment.from_ms), timestamp(segment.to_ms),
+                         single_line(segment.text));
+    case Format::running_text: return single_line(segment.text);
+    case Format::txt: return line_of(segment) + "\n";
+    case Format::srt: return srt_cue(segment, count_);
+    case Format::vtt: return vtt_cue(segment);
+    case Format::csv: return csv_row(segment);
+    case Format::lrc: return lrc_line(segment);
+    default: return (count_ > 1 ? "," : "") + json_segment(segment, format_ == Format::full_json);
+  }
+}
+
+std::string TranscriptWriter::tail(const TranscriptInfo& info) const {
+  switch (format_) {
+    case Format::running_text: return count_ > 0 ? "\n" : "";
+    case Format::json:
+    case Format::full_json: return json_tail(info);
+    default: return "";
+  }
+}
+
+std::string format_transcript(Format format, const TranscriptInfo& info, const std::vector<Segment>& segments) {
+  TranscriptWriter writer(format);
+  std::string text = writer.head(info);
+  for (const Segment& segment : segments) text += writer.add(segment);
+  return text + writer.tail(info);
+}
+
+std::string json_number(float value) { return std::isfinite(value) ? fmt::format("{:.6g}", value) : "null"; }
+
+}  // namespace pinna::demo

@@ -1,0 +1,66 @@
+#include <algorithm>
+
+#include "cli/commands.h"
+#include "cli/common/files.h"
+#include "cli/file_queue.h"
+#include "cli/flags.h"
+#include "cli/output_plan.h"
+
+namespace pinna::demo {
+namespace {
+
+constexpr const char* npy_extension = ".npy";
+
+// NumPy's format 1.0. Its length is fixed, so that it can be written again when the frames have been counted.
+std::string npy_header(size_t frames, size_t width) {
+  constexpr size_t dictionary_bytes = 118;  // makes 128 in all
+  const std::string dictionary =
+      fmt::format("{{'descr': '<f4', 'fortran_order': False, 'shape': ({}, {}), }}", frames, width);
+  return std::string{'\x93', 'N', 'U', 'M', 'P', 'Y', 1, 0, dictionary_bytes, 0} +
+         fmt::format("{:<{}}\n", dictionary, dictionary_bytes - 1);
+}
+
+class Encoding : public FileTask {
+ public:
+  Encoding(Session& session, const std::string& stem)
+      : session_(session), width_(session.model_info().width), file_(stem + npy_extension) {
+    file_.write(npy_header(0, width_));
+  }
+
+  pinna_job submit(const pinna_audio& audio) override { return session_.engine().encode(session_.model(), audio); }
+
+  void handle(const pinna_event& event) override {
+    std::string bytes;
+    for (size_t index = 0; index < event.frames.count; ++index) {
+      bytes.append(reinterpret_cast<const char*>(frame(event, index)), width_ * sizeof(float));
+    }
+    file_.write(bytes);
+    frames_ += event.frames.count;
+  }
+
+  void finish() override {
+    file_.overwrite_start(npy_header(frames_, width_));
+    file_.commit();
+  }
+
+ private:
+  Session& session_;
+  size_t width_;
+  size_t frames_ = 0;
+  AtomicFile file_;
+};
+
+}  // namespace
+
+bool run_encode(const Arguments& arguments) {
+  require_an_input(arguments);
+  const std::vector<PlannedOutput> plan = plan_outputs(arguments, {npy_extension});
+  if (std::ranges::count(plan, "-", &PlannedOutput::stem) > 0)
+    throw UsageError("frames cannot go to standard output: name a file with -of");
+  Session session(arguments);
+  session.load_model();
+  return run_files(session, arguments,
+                   [&](size_t index) { return std::make_unique<Encoding>(session, plan[index].usable_stem()); });
+}
+
+}  // namespace pinna::demo

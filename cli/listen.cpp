@@ -1,0 +1,191 @@
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+#include "cli/commands.h"
+#include "cli/common/failure.h"
+#include "cli/common/ffmpeg_decoder.h"
+#include "cli/common/file_job.h"
+#include "cli/common/sound.h"
+#include "cli/common/text.h"
+#include "cli/console.h"
+#include "cli/session.h"
+
+namespace pinna::demo {
+namespace {
+
+constexpr int idle_wait_ms = 100;
+
+// Gives a file to a stream as a microphone would: each block when its last sample is due.
+class PlayedFile {
+ public:
+  PlayedFile(const std::string& path, int32_t block_ms, int32_t speed) : decoder_(path), speed_(speed) {
+    std::optional<AudioFormat> opened;
+    while (!(opened = decoder_.format(idle_wait_ms))) {
+      if (take_interrupt()) throw Interrupted();
+    }
+    format_ = *opened;
+    block_frames_ = std::max<int64_t>(int64_t{format_.sample_rate} * block_ms / 1000, 1);
+    block_.resize(block_frames_ * format_.channels);
+  }
+
+  const AudioFormat& format() const { return format_; }
+  std::string damage() const { return decoder_.damage(); }
+
+  // Returns the milliseconds until there is more to push, or nothing at the end.
+  std::optional<int> push_due(Engine& engine, pinna_job stream, int64_t now_ms) {
+    while (true) {
+      // The block is read ahead, so that the last one, and the end, come on time.
+      while (!ended_ && filled_frames_ < block_frames_) {
+        const std::optional<int64_t> frames =
+            decoder_.read(&block_[filled_frames_ * format_.channels], block_frames_ - filled_frames_, 0);
+        if (frames == 0) return 1;
+        ended_ = !frames;
+        filled_frames_ += frames.value_or(0);
+      }
+      if (filled_frames_ == 0) return std::nullopt;
+      const int64_t due_ms = (pushed_frames_ + filled_frames_) * 1000 / format_.sample_rate / speed_;
+      if (due_ms > now_ms) return static_cast<int>(std::min<int64_t>(due_ms - now_ms, idle_wait_ms));
+      engine.push(stream, block_.data(), filled_frames_);
+      pushed_frames_ += std::exchange(filled_frames_, 0);
+    }
+  }
+
+ private:
+  FfmpegDecoder decoder_;
+  int32_t speed_;
+  AudioFormat format_;
+  int64_t block_frames_ = 0;
+  int64_t pushed_frames_ = 0;
+  int64_t filled_frames_ = 0;
+  bool ended_ = false;
+  std::vector<float> block_;
+};
+
+const char* json_type(const pinna_event& event) {
+  switch (event.type) {
+    case PINNA_EVENT_SPEECH_STARTED: return "speech_started";
+    case PINNA_EVENT_SPEECH_ENDED: return "speech_ended";
+    case PINNA_EVENT_TENTATIVE: return "tentative";
+    case PINNA_EVENT_SEGMENT: return "final";
+    case PINNA_EVENT_COMMAND: return event.command >= 0 ? "command" : "no_match";
+    case PINNA_EVENT_UTTERANCE_DONE: return "utterance_done";
+    case PINNA_EVENT_LANGUAGE: return "language";
+    case PINNA_EVENT_DROPPED: return "dropped";
+    case PINNA_EVENT_DONE: return "done";
+    default: return nullptr;
+  }
+}
+
+void print_json(const pinna_event& event, int64_t at_ms) {
+  const char* type = json_type(event);
+  if (type == nullptr) return;
+  const auto timed_text = [](const auto& item) {
+    return fmt::format(R"("text": {}, "from_ms": {}, "to_ms": {})", json_string(item.text), item.from_ms, item.to_ms);
+  };
+  std::string line = fmt::format(R"({{"type": "{}", {}, "at_ms": {})", type, timed_text(event), at_ms);
+  if (event.type == PINNA_EVENT_COMMAND) {
+    line += fmt::format(R"(, "index": {}, "score": {})", event.command, json_number(event.probability));
+  } else if (event.type == PINNA_EVENT_UTTERANCE_DONE) {
+    line += fmt::format(R"(, "no_speech": {})", event.no_speech != 0);
+  } else if (event.type == PINNA_EVENT_SEGMENT) {
+    std::string list;
+    for (const pinna_word& word : words(event)) {
+      list += fmt::format(R"({}{{{}, "p": {}}})", list.empty() ? "" : ", ", timed_text(word),
+                          json_number(word.probability));
+    }
+    line += fmt::format(R"(, "words": [{}])", list);
+  }
+  print(line + "}\n");
+}
+
+void print_caption(const pinna_event& event, const Arguments& arguments) {
+  if (event.type == PINNA_EVENT_TENTATIVE) {
+    show_status(trimmed(event.text));
+  } else if (event.type == PINNA_EVENT_COMMAND && event.command < 0) {
+    if (!arguments.quiet) say("(no match)");
+  } else if (event.type == PINNA_EVENT_SEGMENT || event.type == PINNA_EVENT_COMMAND) {
+    print(TranscriptWriter(arguments.timestamps ? Format::timed_lines : Format::txt).add(to_segment(event)));
+  }
+}
+
+class Listener {
+ public:
+  explicit Listener(const Arguments& arguments) : arguments_(arguments), session_(arguments) {
+    if (!arguments.played_file.empty()) {
+      check_input(arguments.played_file);
+      file_.emplace(arguments.played_file, arguments.block_ms, arguments.speed);
+    }
+    session_.load_model();
+    StreamOptions options = arguments.stream;
+    options.sample_rate = file_ ? file_->format().sample_rate : sound_rate;
+    options.channels = file_ ? file_->format().channels : 1;
+    stream_ = session_.engine().open_stream(session_.model(), options, session_.decoding());
+    if (!file_) {
+      microphone_.emplace(SoundDevice::Kind::microphone, arguments.microphone, [this](std::span<float> samples) {
+        session_.engine().push(stream_, samples.data(), std::ssize(samples));
+      });
+      session_.note("Listening. Ctrl-C stops.");
+    }
+    start_ = Clock::now();
+  }
+
+  bool run() {
+    while (true) {
+      const pinna_event* event = session_.engine().wait(feed());
+      if (event == nullptr) continue;
+      if (event->type == PINNA_EVENT_FAILED) throw Failure(event->text);
+      if (event->type == PINNA_EVENT_WARNING) report("warning", event->text);
+      if (event->type == PINNA_EVENT_DROPPED) {
+        report("warning", fmt::format("too slow to keep up: {} to {} was not heard", timestamp(event->from_ms),
+                                      timestamp(event->to_ms)));
+      }
+      arguments_.json_events ? print_json(*event, now_ms()) : print_caption(*event, arguments_);
+      if (is_final(*event)) return !unplugged_;
+    }
+  }
+
+ private:
+  int64_t now_ms() const { return static_cast<int64_t>(1000 * seconds_since(start_)); }
+
+  // Returns how long to wait for an event. The first Ctrl-C lets the last words come out; the second does not wait.
+  int feed() {
+    if (take_interrupt()) {
+      if (!file_ && !microphone_) throw Interrupted();
+      stop();
+    } else if (file_) {
+      if (const std::optional<int> wait_ms = file_->push_due(session_.engine(), stream_, now_ms())) return *wait_ms;
+      if (const std::string damage = file_->damage(); !damage.empty()) report("warning", damage);
+      stop();
+    } else if (microphone_ && !microphone_->connected()) {
+      report("error", "the microphone was disconnected");
+      unplugged_ = true;
+      stop();
+    }
+    return idle_wait_ms;
+  }
+
+  void stop() {
+    file_.reset();
+    microphone_.reset();
+    session_.engine().finish_stream(stream_);
+  }
+
+  const Arguments& arguments_;
+  Session session_;
+  pinna_job stream_ = 0;
+  std::optional<PlayedFile> file_;
+  std::optional<SoundDevice> microphone_;
+  Clock::time_point start_;
+  bool unplugged_ = false;
+};
+
+}  // namespace
+
+bool run_listen(const Arguments& arguments) {
+  if (!arguments.list_microphones) return Listener(arguments).run();
+  for (const std::string& name : microphone_names()) print(name + "\n");
+  return true;
+}
+
+}  // namespace pinna::demo

@@ -1,0 +1,112 @@
+#include "cli/session.h"
+
+#include "cli/command_list.h"
+#include "cli/common/download.h"
+#include "cli/common/files.h"
+#include "cli/common/names.h"
+#include "cli/common/text.h"
+#include "cli/console.h"
+
+namespace pinna::demo {
+namespace {
+
+Engine create_engine(const Arguments& arguments) {
+  const std::string pipelines = pipeline_cache_folder();
+  EngineOptions options = arguments.engine;
+  options.low_priority = PINNA_OFF;  // there is no app to give way to
+  if (!pipelines.empty()) options.cache_folder = pipelines.c_str();
+  if (arguments.verbose) options.log = [](void*, const char* message) { report("log", message); };
+  Engine engine(options);
+  if (!engine) fail("the engine cannot start with {} threads", options.threads);
+  return engine;
+}
+
+std::vector<const char*> pointers_to(const std::vector<std::string>& strings) {
+  std::vector<const char*> pointers;
+  pointers.reserve(strings.size());
+  for (const std::string& string : strings) pointers.push_back(string.c_str());
+  return pointers;
+}
+
+}  // namespace
+
+void pull_model(const ModelLocation& model, bool quiet) {
+  if (!quiet)
+    say(fmt::format("{} {} in {}", exists(model.path) ? "Checking" : "Downloading", model.repository, model.path));
+  download_model(model, [&](uint64_t bytes, uint64_t total) {
+    if (take_interrupt()) throw Interrupted();
+    if (quiet || total == 0) return;
+    show_progress(file_name(model.path), static_cast<double>(bytes) / static_cast<double>(total),
+                  fmt::format("{} of {}", byte_size(bytes), byte_size(total)));
+  });
+  clear_status();
+}
+
+Session::Session(const Arguments& arguments)
+    : arguments_(arguments),
+      commands_(arguments.commands_file.empty() ? std::vector<std::string>()
+                                                : read_command_list(arguments.commands_file)),
+      command_pointers_(pointers_to(commands_)),
+      boost_pointers_(pointers_to(arguments.boost)),
+      decoding_(arguments.decoding),
+      engine_(create_engine(arguments)) {
+  decoding_.language = arguments.language.c_str();
+  decoding_.prompt = arguments.prompt.empty() ? nullptr : arguments.prompt.c_str();
+  decoding_.boost = boost_pointers_.data();
+  decoding_.boost_count = boost_pointers_.size();
+  decoding_.commands = command_pointers_.data();
+  decoding_.command_count = command_pointers_.size();
+}
+
+void Session::load_model() {
+  const ModelLocation location = locate_model(arguments_.model);
+  if (!exists(location.path)) pull_model(location, arguments_.quiet);
+
+  const Clock::time_point start = Clock::now();
+  ModelOptions options = arguments_.loading;
+  options.path = location.path.c_str();
+  if (!arguments_.kernel_set.empty()) options.kernel_set = arguments_.kernel_set.c_str();
+  if (arguments_.decoding.batch > 1) options.parallel_windows = arguments_.decoding.batch;
+  if (options.backend == PINNA_BACKEND_AUTO && options.device >= 0) choose_numbered_gpu(options);
+  const LoadingModel loading = engine_.load_model(options);
+  model_ = loading.model;
+  const pinna_model_info& info = *finish(loading.job).model_info;
+  note(fmt::format("Loaded {} on {} ({}, {}) in {:.2f} s", info.name, info.device->name,
+                   backend_names.at(info.device->backend), precision_names.at(info.precision), seconds_since(start)));
+}
+
+// whisper-cli's -dev counts GPUs, whatever their back end, and means nothing on a machine without one.
+void Session::choose_numbered_gpu(ModelOptions& options) {
+  for (const pinna_device& device : devices(finish(engine_.list_devices()))) {
+    if (device.unavailable == nullptr &&
+        (device.kind == PINNA_DEVICE_DISCRETE_GPU || device.kind == PINNA_DEVICE_INTEGRATED_GPU)) {
+      options.backend = device.backend;
+      return;
+    }
+  }
+  report("note", "there is no GPU, so --device is ignored");
+  options.device = -1;
+}
+
+const pinna_event* Session::next_event(int wait_ms) {
+  const pinna_event* event = engine_.wait(wait_ms);
+  if (take_interrupt()) throw Interrupted();
+  return event;
+}
+
+const pinna_event& Session::finish(pinna_job job) {
+  if (job == 0) fail("out of memory");
+  while (true) {
+    const pinna_event* event = next_event();
+    if (event == nullptr || event->job != job) continue;
+    if (event->type == PINNA_EVENT_DONE) return *event;
+    if (is_final(*event)) throw Failure(event->text);
+    if (event->type == PINNA_EVENT_WARNING) note(capitalised(event->text));
+  }
+}
+
+void Session::note(const std::string& line) const {
+  if (!arguments_.quiet) say(line);
+}
+
+}  // namespace pinna::demo

@@ -1,0 +1,114 @@
+#include <list>
+#include <optional>
+
+#include "cli/commands.h"
+#include "cli/common/failure.h"
+#include "cli/common/ffmpeg_decoder.h"
+#include "cli/common/files.h"
+#include "cli/common/text.h"
+#include "cli/console.h"
+#include "cli/file_queue.h"
+#include "cli/output_plan.h"
+
+namespace pinna::demo {
+namespace {
+
+class Transcription : public FileTask {
+ public:
+  Transcription(Session& session, const Arguments& arguments, const std::string& input, const std::string& stem)
+      : session_(session), arguments_(arguments), name_(input_name(input)) {
+    info_.set_model(arguments.model, session.model_info());
+    info_.requested_language = arguments.language;
+    info_.translate = arguments.decoding.translate != 0;
+    for (const Format format : arguments.formats) {
+      Output& output = outputs_.emplace_back(format);
+      if (stem != "-") output.file.emplace(stem + extension(format));
+    }
+    if (stem != "-" || outputs_.empty())
+      outputs_.emplace_back(arguments.timestamps ? Format::timed_lines : Format::running_text);
+    for (Output& output : outputs_) write(output, output.writer.head(info_));
+  }
+
+  pinna_job submit(const pinna_audio& audio) override {
+    return session_.engine().transcribe(session_.model(), audio, session_.decoding());
+  }
+
+  void handle(const pinna_event& event) override {
+    info_.update(event);
+    if (event.type == PINNA_EVENT_LANGUAGE && (event.probability < 1 || arguments_.language == "auto")) {
+      // Callers of whisper-cli look for these words.
+      session_.note(fmt::format("{}: auto-detected language: {} (p = {:.6f})", name_, event.text, event.probability));
+    } else if (event.type == PINNA_EVENT_COMMAND && event.command < 0) {
+      session_.note(fmt::format("{}: no command matches the speech at {}", name_, timestamp(event.from_ms)));
+    } else if (event.type == PINNA_EVENT_SEGMENT && arguments_.max_characters > 0) {
+      for (const Segment& piece : split_segment(to_segment(event), arguments_.max_characters)) add(piece);
+    } else if (event.type == PINNA_EVENT_SEGMENT || event.type == PINNA_EVENT_COMMAND) {
+      add(to_segment(event));
+    }
+  }
+
+  void finish() override {
+    if (info_.no_speech) {
+      session_.note(name_ + ": no speech");
+    } else if (arguments_.decoding.detect_language_only != 0) {
+      unprinted += info_.language + "\n";
+    }
+    for (Output& output : outputs_) write(output, output.writer.tail(info_));
+    for (Output& output : outputs_) {
+      if (output.file) output.file->commit();
+    }
+  }
+
+ private:
+  struct Output {
+    explicit Output(Format format) : writer(format) {}
+
+    TranscriptWriter writer;
+    std::optional<AtomicFile> file;  // or else standard output
+  };
+
+  void add(const Segment& segment) {
+    for (Output& output : outputs_) write(output, output.writer.add(segment));
+  }
+
+  void write(Output& output, const std::string& text) {
+    if (output.file) return output.file->write(text);
+    unprinted += text;
+  }
+
+  Session& session_;
+  const Arguments& arguments_;
+  std::string name_;
+  TranscriptInfo info_;
+  std::list<Output> outputs_;
+};
+
+// A job without audio, so that a wrong option is reported once, before any file is touched.
+void check_options(Session& session) {
+  Audio nothing;
+  nothing.read = [](void*, float*, int64_t) -> int64_t { return PINNA_READ_END; };
+  nothing.sample_rate = 16000;
+  nothing.channels = 1;
+  TranscribeOptions options = session.decoding();
+  options.offset_ms = 0;
+  session.finish(session.engine().transcribe(session.model(), nothing, options));
+}
+
+}  // namespace
+
+bool run_transcribe(const Arguments& arguments) {
+  require_an_input(arguments);
+  std::vector<std::string> extensions;
+  extensions.reserve(arguments.formats.size());
+  for (const Format format : arguments.formats) extensions.emplace_back(extension(format));
+  const std::vector<PlannedOutput> plan = plan_outputs(arguments, extensions);
+
+  Session session(arguments);
+  session.load_model();
+  check_options(session);
+  return run_files(session, arguments, [&](size_t index) {
+    return std::make_unique<Transcription>(session, arguments, arguments.operands[index], plan[index].usable_stem());
+  });
+}
+
+}  // namespace pinna::demo

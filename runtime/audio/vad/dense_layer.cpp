@@ -1,0 +1,75 @@
+// Tiles of 6 rows by 16 outputs keep a panel of weights in the first-level cache, and multiply-adds bound them. Rows
+// that are left over, and so each recurrent step, take 64 outputs at a time, and the second-level cache bounds those.
+#include "audio/vad/dense_layer.h"
+
+#include "audio/lanes.h"
+
+namespace pinna {
+namespace {
+
+constexpr int panel_vectors = 2;
+constexpr int64_t panel_width = panel_vectors * lane_count;
+constexpr int tile_rows = 6;
+constexpr int single_row_panels = 4;
+
+struct Product {
+  Rows<const float> in;
+  int64_t width;
+  Rows<const float> panels;
+  const float* bias;
+  Rows<float> out;
+
+  template <int rows, int panel_count>
+  void tile(int64_t first_row, int64_t first_panel) const {
+    constexpr int vectors = panel_count * panel_vectors;
+    const int64_t first_output = first_panel * panel_width;
+    Lanes sums[rows][vectors];
+    each<rows, vectors>([&](int row, int v) { sums[row][v] = load_lanes(bias + first_output + v * lane_count); });
+    for (int64_t k = 0; k < width; ++k) {
+      each<rows, vectors>([&](int row, int v) {
+        const float* weights = panels[first_panel + v / panel_vectors] + k * panel_width;
+        sums[row][v] += load_lanes(weights + v % panel_vectors * lane_count) * in[first_row + row][k];
+      });
+    }
+    each<rows, vectors>(
+        [&](int row, int v) { store_lanes(out[first_row + row] + first_output + v * lane_count, sums[row][v]); });
+  }
+
+  // Unrolled, so that the sums stay in registers.
+  template <int rows, int vectors, class Visit>
+  static void each(const Visit& visit) {
+#pragma GCC unroll 16
+    for (int index = 0; index < rows * vectors; ++index) visit(index / vectors, index % vectors);
+  }
+};
+
+}  // namespace
+
+DenseLayer::DenseLayer(std::span<const float> weights, std::vector<float> bias)
+    : inputs_(std::ssize(weights) / std::ssize(bias)), bias_(std::move(bias)), panels_(weights.size() / panel_width) {
+  for (int64_t output = 0; output < outputs(); ++output) {
+    Line* panel = &panels_[output / panel_width * inputs_];
+    for (int64_t input = 0; input < inputs_; ++input) {
+      panel[input].weights[output % panel_width] = weights[output * inputs_ + input];
+    }
+  }
+}
+
+void DenseLayer::apply(Rows<const float> in, int64_t first_input, int64_t width, Rows<float> out, int64_t rows) const {
+  const Rows<const float> panels{reinterpret_cast<const float*>(&panels_[first_input]), inputs_ * panel_width};
+  const Product product{in, width, panels, bias_.data(), out};
+  const int64_t panel_count = outputs() / panel_width;
+  const int64_t tiled_rows = rows - rows % tile_rows;
+  run_vectorised([=] {
+    for (int64_t panel = 0; panel < panel_count; ++panel) {
+      for (int64_t row = 0; row < tiled_rows; row += tile_rows) product.tile<tile_rows, 1>(row, panel);
+    }
+    for (int64_t row = tiled_rows; row < rows; ++row) {
+      for (int64_t panel = 0; panel < panel_count; panel += single_row_panels) {
+        product.tile<1, single_row_panels>(row, panel);
+      }
+    }
+  });
+}
+
+}  // namespace pinna

@@ -1,0 +1,180 @@
+// A chunk's spectra, convolutions and input gates do not depend on earlier chunks, so they are computed for many at
+// once. Only the LSTM's hidden product goes step by step.
+#include "audio/vad/vad.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+#include <numbers>
+#include <numeric>
+#include <string>
+
+#include "audio/lanes.h"
+#include "audio/power_spectrum.h"
+#include "audio/vad/dense_layer.h"
+
+namespace pinna {
+namespace {
+
+constexpr int64_t context = 64;  // samples before a chunk, and mirrored ones after it
+constexpr int64_t padded_chunk = context + vad_chunk + context;
+constexpr int64_t frame_size = 256;
+constexpr int64_t frame_hop = 128;
+constexpr int64_t frames_per_chunk = 4;
+constexpr int64_t bins = frame_size / 2 + 1;
+constexpr int64_t taps = 3;
+constexpr int64_t state_size = 128;
+constexpr int64_t gate_count = 4 * state_size;
+constexpr int64_t batch_chunks = 48;
+
+// Within a few units in the last place, without a call or a branch, so that a loop over it vectorises.
+float exp_of(float x) {
+  constexpr float rounder = 0x1.8p23F;  // adding it leaves the nearest integer in the low bits
+  x = std::min(std::max(x, -60.0F), 60.0F);
+  const float shifted = x * std::numbers::log2e_v<float> + rounder;
+  const float r = x - (shifted - rounder) * std::numbers::ln2_v<float>;
+  const float series =
+      1 + r * (1 + r * (0.5F + r * (1.0F / 6 + r * (1.0F / 24 + r * (1.0F / 120 + r * (1.0F / 720))))));
+  return std::bit_cast<float>(std::bit_cast<uint32_t>(series) + (std::bit_cast<uint32_t>(shifted) << 23));
+}
+
+float sigmoid_of(float x) { return 1 / (1 + exp_of(-x)); }
+float tanh_of(float x) { return 2 * sigmoid_of(2 * x) - 1; }
+
+// One of the LSTM's two matrices: "ih" is applied to its input, and "hh" to its hidden state.
+DenseLayer lstm_gates(const VadWeights& weights, const std::string& side) {
+  return {weights("lstm_cell.weight_" + side).to_floats(), weights("lstm_cell.bias_" + side).to_floats()};
+}
+
+// Three taps over a chunk's few frames, with zero padding, and then ReLU.
+class Convolution {
+ public:
+  Convolution(const VadWeights& weights, const std::string& name, int64_t input_frames, int64_t stride)
+      : layer_(taps_outermost(weights(name + ".weight"), taps).to_floats(), weights(name + ".bias").to_floats()),
+        input_frames_(input_frames),
+        stride_(stride),
+        output_frames_((input_frames - 1) / stride + 1),
+        output_(batch_chunks * output_frames_ * layer_.outputs()) {}
+
+  // Both the input and the result are [chunks, frames, channels].
+  const float* apply(const float* input, int64_t chunks) {
+    const int64_t channels = layer_.inputs() / taps;
+    const int64_t output_width = output_frames_ * layer_.outputs();
+    for (int64_t frame = 0; frame < output_frames_; ++frame) {
+      const int64_t first_tap_frame = frame * stride_ - 1;
+      const int64_t from = std::max<int64_t>(first_tap_frame, 0);
+      const int64_t to = std::min(first_tap_frame + taps, input_frames_);
+      layer_.apply({input + from * channels, input_frames_ * channels}, (from - first_tap_frame) * channels,
+                   (to - from) * channels, {output_.data() + frame * layer_.outputs(), output_width}, chunks);
+    }
+    for (float& value : std::span(output_).first(chunks * output_width)) value = std::max(value, 0.0F);
+    return output_.data();
+  }
+
+ private:
+  DenseLayer layer_;
+  int64_t input_frames_;
+  int64_t stride_;
+  int64_t output_frames_;
+  std::vector<float> output_;
+};
+
+}  // namespace
+
+class Vad::Network {
+ public:
+  explicit Network(const VadWeights& weights)
+      : convolutions_{Convolution(weights, "conv1", frames_per_chunk, 1),
+                      Convolution(weights, "conv2", frames_per_chunk, 2),
+                      Convolution(weights, "conv3", frames_per_chunk / 2, 2), Convolution(weights, "conv4", 1, 1)},
+        input_layer_(lstm_gates(weights, "ih")),
+        hidden_layer_(lstm_gates(weights, "hh")),
+        final_weights_(weights("final_conv.weight").to_floats()),
+        final_bias_(weights("final_conv.bias").to_floats().at(0)) {}
+
+  // `samples` begins with the first chunk's context.
+  void run(const float* samples, int64_t chunks, std::vector<float>& probabilities) {
+    for (int64_t first = 0; first < chunks; first += lane_count) {
+      find_magnitudes(samples + first * vad_chunk, std::min(lane_count, chunks - first), first);
+    }
+    const float* features = magnitudes_.data();
+    for (Convolution& convolution : convolutions_) features = convolution.apply(features, chunks);
+    input_layer_.apply({features, state_size}, 0, state_size, {input_gates_.data(), gate_count}, chunks);
+    for (int64_t chunk = 0; chunk < chunks; ++chunk) probabilities.push_back(step(&input_gates_[chunk * gate_count]));
+  }
+
+ private:
+  // The network's first layer is stored as a convolution, whose weights are a Fourier transform under a Hann window.
+  void find_magnitudes(const float* samples, int64_t chunks, int64_t first_chunk) {
+    for (int64_t chunk = 0; chunk < chunks; ++chunk) {
+      float* end = std::copy_n(samples + chunk * vad_chunk, context + vad_chunk, &padded_[chunk * padded_chunk]);
+      std::reverse_copy(end - context - 1, end - 1, end);
+    }
+    std::array<float, bins * lane_count> spectra;
+    for (int64_t frame = 0; frame < frames_per_chunk; ++frame) {
+      spectrum_.compute(&padded_[frame * frame_hop], padded_chunk, spectra.data());
+      run_vectorised([&] {
+        for (float& value : spectra) value = std::sqrt(value);
+      });
+      for (int64_t chunk = 0; chunk < chunks; ++chunk) {
+        float* out = &magnitudes_[((first_chunk + chunk) * frames_per_chunk + frame) * bins];
+        for (int64_t bin = 0; bin < bins; ++bin) out[bin] = spectra[bin * lane_count + chunk];
+      }
+    }
+  }
+
+  float step(const float* input_gates) {
+    std::array<float, gate_count> gates;
+    hidden_layer_.apply({hidden_.data(), state_size}, 0, state_size, {gates.data(), gate_count}, 1);
+    std::array<float, lane_count> votes{};
+    run_vectorised([&] {
+      for (int64_t i = 0; i < gate_count; ++i) gates[i] += input_gates[i];
+      for (int64_t i = 0; i < state_size; ++i) {
+        const auto gate = [&](int64_t which) { return gates[which * state_size + i]; };
+        cell_[i] = sigmoid_of(gate(1)) * cell_[i] + sigmoid_of(gate(0)) * tanh_of(gate(2));
+        hidden_[i] = sigmoid_of(gate(3)) * tanh_of(cell_[i]);
+      }
+      for (int64_t i = 0; i < state_size; ++i) votes[i % lane_count] += std::max(hidden_[i], 0.0F) * final_weights_[i];
+    });
+    return sigmoid_of(std::accumulate(votes.begin(), votes.end(), final_bias_));
+  }
+
+  PowerSpectrum spectrum_{frame_size};
+  std::array<Convolution, 4> convolutions_;
+  DenseLayer input_layer_;
+  DenseLayer hidden_layer_;
+  std::vector<float> final_weights_;
+  float final_bias_;
+
+  std::array<float, state_size> cell_{};
+  std::array<float, state_size> hidden_{};
+
+  std::array<float, lane_count * padded_chunk> padded_{};
+  std::array<float, batch_chunks * frames_per_chunk * bins> magnitudes_{};
+  std::array<float, batch_chunks * gate_count> input_gates_{};
+};
+
+Vad::Vad(const VadWeights& weights) : network_(std::make_unique<Network>(weights)), waiting_(context) {}
+
+Vad::~Vad() = default;
+
+void Vad::push(std::span<const float> samples, std::vector<float>& probabilities) {
+  while (!samples.empty()) {
+    const size_t count = std::min<size_t>(samples.size(), context + batch_chunks * vad_chunk - waiting_.size());
+    waiting_.insert(waiting_.end(), samples.begin(), samples.begin() + count);
+    samples = samples.subspan(count);
+
+    const int64_t chunks = (std::ssize(waiting_) - context) / vad_chunk;
+    if (chunks == 0) return;
+    network_->run(waiting_.data(), chunks, probabilities);
+    waiting_.erase(waiting_.begin(), waiting_.begin() + chunks * vad_chunk);
+  }
+}
+
+void Vad::flush(std::vector<float>& probabilities) {
+  const int64_t begun = std::ssize(waiting_) - context;
+  if (begun > 0) push(std::vector<float>(vad_chunk - begun), probabilities);
+}
+
+}  // namespace pinna

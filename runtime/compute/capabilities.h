@@ -1,0 +1,27 @@
+// What a model may ask of a device in order to size its batches and its memory. A model never asks for the device's
+// kind or back end.
+#pragma once
+
+#include "compute/backend.h"
+
+namespace pinna {
+
+struct DeviceCapabilities {
+  // How many encoder windows it takes to fill the device. One window keeps a CPU busy, but not a large GPU.
+  int encoder_batch = 1;
+  // How many windows are worth decoding at once, if their KV caches are small.
+  int parallel_windows = 4;
+  // Whether work is queued and runs later, so that several decoder steps in one submission hide the round trip.
+  bool asynchronous = true;
+  // Whether `fast` runs large GEMMs on 8-bit weights. If not, only the weights of GEMVs are narrowed to 8 bits.
+  bool int8_gemm = false;
+};
+
+// Returns the capabilities of any device of this kind. Inspecting a model uses this without opening a device.
+constexpr DeviceCapabilities capabilities_of(DeviceKind kind) {
+  if (kind == DeviceKind::cpu) return {.asynchronous = false, .int8_gemm = true};
+  if (kind == DeviceKind::discrete_gpu) return {.encoder_batch = 4, .parallel_windows = 8};
+  return {};
+}
+
+}  // namespace pinna

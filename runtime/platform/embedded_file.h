@@ -1,0 +1,16 @@
+// Embeds a file in the library's read-only data. The assembler copies the file as it is, whereas a megabyte written
+// as a C array would take seconds to compile.
+#pragma once
+
+#include <cstddef>
+
+#ifdef _WIN32
+#define PINNA_READ_ONLY_SECTION ".section .rdata, \"dr\"\n"
+#else
+#define PINNA_READ_ONLY_SECTION ".section .rodata\n"
+#endif
+
+// Declares the byte arrays `name_begin` and `name_end`, between which the file at `path` lies. Use it at global scope.
+#define PINNA_EMBED_FILE(name, path)                                                           \
+  asm(PINNA_READ_ONLY_SECTION #name "_begin:\n.incbin \"" path "\"\n" #name "_end:\n.text\n"); \
+  extern "C" [[gnu::visibility("hidden")]] const std::byte name##_begin[], name##_end[]

@@ -1,0 +1,45 @@
+// What a case must leave in memory: the reference's results in its outputs, and every other byte as it was.
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "backends/ops/case.h"
+#include "backends/ops/reference.h"
+
+namespace pinna::test {
+
+// The contents of each host buffer of a case, or of its copy on a device.
+using Memory = std::map<const Buffer*, std::vector<std::byte>>;
+
+struct Verdict {
+  std::vector<double> errors;  // the largest of each op of the case, as a share of the terms' magnitudes
+  std::string failure;         // empty if there was none
+};
+
+class Expectation {
+ public:
+  // Runs the reference, which changes the case's host memory.
+  explicit Expectation(const Case& test);
+
+  const Memory& before() const { return before_; }
+  Verdict judge(Memory after, Precision precision) const;
+
+ private:
+  struct OpWrite {
+    size_t op = 0;
+    Write write;
+  };
+
+  std::string find_unlike_bits(const Memory& after) const;
+  std::string find_stray_write(const Memory& restored) const;
+
+  const Case& test_;
+  Memory before_;
+  std::map<std::pair<const Buffer*, int64_t>, OpWrite> writes_;  // the last at each offset
+};
+
+// The op with its operands' types, shapes and layouts.
+std::string describe(const Op& op);
+
+}  // namespace pinna::test

@@ -1,0 +1,157 @@
+// Linear and Conv1d at awkward shapes, in every mix of types, layouts and fused parts.
+#include <array>
+
+#include "backends/ops/reference.h"
+#include "backends/ops/suite.h"
+#include "core/error.h"
+
+namespace pinna::test {
+namespace {
+
+constexpr std::initializer_list<WeightUse> both_uses = {WeightUse::many_rows, WeightUse::few_rows};
+
+std::string name_of(WeightUse use) { return use == WeightUse::few_rows ? "few_rows" : "many_rows"; }
+
+Storage any_storage(Case& test, int64_t inputs) {
+  return inputs % quantised_block == 0 ? test.pick(all_storages)
+                                       : test.pick({Storage::f32, Storage::f16, Storage::bf16});
+}
+
+Activation any_activation(Case& test) { return test.one_in(2) ? Activation::none : test.pick(gelu_forms); }
+
+Tensor any_input(Case& test, int64_t rows, int64_t cols) {
+  return test.random(test.pick(float_types), rows, cols, {}, test.any_layout());
+}
+
+Tensor any_output(Case& test, int64_t rows, int64_t cols) {
+  return Case::poisoned(test.pick(float_types), rows, cols, test.any_layout());
+}
+
+// A Linear of the given shape, with all else left to chance.
+void add_any_linear(Case& test, int64_t rows, int64_t inputs, int64_t outputs, WeightUse use) {
+  Linear op{.x = any_input(test, rows, inputs),
+            .weights = test.weights(outputs, inputs, use, any_storage(test, inputs)),
+            .activation = any_activation(test),
+            .out = any_output(test, rows, outputs)};
+  if (test.one_in(3)) op.norm = test.norm(inputs, DType::f32, test.any_layout());
+  if (!test.one_in(3)) op.bias = any_input(test, 1, outputs);
+  if (test.one_in(2)) op.residual = any_input(test, rows, outputs);
+  if (op.residual && test.one_in(2)) op.out = op.residual;
+  test.add(op);
+}
+
+void run_linear_shapes(Suite& suite, WeightUse use) {
+  constexpr std::array<std::array<int64_t, 3>, 14> shapes{{{0, 32, 32},
+                                                           {1, 1, 1},
+                                                           {3, 31, 33},
+                                                           {33, 33, 31},
+                                                           {2, 1500, 1},
+                                                           {70, 1, 130},
+                                                           {1, 512, 768},
+                                                           {7, 768, 384},
+                                                           {17, 1280, 33},
+                                                           {129, 96, 257},
+                                                           {65, 64, 1500},
+                                                           {1, 5120, 48},
+                                                           {130, 2080, 72},
+                                                           {2, 51865, 3}}};
+  for (const auto& shape : shapes) {
+    suite.run(concat("linear ", shape[0], "x", shape[1], "x", shape[2], " ", name_of(use)),
+              [&](Case& test) { add_any_linear(test, shape[0], shape[1], shape[2], use); });
+  }
+  for (int draw = 0; draw < 24; ++draw) {
+    suite.run(concat("linear random ", name_of(use), " #", draw), [&](Case& test) {
+      const int64_t rows = test.between(1, test.pick({8, 40, 200}));
+      const int64_t inputs = test.one_in(2) ? quantised_block * test.between(1, 8) : test.between(1, 200);
+      const int64_t outputs = test.one_in(2) ? 8 * test.between(1, 32) : test.between(1, 200);
+      add_any_linear(test, rows, inputs, outputs, use);
+    });
+  }
+}
+
+void run_linear_formats(Suite& suite, WeightUse use) {
+  for (const Storage storage : all_storages) {
+    suite.run(concat("linear weight format #", static_cast<int>(storage), " ", name_of(use)), [&](Case& test) {
+      const auto weights = test.weights(192, 256, use, storage);
+      for (const int64_t rows : {1, 5, 20, 130}) {
+        for (const DType type : {DType::f32, DType::f16}) {
+          test.add(
+              Linear{.x = test.random(type, rows, 256), .weights = weights, .out = Case::poisoned(type, rows, 192)});
+        }
+      }
+    });
+  }
+  for (const int64_t rows : {5, 70}) {
+    suite.run(concat("linear keeps NaN to its row of ", rows, " ", name_of(use)), [&](Case& test) {
+      const Tensor x = test.random(DType::f32, rows, 96);
+      set(x, 1, 95, not_a_number);
+      test.loosest = Precision::balanced;  // 8 bits have no NaN
+      test.add(Linear{.x = x, .weights = test.weights(40, 96, use), .out = Case::poisoned(DType::f32, rows, 40)});
+    });
+  }
+}
+
+void run_linear_bits(Suite& suite, WeightUse use) {
+  suite.run(concat("linear bits ", name_of(use)), [&](Case& test) {
+    constexpr int64_t most_rows = 64;
+    const Linear all{.x = test.random(DType::f32, most_rows, 384),
+                     .norm = test.norm(384),
+                     .weights = test.weights(200, 384, use),
+                     .bias = test.random(DType::f32, 1, 200),
+                     .activation = Activation::gelu_erf,
+                     .out = Case::poisoned(DType::f32, most_rows, 200)};
+    test.loosest = Precision::exact;
+    test.add(all);
+    for (const int64_t rows : {1, 2, 3, 4, 5, 8, 10, 17, 20, 33, 40, 64}) {
+      const int64_t first = test.between(0, most_rows - rows);
+      Linear some = all;
+      some.x = all.x.row_range(first, rows);
+      some.out = Case::poisoned(DType::f32, rows, all.out.cols);
+      test.add(some);
+      test.same_bits.emplace_back(some.out, all.out.row_range(first, rows));
+    }
+  });
+}
+
+// `op` comes with its kernel, stride, padding and batches.
+void add_any_conv(Case& test, Conv1d op, int64_t frames, int64_t inputs, int64_t outputs) {
+  const int64_t out_frames = frames == 0 ? 0 : (frames + 2 * op.padding - op.kernel) / op.stride + 1;
+  op.x = test.random(test.pick(float_types), op.batches * frames, inputs, {}, {.shift = test.any_layout().shift});
+  op.weights = test.weights(outputs, op.kernel * inputs, test.pick(both_uses), any_storage(test, op.kernel * inputs));
+  op.activation = any_activation(test);
+  op.out = any_output(test, op.batches * out_frames, outputs);
+  if (!test.one_in(3)) op.bias = any_input(test, 1, outputs);
+  if (test.one_in(2)) op.residual = any_input(test, out_frames, outputs);
+  test.add(op);
+}
+
+void run_conv_cases(Suite& suite) {
+  suite.run("conv of no frames", [](Case& test) { add_any_conv(test, {.kernel = 3, .padding = 1}, 0, 8, 8); });
+  suite.run("conv of one frame", [](Case& test) { add_any_conv(test, {.kernel = 3, .padding = 1}, 1, 31, 33); });
+  suite.run("conv of one channel", [](Case& test) { add_any_conv(test, {.kernel = 10, .stride = 5}, 400, 1, 64); });
+  suite.run("conv of padding alone", [](Case& test) { add_any_conv(test, {.padding = 3, .batches = 2}, 5, 32, 1); });
+  for (int draw = 0; draw < 24; ++draw) {
+    suite.run(concat("conv random #", draw), [](Case& test) {
+      const Conv1d op{.kernel = test.between(1, 5),
+                      .stride = test.between(1, 3),
+                      .padding = test.between(0, 2),
+                      .batches = test.between(1, 3)};
+      const int64_t frames = test.between(op.kernel, 150);
+      const int64_t inputs = test.pick({7, 31, 32, 33, 64, 80});
+      add_any_conv(test, op, frames, inputs, test.between(1, 140));
+    });
+  }
+}
+
+}  // namespace
+
+void run_product_cases(Suite& suite) {
+  for (const WeightUse use : both_uses) {
+    run_linear_shapes(suite, use);
+    run_linear_formats(suite, use);
+    run_linear_bits(suite, use);
+  }
+  run_conv_cases(suite);
+}
+
+}  // namespace pinna::test

@@ -1,0 +1,243 @@
+#include <algorithm>
+#include <cmath>
+
+#include "backends/ops/reference.h"
+
+namespace pinna::test {
+namespace {
+
+constexpr float minus_infinity = -std::numeric_limits<float>::infinity();
+constexpr Value unspecified{.kind = Value::Kind::unspecified};
+
+Value field(int32_t value) { return {static_cast<double>(value)}; }
+Value field(double value) { return {value, 1 + std::abs(value), 0, Value::Kind::float_bits}; }
+
+// Of a row that has finished, the host reads only that it has, its step, its score and its count of endings.
+Row fields_of(const DecodeRow& row) {
+  const auto live = [&](auto value) { return row.text.slot == no_slot ? unspecified : field(value); };
+  return share({field(row.text.slot), live(row.text.position), field(row.audio.slot), field(row.audio.position),
+                live(row.token), field(row.last_position), field(row.step), live(row.phase), live(row.node),
+                live(row.last_timestamp), field(row.max_timestamp), field(row.endings_left), field(row.score),
+                field(row.temperature), field(static_cast<int32_t>(row.seed)), unspecified});
+}
+
+Write write_choice(const Tensor& choices, int64_t row, int32_t step, const Choice& choice) {
+  const Row fields = share({field(choice.token), field(choice.logprob), field(choice.parent), field(choice.end_logprob),
+                            field(choice.end_score)});
+  return {"choices", choices, row, fields, step * words_of<Choice>};
+}
+
+const Edge* find_edge(const Rules& rules, int32_t node_index, int32_t token) {
+  const Node& node = record<Node>(rules.nodes, node_index);
+  for (int32_t index = node.first_edge; index < node.first_edge + node.edge_count; ++index) {
+    if (record<Edge>(rules.edges, index).token == token) return &record<Edge>(rules.edges, index);
+  }
+  return nullptr;
+}
+
+// Where a token leads, with the toll in its bonus. A token that cannot be chosen has a bonus of minus infinity.
+Edge follow(const Rules& rules, int32_t node_index, int32_t token) {
+  if (node_index == no_node) return {token, no_node, 0};
+  const Node& node = record<Node>(rules.nodes, node_index);
+  const Edge* edge = find_edge(rules, node_index, token);
+  if (edge == nullptr && node.fallback == no_node) return {token, no_node, minus_infinity};
+  if (edge == nullptr) edge = find_edge(rules, node.fallback, token);
+  return edge != nullptr ? Edge{token, edge->next, edge->bonus + node.backoff_penalty}
+                         : Edge{token, node.fallback, node.backoff_penalty};
+}
+
+void apply_bans(const Rules& rules, const DecodeRow& row, std::vector<double>& logits) {
+  const int32_t lowest_rising = row.last_timestamp + record<Phase>(rules.phases, row.phase).min_advance;
+  for (int32_t id = 0; id < std::ssize(logits); ++id) {
+    const bool masked = (record<uint32_t>(rules.phases, row.phase, words_of<Phase> + id / 32) >> (id % 32) & 1U) != 0;
+    const bool out_of_range = id >= rules.first_timestamp && (id < lowest_rising || id > row.max_timestamp);
+    if (masked || out_of_range) logits[id] = -infinity;
+  }
+  const auto rising = logits.begin() + std::min<int64_t>(rules.first_timestamp, std::ssize(logits));
+  if (log_sum_exp({rising, logits.end()}) > *std::max_element(logits.begin(), rising)) {
+    std::fill(logits.begin(), rising, -infinity);
+  }
+}
+
+std::vector<Value> best_candidates(const ProcessLogits& op, const DecodeRow& row, std::vector<double> logits) {
+  apply_bans(op.rules, row, logits);
+  std::vector<std::pair<double, int32_t>> ranking;  // negated, so that the best and then the lowest id sorts first
+  for (int32_t id = 0; id < std::ssize(logits); ++id) {
+    double rank = logits[id] + follow(op.rules, row.node, id).bonus;
+    if (row.temperature > 0) {
+      rank = rank / row.temperature - std::log(-std::log(double{uniform_draw(row.seed, row.text.position, id)}));
+    }
+    if (rank > -infinity) ranking.emplace_back(-rank, id);
+  }
+  std::ranges::sort(ranking);
+
+  const double total = log_sum_exp(logits);
+  std::vector<Value> fields;
+  for (int64_t index = 0; index < op.candidates.cols / words_of<Candidate>; ++index) {
+    if (index >= std::ssize(ranking)) {
+      fields.insert(fields.end(), {field(no_token), field(-infinity), field(0.0)});
+      continue;
+    }
+    const int32_t id = ranking[index].second;
+    fields.insert(fields.end(), {field(id), field(logits[id] - total), field(follow(op.rules, row.node, id).bonus)});
+    fields[fields.size() - 2].magnitude += std::abs(total);
+  }
+  return fields;
+}
+
+void advance(const Rules& rules, DecodeRow& row, int32_t token) {
+  const Phase& phase = record<Phase>(rules.phases, row.phase);
+  const bool rising = token >= rules.first_timestamp;
+  row.token = token;
+  row.text.position += 1;
+  row.phase = rising ? phase.after_timestamp : phase.after_other;
+  if (rising) row.last_timestamp = token;
+  row.node = follow(rules, row.node, token).next;
+}
+
+void go_idle(DecodeRow& row) { row.text.slot = row.audio.slot = no_slot; }
+
+struct Continuation {
+  float total;
+  int32_t parent;
+  Candidate candidate;
+};
+
+// Notes the endings that the scan meets in `choices`, and returns the other tokens that it keeps.
+std::vector<Continuation> scan_beams(const BeamSelect& op, int64_t first, std::vector<Choice>& choices) {
+  std::vector<Continuation> all;
+  for (int32_t beam = 0; beam < op.beams; ++beam) {
+    for (int64_t index = 0; index <= op.beams; ++index) {
+      const Candidate& candidate = record<Candidate>(op.candidates, first + beam, index);
+      const float total = record<DecodeRow>(op.rows, first + beam).score + candidate.logprob + candidate.bonus;
+      if (total > minus_infinity) all.push_back({total, beam, candidate});
+    }
+  }
+  std::ranges::stable_sort(all, std::greater{}, &Continuation::total);
+  std::vector<Continuation> kept;
+  for (const Continuation& next : all) {
+    if (std::ssize(kept) == op.beams) break;
+    if (next.candidate.token != op.rules.end_token) {
+      kept.push_back(next);
+      continue;
+    }
+    choices[next.parent].end_logprob = next.candidate.logprob;
+    choices[next.parent].end_score = next.total;
+  }
+  return kept;
+}
+
+void select_beams(const BeamSelect& op, int64_t first, Writes& writes) {
+  std::vector<Choice> choices(op.beams, {.end_logprob = minus_infinity, .end_score = minus_infinity});
+  std::vector<Continuation> kept = scan_beams(op, first, choices);
+  const auto endings = std::ranges::count_if(choices, [](const Choice& at) { return at.end_score > minus_infinity; });
+  const DecodeRow& leader = record<DecodeRow>(op.rows, first);
+  const bool done = leader.endings_left <= endings || kept.empty() || leader.text.position >= leader.last_position;
+  kept.resize(op.beams, {minus_infinity, 0, {op.rules.end_token, minus_infinity, 0}});
+
+  for (int64_t beam = 0; beam < op.beams; ++beam) {
+    const auto& [total, parent, candidate] = kept[beam];
+    const DecodeRow& before = record<DecodeRow>(op.rows, first + beam);
+    DecodeRow row = record<DecodeRow>(op.rows, first + parent);
+    if (candidate.token == op.rules.end_token) {
+      row.token = candidate.token;
+      row.text.position += 1;
+    } else {
+      advance(op.rules, row, candidate.token);
+    }
+    row.text.slot = before.text.slot;
+    row.seed = before.seed;
+    row.score = total;
+    row.step += 1;
+    row.endings_left -= static_cast<int32_t>(endings);
+    if (done) go_idle(row);
+
+    std::vector<Value> beam_indirection;
+    for (int32_t position = 0; position <= leader.text.position; ++position) {
+      beam_indirection.push_back(done ? unspecified
+                                      : field(record<int32_t>(op.beam_indirection, first + parent, position)));
+    }
+    const Choice choice{candidate.token, candidate.logprob, parent, choices[beam].end_logprob, choices[beam].end_score};
+    writes.push_back({"rows", op.rows, first + beam, fields_of(row)});
+    writes.push_back({"ancestry", op.beam_indirection, first + beam, share(std::move(beam_indirection))});
+    writes.push_back(write_choice(op.choices, first + beam, before.step, choice));
+  }
+}
+
+}  // namespace
+
+Writes reference(const Embed& op) {
+  const auto& table = static_cast<const HostWeights&>(*op.table);
+  Writes writes;
+  for (int64_t row = 0; row < op.out.rows; ++row) {
+    const KvSlot place = record<KvSlot>(op.slot_mapping, row);
+    std::vector<Value> out(op.out.cols);
+    if (place.slot != no_slot) {
+      const std::vector<double> position = read_row(op.positions, place.position);
+      const float* token = &table.floats[record<int32_t>(op.tokens, row) * op.out.cols];
+      const double largest = std::abs(
+          *std::max_element(token, token + op.out.cols, [](float a, float b) { return std::abs(a) < std::abs(b); }));
+      for (size_t col = 0; col < out.size(); ++col) {
+        out[col] = {token[col] + position[col], largest + std::abs(position[col])};
+      }
+    }
+    writes.push_back({"out", op.out, row, share(std::move(out))});
+  }
+  return writes;
+}
+
+Writes reference(const ProcessLogits& op) {
+  Writes writes;
+  const Row anything = share(std::vector(op.logits.cols, unspecified));
+  for (int64_t index = 0; index < op.rows.rows; ++index) {
+    const DecodeRow& row = record<DecodeRow>(op.rows, index);
+    if (row.text.slot == no_slot) continue;
+    writes.push_back({"candidates", op.candidates, index, share(best_candidates(op, row, read_row(op.logits, index)))});
+    writes.push_back({"logits", op.logits, index, anything});
+  }
+  return writes;
+}
+
+Writes reference(const AppendToken& op) {
+  Writes writes;
+  for (int64_t index = 0; index < op.rows.rows; ++index) {
+    DecodeRow row = record<DecodeRow>(op.rows, index);
+    if (row.text.slot == no_slot) continue;
+    const auto [token, logprob, bonus] = record<Candidate>(op.candidates, index);
+    writes.push_back(write_choice(op.choices, index, row.step, {token, logprob, 0, minus_infinity, minus_infinity}));
+    row.step += 1;
+    row.score += logprob + bonus;
+    if (token == op.rules.end_token || token == no_token || row.text.position >= row.last_position) {
+      go_idle(row);
+    } else {
+      advance(op.rules, row, token);
+    }
+    writes.push_back({"rows", op.rows, index, fields_of(row)});
+  }
+  return writes;
+}
+
+Writes reference(const BeamSelect& op) {
+  Writes writes;
+  for (int64_t first = 0; first < op.rows.rows; first += op.beams) {
+    if (record<DecodeRow>(op.rows, first).text.slot != no_slot) select_beams(op, first, writes);
+  }
+  return writes;
+}
+
+Writes reference(const GatherLogprobs& op) {
+  Writes writes;
+  for (int64_t row = 0; row < op.out.rows; ++row) {
+    const std::vector<double> logits = read_row(op.logits, row);
+    const double total = log_sum_exp(logits);
+    std::vector<Value> out;
+    for (int64_t index = 0; index < op.ids.cols; ++index) {
+      const double logit = logits[record<int32_t>(op.ids, row, index)];
+      out.push_back({logit - total, 1 + std::abs(logit) + std::abs(total)});
+    }
+    writes.push_back({"out", op.out, row, share(std::move(out))});
+  }
+  return writes;
+}
+
+}  // namespace pinna::test

@@ -1,0 +1,179 @@
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <numbers>
+
+#include "backends/ops/reference.h"
+#include "core/half.h"
+
+namespace pinna::test {
+namespace {
+
+constexpr double f16_step = 0x1p-10;
+
+double round_to_f16(double value) { return f16_to_float(float_to_f16(static_cast<float>(value))); }
+
+double gelu(Activation form, double x) {
+  if (x == -infinity) return 0;
+  switch (form) {
+    case Activation::none: break;
+    case Activation::gelu_erf: return 0.5 * x * (1 + std::erf(x / std::numbers::sqrt2));
+    case Activation::gelu_tanh:
+      return 0.5 * x * (1 + std::tanh(std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x)));
+    case Activation::gelu_quick: return x / (1 + std::exp(-1.702 * x));
+    case Activation::gelu_ggml:
+      if (x <= -10) return 0;
+      return x >= 10 ? x : round_to_f16(gelu(Activation::gelu_tanh, round_to_f16(x)));
+  }
+  return x;
+}
+
+// By finite differences, so that no formula is shared with the kernels.
+double gelu_slope(Activation form, double x) {
+  constexpr double step = 1e-5;
+  return (gelu(form, x + step) - gelu(form, x - step)) / (2 * step);
+}
+
+Value exactly(double value) { return {value, std::abs(value)}; }
+
+Value times(const Value& x, double factor) {
+  return {x.value * factor, x.magnitude * std::abs(factor), x.slack * std::abs(factor)};
+}
+
+double max_of(const std::vector<double>& values) {
+  double max = -infinity;
+  for (const double value : values) max = std::isnan(value) || value > max ? value : max;
+  return max;
+}
+
+// x + y in f32, as the ops define it. `y` is a tensor of x's shape, one row, or left out.
+std::vector<double> sum_of_rows(const Tensor& x, const Tensor& y, int64_t row) {
+  std::vector<double> sum = read_row(x, row);
+  const std::vector<double> other = read_row(y, y.rows == 1 ? 0 : row);
+  for (size_t col = 0; col < other.size(); ++col) sum[col] = static_cast<float>(sum[col] + other[col]);
+  return sum;
+}
+
+std::vector<Value> map(const std::vector<double>& values, const std::function<Value(double)>& function) {
+  std::vector<Value> result(values.size());
+  std::ranges::transform(values, result.begin(), function);
+  return result;
+}
+
+Writes each_row(const char* name, const Tensor& out, const std::function<std::vector<Value>(int64_t)>& compute) {
+  Writes writes;
+  for (int64_t row = 0; row < out.rows; ++row) writes.push_back({name, out, row, share(compute(row))});
+  return writes;
+}
+
+}  // namespace
+
+Value activate(Activation form, const Value& x) {
+  if (form == Activation::none) return x;
+  const double value = gelu(form, x.value);
+  // The least error before a rounding to f16 can move its result by a whole step.
+  const double slack = form == Activation::gelu_ggml ? f16_step * std::abs(value) + 0x1p-24 : 0;
+  return {value, std::isinf(x.value) ? 0 : x.magnitude, slack};
+}
+
+double log_sum_exp(const std::vector<double>& values) {
+  const double max = max_of(values);
+  if (max == -infinity) return max;
+  double sum = 0;
+  for (const double value : values) sum += std::exp(value - max);
+  return max + std::log(sum);
+}
+
+Normalised normalise(const std::vector<double>& x, const Norm& norm) {
+  const auto count = static_cast<double>(x.size());
+  Value mean;
+  for (const double value : x) mean = {mean.value + value / count, mean.magnitude + std::abs(value) / count};
+  double variance = 0;
+  for (const double value : x) variance += (value - mean.value) * (value - mean.value) / count;
+  const double inverse = 1 / std::sqrt(variance + norm.epsilon);
+
+  Normalised result{.mean = mean, .inverse_deviation = {inverse, inverse * (1 + mean.magnitude * inverse)}};
+  const std::vector<double> weight = read_row(norm.weight, 0);
+  const std::vector<double> bias = read_row(norm.bias, 0);
+  for (size_t col = 0; col < x.size(); ++col) {
+    const double magnitude = (std::abs(x[col]) + mean.magnitude) * inverse * std::abs(weight[col]);
+    result.values.push_back(
+        {(x[col] - mean.value) * inverse * weight[col] + bias[col], magnitude + std::abs(bias[col])});
+  }
+  return result;
+}
+
+Writes reference(const Add& op) {
+  return each_row("out", op.out, [&](int64_t row) { return map(sum_of_rows(op.x, op.y, row), exactly); });
+}
+
+Writes reference(const Gelu& op) {
+  return each_row("out", op.out, [&](int64_t row) {
+    return map(sum_of_rows(op.x, op.bias, row), [&](double x) { return activate(op.form, exactly(x)); });
+  });
+}
+
+Writes reference(const Geglu& op) {
+  return each_row("out", op.out, [&](int64_t row) {
+    const std::vector<double> x = read_row(op.x, row);
+    std::vector<Value> out(op.out.cols);
+    for (size_t col = 0; col < out.size(); ++col) {
+      out[col] = times(activate(op.form, exactly(x[col])), x[out.size() + col]);
+    }
+    return out;
+  });
+}
+
+Writes reference(const GegluBackward& op) {
+  return each_row("out", op.d_x, [&](int64_t row) {
+    const std::vector<double> x = read_row(op.x, row);
+    const std::vector<double> d_out = read_row(op.d_out, row);
+    std::vector<Value> d_x(x.size());
+    for (size_t gate = 0, up = d_out.size(); gate < d_out.size(); ++gate, ++up) {
+      d_x[gate] = times({gelu_slope(op.form, x[gate]), 1 + std::abs(x[gate])}, d_out[gate] * x[up]);
+      d_x[up] = times(activate(op.form, exactly(x[gate])), d_out[gate]);
+    }
+    return d_x;
+  });
+}
+
+Writes reference(const LayerNorm& op) {
+  Writes writes;
+  for (int64_t row = 0; row < op.x.rows; ++row) {
+    const std::vector<double> sum = sum_of_rows(op.x, op.residual, row);
+    const Normalised result = normalise(sum, op.norm);
+    writes.push_back({"out", op.out, row, share(result.values)});
+    if (op.sum) writes.push_back({"sum", op.sum, row, share(map(sum, exactly))});
+    if (op.mean) writes.push_back({"mean", op.mean, row, share({result.mean})});
+    if (op.inverse_deviation) {
+      writes.push_back({"inverse_deviation", op.inverse_deviation, row, share({result.inverse_deviation})});
+    }
+  }
+  return writes;
+}
+
+Writes reference(const Softmax& op) {
+  return each_row("out", op.out, [&](int64_t row) {
+    std::vector<double> scores = read_row(op.x, row);
+    for (double& score : scores) score *= op.scale;
+    const double total = log_sum_exp(scores);
+    return map(scores, [&](double score) -> Value {
+      if (score == -infinity && !std::isnan(total)) return {};
+      const double share_of_row = std::exp(score - total);
+      return {share_of_row, share_of_row * (1 + std::abs(score) + std::abs(total))};
+    });
+  });
+}
+
+Writes reference(const RowMax& op) {
+  return each_row("out", op.out, [&](int64_t row) { return std::vector{exactly(max_of(read_row(op.x, row)))}; });
+}
+
+Writes reference(const LogSumExp& op) {
+  return each_row("out", op.out, [&](int64_t row) {
+    const double total = log_sum_exp(read_row(op.x, row));
+    return std::vector<Value>{{total, 1 + std::abs(total)}};
+  });
+}
+
+}  // namespace pinna::test

@@ -1,2 +1,0 @@
-pinna_add_test_program(cpu pinna_internal)
-add_test(NAME cpu COMMAND pinna-test-cpu)

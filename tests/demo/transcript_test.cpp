@@ -1,0 +1,125 @@
+// The parts of the app's state that need no engine.
+#include <doctest/doctest.h>
+
+#include <array>
+
+#include "cli/common/files.h"
+#include "cli/common/writers.h"
+#include "demo/app/state/comparison.h"
+#include "demo/app/state/saved_transcript.h"
+#include "demo/app/state/settings.h"
+#include "support/temporary_folder.h"
+
+namespace pinna::demo {
+namespace {
+
+EditableTranscript two_segments() {
+  EditableTranscript transcript;
+  transcript.add(
+      {.text = " The cat sat down.",
+       .from_ms = 1000,
+       .to_ms = 3000,
+       .words = {{" The", 1000, 1200}, {" cat", 1200, 1800, 0.25F}, {" sat", 1800, 2200}, {" down.", 2200, 3000}}});
+  transcript.add({.text = " Кошка села. CAT", .from_ms = 5000, .to_ms = 8000});
+  return transcript;
+}
+
+std::string timed_words(const Segment& segment) {
+  std::string text;
+  for (const Word& word : segment.words) text += word.text + "@" + std::to_string(word.from_ms);
+  return text;
+}
+
+TEST_CASE("a correction keeps the times of the words around it") {
+  EditableTranscript transcript = two_segments();
+  CHECK_FALSE(transcript.correct(0, "The cat sat down. "));
+  CHECK(transcript.correct(0, "The old cats sat down."));
+  CHECK(timed_words(transcript.segments()[0]) == " The@1000 old@1200 cats@1500 sat@1800 down.@2200");
+  CHECK(transcript.segments()[0].words[2].probability == 1);
+  transcript.correct(0, "Then down.");
+  CHECK(timed_words(transcript.segments()[0]) == " Then@1000 down.@2200");
+  transcript.correct(0, " ");
+  CHECK(timed_words(transcript.segments()[0]) == " Кошка@5000 села.@6000 CAT@7000");
+}
+
+TEST_CASE("text without spaces is split by character") {
+  CHECK(split_words("東京 is 한국어だ") == std::vector<std::string>{"東", "京", " is", " 한국어", "だ"});
+}
+
+TEST_CASE("search ignores case, and follows corrections") {
+  EditableTranscript transcript = two_segments();
+  transcript.search("кошка");
+  REQUIRE(transcript.matches().size() == 1);
+  CHECK(transcript.matches()[0].from == 1);
+  transcript.search("Cat");
+  CHECK(transcript.matches().size() == 2);
+  transcript.correct(0, "The dog sat down.");
+  CHECK(transcript.matches_in(0).empty());
+  CHECK(transcript.matches_in(1).size() == 1);
+}
+
+TEST_CASE("the playhead finds its word") {
+  const EditableTranscript transcript = two_segments();
+  CHECK_FALSE(transcript.word_at(999));
+  CHECK(transcript.word_at(1200) == WordPlace{0, 1});
+  CHECK_FALSE(transcript.word_at(4500));
+  CHECK(transcript.word_at(7999) == WordPlace{1, 2});
+}
+
+TEST_CASE("in a pause, the playhead's segment is the one before it") {
+  const EditableTranscript transcript = two_segments();
+  CHECK(transcript.segment_at(0) == 0);
+  CHECK(transcript.segment_at(4999) == 0);
+  CHECK(transcript.segment_at(5000) == 1);
+  CHECK(transcript.segment_at(20000) == 1);
+}
+
+TEST_CASE("an exported transcript opens as it was") {
+  const test::TemporaryFolder folder;
+  const std::string exported = format_transcript(Format::full_json, {.language = "ru"}, two_segments().segments());
+  const SavedTranscript saved = read_saved_transcript(folder.write("a.json", exported), {});
+  CHECK(format_transcript(Format::full_json, saved.info, saved.transcript.segments()) == exported);
+  CHECK_THROWS(read_saved_transcript(folder.write("b.json", R"({"transcription": [{"text": 1}]})"), {}));
+}
+
+TEST_CASE("a comparison names the first word that differs") {
+  CHECK(first_difference(" a b", " a b").empty());
+  CHECK(first_difference(" a b c", " a x c") == "differs from word 2 on: “x” for “b”");
+  CHECK(first_difference(" a b", " a") == "differs from word 2 on: nothing for “b”");
+}
+
+TEST_CASE("a click shows in its column at every zoom") {
+  std::vector<float> samples(1 << 21);
+  constexpr int click = 1700001;  // in the second block
+  samples[click] = -0.5F;
+  Clip clip;
+  clip.append(std::span(samples).first(12345));
+  clip.append(std::span(samples).subspan(12345));
+  for (const int samples_per_column : {8, 128, 4096, 131072}) {
+    std::array<float, 3> columns{};
+    const int column = click / samples_per_column;
+    clip.peaks((column - 1) * samples_per_column, samples_per_column, columns);
+    CHECK(columns[0] + columns[2] == 0);
+    CHECK(columns[1] == doctest::Approx(0.5).epsilon(1e-4));
+  }
+}
+
+TEST_CASE("settings are remembered, mended, and left alone if a newer version wrote them") {
+  const test::TemporaryFolder folder;
+  const Settings settings{
+      .choice = {"small", PINNA_BACKEND_VULKAN, 1, PINNA_PRECISION_FAST}, .language = "de", .zoom = 1.5F};
+  save_settings(folder.path("new/demo.json"), settings);
+  CHECK(load_settings(folder.path("new/demo.json")) == settings);
+
+  CHECK(load_settings(folder.write("cut.json", R"({"version": 1, "lang)")) == Settings());
+  const char* odd = R"({"version": 1, "language": "fr", "backend": "metal", "zoom": "big", "width": -5})";
+  CHECK(load_settings(folder.write("odd.json", odd)) == Settings{.language = "fr", .width = Settings::least_width});
+
+  const char* newer = R"({"version": 2, "language": "fr"})";
+  CHECK(load_settings(folder.write("newer.json", newer)) == Settings());
+  save_settings(folder.path("newer.json"), settings);
+  CHECK(read_file(folder.path("newer.json")) == newer);
+}
+
+}  // namespace
+}  // namespace pinna::demo

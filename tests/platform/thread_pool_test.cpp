@@ -1,0 +1,41 @@
+#include "platform/thread_pool.h"
+
+#include <doctest/doctest.h>
+
+#include <atomic>
+#include <stdexcept>
+
+namespace pinna::test {
+
+TEST_CASE("a pool uses its threads again") {
+  ThreadPool pool;
+  int new_threads = 0;
+  for (int round = 0; round < 100; ++round) {
+    const auto is_new = [] {
+      thread_local bool used = false;
+      return !std::exchange(used, true);
+    };
+    new_threads += pool.async(is_new).get();
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));  // a thread is free just after its result is there
+  }
+  CHECK(new_threads < 20);
+}
+
+TEST_CASE("a pool's work never waits for a thread") {
+  ThreadPool pool;
+  const auto inner = [] { return 7; };
+  CHECK(pool.async([&] { return pool.async(inner).get(); }).get() == 7);
+}
+
+TEST_CASE("a task passes on its failure, and is waited for if it is dropped") {
+  ThreadPool pool;
+  CHECK_THROWS_WITH(pool.async([] { throw std::runtime_error("failed"); }).get(), "failed");
+  std::atomic<bool> done = false;
+  pool.async([&] {
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    done = true;
+  });
+  CHECK(done);
+}
+
+}  // namespace pinna::test
