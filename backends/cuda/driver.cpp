@@ -3,16 +3,11 @@
 #include <algorithm>
 
 #include "core/error.h"
+#include "platform/driver_libraries.h"
 #include "platform/shared_library.h"
 
 namespace pinna::cuda {
 namespace {
-
-#ifdef _WIN32
-constexpr const char* library_name = "nvcuda.dll";
-#else
-constexpr const char* library_name = "libcuda.so.1";
-#endif
 
 // A driver runs the machine code of any toolkit of its major version, and 12.4 has all the functions.
 constexpr int oldest_version = std::max(12040, CUDA_VERSION / 1000 * 1000);
@@ -21,7 +16,7 @@ std::string version_text(int version) { return concat(version / 1000, ".", versi
 
 SharedLibrary open_library() {
   try {
-    return SharedLibrary(library_name);
+    return SharedLibrary(cuda_driver_library);
   } catch (const Error& error) {
     fail(ErrorCode::unavailable, "no NVIDIA driver is installed (", error.what(), ")");
   }
