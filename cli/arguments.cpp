@@ -56,10 +56,12 @@ Apply number(Number& target, std::type_identity_t<Number> least,
   };
 }
 
-Apply choice(int32_t& target, std::span<const char* const> names) {
-  return [&target, names](const std::string& value) {
-    target = static_cast<int32_t>(std::find(names.begin(), names.end(), value) - names.begin());
-    if (target < std::ssize(names)) return;
+// The names stand for consecutive values, starting at `first_value`.
+Apply choice(int32_t& target, std::span<const char* const> names, int32_t first_value = 0) {
+  return [&target, names, first_value](const std::string& value) {
+    const auto found = std::find(names.begin(), names.end(), value);
+    target = first_value + static_cast<int32_t>(found - names.begin());
+    if (found != names.end()) return;
     std::string list;
     for (const char* name : names) list += fmt::format("{}{}", list.empty() ? "" : ", ", name);
     fail("one of {}", list);
@@ -97,12 +99,17 @@ FlagGroup model_flags(Arguments& to, Modifiers& modifiers) {
 
 FlagGroup decoding_flags(Arguments& to, Modifiers& modifiers) {
   TranscribeOptions& options = to.decoding;
+  static constexpr std::array task_names{"transcribe", "translate"};
   constexpr float lowest = -1000;
   return {
       "Decoding",
-      {{"l", "language", "LANG", "A code or name, several with commas, or auto (auto)", text(to.language)},
-       {"tr", "translate", "", "Translate into English", set(options.translate, 1)},
+      {{"l", "language", "LANG", "A code or name, several with commas, or auto (the model's, else auto)",
+        text(to.language)},
+       {"", "task", "NAME", "transcribe or translate (the model's, else transcribe)",
+        choice(options.task, task_names, PINNA_TASK_TRANSCRIBE)},
+       {"tr", "translate", "", "Translate into English, as --task translate", set(options.translate, 1)},
        {"", "prompt", "TEXT", "Text that the audio is taken to follow", text(to.prompt)},
+       {"", "carry-initial-prompt", "", "Give the prompt to every window", set(options.carry_prompt, 1)},
        {"", "boost", "PHRASE", "Favour a name or term; may be repeated", append(to.boost)},
        {"", "commands", "FILE", "Recognise only these phrases, one a line", text(to.commands_file)},
        {"bs", "beam-size", "N", "Beams; 1 is greedy (5; live, 1)", count(options.beam_size)},
@@ -144,6 +151,8 @@ FlagGroup transcribe_flags(Arguments& to, Modifiers& modifiers) {
            {"oj", "output-json", "", "Write JSON", format(Format::json)},
            {"ojf", "output-json-full", "", "Write JSON with tokens and words", format(Format::full_json)},
            {"nt", "no-timestamps", "", "Print the text alone", set(to.timestamps, false)},
+           {"", "no-timestamp-tokens", "", "Decode without timestamp tokens, for fine-tunes",
+            set(to.decoding.timestamp_tokens, PINNA_OFF)},
            {"ml", "max-len", "N", "Cut segments to N characters, between words", number(to.max_characters, 0)},
            {"sow", "split-on-word", "", "", [](const std::string&) {}},     // which -ml always does
            {"", "default-file", "FILE", "", text(modifiers.default_file)},  // for scripts/run
@@ -198,7 +207,6 @@ FlagGroup ignored_flags() {
       {"di", "diarize", ""},
       {"tdrz", "tinydiarize", ""},
       {"", "print-confidence", ""},
-      {"", "carry-initial-prompt", ""},
       {"", "suppress-regex", "REGEX"},
       {"", "grammar", "GRAMMAR"},
       {"", "grammar-rule", "RULE"},
@@ -241,6 +249,9 @@ void apply(const Modifiers& modifiers, Arguments& to) {
     to.loading.backend = PINNA_BACKEND_CPU;
     to.loading.device = -1;
   }
+  if (to.decoding.translate != 0 && to.decoding.task == PINNA_TASK_TRANSCRIBE)
+    throw UsageError("--translate contradicts --task transcribe");
+  if (to.decoding.task == PINNA_TASK_TRANSLATE) to.decoding.translate = 1;
   if (to.operands.empty() && !modifiers.default_file.empty()) to.operands = {modifiers.default_file};
   if (modifiers.no_fallback) to.decoding.temperature_step = 0;
   if (modifiers.reference)

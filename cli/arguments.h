@@ -29,7 +29,7 @@ struct Arguments {
   std::string kernel_set;
 
   TranscribeOptions decoding;
-  std::string language = "auto";
+  std::string language;  // If this is empty, the model chooses.
   std::string prompt;
   std::vector<std::string> boost;
   std::string commands_file;

@@ -72,6 +72,7 @@ const char* json_type(const pinna_event& event) {
     case PINNA_EVENT_UTTERANCE_DONE: return "utterance_done";
     case PINNA_EVENT_LANGUAGE: return "language";
     case PINNA_EVENT_DROPPED: return "dropped";
+    case PINNA_EVENT_UNTRANSCRIBED: return "untranscribed";
     case PINNA_EVENT_DONE: return "done";
     default: return nullptr;
   }
@@ -94,7 +95,7 @@ void print_json(const pinna_event& event, int64_t at_ms) {
       list += fmt::format(R"({}{{{}, "p": {}}})", list.empty() ? "" : ", ", timed_text(word),
                           json_number(word.probability));
     }
-    line += fmt::format(R"(, "words": [{}])", list);
+    line += fmt::format(R"(, "language": {}, "words": [{}])", json_string(to_segment(event).language), list);
   }
   print(line + "}\n");
 }
@@ -104,6 +105,9 @@ void print_caption(const pinna_event& event, const Arguments& arguments) {
     show_status(trimmed(event.text));
   } else if (event.type == PINNA_EVENT_COMMAND && event.command < 0) {
     if (!arguments.quiet) say("(no match)");
+  } else if (event.type == PINNA_EVENT_UNTRANSCRIBED) {
+    if (!arguments.quiet)
+      say(fmt::format("(no text for the speech from {} to {})", timestamp(event.from_ms), timestamp(event.to_ms)));
   } else if (event.type == PINNA_EVENT_SEGMENT || event.type == PINNA_EVENT_COMMAND) {
     print(TranscriptWriter(arguments.timestamps ? Format::timed_lines : Format::txt).add(to_segment(event)));
   }

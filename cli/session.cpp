@@ -50,7 +50,7 @@ Session::Session(const Arguments& arguments)
       boost_pointers_(pointers_to(arguments.boost)),
       decoding_(arguments.decoding),
       engine_(create_engine(arguments)) {
-  decoding_.language = arguments.language.c_str();
+  decoding_.language = arguments.language.empty() ? nullptr : arguments.language.c_str();
   decoding_.prompt = arguments.prompt.empty() ? nullptr : arguments.prompt.c_str();
   decoding_.boost = boost_pointers_.data();
   decoding_.boost_count = boost_pointers_.size();

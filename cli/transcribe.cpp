@@ -18,7 +18,7 @@ class Transcription : public FileTask {
   Transcription(Session& session, const Arguments& arguments, const std::string& input, const std::string& stem)
       : session_(session), arguments_(arguments), name_(input_name(input)) {
     info_.set_model(arguments.model, session.model_info());
-    info_.requested_language = arguments.language;
+    if (!arguments.language.empty()) info_.requested_language = arguments.language;
     info_.translate = arguments.decoding.translate != 0;
     for (const Format format : arguments.formats) {
       Output& output = outputs_.emplace_back(format);
@@ -35,7 +35,7 @@ class Transcription : public FileTask {
 
   void handle(const pinna_event& event) override {
     info_.update(event);
-    if (event.type == PINNA_EVENT_LANGUAGE && (event.probability < 1 || arguments_.language == "auto")) {
+    if (event.type == PINNA_EVENT_LANGUAGE && (event.probability < 1 || info_.requested_language == "auto")) {
       // Callers of whisper-cli look for these words.
       session_.note(fmt::format("{}: auto-detected language: {} (p = {:.6f})", name_, event.text, event.probability));
     } else if (event.type == PINNA_EVENT_COMMAND && event.command < 0) {
@@ -53,6 +53,8 @@ class Transcription : public FileTask {
     } else if (arguments_.decoding.detect_language_only != 0) {
       unprinted += info_.language + "\n";
     }
+    // With -dl the language is the file's line, and there is no transcript to end.
+    if (arguments_.decoding.detect_language_only != 0) return;
     for (Output& output : outputs_) write(output, output.writer.tail(info_));
     for (Output& output : outputs_) {
       if (output.file) output.file->commit();

@@ -37,7 +37,8 @@ Segment to_segment(const pinna_event& event) {
                   .from_ms = event.from_ms,
                   .to_ms = event.to_ms,
                   .mean_logprob = event.mean_logprob,
-                  .no_speech_probability = event.no_speech_probability};
+                  .no_speech_probability = event.no_speech_probability,
+                  .language = event.language != nullptr ? event.language : ""};
   for (const pinna_token& token : tokens(event)) {
     segment.tokens.push_back({{token.text, token.from_ms, token.to_ms, token.probability}, token.id});
   }
@@ -67,7 +68,8 @@ std::vector<Segment> split_segment(const Segment& segment, size_t max_characters
     if (pieces.empty() || visible_characters(pieces.back().text + text) > max_characters) {
       pieces.push_back({.from_ms = unbroken.front().from_ms,
                         .mean_logprob = segment.mean_logprob,
-                        .no_speech_probability = segment.no_speech_probability});
+                        .no_speech_probability = segment.no_speech_probability,
+                        .language = segment.language});
     }
     pieces.back().text += text;
     pieces.back().to_ms = unbroken.back().to_ms;
@@ -94,6 +96,8 @@ void TranscriptInfo::update(const pinna_event& event) {
   if (event.type == PINNA_EVENT_LANGUAGE) {
     language = event.text;
     language_probability = event.probability;
+  } else if (event.type == PINNA_EVENT_UNTRANSCRIBED) {
+    untranscribed.push_back({event.from_ms, event.to_ms});
   } else if (event.type == PINNA_EVENT_DONE) {
     duration_ms = event.to_ms;
     no_speech = event.no_speech != 0;

@@ -11,6 +11,13 @@
 
 namespace pinna::demo {
 
+struct TimeSpan {
+  bool operator==(const TimeSpan&) const = default;
+
+  int64_t from_ms = 0;
+  int64_t to_ms = 0;
+};
+
 struct Word {
   std::string text;  // with its leading space
   int64_t from_ms = 0;
@@ -31,6 +38,7 @@ struct Segment {
   float mean_logprob = 0;
   float no_speech_probability = 0;
   std::optional<float> command_score;  // if the text is one of the job's commands
+  std::string language;                // This is a code such as "en", or empty if the language is not known.
 };
 
 // Of a SEGMENT event, or of a COMMAND event that matched.
@@ -47,7 +55,7 @@ std::vector<Segment> split_segment(const Segment& segment, size_t max_characters
 struct TranscriptInfo {
   // Copies what it needs, since `model` lasts only while that is loaded.
   void set_model(const std::string& name, const pinna_model_info& model);
-  // Takes what LANGUAGE and DONE events say.
+  // Takes what LANGUAGE, UNTRANSCRIBED and DONE events say.
   void update(const pinna_event& event);
 
   std::string system;
@@ -61,6 +69,7 @@ struct TranscriptInfo {
   float language_probability = 0;
   int64_t duration_ms = 0;
   bool no_speech = false;
+  std::vector<TimeSpan> untranscribed;  // The VAD found speech here, but the model gave no text for it.
 };
 
 }  // namespace pinna::demo

@@ -73,6 +73,7 @@ std::string json_segment(const Segment& segment, bool full) {
     members += fmt::format(",\n      \"{}\": {}", name, value);
   };
   add("text", json_string(segment.text));
+  if (!segment.language.empty()) add("language", json_string(segment.language));
   if (segment.command_score) add("score", json_number(*segment.command_score));
   if (full) {
     add("avg_logprob", json_number(segment.mean_logprob));
@@ -105,12 +106,17 @@ std::string json_head(const TranscriptInfo& info) {
 }
 
 std::string json_tail(const TranscriptInfo& info) {
+  std::string spans;
+  for (const TimeSpan& span : info.untranscribed)
+    spans += fmt::format("{}\n    {{{}}}", spans.empty() ? "" : ",", json_times(span.from_ms, span.to_ms));
+  if (!spans.empty()) spans += "\n  ";
   return fmt::format(R"(
   ],
+  "untranscribed": [{}],
   "result": {{"language": {}, "language_probability": {}, "duration_ms": {}, "no_speech": {}}}
 }}
 )",
-                     json_string(info.language), json_number(info.language_probability), info.duration_ms,
+                     spans, json_string(info.language), json_number(info.language_probability), info.duration_ms,
                      info.no_speech);
 }
 
@@ -159,7 +165,7 @@ std::string TranscriptWriter::add(const Segment& segment) {
 
 std::string TranscriptWriter::tail(const TranscriptInfo& info) const {
   switch (format_) {
-    case Format::running_text: return count_ > 0 ? "\n" : "";
+    case Format::running_text: return "\n";
     case Format::json:
     case Format::full_json: return json_tail(info);
     default: return "";

@@ -12,11 +12,6 @@
 
 namespace pinna::demo {
 
-struct TimeSpan {
-  int64_t from_ms = 0;
-  int64_t to_ms = 0;
-};
-
 struct WordPlace {
   bool operator==(const WordPlace&) const = default;
 
