@@ -3,7 +3,7 @@
 #include "backends/vulkan/cache_file.h"
 #include "core/cancel.h"
 #include "platform/file.h"
-#include "platform/thread_priority.h"
+#include "platform/thread.h"
 #include "vulkan_generated/kernels.h"
 
 namespace pinna::vulkan {
@@ -67,7 +67,7 @@ void Pipelines::request(const Key& key) {
   // The cause of a failure may have passed, if it was a lack of memory.
   if (const auto known = pipelines_.find(key); known != pipelines_.end() && !has_failed(known->second)) return;
   const auto compile = [this, key] { return create(*key.first, key.second); };
-  pipelines_.insert_or_assign(key, std::async(std::launch::async, at_own_priority(compile)));
+  pipelines_.insert_or_assign(key, start_async(compile));
   grown_ = true;
 }
 

@@ -8,6 +8,7 @@
 #include "engine/live_utterances.h"
 #include "models/silero/weights.h"
 #include "pipelines/live/budget.h"
+#include "platform/thread.h"
 
 namespace pinna {
 namespace {
@@ -159,7 +160,7 @@ class Stream {
   void run_spare_pass(Spare spare) {
     std::stop_source source;
     const std::stop_callback forward(stop_, [&source] { source.request_stop(); });
-    const std::jthread watcher([&](const std::stop_token& pass_over) {
+    const std::jthread watcher = start_thread([&](const std::stop_token& pass_over) {
       if (input_.wait_until_pressed(spare == Spare::tentative, pass_over)) source.request_stop();
     });
     try {

@@ -8,12 +8,12 @@ ThreadPool::~ThreadPool() {
   closing_ = true;
   lock.unlock();
   work_arrived_.notify_all();
-  for (std::thread& thread : threads_) thread.join();
+  for (std::jthread& thread : threads_) thread.join();
 }
 
 void ThreadPool::start(std::function<void()> work) {
   const std::lock_guard lock(mutex_);
-  if (unfinished_ == threads_.size()) threads_.emplace_back([this] { serve(); });
+  if (unfinished_ == threads_.size()) threads_.push_back(start_thread([this] { serve(); }));
   untaken_.push_back(std::move(work));
   ++unfinished_;
   work_arrived_.notify_one();

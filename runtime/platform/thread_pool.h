@@ -9,7 +9,7 @@
 #include <mutex>
 #include <thread>
 
-#include "platform/thread_priority.h"
+#include "platform/thread.h"
 
 namespace pinna {
 
@@ -62,7 +62,7 @@ class ThreadPool {
   std::list<std::function<void()>> untaken_;
   size_t unfinished_ = 0;  // never more than there are threads
   bool closing_ = false;
-  std::list<std::thread> threads_;
+  std::list<std::jthread> threads_;
 };
 
 }  // namespace pinna

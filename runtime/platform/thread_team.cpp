@@ -2,7 +2,7 @@
 
 #include <exception>
 
-#include "platform/thread_priority.h"
+#include "platform/thread.h"
 
 namespace pinna {
 namespace {
@@ -58,7 +58,7 @@ ThreadTeam::ThreadTeam(int threads, bool workers_give_way) {
   workers_.reserve(threads);
   for (int thread = 1; thread < threads; ++thread) {
     try {
-      workers_.emplace_back([this, thread, workers_give_way] { serve(thread, workers_give_way); });
+      workers_.push_back(start_thread([this, thread, workers_give_way] { serve(thread, workers_give_way); }));
     } catch (const std::exception&) {
       break;
     }
@@ -68,7 +68,7 @@ ThreadTeam::ThreadTeam(int threads, bool workers_give_way) {
 ThreadTeam::~ThreadTeam() {
   closing_ = true;
   started_.ring();
-  for (std::thread& worker : workers_) worker.join();
+  for (std::jthread& worker : workers_) worker.join();
 }
 
 void ThreadTeam::run(int64_t tiles, const Work& work) {

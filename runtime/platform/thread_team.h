@@ -60,7 +60,7 @@ class ThreadTeam {
   alignas(cache_line) std::atomic<int64_t> unfinished_ = 0;
   alignas(cache_line) Bell started_;
   Bell finished_;
-  std::vector<std::thread> workers_;
+  std::vector<std::jthread> workers_;
 };
 
 }  // namespace pinna

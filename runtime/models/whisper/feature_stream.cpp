@@ -10,7 +10,7 @@
 #include "core/error.h"
 #include "core/text.h"
 #include "models/silero/weights.h"
-#include "platform/thread_priority.h"
+#include "platform/thread.h"
 
 namespace pinna::whisper {
 namespace {
@@ -101,7 +101,7 @@ class FeatureStream::SpeechFinder {
 
 template <class Stage>
 std::jthread FeatureStream::start(Stage stage) {
-  return std::jthread(at_own_priority([this, stage](const std::stop_token& stop) {
+  return start_thread([this, stage](const std::stop_token& stop) {
     try {
       stage(stop);
     } catch (...) {
@@ -109,7 +109,7 @@ std::jthread FeatureStream::start(Stage stage) {
       failure_ = std::current_exception();
       changed_.notify_all();
     }
-  }));
+  });
 }
 
 FeatureStream::FeatureStream(AudioSource& audio, const LogMel& log_mel, const Options& options, Listener& listener,
