@@ -47,6 +47,23 @@ class AppAudio : public AudioSource {
   int64_t position_ = 0;
 };
 
+// Returns nothing if the file's own header is to give the format.
+std::optional<RawFormat> read_raw_format(const pinna_audio& audio) {
+  if (audio.sample_format == PINNA_SAMPLES_FROM_HEADER) return std::nullopt;
+  if (audio.sample_format < PINNA_SAMPLES_S16LE || audio.sample_format > PINNA_SAMPLES_ALAW) {
+    fail(ErrorCode::invalid_argument, "the sample format is ", audio.sample_format,
+         ", which is no PINNA_SAMPLES_ value");
+  }
+  if (audio.path == nullptr) {
+    fail(ErrorCode::invalid_argument,
+         "a sample format describes the file at a path: samples in memory or from a read callback are always floats");
+  }
+  if (audio.sample_rate == 0) fail(ErrorCode::invalid_argument, "raw samples need a sample rate");
+  if (audio.channels == 0) fail(ErrorCode::invalid_argument, "raw samples need a number of channels");
+  check_audio_layout(audio.sample_rate, audio.channels);
+  return RawFormat{static_cast<SampleFormat>(audio.sample_format), audio.sample_rate, audio.channels};
+}
+
 }  // namespace
 
 AudioOpener read_audio(const pinna_audio* given, std::shared_ptr<void> loan) {
@@ -54,9 +71,10 @@ AudioOpener read_audio(const pinna_audio* given, std::shared_ptr<void> loan) {
   pinna_audio audio = with_defaults(given, default_audio);
   const int sources = int{audio.path != nullptr} + int{audio.samples != nullptr} + int{audio.read != nullptr};
   if (sources != 1) fail(ErrorCode::invalid_argument, "audio needs exactly one of a path, samples and a read callback");
+  const std::optional<RawFormat> raw = read_raw_format(audio);
   if (audio.path != nullptr) {
-    return [path = std::string(audio.path), held = std::move(loan)](const std::stop_token& stop) {
-      return open_audio_file(path, [stop] { return stop.stop_requested(); });
+    return [path = std::string(audio.path), raw, held = std::move(loan)](const std::stop_token& stop) {
+      return open_audio_file(path, [stop] { return stop.stop_requested(); }, raw);
     };
   }
 

@@ -8,8 +8,8 @@
 #include <sndfile.h>
 
 #include <algorithm>
+#include <array>
 #include <atomic>
-
 #include <cstdlib>
 
 #include "audio/audio_converter.h"
@@ -106,13 +106,36 @@ bool is_unfinished_wav(const Decoder& decoder) {
   return bytes == 0 || is_about(int64_t{1} << 31) || is_about(int64_t{1} << 32);
 }
 
+SF_INFO sndfile_format(const RawFormat& raw) {
+  constexpr std::array codings{SF_FORMAT_PCM_16, SF_FORMAT_PCM_24, SF_FORMAT_PCM_32, SF_FORMAT_FLOAT,
+                               SF_FORMAT_PCM_U8, SF_FORMAT_ULAW,   SF_FORMAT_ALAW};
+  return {.samplerate = raw.sample_rate,
+          .channels = raw.channels,
+          .format = SF_FORMAT_RAW | SF_ENDIAN_LITTLE | codings.at(static_cast<int>(raw.sample_format) - 1)};
+}
+
+bool has_audio_header(ByteStream& bytes) {
+  std::array<char, 4> start{};
+  bytes.read(0, start);
+  const std::string_view magic(start.data(), start.size());
+  const bool is_known = magic == "RIFF" || magic == "RF64" || magic == "FORM" || magic == "OggS" || magic == "fLaC";
+  return is_known && Decoder(bytes, 0).file() != nullptr;
+}
+
 class AudioFile final : public AudioSource {
  public:
-  AudioFile(const std::string& path, std::function<bool()> cancelled)
+  AudioFile(const std::string& path, std::function<bool()> cancelled, const std::optional<RawFormat>& raw)
       : path_(path),
         bytes_(path, [this, asked = std::move(cancelled)] { return interrupted_ || (asked && asked()); }),
-        decoder_(std::make_unique<Decoder>(bytes_, 0)) {
-    if (decoder_->file() == nullptr) refuse();
+        decoder_(std::make_unique<Decoder>(bytes_, 0, std::nullopt, raw ? sndfile_format(*raw) : SF_INFO{})) {
+    if (decoder_->file() == nullptr || !bytes_.reaches(1)) refuse();
+    if (raw) {
+      if (has_audio_header(bytes_)) {
+        fail(ErrorCode::invalid_argument, path_, " has a header that states its format, so it is not raw samples");
+      }
+      if (bytes_.size()) expected_frames_ = *bytes_.size() / (bytes_per_sample(decoder_->coding()) * channels());
+      return;
+    }
     try {
       check_audio_layout(sample_rate(), channels());
     } catch (const Error& error) {
@@ -235,15 +258,17 @@ class AudioFile final : public AudioSource {
 
 }  // namespace
 
-std::unique_ptr<AudioSource> open_audio_file(const std::string& path, std::function<bool()> cancelled) {
-  return std::make_unique<AudioFile>(path, std::move(cancelled));
+std::unique_ptr<AudioSource> open_audio_file(const std::string& path, std::function<bool()> cancelled,
+                                             const std::optional<RawFormat>& raw) {
+  return std::make_unique<AudioFile>(path, std::move(cancelled), raw);
 }
 
 }  // namespace pinna
 
 #else
 
-std::unique_ptr<pinna::AudioSource> pinna::open_audio_file(const std::string& path, std::function<bool()>) {
+std::unique_ptr<pinna::AudioSource> pinna::open_audio_file(const std::string& path, std::function<bool()>,
+                                                           const std::optional<RawFormat>&) {
   fail(ErrorCode::unavailable, "cannot decode ", path, ": this build has no audio file decoder");
 }
 

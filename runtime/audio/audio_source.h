@@ -32,9 +32,21 @@ class AudioSource {
   virtual std::vector<std::string> take_warnings() { return {}; }
 };
 
+// The values are those of pinna_sample_format. Samples of several bytes are little-endian.
+enum class SampleFormat { s16le = 1, s24le = 2, s32le = 3, f32le = 4, u8 = 5, mulaw = 6, alaw = 7 };
+
+// Describes interleaved samples that have no header.
+struct RawFormat {
+  SampleFormat sample_format;
+  int sample_rate;
+  int channels;
+};
+
 // Decodes a file or a pipe, whatever its name ends in. Errors name the path and the cause: `file` if there is nothing
 // to decode, `audio_format` if another decoder might succeed, and `unavailable` in a build without libsndfile.
 // Opening and reading wait for a pipe's writer, and meanwhile ask `cancelled`, if there is one, whether to give up.
-std::unique_ptr<AudioSource> open_audio_file(const std::string& path, std::function<bool()> cancelled = {});
+// With `raw`, the bytes are taken as samples of that format, and a file that has a header fails as `invalid_argument`.
+std::unique_ptr<AudioSource> open_audio_file(const std::string& path, std::function<bool()> cancelled = {},
+                                             const std::optional<RawFormat>& raw = {});
 
 }  // namespace pinna

@@ -135,6 +135,35 @@ TEST_CASE("what is not audio is refused by name and cause") {
   check_not_opened(scratch.store(scratch.encode(pcm_wav).substr(0, 30)), ErrorCode::audio_format, "damaged");
 }
 
+TEST_CASE("raw samples of a stated format decode as they do behind a header, from a file and from a pipe") {
+  const Scratch scratch;
+  const std::string fifo = scratch.path("fifo");
+  REQUIRE(mkfifo(fifo.c_str(), 0600) == 0);
+  const std::pair<SampleFormat, int> codings[] = {
+      {SampleFormat::s16le, SF_FORMAT_PCM_16}, {SampleFormat::s24le, SF_FORMAT_PCM_24},
+      {SampleFormat::s32le, SF_FORMAT_PCM_32}, {SampleFormat::f32le, SF_FORMAT_FLOAT},
+      {SampleFormat::u8, SF_FORMAT_PCM_U8},    {SampleFormat::mulaw, SF_FORMAT_ULAW},
+      {SampleFormat::alaw, SF_FORMAT_ALAW}};
+  for (const auto& [sample_format, coding] : codings) {
+    CAPTURE(coding);
+    const RawFormat raw{sample_format, 8000, 2};
+    const std::string wav = scratch.encode(SF_FORMAT_WAV | coding);
+    const std::vector<float> samples = read_all(*open_audio_file(scratch.file));
+    check_refused([&] { open_audio_file(scratch.file, {}, raw); }, ErrorCode::invalid_argument, {"has a header"});
+
+    const std::string bytes = wav.substr(wav.find("data") + 8);
+    const auto file = open_audio_file(scratch.store(bytes), {}, raw);
+    CHECK(file->sample_rate() == 8000);
+    CHECK(file->channels() == 2);
+    CHECK(file->expected_frames() == length / 2);
+    CHECK(largest_difference(read_all(*file), samples) == 0);
+    CHECK(file->take_warnings().empty());
+
+    const std::jthread writer([&] { std::ofstream(fifo, std::ios::binary) << bytes; });
+    CHECK(largest_difference(read_all(*open_audio_file(fifo, {}, raw)), samples) == 0);
+  }
+}
+
 TEST_CASE("waiting for a pipe's writer can be cancelled") {
   const Scratch scratch;
   REQUIRE(mkfifo(scratch.file.c_str(), 0600) == 0);
