@@ -25,7 +25,7 @@ class AppAudio : public AudioSource {
 
  private:
   int64_t call_app(float* samples, int64_t frames) const {
-    const int64_t count = audio_.read(audio_.user, samples, frames);
+    const int64_t count = call_back(audio_.read, audio_.user, samples, frames);
     if (count == PINNA_READ_END) return end;
     if (count == PINNA_READ_ERROR) fail(ErrorCode::file, "the audio's read callback reported an error");
     if (count < 0 || count > frames) {

@@ -121,9 +121,9 @@ EngineOptions read_engine_options(const pinna_engine_options* given) {
                                   .gives_way = options.low_priority != PINNA_OFF,
                                   .cache_folder = options.cache_folder != nullptr ? options.cache_folder : ""},
                        .slice_seconds = options.slice_ms / 1000.0};
-  if (options.wake != nullptr) result.wake = [options] { options.wake(options.user); };
+  if (options.wake != nullptr) result.wake = [options] { call_back(options.wake, options.user); };
   if (options.log != nullptr) {
-    result.log = [options](const std::string& message) { options.log(options.user, message.c_str()); };
+    result.log = [options](const std::string& message) { call_back(options.log, options.user, message.c_str()); };
   }
   return result;
 }

@@ -7,8 +7,14 @@ using namespace pinna;
 
 namespace {
 
+bool is_final(EventType type) {
+  return type == EventType::done || type == EventType::failed || type == EventType::cancelled;
+}
+
 const pinna_event* next_event(pinna_engine* engine, std::optional<std::chrono::milliseconds> timeout) {
-  return guarded<const pinna_event*>(engine, nullptr, [&] {
+  // A caller that waits without a timeout expects an event, and in a forked child no other event can come.
+  if (engine != nullptr && engine->fork_guard.forked()) return engine->fork_guard.next_failure(!timeout);
+  return guarded<const pinna_event*>(engine, nullptr, [&]() -> const pinna_event* {
     std::optional<Event>& event = engine->last_event;
     std::optional<EventView>& view = engine->last_event_view;
     // An event without a view has not been seen yet: there was no memory to show it.
@@ -17,7 +23,10 @@ const pinna_event* next_event(pinna_engine* engine, std::optional<std::chrono::m
       event.reset();
     }
     if (!event) event = engine->engine.events().pop(timeout);
-    return event ? view.emplace(*event).get() : nullptr;
+    if (!event) return nullptr;
+    view.emplace(*event);
+    if (is_final(event->type)) engine->fork_guard.toggle_unfinished(event->job);
+    return view->get();
   });
 }
 
@@ -55,6 +64,7 @@ void pinna_transcribe_options_init(pinna_transcribe_options* options, size_t siz
 }
 
 pinna_engine* pinna_engine_create(const pinna_engine_options* options) {
+  const DefaultFloatEnvironment environment;
   try {
     return new pinna_engine(all_backends(), read_engine_options(options));
   } catch (const std::exception& error) {
@@ -64,7 +74,10 @@ pinna_engine* pinna_engine_create(const pinna_engine_options* options) {
   }
 }
 
-void pinna_engine_destroy(pinna_engine* engine) { delete engine; }
+void pinna_engine_destroy(pinna_engine* engine) {
+  // A forked child leaks its copy of the engine, because the destructor would wait for threads that the child lacks.
+  status_of(engine, [&] { delete engine; });
+}
 
 pinna_job pinna_list_devices(pinna_engine* engine) {
   return submit(engine, [&] { return engine->engine.list_devices(); });

@@ -62,9 +62,11 @@ pinna_job pinna_stream_open(pinna_engine* engine, pinna_model model, const pinna
   });
 }
 
-// No failure here is an exception, since throwing one allocates.
+// This function reports failures without exceptions, since throwing one allocates. It only copies samples, so it can
+// stay in the caller's floating-point environment.
 pinna_status pinna_stream_push(pinna_engine* engine, pinna_job stream, const float* samples, int64_t frames) {
   if (engine == nullptr || frames < 0 || (samples == nullptr && frames > 0)) return PINNA_ERROR_INVALID_ARGUMENT;
+  if (engine->fork_guard.forked()) return PINNA_ERROR_FORKED;
   const StreamTable::Visit visit(engine->engine.streams(), stream);
   return visit.input() != nullptr && visit.input()->push(samples, frames) ? PINNA_OK : PINNA_ERROR_INVALID_ARGUMENT;
 }

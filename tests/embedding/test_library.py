@@ -53,11 +53,32 @@ LAYERS_SEEN = {
 LAYER_INCLUDE = re.compile(rf'#include "({"|".join(LAYERS)}|api|pinna|backends(?:/\w+)?)/')
 
 
+def sources_below(*folders: str) -> list[Path]:
+    paths = [path for folder in folders for path in (ROOT / folder).rglob("*")]
+    sources = [path for path in paths if re.fullmatch(r"\.(c|h|cpp|hpp|cu|cuh)", path.suffix)]
+    assert sources
+    return sources
+
+
+def library_files_matching(pattern: str) -> set[str]:
+    sources = sources_below("runtime", "backends")
+    return {str(path.relative_to(ROOT)) for path in sources if re.search(pattern, path.read_text(), re.M)}
+
+
+def test_threads_start_in_one_place() -> None:
+    """Only start_thread and start_async keep the app's signal mask and floating-point mode from a new thread."""
+    starts_a_thread = [
+        r"std::thread\b(?!::)|std::async\b|pthread_create|CreateThread|_beginthread",
+        r"std::jthread[({]",  # A temporary.
+        r"std::jthread \w+(\{|\(\s*[\[&]|\(\w+[,)])",  # A variable that is given its work, not a function.
+        r"(threads|workers)_?\.emplace_back",
+    ]
+    assert library_files_matching("|".join(starts_a_thread)) == {"runtime/platform/thread.h"}
+
+
 @pytest.mark.parametrize("folder", LAYERS_SEEN)
 def test_includes_run_one_way(folder: str) -> None:
-    sources = [path for path in (ROOT / folder).rglob("*") if re.fullmatch(r"\.(c|h|cpp|hpp|cu|cuh)", path.suffix)]
-    assert sources
-    for source in sources:
+    for source in sources_below(folder):
         assert set(LAYER_INCLUDE.findall(source.read_text())) <= set(LAYERS_SEEN[folder].split()), source
 
 

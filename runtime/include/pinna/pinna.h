@@ -45,7 +45,8 @@ enum {
   PINNA_ERROR_DEVICE = 7, /* the driver failed, or the device was lost */
   PINNA_ERROR_LIMIT = 8,  /* past a limit of docs/limits.md */
   PINNA_ERROR_CANCELLED = 9,
-  PINNA_ERROR_INTERNAL = 10
+  PINNA_ERROR_INTERNAL = 10,
+  PINNA_ERROR_FORKED = 11 /* the engine was inherited through fork() */
 };
 
 /* Arrays that the library hands out. */

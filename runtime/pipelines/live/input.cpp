@@ -55,6 +55,7 @@ bool LiveInput::request(StreamRequest request) {
 }
 
 void LiveInput::take(Block& block) {
+  ring_.prefault();
   const std::lock_guard lock(mutex_);
   const int64_t limit = requests_.empty() ? ring_.written() : requests_.front().frame;
   const int64_t oldest = ring_.oldest();

@@ -10,8 +10,10 @@ namespace {
 std::atomic<int64_t> next_allocation = 0;
 std::atomic<int64_t> first_failure = 0;
 std::atomic<int64_t> end_of_failures = 0;
+thread_local int64_t thread_allocations = 0;
 
 void* allocate(size_t bytes) {
+  ++thread_allocations;
   const int64_t number = next_allocation++;
   return number < end_of_failures && number >= first_failure ? nullptr : std::malloc(bytes);
 }
@@ -26,6 +28,8 @@ Shortage::Shortage(int64_t first, int64_t length) : start_(next_allocation) {
 Shortage::~Shortage() { end_of_failures = 0; }
 
 int64_t Shortage::allocations() const { return next_allocation - start_; }
+
+int64_t allocations_of_this_thread() { return thread_allocations; }
 
 }  // namespace pinna::test
 

@@ -19,4 +19,7 @@ class Shortage {
   int64_t start_;
 };
 
+// Returns how often the calling thread has called operator new.
+int64_t allocations_of_this_thread();
+
 }  // namespace pinna::test
