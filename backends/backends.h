@@ -7,7 +7,8 @@
 
 namespace pinna {
 
-// CUDA, Vulkan and the CPU, in that order. One that was not built is there too, and says so when asked for devices.
+// Returns the CUDA, Vulkan and CPU back ends, in that order. A back end that was left out of the build is still in the
+// list, and its list_devices fails as `unavailable`.
 std::vector<Backend> all_backends();
 
 }  // namespace pinna

@@ -10,12 +10,12 @@ function(pinna_add_instruction_set name)
   list(TRANSFORM set_SOURCES PREPEND simd/)
   pinna_add_layer(cpu_${name} OWN_FLAGS SOURCES ${set_SOURCES} LINKS pinna_cpu)
   target_compile_definitions(pinna_cpu_${name} PRIVATE PINNA_INSTRUCTION_SET=${name})
-  # Only the multiply-adds that the source names are fused, so that every copy of a loop rounds alike. Unoptimised
-  # kernels are a hundred times slower, so a debug build optimises them too.
+  # The compiler may not fuse multiplies and adds by itself, so that every inlined copy of a loop rounds the same way.
+  # Unoptimised kernels are too slow to use, so a debug build optimises them too.
   target_compile_options(pinna_cpu_${name} PRIVATE ${set_FLAGS} -O2 -ffp-contract=off -fno-math-errno)
   if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=")
-    # With these the kernels would take minutes to compile and to run: watching scopes keeps their sums out of registers.
-    # AddressSanitizer still checks the bounds of every access.
+    # The checks that are turned off here would make the kernels take minutes to compile and to run; use-after-scope
+    # detection keeps accumulators out of registers. AddressSanitizer still checks the bounds of every access.
     target_compile_options(pinna_cpu_${name} PRIVATE -fno-sanitize=thread,undefined,float-cast-overflow
       -fno-sanitize-address-use-after-scope)
   endif()
@@ -25,17 +25,17 @@ function(pinna_add_instruction_set name)
   endif()
 endfunction()
 
-set(everything products.cpp rows.cpp)
+set(everything gemm.cpp gemv.cpp rows.cpp)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64|ARM64)$")
   pinna_add_instruction_set(neon SOURCES ${everything})
-  pinna_add_instruction_set(neon_dot SOURCES products.cpp FLAGS -march=armv8.2-a+dotprod)
+  pinna_add_instruction_set(neon_dot SOURCES gemm.cpp FLAGS -march=armv8.2-a+dotprod)
 else()
   set(avx2 -mavx2 -mfma -mf16c)
   set(avx512 ${avx2} -mavx512f -mavx512bw -mavx512dq -mavx512vl)
   pinna_add_instruction_set(baseline SOURCES ${everything})
   pinna_add_instruction_set(avx2 SOURCES ${everything} FLAGS ${avx2})
-  pinna_add_instruction_set(avx_vnni SOURCES products.cpp FLAGS ${avx2} -mavxvnni)
+  pinna_add_instruction_set(avx_vnni SOURCES gemm.cpp FLAGS ${avx2} -mavxvnni)
   pinna_add_instruction_set(avx512 SOURCES ${everything} FLAGS ${avx512})
-  pinna_add_instruction_set(avx512_vnni SOURCES products.cpp FLAGS ${avx512} -mavx512vnni)
-  pinna_add_instruction_set(amx SOURCES amx.cpp FLAGS ${avx512} -mavx512bf16 -mamx-tile -mamx-int8 -mamx-bf16)
+  pinna_add_instruction_set(avx512_vnni SOURCES gemm.cpp FLAGS ${avx512} -mavx512vnni)
+  pinna_add_instruction_set(amx SOURCES gemm_amx.cpp FLAGS ${avx512} -mavx512bf16 -mamx-tile -mamx-int8 -mamx-bf16)
 endif()

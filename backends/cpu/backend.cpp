@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "backends/cpu/cache.h"
+#include "backends/cpu/kv_cache.h"
 #include "backends/cpu/weights.h"
 #include "core/error.h"
 #include "platform/cpu_features.h"
@@ -18,24 +18,26 @@ KernelSet choose_kernels(const std::string& name) {
   fail(ErrorCode::unavailable, "this processor cannot run the kernel set \"", name, "\"");
 }
 
-// Does its work on the caller's thread and its team's, so nothing is ever pending.
+// Every call finishes its work before it returns, on the calling thread and the thread team, so wait() has nothing to
+// do. compile(), allocate() and allocate_cache() may overlap any other call: the only state that they change is the
+// scratch pool, which is thread-safe.
 class CpuDevice final : public Device {
  public:
   CpuDevice(DeviceInfo info, const DeviceOptions& options)
       : info_(std::move(info)),
         kernels_(choose_kernels(options.kernel_set)),
         team_(options.threads > 0 ? options.threads : default_thread_count(), options.gives_way),
-        own_scratch_(team_.size()) {}
+        scratch_(team_.size()) {}
 
   const DeviceInfo& info() const override { return info_; }
 
   Throughput throughput(Precision precision) const override {
-    constexpr double core_bytes = 12e9;
-    constexpr double memory_bytes = 60e9;
-    const auto values_per_word = static_cast<double>(kernels_.product(precision, WeightUse::many_rows).values_per_word);
-    return {.flops = kernels_.f32_flops * team_.size() * (1 + values_per_word) / 2,
-            .bytes = std::min(core_bytes * team_.size(), memory_bytes),
-            .op_seconds = 2e-6};
+    const Tuning& tuned = kernels_.tuning;
+    // A format with 2 or 4 values in a lane is credited with half of its ideal gain over f32.
+    const auto values_per_lane = static_cast<double>(kernels_.gemm(precision, WeightUse::many_rows).values_per_lane);
+    return {.flops = tuned.core_f32_flops * team_.size() * (1 + values_per_lane) / 2,
+            .bytes = std::min(tuned.core_bytes_per_second * team_.size(), tuned.memory_bytes_per_second),
+            .op_seconds = tuned.op_overhead_seconds};
   }
 
   DType activation_type(Precision precision) const override {
@@ -44,7 +46,7 @@ class CpuDevice final : public Device {
 
   std::shared_ptr<Buffer> allocate(int64_t bytes) override { return std::make_shared<Memory>(bytes); }
   std::shared_ptr<KvCache> allocate_cache(const KvCacheShape& shape) override {
-    return std::make_shared<PlaneCache>(shape);
+    return std::make_shared<CpuKvCache>(shape);
   }
 
   std::shared_ptr<Weights> pack(const HostMatrix& matrix, Precision precision, WeightUse use) override {
@@ -81,13 +83,13 @@ class CpuDevice final : public Device {
   }
 
   void run(Executable& executable, const std::atomic<bool>& stop) override {
+    const std::shared_ptr<const ScratchPool::Buffers> scratch = scratch_.current();
     for (const Stage& stage : static_cast<const Plan&>(executable).stages()) {
       if (stop) return;
       const auto do_tile = [&](int64_t tile, int thread) {
         if (stop) return;
         const int64_t first = tile * stage.items_per_tile;
-        stage.work(first, std::min(first + stage.items_per_tile, stage.items),
-                   {own_scratch_[thread]->data(), shared_scratch_->data()});
+        stage.work(first, std::min(first + stage.items_per_tile, stage.items), scratch->view(thread));
       };
       team_.run(ceil_div(stage.items, stage.items_per_tile), std::cref(do_tile));
     }
@@ -96,21 +98,13 @@ class CpuDevice final : public Device {
   void wait() override {}
 
  private:
-  // All plans use the same scratch, which only grows.
-  void reserve_scratch(const Plan& plan) {
-    const auto grow = [](std::unique_ptr<Memory>& memory, int64_t bytes) {
-      if (!memory || memory->bytes < bytes) memory = std::make_unique<Memory>(bytes);
-    };
-    grow(shared_scratch_, plan.shared_bytes());
-    for (std::unique_ptr<Memory>& memory : own_scratch_) grow(memory, plan.own_bytes());
-  }
+  void reserve_scratch(const Plan& plan) { scratch_.reserve(plan.shared_scratch_bytes(), plan.thread_scratch_bytes()); }
 
   DeviceInfo info_;
   KernelSet kernels_;
   ThreadTeam team_;
-  Slabs slabs_;
-  std::unique_ptr<Memory> shared_scratch_;
-  std::vector<std::unique_ptr<Memory>> own_scratch_;
+  SlabAllocator slabs_;
+  ScratchPool scratch_;
 };
 
 std::vector<DeviceInfo> list_devices() {

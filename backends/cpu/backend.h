@@ -5,7 +5,7 @@
 
 namespace pinna::cpu {
 
-// Its one device is always there.
+// The CPU back end always lists exactly one device.
 Backend backend();
 
 }  // namespace pinna::cpu

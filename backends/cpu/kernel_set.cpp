@@ -4,11 +4,12 @@
 
 #include "platform/cpu_features.h"
 
-// What simd/ defines for an instruction set. One that only adds integer products defines only those.
-#define PINNA_DECLARE_KERNELS(set)                                                    \
-  namespace pinna::cpu::set {                                                         \
-  extern const RowKernels row_kernels;                                                \
-  extern const ProductKernels f32_product, bf16_product, int16_product, int8_product; \
+// Declares the tables that simd/ can define for an instruction set. An extension such as VNNI defines only the GEMM
+// formats that it speeds up, and its kernel set takes the other tables from the instruction set that it extends.
+#define PINNA_DECLARE_KERNELS(set)                                     \
+  namespace pinna::cpu::set {                                          \
+  extern const RowKernels row_kernels;                                 \
+  extern const GemmKernels f32_gemm, bf16_gemm, int16_gemm, int8_gemm; \
   }
 
 #if defined(__aarch64__)
@@ -28,33 +29,27 @@ namespace pinna::cpu {
 std::vector<KernelSet> usable_kernel_sets() {
   const CpuFeatures features = detect_cpu_features();
   std::vector<KernelSet> sets;
-  const auto add = [&sets](bool usable, const char* name, const RowKernels& rows, double f32_flops,
-                           const KernelSet::ByPrecision& products) {
-    if (usable) sets.push_back({name, &rows, products, products, f32_flops});
+  const auto add = [&sets](bool usable, const char* name, const Tuning& its_tuning, const RowKernels& rows,
+                           const KernelSet::GemmByPrecision& gemms) {
+    if (usable) sets.push_back({name, its_tuning, &rows, gemms, gemms});
   };
 #if defined(__aarch64__)
-  add(true, "neon", neon::row_kernels, 30e9, {&neon::f32_product, &neon::int16_product, &neon::int8_product});
-  add(features.neon_dot, "neon-dot", neon::row_kernels, 30e9,
-      {&neon::f32_product, &neon::int16_product, &neon_dot::int8_product});
+  add(true, "neon", tuning::neon, neon::row_kernels, {&neon::f32_gemm, &neon::int16_gemm, &neon::int8_gemm});
+  add(features.neon_dot, "neon-dot", tuning::neon_dot, neon::row_kernels,
+      {&neon::f32_gemm, &neon::int16_gemm, &neon_dot::int8_gemm});
 #else
-  add(true, "baseline", baseline::row_kernels, 15e9,
-      {&baseline::f32_product, &baseline::int16_product, &baseline::int8_product});
-  add(features.avx2, "avx2", avx2::row_kernels, 70e9, {&avx2::f32_product, &avx2::int16_product, &avx2::int8_product});
-  add(features.avx_vnni, "avx-vnni", avx2::row_kernels, 70e9,
-      {&avx2::f32_product, &avx_vnni::int16_product, &avx_vnni::int8_product});
-  add(features.avx512, "avx512", avx512::row_kernels, 120e9,
-      {&avx512::f32_product, &avx512::int16_product, &avx512::int8_product});
-  // Its int16 sums run over twice as many bytes as AVX2's, which leaves each of them fewer bits.
-  if (features.avx512) sets.back().coarsest_scores = Precision::balanced;
-  const KernelSet::ByPrecision vnni{&avx512::f32_product, &avx512_vnni::int16_product, &avx512_vnni::int8_product};
-  add(features.avx512_vnni, "avx512-vnni", avx512::row_kernels, 120e9, vnni);
-  add(features.amx, "amx", avx512::row_kernels, 120e9, vnni);
-  if (features.amx) {
-    // A decoder's few rows would leave the tiles almost empty.
-    sets.back().many_rows = {&avx512::f32_product, &amx::bf16_product, &amx::int8_product};
-    // At a head's depth, scaling int8 sums would take longer than bf16's whole product.
-    sets.back().coarsest_scores = Precision::balanced;
-  }
+  add(true, "baseline", tuning::baseline, baseline::row_kernels,
+      {&baseline::f32_gemm, &baseline::int16_gemm, &baseline::int8_gemm});
+  add(features.avx2, "avx2", tuning::avx2, avx2::row_kernels, {&avx2::f32_gemm, &avx2::int16_gemm, &avx2::int8_gemm});
+  add(features.avx_vnni, "avx-vnni", tuning::avx_vnni, avx2::row_kernels,
+      {&avx2::f32_gemm, &avx_vnni::int16_gemm, &avx_vnni::int8_gemm});
+  add(features.avx512, "avx512", tuning::avx512, avx512::row_kernels,
+      {&avx512::f32_gemm, &avx512::int16_gemm, &avx512::int8_gemm});
+  const KernelSet::GemmByPrecision vnni{&avx512::f32_gemm, &avx512_vnni::int16_gemm, &avx512_vnni::int8_gemm};
+  add(features.avx512_vnni, "avx512-vnni", tuning::avx512_vnni, avx512::row_kernels, vnni);
+  add(features.amx, "amx", tuning::amx, avx512::row_kernels, vnni);
+  // A decoding step's few rows would leave AMX's tile registers almost empty, so `few_rows` keeps the VNNI kernels.
+  if (features.amx) sets.back().many_rows = {&avx512::f32_gemm, &amx::bf16_gemm, &amx::int8_gemm};
 #endif
   std::ranges::reverse(sets);
   return sets;

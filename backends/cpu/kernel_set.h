@@ -1,29 +1,29 @@
-// Which kernels a processor runs.
+// A kernel set is the SIMD kernels and the tuning for one instruction set, such as "avx2".
 #pragma once
 
 #include <array>
 #include <vector>
 
 #include "backends/cpu/kernels.h"
+#include "backends/cpu/tuning.h"
 
 namespace pinna::cpu {
 
 struct KernelSet {
-  using ByPrecision = std::array<const ProductKernels*, 3>;
+  using GemmByPrecision = std::array<const GemmKernels*, 3>;
 
   const char* name;
+  Tuning tuning;
   const RowKernels* rows;
-  ByPrecision few_rows;
-  ByPrecision many_rows;
-  double f32_flops;                             // of one core, roughly
-  Precision coarsest_scores = Precision::fast;  // of attention
+  GemmByPrecision few_rows;
+  GemmByPrecision many_rows;
 
-  const ProductKernels& product(Precision precision, WeightUse use) const {
+  const GemmKernels& gemm(Precision precision, WeightUse use) const {
     return *(use == WeightUse::few_rows ? few_rows : many_rows)[static_cast<size_t>(precision)];
   }
 };
 
-// The sets that this processor can run, the fastest first.
+// Returns the kernel sets that this processor can run, the fastest first.
 std::vector<KernelSet> usable_kernel_sets();
 
 }  // namespace pinna::cpu

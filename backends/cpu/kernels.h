@@ -1,5 +1,5 @@
-// The inner loops, which simd/ compiles once for each instruction set. Everything else is compiled once, and calls
-// them through these tables a row or a strip of rows at a time.
+// The interface to the SIMD kernels, which simd/ compiles once for each instruction set. The rest of the back end is
+// compiled once, and calls the kernels through the function tables declared here.
 #pragma once
 
 #include <cstddef>
@@ -9,72 +9,101 @@
 
 namespace pinna::cpu {
 
-inline constexpr int64_t cache_line = 64;
+inline constexpr int64_t cache_line = 64;  // bytes
 
-// What a step reads from memory is dealt out, line by line, to a few streams: a core's prefetcher gets up to half as
-// much again from four as from one. The gap between them keeps them out of each other's cache sets.
+// Weights and KV caches are interleaved, k-row by k-row, over this many separate address ranges, called streams. A
+// core's hardware prefetcher reaches a higher bandwidth when it follows four sequential streams than when it follows
+// one.
 inline constexpr int memory_streams = 4;
+// Streams are separated by an odd number of cache lines, so that they do not compete for the same cache sets.
 inline constexpr int64_t stream_gap_bytes = 17 * cache_line;
 
-// Neighbouring numbers of any float type. With null `data`, an operand that was left out.
-struct Values {
+// A pointer to consecutive f32, f16 or bf16 numbers. `data` is null for an optional operand that is absent.
+struct FloatPointer {
   void* data = nullptr;
   DType type = DType::f32;
-  bool past_caches = false;  // an output too large to stay in them, whose old contents then need not be fetched
+  bool non_temporal = false;  // Stores bypass the CPU caches, which suits an output too large to stay in them.
 };
 
-// ---- Products
+// ---- GEMM: C[M, N] = A[M, K] B[N, K]^T, where A is activations and B is usually weights.
 
-// Both operands of a product are encoded in 32-bit words that hold 1, 2 or 4 neighbours along the summed dimension,
-// the depth. Each block of `block_depth` values has a scale of its own.
-using Word = uint32_t;
-inline constexpr int64_t block_depth = 256;
-// After each block of a left operand: its scale, and what the format needs besides. It keeps rows on cache lines.
-inline constexpr int64_t trailer_words = 16;
+// Both operands are packed into 32-bit lanes. One lane holds one f32, two 16-bit or four 8-bit values along K, which is
+// the unit that dot-product instructions such as vpdpbusd consume.
+using PackedLane = uint32_t;
 
-// A right operand from some column on. A panel has a line for each word of the depth, with a word for each of its
-// columns. Each stream holds its share of the lines of one panel after another.
-struct Panels {
-  Word* lines;
-  int64_t stream_words;  // from one stream to the next
-  Word* scales;          // [panel][block][column]
+// K is cut into blocks of this many values. Each row of A and of B has one quantisation scale for each K block.
+inline constexpr int64_t k_block = 256;
+
+// In packed A, each row of a K block is followed by a footer of this many lanes. The footer's first lane is the scale,
+// and some int8 formats keep the accumulators' initial values after it. Its size keeps rows aligned to cache lines.
+inline constexpr int64_t footer_lanes = 16;
+
+// A position in packed B. Packed B is a sequence of micro-panels, each covering NR columns of C. A micro-panel is a
+// sequence of k-rows, and a k-row is one packed lane for each of the NR columns. K-row i is in stream i % streams.
+struct PackedB {
+  PackedLane* k_rows;     // Points into the first stream.
+  int64_t stream_stride;  // The distance from one stream to the next, in packed lanes.
+  PackedLane* scales;     // The bits of f32 scales, indexed [micro-panel][K block][column].
 };
 
-// out = left right^T in one number format.
-//  - The left operand lies in strips of `strip_rows` rows: [block][row][a whole block's words, trailer].
-//  - The right operand lies in panels of `panel_columns` of its rows, each of which becomes a column of the result.
-// A depth is a multiple of `depth_step`, to which rows are padded with zeros.
-struct ProductKernels {
-  int64_t values_per_word;
-  int64_t depth_step;
-  int64_t strip_rows;
-  int64_t panel_columns;
-  int64_t streams;
-  // `row` and `column` point to the first word of their place in a strip or a panel.
-  void (*encode_left)(const float* values, int64_t depth, Word* row);
-  void (*encode_right)(const float* values, int64_t depth, Panels column);
-  // encode_left of exp(score - the highest score); returns the sum of those terms. Scores are padded with minus
-  // infinity. Null in an 8-bit format.
-  float (*encode_exponentials)(const float* scores, int64_t depth, Word* row);
-  void (*decode_right)(Panels column, int64_t depth, float* values);
-  // One strip by neighbouring panels. `out` has room for a whole strip, however few its `rows`.
-  void (*multiply)(const Word* strip, int64_t rows, Panels panels, int64_t panel_count, int64_t depth, float* out,
-                   int64_t out_stride);
+// The packing routines and the microkernel of one number format, in the manner of BLIS. Packed A is a sequence of
+// micro-panels of MR rows, each indexed [K block][row][lanes of a full K block, then the footer].
+// Every `k` argument is a multiple of `k_multiple`; the caller pads its rows with zeros.
+struct GemmKernels {
+  int64_t values_per_lane;
+  int64_t k_multiple;
+  int64_t mr;       // The microkernel computes this many rows of C at a time.
+  int64_t nr;       // The microkernel computes this many columns of C at a time.
+  int64_t streams;  // Packed B is interleaved over this many streams.
+
+  // Quantises and packs one row of A. `row` points to that row's first lane in its micro-panel.
+  void (*pack_a)(const float* values, int64_t k, PackedLane* row);
+  // Quantises and packs one row of B, which produces one column of C. `column` points to that column's first lane.
+  void (*pack_b)(const float* values, int64_t k, PackedB column);
+  // Packs softmax's numerators, exp(score - max(scores)), as one row of A, and returns their sum. The caller pads the
+  // scores with minus infinity. The 8-bit formats leave this function null.
+  float (*pack_a_softmax)(const float* scores, int64_t k, PackedLane* row);
+  // Reverses pack_b, apart from its rounding.
+  void (*unpack_b)(PackedB column, int64_t k, float* values);
+  // Multiplies the first `rows` rows of one micro-panel of A by `b_panels` consecutive micro-panels of B, and
+  // overwrites `c`. The microkernel may write all MR rows of `c`, whatever `rows` is.
+  void (*microkernel)(const PackedLane* a, int64_t rows, PackedB b, int64_t b_panels, int64_t k, float* c,
+                      int64_t c_stride);
 };
 
-// The rows of a HostMatrix of int8.
-struct QuantisedRows {
+// ---- GEMV: a few f32 rows multiply a matrix that is not packed, and that is widened to f32 in registers.
+
+// A view of row-major int8 weights in HostMatrix's format, with an f16 scale for each `quantised_block` values.
+struct QuantisedMatrix {
   const int8_t* values;
   const uint16_t* scales;
-  const uint16_t* minimums;  // or null
-  int64_t depth;
+  const uint16_t* minimums;  // Null if the format has no minimums.
+  int64_t k;                 // The number of values in a row.
 };
 
-// ---- Rows
+inline constexpr int64_t kv_head_size = KvCacheShape::head_size;
+// The KV cache is stored in chunks of this many positions. A chunk is square, so that a chunk of transposed keys and a
+// chunk of values have the same shape and one GEMV kernel serves both.
+inline constexpr int64_t kv_chunk = kv_head_size;
+
+enum class KvType { f32, f16, int8 };
+
+// The arguments of C[rows, kv_chunk] += A[rows, k] B[k, kv_chunk], where B is `k` consecutive k-rows of a KV cache.
+struct KvGemv {
+  const void* b_streams[memory_streams];  // B's first k-row in each stream, in order; the later ones follow these.
+  KvType b_type;
+  int64_t k;
+  const float* a;
+  int64_t a_stride;
+  int64_t rows;
+  float* c;  // Rows are `kv_chunk` floats apart.
+};
+
+// ---- Kernels that process one row at a time
 
 struct NormParameters {
-  Values weight;
-  Values bias;
+  FloatPointer weight;
+  FloatPointer bias;
   float epsilon;
 };
 
@@ -83,53 +112,40 @@ struct NormStatistics {
   float inverse_deviation;
 };
 
-// Caches keep keys and values in squares of this side.
-inline constexpr int64_t square_side = KvCacheShape::head_size;
-
-enum class CacheElement { f32, f16, int8 };
-
-// out[row] += weights[row] lines, for `count` lines of `square_side` elements.
-struct WeightedLines {
-  const void* lines[memory_streams];  // the first few; each is followed by the next of its stream
-  CacheElement element;
-  int64_t count;
-  const float* weights;
-  int64_t weights_stride;
-  int64_t rows;
-  float* out;  // dense
-};
-
-// An output may be the same memory as an input of its type.
+// The kernels that do not depend on a GEMM's number format. `count` is the number of elements in the row. An output may
+// alias an input of the same type.
 struct RowKernels {
-  // out = factor x
-  void (*scale)(Values x, float factor, Values out, int64_t count);
-  // out = activation(x + bias) + residual
-  void (*activate)(Values x, Values bias, Activation activation, Values residual, Values out, int64_t count);
-  void (*geglu)(Values gate, Values up, Activation form, Values out, int64_t count);
-  void (*geglu_backward)(Values gate, Values up, Values d_out, Activation form, Values d_gate, Values d_up,
-                         int64_t count);
-  // As LayerNorm. `scratch` holds `count` floats, and may be `out`.
-  NormStatistics (*normalise)(Values x, Values residual, const NormParameters& norm, Values sum, Values out,
-                              float* scratch, int64_t count);
+  // Computes out = factor * x. With a factor of 1 this is a copy or a type conversion.
+  void (*scale)(FloatPointer x, float factor, FloatPointer out, int64_t count);
+  // Computes out = activation(x + bias) + residual. The bias and the residual are optional.
+  void (*activate)(FloatPointer x, FloatPointer bias, Activation activation, FloatPointer residual, FloatPointer out,
+                   int64_t count);
+  // These two compute one row of the ops Geglu and GegluBackward.
+  void (*geglu)(FloatPointer gate, FloatPointer up, Activation activation, FloatPointer out, int64_t count);
+  void (*geglu_backward)(FloatPointer gate, FloatPointer up, FloatPointer d_out, Activation activation,
+                         FloatPointer d_gate, FloatPointer d_up, int64_t count);
+  // Computes one row of the op LayerNorm. `scratch` has room for `count` floats, and may alias `out`.
+  NormStatistics (*layer_norm)(FloatPointer x, FloatPointer residual, const NormParameters& norm, FloatPointer sum,
+                               FloatPointer out, float* scratch, int64_t count);
 
-  // NaN if there is one; minus infinity if there are no values.
-  float (*maximum)(Values x, int64_t count);
-  // The sum of exp(factor (x - top)), whose terms also go to `out` unless that is null.
-  float (*exponentiate)(Values x, float factor, float top, float* out, int64_t count);
+  // Returns the largest element: NaN if any element is NaN, and minus infinity for an empty row.
+  float (*maximum)(FloatPointer x, int64_t count);
+  // Returns the sum of exp(factor * (x - max)), and also writes each term to `out` unless `out` is null.
+  float (*sum_exp)(FloatPointer x, float factor, float max, float* out, int64_t count);
 
-  // Sets the logits whose bits are set in `mask` to minus infinity.
-  void (*ban)(float* logits, const uint32_t* mask, int64_t count);
-  // The first index from `first` on whose value is at least `threshold`, or `count`.
+  // Sets each logit whose bit is set in the suppression mask to minus infinity.
+  void (*suppress)(float* logits, const uint32_t* mask, int64_t count);
+  // Returns the first index from `first` on whose value is at least `threshold`, or `count` if there is none.
   int64_t (*find_at_least)(const float* values, int64_t first, int64_t count, float threshold);
 
-  // Rounds `square_side` values to int8, and returns their scale.
+  // Quantises one key or value vector (`kv_head_size` floats) to symmetric int8, and returns its scale.
   float (*quantise_head)(const float* values, int8_t* out);
-  void (*add_weighted_lines)(const WeightedLines& sum);
+  void (*gemv_kv_cache)(const KvGemv& gemv);
 
-  void (*dequantise)(const QuantisedRows& matrix, int64_t row, float* out);
-  // out = left matrix^T in f32, for `columns` rows of the matrix from `first` on. `left` is dense.
-  void (*multiply_quantised)(const float* left, int64_t rows, const QuantisedRows& matrix, int64_t first,
-                             int64_t columns, float* out, int64_t out_stride);
+  void (*dequantise_row)(const QuantisedMatrix& matrix, int64_t row, float* out);
+  // Computes `columns` columns of C = A B^T in f32, starting with row `first_column` of B. A is dense.
+  void (*gemv_quantised)(const float* a, int64_t rows, const QuantisedMatrix& b, int64_t first_column, int64_t columns,
+                         float* c, int64_t c_stride);
 };
 
 }  // namespace pinna::cpu

@@ -1,4 +1,4 @@
-// The CPU's buffers, and how ops find their way around in them.
+// The CPU's buffers, and the address arithmetic on tensors that view them.
 #pragma once
 
 #include <cstddef>
@@ -7,7 +7,7 @@
 
 namespace pinna::cpu {
 
-// Its pages become resident only as they are touched.
+// A buffer in host memory. The pages of a large buffer become resident only when they are first touched.
 class Memory final : public Buffer {
  public:
   // Fails as `out_of_memory`.
@@ -20,42 +20,34 @@ class Memory final : public Buffer {
   std::byte* data_;
 };
 
-// Cuts many matrices from a few large blocks. One alone is too small for huge pages, which make both loading and
-// reading faster. A block is freed with the last of its pieces.
-class Slabs {
+// A bump allocator that places many weight matrices in a few large slabs. A single matrix is too small for huge pages,
+// which speed up both loading and reading. A slab is freed when the last allocation in it is released.
+class SlabAllocator {
  public:
-  // Aligned to a cache line.
-  std::shared_ptr<std::byte> take(int64_t bytes);
+  // The result is aligned to a cache line.
+  std::shared_ptr<std::byte> allocate(int64_t bytes);
 
  private:
-  std::weak_ptr<Memory> open_;
-  int64_t used_ = 0;
+  std::weak_ptr<Memory> current_slab_;
+  int64_t used_bytes_ = 0;
 };
 
 inline std::byte* data_of(const Tensor& tensor) {
   return static_cast<const Memory&>(*tensor.buffer).data() + tensor.offset;
 }
 
-// A row of floats, from `column` on. Nothing for a tensor that was left out.
-inline Values values_at(const Tensor& tensor, int64_t row, int64_t column = 0) {
+// Points to one element of a tensor. The pointer is null if the tensor is an absent optional operand.
+inline FloatPointer floats_at(const Tensor& tensor, int64_t row, int64_t column = 0) {
   if (!tensor) return {};
   return {data_of(tensor) + (row * tensor.stride + column) * size_of(tensor.type), tensor.type};
 }
 
-// The same for what an op writes whole. If it works in place on `input`, the lines are in the cache already.
-inline Values output_at(const Tensor& out, const Tensor& input, int64_t row, int64_t column = 0) {
-  constexpr int64_t more_than_caches_hold = 64 << 20;
-  Values values = values_at(out, row, column);
-  values.past_caches = out && out.bytes() >= more_than_caches_hold && data_of(out) != data_of(input);
-  return values;
-}
+inline FloatPointer floats_at(float* floats) { return {floats, DType::f32}; }
 
-inline Values values_at(float* floats) { return {floats, DType::f32}; }
-
-// A row of an f32 tensor, or the records in a row of a table.
+// Points to a row of a tensor whose element type is known: floats, integers or records such as DecodeRow.
 template <class T>
 T* row_of(const Tensor& tensor, int64_t row) {
-  return static_cast<T*>(values_at(tensor, row).data);
+  return static_cast<T*>(floats_at(tensor, row).data);
 }
 
 }  // namespace pinna::cpu

@@ -1,4 +1,5 @@
-// What the CPU compiles ops to: a list of stages, each a loop over tiles that the threads share.
+// The CPU compiles ops to a plan, which is a list of stages. A stage is a parallel loop over items, such as rows. A
+// tile is the range of items that one thread claims at a time.
 #pragma once
 
 #include <algorithm>
@@ -6,105 +7,97 @@
 #include <vector>
 
 #include "backends/cpu/kernel_set.h"
-#include "backends/cpu/memory.h"
+#include "backends/cpu/scratch.h"
 #include "compute/device.h"
 #include "core/integers.h"
 
 namespace pinna::cpu {
 
-// Where an array lies in a Scratch.
-template <class T>
-struct Own {
-  int64_t offset = 0;
-};
-template <class T>
-struct Shared {
-  int64_t offset = 0;
-};
-
-// A thread's own memory, which lasts for a tile, and the memory of all threads, which lasts for an op.
-struct Scratch {
-  std::byte* own = nullptr;
-  std::byte* shared = nullptr;
-
-  template <class T>
-  T* operator[](Own<T> array) const {
-    return reinterpret_cast<T*>(own + array.offset);
-  }
-  template <class T>
-  T* operator[](Shared<T> array) const {
-    return reinterpret_cast<T*>(shared + array.offset);
-  }
-};
-
-// Does the items from `first` up to `end`.
-using RangeWork = std::function<void(int64_t first, int64_t end, const Scratch& scratch)>;
+// Processes one tile: the items from `first` up to, but not including, `end`.
+using TileWork = std::function<void(int64_t first, int64_t end, const Scratch& scratch)>;
 
 struct Stage {
   int64_t items = 0;
   int64_t items_per_tile = 1;
-  RangeWork work;
+  TileWork work;
 };
 
 class Plan final : public Executable {
  public:
   Plan(const KernelSet& its_kernels, Precision its_precision, int its_threads)
-      : kernels(its_kernels), row_kernels(*its_kernels.rows), precision(its_precision), threads(its_threads) {}
+      : kernels(its_kernels),
+        row_kernels(*its_kernels.rows),
+        tuning(its_kernels.tuning),
+        precision(its_precision),
+        threads(its_threads) {}
 
   const KernelSet& kernels;
   const RowKernels& row_kernels;
+  const Tuning& tuning;
   const Precision precision;
   const int threads;
 
-  // The arrays of one op lie side by side, and those of the next reuse their memory.
-  void start_op() { own_.used = shared_.used = 0; }
-  template <class T>
-  Own<T> own(int64_t count) {
-    return {own_.take(count * sizeof(T))};
+  // Releases the scratch arrays of the previous op, so that the next op's arrays reuse their memory.
+  void start_op() {
+    thread_scratch_.used = 0;
+    shared_scratch_.used = 0;
   }
   template <class T>
-  Shared<T> shared(int64_t count) {
-    return {shared_.take(count * sizeof(T))};
+  ThreadArray<T> thread_array(int64_t count) {
+    return {thread_scratch_.append(count * sizeof(T))};
+  }
+  template <class T>
+  SharedArray<T> shared_array(int64_t count) {
+    return {shared_scratch_.append(count * sizeof(T))};
   }
 
-  // A stage starts once the one before it is done.
-  void add_stage(int64_t items, int64_t items_per_tile, RangeWork work) {
+  // The new stage starts only when every tile of the previous stage has finished.
+  void add_stage(int64_t items, int64_t items_per_tile, TileWork work) {
     stages_.push_back({items, items_per_tile, std::move(work)});
   }
 
-  // A stage of work(row, scratch), for rows of `columns` values.
+  // Adds a stage that calls work(row, scratch) for each row. `columns` serves only to choose the tile size.
   template <class RowWork>
   void for_each_row(int64_t rows, int64_t columns, const RowWork& work) {
-    // A tile is worth handing to another thread, and large tensors get tiles long enough to stream.
-    const int64_t values = std::clamp<int64_t>(rows * columns / (8 * threads), 1 << 13, 1 << 18);
-    add_stage(rows, ceil_div(values, columns), [work](int64_t first, int64_t end, const Scratch& scratch) {
+    const int64_t tile_elements = std::clamp(rows * columns / (tuning.row_tiles_per_thread * threads),
+                                             tuning.min_row_tile_elements, tuning.max_row_tile_elements);
+    add_stage(rows, ceil_div(tile_elements, columns), [work](int64_t first, int64_t end, const Scratch& scratch) {
       for (int64_t row = first; row < end; ++row) work(row, scratch);
     });
   }
 
+  // Like floats_at, for an output that an op writes in full. A very large output gets non-temporal stores, unless the
+  // op works in place, because reading `input` has then brought the same cache lines in already.
+  FloatPointer output_at(const Tensor& out, const Tensor& input, int64_t row, int64_t column = 0) const {
+    FloatPointer pointer = floats_at(out, row, column);
+    pointer.non_temporal = out && out.bytes() >= tuning.min_non_temporal_bytes && data_of(out) != data_of(input);
+    return pointer;
+  }
+
   const std::vector<Stage>& stages() const { return stages_; }
-  int64_t own_bytes() const { return own_.most; }
-  int64_t shared_bytes() const { return shared_.most; }
+  int64_t thread_scratch_bytes() const { return thread_scratch_.peak; }
+  int64_t shared_scratch_bytes() const { return shared_scratch_.peak; }
 
  private:
-  struct Tally {
+  // Assigns byte offsets to one op's arrays, and remembers the most that any op has needed.
+  struct ScratchLayout {
     int64_t used = 0;
-    int64_t most = 0;
+    int64_t peak = 0;
 
-    int64_t take(int64_t bytes) {
+    int64_t append(int64_t bytes) {
       const int64_t offset = used;
       used += round_up(bytes, Buffer::alignment);
-      most = std::max(most, used);
+      peak = std::max(peak, used);
       return offset;
     }
   };
 
   std::vector<Stage> stages_;
-  Tally own_;
-  Tally shared_;
+  ScratchLayout thread_scratch_;
+  ScratchLayout shared_scratch_;
 };
 
-// Each adds the stages of an op. They refer to the op, which outlives the plan.
+// Each overload appends one op's stages to the plan. The stages refer to the op, so the op must outlive the plan.
 void add_op(Plan& plan, const Linear& op);
 void add_op(Plan& plan, const Conv1d& op);
 void add_op(Plan& plan, const Attention& op);

@@ -1,5 +1,6 @@
-// Softmax, RowMax, LogSumExp and GatherLogprobs. A row comes from memory for its maximum, and from the cache for the
-// exponentials. Bound by memory in f32, and about as much by the exponentials in 16 bits.
+// Softmax, RowMax and LogSumExp. A tile is a range of rows. The pass that finds a row's maximum reads it from memory,
+// and the exponential pass finds it in the CPU caches. In f32 these ops are bound by memory bandwidth; in 16 bits the
+// exponentials take about as long as the reads.
 #include "backends/cpu/softmax.h"
 
 #include "backends/cpu/plan.h"
@@ -7,36 +8,28 @@
 namespace pinna::cpu {
 
 void add_op(Plan& plan, const Softmax& op) {
-  const auto terms = plan.own<float>(op.x.cols);
-  plan.for_each_row(op.x.rows, op.x.cols, [=, &op, &kernels = plan.row_kernels](int64_t row, const Scratch& scratch) {
-    const float top = kernels.maximum(values_at(op.x, row), op.x.cols);
-    const bool empty = top == -INFINITY;
+  const auto terms = plan.thread_array<float>(op.x.cols);
+  plan.for_each_row(op.x.rows, op.x.cols, [=, &op, &plan](int64_t row, const Scratch& scratch) {
+    const RowKernels& kernels = plan.row_kernels;
+    const float max = kernels.maximum(floats_at(op.x, row), op.x.cols);
+    const bool all_masked = max == -INFINITY;
     const float total =
-        kernels.exponentiate(values_at(op.x, row), op.scale, empty ? 0 : top, scratch[terms], op.x.cols);
-    kernels.scale(values_at(scratch[terms]), empty ? 0 : 1 / total, output_at(op.out, op.x, row), op.x.cols);
+        kernels.sum_exp(floats_at(op.x, row), op.scale, all_masked ? 0 : max, scratch[terms], op.x.cols);
+    kernels.scale(floats_at(scratch[terms]), all_masked ? 0 : 1 / total, plan.output_at(op.out, op.x, row), op.x.cols);
   });
 }
 
 void add_op(Plan& plan, const RowMax& op) {
   plan.for_each_row(op.x.rows, op.x.cols, [&op, &kernels = plan.row_kernels](int64_t row, const Scratch&) {
-    *row_of<float>(op.out, row) = kernels.maximum(values_at(op.x, row), op.x.cols);
+    *row_of<float>(op.out, row) = kernels.maximum(floats_at(op.x, row), op.x.cols);
   });
 }
 
 void add_op(Plan& plan, const LogSumExp& op) {
   plan.for_each_row(op.x.rows, op.x.cols, [&op, &kernels = plan.row_kernels](int64_t row, const Scratch&) {
-    const Values x = values_at(op.x, row);
-    const float top = op.max ? *row_of<float>(op.max, row) : kernels.maximum(x, op.x.cols);
-    *row_of<float>(op.out, row) = log_sum(kernels, x, op.x.cols, top).total();
-  });
-}
-
-void add_op(Plan& plan, const GatherLogprobs& op) {
-  plan.for_each_row(op.logits.rows, op.logits.cols, [&op, &kernels = plan.row_kernels](int64_t row, const Scratch&) {
-    float* logits = row_of<float>(op.logits, row);
-    const LogSum sum = log_sum(kernels, values_at(logits), op.logits.cols);
-    std::transform(row_of<int32_t>(op.ids, row), row_of<int32_t>(op.ids, row) + op.ids.cols, row_of<float>(op.out, row),
-                   [&](int32_t id) { return sum.logprob(logits[id]); });
+    const FloatPointer x = floats_at(op.x, row);
+    const float max = op.max ? *row_of<float>(op.max, row) : kernels.maximum(x, op.x.cols);
+    *row_of<float>(op.out, row) = log_sum_exp(kernels, x, op.x.cols, max).total();
   });
 }
 

@@ -1,4 +1,4 @@
-// The denominator of a log-softmax, which several ops need.
+// The log-sum-exp of a row, which is the normaliser of a log-softmax.
 #pragma once
 
 #include <cmath>
@@ -7,21 +7,21 @@
 
 namespace pinna::cpu {
 
-// log(sum(exp(x))) is top + rest. They are kept apart, since a large top would round the rest away.
-struct LogSum {
-  float top;
-  float rest;
+// Holds log(sum(exp(x))) as two terms, because adding a large maximum would round the small second term away.
+struct LogNormaliser {
+  float max;
+  float log_sum;  // This is log(sum(exp(x - max))).
 
-  float total() const { return top + rest; }
-  float logprob(float logit) const { return logit - top - rest; }
+  float total() const { return max + log_sum; }
+  float logprob(float logit) const { return logit - max - log_sum; }
 };
 
-inline LogSum log_sum(const RowKernels& kernels, Values x, int64_t count, float top) {
-  return {top, std::isinf(top) ? 0 : std::log(kernels.exponentiate(x, 1, top, nullptr, count))};
+inline LogNormaliser log_sum_exp(const RowKernels& kernels, FloatPointer x, int64_t count, float max) {
+  return {max, std::isinf(max) ? 0 : std::log(kernels.sum_exp(x, 1, max, nullptr, count))};
 }
 
-inline LogSum log_sum(const RowKernels& kernels, Values x, int64_t count) {
-  return log_sum(kernels, x, count, kernels.maximum(x, count));
+inline LogNormaliser log_sum_exp(const RowKernels& kernels, FloatPointer x, int64_t count) {
+  return log_sum_exp(kernels, x, count, kernels.maximum(x, count));
 }
 
 }  // namespace pinna::cpu

@@ -3,60 +3,59 @@
 namespace pinna::cpu {
 namespace {
 
-QuantisedRows quantised_rows(const HostMatrix& matrix) {
+QuantisedMatrix quantised_view(const HostMatrix& matrix) {
   return {reinterpret_cast<const int8_t*>(matrix.values.data()), matrix.scales.data(),
           matrix.minimums.empty() ? nullptr : matrix.minimums.data(), matrix.cols};
 }
 
-// Rows shorter than an AMX tile would gain nothing there, and would show bf16's rounding undiluted.
-const ProductKernels& format_for(const Plan& plan, const HostMatrix& matrix, WeightUse use) {
-  constexpr int64_t tile_depth = 32;
-  return plan.kernels.product(plan.precision, matrix.cols < tile_depth ? WeightUse::few_rows : use);
+const GemmKernels& gemm_kernels_for(const Plan& plan, const HostMatrix& matrix, WeightUse use) {
+  return plan.kernels.gemm(plan.precision, matrix.cols < plan.tuning.min_k_for_many_rows ? WeightUse::few_rows : use);
 }
 
-// As HostMatrix::read_row, in vectors.
+// A SIMD version of HostMatrix::read_row.
 void widen_row(const RowKernels& kernels, const HostMatrix& matrix, int64_t row, float* out) {
-  if (matrix.format == WeightFormat::int8) return kernels.dequantise(quantised_rows(matrix), row, out);
+  if (matrix.format == WeightFormat::int8) return kernels.dequantise_row(quantised_view(matrix), row, out);
   DType type = DType::f32;
   if (matrix.format != WeightFormat::f32) type = matrix.format == WeightFormat::f16 ? DType::f16 : DType::bf16;
   const std::byte* values = matrix.values.data() + row * matrix.cols * size_of(type);
-  kernels.scale({const_cast<std::byte*>(values), type}, 1, values_at(out), matrix.cols);
+  kernels.scale({const_cast<std::byte*>(values), type}, 1, floats_at(out), matrix.cols);
 }
 
-// Adds a stage that encodes what read(row, out) gives for each of `rows` rows, in the panels at where(scratch).
-template <class Read, class Where>
-void add_encoding(Plan& plan, const Product& product, int64_t rows, Read read, Where where) {
-  const auto values = plan.own<float>(product.depth());
-  const int64_t columns = product.panel_columns();
-  const auto encode_panel = [=, &product](int64_t panel, const Scratch& scratch) {
-    for (int64_t row = panel * columns; row < std::min(rows, (panel + 1) * columns); ++row) {
+// Adds a stage that packs B. read(row, out) supplies each of B's `n` rows as f32, and destination(scratch) returns the
+// address of packed B. One thread packs a whole micro-panel, because the columns of a micro-panel share cache lines.
+template <class Read, class Destination>
+void add_b_packing(Plan& plan, const PackedGemm& gemm, int64_t n, Read read, Destination destination) {
+  const auto values = plan.thread_array<float>(gemm.padded_k());
+  const int64_t nr = gemm.nr();
+  const auto pack_panel = [=, &gemm](int64_t panel, const Scratch& scratch) {
+    for (int64_t row = panel * nr; row < std::min(n, (panel + 1) * nr); ++row) {
       read(row, scratch[values]);
-      product.encode_right(scratch[values], where(scratch), row);
+      gemm.pack_b(scratch[values], destination(scratch), row);
     }
   };
-  plan.for_each_row(ceil_div(rows, columns), columns * product.depth(), encode_panel);
+  plan.for_each_row(ceil_div(n, nr), nr * gemm.padded_k(), pack_panel);
 }
 
 }  // namespace
 
-PackedWeights::PackedWeights(const HostMatrix& matrix, WeightUse use, Slabs& slabs, Plan& plan)
+PackedWeights::PackedWeights(const HostMatrix& matrix, WeightUse use, SlabAllocator& slabs, Plan& plan)
     : Weights({matrix.rows, matrix.cols, plan.precision, use}),
-      product(format_for(plan, matrix, use), matrix.cols, matrix.rows) {
-  const bool bytes = format_for(plan, matrix, use).values_per_word == sizeof(Word);
-  if (matrix.format == WeightFormat::int8 && !bytes) {
+      gemm(gemm_kernels_for(plan, matrix, use), matrix.cols, matrix.rows) {
+  const bool gemm_is_int8 = gemm_kernels_for(plan, matrix, use).values_per_lane == sizeof(PackedLane);
+  if (matrix.format == WeightFormat::int8 && !gemm_is_int8) {
     keep_quantised(matrix, slabs);
     return;
   }
-  memory_ = slabs.take(product.right_words() * sizeof(Word));
-  panels_ = reinterpret_cast<Word*>(memory_.get());
-  add_encoding(
-      plan, product, matrix.rows,
+  memory_ = slabs.allocate(gemm.b_size() * sizeof(PackedLane));
+  packed_b_ = reinterpret_cast<PackedLane*>(memory_.get());
+  add_b_packing(
+      plan, gemm, matrix.rows,
       [&matrix, &kernels = plan.row_kernels](int64_t row, float* out) { widen_row(kernels, matrix, row, out); },
-      [this](const Scratch&) { return panels_; });
+      [this](const Scratch&) { return packed_b_; });
 }
 
-void PackedWeights::keep_quantised(const HostMatrix& matrix, Slabs& slabs) {
-  memory_ = slabs.take(matrix.values.size() + (matrix.scales.size() + matrix.minimums.size()) * sizeof(uint16_t));
+void PackedWeights::keep_quantised(const HostMatrix& matrix, SlabAllocator& slabs) {
+  memory_ = slabs.allocate(matrix.values.size() + (matrix.scales.size() + matrix.minimums.size()) * sizeof(uint16_t));
   auto* scales = reinterpret_cast<uint16_t*>(std::ranges::copy(matrix.values, memory_.get()).out);
   uint16_t* minimums = std::ranges::copy(matrix.scales, scales).out;
   std::ranges::copy(matrix.minimums, minimums);
@@ -64,18 +63,18 @@ void PackedWeights::keep_quantised(const HostMatrix& matrix, Slabs& slabs) {
                 matrix.cols};
 }
 
-Shared<Word> PackedWeights::encode_for_now(Plan& plan) const {
-  const auto encoded = plan.shared<Word>(product.right_words());
-  add_encoding(
-      plan, product, shape.rows,
+SharedArray<PackedLane> PackedWeights::pack_into_scratch(Plan& plan) const {
+  const auto packed = plan.shared_array<PackedLane>(gemm.b_size());
+  add_b_packing(
+      plan, gemm, shape.rows,
       [this, &kernels = plan.row_kernels](int64_t row, float* out) { read_row(kernels, row, out); },
-      [encoded](const Scratch& scratch) { return scratch[encoded]; });
-  return encoded;
+      [packed](const Scratch& scratch) { return scratch[packed]; });
+  return packed;
 }
 
 void PackedWeights::read_row(const RowKernels& kernels, int64_t row, float* out) const {
-  if (panels_ == nullptr) return kernels.dequantise(quantised_, row, out);
-  product.decode_right(panels_, row, out);
+  if (!is_packed()) return kernels.dequantise_row(quantised_, row, out);
+  gemm.unpack_b(packed_b_, row, out);
 }
 
 }  // namespace pinna::cpu

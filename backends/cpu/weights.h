@@ -1,36 +1,37 @@
-// Matrices as the CPU keeps them.
+// Weight matrices in the CPU's layout.
 #pragma once
 
+#include "backends/cpu/packed_gemm.h"
 #include "backends/cpu/plan.h"
-#include "backends/cpu/product.h"
 
 namespace pinna::cpu {
 
-// The right operand of a product, in panels. A matrix that came as int8 stays as it came, unless the product's own
-// format is as narrow.
+// A weight matrix, normally stored as a GEMM's packed B. A matrix that was loaded as int8 stays in its quantised form
+// instead, unless the GEMM's format is 8 bits wide too, because packing would double or quadruple its memory.
 class PackedWeights final : public Weights {
  public:
-  // Adds to `plan` the stages that fill it from `matrix`.
-  PackedWeights(const HostMatrix& matrix, WeightUse use, Slabs& slabs, Plan& plan);
+  // Adds the stages that pack `matrix` to `plan`. The weights are usable once that plan has run.
+  PackedWeights(const HostMatrix& matrix, WeightUse use, SlabAllocator& slabs, Plan& plan);
 
-  const Product product;
+  const PackedGemm gemm;
 
-  // Null for a matrix that stayed as it came.
-  Word* panels() const { return panels_; }
-  const QuantisedRows& quantised() const { return quantised_; }
+  // A matrix is available either through packed_b() or through quantised(), never both.
+  bool is_packed() const { return packed_b_ != nullptr; }
+  PackedLane* packed_b() const { return packed_b_; }
+  const QuantisedMatrix& quantised() const { return quantised_; }
 
-  // For a matrix that stayed as it came: adds a stage that encodes it in panels, for the length of an op.
-  Shared<Word> encode_for_now(Plan& plan) const;
+  // Adds a stage that packs a quantised matrix into scratch memory, where it lasts until the current op ends.
+  SharedArray<PackedLane> pack_into_scratch(Plan& plan) const;
 
-  // Writes `product.depth()` floats.
+  // Converts one row of the matrix to f32. `out` must have room for gemm.padded_k() floats.
   void read_row(const RowKernels& kernels, int64_t row, float* out) const;
 
  private:
-  void keep_quantised(const HostMatrix& matrix, Slabs& slabs);
+  void keep_quantised(const HostMatrix& matrix, SlabAllocator& slabs);
 
   std::shared_ptr<std::byte> memory_;
-  Word* panels_ = nullptr;
-  QuantisedRows quantised_{};
+  PackedLane* packed_b_ = nullptr;
+  QuantisedMatrix quantised_{};
 };
 
 }  // namespace pinna::cpu

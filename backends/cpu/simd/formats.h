@@ -1,126 +1,136 @@
-// The number formats of products: how a block of floats becomes words and a scale, and back.
+// The number formats of the GEMM: how one K block of floats is quantised to packed lanes and a scale, and back.
 //
-// Within a word the order of the values is free, as long as both operands agree. A vector of words takes one value
-// from each of 2 or 4 neighbouring vectors of floats, which needs no shuffle.
+// A dot product does not depend on the order of K, as long as A and B use the same order. So lane i of a packed vector
+// takes element i from each of 2 or 4 consecutive vectors of floats, which needs no shuffle.
+//
+// Each format has the same two functions:
+//  - quantise<operand>(values, count, packed, footer) writes the packed lanes of `count` values and returns their
+//    scale. For operand A it may also fill the footer, from the second lane on.
+//  - dequantise(packed, scale, count, values) reverses that for operand B.
 #pragma once
 
-#include "backends/cpu/simd/functions.h"
-#include "backends/cpu/simd/spans.h"
+#include "backends/cpu/simd/row_loops.h"
 
 namespace pinna::cpu::PINNA_INSTRUCTION_SET {
 
-enum class Side { left, right };
+enum class GemmOperand { a, b };
 
-// A block whose peak is below this counts as zeros, so that the inverse of its scale is finite.
-inline constexpr float least_peak = 1e-33F;
+// A K block whose largest magnitude is below this is quantised to zeros, so that the inverse of its scale stays finite.
+inline constexpr float min_absmax = 1e-33F;
 
-PINNA_INLINE float inverse_of(float peak) { return peak > least_peak ? 1 / peak : 0; }
+PINNA_INLINE float inverse_of(float absmax) { return absmax > min_absmax ? 1 / absmax : 0; }
 
-// A vector of words from `count` vectors of floats, each times `factor` and rounded.
+// Multiplies `count` vectors of floats by `factor`, rounds them to integers, and packs them into one vector.
 template <int count>
-PINNA_INLINE U32 round_into_words(const float* values, float factor) {
+PINNA_INLINE U32 round_and_pack(const float* values, float factor) {
   constexpr int bits = 32 / count;
-  U32 words{};
+  U32 packed{};
   PINNA_UNROLL
   for (int i = 0; i < count; ++i) {
-    const U32 rounded = as<U32>(multiply_add(load<F32>(values + i * lanes), splat(factor), splat(rounder)));
-    words |= (rounded & ((1U << bits) - 1)) << (i * bits);
+    const U32 rounded = as<U32>(multiply_add(load<F32>(values + i * lanes), splat(factor), splat(rounding_magic)));
+    packed |= (rounded & ((1U << bits) - 1)) << (i * bits);
   }
-  return words;
+  return packed;
 }
 
+// Sign-extends the `count` integers in each lane, and stores them times `scale` as `count` vectors of floats.
 template <int count>
-PINNA_INLINE void widen_words(U32 words, float scale, float* values) {
+PINNA_INLINE void unpack_and_scale(U32 packed, float scale, float* values) {
   constexpr int bits = 32 / count;
   PINNA_UNROLL
   for (int i = 0; i < count; ++i) {
-    store(values + i * lanes, to_float(as<I32>(words << (32 - bits - i * bits)) >> (32 - bits)) * scale);
+    store(values + i * lanes, to_float(as<I32>(packed << (32 - bits - i * bits)) >> (32 - bits)) * scale);
   }
 }
 
 struct F32Format {
-  static constexpr int values_per_word = 1;
-  static constexpr int depth_step = Floats::size;
+  static constexpr int values_per_lane = 1;
+  static constexpr int k_multiple = Quad::size;
 
-  // Writes the words of `count` values and returns their scale. A left block may also fill its trailer's later words.
-  template <Side>
-  static float encode(const float* values, int64_t count, Word* words, Word* /*trailer*/) {
-    for (int64_t i = 0; i < count; i += lanes) store(words + i, load<F32>(values + i));
+  template <GemmOperand>
+  static float quantise(const float* values, int64_t count, PackedLane* packed, PackedLane* /*footer*/) {
+    for (int64_t i = 0; i < count; i += lanes) store(packed + i, load<F32>(values + i));
     return 1;
   }
 
-  static void decode(const Word* words, float /*scale*/, int64_t count, float* values) {
-    __builtin_memcpy(values, words, count * sizeof(float));
+  static void dequantise(const PackedLane* packed, float /*scale*/, int64_t count, float* values) {
+    __builtin_memcpy(values, packed, count * sizeof(float));
   }
 };
 
-// Multiplying pairs of int16 does twice the work of an f32 multiply-add in one instruction. A block is scaled to a
-// length just under 2^15.5, so no dot product of two blocks leaves int32. That leaves about 12.5 bits for a typical
-// value, which is more than f16's 11.
+// One int16 dot-product instruction does twice the work of an f32 multiply-add. Each K block is scaled to an L2 norm
+// just under 2^15.5, so by the Cauchy-Schwarz inequality no dot product of two blocks overflows int32. A typical value
+// then keeps about 12.5 bits, where f16 keeps 11.
 struct Int16Format {
-  static constexpr int values_per_word = 2;
-  static constexpr int depth_step = Floats::size;
+  static constexpr int values_per_lane = 2;
+  static constexpr int k_multiple = Quad::size;
 
-  template <Side>
-  static float encode(const float* values, int64_t count, Word* words, Word* /*trailer*/) {
-    constexpr float longest = 46300;  // rounding adds up to 8
-    const float peak = peak_of(values, count);
-    const float inverse = inverse_of(peak);
-    Floats squares = 0;
-    for (int64_t i = 0; i < count; i += Floats::size) {
-      const Floats value = Whole{i}.read(floats(values)) * inverse;
+  template <GemmOperand>
+  static float quantise(const float* values, int64_t count, PackedLane* packed, PackedLane* /*footer*/) {
+    // 2^15.5 is 46340.95, and rounding 256 values can add up to sqrt(256) / 2 = 8 to their norm.
+    constexpr float max_norm = 46300;
+    const float absmax = absmax_of(values, count);
+    const float inverse = inverse_of(absmax);
+    Quad squares = 0;
+    for (int64_t i = 0; i < count; i += Quad::size) {
+      const Quad value = FullQuad{i}.read(floats(values)) * inverse;
       squares = multiply_add(value, value, squares);
     }
-    const float peak_level = smaller(longest / __builtin_sqrtf(sum_of(squares)), float{INT16_MAX});
-    round_all(values, count, inverse * peak_level, words);
-    return peak / peak_level;
+    const float quantised_absmax = smaller(max_norm / __builtin_sqrtf(sum_of(squares)), float{INT16_MAX});
+    round_all(values, count, inverse * quantised_absmax, packed);
+    return absmax / quantised_absmax;
   }
 
-  // Saves two passes over values whose length is known, and is neither tiny nor huge.
-  static float encode_of_length(const float* values, int64_t count, float length, Word* words) {
-    constexpr float longest = 32760;
-    round_all(values, count, longest / length, words);
-    return length / longest;
+  // Saves quantise's first two passes when the L2 norm is known, and is far from both underflow and overflow.
+  static float quantise_with_norm(const float* values, int64_t count, float norm, PackedLane* packed) {
+    // The largest value is unknown and may equal the norm, so the norm itself must fit in int16.
+    constexpr float max_norm = 32760;
+    round_all(values, count, max_norm / norm, packed);
+    return norm / max_norm;
   }
 
-  PINNA_INLINE static void round_all(const float* values, int64_t count, float factor, Word* words) {
-    for (int64_t i = 0; i < count; i += 2 * lanes) store(words + i / 2, round_into_words<2>(values + i, factor));
+  PINNA_INLINE static void round_all(const float* values, int64_t count, float factor, PackedLane* packed) {
+    for (int64_t i = 0; i < count; i += 2 * lanes) store(packed + i / 2, round_and_pack<2>(values + i, factor));
   }
 
-  static void decode(const Word* words, float scale, int64_t count, float* values) {
-    for (int64_t i = 0; i < count; i += 2 * lanes) widen_words<2>(load<U32>(words + i / 2), scale, values + i);
+  static void dequantise(const PackedLane* packed, float scale, int64_t count, float* values) {
+    for (int64_t i = 0; i < count; i += 2 * lanes) unpack_and_scale<2>(load<U32>(packed + i / 2), scale, values + i);
   }
 };
 
 // ---- 8 bits
 
-// Both operands of an 8-bit product are rotated, 64 values at a time, by random signs and a Hadamard transform. That
-// leaves their dot products as they are, and spreads Whisper's few huge channels over their neighbours, so that one
-// scale suits a whole block.
+// Both operands of an int8 GEMM are rotated by a randomised Hadamard transform, in groups of this many values along K.
+// The rotation leaves dot products unchanged. It spreads a transformer's few outlier channels over their whole group,
+// so that one scale suits a whole K block.
 inline constexpr int rotation_size = 64;
 inline constexpr int rotation_vectors = rotation_size / lanes;
 
-// The signs, times the 1/8 that makes the transform orthonormal.
+// Returns one vector of the rotation's fixed pseudo-random signs, times the factor that makes the transform
+// orthonormal.
 PINNA_INLINE F32 rotation_signs(int vector) {
-  constexpr uint64_t signs = 0x9e3779b97f4a7c15;
-  return generate<F32>([&](int lane) { return (signs >> (vector * lanes + lane) & 1) != 0 ? -0.125F : 0.125F; });
+  constexpr uint64_t sign_bits = 0x9e3779b97f4a7c15;  // These are the golden ratio's first 64 fractional bits.
+  constexpr float factor = 0.125F;                    // This is 1 / sqrt(rotation_size).
+  return generate<F32>([&](int lane) { return (sign_bits >> (vector * lanes + lane) & 1) != 0 ? -factor : factor; });
 }
 
+// Applies the butterflies of the fast Walsh-Hadamard transform that stay within one vector.
 template <int distance = lanes / 2>
 PINNA_INLINE F32 hadamard_of_lanes(F32 values) {
   const F32 signs = generate<F32>([](int lane) { return (lane & distance) != 0 ? -1.0F : 1.0F; });
-  values = multiply_add(values, signs, exchange<distance>(values));
+  values = multiply_add(values, signs, shuffle_xor<distance>(values));
   if constexpr (distance > 1) return hadamard_of_lanes<distance / 2>(values);
   return values;
 }
 
-template <bool backwards>
+// Rotates `rotation_size` values, or undoes that rotation if `inverse` is set.
+template <bool inverse>
 PINNA_INLINE void rotate(const float* values, float* out) {
   F32 parts[rotation_vectors];
   PINNA_UNROLL
   for (int i = 0; i < rotation_vectors; ++i) {
     const F32 part = load<F32>(values + i * lanes);
-    parts[i] = hadamard_of_lanes(backwards ? part : part * rotation_signs(i));
+    parts[i] = hadamard_of_lanes(inverse ? part : part * rotation_signs(i));
   }
   PINNA_UNROLL
   for (int stage = 0; stage < __builtin_ctz(rotation_vectors); ++stage) {
@@ -135,168 +145,97 @@ PINNA_INLINE void rotate(const float* values, float* out) {
   }
   PINNA_UNROLL
   for (int i = 0; i < rotation_vectors; ++i) {
-    store(out + i * lanes, backwards ? parts[i] * rotation_signs(i) : parts[i]);
+    store(out + i * lanes, inverse ? parts[i] * rotation_signs(i) : parts[i]);
   }
 }
 
-// How an instruction set multiplies bytes.
-enum class ByteProduct {
-  signed_by_signed,
-  // The right operand is stored plus 128. A left block's trailer holds -128 times its sum, from which its products
-  // start.
-  signed_by_unsigned,
-  // The same, but summed in int16, which is widened after each run of `lanes` words. Each half of a word has its own
-  // sum, and the trailer has a word of starts for each run. The sums may wrap on the way: the runs are scaled to
-  // lengths whose product fits int16, so they end right. Pairs on the left are scaled so that no instruction saturates.
-  in_short_sums,
+// The int8 dot product that an instruction set offers, named as the types of A, of B and of the accumulators.
+enum class Int8Dot {
+  // AMX and Arm's sdot multiply signed bytes by signed bytes.
+  s8_s8_s32,
+  // VNNI needs one unsigned operand, so B is stored with a zero point of 128. To compensate, the accumulators start at
+  // -128 times the sum of A's K block, which is kept in A's footer.
+  s8_u8_s32,
+  // vpmaddubsw has the same zero point, but accumulates in int16, with one accumulator for each half of a lane. The
+  // microkernel widens these to int32 after each group of `lanes` k-rows, and the footer has a compensation for each
+  // group. An accumulator may wrap around within a group, but the scales ensure that its final value fits in int16.
+  s8_u8_s16,
 };
 
-template <ByteProduct product>
+template <Int8Dot dot>
 struct Int8Format {
-  static constexpr int values_per_word = 4;
-  static constexpr int depth_step = rotation_size;
-  static constexpr Word right_offset = product == ByteProduct::signed_by_signed ? 0 : 0x80808080;
+  static constexpr int values_per_lane = 4;
+  static constexpr int k_multiple = rotation_size;
+  // XOR with this mask adds the zero point to each of a lane's four bytes, or removes it again.
+  static constexpr PackedLane b_zero_points = dot == Int8Dot::s8_s8_s32 ? 0 : 0x80808080;
 
-  template <Side side>
-  static float encode(const float* values, int64_t count, Word* words, Word* trailer) {
-    alignas(F32) float rotated[block_depth];
+  template <GemmOperand operand>
+  static float quantise(const float* values, int64_t count, PackedLane* packed, PackedLane* footer) {
+    alignas(F32) float rotated[k_block];
     for (int64_t i = 0; i < count; i += rotation_size) rotate<false>(values + i, rotated + i);
-    const float peak = peak_of(rotated, count);
-    const float inverse = inverse_of(peak);
-    float peak_level = INT8_MAX;
-    if constexpr (product == ByteProduct::in_short_sums) peak_level = short_sums_level<side>(rotated, count, inverse);
+    const float absmax = absmax_of(rotated, count);
+    const float inverse = inverse_of(absmax);
+    float quantised_absmax = INT8_MAX;
+    if constexpr (dot == Int8Dot::s8_u8_s16) quantised_absmax = safe_absmax<operand>(rotated, count, inverse);
     for (int64_t i = 0; i < count; i += 4 * lanes) {
-      const U32 bytes = round_into_words<4>(rotated + i, inverse * peak_level);
-      store(words + i / 4, side == Side::right ? bytes ^ right_offset : bytes);
+      const U32 bytes = round_and_pack<4>(rotated + i, inverse * quantised_absmax);
+      store(packed + i / 4, operand == GemmOperand::b ? bytes ^ b_zero_points : bytes);
     }
-    if constexpr (side == Side::left && right_offset != 0) write_starts(words, count / 4, trailer + 1);
-    return peak / peak_level;
+    if constexpr (operand == GemmOperand::a && b_zero_points != 0) write_compensation(packed, count / 4, footer + 1);
+    return absmax / quantised_absmax;
   }
 
-  static void decode(const Word* words, float scale, int64_t count, float* values) {
+  static void dequantise(const PackedLane* packed, float scale, int64_t count, float* values) {
     for (int64_t i = 0; i < count; i += 4 * lanes) {
-      widen_words<4>(load<U32>(words + i / 4) ^ right_offset, scale, values + i);
+      unpack_and_scale<4>(load<U32>(packed + i / 4) ^ b_zero_points, scale, values + i);
     }
     for (int64_t i = 0; i < count; i += rotation_size) rotate<true>(values + i, values + i);
   }
 
  private:
-  // The highest integer that the peak may become.
-  template <Side side>
-  PINNA_INLINE static float short_sums_level(const float* values, int64_t count, float inverse_peak) {
-    // The two lengths multiply to less than 2^15, after rounding has added its most.
-    constexpr float longest = (side == Side::left ? 168.0F : 195.0F) - (lanes == 8 ? 2.0F : 2.9F);
+  static constexpr int zero_point_shift = 7;
+  static constexpr int zero_point = 1 << zero_point_shift;
+
+  // One int16 accumulator sums 2 * lanes products. Those values of A and of B are held to these L2 norms, so by the
+  // Cauchy-Schwarz inequality the sum fits in int16.
+  static constexpr float max_a_norm = 168;
+  static constexpr float max_b_norm = 195;
+  static_assert(max_a_norm * max_b_norm <= INT16_MAX);
+  // Rounding n values adds at most sqrt(n) / 2 to their norm, and n is 16 with AVX2 and 32 with AVX-512.
+  static constexpr float rounding_margin = lanes == 8 ? 2.0F : 2.9F;
+
+  // Returns the largest quantised value that the K block's absmax may have if int16 accumulators must not overflow.
+  // vpmaddubsw also saturates the sum of each pair of products, so the magnitudes of a pair in A add up to at most 127.
+  template <GemmOperand operand>
+  PINNA_INLINE static float safe_absmax(const float* values, int64_t count, float inverse_absmax) {
+    constexpr float max_norm = (operand == GemmOperand::a ? max_a_norm : max_b_norm) - rounding_margin;
     F32 squares{};
     F32 pairs{};
     for (int64_t i = 0; i < count; i += 2 * lanes) {
-      const F32 first = load<F32>(values + i) * inverse_peak;
-      const F32 second = load<F32>(values + i + lanes) * inverse_peak;
+      const F32 first = load<F32>(values + i) * inverse_absmax;
+      const F32 second = load<F32>(values + i + lanes) * inverse_absmax;
       squares = larger(squares, lane_sums(multiply_add(first, first, second * second)));
       pairs = larger(pairs, magnitude(first) + magnitude(second));
     }
-    const float widest = side == Side::left ? largest_of(pairs) : 1;
-    return smaller(smaller(longest / __builtin_sqrtf(squares[0]), INT8_MAX / widest), float{INT8_MAX});
+    const float largest_pair = operand == GemmOperand::a ? largest_of(pairs) : 1;
+    return smaller(smaller(max_norm / __builtin_sqrtf(squares[0]), INT8_MAX / largest_pair), float{INT8_MAX});
   }
 
-  PINNA_INLINE static void write_starts(const Word* words, int64_t count, Word* starts) {
+  // Writes the accumulators' initial values, -128 times the sum of A's bytes, for `count` packed lanes of A.
+  PINNA_INLINE static void write_compensation(const PackedLane* packed, int64_t count, PackedLane* compensation) {
     const auto add_halves = [](U32 a, U32 b) { return as<U32>(as<U16>(a) + as<U16>(b)); };
     I32 total{};
     for (int64_t i = 0; i < count; i += lanes) {
-      const U16 bytes = load<U16>(words + i) ^ 0x8080;
-      const U16 pair_sums = (bytes & 0xff) + (bytes >> 8) - 256;
-      if constexpr (product == ByteProduct::in_short_sums) {
-        starts[i / lanes] = fold(as<U32>(-pair_sums << 7), add_halves)[0];
+      // Adding the zero point makes the bytes unsigned, so a mask and a shift can extract them.
+      const U16 bytes = load<U16>(packed + i) ^ static_cast<uint16_t>(b_zero_points);
+      const U16 pair_sums = (bytes & 0xff) + (bytes >> 8) - uint16_t{2 * zero_point};
+      if constexpr (dot == Int8Dot::s8_u8_s16) {
+        compensation[i / lanes] = reduce_lanes(as<U32>(-pair_sums << zero_point_shift), add_halves)[0];
       } else {
         total += (as<I32>(pair_sums) >> 16) + (as<I32>(as<U32>(pair_sums) << 16) >> 16);
       }
     }
-    if constexpr (product != ByteProduct::in_short_sums) starts[0] = lane_sums(total)[0] * -128;
-  }
-};
-
-// ---- Whole rows in a format, laid out as ProductKernels says
-
-template <class Format, int strip_rows, int panel_columns, int streams>
-struct Layout {
-  static constexpr int64_t block_words = block_depth / Format::values_per_word;
-  static constexpr int64_t row_words = block_words + trailer_words;
-
-  [[gnu::flatten]] static void encode_left(const float* values, int64_t depth, Word* row) {
-    for (int64_t first = 0; first < depth; first += block_depth, row += strip_rows * row_words) {
-      const int64_t count = smaller(depth - first, block_depth);
-      row[block_words] = as<Word>(Format::template encode<Side::left>(values + first, count, row, row + block_words));
-    }
-  }
-
-  // Calls visit(index, word) for the next `count` words of a column, and moves past them and their scale.
-  template <class Visit>
-  PINNA_INLINE static void walk_block(Panels& column, int64_t count, Visit visit) {
-    for (int64_t i = 0; i < count; i += streams, column.lines += panel_columns) {
-      PINNA_UNROLL
-      for (int stream = 0; stream < streams; ++stream) visit(i + stream, column.lines[stream * column.stream_words]);
-    }
-    column.scales += panel_columns;
-  }
-
-  [[gnu::flatten]] static void encode_right(const float* values, int64_t depth, Panels column) {
-    for (int64_t first = 0; first < depth; first += block_depth) {
-      const int64_t count = smaller(depth - first, block_depth);
-      Word words[block_words];
-      *column.scales = as<Word>(Format::template encode<Side::right>(values + first, count, words, nullptr));
-      walk_block(column, count / Format::values_per_word, [&](int64_t i, Word& word) { word = words[i]; });
-    }
-  }
-
-  static void decode_right(Panels column, int64_t depth, float* values) {
-    for (int64_t first = 0; first < depth; first += block_depth) {
-      const int64_t count = smaller(depth - first, block_depth);
-      const auto scale = as<float>(*column.scales);
-      Word words[block_words] = {};
-      walk_block(column, count / Format::values_per_word, [&](int64_t i, Word word) { words[i] = word; });
-      Format::decode(words, scale, count, values + first);
-    }
-  }
-
-  PINNA_INLINE static Floats exponential(const Floats& difference) {
-    if constexpr (std::is_same_v<Format, F32Format>) return exp2(difference * log2_e);
-    constexpr float least_exponent = -50;  // its square is still a normal number
-    return exp2_in_range<Accuracy::half>(larger(least_exponent, difference * log2_e));
-  }
-
-  [[gnu::flatten]] static float encode_exponentials(const float* scores, int64_t depth, Word* row) {
-    const float top = largest_over(depth, [&](auto at) { return at.read(floats(scores)); });
-    F32 total{};
-    for (int64_t first = 0; first < depth; first += block_depth, row += strip_rows * row_words) {
-      const int64_t count = smaller(depth - first, block_depth);
-      alignas(F32) float terms[block_depth];
-      F32 squares{};
-      for (int64_t i = 0; i < count; i += Floats::size) {
-        const Floats term = exponential(Whole{first + i}.read(floats(scores)) - top);
-        Whole{i}.write(floats(terms), term);
-        total += (term.a + term.b) + (term.c + term.d);
-        squares += multiply_add(term.a, term.a, term.b * term.b) + multiply_add(term.c, term.c, term.d * term.d);
-      }
-      if constexpr (std::is_same_v<Format, Int16Format>) {
-        row[block_words] = as<Word>(Format::encode_of_length(terms, count, __builtin_sqrtf(sum_of(squares)), row));
-      } else {
-        encode_left(terms, count, row);
-      }
-    }
-    return sum_of(total);
-  }
-
-  static constexpr ProductKernels with(decltype(ProductKernels::multiply) multiply) {
-    ProductKernels kernels{.values_per_word = Format::values_per_word,
-                           .depth_step = Format::depth_step,
-                           .strip_rows = strip_rows,
-                           .panel_columns = panel_columns,
-                           .streams = streams,
-                           .encode_left = encode_left,
-                           .encode_right = encode_right,
-                           .decode_right = decode_right,
-                           .multiply = multiply};
-    if constexpr (Format::values_per_word < 4) kernels.encode_exponentials = encode_exponentials;
-    return kernels;
+    if constexpr (dot != Int8Dot::s8_u8_s16) compensation[0] = lane_sums(total)[0] * -zero_point;
   }
 };
 

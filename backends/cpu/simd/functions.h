@@ -1,22 +1,30 @@
-// The exponential and the forms of GELU. The polynomials are minimax fits.
+// SIMD versions of the exponential, of each GELU variant and of their derivatives.
+//
+// scripts/fit-polynomials makes minimax fits of the polynomials' forms and prints their errors. It reproduces the
+// coefficients of 2^x to five digits. For the normal tail it finds different coefficients, with a somewhat smaller
+// error than those in use: 2.2e-4 against 2.5e-4 at half accuracy, and 4e-8 against 8e-8 at single accuracy.
 #pragma once
 
 #include "backends/cpu/kernels.h"
-#include "backends/cpu/simd/floats.h"
+#include "backends/cpu/simd/quad.h"
 #include "compute/ops.h"
 
 namespace pinna::cpu::PINNA_INSTRUCTION_SET {
 
 inline constexpr float log2_e = 1.44269504F;
+inline constexpr int f32_exponent_bias = 127;
+inline constexpr int f32_mantissa_bits = 23;
+// Powers of two below 2^-100 are flushed to 0, so that multiplying by them gives no subnormal numbers, which are slow.
+inline constexpr float exponent_limit = 100;
 
 enum class Accuracy {
-  single,  // about one f32 rounding
-  half,    // 3e-4 of the value, for results that are rounded to 16 bits anyway
+  single,  // The error is about one f32 rounding.
+  half,    // The relative error is about 3e-4, which suffices for results that are rounded to 16 bits.
 };
 
-// The coefficients come lowest first.
+// Evaluates a polynomial by Horner's rule. The coefficients start with the constant term.
 template <class... Higher>
-PINNA_INLINE Floats polynomial(const Floats& x, float constant, Higher... higher) {
+PINNA_INLINE Quad polynomial(const Quad& x, float constant, Higher... higher) {
   if constexpr (sizeof...(higher) == 0) {
     return constant;
   } else {
@@ -24,110 +32,118 @@ PINNA_INLINE Floats polynomial(const Floats& x, float constant, Higher... higher
   }
 }
 
-// 2^x, for x from -125 to 127. A NaN stays.
+// Returns 2^x for x from -125 to 127, as 2^round(x) times a polynomial in the remainder. NaN gives NaN.
 template <Accuracy accuracy = Accuracy::single>
-PINNA_INLINE Floats exp2_in_range(const Floats& x) {
-  // With the exponent's bias, the low bits of the sum are the exponent field of the power.
-  constexpr float biased_rounder = rounder + 127;
-  const Floats rounded = x + biased_rounder;
-  const Floats fraction = x - (rounded - biased_rounder);
-  const Floats mantissa =
+PINNA_INLINE Quad exp2_in_range(const Quad& x) {
+  // The constant includes f32's exponent bias, so the low bits of `rounded` are the exponent field of 2^round(x).
+  constexpr float biased_magic = rounding_magic + f32_exponent_bias;
+  const Quad rounded = x + biased_magic;
+  const Quad fraction = x - (rounded - biased_magic);
+  const Quad mantissa =
       accuracy == Accuracy::half
           ? polynomial(fraction, 1.0F, 0.693282981F, 0.242211693F, 0.0550091795F)
           : polynomial(fraction, 1.0F, 0.693146978F, 0.24022242F, 0.0555073376F, 0.00967152062F, 0.00132647499F);
-  return mantissa * each([](F32 sum) { return as<F32>(as<U32>(sum) << 23); }, rounded);
+  return mantissa * each([](F32 sum) { return as<F32>(as<U32>(sum) << f32_mantissa_bits); }, rounded);
 }
 
-// 2^x for x up to 127. Results below 2^-100 are 0, so that their products are not subnormal, which is slow.
-PINNA_INLINE Floats exp2(const Floats& x) { return if_below(x, -100, 0, exp2_in_range(x)); }
+// Returns 2^x for any x up to 127, including minus infinity.
+PINNA_INLINE Quad exp2(const Quad& x) { return select_less(x, -exponent_limit, 0, exp2_in_range(x)); }
 
-// x / (1 + 2^exponent): x times a sigmoid. It is 0 for a huge exponent, whatever x is.
+// Returns x / (1 + 2^exponent), which is x times a sigmoid. A huge exponent gives 0, even if x is infinite.
 template <Accuracy accuracy = Accuracy::single>
-PINNA_INLINE Floats gate(const Floats& x, const Floats& exponent) {
-  return if_below(100, exponent, 0, x / (1 + exp2_in_range<accuracy>(larger(-100, exponent))));
+PINNA_INLINE Quad times_sigmoid(const Quad& x, const Quad& exponent) {
+  return select_less(exponent_limit, exponent, 0, x / (1 + exp2_in_range<accuracy>(larger(-exponent_limit, exponent))));
 }
 
-// The normal distribution's mass above x, which is not negative. Its logarithm is smooth enough to need no division.
+// Returns the standard normal distribution's upper tail, 1 - CDF(x), for x from 0 to `normal_tail_end`. The polynomial
+// approximates the tail's base-2 logarithm, which avoids the division in the usual approximations of erf.
 template <Accuracy accuracy = Accuracy::single>
-PINNA_INLINE Floats normal_tail(const Floats& x) {
+PINNA_INLINE Quad normal_tail(const Quad& x) {
   return exp2_in_range<accuracy>(accuracy == Accuracy::half
                                      ? polynomial(x, -1.0F, -1.1480253F, -0.4691775F, -0.0426345221F, 0.0035105285F)
                                      : polynomial(x, -1.0F, -1.15111317F, -0.459119478F, -0.0528121408F, 0.00756854179F,
                                                   -0.000546330551F, -1.33103529e-05F, 3.56361969e-06F));
 }
-inline constexpr float normal_tail_end = 6;  // the mass beyond is 1e-9
+inline constexpr float normal_tail_end = 6;  // The tail beyond this is 1e-9, and is treated as 0.
 
-// The tanh form is x sigmoid(x (linear + cubic x^2)), and the quick form x sigmoid(quick_slope x).
+// The tanh GELU equals x sigmoid(x (tanh_linear + tanh_cubic x^2)), and the quick GELU is x sigmoid(quick_slope x).
 inline constexpr float tanh_linear = 1.59576912F;
 inline constexpr float tanh_cubic = tanh_linear * 0.044715F;
 inline constexpr float quick_slope = 1.702F;
+// From this magnitude on, ggml's GELU is exactly 0 or x.
+inline constexpr float ggml_gelu_limit = 10;
 
-template <Activation form>
-PINNA_INLINE Floats gate_exponent(const Floats& x) {
-  if constexpr (form == Activation::gelu_quick) return x * (-log2_e * quick_slope);
+// Returns the exponent for which times_sigmoid computes the tanh GELU or the quick GELU.
+template <Activation activation>
+PINNA_INLINE Quad sigmoid_exponent(const Quad& x) {
+  if constexpr (activation == Activation::gelu_quick) return x * (-log2_e * quick_slope);
   return x * polynomial(x * x, -log2_e * tanh_linear, -log2_e * tanh_cubic);
 }
 
-PINNA_INLINE Floats round_to_f16(const Floats& x) {
-  uint16_t halves[Floats::size];
+PINNA_INLINE Quad round_to_f16(const Quad& x) {
+  uint16_t halves[Quad::size];
   x.to([&](int offset, F32 vector) { store(halves + offset, narrow_f16(vector)); });
-  return Floats::from([&](int offset) { return load_f16(halves + offset); });
+  return Quad::from([&](int offset) { return load_f16(halves + offset); });
 }
 
-template <Activation form, Accuracy accuracy = Accuracy::single>
-PINNA_INLINE Floats activate(const Floats& x) {
-  if constexpr (form == Activation::none) {
+template <Activation activation, Accuracy accuracy = Accuracy::single>
+PINNA_INLINE Quad activate(const Quad& x) {
+  if constexpr (activation == Activation::none) {
     return x;
-  } else if constexpr (form == Activation::gelu_erf) {
-    const Floats distance = magnitude(x);
-    return larger(0, x) - if_below(distance, normal_tail_end, distance * normal_tail<accuracy>(distance), 0);
-  } else if constexpr (form == Activation::gelu_ggml) {
-    return if_below(magnitude(x), 10, round_to_f16(activate<Activation::gelu_tanh>(round_to_f16(x))), larger(0, x));
+  } else if constexpr (activation == Activation::gelu_erf) {
+    const Quad distance = magnitude(x);
+    return larger(0, x) - select_less(distance, normal_tail_end, distance * normal_tail<accuracy>(distance), 0);
+  } else if constexpr (activation == Activation::gelu_ggml) {
+    return select_less(magnitude(x), ggml_gelu_limit, round_to_f16(activate<Activation::gelu_tanh>(round_to_f16(x))),
+                       larger(0, x));
   } else {
-    return gate<accuracy>(x, gate_exponent<form>(x));
+    return times_sigmoid<accuracy>(x, sigmoid_exponent<activation>(x));
   }
 }
 
-struct ValueAndSlope {
-  Floats value;
-  Floats slope;
+struct ValueAndDerivative {
+  Quad value;
+  Quad derivative;
 };
 
-// For the smooth forms, which are x times a share from 0 to 1.
-template <Activation form>
-PINNA_INLINE ValueAndSlope differentiate(const Floats& unbounded) {
-  // The share is 0 or 1 long before this, and infinity times 0 would be NaN.
+// Returns the value and the derivative of the erf, tanh or quick GELU. Each is x times a gate that rises from 0 to 1.
+template <Activation activation>
+PINNA_INLINE ValueAndDerivative differentiate(const Quad& unbounded) {
+  // Clamping x avoids infinity times 0, which is NaN. The gate reaches 0 or 1 long before this bound.
   constexpr float bound = 1e4F;
-  const Floats from_below = larger(-bound, unbounded);
-  const Floats x = smaller(bound, from_below);
-  if constexpr (form == Activation::gelu_erf) {
+  const Quad from_below = larger(-bound, unbounded);
+  const Quad x = smaller(bound, from_below);
+  if constexpr (activation == Activation::gelu_erf) {
     constexpr float density_at_zero = 0.39894228F;
-    const Floats tail = if_below(magnitude(x), normal_tail_end, normal_tail(magnitude(x)), 0);
-    const Floats share = if_below(x, 0, tail, 1 - tail);
-    return {from_below * share, multiply_add(x * density_at_zero, exp2(x * x * (-log2_e / 2)), share)};
+    const Quad tail = select_less(magnitude(x), normal_tail_end, normal_tail(magnitude(x)), 0);
+    const Quad gate = select_less(x, 0, tail, 1 - tail);
+    return {from_below * gate, multiply_add(x * density_at_zero, exp2(x * x * (-log2_e / 2)), gate)};
   } else {
-    const Floats share = gate(1, gate_exponent<form>(x));
-    const Floats inner = form == Activation::gelu_quick ? quick_slope : polynomial(x * x, tanh_linear, 3 * tanh_cubic);
-    return {from_below * share, multiply_add(x * inner, share * (1 - share), share)};
+    const Quad gate = times_sigmoid(1, sigmoid_exponent<activation>(x));
+    const Quad inner =
+        activation == Activation::gelu_quick ? quick_slope : polynomial(x * x, tanh_linear, 3 * tanh_cubic);
+    return {from_below * gate, multiply_add(x * inner, gate * (1 - gate), gate)};
   }
 }
 
-// The tolerance of f16 leaves room for less.
-PINNA_INLINE Accuracy accuracy_for(Values out) { return out.type == DType::f16 ? Accuracy::half : Accuracy::single; }
+// An f16 output is rounded anyway, so the shorter polynomials are accurate enough for it.
+PINNA_INLINE Accuracy accuracy_for(FloatPointer out) {
+  return out.type == DType::f16 ? Accuracy::half : Accuracy::single;
+}
 
-// Calls body.operator()<form, accuracy>(), with at least the accuracy that is needed.
+// Turns run-time choices into template arguments: calls body<activation, accuracy>() with at least the needed accuracy.
 template <class Body>
-PINNA_INLINE void with_form(Activation form, Accuracy needed, Body body) {
-  const auto smooth = [&]<Activation smooth_form> {
-    if (needed == Accuracy::single) return body.template operator()<smooth_form, Accuracy::single>();
-    body.template operator()<smooth_form, Accuracy::half>();
+PINNA_INLINE void with_activation(Activation activation, Accuracy needed, Body body) {
+  const auto smooth = [&]<Activation smooth_activation> {
+    if (needed == Accuracy::single) return body.template operator()<smooth_activation, Accuracy::single>();
+    body.template operator()<smooth_activation, Accuracy::half>();
   };
-  switch (form) {
+  switch (activation) {
     case Activation::none: return body.template operator()<Activation::none, Accuracy::single>();
     case Activation::gelu_erf: return smooth.template operator()<Activation::gelu_erf>();
     case Activation::gelu_tanh: return smooth.template operator()<Activation::gelu_tanh>();
     case Activation::gelu_quick: return smooth.template operator()<Activation::gelu_quick>();
-    // This form promises the nearest f16.
+    // ggml's GELU must round to the same f16 as the exact function does, so it always needs full accuracy.
     case Activation::gelu_ggml: return body.template operator()<Activation::gelu_ggml, Accuracy::single>();
   }
 }

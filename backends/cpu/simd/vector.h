@@ -1,8 +1,9 @@
-// The widest vectors of the instruction set that this file is compiled for. Arithmetic is the compiler's; only what
-// it has no operator for is written for each set.
+// A thin layer over the widest vectors of the instruction set being compiled. Arithmetic uses the vector extensions of
+// GCC and Clang, and only operations without an operator are written in intrinsics for each instruction set.
 //
-// Code in this folder calls no function from outside its set's namespace, the standard library's included: the linker
-// keeps one copy of an inline function, and might choose one with instructions that the processor lacks.
+// Code in this folder must avoid inline functions from outside its instruction set's namespace, including the standard
+// library's. The linker keeps one copy of such a function, and might choose one with instructions that the processor
+// lacks.
 #pragma once
 
 #include <cstdint>
@@ -47,11 +48,11 @@ inline constexpr int registers = 16;
 using F32 [[gnu::vector_size(4 * lanes)]] = float;
 using I32 [[gnu::vector_size(4 * lanes)]] = int32_t;
 using U32 [[gnu::vector_size(4 * lanes)]] = uint32_t;
-using U16 [[gnu::vector_size(4 * lanes)]] = uint16_t;  // twice as many lanes
+using U16 [[gnu::vector_size(4 * lanes)]] = uint16_t;  // This type has 2 * lanes elements.
 
 inline constexpr float infinity = __builtin_inff();
 
-// ---- Memory of any alignment
+// ---- Unaligned loads and stores, and bit casts
 
 template <class T>
 PINNA_INLINE T load(const void* from) {
@@ -70,9 +71,10 @@ PINNA_INLINE To as(From value) {
   return __builtin_bit_cast(To, value);
 }
 
-// For 16 bytes or more, aligned to their size. The locked instruction with which a thread ends its tiles orders them.
+// Stores a value of 16 bytes or more at an address aligned to its size, bypassing the CPU caches. No fence is needed,
+// because a thread reports its finished tiles with a locked instruction, which orders these stores.
 template <class T>
-PINNA_INLINE void store_past_caches(void* to, T value) {
+PINNA_INLINE void store_non_temporal(void* to, T value) {
 #if defined(__AVX2__)
   asm("vmovntps %1, %0" : "=m"(*static_cast<T*>(to)) : "v"(value));
 #else
@@ -80,7 +82,7 @@ PINNA_INLINE void store_past_caches(void* to, T value) {
 #endif
 }
 
-// ---- What differs between sets
+// ---- Operations that each instruction set implements with its own intrinsics
 
 #if defined(__AVX512F__)
 
@@ -135,11 +137,17 @@ PINNA_INLINE void store_uint16(void* to, U32 values) {
   store(to, _mm_packs_epi32(sign_extended, sign_extended)[0]);
 }
 PINNA_INLINE F32 load_f16(const void* from) {
+  // SSE2 has no f16 conversion. A normal number moves its fields into place and changes its exponent bias from 15 to
+  // 127, a subnormal is converted as an integer, and infinity and NaN get an exponent of all ones.
+  constexpr int f16_min_normal = 0x400;
+  constexpr int f16_infinity = 0x7c00;
+  constexpr int f32_infinity = 0x7f800000;
   const U32 halves = load_uint16(from);
-  const I32 rest = as<I32>(halves & 0x7fffU);
-  const I32 normal = (rest << 13) + ((127 - 15) << 23);
-  const I32 subnormal = as<I32>(__builtin_convertvector(rest, F32) * 0x1p-24F);
-  const I32 magnitude = (rest < 0x400 ? subnormal : normal) | ((rest >= 0x7c00) & 0x7f800000);
+  const I32 unsigned_bits = as<I32>(halves & 0x7fffU);
+  const I32 normal = (unsigned_bits << 13) + ((127 - 15) << 23);
+  const I32 subnormal = as<I32>(__builtin_convertvector(unsigned_bits, F32) * 0x1p-24F);
+  const I32 magnitude =
+      (unsigned_bits < f16_min_normal ? subnormal : normal) | ((unsigned_bits >= f16_infinity) & f32_infinity);
   return as<F32>(as<U32>(magnitude) | (halves & 0x8000U) << 16);
 }
 PINNA_INLINE uint64_t narrow_f16(F32 values) {
@@ -151,13 +159,13 @@ PINNA_INLINE float widen_f16(uint16_t half) { return f16_to_float(half); }
 
 #endif
 
-// ---- The same for all
+// ---- Operations that are the same for every instruction set
 
 PINNA_INLINE F32 splat(float value) { return value - F32{}; }
 PINNA_INLINE F32 to_float(I32 values) { return __builtin_convertvector(values, F32); }
 PINNA_INLINE F32 magnitude(F32 values) { return as<F32>(as<U32>(values) & 0x7fffffffU); }
 
-// Both give `b` where either is NaN, as x86's instructions do.
+// `larger` and `smaller` return `b` where either operand is NaN, as x86's maxps and minps do.
 template <class T>
 PINNA_INLINE T larger(T a, T b) {
   return a > b ? a : b;
@@ -167,10 +175,11 @@ PINNA_INLINE T smaller(T a, T b) {
   return a < b ? a : b;
 }
 
-// Adding this rounds a float of magnitude below 2^22 to an integer, which is then the low bits of the sum.
-inline constexpr float rounder = 0x1.8p23F;
+// Adding this constant to a float of magnitude below 2^22 rounds it to the nearest integer, and leaves that integer in
+// the low mantissa bits of the sum.
+inline constexpr float rounding_magic = 0x1.8p23F;
 
-// The vector whose lane i is of_lane(i).
+// Returns the vector whose lane i is of_lane(i).
 template <class Vector, class Function>
 PINNA_INLINE Vector generate(Function of_lane) {
   return [&]<int... lane>(std::integer_sequence<int, lane...>) {
@@ -182,9 +191,9 @@ PINNA_INLINE I32 lane_numbers() {
   return generate<I32>([](int lane) { return lane; });
 }
 
-// Lane i gets lane i ^ distance.
+// Returns the vector whose lane i is lane i ^ distance of `values`: one butterfly exchange.
 template <int distance, class Vector>
-PINNA_INLINE Vector exchange(Vector values) {
+PINNA_INLINE Vector shuffle_xor(Vector values) {
 #if defined(__clang__)
   return generate<Vector>([&](int lane) { return values[lane ^ distance]; });
 #else
@@ -192,21 +201,21 @@ PINNA_INLINE Vector exchange(Vector values) {
 #endif
 }
 
-// Combines all lanes in a fixed order. Every lane gets the result.
+// Combines all lanes with a butterfly reduction, whose order is fixed. Every lane receives the result.
 template <int distance = lanes / 2, class Vector, class Combine>
-PINNA_INLINE Vector fold(Vector values, Combine combine) {
-  values = combine(values, exchange<distance>(values));
-  if constexpr (distance > 1) return fold<distance / 2>(values, combine);
+PINNA_INLINE Vector reduce_lanes(Vector values, Combine combine) {
+  values = combine(values, shuffle_xor<distance>(values));
+  if constexpr (distance > 1) return reduce_lanes<distance / 2>(values, combine);
   return values;
 }
 
 template <class Vector>
 PINNA_INLINE Vector lane_sums(Vector values) {
-  return fold(values, [](Vector a, Vector b) { return a + b; });
+  return reduce_lanes(values, [](Vector a, Vector b) { return a + b; });
 }
 PINNA_INLINE float sum_of(F32 values) { return lane_sums(values)[0]; }
 PINNA_INLINE float largest_of(F32 values) {
-  return fold(values, [](F32 a, F32 b) { return larger(a, b); })[0];
+  return reduce_lanes(values, [](F32 a, F32 b) { return larger(a, b); })[0];
 }
 
 template <int value>
@@ -214,13 +223,13 @@ struct Constant {
   constexpr operator int() const { return value; }
 };
 
-// Calls `body` with `count`, which is from 1 to `most`, as a Constant.
-template <int most, class Body>
+// Turns a run-time count of at least 1 into a template argument: calls `body` with Constant<min(count, limit)>.
+template <int limit, class Body>
 PINNA_INLINE void with_constant(int64_t count, Body body) {
-  if constexpr (most > 1) {
-    if (count < most) return with_constant<most - 1>(count, body);
+  if constexpr (limit > 1) {
+    if (count < limit) return with_constant<limit - 1>(count, body);
   }
-  body(Constant<most>());
+  body(Constant<limit>());
 }
 
 }  // namespace pinna::cpu::PINNA_INSTRUCTION_SET

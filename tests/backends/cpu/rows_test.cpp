@@ -1,4 +1,4 @@
-// What the op tests' tensors are too small, or too random, to reach.
+// Tests the cases of the row kernels that the op suite misses, because its tensors are small and random.
 #include <doctest/doctest.h>
 
 #include <cmath>
@@ -11,15 +11,15 @@
 namespace pinna::cpu {
 namespace {
 
-TEST_CASE("stores past the caches write the same bytes, at any alignment") {
+TEST_CASE("non-temporal stores write the same bytes as ordinary stores, at any alignment") {
   constexpr int64_t room = 512;
   std::vector<float> x(room);
   for (size_t i = 0; i < x.size(); ++i) x[i] = 3 * std::sin(static_cast<float>(i));
-  const auto written = [&](const RowKernels& kernels, DType type, int64_t offset, int64_t count, bool past_caches) {
+  const auto written = [&](const RowKernels& kernels, DType type, int64_t offset, int64_t count, bool non_temporal) {
     const Memory memory(room * sizeof(float));
     std::fill_n(memory.data(), memory.bytes, std::byte{0xee});
-    const Values out{memory.data() + offset * size_of(type), type, past_caches};
-    kernels.activate(values_at(x.data()), {}, Activation::gelu_erf, {}, out, count);
+    const FloatPointer out{memory.data() + offset * size_of(type), type, non_temporal};
+    kernels.activate(floats_at(x.data()), {}, Activation::gelu_erf, {}, out, count);
     return std::vector(memory.data(), memory.data() + memory.bytes);
   };
   for (const KernelSet& set : usable_kernel_sets()) {
@@ -43,7 +43,7 @@ TEST_CASE("a residual that cancels a GELU shows no error of it in f16") {
   }
   for (const KernelSet& set : usable_kernel_sets()) {
     std::vector<uint16_t> out(x.size());
-    set.rows->activate(values_at(x.data()), {}, Activation::gelu_erf, values_at(residual.data()),
+    set.rows->activate(floats_at(x.data()), {}, Activation::gelu_erf, floats_at(residual.data()),
                        {out.data(), DType::f16}, std::ssize(x));
     for (const uint16_t half : out) CHECK_MESSAGE(std::abs(f16_to_float(half)) < 2e-6F, set.name);
   }

@@ -14,7 +14,7 @@
 namespace pinna::test {
 namespace {
 
-// Instead of std::latch, which in MinGW's GCC 12 can miss its wake-up.
+// This polls instead of using std::latch, which can miss its wake-up in MinGW's GCC 12.
 void await_count(const std::atomic<int>& count, int wanted) {
   while (count < wanted) std::this_thread::sleep_for(std::chrono::microseconds(100));
 }
@@ -81,7 +81,8 @@ TEST_CASE("a thread that is held up keeps no other tile waiting") {
 
 #if defined(_WIN32)
 
-// Every wait that can be cancelled relies on this. With the wrong semaphore it hangs within a few thousand rounds.
+// Every cancellable wait destroys a std::stop_callback that may be running. If the standard library's semaphore can
+// miss a wake-up, this test hangs within a few thousand rounds.
 TEST_CASE("a stop callback can be destroyed while it runs") {
   for (int round = 0; round < 10000; ++round) {
     std::stop_source source;

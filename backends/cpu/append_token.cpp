@@ -1,4 +1,5 @@
-// AppendToken and BeamSelect. They touch a few records a row, so each is a single tile of scalar code.
+// AppendToken and BeamSelect. Both update only a few records for each row, so they are scalar code that normally runs
+// as a single tile.
 #include <array>
 #include <cmath>
 #include <utility>
@@ -14,7 +15,7 @@ RuleTables tables_of(const Rules& rules) {
           row_of<Edge>(rules.edges, 0),     rules.first_timestamp, rules.end_token};
 }
 
-void sample_row(const AppendToken& op, int64_t index) {
+void append_token(const AppendToken& op, int64_t index) {
   DecodeRow& row = *row_of<DecodeRow>(op.rows, index);
   if (row.text.slot == no_slot) return;
   const Candidate& candidate = *row_of<Candidate>(op.candidates, index);
@@ -22,14 +23,15 @@ void sample_row(const AppendToken& op, int64_t index) {
   take_candidate(tables_of(op.rules), row, candidate);
 }
 
-// What a step of beam search keeps of one group's candidates.
+// The hypotheses that one step of beam search keeps for one group of beams, best first, with their total scores.
 struct Selection {
   std::array<Choice, max_beams> choices;
   std::array<float, max_beams> totals;
   int64_t kept = 0;
-  int32_t endings = 0;
+  int32_t endings = 0;  // This many hypotheses took the end token in this step.
 };
 
+// Scans the candidates of the group whose first row is `first`, in the order that BeamSelect specifies.
 Selection scan_candidates(const BeamSelect& op, int64_t first) {
   const int64_t per_row = op.beams + 1;
   const auto candidate = [&](int64_t i) { return row_of<Candidate>(op.candidates, first + i / per_row)[i % per_row]; };
@@ -37,7 +39,8 @@ Selection scan_candidates(const BeamSelect& op, int64_t first) {
   const std::span totals(storage.data(), op.beams * per_row);
   for (int64_t i = 0; i < std::ssize(totals); ++i) {
     const float score = row_of<DecodeRow>(op.rows, first + i / per_row)->score;
-    totals[i] = std::max(-INFINITY, score + candidate(i).logprob + candidate(i).bonus);  // NaN is never met either
+    // std::max turns NaN into minus infinity, so that such a candidate is never selected.
+    totals[i] = std::max(-INFINITY, score + candidate(i).logprob + candidate(i).bonus);
   }
   Selection selection;
   selection.choices.fill({op.rules.end_token, -INFINITY, 0, -INFINITY, -INFINITY});
@@ -60,8 +63,8 @@ Selection scan_candidates(const BeamSelect& op, int64_t first) {
   return selection;
 }
 
-// `old_ancestry` has room for the group's.
-void select_beams(const BeamSelect& op, int64_t first, int32_t* old_ancestry) {
+// Runs one step of beam search for one group. `old_indirection` is scratch for a copy of the group's beam indirection.
+void select_beams(const BeamSelect& op, int64_t first, int32_t* old_indirection) {
   const DecodeRow leader = *row_of<DecodeRow>(op.rows, first);
   if (leader.text.slot == no_slot) return;
   const Selection selection = scan_candidates(op, first);
@@ -69,18 +72,19 @@ void select_beams(const BeamSelect& op, int64_t first, int32_t* old_ancestry) {
   std::array<DecodeRow, max_beams> old_rows;
   for (int64_t beam = 0; beam < op.beams; ++beam) {
     old_rows[beam] = *row_of<DecodeRow>(op.rows, first + beam);
-    std::copy_n(row_of<int32_t>(op.beam_indirection, first + beam), length, old_ancestry + beam * length);
+    std::copy_n(row_of<int32_t>(op.beam_indirection, first + beam), length, old_indirection + beam * length);
   }
   for (int64_t beam = 0; beam < op.beams; ++beam) {
     const Choice& choice = selection.choices[beam];
-    DecodeRow& row = *row_of<DecodeRow>(op.rows, first + beam) = old_rows[choice.parent];
+    DecodeRow& row = *row_of<DecodeRow>(op.rows, first + beam);
+    row = old_rows[choice.parent];
     row.text.slot = old_rows[beam].text.slot;
     row.seed = old_rows[beam].seed;
     row.score = selection.totals[beam];
     row.endings_left -= selection.endings;
     tables_of(op.rules).advance(row, choice.token);
     row_of<Choice>(op.choices, first + beam)[row.step++] = choice;
-    std::copy_n(old_ancestry + choice.parent * length, length, row_of<int32_t>(op.beam_indirection, first + beam));
+    std::copy_n(old_indirection + choice.parent * length, length, row_of<int32_t>(op.beam_indirection, first + beam));
     if (row.endings_left <= 0 || selection.kept == 0 || leader.text.position >= leader.last_position) go_idle(row);
   }
 }
@@ -88,13 +92,13 @@ void select_beams(const BeamSelect& op, int64_t first, int32_t* old_ancestry) {
 }  // namespace
 
 void add_op(Plan& plan, const AppendToken& op) {
-  plan.for_each_row(op.rows.rows, 1, [&op](int64_t row, const Scratch&) { sample_row(op, row); });
+  plan.for_each_row(op.rows.rows, 1, [&op](int64_t row, const Scratch&) { append_token(op, row); });
 }
 
 void add_op(Plan& plan, const BeamSelect& op) {
-  const auto old_ancestry = plan.own<int32_t>(op.beams * op.beam_indirection.cols);
+  const auto old_indirection = plan.thread_array<int32_t>(op.beams * op.beam_indirection.cols);
   plan.for_each_row(op.rows.rows / op.beams, 1, [=, &op](int64_t group, const Scratch& scratch) {
-    select_beams(op, group * op.beams, scratch[old_ancestry]);
+    select_beams(op, group * op.beams, scratch[old_indirection]);
   });
 }
 
