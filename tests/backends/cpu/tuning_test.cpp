@@ -1,0 +1,23 @@
+#include <doctest/doctest.h>
+
+#include "backends/cpu/kernel_set.h"
+
+namespace pinna::cpu {
+namespace {
+
+TEST_CASE("each kernel set's tiles hold whole micro-panels and whole heads") {
+  for (const KernelSet& set : usable_kernel_sets()) {
+    INFO(std::string(set.name));
+    CHECK(set.tuning.gemm_tile_columns % kv_head_size == 0);
+    for (const auto& gemms : {set.few_rows, set.many_rows}) {
+      for (const GemmKernels* gemm : gemms) {
+        CHECK(set.tuning.gemm_tile_rows % (2 * gemm->mr) == 0);
+        CHECK(set.tuning.attention_tile_queries % gemm->mr == 0);
+        CHECK(kv_head_size % gemm->nr == 0);
+      }
+    }
+  }
+}
+
+}  // namespace
+}  // namespace pinna::cpu
