@@ -1,5 +1,5 @@
-// What the variants of attention share. A workgroup takes TILE_QUERIES queries of one head of one sequence through
-// the keys, TILE_KEYS at a time, with a running softmax.
+// Declarations that the three flash attention kernels share. A workgroup takes TILE_QUERIES queries of one head of one
+// sequence, and walks the keys TILE_KEYS at a time with an online softmax.
 
 #include "common.glsl"
 #include "tensor.glsl"
@@ -7,16 +7,17 @@
 layout(constant_id = 20) const uint HEAD_SIZE = 64;
 layout(constant_id = 21) const uint TILE_QUERIES = 64;
 layout(constant_id = 22) const uint TILE_KEYS = 32;
-layout(constant_id = 23) const uint MATRIX_ROWS = 16;
-layout(constant_id = 24) const uint MATRIX_COLUMNS = 16;
-layout(constant_id = 25) const uint MATRIX_DEPTH = 16;
+layout(constant_id = 23) const uint MMA_M = 16;
+layout(constant_id = 24) const uint MMA_N = 16;
+layout(constant_id = 25) const uint MMA_K = 16;
 
 layout(push_constant) uniform Parameters {
   STANDARD_PARAMETERS(4);
   uint queries;
   uint keys;
   uint heads;
-  uint lookahead;  // query i sees the keys up to i + lookahead
+  // Query i attends to keys 0 to i + lookahead. Without a causal mask, the host passes the number of keys.
+  uint lookahead;
   float scale;
 } op;
 
@@ -27,9 +28,11 @@ OUTPUT(3, result)
 
 struct Tile {
   uint first_query;
-  uint first_column;  // of the head
+  // The head starts at this column of q, k, v and the result.
+  uint first_column;
   uint sequence;
-  uint key_end;  // past the last key that any of its queries sees
+  // No query of the tile attends to this key or to a later one.
+  uint key_end;
 };
 
 Tile own_tile() {
@@ -40,7 +43,8 @@ Tile own_tile() {
               min(op.keys, first_query + TILE_QUERIES + op.lookahead));
 }
 
-// Rows past the end repeat the last.
+// These return the tensor row of a query of the tile, or of a key. An index past the end of the sequence is clamped to
+// the last row, so that loads need no bounds check.
 uint query_row(Tile tile, uint query) {
   return tile.sequence * op.queries + min(tile.first_query + query, op.queries - 1);
 }

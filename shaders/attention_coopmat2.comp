@@ -1,5 +1,6 @@
-// Attention on NVIDIA's matrices that span a workgroup, for f16 tensors and a positive scale. Weights go from one
-// product to the next in registers. Bound by the matrix units and the exponentials.
+// Flash attention on the workgroup-scope matrices of VK_NV_cooperative_matrix2, for f16 tensors and a positive scale.
+// One matrix holds a whole TILE_QUERIES x TILE_KEYS tile of scores, and the probabilities pass from Q K^T to P V in
+// registers. The kernel is bound by the tensor cores and by the exponentials.
 #version 450
 #extension GL_GOOGLE_include_directive : require
 #extension GL_KHR_cooperative_matrix : require
@@ -13,25 +14,30 @@
 #define ClampedLayout tensorLayoutNV<2, gl_CooperativeMatrixClampModeConstantNV>
 #define TRANSPOSED createTensorViewNV(2, false, 1, 0)
 
-// Strides are whole octets, and the masks let the compiler see that, so that it loads 16 bytes at a time.
+// The host guarantees that strides are multiples of eight elements. Masking their low bits proves that to the compiler,
+// which then loads 16 bytes at a time.
 Layout layout_of(uint rows, uint columns, uint stride) {
   return setTensorLayoutStrideNV(setTensorLayoutDimensionNV(createTensorLayoutNV(2), rows, columns), stride & ~7u, 1);
 }
 
-// Loads zeros outside the tensor, and stores nothing there.
+// With this layout, loads outside the tensor return zeros and stores there are dropped.
 ClampedLayout clamped_layout_of(uint rows, uint columns, uint stride) {
   const ClampedLayout empty = createTensorLayoutNV(2, gl_CooperativeMatrixClampModeConstantNV);
   return setTensorLayoutStrideNV(setTensorLayoutDimensionNV(empty, rows, columns & ~7u), stride & ~7u, 1);
 }
 
+// The running maximum starts below any score, but far enough from f32's limit that scaling it does not overflow.
+const float INITIAL_MAX = -1e30;
+
 #define Scores Matrix(float, TILE_QUERIES, TILE_KEYS, Accumulator)
-#define Sums Matrix(float, TILE_QUERIES, HEAD_SIZE, Accumulator)
+#define Outputs Matrix(float, TILE_QUERIES, HEAD_SIZE, Accumulator)
 
 Matrix(float16_t, TILE_QUERIES, HEAD_SIZE, A) queries;
 Matrix(float16_t, HEAD_SIZE, TILE_KEYS, B) keys;
 Matrix(float16_t, TILE_KEYS, HEAD_SIZE, B) values;
-Scores peaks, totals;  // the same in every column
-Sums sums;
+// The online softmax's maximum and sum have one value per query, repeated in every column.
+Scores row_max, row_sum;
+Outputs accumulators;
 
 float larger(const in float a, const in float b) { return max(a, b); }
 float added(const in float a, const in float b) { return a + b; }
@@ -39,48 +45,50 @@ float either(const in float a, const in float b) { return a; }
 
 float larger_element(const in uint row, const in uint column, const in float a, const in float b) { return max(a, b); }
 
-float weight_of(const in uint row, const in uint column, const in float score, const in float peak) {
+float probability_of(const in uint row, const in uint column, const in float score, const in float maximum) {
   const float scale = op.scale * LOG2_E;
-  return exp2(fma(score, scale, -peak * scale));
+  return exp2(fma(score, scale, -maximum * scale));
 }
 
-float if_seen(const in uint row, const in uint column, const in float score, const in uint first_query,
-              const in uint first_key) {
+float apply_mask(const in uint row, const in uint column, const in float score, const in uint first_query,
+                 const in uint first_key) {
   return first_key + column <= min(op.keys - 1, first_query + row + op.lookahead) ? score : MINUS_INFINITY;
 }
 
-// A matrix that is the same in every column, at the width of the sums.
-Sums widened(Scores columns) {
-  Sums wide;
+// Broadcasts a matrix that has one value per row from the width of the scores to the width of the accumulators.
+Outputs broadcast_rows(Scores columns) {
+  Outputs wide;
   coopMatReduceNV(wide, columns, gl_CooperativeMatrixReduceRowNV, either);
   return wide;
 }
 
-Scores weigh(Scores scores) {
-  Scores new_peaks, decays, added_totals;
-  coopMatReduceNV(new_peaks, scores, gl_CooperativeMatrixReduceRowNV, larger);
-  coopMatPerElementNV(new_peaks, new_peaks, larger_element, peaks);
-  coopMatPerElementNV(decays, peaks, weight_of, new_peaks);
-  coopMatPerElementNV(scores, scores, weight_of, new_peaks);
-  coopMatReduceNV(added_totals, scores, gl_CooperativeMatrixReduceRowNV, added);
-  peaks = new_peaks;
-  totals = totals * decays + added_totals;
-  sums *= widened(decays);
+// Runs one step of the online softmax, and returns the tile's unnormalised probabilities.
+Scores update_softmax(Scores scores) {
+  Scores new_max, rescale, tile_sum;
+  coopMatReduceNV(new_max, scores, gl_CooperativeMatrixReduceRowNV, larger);
+  coopMatPerElementNV(new_max, new_max, larger_element, row_max);
+  coopMatPerElementNV(rescale, row_max, probability_of, new_max);
+  coopMatPerElementNV(scores, scores, probability_of, new_max);
+  coopMatReduceNV(tile_sum, scores, gl_CooperativeMatrixReduceRowNV, added);
+  row_max = new_max;
+  row_sum = row_sum * rescale + tile_sum;
+  accumulators *= broadcast_rows(rescale);
   return scores;
 }
 
-#define TAKE_KEYS(layout_of, hides)                                                                                \
+// This attends to one tile of keys. It is a macro because the clamped and unclamped layouts are different types.
+#define ATTEND_TO_TILE(layout_of, masked)                                                                          \
   coopMatLoadTensorNV(                                                                                             \
       keys, k_16_bytes, k_index(key_row(tile, 0), tile.first_column) / 8,                                          \
       sliceTensorLayoutNV(layout_of(op.keys, HEAD_SIZE, op.views[1].stride), first_key, TILE_KEYS, 0, HEAD_SIZE),  \
       TRANSPOSED);                                                                                                 \
   Scores scores = coopMatMulAdd(queries, keys, Scores(0.0));                                                       \
-  if (hides) coopMatPerElementNV(scores, scores, if_seen, tile.first_query, first_key);                            \
-  scores = weigh(scores);                                                                                          \
+  if (masked) coopMatPerElementNV(scores, scores, apply_mask, tile.first_query, first_key);                        \
+  scores = update_softmax(scores);                                                                                 \
   coopMatLoadTensorNV(                                                                                             \
       values, v_16_bytes, v_index(key_row(tile, 0), tile.first_column) / 8,                                        \
       sliceTensorLayoutNV(layout_of(op.keys, HEAD_SIZE, op.views[2].stride), first_key, TILE_KEYS, 0, HEAD_SIZE)); \
-  sums = coopMatMulAdd(Matrix(float16_t, TILE_QUERIES, TILE_KEYS, A)(scores), values, sums)
+  accumulators = coopMatMulAdd(Matrix(float16_t, TILE_QUERIES, TILE_KEYS, A)(scores), values, accumulators)
 
 void main() {
   const Tile tile = own_tile();
@@ -88,17 +96,18 @@ void main() {
   coopMatLoadTensorNV(queries, q_16_bytes, q_index(query_row(tile, 0), tile.first_column) / 8,
                       sliceTensorLayoutNV(clamped_layout_of(own_queries, HEAD_SIZE, op.views[0].stride), 0,
                                           TILE_QUERIES, 0, HEAD_SIZE));
-  peaks = Scores(-1e30);
-  totals = Scores(0.0);
-  sums = Sums(0.0);
+  row_max = Scores(INITIAL_MAX);
+  row_sum = Scores(0.0);
+  accumulators = Outputs(0.0);
   uint first_key = 0;
-  // First the tiles of which every query sees every key, without any checks.
+  // The first loop takes the key tiles that every query sees in full, without masks or bounds checks. The second takes
+  // the rest.
   [[dont_unroll]] for (; first_key + TILE_KEYS - 1 <= last_key_of(tile, 0); first_key += TILE_KEYS) {
-    TAKE_KEYS(layout_of, false);
+    ATTEND_TO_TILE(layout_of, false);
   }
-  [[dont_unroll]] for (; first_key < tile.key_end; first_key += TILE_KEYS) { TAKE_KEYS(clamped_layout_of, true); }
-  coopMatStoreTensorNV(Matrix(float16_t, TILE_QUERIES, HEAD_SIZE, Accumulator)(sums / widened(totals)), result_16_bytes,
-                       result_index(query_row(tile, 0), tile.first_column) / 8,
+  [[dont_unroll]] for (; first_key < tile.key_end; first_key += TILE_KEYS) { ATTEND_TO_TILE(clamped_layout_of, true); }
+  coopMatStoreTensorNV(Matrix(float16_t, TILE_QUERIES, HEAD_SIZE, Accumulator)(accumulators / broadcast_rows(row_sum)),
+                       result_16_bytes, result_index(query_row(tile, 0), tile.first_column) / 8,
                        sliceTensorLayoutNV(clamped_layout_of(own_queries, HEAD_SIZE, op.views[3].stride), 0,
                                            TILE_QUERIES, 0, HEAD_SIZE));
 }

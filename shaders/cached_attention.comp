@@ -1,14 +1,17 @@
-// Attention over a cache. A workgroup loads one chunk of one head's keys and values into registers, eight threads to a
-// key, and takes up to ROWS rows of one group through them. The last workgroup of a head to finish merges the chunks.
-// Bound by the latency of memory, so every load is in flight before the first is used.
+// Split-KV attention over the KV cache (flash decoding). A workgroup loads one chunk of one head's keys and values into
+// registers, with eight threads to a key. It then attends to the chunk with up to ROWS query rows that share a cache
+// slot. The last workgroup of a head to finish merges the chunks' partial softmaxes. The kernel is bound by memory
+// latency, so all loads of a chunk are issued before the first is used.
 #version 450
 #extension GL_GOOGLE_include_directive : require
 #include "common.glsl"
 #include "tensor.glsl"
 #include "reduce.glsl"
+#include "kv_cache.glsl"
 
 layout(constant_id = 20) const uint ROWS = 1;
-layout(constant_id = 21) const uint PASSES = 1;  // the keys of each thread
+// Each thread loads its eighth of PASSES keys and as many values.
+layout(constant_id = 21) const uint PASSES = 1;
 layout(constant_id = 22) const uint CHUNKS = 1;
 
 layout(push_constant) uniform Parameters {
@@ -20,38 +23,41 @@ layout(push_constant) uniform Parameters {
 } op;
 
 INPUT(0, q)
-INPUT(1, keys)  // [slot][head][position][64]
+INPUT(1, keys)
 INPUT(2, values)
 TABLE(3, slot_mapping, readonly)
 TABLE(4, beam_indirection, readonly)
 OUTPUT(5, result)
-TABLE(6, partials, coherent)  // a row for each row, head and chunk: the sums, their peak and their total
+// `partials` has one row for each query row, head and chunk: HEAD_SIZE accumulators, then the maximum and the sum.
+TABLE(6, partials, coherent)
 VECTOR_VIEWS(6, partials, coherent)
 TABLE(7, counters, coherent)
 
-#include "last_arrival.glsl"
+#include "arrival_counters.glsl"
 
-const uint HEAD_SIZE = 64, HEAD_QUADS = HEAD_SIZE / 4, LANES = 8;
+const uint HEAD_QUADS = HEAD_SIZE / 4, LANES = 8;
 const uint PASS_KEYS = THREADS / LANES;
 const uint CHUNK_KEYS = PASSES * PASS_KEYS;
-// The threads that merge their keys without a barrier.
+// A team is the set of threads that reduce their keys together with shuffles: a subgroup, or the eight threads of one
+// key if subgroups are smaller or of unknown size.
 const uint TEAM = SUBGROUP > LANES ? SUBGROUP : LANES;
 const uint TEAMS = THREADS / TEAM;
 
-// Values summed with weights of 2^(score - peak).
+// A partial softmax over some of the keys. `sum` adds up 2^(score - maximum), and `accumulators` adds up four columns
+// of the values with those weights.
 struct Partial {
-  vec4 sums;
-  float peak;
-  float total;
+  vec4 accumulators;
+  float maximum;
+  float sum;
 };
 
-shared vec4 team_sums[ROWS][TEAMS][HEAD_QUADS];
-shared vec2 team_weights[ROWS][TEAMS];
+shared vec4 team_accumulators[ROWS][TEAMS][HEAD_QUADS];
+shared vec2 team_max_and_sum[ROWS][TEAMS];
 shared vec4 queries[ROWS][HEAD_QUADS];
 shared int last_positions[ROWS];
 
 uint chunk, head, first_row, row_count;
-// As they lie in memory: f16 in the first only.
+// The thread's eight elements of each key and value, unconverted. In f16 they fill only the first of the two uvec4s.
 uvec4 own_keys[PASSES][2], own_values[PASSES][2];
 
 int own_position(uint pass) { return int(chunk * CHUNK_KEYS + pass * PASS_KEYS + thread_index() / LANES); }
@@ -59,7 +65,9 @@ int own_position(uint pass) { return int(chunk * CHUNK_KEYS + pass * PASS_KEYS +
 void fetch_chunk(uint slot, int last_position) {
   uint slots[PASSES];
   [[unroll]] for (uint pass = 0; pass < PASSES; ++pass) {
-    slots[pass] = beam_indirection_format == ABSENT ? slot : beam_indirection_int(first_row, min(own_position(pass), last_position));
+    slots[pass] = beam_indirection_format == ABSENT
+                      ? slot
+                      : beam_indirection_int(first_row, min(own_position(pass), last_position));
   }
   [[unroll]] for (uint pass = 0; pass < PASSES; ++pass) {
     const uint key = (slots[pass] * op.heads + head) * op.positions + min(own_position(pass), last_position);
@@ -80,54 +88,57 @@ void attend(uint row) {
   const uint lane = thread_index() % LANES;
   const int last_position = last_positions[row];
   float scores[PASSES];
-  float peak = LOWEST;
+  float maximum = LOWEST;
   [[unroll]] for (uint pass = 0; pass < PASSES; ++pass) {
-    float score = add_products(0.0, queries[row][2 * lane], quad_of(own_keys[pass], 0));
-    score = sum_over(add_products(score, queries[row][2 * lane + 1], quad_of(own_keys[pass], 1)), LANES);
+    float score = accumulate_dot(0.0, queries[row][2 * lane], quad_of(own_keys[pass], 0));
+    score = sum_over(accumulate_dot(score, queries[row][2 * lane + 1], quad_of(own_keys[pass], 1)), LANES);
     scores[pass] = own_position(pass) <= last_position ? score : MINUS_INFINITY;
-    peak = max(peak, scores[pass]);
+    maximum = max(maximum, scores[pass]);
   }
-  peak = reduce_in_subgroup(peak, LANES, TEAM, true);
-  vec4 sums[2] = {vec4(0), vec4(0)};
-  float total = 0.0;
+  maximum = reduce_in_subgroup(maximum, LANES, TEAM, true);
+  vec4 accumulators[2] = {vec4(0), vec4(0)};
+  float sum = 0.0;
   [[unroll]] for (uint pass = 0; pass < PASSES; ++pass) {
-    // A value past the row's position may be a NaN, which a weight of 0 would not hide.
+    // The cache may hold NaN past the row's position, so such a value is skipped: a weight of 0 would not remove it.
     if (own_position(pass) > last_position) continue;
-    const float weight = exp2(scores[pass] - peak);
-    total += weight;
+    const float weight = exp2(scores[pass] - maximum);
+    sum += weight;
     [[unroll]] for (uint part = 0; part < 2; ++part) {
-      sums[part] = fma(vec4(weight), quad_of(own_values[pass], part), sums[part]);
+      accumulators[part] = fma(vec4(weight), quad_of(own_values[pass], part), accumulators[part]);
     }
   }
-  total = reduce_in_subgroup(total, LANES, TEAM, false);
+  sum = reduce_in_subgroup(sum, LANES, TEAM, false);
   [[unroll]] for (uint i = 0; i < 8; ++i) {
-    sums[i / 4][i % 4] = reduce_in_subgroup(sums[i / 4][i % 4], LANES, TEAM, false);
+    accumulators[i / 4][i % 4] = reduce_in_subgroup(accumulators[i / 4][i % 4], LANES, TEAM, false);
   }
   if (thread_index() % TEAM < LANES) {
-    team_sums[row][thread_index() / TEAM][2 * lane] = sums[0];
-    team_sums[row][thread_index() / TEAM][2 * lane + 1] = sums[1];
-    if (lane == 0) team_weights[row][thread_index() / TEAM] = vec2(peak, total);
+    team_accumulators[row][thread_index() / TEAM][2 * lane] = accumulators[0];
+    team_accumulators[row][thread_index() / TEAM][2 * lane + 1] = accumulators[1];
+    if (lane == 0) team_max_and_sum[row][thread_index() / TEAM] = vec2(maximum, sum);
   }
 }
 
-// The peak of `merged` is already the highest of all.
+// Adds a partial softmax to `merged`, whose maximum must already be the greatest of all the parts.
 void merge(inout Partial merged, Partial part) {
-  const float weight = exp2(part.peak - merged.peak);
-  merged.sums = fma(vec4(weight), part.sums, merged.sums);
-  merged.total = fma(weight, part.total, merged.total);
+  const float weight = exp2(part.maximum - merged.maximum);
+  merged.accumulators = fma(vec4(weight), part.accumulators, merged.accumulators);
+  merged.sum = fma(weight, part.sum, merged.sum);
 }
 
 Partial merge_teams(uint row, uint quad) {
   Partial merged = Partial(vec4(0), LOWEST, 0.0);
-  [[unroll]] for (uint team = 0; team < TEAMS; ++team) merged.peak = max(merged.peak, team_weights[row][team].x);
   [[unroll]] for (uint team = 0; team < TEAMS; ++team) {
-    merge(merged, Partial(team_sums[row][team][quad], team_weights[row][team].x, team_weights[row][team].y));
+    merged.maximum = max(merged.maximum, team_max_and_sum[row][team].x);
+  }
+  [[unroll]] for (uint team = 0; team < TEAMS; ++team) {
+    merge(merged,
+          Partial(team_accumulators[row][team][quad], team_max_and_sum[row][team].x, team_max_and_sum[row][team].y));
   }
   return merged;
 }
 
-uint partial_start(uint row, uint its_chunk) {
-  return partials_index(((first_row + row) * op.heads + head) * CHUNKS + its_chunk, 0) / 4;
+uint partial_start(uint row, uint chunk_index) {
+  return partials_index(((first_row + row) * op.heads + head) * CHUNKS + chunk_index, 0) / 4;
 }
 
 Partial merge_chunks(uint row, uint quad, uint chunks) {
@@ -135,10 +146,10 @@ Partial merge_chunks(uint row, uint quad, uint chunks) {
   Partial merged = Partial(vec4(0), LOWEST, 0.0);
   [[unroll]] for (uint i = 0; i < CHUNKS; ++i) {
     const uint start = partial_start(row, min(i, chunks - 1));
-    const vec2 weights = uintBitsToFloat(partials_8_bytes[(start + HEAD_QUADS) * 2]);
-    parts[i] = Partial(uintBitsToFloat(partials_16_bytes[start + quad]), weights.x, weights.y);
+    const vec2 max_and_sum = uintBitsToFloat(partials_8_bytes[(start + HEAD_QUADS) * 2]);
+    parts[i] = Partial(uintBitsToFloat(partials_16_bytes[start + quad]), max_and_sum.x, max_and_sum.y);
   }
-  [[unroll]] for (uint i = 0; i < CHUNKS; ++i) merged.peak = max(merged.peak, parts[i].peak);
+  [[unroll]] for (uint i = 0; i < CHUNKS; ++i) merged.maximum = max(merged.maximum, parts[i].maximum);
   [[unroll]] for (uint i = 0; i < CHUNKS; ++i) {
     if (i < chunks) merge(merged, parts[i]);
   }
@@ -146,22 +157,23 @@ Partial merge_chunks(uint row, uint quad, uint chunks) {
 }
 
 void main() {
-  const uint block = group_index() / CHUNKS / op.heads, blocks_a_group = ceil_div(op.group, ROWS);
-  const uint group_start = block / blocks_a_group * op.group;
+  const uint row_tile = group_index() / CHUNKS / op.heads, tiles_per_group = ceil_div(op.group, ROWS);
+  const uint group_start = row_tile / tiles_per_group * op.group;
   chunk = group_index() % CHUNKS;
   head = group_index() / CHUNKS % op.heads;
-  first_row = group_start + block % blocks_a_group * ROWS;
+  first_row = group_start + row_tile % tiles_per_group * ROWS;
   row_count = min(ROWS, group_start + op.group - first_row);
 
-  // Sixteen threads bring in each row's query, and later write its result.
+  // Sixteen threads load each row's query, four elements each, and later write its result.
   const uint row = thread_index() / HEAD_QUADS, quad = thread_index() % HEAD_QUADS;
   const uint column = head * HEAD_SIZE + quad * 4, width = op.heads * HEAD_SIZE;
   const vec4 query = q_load4(first_row + min(row, row_count - 1), column, width);
   const int slot = slot_mapping_int(group_start, 0);
   int last_position = -1, own_last_position = -1;
   [[unroll]] for (uint i = 0; i < ROWS; ++i) {
-    const uint its_row = first_row + min(i, row_count - 1);
-    const int position = slot_mapping_int(its_row, 1) | slot_mapping_int(its_row, 0) >> 31;  // -1 for an idle row
+    const uint tile_row = first_row + min(i, row_count - 1);
+    // An idle row has a negative slot, whose sign bit is spread here to make the position -1.
+    const int position = slot_mapping_int(tile_row, 1) | slot_mapping_int(tile_row, 0) >> 31;
     last_position = max(last_position, position);
     if (i == row) own_last_position = position;
   }
@@ -184,11 +196,11 @@ void main() {
   if (CHUNKS > 1 && chunks > 1) {
     if (writes) {
       const uint start = partial_start(row, chunk);
-      partials_16_bytes[start + quad] = floatBitsToUint(merged.sums);
-      if (quad == 0) partials_8_bytes[(start + HEAD_QUADS) * 2] = floatBitsToUint(vec2(merged.peak, merged.total));
+      partials_16_bytes[start + quad] = floatBitsToUint(merged.accumulators);
+      if (quad == 0) partials_8_bytes[(start + HEAD_QUADS) * 2] = floatBitsToUint(vec2(merged.maximum, merged.sum));
     }
-    if (!arrives_last(block * op.heads + head, chunks)) return;
+    if (!arrives_last(row_tile * op.heads + head, chunks)) return;
     if (writes) merged = merge_chunks(row, quad, chunks);
   }
-  if (writes) result_store4(first_row + row, column, width, merged.sums / merged.total);
+  if (writes) result_store4(first_row + row, column, width, merged.accumulators / merged.sum);
 }

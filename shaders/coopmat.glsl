@@ -1,17 +1,19 @@
-// Cooperative matrices of the shape that the kernel's constants give. Shared memory is addressed in 16 bytes.
+// Cooperative matrix (tensor core) types for one MMA_M x MMA_N x MMA_K multiply-accumulate by a subgroup. The kernels
+// declare shared memory as uvec4, so the offsets and strides of coopMatLoad and coopMatStore count 16-byte units.
+//
+// An array of matrices stays in registers only if every loop that indexes it is unrolled, and a kernel is several times
+// slower if the array spills to memory. NVIDIA's compiler does not unroll a loop that contains a loop of unknown length
+// or a call to a long function.
 
-#define MatrixA coopmat<float16_t, gl_ScopeSubgroup, MATRIX_ROWS, MATRIX_DEPTH, gl_MatrixUseA>
-#define MatrixB coopmat<float16_t, gl_ScopeSubgroup, MATRIX_DEPTH, MATRIX_COLUMNS, gl_MatrixUseB>
-#define Sums coopmat<float, gl_ScopeSubgroup, MATRIX_ROWS, MATRIX_COLUMNS, gl_MatrixUseAccumulator>
-#define HalfSums coopmat<float16_t, gl_ScopeSubgroup, MATRIX_ROWS, MATRIX_COLUMNS, gl_MatrixUseAccumulator>
+#define MatrixA coopmat<float16_t, gl_ScopeSubgroup, MMA_M, MMA_K, gl_MatrixUseA>
+#define MatrixB coopmat<float16_t, gl_ScopeSubgroup, MMA_K, MMA_N, gl_MatrixUseB>
+#define Accumulator coopmat<float, gl_ScopeSubgroup, MMA_M, MMA_N, gl_MatrixUseAccumulator>
+#define HalfAccumulator coopmat<float16_t, gl_ScopeSubgroup, MMA_M, MMA_N, gl_MatrixUseAccumulator>
 
-const int BY_ROWS = gl_CooperativeMatrixLayoutRowMajor;
-const int BY_COLUMNS = gl_CooperativeMatrixLayoutColumnMajor;
+const int ROW_MAJOR = gl_CooperativeMatrixLayoutRowMajor;
+const int COLUMN_MAJOR = gl_CooperativeMatrixLayoutColumnMajor;
 
-// Orders a subgroup's accesses to its own part of shared memory.
+// This barrier orders one subgroup's accesses to the part of shared memory that only it uses.
 void sync_subgroup() {
   controlBarrier(gl_ScopeSubgroup, gl_ScopeSubgroup, gl_StorageSemanticsShared, gl_SemanticsAcquireRelease);
 }
-
-// An array of matrices stays in registers only if every loop over it is unrolled, and is several times as slow in
-// memory. NVIDIA's compiler does not unroll a loop that holds a loop of unknown length, or a call to a long function.

@@ -1,4 +1,5 @@
-// Add, GELU, GeGLU and its gradient. A thread loads QUADS quads, THREADS apart, before it stores any. Bound by memory.
+// Add, GELU, GeGLU and GeGLU's gradient. Each thread handles QUADS quads (four consecutive elements each) that lie
+// THREADS quads apart, and loads them all before it stores any. The kernel is bound by memory bandwidth.
 #version 450
 #extension GL_GOOGLE_include_directive : require
 #include "common.glsl"
@@ -16,17 +17,20 @@ layout(push_constant) uniform Parameters {
   uint rows;
   uint columns;
   uint row_quads;
-  uint step_rows;  // THREADS quads, as rows and what is left
+  // A step of THREADS quads equals `step_rows` whole rows plus `step_quads` quads.
+  uint step_rows;
   uint step_quads;
 } op;
 
-INPUT(0, x)  // or the gate
-INPUT(1, y)  // or the up half; a bias has a stride of 0
+// In the gated modes, x is the gate half of the input and y is the up half. In SUM, a bias is a y with a stride of 0.
+INPUT(0, x)
+INPUT(1, y)
 INPUT(2, d_out)
-OUTPUT(3, result)  // or the gate's gradient
+// In GATED_BACKWARD, `result` receives the gradient of the gate half.
+OUTPUT(3, result)
 OUTPUT(4, d_up)
 
-void finish(uint row, uint column, vec4 x, vec4 y, vec4 d_out) {
+void compute_and_store(uint row, uint column, vec4 x, vec4 y, vec4 d_out) {
   vec4 result;
   if (MODE == SUM) {
     result = activate(ACTIVATION, y_format == ABSENT ? x : x + y);
@@ -48,7 +52,7 @@ void main() {
     const uint row = min(next_row, op.rows - 1);
     rows[i] = next_row;
     columns[i] = quad * 4 - SHIFT_OF(result, row);
-    // Dividing again would cost as much as a GELU.
+    // The row and quad advance by additions, because an integer division for each quad would cost as much as its GELU.
     quad += op.step_quads;
     next_row += op.step_rows + uint(quad >= op.row_quads);
     if (quad >= op.row_quads) quad -= op.row_quads;
@@ -57,6 +61,6 @@ void main() {
     d_out[i] = d_out_load4(row, columns[i], op.columns);
   }
   [[unroll]] for (uint i = 0; i < QUADS; ++i) {
-    if (rows[i] < op.rows) finish(rows[i], columns[i], x[i], y[i], d_out[i]);
+    if (rows[i] < op.rows) compute_and_store(rows[i], columns[i], x[i], y[i], d_out[i]);
   }
 }

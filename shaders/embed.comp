@@ -1,5 +1,6 @@
-// A token's row of the table plus its position's row: a thread for each octet. The table may be one piece of a larger
-// one, and rows whose token is in another piece are left alone. Bound by the dispatch.
+// Adds a token's embedding to its position's embedding. Each thread writes eight consecutive elements. An embedding
+// table that exceeds one binding is dispatched piece by piece, and each dispatch skips the rows whose token lies in
+// another piece. The work is so small that the dispatch overhead bounds it.
 #version 450
 #extension GL_GOOGLE_include_directive : require
 #include "common.glsl"
@@ -24,15 +25,15 @@ OUTPUT(5, result)
 
 void main() {
   const uint index = group_index() * THREADS + thread_index();
-  const uint octets = ceil_div(op.columns, 8);
-  const uint row = index / octets, column = index % octets * 8;
+  const uint row_vec8s = ceil_div(op.columns, 8);
+  const uint row = index / row_vec8s, column = index % row_vec8s * 8;
   if (row >= op.rows) return;
   const uint token = tokens_int(row, 0) - op.first_token;
   const uint position = slot_mapping_int(row, 1);
-  Octet sum = Octet(vec4(0), vec4(0));
+  Vec8 sum = Vec8(vec4(0), vec4(0));
   if (slot_mapping_int(row, 0) >= 0) {
     if (token >= op.token_count) return;
-    sum = widen(fetch_weights(token, column));
+    sum = to_f32(fetch_weights(token, column));
     sum.low += positions_load4(position, column, op.columns);
     sum.high += positions_load4(position, column + 4, op.columns);
   }

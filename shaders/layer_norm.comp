@@ -1,5 +1,6 @@
-// Layer normalisation, with an optional residual. Each thread keeps the mean of its own values and their squared
-// distances from it, and these are merged, so no large squares ever cancel. Bound by memory.
+// Layer norm, with an optional residual added first. row_reduction.glsl describes how threads share a row. Each thread
+// keeps the mean of its own values and their squared deviations from it, and these are merged by the parallel form of
+// Welford's algorithm, which avoids the cancellation in E[x^2] - E[x]^2. The kernel is bound by memory bandwidth.
 #version 450
 #extension GL_GOOGLE_include_directive : require
 #include "common.glsl"
@@ -22,7 +23,7 @@ OUTPUT(5, result)
 OUTPUT(6, mean)
 OUTPUT(7, inverse_deviation)
 
-#include "row_walk.glsl"
+#include "row_reduction.glsl"
 
 struct Moments {
   float count;
@@ -49,13 +50,13 @@ void add_round(inout Moments moments, uint round, uint shift, bool full) {
   const float count = sum_of(counts);
   const float mean = sum_of(sums) / max(count, 1.0);
   [[unroll]] for (uint i = 0; i < QUADS; ++i) {
-    const vec4 distances = in_row_or(full, values[i] - mean, column_of(round, i, shift), 0.0);
-    squares = fma(distances, distances, squares);
+    const vec4 deviations = in_row_or(full, values[i] - mean, column_of(round, i, shift), 0.0);
+    squares = fma(deviations, deviations, squares);
   }
   const float share = count / max(moments.count + count, 1.0);
-  const float gap = mean - moments.mean;
-  moments.squares += sum_of(squares) + moments.count * share * gap * gap;
-  moments.mean += share * gap;
+  const float delta = mean - moments.mean;
+  moments.squares += sum_of(squares) + moments.count * share * delta * delta;
+  moments.mean += share * delta;
   moments.count += count;
 }
 
@@ -72,14 +73,15 @@ void main() {
     }
   }
   const float mean = sum_over(own.count * own.mean, LANES) / op.columns;
-  const float gap = own.mean - mean;
+  const float delta = own.mean - mean;
   const float inverse_deviation =
-      inversesqrt(sum_over(own.squares + own.count * gap * gap, LANES) / op.columns + op.epsilon);
+      inversesqrt(sum_over(own.squares + own.count * delta * delta, LANES) / op.columns + op.epsilon);
   if (own_row() >= op.rows) return;
 
   if (mean_format != ABSENT && own_lane() == 0) mean_store(row, 0, mean);
   if (inverse_deviation_format != ABSENT && own_lane() == 0) inverse_deviation_store(row, 0, inverse_deviation);
-  // Backwards, since the end of the row is the likeliest to be cached, and its last round is still in registers.
+  // The output pass runs backwards, because the last round is still in registers and the end of the row is the part
+  // most likely to be cached.
   for (uint left = round_count(shift); left > 0; --left) {
     if (left < round_count(shift)) load_round(row, left - 1, shift);
     [[unroll]] for (uint i = 0; i < QUADS; ++i) {

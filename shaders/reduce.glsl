@@ -1,11 +1,12 @@
-// Sums and maxima over neighbouring threads, in a fixed order. `lanes` is a power of two or THREADS. Every thread of
-// the workgroup must call, and each gets the result of its own lanes.
+// Sum and max reductions over groups of `lanes` consecutive threads, in a fixed order. `lanes` is a power of two or
+// THREADS. Every thread of the workgroup must make the call, and each receives the result of its own group.
 
 shared float subgroup_results[THREADS / SUBGROUP];
 
 float combine(float a, float b, bool maximum) { return maximum ? max(a, b) : a + b; }
 
-// Over the threads of a subgroup whose indices differ only in the bits from `first_stride` up to below `lanes`.
+// Reduces within a subgroup by butterfly shuffles, whose strides are the powers of two from `first_stride` up to but
+// excluding `lanes`. With a first stride of 8, for example, threads 0, 8, 16 and so on are combined.
 float reduce_in_subgroup(float value, uint first_stride, uint lanes, bool maximum) {
   [[unroll]] for (uint bit = 0; bit < MAX_SUBGROUP_BITS; ++bit) {
     const uint stride = 1u << bit;

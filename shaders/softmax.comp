@@ -1,5 +1,5 @@
-// Softmax, and a row's maximum or log-sum-exp. One pass keeps a running maximum and the sum of exponentials below it.
-// Bound by memory.
+// Softmax, row maximum and log-sum-exp. row_reduction.glsl describes how threads share a row. One pass finds both the
+// maximum and the sum of exponentials (online softmax). The kernel is bound by memory bandwidth.
 #version 450
 #extension GL_GOOGLE_include_directive : require
 #include "common.glsl"
@@ -20,7 +20,7 @@ layout(push_constant) uniform Parameters {
 INPUT(0, x)
 OUTPUT(1, result)
 
-#include "row_walk.glsl"
+#include "row_reduction.glsl"
 
 vec4 values[QUADS];
 
@@ -32,48 +32,50 @@ void load_round(uint row, uint round, uint shift) {
   }
 }
 
-// A peak of minus infinity is raised, so that values of minus infinity weigh 0.
-vec4 weigh(vec4 quad, float peak) { return exp2((quad - max(peak, LOWEST)) * (op.scale * LOG2_E)); }
+// Returns exp(scale * (quad - row_max)). A maximum of minus infinity is clamped to a finite number, so that inputs of
+// minus infinity give 0 and not NaN.
+vec4 shifted_exp(vec4 quad, float row_max) { return exp2((quad - max(row_max, LOWEST)) * (op.scale * LOG2_E)); }
 
 bool has_nan(vec4 quad) {
-  const uvec4 sizes = floatBitsToUint(quad) << 1;
-  return max(max(sizes.x, sizes.y), max(sizes.z, sizes.w)) > 0xff000000u;
+  const uvec4 magnitudes = floatBitsToUint(quad) << 1;
+  return max(max(magnitudes.x, magnitudes.y), max(magnitudes.z, magnitudes.w)) > 0xff000000u;
 }
 
-// For the maximum alone, `total` only counts NaNs.
-void add_round(inout float peak, inout float total) {
-  const float earlier_peak = peak;
-  [[unroll]] for (uint i = 0; i < QUADS; ++i) peak = max(peak, max_of(values[i]));
-  if (MODE != MAXIMUM) total *= weigh(vec4(earlier_peak), peak).x;
+// Folds one round into the running maximum and sum. In MAXIMUM mode, `sum` instead counts the quads that hold a NaN.
+void add_round(inout float row_max, inout float sum) {
+  const float earlier_max = row_max;
+  [[unroll]] for (uint i = 0; i < QUADS; ++i) row_max = max(row_max, max_of(values[i]));
+  if (MODE != MAXIMUM) sum *= shifted_exp(vec4(earlier_max), row_max).x;
   [[unroll]] for (uint i = 0; i < QUADS; ++i) {
-    total += MODE == MAXIMUM ? float(has_nan(values[i])) : sum_of(weigh(values[i], peak));
+    sum += MODE == MAXIMUM ? float(has_nan(values[i])) : sum_of(shifted_exp(values[i], row_max));
   }
 }
 
 void main() {
   const uint row = min(own_row(), op.rows - 1);
   const uint shift = !SHIFTED ? 0 : MODE == SOFTMAX ? SHIFT_OF(result, row) : SHIFT_OF(x, row);
-  float own_peak = MINUS_INFINITY, own_total = 0.0;
+  float own_max = MINUS_INFINITY, own_sum = 0.0;
   for (uint round = 0; round < round_count(shift); ++round) {
     load_round(row, round, shift);
-    add_round(own_peak, own_total);
+    add_round(own_max, own_sum);
   }
-  const float peak = max_over(own_peak, LANES);
-  const float total = sum_over(MODE == MAXIMUM ? own_total : own_total * weigh(vec4(own_peak), peak).x, LANES);
+  const float row_max = max_over(own_max, LANES);
+  const float sum = sum_over(MODE == MAXIMUM ? own_sum : own_sum * shifted_exp(vec4(own_max), row_max).x, LANES);
   if (own_row() >= op.rows) return;
 
   if (MODE != SOFTMAX) {
-    const float maximum = total > 0.0 ? NOT_A_NUMBER : peak;
-    const float log_sum_exp = is_nan(total) ? total : total > 0.0 ? peak + log(total) : MINUS_INFINITY;
+    const float maximum = sum > 0.0 ? NOT_A_NUMBER : row_max;
+    const float log_sum_exp = is_nan(sum) ? sum : sum > 0.0 ? row_max + log(sum) : MINUS_INFINITY;
     if (own_lane() == 0) result_store(row, 0, MODE == MAXIMUM ? maximum : log_sum_exp);
     return;
   }
-  const float inverse = is_nan(total) ? total : total > 0.0 ? 1.0 / total : 0.0;
-  // Backwards, since the end of the row is the likeliest to be cached, and its last round is still in registers.
+  const float inverse = is_nan(sum) ? sum : sum > 0.0 ? 1.0 / sum : 0.0;
+  // The output pass runs backwards, because the last round is still in registers and the end of the row is the part
+  // most likely to be cached.
   for (uint left = round_count(shift); left > 0; --left) {
     if (left < round_count(shift)) load_round(row, left - 1, shift);
     [[unroll]] for (uint i = 0; i < QUADS; ++i) {
-      result_store4(row, column_of(left - 1, i, shift), op.columns, weigh(values[i], peak) * inverse);
+      result_store4(row, column_of(left - 1, i, shift), op.columns, shifted_exp(values[i], row_max) * inverse);
     }
   }
 }

@@ -1,19 +1,19 @@
 include(${PROJECT_SOURCE_DIR}/cmake/vulkan_tools.cmake)
 
-if(NOT PINNA_GLSLANG OR NOT PINNA_SPIRV_CROSS OR NOT PINNA_VULKAN_HEADERS)
-  message(STATUS "Pinna: no Vulkan back end, which needs glslang, spirv-cross and Vulkan's headers")
+if(NOT PINNA_GLSLANG OR NOT PINNA_SPIRV_CROSS OR NOT PINNA_VULKAN_HEADERS OR NOT Python3_FOUND)
+  message(STATUS "Pinna: no Vulkan back end, which needs glslang, spirv-cross, Python 3 and Vulkan's headers")
   return()
 endif()
 
-# Each is KERNEL:SHADER, where the variants of a kernel share its declarations.
-set(shaders attention attention_scores cached_attention process_logits conv1d elementwise embed layer_norm linear probe
-  sample softmax)
+# Each entry is KERNEL:SHADER. The shaders of one kernel have the same bindings and constants, and share a C++ struct.
+set(shaders append_token attention attention_scores cached_attention elementwise embed gather_logprobs gemm im2col
+  layer_norm process_logits softmax)
 list(TRANSFORM shaders REPLACE "^(.+)$" "\\1:\\1")
-list(APPEND shaders linear:linear_few_rows)
+list(APPEND shaders gemm:gemv)
 
-pinna_check_vulkan_matrices(has_matrices)
-if(has_matrices)
-  list(APPEND shaders attention:attention_coopmat attention:attention_coopmat2 linear:linear_coopmat)
+pinna_check_vulkan_coopmat(has_coopmat)
+if(has_coopmat)
+  list(APPEND shaders attention:attention_coopmat attention:attention_coopmat2 gemm:gemm_coopmat)
 else()
   message(STATUS "Pinna: Vulkan's plain kernels only, as glslang or the headers predate cooperative matrices")
 endif()
@@ -21,7 +21,8 @@ endif()
 set(include_folder ${CMAKE_CURRENT_BINARY_DIR}/include)
 set(generated ${include_folder}/vulkan_generated)
 file(MAKE_DIRECTORY ${generated})
-# Only Vulkan's own folders are exposed: the rest of a system's or conda's headers may not suit the target.
+# Only Vulkan's own folders go on the include path, because the other headers beside them are the build machine's and
+# would break a cross build.
 foreach(folder vulkan vk_video)
   if(EXISTS ${PINNA_VULKAN_HEADERS}/${folder})
     file(CREATE_LINK ${PINNA_VULKAN_HEADERS}/${folder} ${include_folder}/${folder} SYMBOLIC)
@@ -40,11 +41,9 @@ foreach(pair ${shaders})
   list(APPEND binaries ${generated}/${shader}.spv)
 endforeach()
 
-set(reflect ${PROJECT_SOURCE_DIR}/cmake/vulkan_reflect.cmake)
-list(JOIN shaders "," shader_list)
+set(reflect ${PROJECT_SOURCE_DIR}/cmake/vulkan_reflect.py)
 add_custom_command(OUTPUT ${generated}/kernels.h ${generated}/kernels.cpp
-  COMMAND ${CMAKE_COMMAND} -DFOLDER=${generated} -DSHADERS=${shader_list} -DSPIRV_CROSS=${PINNA_SPIRV_CROSS}
-    -P ${reflect}
+  COMMAND ${Python3_EXECUTABLE} ${reflect} --spirv-cross ${PINNA_SPIRV_CROSS} --folder ${generated} ${shaders}
   DEPENDS ${binaries} ${reflect}
   VERBATIM)
 
@@ -52,9 +51,9 @@ pinna_sources(sources ${CMAKE_CURRENT_SOURCE_DIR})
 pinna_add_layer(vulkan SOURCES ${sources} ${generated}/kernels.cpp ${generated}/kernels.h LINKS pinna_compute)
 target_include_directories(pinna_vulkan PRIVATE ${PROJECT_SOURCE_DIR})
 target_include_directories(pinna_vulkan SYSTEM PRIVATE ${include_folder})
-target_compile_definitions(pinna_vulkan PRIVATE VK_NO_PROTOTYPES PINNA_VULKAN_MATRICES=$<BOOL:${has_matrices}>)
+target_compile_definitions(pinna_vulkan PRIVATE VK_NO_PROTOTYPES PINNA_VULKAN_COOPMAT=$<BOOL:${has_coopmat}>)
 target_link_libraries(pinna_vulkan PRIVATE pinna::zlib)
-set_target_properties(pinna_vulkan PROPERTIES PINNA_SPIRV "${binaries}" PINNA_HAS_MATRICES ${has_matrices})
+set_target_properties(pinna_vulkan PROPERTIES PINNA_SPIRV "${binaries}" PINNA_HAS_COOPMAT ${has_coopmat})
 
 target_link_libraries(pinna_backends PUBLIC pinna_vulkan)
 target_compile_definitions(pinna_backends PRIVATE PINNA_HAS_VULKAN)

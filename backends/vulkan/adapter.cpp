@@ -2,16 +2,11 @@
 
 #include <algorithm>
 
-#include "backends/vulkan/shader.h"
-
 namespace pinna::vulkan {
 namespace {
 
-constexpr uint32_t nvidia_vendor = 0x10de;
-constexpr uint32_t intel_vendor = 0x8086;
-// Keeps every index of a binding, and the workspaces that are sized by bindings, well within 32 bits.
+// Shaders compute indices in 32 bits. Capping a binding at 1 GiB keeps every index well within that.
 constexpr int64_t largest_binding = int64_t{1} << 30;
-constexpr uint32_t preferred_subgroup = 32;
 
 template <class Properties>
 Properties properties_of(const Adapter& adapter, VkStructureType type) {
@@ -29,7 +24,7 @@ Features features_of(const Adapter& adapter, VkStructureType type) {
   return features;
 }
 
-// A family without graphics runs beside the app's drawing rather than between its frames.
+// Prefers a compute-only queue family, whose work can run concurrently with the app's drawing.
 std::optional<uint32_t> choose_queue_family(const Adapter& adapter) {
   const auto families = enumerate<VkQueueFamilyProperties>(
       [&](uint32_t* count, VkQueueFamilyProperties* items) {
@@ -46,7 +41,7 @@ std::optional<uint32_t> choose_queue_family(const Adapter& adapter) {
   return chosen;
 }
 
-// Null if nothing is missing.
+// Returns the name of a required feature that the device lacks, or null if it has them all.
 const char* missing_feature(const Adapter& adapter) {
   if (adapter.properties.apiVersion < VK_API_VERSION_1_1) return "Vulkan 1.1";
   if (!choose_queue_family(adapter)) return "a compute queue";
@@ -56,35 +51,36 @@ const char* missing_feature(const Adapter& adapter) {
   return (subgroups.supportedOperations & VK_SUBGROUP_FEATURE_SHUFFLE_BIT) == 0 ? "subgroup shuffles" : nullptr;
 }
 
+// Chooses the subgroup size that every pipeline will require, if the device lets compute pipelines choose one.
 void fix_subgroup_size(const Adapter& adapter, Limits& limits) {
   if (adapter.properties.apiVersion < VK_API_VERSION_1_3) return;
   const auto sizes = properties_of<VkPhysicalDeviceSubgroupSizeControlProperties>(
       adapter, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_PROPERTIES);
   const bool can_choose = (sizes.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT) != 0;
   if (!can_choose) return;
-  // Intel's subgroups share a fixed number of registers, which wide ones run out of.
-  const uint32_t wished = adapter.properties.vendorID == intel_vendor ? sizes.minSubgroupSize : preferred_subgroup;
-  limits.subgroup = std::clamp(wished, sizes.minSubgroupSize, sizes.maxSubgroupSize);
+  const int64_t wished = vendor_tuning(adapter.properties.vendorID).subgroup_size;
+  limits.subgroup = std::clamp<int64_t>(wished, sizes.minSubgroupSize, sizes.maxSubgroupSize);
   limits.threads = std::min(limits.threads, limits.subgroup * sizes.maxComputeWorkgroupSubgroups);
 }
 
-#if PINNA_VULKAN_MATRICES
-bool offers_matrices(const Adapter& adapter) {
+#if PINNA_VULKAN_COOPMAT
+bool has_coopmat(const Adapter& adapter) {
   if (!adapter.has_extension(VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME)) return false;
   const auto core =
       features_of<VkPhysicalDeviceVulkan12Features>(adapter, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES);
-  const auto matrices = features_of<VkPhysicalDeviceCooperativeMatrixFeaturesKHR>(
+  const auto coopmat = features_of<VkPhysicalDeviceCooperativeMatrixFeaturesKHR>(
       adapter, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_MATRIX_FEATURES_KHR);
   return core.shaderFloat16 != 0 && core.vulkanMemoryModel != 0 && core.vulkanMemoryModelDeviceScope != 0 &&
-         matrices.cooperativeMatrix != 0;
+         coopmat.cooperativeMatrix != 0;
 }
 
-// The largest shape in the driver's list that divides the kernels' tiles.
-std::optional<MatrixShape> choose_matrices(const Adapter& adapter) {
+// Returns the largest MMA shape that the driver offers with f16 operands, f32 accumulators and sides of 8 or 16. Those
+// sides divide the kernels' tiles.
+std::optional<MmaShape> choose_mma_shape(const Adapter& adapter) {
   using Offer = VkCooperativeMatrixPropertiesKHR;
   const auto list = adapter.instance->find<PFN_vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR>(
       "vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR");
-  if (list == nullptr || !offers_matrices(adapter)) return {};
+  if (list == nullptr || !has_coopmat(adapter)) return {};
   auto offers = enumerate([&](uint32_t* count, Offer* items) { return list(adapter.handle, count, items); },
                           "list matrix shapes", Offer{.sType = VK_STRUCTURE_TYPE_COOPERATIVE_MATRIX_PROPERTIES_KHR});
   std::erase_if(offers, [](const Offer& offer) {
@@ -93,19 +89,21 @@ std::optional<MatrixShape> choose_matrices(const Adapter& adapter) {
            offer.BType != offer.AType || offer.CType != offer.ResultType || !fits(offer.MSize) || !fits(offer.NSize) ||
            !fits(offer.KSize);
   });
-  std::optional<MatrixShape> best;
+  std::optional<MmaShape> best;
   for (const Offer& offer : offers) {
     if (offer.CType != VK_COMPONENT_TYPE_FLOAT32_KHR) continue;
-    if (best && best->rows * best->columns * best->depth >= offer.MSize * offer.NSize * offer.KSize) continue;
-    const bool has_f16_sums = std::any_of(offers.begin(), offers.end(), [&](const Offer& other) {
+    if (best && best->m * best->n * best->k >= offer.MSize * offer.NSize * offer.KSize) continue;
+    const bool has_f16_accumulators = std::any_of(offers.begin(), offers.end(), [&](const Offer& other) {
       return other.CType == VK_COMPONENT_TYPE_FLOAT16_KHR && other.MSize == offer.MSize && other.NSize == offer.NSize;
     });
-    best = {offer.MSize, offer.NSize, offer.KSize, has_f16_sums};
+    best = {offer.MSize, offer.NSize, offer.KSize, has_f16_accumulators};
   }
   return best;
 }
 
-bool has_workgroup_matrices(const Adapter& adapter) {
+bool has_coopmat2(const Adapter& adapter) {
+  // Every side of the matrices in attention_coopmat2.comp is a multiple of this.
+  constexpr uint32_t max_granularity = 32;
   if (!adapter.has_extension(VK_NV_COOPERATIVE_MATRIX_2_EXTENSION_NAME)) return false;
   const auto has = features_of<VkPhysicalDeviceCooperativeMatrix2FeaturesNV>(
       adapter, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_MATRIX_2_FEATURES_NV);
@@ -121,21 +119,21 @@ bool has_workgroup_matrices(const Adapter& adapter) {
   const auto offers =
       enumerate([&](uint32_t* count, Offer* items) { return list(adapter.handle, count, items); }, "list matrix shapes",
                 Offer{.sType = VK_STRUCTURE_TYPE_COOPERATIVE_MATRIX_FLEXIBLE_DIMENSIONS_PROPERTIES_NV});
-  const auto offered = [&](VkComponentTypeKHR sums) {
+  const auto offered = [&](VkComponentTypeKHR accumulator_type) {
     return std::any_of(offers.begin(), offers.end(), [&](const Offer& offer) {
-      return offer.scope == VK_SCOPE_WORKGROUP_KHR && offer.workgroupInvocations == workgroup_matrix_threads &&
-             offer.AType == VK_COMPONENT_TYPE_FLOAT16_KHR && offer.CType == sums &&
-             std::max({offer.MGranularity, offer.NGranularity, offer.KGranularity}) <= 32;
+      return offer.scope == VK_SCOPE_WORKGROUP_KHR && offer.workgroupInvocations == coopmat2_threads &&
+             offer.AType == VK_COMPONENT_TYPE_FLOAT16_KHR && offer.CType == accumulator_type &&
+             std::max({offer.MGranularity, offer.NGranularity, offer.KGranularity}) <= max_granularity;
     });
   };
   return offered(VK_COMPONENT_TYPE_FLOAT32_KHR) && offered(VK_COMPONENT_TYPE_FLOAT16_KHR);
 }
 #else
-bool has_workgroup_matrices(const Adapter& /*adapter*/) { return false; }
-std::optional<MatrixShape> choose_matrices(const Adapter& /*adapter*/) { return {}; }
+bool has_coopmat2(const Adapter& /*adapter*/) { return false; }
+std::optional<MmaShape> choose_mma_shape(const Adapter& /*adapter*/) { return {}; }
 #endif
 
-Limits measure_limits(const Adapter& adapter) {
+Limits query_limits(const Adapter& adapter) {
   const VkPhysicalDeviceLimits& stated = adapter.properties.limits;
   const auto allocations = properties_of<VkPhysicalDeviceMaintenance3Properties>(
       adapter, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_3_PROPERTIES);
@@ -145,10 +143,10 @@ Limits measure_limits(const Adapter& adapter) {
       .shared_bytes = stated.maxComputeSharedMemorySize,
       .threads = std::min(stated.maxComputeWorkGroupInvocations, stated.maxComputeWorkGroupSize[0]),
       .groups = stated.maxComputeWorkGroupCount[0],
-      .packs_to_nearest = adapter.properties.vendorID == nvidia_vendor};
+      .packs_to_nearest = vendor_tuning(adapter.properties.vendorID).packs_to_nearest};
   fix_subgroup_size(adapter, limits);
-  if (limits.subgroup > 1) limits.matrices = choose_matrices(adapter);
-  limits.workgroup_matrices = limits.matrices && has_workgroup_matrices(adapter);
+  if (limits.subgroup > 1) limits.coopmat = choose_mma_shape(adapter);
+  limits.coopmat2 = limits.coopmat && has_coopmat2(adapter);
   return limits;
 }
 
@@ -168,7 +166,7 @@ int64_t count_cores(const Adapter& adapter) {
                adapter, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_CORE_PROPERTIES_2_AMD)
         .activeComputeUnitCount;
   }
-  return adapter.info.kind == DeviceKind::discrete_gpu ? 24 : 4;
+  return adapter.target.tuning.assumed_cores;
 }
 
 int64_t largest_local_heap(const VkPhysicalDeviceMemoryProperties& memory) {
@@ -187,16 +185,17 @@ void complete_adapter(Adapter& adapter, int index) {
       },
       "list extensions");
   adapter.queue_family = *choose_queue_family(adapter);
-  adapter.limits = measure_limits(adapter);
+  adapter.target.limits = query_limits(adapter);
   adapter.info = {.backend = BackendId::vulkan,
                   .index = index,
                   .name = adapter.properties.deviceName,
                   .kind = kind_of(adapter.properties.deviceType),
                   .memory_bytes = largest_local_heap(adapter.memory),
                   .kernel_sets = {"plain", "minimum"}};
-  if (adapter.limits.matrices) adapter.info.kernel_sets.insert(adapter.info.kernel_sets.begin(), "coopmat");
-  if (adapter.limits.workgroup_matrices) adapter.info.kernel_sets.insert(adapter.info.kernel_sets.begin(), "coopmat2");
-  adapter.cores = count_cores(adapter);
+  if (adapter.target.limits.coopmat) adapter.info.kernel_sets.insert(adapter.info.kernel_sets.begin(), "coopmat");
+  if (adapter.target.limits.coopmat2) adapter.info.kernel_sets.insert(adapter.info.kernel_sets.begin(), "coopmat2");
+  adapter.target.tuning = device_tuning(adapter.info.kind);
+  adapter.target.cores = count_cores(adapter);
 }
 
 std::vector<Adapter> usable_adapters(const std::shared_ptr<Instance>& instance) {
@@ -228,15 +227,15 @@ bool Adapter::has_extension(std::string_view name) const {
                      [&](const VkExtensionProperties& extension) { return extension.extensionName == name; });
 }
 
-Limits Adapter::limits_of(const std::string& kernel_set) const {
+Target Adapter::target_of(const std::string& kernel_set) const {
   const std::vector<std::string>& sets = info.kernel_sets;
   if (!kernel_set.empty() && std::find(sets.begin(), sets.end(), kernel_set) == sets.end()) {
     fail(ErrorCode::unavailable, info.name, " has no Vulkan kernel set named ", kernel_set);
   }
-  Limits chosen = kernel_set == "minimum" ? Limits{} : limits;
-  chosen.short_kernels = info.kind == DeviceKind::software_gpu;
-  if (kernel_set == "plain") chosen.matrices.reset();
-  if (kernel_set == "plain" || kernel_set == "coopmat") chosen.workgroup_matrices = false;
+  Target chosen = target;
+  if (kernel_set == "minimum") chosen.limits = {};
+  if (kernel_set == "plain") chosen.limits.coopmat.reset();
+  if (kernel_set == "plain" || kernel_set == "coopmat") chosen.limits.coopmat2 = false;
   return chosen;
 }
 
@@ -244,7 +243,7 @@ std::vector<Adapter> find_adapters(const std::shared_ptr<Instance>& instance) {
   try {
     return usable_adapters(instance);
   } catch (const Error& error) {
-    // A driver without its hardware fails to list devices, rather than listing none.
+    // A driver whose hardware is absent may return an error instead of an empty list, and that too means no device.
     fail(ErrorCode::unavailable, error.what());
   }
 }

@@ -7,7 +7,7 @@
 namespace pinna::vulkan {
 namespace {
 
-// Drivers are slow to start, so listing and opening share one instance.
+// Drivers are slow to start, so the adapters are found once, and listing and opening devices share their instance.
 class Adapters {
  public:
   const std::vector<Adapter>& all() {

@@ -12,8 +12,8 @@
 namespace pinna::vulkan {
 namespace {
 
-// The first line of the file.
-std::string seal_of(const std::string& identity, std::string_view contents) {
+// Returns the file's first line, which has checksums of the identity and of the contents.
+std::string header_line(const std::string& identity, std::string_view contents) {
   const auto checksum = [](std::string_view bytes) {
     return crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
   };
@@ -29,7 +29,7 @@ std::string read_cache_file(const std::string& path, const std::string& identity
     const File file(path);
     const std::string whole = file.read_string(0, file.size());
     std::string contents = whole.substr(whole.find('\n') + 1);
-    return whole == seal_of(identity, contents) + contents ? contents : std::string();
+    return whole == header_line(identity, contents) + contents ? contents : std::string();
   } catch (const Error&) {
     return {};
   }
@@ -41,7 +41,7 @@ void write_cache_file(const std::string& path, const std::string& identity, cons
   std::error_code ignored;
   std::filesystem::create_directories(target.parent_path(), ignored);
   std::ofstream out(draft, std::ios::binary);
-  out << seal_of(identity, contents) << contents;
+  out << header_line(identity, contents) << contents;
   out.close();
   if (out) std::filesystem::rename(draft, target, ignored);
   std::filesystem::remove(draft, ignored);

@@ -1,14 +1,14 @@
-// A file of compiled pipelines. Drivers trust what they are given, so it is checked here. A cache only saves time:
-// neither function fails.
+// The file that holds a pipeline cache. A driver may crash on damaged cache data, so the file carries checksums that
+// are verified here. The cache only saves time, so neither function reports a failure.
 #pragma once
 
 #include <string>
 
 namespace pinna::vulkan {
 
-// Empty if the file is missing or damaged, or was written for another identity.
+// Returns the contents, or an empty string if the file is missing, damaged, or was written with another `identity`.
 std::string read_cache_file(const std::string& path, const std::string& identity);
-// Creates the folder if need be, and replaces the file in one step.
+// Creates the folder if it is missing, and replaces the file atomically.
 void write_cache_file(const std::string& path, const std::string& identity, const std::string& contents);
 
 }  // namespace pinna::vulkan

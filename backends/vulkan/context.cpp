@@ -10,7 +10,8 @@ VkDevice create_device(const Adapter& adapter, const Limits& limits, bool low_pr
                                 .queueFamilyIndex = adapter.queue_family,
                                 .queueCount = 1,
                                 .pQueuePriorities = &priority};
-  // A queue's own priority counts only against the other queues of its device, which the app's are not.
+  // pQueuePriorities ranks a queue only against the others of its own logical device. Yielding to the app's queues
+  // needs the global priority extension.
   const VkDeviceQueueGlobalPriorityCreateInfoEXT below_others{
       .sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_GLOBAL_PRIORITY_CREATE_INFO_EXT,
       .globalPriority = VK_QUEUE_GLOBAL_PRIORITY_LOW_EXT};
@@ -23,20 +24,20 @@ VkDevice create_device(const Adapter& adapter, const Limits& limits, bool low_pr
       .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_FEATURES,
       .subgroupSizeControl = VK_TRUE,
       .computeFullSubgroups = VK_TRUE};
-#if PINNA_VULKAN_MATRICES
+#if PINNA_VULKAN_COOPMAT
   VkPhysicalDeviceVulkan12Features core{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES,
                                         .shaderFloat16 = VK_TRUE,
                                         .vulkanMemoryModel = VK_TRUE,
                                         .vulkanMemoryModelDeviceScope = VK_TRUE};
-  VkPhysicalDeviceCooperativeMatrixFeaturesKHR matrices{
+  VkPhysicalDeviceCooperativeMatrixFeaturesKHR coopmat{
       .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_MATRIX_FEATURES_KHR,
       .pNext = &core,
       .cooperativeMatrix = VK_TRUE};
-  if (limits.matrices) {
+  if (limits.coopmat) {
     extensions.push_back(VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME);
-    subgroups.pNext = &matrices;
+    subgroups.pNext = &coopmat;
   }
-  VkPhysicalDeviceCooperativeMatrix2FeaturesNV workgroup_matrices{
+  VkPhysicalDeviceCooperativeMatrix2FeaturesNV coopmat2{
       .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_MATRIX_2_FEATURES_NV,
       .cooperativeMatrixWorkgroupScope = VK_TRUE,
       .cooperativeMatrixFlexibleDimensions = VK_TRUE,
@@ -45,10 +46,8 @@ VkDevice create_device(const Adapter& adapter, const Limits& limits, bool low_pr
       .cooperativeMatrixPerElementOperations = VK_TRUE,
       .cooperativeMatrixTensorAddressing = VK_TRUE};
   VkPhysicalDeviceMaintenance4Features sizes_by_constant{
-      .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_4_FEATURES,
-      .pNext = &workgroup_matrices,
-      .maintenance4 = VK_TRUE};
-  if (limits.workgroup_matrices) {
+      .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_4_FEATURES, .pNext = &coopmat2, .maintenance4 = VK_TRUE};
+  if (limits.coopmat2) {
     extensions.push_back(VK_NV_COOPERATIVE_MATRIX_2_EXTENSION_NAME);
     core.pNext = &sizes_by_constant;
   }
@@ -62,7 +61,7 @@ VkDevice create_device(const Adapter& adapter, const Limits& limits, bool low_pr
                                 .ppEnabledExtensionNames = extensions.data()};
   VkDevice device = VK_NULL_HANDLE;
   const VkResult result = adapter.instance->vkCreateDevice(adapter.handle, &info, nullptr, &device);
-  // A driver may refuse a priority that its queue does not have.
+  // A driver may refuse the low global priority, and the device is then opened at the normal one.
   if (result != VK_SUCCESS && low_priority) return create_device(adapter, limits, false);
   check(result, "open the device");
   return device;
@@ -83,19 +82,17 @@ VkAccessFlags reads_of(VkPipelineStageFlags stages) {
 
 Context::Context(const Adapter& its_adapter, const DeviceOptions& options)
     : adapter(its_adapter),
-      limits(adapter.limits_of(options.kernel_set)),
-      device(create_device(adapter, limits, options.low_priority)){
-#define PINNA_VULKAN_LOAD(name) \
-  name = reinterpret_cast<PFN_##name>(adapter.instance->vkGetDeviceProcAddr(device, #name));
-          PINNA_VULKAN_DEVICE_FUNCTIONS(PINNA_VULKAN_LOAD)
+      target(adapter.target_of(options.kernel_set)),
+      device(create_device(adapter, target.limits, options.low_priority)) {
+  const auto find = [this](const char* name) { return adapter.instance->vkGetDeviceProcAddr(device, name); };
+#define PINNA_VULKAN_LOAD(name) name = reinterpret_cast<PFN_##name>(find(#name));
+  PINNA_VULKAN_DEVICE_FUNCTIONS(PINNA_VULKAN_LOAD)
 #undef PINNA_VULKAN_LOAD
-      }
-
-      Context::~Context() {
-  vkDestroyDevice(device, nullptr);
 }
 
-Commands::Commands(const Context& context)
+Context::~Context() { vkDestroyDevice(device, nullptr); }
+
+CommandBuffer::CommandBuffer(const Context& context)
     : context_(context),
       pool_(context.create(
           context.vkCreateCommandPool, context.vkDestroyCommandPool,
@@ -106,13 +103,13 @@ Commands::Commands(const Context& context)
   check(context.vkAllocateCommandBuffers(context.device, &info, &handle_), "allocate a command buffer");
 }
 
-void Commands::begin(VkCommandBufferUsageFlags usage) {
+void CommandBuffer::begin(VkCommandBufferUsageFlags usage) {
   check(context_.vkResetCommandPool(context_.device, *pool_, 0), "reset a command buffer");
   const VkCommandBufferBeginInfo info{.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO, .flags = usage};
   check(context_.vkBeginCommandBuffer(handle_, &info), "begin a command buffer");
 }
 
-void Commands::barrier(VkPipelineStageFlags from, VkPipelineStageFlags to) {
+void CommandBuffer::barrier(VkPipelineStageFlags from, VkPipelineStageFlags to) {
   const VkMemoryBarrier memory{.sType = VK_STRUCTURE_TYPE_MEMORY_BARRIER,
                                .srcAccessMask = writes_of(from),
                                .dstAccessMask = reads_of(to) | writes_of(to)};

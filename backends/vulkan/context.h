@@ -1,4 +1,4 @@
-// A logical device with its own function table, and ownership of what it creates.
+// A logical device with its own function table, and RAII wrappers for the objects that it creates.
 #pragma once
 
 #include <utility>
@@ -11,16 +11,17 @@ namespace pinna::vulkan {
 #define PINNA_VULKAN_DEVICE_FUNCTIONS(X) \
   X(vkAllocateCommandBuffers) X(vkAllocateDescriptorSets) X(vkAllocateMemory) X(vkBeginCommandBuffer) \
   X(vkBindBufferMemory) X(vkCmdBindDescriptorSets) X(vkCmdBindPipeline) X(vkCmdCopyBuffer) X(vkCmdDispatch) \
-  X(vkCmdPipelineBarrier) X(vkCmdPushConstants) X(vkCreateBuffer) X(vkCreateCommandPool) X(vkCreateComputePipelines) \
-  X(vkCreateDescriptorPool) X(vkCreateDescriptorSetLayout) X(vkCreateFence) X(vkCreatePipelineCache) \
-  X(vkCreatePipelineLayout) X(vkCreateShaderModule) X(vkDestroyBuffer) X(vkDestroyCommandPool) \
-  X(vkDestroyDescriptorPool) X(vkDestroyDescriptorSetLayout) X(vkDestroyDevice) X(vkDestroyFence) \
-  X(vkDestroyPipeline) X(vkDestroyPipelineCache) X(vkDestroyPipelineLayout) X(vkDestroyShaderModule) \
-  X(vkEndCommandBuffer) X(vkFreeMemory) X(vkGetBufferMemoryRequirements) X(vkGetDeviceQueue) X(vkGetFenceStatus) \
-  X(vkGetPipelineCacheData) X(vkMapMemory) X(vkQueueSubmit) X(vkQueueWaitIdle) X(vkResetCommandPool) \
-  X(vkResetFences) X(vkUpdateDescriptorSets) X(vkWaitForFences)
+  X(vkCmdFillBuffer) X(vkCmdPipelineBarrier) X(vkCmdPushConstants) X(vkCreateBuffer) X(vkCreateCommandPool) \
+  X(vkCreateComputePipelines) X(vkCreateDescriptorPool) X(vkCreateDescriptorSetLayout) X(vkCreateFence) \
+  X(vkCreatePipelineCache) X(vkCreatePipelineLayout) X(vkCreateShaderModule) X(vkDestroyBuffer) \
+  X(vkDestroyCommandPool) X(vkDestroyDescriptorPool) X(vkDestroyDescriptorSetLayout) X(vkDestroyDevice) \
+  X(vkDestroyFence) X(vkDestroyPipeline) X(vkDestroyPipelineCache) X(vkDestroyPipelineLayout) \
+  X(vkDestroyShaderModule) X(vkEndCommandBuffer) X(vkFreeMemory) X(vkGetBufferMemoryRequirements) X(vkGetDeviceQueue) \
+  X(vkGetFenceStatus) X(vkGetPipelineCacheData) X(vkMapMemory) X(vkQueueSubmit) X(vkQueueWaitIdle) \
+  X(vkResetCommandPool) X(vkResetFences) X(vkUpdateDescriptorSets) X(vkWaitForFences)
 // clang-format on
 
+// Owns a Vulkan handle, and destroys it with the given vkDestroy or vkFree function.
 template <class Handle>
 class Owned {
  public:
@@ -47,6 +48,7 @@ class Owned {
   Destroy destroy_ = nullptr;
 };
 
+// A Context does not change after it is made, so any thread may use it.
 class Context {
  public:
   Context(const Adapter& its_adapter, const DeviceOptions& options);
@@ -64,17 +66,19 @@ class Context {
   }
 
   const Adapter adapter;
-  const Limits limits;  // of the chosen kernel set
+  // This is the target of the kernel set that the device was opened with.
+  const Target target;
   VkDevice device = VK_NULL_HANDLE;
   PINNA_VULKAN_DEVICE_FUNCTIONS(PINNA_VULKAN_DECLARE)
 };
 
-// A command buffer in a pool of its own, so that it can be destroyed on any thread.
-class Commands {
+// A command buffer in a command pool of its own. Vulkan lets only one thread use a pool at a time, so separate pools
+// let any thread record or destroy a command buffer without a lock.
+class CommandBuffer {
  public:
-  explicit Commands(const Context& context);
+  explicit CommandBuffer(const Context& context);
 
-  // Discards what was recorded before.
+  // Starts recording, and discards what was recorded before.
   void begin(VkCommandBufferUsageFlags usage);
   // Makes what earlier commands wrote in the stages `from` visible to later ones in the stages `to`.
   void barrier(VkPipelineStageFlags from, VkPipelineStageFlags to);

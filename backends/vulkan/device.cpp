@@ -1,19 +1,14 @@
 #include "backends/vulkan/device.h"
 
+#include "backends/vulkan/kv_cache.h"
 #include "backends/vulkan/ops.h"
 #include "backends/vulkan/queue.h"
-#include "backends/vulkan/storage.h"
+#include "backends/vulkan/weights.h"
 
 namespace pinna::vulkan {
 namespace {
 
-// For one core of a GPU.
-constexpr double matrix_flops = 1.6e12;
-constexpr double plain_flops = 2e11;
-constexpr double memory_bytes_a_second = 1.5e10;
-constexpr double dispatch_seconds = 4e-6;
-constexpr Throughput software_throughput{.flops = 5e9, .bytes = 2e9, .op_seconds = 1e-4};
-
+// Device::copy views its tensors as rows of this many bytes.
 constexpr int64_t copy_row_bytes = int64_t{4} << 20;
 
 Tensor as_copy_rows(const Tensor& tensor, int64_t rows) {
@@ -23,21 +18,25 @@ Tensor as_copy_rows(const Tensor& tensor, int64_t rows) {
   return words;
 }
 
+// `compile` and `allocate` use only the allocator, the pipelines and the workspaces, which lock for themselves, so any
+// thread may call them at any time. The members that use the queue take one caller at a time.
 class VulkanDevice final : public Device {
  public:
   VulkanDevice(const Adapter& adapter, const DeviceOptions& options)
       : context_(adapter, options),
         allocator_(context_),
         pipelines_(context_, options.cache_folder),
+        workspaces_(context_, allocator_),
         queue_(context_) {}
 
   const DeviceInfo& info() const override { return context_.adapter.info; }
 
   Throughput throughput(Precision precision) const override {
-    if (info().kind == DeviceKind::software_gpu) return software_throughput;
-    const auto cores = static_cast<double>(context_.adapter.cores);
-    const bool matrices = context_.limits.matrices && precision != Precision::exact;
-    return {cores * (matrices ? matrix_flops : plain_flops), cores * memory_bytes_a_second, dispatch_seconds};
+    const RateTuning& rates = context_.target.tuning.rates;
+    const double cores = rates.scale_with_cores ? static_cast<double>(context_.target.cores) : 1;
+    return {.flops = cores * context_.target.kernel_set_tuning(precision).core_flops,
+            .bytes = cores * rates.core_bytes_per_second,
+            .op_seconds = rates.dispatch_seconds};
   }
 
   DType activation_type(Precision precision) const override {
@@ -47,16 +46,18 @@ class VulkanDevice final : public Device {
   std::shared_ptr<Buffer> allocate(int64_t bytes) override { return allocator_.allocate(bytes); }
 
   std::shared_ptr<KvCache> allocate_cache(const KvCacheShape& shape) override {
-    return std::make_shared<PlanarCache>(*this, context_.limits, shape);
+    return std::make_shared<PlanarKvCache>(*this, context_.target.limits, shape);
   }
 
   std::shared_ptr<Weights> pack(const HostMatrix& matrix, Precision precision, WeightUse use) override {
-    return std::make_shared<PackedWeights>(*this, context_.limits, matrix, precision, use);
+    return std::make_shared<PackedWeights>(*this, context_.target.limits, matrix, precision, use);
   }
 
   void upload(const void* from, const Tensor& tensor) override { queue_.upload(from, tensor); }
   void download(const Tensor& tensor, void* to) override { queue_.download(tensor, to); }
-  // A transfer command can be a fifth as fast as a kernel, so it takes only what is left of whole, aligned rows.
+
+  // vkCmdCopyBuffer can be five times slower than a kernel. The elementwise kernel therefore copies the whole rows of
+  // an aligned tensor, as a Gelu without an activation, and the transfer command copies only the remainder.
   void copy(const Tensor& from, const Tensor& to) override {
     const bool aligned = (from.offset | to.offset) % size_of(DType::f32) == 0;
     const int64_t rows = aligned ? from.bytes() / copy_row_bytes : 0;
@@ -71,13 +72,17 @@ class VulkanDevice final : public Device {
 
   std::unique_ptr<Executable> compile(std::span<const Op> ops, Precision precision,
                                       const std::stop_token& stop) override {
-    Recorder recorder(*this, context_, pipelines_, workspaces_, precision);
+    Recorder recorder(context_, pipelines_, workspaces_, precision);
     for (const Op& op : ops) std::visit([&](const auto& specific) { record(recorder, specific); }, op);
     return recorder.finish(stop);
   }
 
   void run(Executable& executable, const std::atomic<bool>& /*stop*/) override {
-    queue_.run(static_cast<CommandList&>(executable).commands.handle());
+    const auto& recorded = static_cast<const VulkanExecutable&>(executable);
+    for (const std::shared_ptr<ArrivalCounters>& counters : recorded.counters) {
+      if (!std::exchange(counters->cleared, true)) queue_.run(counters->clear_commands.handle());
+    }
+    queue_.run(recorded.commands.handle());
   }
 
   void wait() override { queue_.wait(); }
@@ -88,7 +93,8 @@ class VulkanDevice final : public Device {
   Allocator allocator_;
   Pipelines pipelines_;
   Workspaces workspaces_;
-  Queue queue_;  // last, since destroying it waits for the work that uses the rest
+  // The queue is destroyed first, which waits for the work that uses the other members.
+  Queue queue_;
 };
 
 }  // namespace

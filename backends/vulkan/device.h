@@ -1,4 +1,4 @@
-// The Device that the rest of the library sees.
+// Opens an adapter as the Device that the rest of the library uses.
 #pragma once
 
 #include "backends/vulkan/adapter.h"

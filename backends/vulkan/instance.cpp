@@ -1,15 +1,10 @@
 #include "backends/vulkan/instance.h"
 
+#include "platform/driver_libraries.h"
 #include "platform/shared_library.h"
 
 namespace pinna::vulkan {
 namespace {
-
-#ifdef _WIN32
-constexpr const char* loader_name = "vulkan-1.dll";
-#else
-constexpr const char* loader_name = "libvulkan.so.1";
-#endif
 
 std::string reason_for(VkResult result) {
   switch (result) {
@@ -35,10 +30,10 @@ void check(VkResult result, const char* action) {
 }
 
 Instance::Instance()
-    : get_address_(
-          reinterpret_cast<PFN_vkGetInstanceProcAddr>(SharedLibrary(loader_name).find("vkGetInstanceProcAddr"))) {
+    : get_address_(reinterpret_cast<PFN_vkGetInstanceProcAddr>(
+          SharedLibrary(vulkan_loader_library).find("vkGetInstanceProcAddr"))) {
   if (get_address_ == nullptr || find<PFN_vkVoidFunction>("vkEnumerateInstanceVersion") == nullptr) {
-    fail(ErrorCode::unavailable, loader_name, " is not a loader for Vulkan 1.1 or later");
+    fail(ErrorCode::unavailable, vulkan_loader_library, " is not a loader for Vulkan 1.1 or later");
   }
   const VkApplicationInfo application{
       .sType = VK_STRUCTURE_TYPE_APPLICATION_INFO, .pEngineName = "Pinna", .apiVersion = VK_API_VERSION_1_3};

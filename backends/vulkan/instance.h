@@ -1,4 +1,5 @@
-// The loader, opened at run time, and an instance with a function table of its own, apart from any of the app's.
+// The Vulkan loader, which is opened at run time, and an instance. The instance has its own function table, so it does
+// not interfere with an app that uses Vulkan itself.
 #pragma once
 
 #include <vulkan/vulkan_core.h>
@@ -9,12 +10,13 @@
 
 namespace pinna::vulkan {
 
-// `action` completes "Vulkan could not".
+// Returns "Vulkan could not ACTION: REASON".
 std::string failure_message(VkResult result, const char* action);
 // Fails as `out_of_memory` or `device` if the result is an error.
 void check(VkResult result, const char* action);
 
-// The two calls by which Vulkan hands out a list. `list` takes a count and an array.
+// Makes the two calls by which Vulkan returns a list: one for the count, and one for the items. `list` takes pointers
+// to both. Each item starts as a copy of `blank`, which can carry its sType.
 template <class Item, class List>
 std::vector<Item> enumerate(const List& list, const char* action, const Item& blank = {}) {
   uint32_t count = 0;
@@ -47,7 +49,7 @@ class Instance {
   Instance(const Instance&) = delete;
   Instance& operator=(const Instance&) = delete;
 
-  // Null if there is no such function.
+  // Returns the function of that name, or null if the instance has none.
   template <class Function>
   Function find(const char* name) const {
     return reinterpret_cast<Function>(get_address_(handle, name));

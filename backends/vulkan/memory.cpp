@@ -7,10 +7,10 @@
 namespace pinna::vulkan {
 namespace {
 
-constexpr int64_t shared_block_bytes = int64_t{32} << 20;
-constexpr int64_t largest_shared_buffer = shared_block_bytes / 4;
+constexpr int64_t shared_allocation_bytes = int64_t{32} << 20;
+constexpr int64_t largest_shared_buffer = shared_allocation_bytes / 4;
 
-// Drivers list the plainer and faster types first.
+// Returns the first suitable memory type, because Vulkan has drivers list the simpler and faster types first.
 uint32_t choose_memory_type(const VkPhysicalDeviceMemoryProperties& memory, uint32_t allowed, MemoryUse use) {
   constexpr VkMemoryPropertyFlags mappable = VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT;
   const bool staging = use == MemoryUse::staging;
@@ -27,7 +27,7 @@ uint32_t choose_memory_type(const VkPhysicalDeviceMemoryProperties& memory, uint
 
 }  // namespace
 
-Block::Block(const Context& context, int64_t bytes, MemoryUse use) : bytes_(bytes) {
+Allocation::Allocation(const Context& context, int64_t bytes, MemoryUse use) : bytes_(bytes) {
   buffer_ = context.create(context.vkCreateBuffer, context.vkDestroyBuffer,
                            {.sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
                             .size = static_cast<VkDeviceSize>(bytes),
@@ -49,7 +49,7 @@ Block::Block(const Context& context, int64_t bytes, MemoryUse use) : bytes_(byte
   }
 }
 
-std::optional<int64_t> Block::take(int64_t bytes) {
+std::optional<int64_t> Allocation::take(int64_t bytes) {
   const std::lock_guard lock(mutex_);
   int64_t start = 0;
   for (const auto& [offset, size] : taken_) {
@@ -61,14 +61,14 @@ std::optional<int64_t> Block::take(int64_t bytes) {
   return start;
 }
 
-void Block::give_back(int64_t offset) {
+void Allocation::release(int64_t offset) {
   const std::lock_guard lock(mutex_);
   taken_.erase(offset);
 }
 
 Address address_of(const Tensor& tensor, int64_t byte) {
   const auto& buffer = static_cast<const DeviceBuffer&>(*tensor.buffer);
-  return {buffer.block->buffer(), buffer.offset + tensor.offset + byte};
+  return {buffer.allocation->buffer(), buffer.offset + tensor.offset + byte};
 }
 
 std::shared_ptr<Buffer> Allocator::allocate(int64_t bytes) {
@@ -77,23 +77,24 @@ std::shared_ptr<Buffer> Allocator::allocate(int64_t bytes) {
     fail(ErrorCode::out_of_memory, "a buffer of ", bytes, " bytes is larger than the memory of ", info.name);
   }
   const int64_t size = round_up(std::max<int64_t>(bytes, 1), Buffer::alignment);
-  if (size > context_.limits.allocation_bytes) {
-    fail(ErrorCode::limit, "a buffer of ", bytes, " bytes is past the limit of ", context_.limits.allocation_bytes,
-         " that Vulkan has on ", info.name);
+  if (size > context_.target.limits.allocation_bytes) {
+    fail(ErrorCode::limit, "a buffer of ", bytes, " bytes is past the limit of ",
+         context_.target.limits.allocation_bytes, " that Vulkan has on ", info.name);
   }
   if (size > largest_shared_buffer) {
-    return std::make_shared<DeviceBuffer>(bytes, std::make_shared<Block>(context_, size, MemoryUse::device), 0);
+    return std::make_shared<DeviceBuffer>(bytes, std::make_shared<Allocation>(context_, size, MemoryUse::device), 0);
   }
-  std::erase_if(shared_blocks_, [](const std::weak_ptr<Block>& block) { return block.expired(); });
-  for (const std::weak_ptr<Block>& candidate : shared_blocks_) {
-    const std::shared_ptr<Block> block = candidate.lock();
-    if (const auto offset = block ? block->take(size) : std::nullopt) {
-      return std::make_shared<DeviceBuffer>(bytes, block, *offset);
+  const std::lock_guard lock(mutex_);
+  std::erase_if(shared_allocations_, [](const std::weak_ptr<Allocation>& allocation) { return allocation.expired(); });
+  for (const std::weak_ptr<Allocation>& candidate : shared_allocations_) {
+    const std::shared_ptr<Allocation> allocation = candidate.lock();
+    if (const auto offset = allocation ? allocation->take(size) : std::nullopt) {
+      return std::make_shared<DeviceBuffer>(bytes, allocation, *offset);
     }
   }
-  const auto block = std::make_shared<Block>(context_, shared_block_bytes, MemoryUse::device);
-  shared_blocks_.push_back(block);
-  return std::make_shared<DeviceBuffer>(bytes, block, *block->take(size));
+  const auto allocation = std::make_shared<Allocation>(context_, shared_allocation_bytes, MemoryUse::device);
+  shared_allocations_.push_back(allocation);
+  return std::make_shared<DeviceBuffer>(bytes, allocation, *allocation->take(size));
 }
 
 }  // namespace pinna::vulkan

@@ -1,4 +1,5 @@
-// Device memory. Small buffers share blocks, since a driver allows as few as 4096 allocations and is slow to make them.
+// Device memory. Small buffers are suballocated, because a driver may allow as few as 4096 allocations and is slow to
+// make each one.
 #pragma once
 
 #include <map>
@@ -11,35 +12,36 @@ namespace pinna::vulkan {
 
 enum class MemoryUse { device, staging };
 
-// One allocation, bound whole to one VkBuffer. Ranges may be given back on any thread.
-class Block {
+// One VkDeviceMemory, bound whole to one VkBuffer, from which any thread may take and release ranges.
+class Allocation {
  public:
-  Block(const Context& context, int64_t bytes, MemoryUse use);
+  Allocation(const Context& context, int64_t bytes, MemoryUse use);
 
   VkBuffer buffer() const { return *buffer_; }
-  // For staging only.
+  // Returns the host address of staging memory, and null for device memory.
   std::byte* mapped() const { return mapped_; }
 
-  // The offset of the first free range that is large enough.
+  // Takes the first free range that is large enough and returns its offset, or returns nothing if there is none.
   std::optional<int64_t> take(int64_t bytes);
-  void give_back(int64_t offset);
+  void release(int64_t offset);
 
  private:
   Owned<VkDeviceMemory> memory_;
   Owned<VkBuffer> buffer_;
   std::byte* mapped_ = nullptr;
   std::mutex mutex_;
-  std::map<int64_t, int64_t> taken_;  // offsets and sizes
+  // This maps the offset of each range in use to its size.
+  std::map<int64_t, int64_t> taken_;
   int64_t bytes_;
 };
 
 class DeviceBuffer : public Buffer {
  public:
-  DeviceBuffer(int64_t size, std::shared_ptr<Block> its_block, int64_t its_offset)
-      : Buffer(size), block(std::move(its_block)), offset(its_offset) {}
-  ~DeviceBuffer() override { block->give_back(offset); }
+  DeviceBuffer(int64_t size, std::shared_ptr<Allocation> its_allocation, int64_t its_offset)
+      : Buffer(size), allocation(std::move(its_allocation)), offset(its_offset) {}
+  ~DeviceBuffer() override { allocation->release(offset); }
 
-  const std::shared_ptr<Block> block;
+  const std::shared_ptr<Allocation> allocation;
   const int64_t offset;
 };
 
@@ -50,7 +52,7 @@ struct Address {
 
 Address address_of(const Tensor& tensor, int64_t byte = 0);
 
-// A block is freed with the last of its buffers.
+// Any thread may allocate. An Allocation is freed when the last buffer in it is destroyed.
 class Allocator {
  public:
   explicit Allocator(const Context& context) : context_(context) {}
@@ -59,7 +61,8 @@ class Allocator {
 
  private:
   const Context& context_;
-  std::vector<std::weak_ptr<Block>> shared_blocks_;
+  std::mutex mutex_;
+  std::vector<std::weak_ptr<Allocation>> shared_allocations_;
 };
 
 }  // namespace pinna::vulkan

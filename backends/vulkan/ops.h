@@ -1,27 +1,24 @@
-// The kernels that each op comes to.
+// Each overload of `record` records the dispatches of one op. It is defined in the file named after the op's shader,
+// except that lowering.cpp has Linear and Conv1d.
 #pragma once
 
 #include "backends/vulkan/recorder.h"
 
 namespace pinna::vulkan {
 
-// linear.cpp
 void record(Recorder& recorder, const Linear& op);
 void record(Recorder& recorder, const Conv1d& op);
 
-// attention.cpp
 void record(Recorder& recorder, const Attention& op);
 void record(Recorder& recorder, const CachedAttention& op);
 void record(Recorder& recorder, const AttentionScores& op);
 
-// decoding.cpp
 void record(Recorder& recorder, const Embed& op);
 void record(Recorder& recorder, const ProcessLogits& op);
 void record(Recorder& recorder, const AppendToken& op);
 void record(Recorder& recorder, const BeamSelect& op);
 void record(Recorder& recorder, const GatherLogprobs& op);
 
-// row_ops.cpp
 void record(Recorder& recorder, const Add& op);
 void record(Recorder& recorder, const Gelu& op);
 void record(Recorder& recorder, const Geglu& op);

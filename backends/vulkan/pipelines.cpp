@@ -9,6 +9,8 @@
 namespace pinna::vulkan {
 namespace {
 
+constexpr std::chrono::milliseconds cancel_check_interval{2};
+
 Owned<VkDescriptorSetLayout> create_set_layout(const Context& context) {
   std::vector<VkDescriptorSetLayoutBinding> bindings(max_bindings);
   for (uint32_t number = 0; number < max_bindings; ++number) {
@@ -21,13 +23,13 @@ Owned<VkDescriptorSetLayout> create_set_layout(const Context& context) {
                         "create a descriptor layout");
 }
 
-// All that a cache's contents are good for.
+// Returns what a pipeline cache is valid for: these shaders on this version of the driver.
 std::string cache_identity(const VkPhysicalDeviceProperties& device) {
   return concat(shaders_digest, " ", device.driverVersion, " ",
                 std::string_view(reinterpret_cast<const char*>(device.pipelineCacheUUID), VK_UUID_SIZE));
 }
 
-bool has_failed(const std::shared_future<Owned<VkPipeline>>& pipeline) {
+bool has_failed(const PipelineFuture& pipeline) {
   if (pipeline.wait_for(std::chrono::seconds(0)) != std::future_status::ready) return false;
   try {
     pipeline.get();
@@ -38,6 +40,11 @@ bool has_failed(const std::shared_future<Owned<VkPipeline>>& pipeline) {
 }
 
 }  // namespace
+
+VkPipeline wait_for_pipeline(const PipelineFuture& pipeline, const std::stop_token& stop) {
+  while (pipeline.wait_for(cancel_check_interval) != std::future_status::ready) check_cancelled(stop);
+  return *pipeline.get();
+}
 
 Pipelines::Pipelines(const Context& context, const std::string& cache_folder)
     : context_(context), set_layout_(create_set_layout(context)) {
@@ -63,21 +70,25 @@ Pipelines::Pipelines(const Context& context, const std::string& cache_folder)
                           "create a pipeline cache");
 }
 
-void Pipelines::request(const Key& key) {
-  // The cause of a failure may have passed, if it was a lack of memory.
-  if (const auto known = pipelines_.find(key); known != pipelines_.end() && !has_failed(known->second)) return;
-  const auto compile = [this, key] { return create(*key.first, key.second); };
-  pipelines_.insert_or_assign(key, start_async(compile));
-  grown_ = true;
+PipelineFuture Pipelines::request(const ShaderCode& shader, std::vector<SpecConstant> constants) {
+  const Key key{&shader, std::move(constants)};
+  const std::lock_guard lock(pipelines_mutex_);
+  // A pipeline that failed is compiled again, because the cause may have been a passing lack of memory.
+  const auto known = pipelines_.find(key);
+  if (known != pipelines_.end() && !has_failed(known->second)) return known->second;
+
+  const auto compile = std::make_shared<std::packaged_task<Owned<VkPipeline>()>>(at_own_priority([this, key] {
+    Owned<VkPipeline> created = create(*key.first, key.second);
+    has_unsaved_ = true;
+    return created;
+  }));
+  PipelineFuture pipeline = compile->get_future();
+  compilers_.start([compile] { (*compile)(); });
+  pipelines_.insert_or_assign(key, pipeline);
+  return pipeline;
 }
 
-VkPipeline Pipelines::get(const Key& key, const std::stop_token& stop) {
-  const auto& pipeline = pipelines_.at(key);
-  while (pipeline.wait_for(std::chrono::milliseconds(2)) != std::future_status::ready) check_cancelled(stop);
-  return *pipeline.get();
-}
-
-Owned<VkPipeline> Pipelines::create(const ShaderCode& shader, const std::vector<Constant>& constants) const {
+Owned<VkPipeline> Pipelines::create(const ShaderCode& shader, const std::vector<SpecConstant>& constants) const {
   const std::string action = concat("compile the kernel ", shader.name);
   const auto module = context_.create(context_.vkCreateShaderModule, context_.vkDestroyShaderModule,
                                       {.sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
@@ -85,12 +96,12 @@ Owned<VkPipeline> Pipelines::create(const ShaderCode& shader, const std::vector<
                                        .pCode = shader.words.data()},
                                       action.c_str());
   std::vector<VkSpecializationMapEntry> entries;
-  for (const Constant& constant : constants) {
-    const auto offset = static_cast<uint32_t>(entries.size() * sizeof(Constant) + offsetof(Constant, value));
+  for (const SpecConstant& constant : constants) {
+    const auto offset = static_cast<uint32_t>(entries.size() * sizeof(SpecConstant) + offsetof(SpecConstant, value));
     entries.push_back({constant.id, offset, sizeof constant.value});
   }
   const VkSpecializationInfo specialisation{static_cast<uint32_t>(entries.size()), entries.data(),
-                                            constants.size() * sizeof(Constant), constants.data()};
+                                            constants.size() * sizeof(SpecConstant), constants.data()};
   VkComputePipelineCreateInfo info{.sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
                                    .stage = {.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
                                              .stage = VK_SHADER_STAGE_COMPUTE_BIT,
@@ -100,8 +111,8 @@ Owned<VkPipeline> Pipelines::create(const ShaderCode& shader, const std::vector<
                                    .layout = *layout_};
   const VkPipelineShaderStageRequiredSubgroupSizeCreateInfo subgroup{
       .sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO,
-      .requiredSubgroupSize = static_cast<uint32_t>(context_.limits.subgroup)};
-  if (context_.limits.subgroup > 1) {
+      .requiredSubgroupSize = static_cast<uint32_t>(context_.target.limits.subgroup)};
+  if (context_.target.limits.subgroup > 1) {
     info.stage.pNext = &subgroup;
     info.stage.flags = VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT;
   }
@@ -111,11 +122,14 @@ Owned<VkPipeline> Pipelines::create(const ShaderCode& shader, const std::vector<
 }
 
 void Pipelines::save() {
-  if (!std::exchange(grown_, false) || cache_path_.empty()) return;
+  if (cache_path_.empty() || !has_unsaved_.exchange(false)) return;
+  const std::lock_guard lock(file_mutex_);
   size_t bytes = 0;
   if (context_.vkGetPipelineCacheData(context_.device, *cache_, &bytes, nullptr) != VK_SUCCESS) return;
-  if (bytes == saved_bytes_) return;  // the new pipelines came from the file
+  // If the cache has not grown, the new pipelines were all found in the file.
+  if (bytes == saved_bytes_) return;
   std::string contents(bytes, '\0');
+  // This call is refused as incomplete if another thread's pipeline has just entered the cache. That thread saves next.
   if (context_.vkGetPipelineCacheData(context_.device, *cache_, &bytes, contents.data()) != VK_SUCCESS) return;
   contents.resize(bytes);
   write_cache_file(cache_path_, cache_identity(context_.adapter.properties), contents);

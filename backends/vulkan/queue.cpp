@@ -11,8 +11,9 @@ namespace pinna::vulkan {
 namespace {
 
 constexpr int64_t staging_bytes = int64_t{16} << 20;
-constexpr size_t max_pending_copies = 64;
-// Waking from a driver's wait takes as long as several kernels, so a wait of about a slice's length polls instead.
+constexpr size_t max_pending_copy_batches = 64;
+// A thread that sleeps in vkWaitForFences takes as long to wake as several kernels take to run. On a discrete GPU, a
+// wait therefore polls the fence for this long before it sleeps.
 constexpr std::chrono::microseconds polling_time{2000};
 
 Owned<VkFence> create_fence(const Context& context) {
@@ -77,13 +78,13 @@ void Queue::keep_up() {
 }
 
 int64_t Queue::reserve_staging(int64_t bytes) {
-  if (failed_ || staged_bytes_ + bytes > staging_bytes || submitted_copies_ == max_pending_copies) wait();
+  if (failed_ || staged_bytes_ + bytes > staging_bytes || submitted_copies_ == max_pending_copy_batches) wait();
   return std::exchange(staged_bytes_, round_up(staged_bytes_ + bytes, Buffer::alignment));
 }
 
-Commands& Queue::record_copy(Address from, Address to, int64_t bytes) {
+CommandBuffer& Queue::record_copy(Address from, Address to, int64_t bytes) {
   if (submitted_copies_ == copies_.size()) copies_.emplace_back(context_);
-  Commands& commands = copies_[submitted_copies_];
+  CommandBuffer& commands = copies_[submitted_copies_];
   if (!recording_) commands.begin(VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT);
   recording_ = true;
   commands.barrier(compute_stage | transfer_stage, transfer_stage);
@@ -114,17 +115,18 @@ void Queue::wait_for(VkFence fence) {
       result = context_.vkGetFenceStatus(context_.device, fence);
     }
   }
-  // A lost device ends the wait, so it needs no time limit.
+  // The wait needs no time limit, because losing the device also ends it.
   if (result == VK_NOT_READY) result = context_.vkWaitForFences(context_.device, 1, &fence, VK_TRUE, UINT64_MAX);
   require(result, "finish its work");
   require(context_.vkResetFences(context_.device, 1, &fence), "reset a fence");
 }
 
-// Work that was promised has been dropped, whatever the cause, so nothing later could be trusted.
+// Any failure here drops work that callers take to be done, so no later result could be trusted, and the queue refuses
+// all further work.
 void Queue::require(VkResult result, const char* action) {
   failed_ = result < VK_SUCCESS;
   if (!failed_) return;
-  // The caller is about to free what earlier work may still be using.
+  // The error makes the caller free buffers that earlier work may still be using, so that work must finish first.
   context_.vkQueueWaitIdle(queue_);
   fail(ErrorCode::device, failure_message(result, action));
 }

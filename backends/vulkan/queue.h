@@ -1,4 +1,4 @@
-// Submission and copies. Copies are gathered, and go with the next submission.
+// Submits command buffers and copies. Copies are batched into one command buffer, which goes with the next submission.
 #pragma once
 
 #include <deque>
@@ -7,7 +7,8 @@
 
 namespace pinna::vulkan {
 
-// Every command buffer opens with a barrier against all that came before it.
+// Only one thread may use a Queue at a time. Work runs in the order of the calls, because every command buffer starts
+// with a barrier against all earlier ones.
 class Queue {
  public:
   explicit Queue(const Context& context);
@@ -17,30 +18,33 @@ class Queue {
 
   void upload(const void* from, const Tensor& tensor);
   void download(const Tensor& tensor, void* to);
-  // All but the first `skipped` bytes.
+  // Copies all but the first `skipped` bytes with a transfer command.
   void copy(const Tensor& from, const Tensor& to, int64_t skipped);
-  // Until the next wait, for work that the owners cannot know to be pending.
+  // Keeps resources alive until the next wait, for pending work that their owners do not know of.
   void keep(std::initializer_list<std::shared_ptr<Resource>> resources) { kept_.insert(kept_.end(), resources); }
   void run(VkCommandBuffer commands) { submit(commands, VK_NULL_HANDLE); }
   void wait();
   void keep_up();
 
  private:
-  // Makes room for one more copy, and gives the offset of so many bytes that are free again after the next wait.
+  // Reserves `bytes` of the staging buffer until the next wait, and returns their offset. It waits first if the staging
+  // buffer is full or too many batches of copies are pending.
   int64_t reserve_staging(int64_t bytes);
-  Commands& record_copy(Address from, Address to, int64_t bytes);
+  CommandBuffer& record_copy(Address from, Address to, int64_t bytes);
   void submit(VkCommandBuffer commands, VkFence fence);
-  // Also resets it.
+  // Waits for the fence, and then resets it.
   void wait_for(VkFence fence);
   void require(VkResult result, const char* action);
 
   const Context& context_;
   VkQueue queue_ = VK_NULL_HANDLE;
   Owned<VkFence> end_;
-  Owned<VkFence> mark_;  // where keep_up was last called, if `marked_`
-  Block staging_;
+  // While `marked_` is true, this fence follows the work that was submitted before the last call of keep_up.
+  Owned<VkFence> mark_;
+  Allocation staging_;
   int64_t staged_bytes_ = 0;
-  std::deque<Commands> copies_;  // the first `submitted_copies_` are pending, and the next may be `recording_`
+  // The first `submitted_copies_` of these are pending. While `recording_` is true, the next one is collecting copies.
+  std::deque<CommandBuffer> copies_;
   size_t submitted_copies_ = 0;
   bool recording_ = false;
   bool marked_ = false;

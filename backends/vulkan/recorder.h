@@ -1,63 +1,46 @@
-// Turns kernels into a command buffer that can be replayed: a dispatch for each, with barriers between.
+// Records kernel dispatches, with a barrier before each, into a command buffer that can be submitted many times.
 #pragma once
 
 #include <array>
 
+#include "backends/vulkan/alignment.h"
 #include "backends/vulkan/pipelines.h"
+#include "backends/vulkan/workspaces.h"
 #include "compute/device.h"
 
 namespace pinna::vulkan {
 
-// Memory that the dispatches of one op pass to each other. Work runs in order, so all executables share it.
-enum class Workspace {
-  first,
-  second,
-  counters,  // zeros between dispatches
-};
-using Workspaces = std::array<std::shared_ptr<Buffer>, 3>;
-
-// Where a tensor's rows start, within an aligned quad.
-struct QuadPhase {
-  int64_t offset = 0;
-  int64_t stride = 0;
-
-  bool operator==(const QuadPhase&) const = default;
-  bool shifted() const { return *this != QuadPhase{}; }
-};
-
-QuadPhase phase_of(const Tensor& tensor);
-
+// A dispatch runs `groups` workgroups of `threads` threads each.
 struct Grid {
   int64_t groups = 1;
-  int64_t threads = 1;  // in each
-  QuadPhase phase;      // of the tensor that the kernel shifts its quads to suit, if it does
+  int64_t threads = 1;
+  // If the kernel shifts its quads to align them in one tensor, this is that tensor's phase.
+  QuadPhase phase;
 };
 
-// Some neighbouring rows of an op.
-struct RowRun {
+// A range of consecutive rows of an op.
+struct RowRange {
   int64_t first = 0;
   int64_t count = 0;
 
-  // Passes on a tensor that was left out.
+  // Returns these rows of a tensor. An optional tensor that was left out stays so.
   Tensor of(const Tensor& tensor) const { return tensor ? tensor.row_range(first, count) : tensor; }
 };
 
-// Whether every row starts and ends at a multiple of so many elements.
-bool is_aligned(const Tensor& tensor, int64_t elements);
-
-class CommandList : public Executable {
+class VulkanExecutable : public Executable {
  public:
-  explicit CommandList(const Context& context) : commands(context) {}
+  explicit VulkanExecutable(const Context& context) : commands(context) {}
 
   std::vector<std::shared_ptr<Buffer>> workspaces;
+  std::vector<std::shared_ptr<ArrivalCounters>> counters;
   Owned<VkDescriptorPool> descriptors;
-  Commands commands;
+  CommandBuffer commands;
 };
 
+// A Recorder makes one executable, on one thread. Several may work at once, because none of them touches the queue.
 class Recorder {
  public:
-  Recorder(Device& device, const Context& context, Pipelines& pipelines, Workspaces& workspaces,
-           Precision its_precision);
+  Recorder(const Context& context, Pipelines& pipelines, Workspaces& workspaces, Precision its_precision);
 
   template <class Kernel>
   void dispatch(const Shader<Kernel>& shader, const std::type_identity_t<Kernel>& kernel, const Grid& grid) {
@@ -65,42 +48,43 @@ class Recorder {
                  grid);
   }
 
-  // A dense tensor that lasts until the same workspace is asked for again.
-  Tensor workspace(Workspace which, DType type, int64_t rows, int64_t cols);
-  // Cuts the first tensor's rows into runs, each a multiple of `together`, in which every tensor fits a binding. The
-  // tensors need no buffers.
-  std::vector<RowRun> split_rows(std::initializer_list<Tensor> tensors, int64_t together = 1) const;
-  // For kernels that give each thread one item.
+  // Returns a dense scratch tensor, whose contents last until the same workspace is requested again.
+  Tensor workspace(WorkspaceId id, DType type, int64_t rows, int64_t cols);
+  // Returns a row of `count` counters for arrival_counters.glsl.
+  Tensor arrival_counters(int64_t count);
+  // Splits the first tensor's rows into ranges in which every tensor fits one binding. Each range is a multiple of
+  // `together` rows. Only the tensors' shapes are used, so they need no buffers.
+  std::vector<RowRange> split_rows(std::initializer_list<Tensor> tensors, int64_t together = 1) const;
+  // Returns the grid for a kernel that gives each thread one of `items` items.
   Grid grid_for(int64_t items) const;
 
-  std::unique_ptr<CommandList> finish(const std::stop_token& stop);
+  // Waits for the pipelines to compile, and records the command buffer. The Recorder cannot be used afterwards.
+  std::unique_ptr<VulkanExecutable> finish(const std::stop_token& stop);
 
-  const Limits& limits;
-  const int64_t cores;
+  const Target& target;
   const Precision precision;
 
  private:
   struct Dispatch {
-    Pipelines::Key pipeline;
+    PipelineFuture pipeline;
     std::vector<VkDescriptorBufferInfo> bindings;
     std::array<uint32_t, max_parameter_bytes / sizeof(uint32_t)> parameters{};
     int64_t groups = 0;
   };
 
-  void add_dispatch(const ShaderCode& shader, const std::vector<Tensor>& tensors, std::vector<Constant> constants,
+  void add_dispatch(const ShaderCode& shader, const std::vector<Tensor>& tensors, std::vector<SpecConstant> constants,
                     std::span<const std::byte> parameters, const Grid& grid);
   void bind(Dispatch& dispatch, const Tensor& tensor) const;
-  VkDescriptorSet describe(const Dispatch& dispatch) const;
+  VkDescriptorSet create_descriptor_set(const Dispatch& dispatch) const;
 
-  Device& device_;
   const Context& context_;
   Pipelines& pipelines_;
   Workspaces& workspaces_;
-  std::unique_ptr<CommandList> list_;
+  std::unique_ptr<VulkanExecutable> executable_;
   std::vector<Dispatch> dispatches_;
 };
 
-// The shape of a dense tensor, for Recorder::split_rows.
+// Returns a dense tensor without a buffer, which serves as a shape for Recorder::split_rows.
 inline Tensor dense_shape(DType type, int64_t rows, int64_t cols) {
   return {.type = type, .rows = rows, .cols = cols, .stride = cols};
 }

@@ -7,7 +7,7 @@ function(add_lavapipe_test name)
   set_tests_properties(vulkan-${name} PROPERTIES SKIP_RETURN_CODE 77)
 endfunction()
 
-# The device's tests reach into the back end, to make its driver fail.
+# The device's tests include the back end's own headers, so that they can make driver functions fail or stall.
 pinna_add_test_program(vulkan pinna_internal)
 target_compile_definitions(pinna-test-vulkan PRIVATE VK_NO_PROTOTYPES)
 target_include_directories(pinna-test-vulkan SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/backends/vulkan/include)
@@ -20,8 +20,8 @@ function(add_kernel_set_test kernels precision shard)
     --kernels ${kernels} --precision ${precision} --shard ${shard})
 endfunction()
 
-get_target_property(has_matrices pinna_vulkan PINNA_HAS_MATRICES)
-if(has_matrices)
+get_target_property(has_coopmat pinna_vulkan PINNA_HAS_COOPMAT)
+if(has_coopmat)
   add_kernel_set_test(coopmat balanced 0/20)
 endif()
 add_kernel_set_test(plain exact 7/20)

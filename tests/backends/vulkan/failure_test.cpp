@@ -1,25 +1,31 @@
-// A real driver, one of whose functions is made to fail.
+// These tests use a real driver, but replace one of its functions with one that can fail or stall.
+#include <atomic>
 #include <mutex>
 #include <utility>
 
 #include "backends/vulkan/device.h"
 #include "backends/vulkan/small_programs.h"
+#include "platform/thread_pool.h"
 #include "support/refusal.h"
 
 namespace pinna::test {
 namespace {
 
-// Vulkan's functions take no context of the caller's, so this is global.
+// Vulkan's functions take no user pointer, so the state of the fault is global.
 struct Fault {
   std::string_view function;
   VkResult result = VK_SUCCESS;
   PFN_vkGetDeviceProcAddr find = nullptr;
   PFN_vkVoidFunction real = nullptr;
 } fault;
-std::mutex stall;  // whoever holds it holds the function up
+// The replaced function blocks while a test holds this mutex.
+std::mutex stall;
+std::atomic<int> calls_begun = 0;
 
 template <class... Arguments>
 VkResult VKAPI_CALL faulty(Arguments... arguments) {
+  ++calls_begun;
+  calls_begun.notify_all();
   const std::lock_guard lock(stall);
   if (fault.result != VK_SUCCESS) return fault.result;
   return reinterpret_cast<VkResult(VKAPI_PTR*)(Arguments...)>(fault.real)(arguments...);
@@ -32,7 +38,7 @@ PFN_vkVoidFunction VKAPI_CALL find_with_fault(VkDevice device, const char* name)
   return reinterpret_cast<PFN_vkVoidFunction>(static_cast<Function>(faulty));
 }
 
-// The function works until `fault.result` is set.
+// Opens a device on which the named function works normally until `fault.result` is set.
 template <class Function>
 std::unique_ptr<Device> open_with_fault(std::string_view function) {
   const auto instance = std::make_shared<vulkan::Instance>();
@@ -74,7 +80,7 @@ TEST_CASE("kernels that failed together are all tried again") {
   const std::array<Op, 2> ops{Add{x, x, x}, Gelu{.x = x, .out = x}};
   fault.result = VK_ERROR_OUT_OF_HOST_MEMORY;
   CHECK_THROWS_AS(device->compile(ops, Precision::exact, {}), Error);
-  // Waits for the second kernel, which the first one's failure did not.
+  // The first failure did not wait for the second kernel. This call does, so that both have failed before the retry.
   CHECK_THROWS_AS(device->compile(std::span(ops).last(1), Precision::exact, {}), Error);
   fault.result = VK_SUCCESS;
   CHECK_NOTHROW(device->compile(ops, Precision::exact, {}));
@@ -92,6 +98,25 @@ TEST_CASE("a cancel does not wait for the driver to compile a kernel") {
                   {"cancelled"});
   }
   check_adds(*device);
+}
+
+TEST_CASE("a kernel that is being compiled holds up no other thread") {
+  const auto device = open_with_fault<PFN_vkCreateComputePipelines>("vkCreateComputePipelines");
+  check_adds(*device);
+  const Tensor x = tensor_of<float>(*device, {1, 2, 3, 4}, 1);
+  const Op maximum = RowMax{x, device->tensor(DType::f32, 1, 1)};
+  ThreadPool pool;
+  std::unique_lock slow_driver(stall);
+  calls_begun = 0;
+  auto compiling = pool.async([&] { return device->compile({&maximum, 1}, Precision::exact, {}); });
+  calls_begun.wait(0);
+  // This allocates, uploads, compiles from a known pipeline, runs, waits and downloads.
+  CHECK_NOTHROW(check_adds(*device));
+  slow_driver.unlock();
+
+  const auto executable = compiling.get();
+  device->run(*executable, false);
+  CHECK(floats_of(*device, std::get<RowMax>(maximum).out) == std::vector<float>{4});
 }
 
 TEST_CASE("an unknown kernel set is refused") {

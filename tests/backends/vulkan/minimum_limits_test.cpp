@@ -1,4 +1,5 @@
-// Operands past one binding of 128 MiB, or one dispatch of 65535 groups. Values are small integers, so sums are exact.
+// These tests use operands that exceed the minimum limits: 128 MiB in a binding, or 65535 workgroups in a dispatch.
+// Their values are small integers, so every sum is exact.
 #include "backends/vulkan/small_programs.h"
 #include "support/refusal.h"
 
@@ -54,7 +55,7 @@ TEST_CASE("weights are split over bindings") {
   constexpr int64_t cols = 1024;
   constexpr int64_t rows = binding_floats / cols + 70;
   const auto device = open_minimum();
-  // Row r is r in column r % cols.
+  // Row r of the weights holds r in column r % cols, and zeros elsewhere.
   const auto weights = device->pack(
       HostMatrix::from_floats(
           tabulate(rows * cols, [](int64_t at) { return at / cols % cols == at % cols ? at / cols : 0; }), rows, cols),
@@ -92,7 +93,7 @@ TEST_CASE("a cache is split over bindings, even within a layer") {
   run_op(*device, Linear{.x = tensor_of<float>(*device, {1}, 1),
                          .weights = device->pack(weights, Precision::exact, WeightUse::many_rows),
                          .to_cache = {.cache = cache, .slot_mapping = slot_mapping}});
-  // With one key, attention gives its value.
+  // With a single key, attention returns that key's value.
   for (int64_t layer = 0; layer < shape.layers; ++layer) {
     const Tensor out = device->tensor(DType::f32, 1, shape.width());
     const Tensor q = tensor_of(*device, std::vector<float>(shape.width()), 1);

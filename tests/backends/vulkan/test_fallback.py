@@ -12,7 +12,7 @@ Breakage = Callable[[Path], dict[str, str]]
 
 
 def no_loader(folder: Path) -> dict[str, str]:
-    """The system's cannot be taken away, but the search ends at the first file of its name."""
+    """The system's loader cannot be removed, but a broken file of its name earlier in the search path hides it."""
     (folder / "libvulkan.so.1").touch()
     return {"LD_LIBRARY_PATH": str(folder)}
 

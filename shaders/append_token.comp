@@ -1,5 +1,7 @@
-// Advances the rows by their chosen tokens. Without beams a thread takes a row. With them a workgroup takes a group: a
-// thread for each candidate counts those that beat it, which tells it its new row. Bound by the dispatch.
+// Appends each row's chosen token and advances its decoding state, for the ops AppendToken and BeamSelect. Without beam
+// search, one thread takes one row. With it, one workgroup takes the beams of one search: each candidate has a thread,
+// which counts the better candidates to find the beam that it becomes. The work is so small that the dispatch overhead
+// bounds it.
 #version 450
 #extension GL_GOOGLE_include_directive : require
 #include "common.glsl"
@@ -19,7 +21,8 @@ TABLE(1, rows, )
 TABLE(2, phases, readonly)
 TABLE(3, nodes, readonly)
 TABLE(4, edges, readonly)
-TABLE(5, beam_indirection, )  // only for beam search
+// The beam indirection is bound only for beam search, and its presence selects that mode.
+TABLE(5, beam_indirection, )
 TABLE(6, choices, )
 
 #include "decode_state.glsl"
@@ -31,20 +34,21 @@ const int NONE = -1;
 shared Candidate group_candidates[GROUP_CANDIDATES];
 shared float totals[GROUP_CANDIDATES];
 shared int group_rows[BEAMS][ROW_WORDS];
-// For each row: the candidate that it becomes, and its own end token if that was met.
+// For each beam, `kept` is the index of the candidate that it continues with. `ended` is the index of the beam's own
+// end-token candidate, if that ranked high enough to finish a hypothesis. Either may be NONE.
 shared int kept[BEAMS], ended[BEAMS];
 
 int state[ROW_WORDS];
 
-Candidate read_candidate(uint row, uint place) {
-  const uint start = place * CANDIDATE_WORDS;
+Candidate read_candidate(uint row, uint rank) {
+  const uint start = rank * CANDIDATE_WORDS;
   return Candidate(candidates_int(row, start + CANDIDATE_TOKEN),
                    intBitsToFloat(candidates_int(row, start + CANDIDATE_LOGPROB)),
-                   intBitsToFloat(candidates_int(row, start + CANDIDATE_BONUS)));
+                   intBitsToFloat(candidates_int(row, start + CANDIDATE_BIAS)));
 }
 
 float total_of(int score, Candidate candidate) {
-  precise float total = intBitsToFloat(score) + candidate.logprob + candidate.bonus;
+  precise float total = intBitsToFloat(score) + candidate.logprob + candidate.bias;
   return total;
 }
 
@@ -58,9 +62,9 @@ void write_choice(uint row, Candidate chosen, uint parent, float end_logprob, fl
 }
 
 void follow_token(int token) {
-  const bool rising = token >= int(op.first_timestamp);
-  state[ROW_PHASE] = phases_int(state[ROW_PHASE], rising ? PHASE_AFTER_RISING : PHASE_AFTER_OTHER);
-  if (rising) state[ROW_LAST_RISING] = token;
+  const bool is_timestamp = token >= int(op.first_timestamp);
+  state[ROW_PHASE] = phases_int(state[ROW_PHASE], is_timestamp ? PHASE_AFTER_TIMESTAMP : PHASE_AFTER_OTHER);
+  if (is_timestamp) state[ROW_LAST_TIMESTAMP] = token;
   state[ROW_NODE] = follow(state[ROW_NODE], token).next;
 }
 
@@ -70,14 +74,14 @@ void feed_token(int token) {
 }
 
 void write_state(uint row, bool idle) {
-  if (idle) state[ROW_TEXT_SLOT] = state[ROW_AUDIO_SLOT] = NO_SLOT;
+  if (idle) state[ROW_SELF_SLOT] = state[ROW_CROSS_SLOT] = NO_SLOT;
   [[unroll]] for (uint i = 0; i < ROW_WORDS; ++i) rows_words[rows_index(row, i)] = state[i];
 }
 
-void sample_row(uint row) {
+void append_to_row(uint row) {
   [[unroll]] for (uint i = 0; i < ROW_WORDS; ++i) state[i] = rows_int(row, i);
   const Candidate chosen = read_candidate(row, 0);
-  if (state[ROW_TEXT_SLOT] == NO_SLOT) return;
+  if (state[ROW_SELF_SLOT] == NO_SLOT) return;
   write_choice(row, chosen, 0, MINUS_INFINITY, MINUS_INFINITY);
   state[ROW_SCORE] = floatBitsToInt(total_of(state[ROW_SCORE], chosen));
   const bool done =
@@ -89,7 +93,8 @@ void sample_row(uint row) {
   write_state(row, done);
 }
 
-void place_candidate(uint own) {
+// Ranks one candidate among all of the group's, not counting end tokens, and records it if it is within the beam width.
+void rank_candidate(uint own) {
   if (!(totals[own] > MINUS_INFINITY)) return;
   uint kept_before = 0;
   for (uint i = 0; i < GROUP_CANDIDATES; ++i) {
@@ -108,7 +113,7 @@ uint parent_of(uint beam) { return kept[beam] == NONE ? 0 : kept[beam] / ROW_CAN
 
 void continue_beam(uint first_row, uint beam) {
   [[unroll]] for (uint i = 0; i < ROW_WORDS; ++i) {
-    state[i] = group_rows[i == ROW_TEXT_SLOT || i == ROW_SEED ? beam : parent_of(beam)][i];
+    state[i] = group_rows[i == ROW_SELF_SLOT || i == ROW_SEED ? beam : parent_of(beam)][i];
   }
   Candidate chosen = Candidate(int(op.end_token), MINUS_INFINITY, 0.0);
   state[ROW_SCORE] = floatBitsToInt(MINUS_INFINITY);
@@ -126,13 +131,17 @@ void continue_beam(uint first_row, uint beam) {
   write_state(first_row + beam, done);
 }
 
-void inherit_ancestry(uint first_row, uint position) {
+// Reorders the beam indirection at one position, so that each beam reads the KV cache slot that its parent read.
+void reorder_beam_indirection(uint first_row, uint position) {
   int slots[BEAMS];
   [[unroll]] for (uint i = 0; i < BEAMS; ++i) slots[i] = beam_indirection_int(first_row + parent_of(i), position);
-  [[unroll]] for (uint i = 0; i < BEAMS; ++i) ancestry_words[ancestry_index(first_row + i, position)] = slots[i];
+  [[unroll]] for (uint i = 0; i < BEAMS; ++i) {
+    beam_indirection_words[beam_indirection_index(first_row + i, position)] = slots[i];
+  }
 }
 
-// The workgroup has a thread for each word of the group's rows, and so for each candidate.
+// Runs one step of beam search. The host launches at least one thread for each word of the group's rows, which is also
+// enough for one thread per candidate.
 void select_beams(uint first_row) {
   const uint own = thread_index();
   if (own < BEAMS * ROW_WORDS) {
@@ -145,11 +154,11 @@ void select_beams(uint first_row) {
     totals[own] = total_of(rows_int(row, ROW_SCORE), group_candidates[own]);
   }
   barrier();
-  if (group_rows[0][ROW_TEXT_SLOT] == NO_SLOT) return;
-  if (own < GROUP_CANDIDATES) place_candidate(own);
+  if (group_rows[0][ROW_SELF_SLOT] == NO_SLOT) return;
+  if (own < GROUP_CANDIDATES) rank_candidate(own);
   barrier();
   for (uint position = own; position <= group_rows[0][ROW_POSITION]; position += THREADS) {
-    inherit_ancestry(first_row, position);
+    reorder_beam_indirection(first_row, position);
   }
   if (own < BEAMS) continue_beam(first_row, own);
 }
@@ -159,6 +168,6 @@ void main() {
   if (beam_indirection_format != ABSENT) {
     select_beams(group_index() * BEAMS);
   } else if (row < op.rows) {
-    sample_row(row);
+    append_to_row(row);
   }
 }

@@ -1,4 +1,4 @@
-#include "backends/vulkan/storage.h"
+#include "backends/vulkan/weights.h"
 
 #include <algorithm>
 #include <cstring>
@@ -9,10 +9,10 @@
 namespace pinna::vulkan {
 namespace {
 
-// Pieces end between heads, so that a product can be cut there even if it writes to a cache.
+// Pieces end on head boundaries, so that a GEMM which writes to the KV cache never splits a head between dispatches.
 constexpr int64_t piece_row_multiple = KvCacheShape::head_size;
 
-// f16 loses nothing of a file that is f16 already, so only wider files take f32, and only in `exact`.
+// Float weights are stored as f16, except that `exact` keeps f32 and bf16 weights in f32 so as to lose nothing.
 DType stored_type(WeightFormat format, Precision precision) {
   if (format == WeightFormat::int8) return DType::i32;
   return format != WeightFormat::f16 && precision == Precision::exact ? DType::f32 : DType::f16;
@@ -23,7 +23,10 @@ void upload_values(Device& device, const HostMatrix& matrix, int64_t first_row, 
   const int64_t row_bytes = values.cols * size_of(values.type);
   const std::byte* source = matrix.values.data() + first_row * source_bytes;
   const bool same_type = matrix.format == WeightFormat::int8 || matrix.format == WeightFormat::f16;
-  if (same_type && source_bytes == row_bytes) return device.upload(source, values);
+  if (same_type && source_bytes == row_bytes) {
+    device.upload(source, values);
+    return;
+  }
 
   std::vector<std::byte> packed(values.bytes());
   std::vector<float> floats(matrix.cols);
@@ -60,39 +63,20 @@ PackedWeights::PackedWeights(Device& device, const Limits& limits, const HostMat
                              WeightUse use)
     : Weights({matrix.rows, matrix.cols, precision, use}) {
   const DType type = stored_type(matrix.format, precision);
-  const int64_t depth = round_up(std::max<int64_t>(matrix.cols, 1), depth_multiple);
-  const int64_t elements = type == DType::i32 ? depth / size_of(type) : depth;
+  const int64_t padded_k = round_up(std::max<int64_t>(matrix.cols, 1), gemm_k_multiple);
+  const int64_t elements = type == DType::i32 ? padded_k / size_of(type) : padded_k;
   const int64_t piece_rows =
-      bindable_bytes(limits) / (elements * size_of(type)) / piece_row_multiple * piece_row_multiple;
+      limits.bindable_bytes() / (elements * size_of(type)) / piece_row_multiple * piece_row_multiple;
   if (piece_rows == 0) fail(ErrorCode::limit, "weights of ", matrix.cols, " columns are too wide for a Vulkan binding");
   for (int64_t first = 0; first < matrix.rows; first += piece_rows) {
     Piece piece{first, device.tensor(type, std::min(piece_rows, matrix.rows - first), elements)};
     upload_values(device, matrix, first, piece.values);
     if (matrix.format == WeightFormat::int8) {
-      piece.scales = device.tensor(DType::i32, piece.values.rows, depth / quantised_block);
+      piece.scales = device.tensor(DType::i32, piece.values.rows, padded_k / quantised_block);
       upload_scales(device, matrix, first, piece.scales);
     }
     pieces.push_back(std::move(piece));
   }
-}
-
-PlanarCache::PlanarCache(Device& device, const Limits& limits, const KvCacheShape& its_shape) : KvCache(its_shape) {
-  const DType type = shape.precision == Precision::exact ? DType::f32 : DType::f16;
-  const int64_t plane = shape.slots * shape.positions * shape.width();
-  const int64_t piece_planes = bindable_bytes(limits) / std::max<int64_t>(plane * size_of(type), 1);
-  if (piece_planes == 0) {
-    fail(ErrorCode::limit, "one layer's keys for ", shape.slots, " slots take ", plane * size_of(type),
-         " bytes, which is past the Vulkan device's limit of ", limits.binding_bytes, " for a binding");
-  }
-  for (int64_t left = 2 * shape.layers; left > 0; left -= piece_planes) {
-    pieces_.push_back(device.tensor(type, std::min(left, piece_planes), plane));
-  }
-}
-
-Tensor PlanarCache::planes_from(int64_t first) const {
-  const int64_t piece_planes = pieces_.front().rows;
-  const Tensor& piece = pieces_[first / piece_planes];
-  return piece.row_range(first % piece_planes, piece.rows - first % piece_planes);
 }
 
 }  // namespace pinna::vulkan

@@ -1,4 +1,5 @@
-// The log-probabilities of listed ids, given each row's log-sum-exp: a thread for each. Bound by the dispatch.
+// Gathers the log-probabilities of listed token ids: each is its logit minus the row's log-sum-exp, which an earlier
+// dispatch computed. Each thread takes one id. The work is so small that the dispatch overhead bounds it.
 #version 450
 #extension GL_GOOGLE_include_directive : require
 #include "common.glsl"

@@ -1,5 +1,7 @@
-// Lays each output frame's taps out as one row, padded with zeros, so that a convolution is a product. With one tap it
-// converts and pads a product's input. A thread writes a quad. Bound by memory, and small beside the product.
+// im2col for a 1-D convolution, which turns it into a GEMM. Each row of the result holds the `taps` input frames that
+// one output frame reads, followed by zeros up to `columns`. With one tap, the kernel just converts and pads a GEMM's
+// input. Each thread writes four consecutive elements. The kernel is bound by memory bandwidth, and is cheap beside the
+// GEMM.
 #version 450
 #extension GL_GOOGLE_include_directive : require
 #include "common.glsl"
@@ -19,7 +21,8 @@ layout(push_constant) uniform Parameters {
 INPUT(0, x)
 OUTPUT(1, result)
 
-// Frames of the padding before the first wrap around, and so lie past the last.
+// Returns the input frame that an element of the result comes from. In the left padding the unsigned index wraps
+// around, so one comparison with op.frames rejects the padding at both ends.
 uint frame_of(uint row, uint column) { return row * op.stride + column / op.channels - op.padding; }
 bool is_input(uint row, uint column) { return column < op.taps * op.channels && frame_of(row, column) < op.frames; }
 
@@ -28,7 +31,7 @@ void main() {
   const uint row = index / (op.columns / 4), column = index % (op.columns / 4) * 4;
   if (row >= op.rows) return;
   vec4 quad = vec4(0);
-  if ((x_format & WHOLE) != 0) {
+  if ((x_format & WHOLE_QUADS) != 0) {
     if (is_input(row, column)) quad = x_load4(frame_of(row, column), column % op.channels, op.channels);
   } else {
     [[unroll]] for (uint i = 0; i < 4; ++i) {

@@ -1,0 +1,79 @@
+#include "backends/vulkan/attention_tiling.h"
+
+#include "backends/vulkan/alignment.h"
+#include "core/integers.h"
+
+namespace pinna::vulkan {
+namespace {
+
+// attention.comp divides its tile among this many threads, which every device allows.
+constexpr int64_t plain_attention_threads = 128;
+// This is LANES in cached_attention.comp.
+constexpr int64_t threads_per_cached_key = 8;
+
+bool fits(const Target& target, const AttentionTiling& tiling) {
+  return target.fits(*tiling.shader, tiling.constants(), tiling.threads);
+}
+
+AttentionTiling plain_attention_tiling(const Target& target, int64_t head_size) {
+  AttentionTiling tiling{.shader = &attention_shader,
+                         .head_size = head_size,
+                         .tile = target.tuning.attention.plain,
+                         .threads = plain_attention_threads};
+  while (!fits(target, tiling)) {
+    tiling.tile.queries /= 2;
+    tiling.tile.keys /= 2;
+  }
+  return tiling;
+}
+
+#if PINNA_VULKAN_COOPMAT
+bool is_f16_in_vec8s(const Tensor& tensor) { return tensor.type == DType::f16 && is_aligned(tensor, vec8_size); }
+
+std::optional<AttentionTiling> coopmat_attention_tiling(const Target& target, const Attention& op, int64_t head_size) {
+  const MmaShape& mma = *target.limits.coopmat;
+  const AttentionTuning& tuning = target.tuning.attention;
+  // Both kernels take the maximum of the scores before they scale them, which is right only for a positive scale.
+  const bool supported = mma.has_f16_accumulators && op.scale > 0 && is_f16_in_vec8s(op.q) && is_f16_in_vec8s(op.k) &&
+                         is_f16_in_vec8s(op.v);
+  if (!supported) return {};
+  if (target.limits.coopmat2 && is_f16_in_vec8s(op.out)) {
+    return AttentionTiling{&attention_coopmat2_shader, head_size, tuning.coopmat2, mma, coopmat2_threads};
+  }
+  const int64_t key_mmas =
+      head_size > tuning.wide_head_size ? tuning.coopmat_wide_head_key_mmas : tuning.coopmat_key_mmas;
+  const AttentionTiling tiling{.shader = &attention_coopmat_shader,
+                               .head_size = head_size,
+                               .tile = {.queries = tuning.coopmat_subgroups * mma.m, .keys = key_mmas * mma.n},
+                               .mma = mma,
+                               .threads = tuning.coopmat_subgroups * target.limits.subgroup};
+  if (!fits(target, tiling)) return {};
+  return tiling;
+}
+#else
+std::optional<AttentionTiling> coopmat_attention_tiling(const Target& /*target*/, const Attention& /*op*/,
+                                                        int64_t /*head_size*/) {
+  return {};
+}
+#endif
+
+}  // namespace
+
+AttentionTiling choose_attention_tiling(const Target& target, const Attention& op, Precision precision) {
+  const int64_t head_size = op.q.cols / op.heads;
+  if (target.uses_coopmat(precision)) {
+    if (const auto tiling = coopmat_attention_tiling(target, op, head_size)) return *tiling;
+  }
+  return plain_attention_tiling(target, head_size);
+}
+
+SplitKvTiling choose_split_kv_tiling(const Target& target, int64_t positions, int64_t group) {
+  SplitKvTiling tiling{.rows = group == 1 ? 1 : max_beams,
+                       .keys_per_thread = target.tuning.attention.cached_keys_per_thread,
+                       .threads = target.workgroup_threads()};
+  tiling.chunks = ceil_div(positions, tiling.keys_per_thread * tiling.threads / threads_per_cached_key);
+  while (!target.fits(cached_attention_shader, tiling.constants(), tiling.threads)) --tiling.rows;
+  return tiling;
+}
+
+}  // namespace pinna::vulkan

@@ -1,0 +1,71 @@
+#include "backends/vulkan/gemm.h"
+
+#include <algorithm>
+
+#include "backends/vulkan/kv_cache.h"
+#include "backends/vulkan/weights.h"
+
+namespace pinna::vulkan {
+namespace {
+
+// Returns those of the columns from `first` to `end` that the tensor has, or no tensor if it has none of them.
+Tensor columns_of(const Tensor& tensor, int64_t first, int64_t end) {
+  return first < tensor.cols ? tensor.column_range(first, std::min(end, tensor.cols) - first) : Tensor{};
+}
+
+// Records one dispatch, for the output columns from `first` up to the end of their piece of the weights or of the KV
+// cache, whichever comes sooner. Returns the column after its last.
+int64_t record_columns(Recorder& recorder, const Linear& op, const GemmTiling& tiling,
+                       const PackedWeights::Piece& piece, int64_t first) {
+  int64_t end = piece.first_row + piece.values.rows;
+  GemmKernel kernel{.constants = tiling.constants(),
+                    .parameters = {.m = op.x.rows, .k = op.x.cols, .epsilon = op.norm.epsilon}};
+  Tensor planes;
+  if (end > op.out.cols) {
+    const auto& cache = static_cast<const PlanarKvCache&>(*op.to_cache.cache);
+    const int64_t width = cache.shape.width();
+    const int64_t cache_column = std::max<int64_t>(first - op.out.cols, 0);
+    planes = cache.planes_from(PlanarKvCache::planes_per_layer * op.to_cache.first_layer + cache_column / width);
+    end = std::min(end, op.out.cols + (cache_column / width + planes.rows) * width);
+    kernel.parameters.first_cache_column = cache_column % width;
+    kernel.parameters.cache_heads = cache.shape.heads;
+    kernel.parameters.cache_positions = cache.shape.positions;
+  }
+  const RowRange weight_rows{first - piece.first_row, end - first};
+  kernel.bindings = {.x = op.x,
+                     .norm_weight = op.norm.weight,
+                     .norm_bias = op.norm.bias,
+                     .weights = weight_rows.of(piece.values),
+                     .scales = weight_rows.of(piece.scales),
+                     .bias = columns_of(op.bias, first, end),
+                     .residual = columns_of(op.residual, first, end),
+                     .result = columns_of(op.out, first, end),
+                     .cache = planes,
+                     .slot_mapping = op.to_cache.slot_mapping};
+  kernel.parameters.n = end - first;
+  kernel.parameters.result_columns = kernel.bindings.result.cols;
+  kernel.constants.activation = static_cast<int>(op.activation);
+  recorder.dispatch(tiling.shader(), kernel, {tiling.tile_count(op.x.rows, end - first), tiling.threads});
+  return end;
+}
+
+}  // namespace
+
+void record_gemm(Recorder& recorder, const Linear& op, const GemmTiling& tiling) {
+  for (const PackedWeights::Piece& piece : static_cast<const PackedWeights&>(*op.weights).pieces) {
+    for (int64_t column = piece.first_row; column < piece.first_row + piece.values.rows;) {
+      column = record_columns(recorder, op, tiling, piece, column);
+    }
+  }
+}
+
+DType gemm_operand_type(const GemmTiling& tiling) {
+  return tiling.variant == GemmVariant::coopmat ? DType::f16 : DType::f32;
+}
+
+bool gemm_reads_directly(const GemmTiling& tiling, const Tensor& x) {
+  if (x.cols % gemm_k_multiple != 0) return false;
+  return tiling.variant == GemmVariant::plain || (x.type == DType::f16 && is_aligned(x, vec8_size));
+}
+
+}  // namespace pinna::vulkan

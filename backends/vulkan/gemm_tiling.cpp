@@ -1,0 +1,143 @@
+#include "backends/vulkan/gemm_tiling.h"
+
+#include <algorithm>
+
+#include "backends/vulkan/weights.h"
+#include "core/integers.h"
+
+namespace pinna::vulkan {
+namespace {
+
+// A workgroup of the cooperative matrix GEMM has 2 x 2 subgroups, each of which computes a quarter of its tile.
+constexpr int64_t subgroups_per_side = 2;
+
+bool fits(const Target& target, const GemmTiling& tiling) {
+  return target.fits(tiling.shader(), tiling.constants(), tiling.threads);
+}
+
+// Returns nothing if the tile does not fit the device, or if its loads or its epilogue do not divide evenly among the
+// threads, which gemm_coopmat.comp requires.
+std::optional<GemmTiling> coopmat_tiling_of(const Target& target, SubgroupTile tile) {
+  const MmaShape& mma = *target.limits.coopmat;
+  const GemmTiling tiling{.variant = GemmVariant::coopmat,
+                          .m = subgroups_per_side * tile.m * mma.m,
+                          .n = subgroups_per_side * tile.n * mma.n,
+                          .k = std::min(target.tuning.coopmat_gemm.max_mmas_along_k * mma.k, gemm_k_multiple),
+                          .subtile_m = tile.m * mma.m,
+                          .subtile_n = tile.n * mma.n,
+                          .mma = mma,
+                          .threads = subgroups_per_side * subgroups_per_side * target.limits.subgroup};
+  const int64_t rows_per_fetch = tiling.threads / (tiling.k / vec8_size);
+  const int64_t staged_quads = mma.m * tiling.subtile_n / quad_size;
+  const bool divides_evenly =
+      tiling.m % rows_per_fetch == 0 && tiling.n % rows_per_fetch == 0 && staged_quads % target.limits.subgroup == 0;
+  if (!divides_evenly || !fits(target, tiling)) return {};
+  return tiling;
+}
+
+std::optional<GemmTiling> choose_coopmat_tiling(const Target& target, int64_t rows, int64_t columns) {
+  const CoopmatGemmTuning& tuning = target.tuning.coopmat_gemm;
+  const auto large = coopmat_tiling_of(target, tuning.large);
+  const auto narrow = coopmat_tiling_of(target, tuning.narrow);
+  const auto small = coopmat_tiling_of(target, tuning.small);
+  if (!large || !target.tuning.large_gemm_tiles) return small;
+
+  const int64_t large_tiles = large->tile_count(rows, columns);
+  const bool leaves_cores_idle =
+      static_cast<double>(large_tiles) < tuning.large_tiles_per_core * static_cast<double>(target.cores);
+  if (small && (rows <= small->m || leaves_cores_idle)) return small;
+
+  // A wave is as many workgroups as the device runs at once. If narrow tiles need no more waves than large ones, they
+  // fill the last wave better, and each wave is shorter.
+  const auto waves = [&](const GemmTiling& tiling) {
+    return ceil_div(tiling.tile_count(rows, columns), tuning.resident_workgroups * target.cores);
+  };
+  if (narrow && large_tiles > target.cores && waves(*narrow) == waves(*large)) return narrow;
+  return large;
+}
+
+GemmTiling plain_tiling_of(const PlainGemmTile& tile) {
+  return {.variant = GemmVariant::plain,
+          .m = tile.m,
+          .n = tile.n,
+          .k = tile.k,
+          .subtile_m = tile.thread_m,
+          .subtile_n = tile.thread_n,
+          .threads = (tile.m / tile.thread_m) * (tile.n / tile.thread_n)};
+}
+
+GemmTiling choose_plain_tiling(const Target& target, int64_t rows, int64_t columns) {
+  const PlainGemmTuning& tuning = target.tuning.plain_gemm;
+  const GemmTiling large = plain_tiling_of(tuning.large);
+  const GemmTiling small = plain_tiling_of(tuning.small);
+  const bool fills_device =
+      rows > small.m && large.tile_count(rows, columns) >= tuning.large_tiles_per_core * target.cores;
+  return fills_device && target.tuning.large_gemm_tiles ? large : small;
+}
+
+// Every GEMV workgroup loads and normalises its rows of x. Once the device is full, more workgroups would only repeat
+// that work, so the tile grows wider than its initial four columns instead.
+void widen_gemv_tile(const Target& target, GemmTiling& tiling, int64_t rows, int64_t columns) {
+  const GemvTuning& tuning = target.tuning.gemv;
+  const int64_t resident_threads = tiling.m == 1 ? tuning.resident_threads_one_row : tuning.resident_threads_more_rows;
+  const int64_t resident_workgroups = resident_threads / tiling.threads * target.cores;
+  const int64_t wanted_quads = ceil_div(tiling.tile_count(rows, columns), resident_workgroups);
+  // The epilogue needs one thread for every four results of the tile.
+  tiling.n = quad_size * std::min(wanted_quads, tiling.threads / tiling.m);
+  while (!fits(target, tiling)) tiling.n -= quad_size;
+}
+
+}  // namespace
+
+const Shader<GemmKernel>& GemmTiling::shader() const {
+#if PINNA_VULKAN_COOPMAT
+  if (variant == GemmVariant::coopmat) return gemm_coopmat_shader;
+#endif
+  return variant == GemmVariant::gemv ? gemv_shader : gemm_shader;
+}
+
+GemmKernel::Constants GemmTiling::constants() const {
+  return {.tile_m = m,
+          .tile_n = n,
+          .tile_k = k,
+          .subtile_m = subtile_m,
+          .subtile_n = subtile_n,
+          .mma_m = mma.m,
+          .mma_n = mma.n,
+          .mma_k = mma.k};
+}
+
+int64_t GemmTiling::tile_count(int64_t rows, int64_t columns) const { return ceil_div(rows, m) * ceil_div(columns, n); }
+
+bool prefers_gemv(const Target& target, const WeightsShape& weights, int64_t rows) {
+  if (weights.precision == Precision::exact) return weights.use == WeightUse::few_rows;
+  return rows <= target.kernel_set_tuning(weights.precision).gemv_row_limit;
+}
+
+std::optional<GemmTiling> choose_gemv_tiling(const Target& target, const WeightsShape& weights, int64_t rows) {
+  const GemvTuning& tuning = target.tuning.gemv;
+  // The threads cover K in as few passes as they can, each taking one vec8 of every row in each pass.
+  const int64_t vec8s = ceil_div(weights.cols, vec8_size);
+  const int64_t passes = ceil_div(vec8s, std::min(target.limits.threads, tuning.max_threads));
+  const int64_t threads = round_up(ceil_div(vec8s, passes), std::max(target.limits.subgroup, tuning.thread_multiple));
+  GemmTiling tiling{.variant = GemmVariant::gemv,
+                    .m = std::min(tuning.max_rows, tuning.max_vec8s_per_thread / passes),
+                    .n = quad_size,
+                    .k = passes * threads * vec8_size,
+                    .threads = threads};
+  while (tiling.m > 0 && !fits(target, tiling)) --tiling.m;
+  if (tiling.m == 0) return {};
+  // The rows are spread evenly over the fewest tiles that hold them.
+  tiling.m = ceil_div(rows, ceil_div(rows, tiling.m));
+  widen_gemv_tile(target, tiling, rows, weights.rows);
+  return tiling;
+}
+
+GemmTiling choose_gemm_tiling(const Target& target, const WeightsShape& weights, int64_t rows) {
+  if (target.uses_coopmat(weights.precision)) {
+    if (const auto tiling = choose_coopmat_tiling(target, rows, weights.rows)) return *tiling;
+  }
+  return choose_plain_tiling(target, rows, weights.rows);
+}
+
+}  // namespace pinna::vulkan

@@ -1,0 +1,93 @@
+#include "backends/vulkan/tuning.h"
+
+#include <array>
+#include <utility>
+
+#include "compute/decode_state.h"
+
+namespace pinna::vulkan {
+namespace {
+
+constexpr uint32_t nvidia_vendor_id = 0x10de;
+constexpr uint32_t intel_vendor_id = 0x8086;
+
+constexpr std::array<std::pair<uint32_t, VendorTuning>, 2> vendor_table{{
+    {nvidia_vendor_id, {.subgroup_size = 32, .packs_to_nearest = true}},
+    // On Intel's GPUs a subgroup has the same registers whatever its size, so the smallest leaves each thread the most.
+    {intel_vendor_id, {.subgroup_size = 1}},
+}};
+constexpr VendorTuning other_vendors{.subgroup_size = 32};
+
+// These values were chosen on NVIDIA's Hopper GPUs, and all vendors share them.
+constexpr Tuning discrete_gpu_tuning{
+    .plain = {.gemv_row_limit = 64, .core_flops = 2e11},
+    .coopmat = {.gemv_row_limit = 24, .core_flops = 1.6e12},
+    .rates = {.core_bytes_per_second = 1.5e10, .dispatch_seconds = 4e-6},
+    // Both plain tiles must fit the specification's minimum limits, because there is no kernel to fall back on.
+    .plain_gemm = {.large = {.m = 128, .n = 64, .k = 16, .thread_m = 8, .thread_n = 8},
+                   .small = {.m = 64, .n = 64, .k = 16, .thread_m = 8, .thread_n = 4},
+                   .large_tiles_per_core = 3},
+    .coopmat_gemm = {.large = {.m = 4, .n = 4},
+                     .narrow = {.m = 4, .n = 3},
+                     .small = {.m = 2, .n = 2},
+                     .max_mmas_along_k = 8,
+                     .large_tiles_per_core = 0.75,
+                     .resident_workgroups = 2},
+    .gemv = {.max_rows = max_beams,
+             .max_threads = 384,
+             .thread_multiple = 32,
+             .max_vec8s_per_thread = 10,
+             .resident_threads_one_row = 1024,
+             .resident_threads_more_rows = 640},
+    .attention = {.plain = {.queries = 64, .keys = 32},
+                  .coopmat2 = {.queries = 64, .keys = 64},
+                  .coopmat_subgroups = 4,
+                  .coopmat_key_mmas = 4,
+                  .coopmat_wide_head_key_mmas = 2,
+                  .wide_head_size = 64,
+                  .cached_keys_per_thread = 8},
+    .row_reduction =
+        {.max_quads_16_bit = 10, .max_quads_32_bit = 6, .min_lanes = 8, .max_lanes = 512, .min_threads = 128},
+    .elementwise = {.large_op_quads = 1 << 17, .quads_per_thread = 4},
+    .logits_per_thread = 4,
+    .workgroup_threads = 256,
+    .assumed_cores = 24,
+};
+
+constexpr Tuning integrated_gpu_tuning = [] {
+  Tuning tuning = discrete_gpu_tuning;
+  tuning.assumed_cores = 4;
+  return tuning;
+}();
+
+// A software device such as lavapipe takes minutes to compile long unrolled kernels, so it gets small tiles.
+constexpr Tuning software_gpu_tuning = [] {
+  Tuning tuning = integrated_gpu_tuning;
+  tuning.plain.core_flops = 5e9;
+  tuning.coopmat.core_flops = 5e9;
+  tuning.rates = {.scale_with_cores = false, .core_bytes_per_second = 2e9, .dispatch_seconds = 1e-4};
+  tuning.large_gemm_tiles = false;
+  tuning.coopmat_gemm.max_mmas_along_k = 2;
+  tuning.gemv.max_rows = 2;
+  tuning.attention.coopmat_key_mmas = 2;
+  tuning.attention.cached_keys_per_thread = 4;
+  tuning.row_reduction.max_quads_16_bit = 2;
+  tuning.row_reduction.max_quads_32_bit = 2;
+  return tuning;
+}();
+
+}  // namespace
+
+VendorTuning vendor_tuning(uint32_t vendor_id) {
+  for (const auto& [id, tuning] : vendor_table) {
+    if (id == vendor_id) return tuning;
+  }
+  return other_vendors;
+}
+
+Tuning device_tuning(DeviceKind kind) {
+  if (kind == DeviceKind::discrete_gpu) return discrete_gpu_tuning;
+  return kind == DeviceKind::software_gpu ? software_gpu_tuning : integrated_gpu_tuning;
+}
+
+}  // namespace pinna::vulkan
