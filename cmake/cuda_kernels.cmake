@@ -20,7 +20,8 @@ function(pinna_local_cuda_archs result)
 endfunction()
 
 # Sets <set>_flags to nvcc's targets for each kernel set, and for the kernels that all sets share. A set is compiled
-# with the instructions of its oldest GPU, also for an H100, which can so run all three. PTX serves the GPUs not listed.
+# with only the instructions of its oldest GPU, even for an H100, so that an H100 can test all three sets. PTX is
+# always added, for the GPUs that are not in `archs`.
 function(pinna_cuda_targets archs)
   set(turing -gencode=arch=compute_75,code=compute_75)
   set(mma -gencode=arch=compute_80,code=compute_80)
@@ -50,35 +51,6 @@ function(pinna_cuda_targets archs)
   endforeach()
 endfunction()
 
-# Writes warpgroup_products.cuh with an instruction for each of the given widths.
-function(pinna_write_warpgroup_products template)
-  set(products "")
-  foreach(width IN LISTS ARGN)
-    math(EXPR fragments "${width} / 8")
-    math(EXPR last "${width} / 2 - 1")
-    set(registers "")
-    set(operands "")
-    foreach(index RANGE ${last})
-      list(APPEND registers "%${index}")
-      list(APPEND operands "\"+f\"(sums[${index} / 4][${index} % 4])")
-    endforeach()
-    list(JOIN registers ", " registers_${width})
-    list(JOIN operands ", " operands_${width})
-    math(EXPR left "${last} + 1")
-    math(EXPR right "${last} + 2")
-    math(EXPR add "${last} + 3")
-    string(APPEND products
-      "PINNA_INLINE void start_product(float (&sums)[${fragments}][4], uint64_t left, uint64_t right, int add) {\n"
-      "  asm volatile(\"{ .reg .pred add; setp.ne.b32 add, %${add}, 0;\"\n"
-      "    \" wgmma.mma_async.sync.aligned.m64n${width}k16.f32.f16.f16\"\n"
-      "    \" {${registers_${width}}}, %${left}, %${right}, add, 1, 1, 0, 0; }\"\n"
-      "    : ${operands_${width}}\n"
-      "    : \"l\"(left), \"l\"(right), \"r\"(add));\n"
-      "}\n")
-  endforeach()
-  configure_file(${template} warpgroup_products.cuh @ONLY)
-endfunction()
-
 # Compiles kernels/<file>.cu for a set, and appends to `image_headers` and `image_entries`.
 function(pinna_add_kernels set)
   if(NOT ${set}_flags)
@@ -91,7 +63,7 @@ function(pinna_add_kernels set)
       BYPRODUCTS ${name}.fatbin
       COMMAND ${PINNA_NVCC} --fatbin -std=c++20 ${${set}_flags} -Xfatbin=-compress-all
               $<$<BOOL:${PINNA_WARNINGS_AS_ERRORS}>:--Werror=all-warnings> ${PINNA_NVCC_FLAGS}
-              -I${PROJECT_SOURCE_DIR} -I${PROJECT_SOURCE_DIR}/runtime -I${CMAKE_CURRENT_BINARY_DIR}
+              -I${PROJECT_SOURCE_DIR} -I${PROJECT_SOURCE_DIR}/runtime
               -MMD -MF ${name}.d -MT ${name}.h -o ${name}.fatbin ${source}
       COMMAND ${PINNA_BIN2C} --const --static --type longlong --name ${name} ${name}.fatbin > ${name}.h
       DEPENDS ${source}

@@ -31,11 +31,11 @@ list(SORT archs COMPARE NATURAL)
 message(STATUS "Building CUDA kernels with nvcc ${version}, as PTX and for these architectures: [${archs}]")
 pinna_cuda_targets("${archs}")
 
-pinna_write_warpgroup_products(kernels/warpgroup_products.cuh.in 48 64 80 128 144 176 192 240)
-pinna_add_kernels(shared attention cached_attention process_logits conv1d elementwise embed layer_norm linear probe sample softmax)
-pinna_add_kernels(turing attention_mma cached_attention_mma linear_few_rows linear_mma)
-pinna_add_kernels(mma attention_mma cached_attention_mma linear_few_rows linear_mma)
-pinna_add_kernels(hopper attention_hopper cached_attention_mma linear_few_rows linear_hopper)
+pinna_add_kernels(shared append_token attention cached_attention elementwise embed gather_logprobs gemm im2col
+  layer_norm process_logits softmax)
+pinna_add_kernels(turing attention_mma cached_attention_mma gemm_mma gemv)
+pinna_add_kernels(mma attention_mma cached_attention_mma gemm_mma gemv)
+pinna_add_kernels(hopper attention_hopper cached_attention_mma gemm_hopper gemv)
 
 list(TRANSFORM image_headers REPLACE "(.+)" "#include \"\\1\"\n" OUTPUT_VARIABLE image_includes)
 list(JOIN image_includes "" image_includes)

@@ -1,14 +1,16 @@
-// Attention, CachedAttention and AttentionScores. The tensor cores take aligned f16 heads of 64 with a scale above 0.
+// Launches Attention, CachedAttention and AttentionScores. The tensor-core kernels take aligned f16 heads of 64 values
+// and a scale above 0. Everything else, and all of `exact`, runs on the general f32 kernels.
 #include <algorithm>
 
+#include "backends/cuda/kernels/shared_memory.h"
 #include "backends/cuda/plan.h"
+#include "backends/cuda/tensor_map.h"
 #include "core/integers.h"
 
 namespace pinna::cuda {
 namespace {
 
-constexpr int64_t head_bytes = head_size * size_of(DType::f16);
-constexpr int64_t general_cached_threads = CachedAttentionArguments::general_threads;
+constexpr int64_t f32_cached_threads = CachedAttentionArguments::f32_threads;
 
 bool is_aligned_halves(const Tensor& tensor) { return tensor.type == DType::f16 && is_aligned(tensor); }
 
@@ -20,7 +22,8 @@ Extent attention_grid(const Attention& op, int64_t block_queries) {
   return {op.batches * ceil_div(op.q.rows / op.batches, block_queries), op.heads};
 }
 
-// The fewest warpgroups in a block with which the busiest multiprocessor is done soonest.
+// Returns the number of warpgroups in a block that minimises the estimated time; ties go to the fewer. The blocks run
+// in waves of one for each SM, and a block costs one unit for each warpgroup and one more for its fixed work.
 int64_t best_warpgroups(const Gpu& gpu, const Attention& op) {
   const auto cost = [&](int64_t warpgroups) {
     const Extent grid = attention_grid(op, warpgroups * warpgroup_rows);
@@ -35,43 +38,52 @@ int64_t best_warpgroups(const Gpu& gpu, const Attention& op) {
 
 void add_hopper_attention(Plan& plan, const Attention& op, const AttentionArguments& shape) {
   using Arguments = HopperAttentionArguments;
-  constexpr int64_t barrier_bytes = 2 * Arguments::stages * sizeof(uint64_t);
-  constexpr int64_t tile_bytes = 2 * Arguments::stages * Arguments::tile_keys * head_bytes;
   const int64_t warpgroups = best_warpgroups(plan.gpu, op);
   const auto map = [&](const View& view) {
-    return map_tiles(plan.gpu, view, op.batches, shape.keys, op.q.cols, {Arguments::tile_keys});
+    return make_tensor_map(plan.gpu, view, {op.batches, shape.keys, op.q.cols}, {.rows = Arguments::tile_keys});
   };
   const Extent grid{ceil_div(shape.queries, warpgroups * warpgroup_rows), op.heads, op.batches};
   plan.launch({"attention_hopper", "attention_hopper"},
-              {grid, {warpgroups * warpgroup_size}, tile_bytes + barrier_bytes},
+              {grid, {warpgroups * warpgroup_size}, sizeof(HopperAttentionMemory<uint64_t>)},
               Arguments{map(shape.k), map(shape.v), shape});
 }
 
-void add_split_attention(Plan& plan, const CachedAttention& op, const CachedAttentionArguments& attention) {
-  using Arguments = SplitAttentionArguments;
+// Returns how many blocks divide one head's `chunks` KV chunks among them. Without splits the grid would have
+// `head_tiles` blocks of `warps` warps.
+int64_t choose_kv_splits(const Gpu& gpu, int64_t chunks, int64_t warps, int64_t head_tiles) {
+  const SplitKvTuning& tuning = gpu.tuning.split_kv;
+  if (chunks <= tuning.max_unsplit_chunks_per_warp * warps) return 1;
+  const int64_t useful = std::min<int64_t>(ceil_div(chunks, warps), SplitKvArguments::max_partials);
+  return std::clamp<int64_t>(tuning.blocks_per_sm * gpu.multiprocessors / head_tiles, 1, useful);
+}
+
+void add_split_kv_attention(Plan& plan, const CachedAttention& op, const CachedAttentionArguments& attention) {
+  using Arguments = SplitKvArguments;
   const KernelName name{"cached_attention_mma", "cached_attention_mma"};
   const int64_t chunks = ceil_div(op.cache->shape.positions, Arguments::chunk_keys);
   const int64_t row_tiles = op.q.rows / op.group * ceil_div(op.group, Arguments::tile_rows);
-  const int64_t teams = row_tiles * op.cache->shape.heads;
-  const int64_t warps = std::min<int64_t>(chunks, Arguments::max_parts);
-  // Meeting costs about as much as a second chunk for each warp.
-  const int64_t useful_splits =
-      chunks <= 2 * warps ? 1 : std::min<int64_t>(ceil_div(chunks, warps), Arguments::max_parts);
-  const int64_t splits = std::clamp<int64_t>(2 * plan.gpu.multiprocessors / teams, 1, useful_splits);
-  const int64_t team_floats = splits * std::min<int64_t>(op.group, Arguments::tile_rows) * Arguments::part_floats;
+  const int64_t head_tiles = row_tiles * op.cache->shape.heads;
+  const int64_t warps = std::min<int64_t>(chunks, Arguments::max_partials);
+  const int64_t splits = choose_kv_splits(plan.gpu, chunks, warps, head_tiles);
+  const int64_t floats_per_head_tile =
+      splits * std::min<int64_t>(op.group, Arguments::tile_rows) * Arguments::partial_floats;
+  const SplitKvMemory<int64_t> memory{.start = 0, .warps = static_cast<unsigned>(warps)};
 
-  Arguments arguments{.attention = attention, .settled = !plan.is_being_written(op.cache.get())};
-  LaunchShape shape{{splits, op.cache->shape.heads, row_tiles}, {warps * warp_size}, warps * Arguments::chunk_bytes};
-  if (splits > 1 && plan.gpu.kernel(name).overlaps) {
+  Arguments arguments{.attention = attention, .cache_is_constant = !plan.is_being_written(op.cache.get())};
+  LaunchShape shape{.grid = {splits, op.cache->shape.heads, row_tiles},
+                    .block = {warps * warp_size},
+                    .shared_bytes = memory.chunks_end()};
+  if (splits > 1 && plan.gpu.kernel(name).has_hopper_features) {
     shape.cluster = splits;
-    shape.shared_bytes += sizeof(uint64_t) + team_floats * size_of(DType::f32);
+    shape.shared_bytes = memory.cluster_partials() + floats_per_head_tile * size_of(DType::f32);
   } else if (splits > 1) {
-    arguments.parts =
-        static_cast<float*>(pointer_to(plan.workspace(Workspace::result, DType::f32, teams, team_floats)));
-    arguments.tickets = static_cast<uint32_t*>(pointer_to(plan.workspace(Workspace::tickets, DType::i32, teams, 1)));
+    const Tensor partials = plan.workspace(WorkspaceKind::result, DType::f32, head_tiles, floats_per_head_tile);
+    const Tensor counters = plan.workspace(WorkspaceKind::arrival_counters, DType::i32, head_tiles, 1);
+    arguments.partials = static_cast<float*>(pointer_to(partials));
+    arguments.arrival_counters = static_cast<uint32_t*>(pointer_to(counters));
   }
-  plan.early(op.slot_mapping);
-  plan.early(op.beam_indirection);
+  plan.read_before_wait(op.slot_mapping);
+  plan.read_before_wait(op.beam_indirection);
   plan.launch(name, shape, arguments);
 }
 
@@ -90,6 +102,7 @@ void add_op(Plan& plan, const Attention& op) {
   using Arguments = AttentionArguments;
   const int32_t queries = narrow(op.q.rows / op.batches);
   const int32_t keys = narrow(op.k.rows / op.batches);
+  // The kernels add a query's index to a count of keys in 32 bits, so the sum must pass the limit check too.
   narrow(int64_t{queries} + keys);
   const Arguments arguments{view_of(op.q),
                             view_of(op.k),
@@ -100,12 +113,10 @@ void add_op(Plan& plan, const Attention& op) {
                             narrow(op.q.cols / op.heads),
                             op.causal ? keys - queries : keys,
                             op.scale};
-  if (!suits_tensor_cores(plan, op.q, op.scale) || arguments.size != head_size || !is_aligned(op.k) ||
+  if (!suits_tensor_cores(plan, op.q, op.scale) || arguments.head_size != head_size || !is_aligned(op.k) ||
       !is_aligned(op.v) || !is_aligned_halves(op.out)) {
     plan.launch({"attention", "attention"},
-                {attention_grid(op, Arguments::general_queries),
-                 {Arguments::general_threads},
-                 3 * sizeof(Arguments::GeneralTile)},
+                {attention_grid(op, Arguments::f32_queries), {Arguments::f32_threads}, sizeof(AttentionTiles)},
                 arguments);
   } else if (plan.gpu.set == KernelSet::hopper && !op.causal && op.batches <= max_grid_height) {
     add_hopper_attention(plan, op, arguments);
@@ -120,14 +131,14 @@ void add_op(Plan& plan, const CachedAttention& op) {
   arguments.beam_indirection = table_of<int32_t>(op.beam_indirection);
   arguments.group = narrow(op.group);
   if (suits_tensor_cores(plan, op.q, op.scale) && arguments.cache.type == Element::f16 && is_aligned_halves(op.out)) {
-    return add_split_attention(plan, op, arguments);
+    return add_split_kv_attention(plan, op, arguments);
   }
-  plan.launch({"cached_attention", "cached_attention"}, {{op.q.rows, op.cache->shape.heads}, {general_cached_threads}},
+  plan.launch({"cached_attention", "cached_attention"}, {{op.q.rows, op.cache->shape.heads}, {f32_cached_threads}},
               arguments);
 }
 
 void add_op(Plan& plan, const AttentionScores& op) {
-  plan.launch({"cached_attention", "attention_scores"}, {{op.q.rows}, {general_cached_threads}},
+  plan.launch({"cached_attention", "attention_scores"}, {{op.q.rows}, {f32_cached_threads}},
               ScoresArguments{cache_arguments(op), narrow(op.head), narrow(op.out.cols)});
 }
 

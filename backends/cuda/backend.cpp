@@ -11,23 +11,18 @@
 namespace pinna::cuda {
 namespace {
 
-constexpr int turing = 75;
-constexpr int ampere = 80;
-constexpr int hopper = 90;
+constexpr int turing_capability = 75;
+constexpr int ampere_capability = 80;
+constexpr int hopper_capability = 90;
 
-constexpr const char* name_of(KernelSet set) {
-  if (set == KernelSet::hopper) return "hopper";
-  return set == KernelSet::mma ? "mma" : "turing";
-}
-
-// The best first.
+// Returns the kernel sets that the GPU can run and that this build contains, fastest first.
 std::vector<KernelSet> kernel_sets_of(const Driver& driver, CUdevice device) {
   const int capability = 10 * driver.attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
                          driver.attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
   std::vector<KernelSet> sets;
-  if (capability == hopper && images().back().set == KernelSet::hopper) sets.push_back(KernelSet::hopper);
-  if (capability >= ampere) sets.push_back(KernelSet::mma);
-  if (capability >= turing) sets.push_back(KernelSet::turing);
+  if (capability == hopper_capability && images().back().set == KernelSet::hopper) sets.push_back(KernelSet::hopper);
+  if (capability >= ampere_capability) sets.push_back(KernelSet::mma);
+  if (capability >= turing_capability) sets.push_back(KernelSet::turing);
   return sets;
 }
 
@@ -46,26 +41,29 @@ DeviceInfo describe_device(const Driver& driver, int index) {
   const bool integrated = driver.attribute(device, CU_DEVICE_ATTRIBUTE_INTEGRATED) != 0;
   DeviceInfo info{BackendId::cuda, index, name.data(),
                   integrated ? DeviceKind::integrated_gpu : DeviceKind::discrete_gpu, static_cast<int64_t>(bytes)};
-  for (const KernelSet set : kernel_sets_of(driver, device)) info.kernel_sets.emplace_back(name_of(set));
+  for (const KernelSet set : kernel_sets_of(driver, device)) info.kernel_sets.emplace_back(tuning_for(set).name);
   return info;
 }
 
-// Of large products on tensor cores, and of memory.
+// Estimates the rate of large tensor-core GEMMs and the memory bandwidth from the GPU's clocks.
 Throughput estimate_throughput(const Gpu& gpu, CUdevice device) {
   const auto attribute = [&](CUdevice_attribute which) {
     return static_cast<double>(gpu.driver.attribute(device, which));
   };
-  // Sustained for each multiprocessor and cycle. A GeForce sums in f32 at a quarter of a data-centre GPU's rate.
-  const double flops = gpu.set == KernelSet::hopper ? 2000 : 400;
-  const double peak_bytes = 2e3 * attribute(CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE) *
-                            attribute(CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH) / 8;
-  constexpr double least_bytes = 50e9;  // for GPUs that do not tell their memory's clock
-  return {.flops = flops * gpu.multiprocessors * 1e3 * attribute(CU_DEVICE_ATTRIBUTE_CLOCK_RATE),
-          .bytes = std::max(least_bytes, 0.85 * peak_bytes),
-          .op_seconds = 2e-6};
+  const RateTuning& rates = gpu.tuning.rates;
+  constexpr double hertz_per_kilohertz = 1e3;
+  constexpr double transfers_per_cycle = 2;  // the memory has a double data rate
+  const double core_hertz = hertz_per_kilohertz * attribute(CU_DEVICE_ATTRIBUTE_CLOCK_RATE);
+  const double memory_hertz = hertz_per_kilohertz * attribute(CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE);
+  const double bus_bytes = attribute(CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH) / 8;
+  const double peak_bytes = transfers_per_cycle * memory_hertz * bus_bytes;
+  return {.flops = rates.flops_per_sm_cycle * gpu.multiprocessors * core_hertz,
+          .bytes = std::max(rates.min_bytes_per_second, rates.memory_efficiency * peak_bytes),
+          .op_seconds = rates.op_seconds};
 }
 
-// As WeightsView has it.
+// Writes one int8 row in the layout that WeightsView describes: the values, then each quantisation block's scale and
+// minimum.
 void pack_quantised_row(const HostMatrix& matrix, int64_t row, uint16_t* out) {
   const int64_t blocks = matrix.cols / quantised_block;
   std::memcpy(out, &matrix.values[row * matrix.cols], matrix.cols);
@@ -76,13 +74,17 @@ void pack_quantised_row(const HostMatrix& matrix, int64_t row, uint16_t* out) {
   }
 }
 
+// compile() and allocate() may run on any thread, even during other calls. Each thread pushes the context on its own
+// stack, the driver serialises the calls on the stream, and each graph is built by a single thread. The only state that
+// they share with other calls is the loaded kernels and the workspaces, which each have a mutex.
 class CudaDevice : public Device {
  public:
   CudaDevice(const Driver& driver, CUdevice device, DeviceInfo info, KernelSet set)
       : info_(std::move(info)),
         gpu_(driver, device, set),
         throughput_(estimate_throughput(gpu_, device)),
-        staging_(gpu_) {}
+        staging_(gpu_),
+        workspaces_(gpu_) {}
 
   ~CudaDevice() override {
     const Gpu::Scope scope(gpu_);
@@ -92,9 +94,9 @@ class CudaDevice : public Device {
   const DeviceInfo& info() const override { return info_; }
 
   Throughput throughput(Precision precision) const override {
-    const double slowdown = gpu_.set == KernelSet::hopper ? 25 : 5;  // without tensor cores
+    const RateTuning& rates = gpu_.tuning.rates;
     if (precision != Precision::exact) return throughput_;
-    return {throughput_.flops / slowdown, throughput_.bytes, 10 * throughput_.op_seconds};
+    return {throughput_.flops / rates.exact_slowdown, throughput_.bytes, rates.exact_op_seconds};
   }
 
   DType activation_type(Precision precision) const override {
@@ -108,14 +110,18 @@ class CudaDevice : public Device {
 
   std::shared_ptr<KvCache> allocate_cache(const KvCacheShape& shape) override {
     const Gpu::Scope scope(gpu_);
-    return std::make_shared<GpuCache>(gpu_, shape);
+    return std::make_shared<GpuKvCache>(gpu_, shape);
   }
 
   std::shared_ptr<Weights> pack(const HostMatrix& matrix, Precision precision, WeightUse use) override {
     const Gpu::Scope scope(gpu_);
     auto weights = std::make_shared<GpuWeights>(WeightsShape{matrix.rows, matrix.cols, precision, use});
     weights->view = {.rows = narrow(matrix.rows), .cols = narrow(matrix.cols)};
-    matrix.format == WeightFormat::int8 ? pack_blocks(matrix, *weights) : pack_floats(matrix, *weights);
+    if (matrix.format == WeightFormat::int8) {
+      pack_int8(matrix, *weights);
+    } else {
+      pack_floats(matrix, *weights);
+    }
     return weights;
   }
 
@@ -159,9 +165,11 @@ class CudaDevice : public Device {
   }
 
  private:
-  void pack_blocks(const HostMatrix& matrix, GpuWeights& weights) {
-    constexpr int64_t piece_rows = 512;
-    const int64_t row_halves = round_up(matrix.cols + matrix.cols / quantised_block * 4, vector_bytes) / 2;
+  void pack_int8(const HostMatrix& matrix, GpuWeights& weights) {
+    constexpr int64_t piece_rows = 512;  // the rows that are packed on the host and uploaded at a time
+    constexpr int64_t scale_and_minimum_bytes = 2 * sizeof(uint16_t);
+    const int64_t row_halves =
+        round_up(matrix.cols + matrix.cols / quantised_block * scale_and_minimum_bytes, vector_bytes) / 2;
     const Tensor packed = tensor(DType::f16, matrix.rows, row_halves);
     std::vector<uint16_t> piece(piece_rows * row_halves);
     for (int64_t first = 0; first < matrix.rows; first += piece_rows) {
@@ -178,7 +186,7 @@ class CudaDevice : public Device {
     Tensor values = tensor(matrix.format == WeightFormat::f32 ? DType::f32 : half_type, matrix.rows, matrix.cols);
     upload(matrix.values.data(), values);
     const bool usable = values.type == DType::f16 && values.cols == weights.padded_cols();
-    if (weights.shape.precision != Precision::exact && !usable && values.bytes() > 0) {
+    if (!weights.is_exact() && !usable && values.bytes() > 0) {
       const Tensor packed = tensor(DType::f16, matrix.rows, weights.padded_cols());
       Plan plan(gpu_, workspaces_, weights.shape.precision);
       add_copy(plan, values, packed);
@@ -196,8 +204,8 @@ class CudaDevice : public Device {
   Workspaces workspaces_;
 };
 
-// A driver that fails here leaves the back end unavailable. So does a fault in an earlier kernel, which the driver
-// then reports from every call for as long as the process lives.
+// Reports a driver failure during start-up as `unavailable`, so that the engine tries another back end. This includes a
+// fault in an earlier kernel, which the driver returns from every call for the rest of the process.
 template <class Start>
 auto or_unavailable(Start start) {
   try {
@@ -230,7 +238,7 @@ std::unique_ptr<Device> open_device(const DeviceInfo& info, const DeviceOptions&
   const Driver driver;
   const CUdevice device = device_at(driver, info.index);
   for (const KernelSet set : kernel_sets_of(driver, device)) {
-    if (options.kernel_set.empty() || options.kernel_set == name_of(set)) {
+    if (options.kernel_set.empty() || options.kernel_set == tuning_for(set).name) {
       return std::make_unique<CudaDevice>(driver, device, info, set);
     }
   }

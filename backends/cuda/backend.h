@@ -1,4 +1,4 @@
-// NVIDIA GPUs from Turing on, through the driver alone.
+// The back end for NVIDIA GPUs from Turing on. It needs only the driver, not the CUDA runtime or any NVIDIA library.
 #pragma once
 
 #include "compute/backend.h"

@@ -9,7 +9,8 @@
 namespace pinna::cuda {
 namespace {
 
-// A driver runs the machine code of any toolkit of its major version, and 12.4 has all the functions.
+// A driver runs the machine code of any toolkit with the same major version. CUDA 12.4 is the oldest release that Pinna
+// supports.
 constexpr int oldest_version = std::max(12040, CUDA_VERSION / 1000 * 1000);
 
 std::string version_text(int version) { return concat(version / 1000, ".", version % 1000 / 10); }

@@ -1,11 +1,13 @@
-// The functions of NVIDIA's driver that the back end calls, found at run time.
+// The functions of NVIDIA's driver API that the back end calls. They are looked up at run time, so the library does not
+// link against the driver.
 #pragma once
 
 #include <cuda.h>
 
 namespace pinna::cuda {
 
-// cuda.h defines many of these names as macros for their current versions, which are then what is declared and found.
+// cuda.h defines many of these names as macros for versioned symbols, such as cuMemcpyHtoDAsync_v2. The members and the
+// lookup both use the expanded name.
 #define PINNA_CUDA_FUNCTIONS(X)    \
   X(cuCtxPopCurrent)               \
   X(cuCtxPushCurrent)              \
@@ -53,7 +55,7 @@ namespace pinna::cuda {
   X(cuTensorMapEncodeTiled)
 
 struct Driver {
-  // Starts the driver. Fails as `unavailable` if it is missing or too old, or has no GPU.
+  // Loads and initialises the driver. Fails as `unavailable` if the driver is missing or too old, or finds no GPU.
   Driver();
 
   // Fails with the driver's reason unless `result` is a success. `action` completes "CUDA could not ...".

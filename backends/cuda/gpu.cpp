@@ -9,13 +9,8 @@ namespace {
 
 constexpr int hopper_ptx = 90;
 
-// What the smallest GPU of the set has, so that a larger one runs the very same launches.
-int shared_limit(KernelSet set) {
-  if (set == KernelSet::hopper) return 227 * 1024;
-  return set == KernelSet::mma ? 99 * 1024 : 64 * 1024;
-}
-
-// Kernels can share a multiprocessor only if they divide its memory alike. The row ops want theirs as cache.
+// Two kernels can overlap on an SM only if they divide its memory between L1 and shared memory alike, so most kernels
+// ask for the most shared memory. The row ops gain more from a large L1.
 bool prefers_cache(const std::string& file) {
   return file == "elementwise" || file == "layer_norm" || file == "softmax";
 }
@@ -26,23 +21,24 @@ Gpu::Gpu(const Driver& its_driver, CUdevice device, KernelSet its_set)
     : driver(its_driver),
       set(its_set),
       multiprocessors(driver.attribute(device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)),
-      shared_bytes(shared_limit(set)) {
+      tuning(tuning_for(set)) {
   CUcontext context = nullptr;
   driver.check(driver.cuDevicePrimaryCtxRetain(&context, device), "open the GPU");
   context_ = {context, [this, device](CUcontext) { driver.cuDevicePrimaryCtxRelease(device); }};
   const Scope scope(*this);
   stream_ = own("make a stream", driver.cuStreamDestroy, driver.cuStreamCreate, CU_STREAM_NON_BLOCKING);
-  mark_ = own("make an event", driver.cuEventDestroy, driver.cuEventCreate, CU_EVENT_DISABLE_TIMING);
+  keep_up_event_ = own("make an event", driver.cuEventDestroy, driver.cuEventCreate, CU_EVENT_DISABLE_TIMING);
   const CUmemPoolProps properties{.allocType = CU_MEM_ALLOCATION_TYPE_PINNED,
                                   .location = {CU_MEM_LOCATION_TYPE_DEVICE, device}};
   pool_ = own("make a memory pool", driver.cuMemPoolDestroy, driver.cuMemPoolCreate, &properties);
-  // Shows now, and not in the first job, that the driver can run this build's kernels on this GPU.
-  module("sample");
+  // Loading one small module shows now, and not in the first job, whether the driver can run this build's kernels on
+  // this GPU.
+  module("append_token");
 }
 
 void Gpu::keep_up() const {
-  driver.check(driver.cuEventSynchronize(mark_.get()), "finish its work");
-  driver.check(driver.cuEventRecord(mark_.get(), stream()), "record an event");
+  driver.check(driver.cuEventSynchronize(keep_up_event_.get()), "finish its work");
+  driver.check(driver.cuEventRecord(keep_up_event_.get(), stream()), "record an event");
 }
 
 CUmodule Gpu::module(const std::string& file) {
@@ -57,6 +53,7 @@ CUmodule Gpu::module(const std::string& file) {
 }
 
 const Kernel& Gpu::kernel(const KernelName& name) {
+  const std::lock_guard lock(kernels_mutex_);
   if (const auto known = kernels_.find(name.function); known != kernels_.end()) return known->second;
   constexpr const char* action = "load a kernel";
   CUfunction function = nullptr;
@@ -70,7 +67,7 @@ const Kernel& Gpu::kernel(const KernelName& name) {
     driver.check(driver.cuFuncSetAttribute(function, which, value), action);
   };
   set_attribute(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
-                shared_bytes - attribute(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES));
+                tuning.shared_bytes - attribute(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES));
   if (!prefers_cache(name.file)) {
     set_attribute(CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, CU_SHAREDMEM_CARVEOUT_MAX_SHARED);
   }

@@ -1,35 +1,37 @@
-// One GPU as the back end holds it: the primary context, a stream, a memory pool and the loaded kernels.
+// The back end's handles for one GPU: its primary context, a stream, a memory pool and the loaded kernels.
 #pragma once
 
 #include <functional>
 #include <map>
 #include <memory>
+#include <mutex>
 #include <string>
 #include <type_traits>
 
 #include "backends/cuda/driver.h"
 #include "backends/cuda/images.h"
+#include "backends/cuda/tuning.h"
 
 namespace pinna::cuda {
 
-// One of the driver's handles, with the call that gives it back.
+// A driver handle that is destroyed with its owner.
 template <class Handle>
 using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, std::function<void(Handle)>>;
 
 struct KernelName {
-  std::string file;  // in kernels/, without its ending
+  std::string file;  // the name of the source file in kernels/, without ".cu"
   std::string function;
 };
 
 struct Kernel {
   CUfunction function = nullptr;
-  // It was compiled for Hopper or later, so it can run in clusters and start before the last kernel has ended.
-  bool overlaps = false;
+  // Whether the kernel was compiled for Hopper or later, and so supports clusters and programmatic dependent launch.
+  bool has_hopper_features = false;
 };
 
 class Gpu {
  public:
-  // Makes the context current for a while. The caller's own, if it has one, is current again afterwards.
+  // Makes the GPU's context current on this thread until the end of the scope, and then restores the app's own.
   class Scope {
    public:
     explicit Scope(const Gpu& gpu) : driver_(gpu.driver), pushed_(driver_.cuCtxPushCurrent(gpu.context_.get())) {}
@@ -48,7 +50,8 @@ class Gpu {
   Gpu(const Gpu&) = delete;
   Gpu& operator=(const Gpu&) = delete;
 
-  // Calls create(&handle, arguments...). The handle may be given back on any thread.
+  // Calls create(&handle, arguments...) and returns the handle, which may be destroyed on any thread. `action` names
+  // the step in an error message.
   template <class Handle, class... Parameters, class... Arguments>
   Owned<Handle> own(const char* action, CUresult (*destroy)(Handle), CUresult (*create)(Handle*, Parameters...),
                     Arguments... arguments) const {
@@ -63,23 +66,26 @@ class Gpu {
   CUstream stream() const { return stream_.get(); }
   CUmemoryPool pool() const { return pool_.get(); }
   void wait() const { driver.check(driver.cuStreamSynchronize(stream()), "finish its work"); }
+  // Waits for the work that was in the stream at the previous call, so that later work keeps the GPU busy meanwhile.
   void keep_up() const;
 
-  // Loads the kernel's file when it is first wanted.
+  // Returns a kernel, and loads its module on first use. Any thread may call this, and the result stays valid.
   const Kernel& kernel(const KernelName& name);
 
   const Driver driver;
   const KernelSet set;
   const int multiprocessors;
-  const int shared_bytes;  // for a block, in this set
+  const Tuning& tuning;
 
  private:
+  // The caller must hold `kernels_mutex_`, except in the constructor.
   CUmodule module(const std::string& file);
 
   Owned<CUcontext> context_;
   Owned<CUstream> stream_;
-  Owned<CUevent> mark_;  // where keep_up was last called
+  Owned<CUevent> keep_up_event_;  // recorded by each call of keep_up
   Owned<CUmemoryPool> pool_;
+  std::mutex kernels_mutex_;  // guards modules_ and kernels_
   std::map<std::string, Owned<CUmodule>> modules_;
   std::map<std::string, Kernel> kernels_;
 };

@@ -35,7 +35,7 @@ Graph::Graph(Plan& plan) : gpu_(plan.gpu), workspaces_(plan.buffers()) {
   CUgraphNode last = nullptr;
   for (Launch& launch : plan.launches()) {
     CUgraphNode node = add_node(driver, graph.get(), launch);
-    const CUgraphEdgeData* edge = launch.starts_early ? &overlapping : nullptr;
+    const CUgraphEdgeData* edge = launch.overlaps_previous ? &overlapping : nullptr;
     if (last != nullptr) driver.check(driver.cuGraphAddDependencies_v2(graph.get(), &last, &node, edge, 1), building);
     last = node;
   }

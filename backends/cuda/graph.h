@@ -1,4 +1,5 @@
-// A plan as a CUDA graph. It is built node by node: capturing a stream would restrict the host app's own CUDA calls.
+// A plan's launches as a CUDA graph. The graph is built node by node, because stream capture would restrict the app's
+// own CUDA calls, and the calls of other threads on Pinna's stream.
 #pragma once
 
 #include "backends/cuda/plan.h"
@@ -18,7 +19,8 @@ class Graph : public Executable {
   Owned<CUgraphExec> executable_;
 };
 
-// For work that runs only once, and needs no clusters.
+// Launches a plan's kernels one by one, without a graph. This suits work that runs only once. It does not support
+// clusters.
 void start_directly(Plan& plan);
 
 }  // namespace pinna::cuda

@@ -6,17 +6,18 @@
 
 namespace pinna::cuda {
 
-// A set also runs the kernels of those before it that it has no own version of.
+// The kernel sets, from the oldest GPUs to the newest. `shared` holds the kernels that every GPU uses. Where a set has
+// no version of a file, the nearest earlier set's is loaded.
 enum class KernelSet { shared, turing, mma, hopper };
 
-// The fatbin of one file of kernels/.
+// The fatbin of one source file in kernels/, compiled for one set.
 struct Image {
   std::string_view file;
   KernelSet set;
   const void* fatbin;
 };
 
-// In the order of their sets.
+// Returns all embedded images, sorted by set.
 std::span<const Image> images();
 
 }  // namespace pinna::cuda

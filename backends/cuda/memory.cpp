@@ -9,7 +9,7 @@
 namespace pinna::cuda {
 namespace {
 
-static_assert(head_size == KvCacheShape::head_size && scale_block == quantised_block);
+static_assert(head_size == KvCacheShape::head_size && quant_block_size == quantised_block);
 
 constexpr int64_t max_count = INT32_MAX - (1 << 20);
 
@@ -23,7 +23,8 @@ int64_t layer_elements(const KvCacheShape& shape) { return 2 * shape.width() * n
 }  // namespace
 
 GpuBuffer::GpuBuffer(const Gpu& gpu, int64_t size) : Buffer(size), gpu_(gpu) {
-  // A kernel may read the aligned vector after its last element.
+  // An unaligned vector load reads the aligned vectors around it (see fetch_vector), which can reach past the last
+  // element.
   const size_t padded = static_cast<size_t>(size) + 2 * vector_bytes;
   gpu.driver.check(gpu.driver.cuMemAllocFromPoolAsync(&address_, padded, gpu.pool(), gpu.stream()),
                    concat("allocate ", size, " bytes").c_str());
@@ -34,14 +35,14 @@ GpuBuffer::~GpuBuffer() {
   gpu_.driver.cuMemFreeAsync(address_, gpu_.stream());
 }
 
-int64_t GpuWeights::padded_cols() const { return round_up(shape.cols, depth_step); }
+int64_t GpuWeights::padded_cols() const { return round_up(shape.cols, tile_k); }
 
-GpuCache::GpuCache(const Gpu& gpu, const KvCacheShape& its_shape)
+GpuKvCache::GpuKvCache(const Gpu& gpu, const KvCacheShape& its_shape)
     : KvCache(its_shape),
       type_(shape.precision == Precision::exact ? DType::f32 : DType::f16),
       buffer_(gpu, shape.layers * layer_elements(shape) * size_of(type_)) {}
 
-CacheView GpuCache::from_layer(int64_t layer) const {
+KvCacheView GpuKvCache::from_layer(int64_t layer) const {
   return {std::bit_cast<char*>(buffer_.address()) + layer * layer_elements(shape) * size_of(type_), element_of(type_),
           narrow(shape.heads), narrow(shape.slots), narrow(shape.positions)};
 }
@@ -58,7 +59,7 @@ CUdeviceptr address_of(const Tensor& tensor) {
 
 void* pointer_to(const Tensor& tensor) { return std::bit_cast<void*>(address_of(tensor)); }
 
-// One row has no stride, so it serves as every row.
+// A tensor of one row gets a stride of 0, so that a kernel can broadcast it to every row.
 View view_of(const Tensor& tensor) {
   return {pointer_to(tensor), tensor.rows > 1 ? tensor.stride : 0, element_of(tensor.type)};
 }

@@ -1,4 +1,4 @@
-// Buffers, weights and caches on the GPU, and the views of them that kernels take.
+// Buffers, weights and KV caches on the GPU, and the views of them that kernels take.
 #pragma once
 
 #include "backends/cuda/gpu.h"
@@ -7,9 +7,10 @@
 
 namespace pinna::cuda {
 
-inline constexpr int64_t vector_bytes = 16;  // the widest access
+inline constexpr int64_t vector_bytes = 16;  // the widest load or store of one thread
 
-// It comes from the pool and goes back in the stream's order, as a plain free would wait for the whole GPU.
+// Device memory from the GPU's pool. It is allocated and freed in stream order, because cuMemFree would wait for the
+// whole GPU.
 class GpuBuffer : public Buffer {
  public:
   GpuBuffer(const Gpu& gpu, int64_t size);
@@ -22,23 +23,25 @@ class GpuBuffer : public Buffer {
   CUdeviceptr address_ = 0;
 };
 
-// Row-major. Outside `exact` the values are f16 in rows that are padded to `depth_step`, unless they are int8.
+// A row-major weight matrix. int8 weights stay int8, and `exact` keeps any stored type. All others become f16, in rows
+// that are zero-padded to a multiple of `tile_k`.
 class GpuWeights : public Weights {
  public:
   using Weights::Weights;
 
+  bool is_exact() const { return shape.precision == Precision::exact; }
   int64_t padded_cols() const;
 
   std::shared_ptr<Buffer> buffer;
   WeightsView view{};
 };
 
-// f32 in `exact`, otherwise f16.
-class GpuCache : public KvCache {
+// A KV cache, which is f32 in `exact` and f16 otherwise. KvCacheView describes its layout.
+class GpuKvCache : public KvCache {
  public:
-  GpuCache(const Gpu& gpu, const KvCacheShape& its_shape);
+  GpuKvCache(const Gpu& gpu, const KvCacheShape& its_shape);
 
-  CacheView from_layer(int64_t layer) const;
+  KvCacheView from_layer(int64_t layer) const;
 
  private:
   DType type_;
@@ -46,16 +49,17 @@ class GpuCache : public KvCache {
 };
 
 inline const GpuWeights& on_gpu(const Weights& weights) { return static_cast<const GpuWeights&>(weights); }
-inline const GpuCache& on_gpu(const KvCache& cache) { return static_cast<const GpuCache&>(cache); }
+inline const GpuKvCache& on_gpu(const KvCache& cache) { return static_cast<const GpuKvCache&>(cache); }
 
-// Kernels count rows and columns in 32 bits, with room to round them up. Fails as `limit` for more.
+// Converts a size to the 32 bits in which kernels count rows and columns. Fails as `limit` if it leaves no room to
+// round up to a tile.
 int32_t narrow(int64_t count);
 
 CUdeviceptr address_of(const Tensor& tensor);
-// Null for a tensor that was left out.
+// Returns null for an optional tensor that was left out.
 void* pointer_to(const Tensor& tensor);
 View view_of(const Tensor& tensor);
-// Whether each row starts on 16 bytes.
+// Returns whether every row's address is a multiple of 16 bytes.
 bool is_aligned(const Tensor& tensor);
 
 template <class Record>

@@ -1,18 +1,18 @@
-// Ops on their way to becoming a chain of kernel launches.
+// Turns ops into a sequence of kernel launches, from which graph.h builds a CUDA graph.
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <set>
 #include <span>
 #include <vector>
 
 #include "backends/cuda/memory.h"
+#include "backends/cuda/workspaces.h"
 #include "compute/ops.h"
 
 namespace pinna::cuda {
 
-inline constexpr int64_t max_grid_height = 65535;  // along y and z
+inline constexpr int64_t max_grid_height = 65535;  // CUDA's limit on a grid's y and z dimensions
 
 struct Extent {
   int64_t x = 1;
@@ -24,19 +24,16 @@ struct LaunchShape {
   Extent grid;
   Extent block;
   int64_t shared_bytes = 0;
-  int64_t cluster = 1;  // along x
+  int64_t cluster = 1;  // the blocks in a cluster, along x
 };
 
 struct Launch {
   Kernel kernel;
   LaunchShape shape;
   std::vector<std::byte> arguments;
-  bool starts_early = false;  // while the launches before it still run
+  // Whether this is a programmatic dependent launch, which may start while earlier launches still run.
+  bool overlaps_previous = false;
 };
-
-// Memory that lasts from one launch of an op to the next. All ops of a device share each kind.
-enum class Workspace { normed, input, weights, bias, result, keys, tickets, count };
-using Workspaces = std::array<std::weak_ptr<Buffer>, static_cast<size_t>(Workspace::count)>;
 
 class Plan {
  public:
@@ -50,16 +47,18 @@ class Plan {
     add_launch(name, shape, std::as_bytes(std::span(&arguments, 1)));
   }
 
-  // The next launch reads this before it awaits the earlier ones. If they write it, the launch starts after them.
-  Tensor early(const Tensor& tensor);
-  // Whether launches that may still be running write the resource.
+  // Declares that the next launch reads the tensor before its pdl_wait(). If an earlier op of this plan writes the
+  // tensor's buffer, that launch becomes an ordinary one, which starts only after the earlier ones have finished.
+  void read_before_wait(const Tensor& tensor);
+  // Returns whether an earlier op of this plan writes the resource. Its kernel may still be running when the next one
+  // starts.
   bool is_being_written(const Resource* resource) const { return written_.contains(resource); }
 
-  // A dense tensor. Tickets start as zeros, and a kernel must leave them so.
-  Tensor workspace(Workspace kind, DType type, int64_t rows, int64_t cols);
+  // Returns a dense tensor in the device's workspace of this kind, for use within the op that is being added.
+  Tensor workspace(WorkspaceKind kind, DType type, int64_t rows, int64_t cols);
 
   std::vector<Launch>& launches() { return launches_; }
-  // The workspaces that the launches use.
+  // Returns the workspace buffers that the launches use, which must outlive them.
   const std::set<std::shared_ptr<Buffer>>& buffers() const { return buffers_; }
 
   Gpu& gpu;
@@ -73,23 +72,12 @@ class Plan {
   std::vector<Launch> launches_;
 
   std::set<const Resource*> written_;
-  bool next_starts_early_ = false;
+  bool next_may_overlap_ = false;
 };
 
-Form form_of(Activation activation, bool rough);
+KernelActivation kernel_activation(Activation activation, bool approximate);
 
-// Tiles whose rows are 128 bytes long are swizzled in shared memory.
-struct TileSize {
-  static constexpr int64_t swizzled_bytes = 128;
-
-  int64_t rows = 0;
-  int64_t row_bytes = swizzled_bytes;
-};
-
-// For the copy engine: `sequences` of `rows` x `cols`, f16 or f32, that lie end to end.
-TensorMap map_tiles(const Gpu& gpu, const View& view, int64_t sequences, int64_t rows, int64_t cols, TileSize tile);
-
-// Converts `from` to `to`'s type, with zeros in any further columns.
+// Adds a copy that converts `from` to the type of `to`, and writes zeros in any further columns of `to`.
 void add_copy(Plan& plan, const Tensor& from, const Tensor& to);
 
 void add_op(Plan& plan, const Linear& op);

@@ -1,6 +1,7 @@
-// The row ops. kernels/row_team.cuh says how threads share a row.
+// Launches the row ops. kernels/row_team.cuh explains teams, packs and how threads share a row.
 #include <algorithm>
 
+#include "backends/cuda/kernels/shared_memory.h"
 #include "backends/cuda/plan.h"
 #include "compute/operands.h"
 #include "core/error.h"
@@ -9,13 +10,14 @@
 namespace pinna::cuda {
 namespace {
 
-// Which of a row op's three kernels its tensors allow.
-struct Variant {
+// Selects which of a row op's three kernels (see PINNA_ROW_KERNELS) its tensors allow.
+struct RowVariant {
   const char* suffix = "_any";
   int64_t pack = 4;
 
-  // The packs of the first of `lined_up` must be those of the others. The `loose` need only have its type.
-  Variant(std::initializer_list<Tensor> lined_up, std::initializer_list<Tensor> loose = {}) {
+  // The f32 and f16 kernels need every tensor to have that type, and the `lined_up` ones to be aligned at the same
+  // columns as the first of them. The `loose` ones may have any alignment.
+  RowVariant(std::initializer_list<Tensor> lined_up, std::initializer_list<Tensor> loose = {}) {
     const Tensor& first = *lined_up.begin();
     const auto has_type = [&](const Tensor& tensor) { return !tensor || tensor.type == first.type; };
     const auto lines_up = [&](const Tensor& tensor) {
@@ -30,84 +32,91 @@ struct Variant {
   }
 };
 
-constexpr int64_t small_block = 128;
-constexpr int64_t min_team = warp_size / 2;  // enough for the single elements at both ends of a row
+// The reductions of layer_norm.cu need static shared memory, for which a block leaves this much room.
+constexpr int64_t reduction_shared_bytes = 2048;
+// A team needs a thread for each unaligned element at the two ends of a row, of which there are at most 14.
+constexpr int64_t min_team = warp_size / 2;
 
 template <class Arguments>
-void launch_teams(Plan& plan, const KernelName& name, const Variant& variant, Extent block, const Arguments& arguments,
-                  int64_t shared_bytes = 0) {
+void launch_teams(Plan& plan, const KernelName& name, const RowVariant& variant, Extent block,
+                  const Arguments& arguments, int64_t shared_bytes = 0) {
   plan.launch({name.file, name.function + variant.suffix},
               {{ceil_div(arguments.shape.rows, block.y) * arguments.shape.segments}, block, shared_bytes}, arguments);
 }
 
 template <class Arguments>
-void launch_whole_rows(Plan& plan, const KernelName& name, const Variant& variant, const Arguments& arguments,
+void launch_whole_rows(Plan& plan, const KernelName& name, const RowVariant& variant, const Arguments& arguments,
                        int64_t max_team = Arguments::max_team) {
   const int64_t wanted = ceil_div(arguments.shape.cols / variant.pack, kept_packs);
   const int64_t team = wanted <= min_team ? min_team : std::min<int64_t>(round_up(wanted, warp_size), max_team);
   int64_t stash_bytes = 0;
   if constexpr (std::is_same_v<Arguments, LayerNormArguments>) {
-    // The last batch stays in registers, and the reductions need a little shared memory of their own.
-    const int64_t batch_bytes = team * kept_packs * variant.pack * size_of(DType::f32);
-    const int64_t fitting = (plan.gpu.shared_bytes - 2048) / batch_bytes;
+    // All batches but the last, which stays in registers, are stashed in shared memory as far as they fit.
+    const int64_t batch_bytes = team * stash_bytes_per_thread(narrow(variant.pack));
+    const int64_t fitting = (plan.gpu.tuning.shared_bytes - reduction_shared_bytes) / batch_bytes;
     stash_bytes = std::clamp<int64_t>(ceil_div(wanted, team) - 1, 0, fitting) * batch_bytes;
   }
-  launch_teams(plan, name, variant, {team, team <= warp_size ? small_block / team : 1}, arguments, stash_bytes);
+  launch_teams(plan, name, variant, {team, team <= warp_size ? plan.gpu.tuning.row_ops.block_threads / team : 1},
+               arguments, stash_bytes);
 }
 
-// Each of `rows` x `cols` results needs only its own column, so teams may have any size and a row may have several.
-void launch_elementwise(Plan& plan, const char* function, const Variant& variant, int64_t rows, int64_t cols,
+// An elementwise op has no reduction along the row, so a team may have any size and a long row may have several teams.
+void launch_elementwise(Plan& plan, const char* function, const RowVariant& variant, int64_t rows, int64_t cols,
                         ElementwiseArguments arguments) {
   const int64_t threads = std::max(min_team, ceil_div(cols / variant.pack, ElementwiseArguments::packs));
-  const int64_t team = threads <= ElementwiseArguments::max_team ? threads : small_block;
+  const int64_t team = threads <= ElementwiseArguments::max_team ? threads : plan.gpu.tuning.row_ops.block_threads;
   arguments.shape = {rows, narrow(cols), narrow(ceil_div(threads, team))};
-  launch_teams(plan, {"elementwise", function}, variant, {team, std::max<int64_t>(1, small_block / team)}, arguments);
+  launch_teams(plan, {"elementwise", function}, variant,
+               {team, std::max<int64_t>(1, plan.gpu.tuning.row_ops.block_threads / team)}, arguments);
 }
 
-void add_sum_and_form(Plan& plan, const Tensor& x, const Tensor& y, Form form, const Tensor& out) {
-  launch_elementwise(plan, y ? "add_gelu" : "plain_gelu", Variant({x, out}, {y}), x.rows, x.cols,
-                     {.x = view_of(x), .y = view_of(y), .out = view_of(out), .form = form});
+void add_sum_and_activation(Plan& plan, const Tensor& x, const Tensor& y, KernelActivation activation,
+                            const Tensor& out) {
+  launch_elementwise(plan, y ? "add_gelu" : "gelu_only", RowVariant({x, out}, {y}), x.rows, x.cols,
+                     {.x = view_of(x), .y = view_of(y), .out = view_of(out), .activation = activation});
 }
 
-Form form_for(const Plan& plan, Activation activation, const Tensor& out) {
-  return form_of(activation, plan.precision != Precision::exact && out.type != DType::f32);
+KernelActivation activation_for(const Plan& plan, Activation activation, const Tensor& out) {
+  return kernel_activation(activation, plan.precision != Precision::exact && out.type != DType::f32);
 }
 
 RowShape whole_rows(const Tensor& x) { return {x.rows, narrow(x.cols), 1}; }
 
 void add_reduction(Plan& plan, const char* function, const Tensor& x, const Tensor& out) {
-  // No second pass has to find the row in the cache, so several blocks can hide one another's waits.
-  constexpr int64_t max_team = 256;
-  launch_whole_rows(plan, {"softmax", function}, Variant({x}),
-                    SoftmaxArguments{whole_rows(x), view_of(x), view_of(out)}, max_team);
+  launch_whole_rows(plan, {"softmax", function}, RowVariant({x}),
+                    SoftmaxArguments{whole_rows(x), view_of(x), view_of(out)},
+                    plan.gpu.tuning.row_ops.max_reduction_team);
 }
 
 }  // namespace
 
-void add_op(Plan& plan, const Add& op) { add_sum_and_form(plan, op.x, op.y, Form::none, op.out); }
+void add_op(Plan& plan, const Add& op) { add_sum_and_activation(plan, op.x, op.y, KernelActivation::none, op.out); }
 
 void add_op(Plan& plan, const Gelu& op) {
-  add_sum_and_form(plan, op.x, op.bias, form_for(plan, op.form, op.out), op.out);
+  add_sum_and_activation(plan, op.x, op.bias, activation_for(plan, op.form, op.out), op.out);
 }
 
-// In place, a row's result would land on an input that another block may not have read.
+// If the output overlaps x, a row's result could overwrite input that another block has not read yet, so it goes
+// through a workspace.
 void add_op(Plan& plan, const Geglu& op) {
   const bool in_place = overlap(op.x, op.out);
-  const Tensor out = in_place ? plan.workspace(Workspace::result, op.out.type, op.out.rows, op.out.cols) : op.out;
-  launch_elementwise(plan, "geglu", Variant({out}, {op.x}), out.rows, out.cols,
-                     {.x = view_of(op.x), .out = view_of(out), .form = form_for(plan, op.form, out)});
+  const Tensor out = in_place ? plan.workspace(WorkspaceKind::result, op.out.type, op.out.rows, op.out.cols) : op.out;
+  launch_elementwise(plan, "geglu", RowVariant({out}, {op.x}), out.rows, out.cols,
+                     {.x = view_of(op.x), .out = view_of(out), .activation = activation_for(plan, op.form, out)});
   if (in_place) add_copy(plan, out, op.out);
 }
 
 void add_op(Plan& plan, const GegluBackward& op) {
-  launch_elementwise(
-      plan, "geglu_backward", Variant({op.d_x}, {op.x, op.d_out}), op.d_out.rows, op.d_out.cols,
-      {.x = view_of(op.x), .y = view_of(op.d_out), .out = view_of(op.d_x), .form = form_for(plan, op.form, op.d_x)});
+  launch_elementwise(plan, "geglu_backward", RowVariant({op.d_x}, {op.x, op.d_out}), op.d_out.rows, op.d_out.cols,
+                     {.x = view_of(op.x),
+                      .y = view_of(op.d_out),
+                      .out = view_of(op.d_x),
+                      .activation = activation_for(plan, op.form, op.d_x)});
 }
 
 void add_op(Plan& plan, const LayerNorm& op) {
   launch_whole_rows(plan, {"layer_norm", op.residual ? "residual_layer_norm" : "layer_norm"},
-                    Variant({op.x, op.residual, op.sum, op.out}, {op.norm.weight, op.norm.bias}),
+                    RowVariant({op.x, op.residual, op.sum, op.out}, {op.norm.weight, op.norm.bias}),
                     LayerNormArguments{.shape = whole_rows(op.x),
                                        .x = view_of(op.x),
                                        .residual = view_of(op.residual),
@@ -119,7 +128,7 @@ void add_op(Plan& plan, const LayerNorm& op) {
 }
 
 void add_op(Plan& plan, const Softmax& op) {
-  launch_whole_rows(plan, {"softmax", "softmax"}, Variant({op.x, op.out}),
+  launch_whole_rows(plan, {"softmax", "softmax"}, RowVariant({op.x, op.out}),
                     SoftmaxArguments{whole_rows(op.x), view_of(op.x), view_of(op.out), op.scale});
 }
 

@@ -14,8 +14,8 @@ namespace pinna::cuda {
 
 namespace {
 
-// Past the CPU's caches where it can: only the GPU reads the result, and fetching each line first costs a third of the
-// rate.
+// Copies with non-temporal stores where the CPU has them. Only the GPU reads the result, and ordinary stores, which
+// fetch each cache line first, are a third slower.
 void copy_to_pinned(char* to, const char* from, int64_t bytes) {
   int64_t done = 0;
 #ifdef __SSE2__
@@ -35,18 +35,18 @@ Staging::Staging(const Gpu& gpu) : gpu_(gpu) {
   const Gpu::Scope scope(gpu);
   const Driver& driver = gpu.driver;
   memory_ = gpu.own("pin host memory", driver.cuMemFreeHost, driver.cuMemHostAlloc, segments * segment_bytes, 0);
-  for (Owned<CUevent>& event : emptied_) {
+  for (Owned<CUevent>& event : segment_done_) {
     event = gpu.own("make an event", driver.cuEventDestroy, driver.cuEventCreate, CU_EVENT_DISABLE_TIMING);
   }
 }
 
-char* Staging::take(int64_t bytes) {
+char* Staging::reserve(int64_t bytes) {
   if (used_ + bytes > segment_bytes) {
     const Driver& driver = gpu_.driver;
-    driver.check(driver.cuEventRecord(emptied_.at(segment_).get(), gpu_.stream()), "record an event");
+    driver.check(driver.cuEventRecord(segment_done_.at(segment_).get(), gpu_.stream()), "record an event");
     segment_ = (segment_ + 1) % segments;
     used_ = 0;
-    driver.check(driver.cuEventSynchronize(emptied_.at(segment_).get()), "finish a copy");
+    driver.check(driver.cuEventSynchronize(segment_done_.at(segment_).get()), "finish a copy");
   }
   char* room = static_cast<char*>(memory_.get()) + segment_ * segment_bytes + used_;
   used_ += round_up(bytes, Buffer::alignment);
@@ -54,11 +54,12 @@ char* Staging::take(int64_t bytes) {
 }
 
 void Staging::upload(const void* from, CUdeviceptr to, int64_t bytes) {
-  // In quarters at least, so that the copy engine moves one piece while the next is being staged.
+  // A large upload goes in about four pieces or more, so that the GPU's DMA engine moves one piece while the CPU stages
+  // the next.
   const int64_t piece = std::clamp(round_up(bytes / 4, Buffer::alignment), min_piece_bytes, segment_bytes);
   for (int64_t done = 0; done < bytes; done += piece) {
     const int64_t count = std::min(piece, bytes - done);
-    char* room = take(count);
+    char* room = reserve(count);
     copy_to_pinned(room, static_cast<const char*>(from) + done, count);
     gpu_.driver.check(gpu_.driver.cuMemcpyHtoDAsync(to + done, room, count, gpu_.stream()), "copy to the GPU");
   }
@@ -68,7 +69,7 @@ void Staging::download(CUdeviceptr from, void* to, int64_t bytes) {
   if (bytes == 0) gpu_.wait();
   for (int64_t done = 0; done < bytes; done += segment_bytes) {
     const int64_t count = std::min(segment_bytes, bytes - done);
-    char* room = take(count);
+    char* room = reserve(count);
     gpu_.driver.check(gpu_.driver.cuMemcpyDtoHAsync(room, from + done, count, gpu_.stream()), "copy from the GPU");
     gpu_.wait();
     std::memcpy(static_cast<char*>(to) + done, room, count);

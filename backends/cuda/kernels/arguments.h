@@ -1,4 +1,6 @@
-// What the host tells a kernel. Each kernel takes one of these structs by value.
+// The arguments of each kernel, and the constants that the host and the kernels share. A kernel takes one of these
+// structs by value. A GEMM computes x (M rows by K) times the transposed weights (N rows by K); "rows" and "cols" are
+// the M and N of its output.
 #pragma once
 
 #include <cstdint>
@@ -8,25 +10,41 @@
 namespace pinna::cuda {
 
 inline constexpr int warp_size = 32;
-inline constexpr int max_threads = 1024;  // in a block
+inline constexpr int max_threads = 1024;  // the most threads in a block
 inline constexpr int head_size = 64;
-// A row of 16-bit weights is padded with zeros to a multiple of this, which is one step of the tensor-core kernels.
-inline constexpr int depth_step = 64;
-inline constexpr int scale_block = 32;  // neighbours that share an int8 scale
+// The tensor-core GEMMs advance along K by this many values. Rows of f16 operands are zero-padded to a multiple of it.
+inline constexpr int tile_k = 64;
+// A row of a shared-memory tile holds 64 f16 values, which are one K tile or one attention head.
+inline constexpr int tile_row_bytes = 128;
+// One mma.sync instruction, or one warp's part of a wgmma instruction, computes this many output rows.
+inline constexpr int mma_m = 16;
+// This many consecutive int8 weights form a quantisation block, which has one scale and one minimum.
+inline constexpr int quant_block_size = 32;
 
 enum class Element : int32_t { f32, f16, bf16, int8 };
 
-// Activation. A rough form is within 3e-4 x of its own, which serves where operands or results are 16 bits wide.
-enum class Form : int32_t { none, erf, tanh, quick, ggml, rough_erf, rough_tanh, rough_quick, rough_ggml };
+// The variants of GELU. An approximate one uses the hardware's tanh and is within 3e-4 |x| of the exact one, which is
+// enough where operands or results are 16 bits wide.
+enum class KernelActivation : int32_t {
+  none,
+  erf,
+  tanh,
+  quick,
+  ggml,
+  approximate_erf,
+  approximate_tanh,
+  approximate_quick,
+  approximate_ggml
+};
 
-// Null `data` is an operand that was left out.
+// A row-major matrix in device memory. `data` is null for an optional operand that was left out.
 struct View {
   void* data;
-  int64_t stride;  // elements
+  int64_t stride;  // the elements from one row to the next
   Element type;
 };
 
-// An i32 tensor whose rows start with Records.
+// An i32 tensor in which each row starts with one or more values of type Record.
 template <class Record>
 struct Table {
   int32_t* data;
@@ -35,23 +53,25 @@ struct Table {
   PINNA_HOST_DEVICE Record* operator[](int64_t row) const { return reinterpret_cast<Record*>(data + row * stride); }
 };
 
-// A row of int8 values is followed by an f16 scale and minimum for each of its blocks, and padded to 16 bytes.
+// A weight matrix with a row for each output column. In int8, a row's values are followed by an f16 scale and minimum
+// for each quantisation block, and the row is padded to a multiple of 16 bytes.
 struct WeightsView {
   View values;
   int32_t rows;
   int32_t cols;
 };
 
-// [layer][keys, values][head][slot][position][head_size], from some layer on. A plane is all the slots of one head.
-struct CacheView {
+// A KV cache from some layer on, laid out as [layer][K or V][head][slot][position][head_size]. A plane is one head's
+// keys, or its values, for all slots and positions.
+struct KvCacheView {
   void* data;
   Element type;
   int32_t heads;
   int32_t slots;
   int32_t positions;
 
-  PINNA_HOST_DEVICE int64_t index(int plane, KvSlot place) const {
-    return ((int64_t{plane} * slots + place.slot) * positions + place.position) * head_size;
+  PINNA_HOST_DEVICE int64_t index(int plane, KvSlot location) const {
+    return ((int64_t{plane} * slots + location.slot) * positions + location.position) * head_size;
   }
 };
 
@@ -61,45 +81,63 @@ struct NormView {
   float epsilon;
 };
 
-// ---- Products
+// ---- GEMM, GEMV and im2col
 
-// What becomes of a product's sums.
+// Describes what a GEMM does with its accumulators: out = activation(accumulator + bias) + residual.
 struct Epilogue {
   int32_t rows;
   int32_t cols;
-  int32_t out_cols;  // the columns past these go to the cache
+  int32_t out_cols;  // Columns from this one on are written to the KV cache instead of `out`.
+  // A residual with fewer rows than the output repeats.
   int32_t residual_rows;
-  Form form;
+  KernelActivation activation;
   View bias;
   View residual;
   View out;
-  CacheView cache;
+  KvCacheView cache;
   Table<KvSlot> slot_mapping;
 };
 
-struct LinearArguments {
-  static constexpr int general_threads = 256;
-  static constexpr int general_tile = 64;
+struct GemmArguments {
+  static constexpr int f32_threads = 256;
+  static constexpr int f32_tile = 64;
 
   View x;
   WeightsView weights;
   Epilogue epilogue;
 };
 
-struct FinishArguments {
-  View sums;
+// The output tile of a block and of each of its warps in gemm_mma.cu, and the depth of its pipeline. Each kernel is
+// compiled for one of the shapes below.
+struct MmaTile {
+  int rows;
+  int cols;
+  int warp_rows;
+  int warp_cols;
+  int stages;
+
+  PINNA_HOST_DEVICE constexpr int threads() const { return rows / warp_rows * (cols / warp_cols) * warp_size; }
+};
+
+inline constexpr MmaTile small_mma_tile{.rows = 64, .cols = 64, .warp_rows = 32, .warp_cols = 32, .stages = 4};
+inline constexpr MmaTile large_mma_tile{.rows = 128, .cols = 128, .warp_rows = 64, .warp_cols = 64, .stages = 3};
+// Turing has shared memory for only two stages, and its copies occupy registers, so each warp takes half as much.
+inline constexpr MmaTile large_turing_tile{.rows = 128, .cols = 128, .warp_rows = 64, .warp_cols = 32, .stages = 2};
+
+struct EpilogueArguments {
+  View accumulators;
   Epilogue epilogue;
 };
 
-struct ExpandArguments {
+struct DequantiseArguments {
   WeightsView weights;
   View out;
 };
 
-// One warp holds a row that it normalises for a product.
+// The norm before a GEMM holds a whole row in one warp's registers, which limits the row to this many columns.
 inline constexpr int max_warp_norm_cols = 1280;
 
-struct NarrowNormArguments {
+struct InputNormArguments {
   View x;
   NormView norm;
   View out;
@@ -107,40 +145,53 @@ struct NarrowNormArguments {
   int32_t cols;
 };
 
-struct FewRowsArguments {
+struct GemvArguments {
   static constexpr int rows_per_block = 8;
   static constexpr int tile_cols = 16;
-  static constexpr int chunk = scale_block;  // inputs that a warp takes with one load
-  static constexpr int chunk_batch = 5;      // chunks that a warp takes without a branch
+  static constexpr int max_tiles = 3;  // the most tiles of `tile_cols` outputs in a block
+  // A warp consumes this many values of K with one 16-byte load in each lane.
+  static constexpr int k_chunk = quant_block_size;
+  // The main loop is unrolled over this many K chunks without a branch.
+  static constexpr int chunk_batch = 5;
+  // In the norm of a single row, each thread holds this many float4 values.
   static constexpr int block_norm_packs = 2;
-  // The fewest without spills, which cost a microsecond. What is left over lets later kernels start.
+  // Each kernel is capped at the fewest registers with which it does not spill, as a spill costs about a microsecond.
+  // The registers that are left on the SM let the next kernel start early.
   static constexpr int registers = 96;
   static constexpr int norm_registers = 112;
   static constexpr int one_row_registers = 72;
   static constexpr int max_warps = 16;
-  static constexpr int row_padding = 64;  // bytes, which put neighbouring rows in different banks
+  // Rows in shared memory are padded by this many bytes, which puts neighbouring rows in different banks.
+  static constexpr int row_padding = 64;
 
-  LinearArguments linear;
+  GemmArguments gemm;
   NormView norm;
-  int32_t depth;       // the weights' columns, padded
-  int32_t chunks;      // that hold weights
-  int32_t row_bytes;   // of the weights
-  int32_t pitch;       // of their rows in shared memory
-  int32_t block_cols;  // outputs that a block computes at a time
-  int32_t tiles;       // of tile_cols, to cover them
-  int32_t splits;      // warps that share a tile
+  int32_t padded_k;       // K, rounded up to tile_k
+  int32_t k_chunks;       // K, counted in chunks of k_chunk values
+  int32_t row_bytes;      // the bytes from one weight row to the next in global memory
+  int32_t weights_pitch;  // the bytes from one weight row to the next in shared memory
+  int32_t block_cols;     // the output columns that a block computes at a time
+  int32_t tiles;          // block_cols / tile_cols, rounded up
+  int32_t splits;         // the split-K factor: how many warps share a tile
 };
 
-// The driver's CUtensorMap.
+// A TMA descriptor. It has the size and alignment of the driver's CUtensorMap.
 struct alignas(128) TensorMap {
   uint64_t opaque[16];
 };
 
 inline constexpr int warpgroup_size = 128;
-inline constexpr int warpgroup_rows = 64;
+inline constexpr int warpgroup_warps = warpgroup_size / warp_size;
+inline constexpr int warpgroup_rows = warpgroup_warps * mma_m;
 
-struct HopperLinearArguments {
+// Calls X(output type, tile columns) for each kernel of gemm_hopper.cu. The host chooses among the same list. With
+// these widths, GEMMs of 1500 rows, as in Whisper's encoders, fill an H100 in whole waves. A width is a multiple of 16.
+#define PINNA_HOPPER_GEMM_TILES(X) \
+  X(f32, 48) X(f32, 80) X(f32, 128) X(f16, 64) X(f16, 144) X(f16, 176) X(f16, 192) X(f16, 240)
+
+struct HopperGemmArguments {
   static constexpr int max_stages = 8;
+  static constexpr int max_warpgroups = 2;
   static constexpr int producer_warps = 2;
 
   TensorMap x;
@@ -148,17 +199,21 @@ struct HopperLinearArguments {
   TensorMap residual;
   TensorMap out;
   Epilogue epilogue;
-  int32_t steps;  // of depth_step
+  int32_t k_tiles;  // K / tile_k
   int32_t stages;
-  int32_t cluster_rows;  // 1 or 2 blocks, one below the other, which share their weights
-  int32_t cluster_cols;  // 1 or 2 side by side, which share their x
-  int32_t row_tiles;     // of a whole cluster
+  // A cluster is 1 or 2 blocks high. Blocks above one another share their weights by TMA multicast.
+  int32_t cluster_rows;
+  // A cluster is 1 or 2 blocks wide. Blocks side by side share their x by TMA multicast.
+  int32_t cluster_cols;
+  int32_t row_tiles;  // The output is row_tiles by col_tiles cluster-sized tiles.
   int32_t col_tiles;
-  bool settled;  // no kernel that may still be running writes the weights
+  // True if no earlier kernel of the graph writes the weights, so that they may be loaded before pdl_wait().
+  bool weights_are_constant;
 };
 
-// out[frame, tap * channels + channel] = x[frame * stride + tap - padding, channel], and zeros up to out_cols.
-struct UnfoldArguments {
+// im2col computes out[frame, tap * channels + channel] = x[frame * stride + tap - padding, channel]. It writes zeros
+// for frames outside the sequence, and in the remaining columns up to out_cols.
+struct Im2colArguments {
   View x;
   View out;
   int32_t channels;
@@ -173,11 +228,10 @@ struct UnfoldArguments {
 // ---- Attention
 
 struct AttentionArguments {
-  static constexpr int general_threads = 256;
-  static constexpr int general_queries = 32;  // in a block
-  static constexpr int mma_queries = 128;     // in a block of as many threads
-  static constexpr int max_size = 128;
-  using GeneralTile = float[warp_size][max_size + 1];
+  static constexpr int f32_threads = 256;
+  static constexpr int f32_queries = 32;   // the queries in a block of attention.cu
+  static constexpr int mma_queries = 128;  // the queries, and the threads, in a block of attention_mma.cu
+  static constexpr int max_head_size = 128;
 
   View q;
   View k;
@@ -185,8 +239,9 @@ struct AttentionArguments {
   View out;
   int32_t queries;
   int32_t keys;
-  int32_t size;
-  int32_t lead;  // query i sees the keys up to i + lead
+  int32_t head_size;
+  // Query i attends to the keys up to i + causal_offset. Without a causal mask, the offset is the number of keys.
+  int32_t causal_offset;
   float scale;
 };
 
@@ -201,10 +256,10 @@ struct HopperAttentionArguments {
 };
 
 struct CachedAttentionArguments {
-  static constexpr int general_threads = 512;
+  static constexpr int f32_threads = 512;
 
   View q;
-  CacheView cache;
+  KvCacheView cache;
   Table<KvSlot> slot_mapping;
   Table<int32_t> beam_indirection;
   View out;
@@ -212,17 +267,21 @@ struct CachedAttentionArguments {
   float scale;
 };
 
-struct SplitAttentionArguments {
+struct SplitKvArguments {
   static constexpr int tile_rows = 16;
   static constexpr int chunk_keys = 32;
-  static constexpr int chunk_bytes = 2 * chunk_keys * head_size * 2;
-  static constexpr int max_parts = 8;                // warps in a block, and blocks for a head
-  static constexpr int part_floats = head_size + 4;  // a row's weighted values, its maximum and its sum
+  // One merge takes at most this many partial results, which limits both the warps in a block and the splits of a head.
+  static constexpr int max_partials = 8;
+  // A row's partial result is its weighted sum of values, its softmax maximum and sum, and padding to 16 bytes.
+  static constexpr int partial_floats = head_size + 4;
 
   CachedAttentionArguments attention;
-  float* parts;       // where blocks meet that are no cluster
-  uint32_t* tickets;  // zeros, which count the blocks that have arrived
-  bool settled;       // no kernel that may still be running writes the cache
+  // Before Hopper there are no clusters, and the blocks of a head exchange their partial results through this buffer.
+  float* partials;
+  // Each head of each row tile has a counter of the blocks that have written their partial result. It starts at zero.
+  uint32_t* arrival_counters;
+  // True if no earlier kernel of the graph writes the KV cache, so that it may be loaded before pdl_wait().
+  bool cache_is_constant;
 };
 
 struct ScoresArguments {
@@ -241,7 +300,7 @@ struct EmbedArguments {
   View out;
 };
 
-// A softmax's denominator is sum * exp(max).
+// A softmax's denominator, kept as sum * exp(max) so that it cannot overflow.
 struct LogSum {
   float max;
   float sum;
@@ -256,16 +315,16 @@ struct ProcessLogitsArguments {
   Table<DecodeRow> rows;
   RuleTables rules;
   Table<Candidate> candidates;
-  LogSum* sums;    // [rows, chunks]
-  uint64_t* keys;  // [rows, chunks, count]
+  LogSum* sums;         // each vocabulary chunk's softmax denominator, as [rows, chunks]
+  uint64_t* sort_keys;  // each vocabulary chunk's best tokens, as [rows, chunks, top_k]
   int32_t vocabulary;
-  int32_t others;  // the ids below the rising range
-  int32_t other_chunks;
-  int32_t chunks;
-  int32_t count;
+  int32_t text_ids;  // the number of ids below the first timestamp token
+  int32_t text_chunks;
+  int32_t chunks;  // the text chunks and the timestamp chunks that follow them
+  int32_t top_k;
 };
 
-struct ChooseArguments {
+struct AppendTokenArguments {
   static constexpr int beam_threads = 256;
 
   Table<Candidate> candidates;
@@ -287,7 +346,8 @@ struct GatherLogprobsArguments {
 
 // ---- Row ops
 
-// A team of blockDim.x threads takes a row, or one segment of it.
+// A team is the blockDim.x threads that work on one row. An elementwise op may cut a row into several segments, each
+// with its own team.
 struct RowShape {
   int64_t rows;
   int32_t cols;
@@ -295,17 +355,17 @@ struct RowShape {
 };
 
 struct ElementwiseArguments {
-  static constexpr int packs = 2;  // for each thread
+  static constexpr int packs = 2;  // the packs that each thread processes
   static constexpr int max_team = 256;
 
   RowShape shape;
   View x;
-  View y;  // the addend, the bias or d_out
+  View y;  // the addend of Add, the bias of Gelu, or d_out of GegluBackward
   View out;
-  Form form;
+  KernelActivation activation;
 };
 
-// Of its row, a thread keeps so many packs in registers from the first pass to the second.
+// In a two-pass row op, each thread keeps this many packs of its row in registers between the passes.
 inline constexpr int kept_packs = 5;
 
 struct LayerNormArguments {

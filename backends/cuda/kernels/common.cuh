@@ -1,10 +1,11 @@
-// What every kernel uses: its place in a chain of overlapping launches, elements of any type, and reductions.
+// Helpers for every kernel: programmatic dependent launch, loads and stores of any element type, and reductions.
 #pragma once
 
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 
 #include "backends/cuda/kernels/arguments.h"
+#include "backends/cuda/kernels/shared_memory.h"
 
 #define PINNA_INLINE __device__ __forceinline__
 #define PINNA_KERNEL(...) extern "C" __global__ void __launch_bounds__(__VA_ARGS__)
@@ -15,7 +16,7 @@ inline constexpr unsigned whole_warp = 0xffffffffU;
 inline constexpr float log2_e = 1.4426950408889634F;
 
 PINNA_INLINE int lane_index() { return threadIdx.x % warp_size; }
-// The shuffle tells the compiler that the whole warp agrees.
+// The shuffle tells the compiler that the index is the same in all lanes, so it can use uniform registers and branches.
 PINNA_INLINE int warp_index() { return __shfl_sync(whole_warp, threadIdx.x / warp_size, 0); }
 
 PINNA_INLINE char* dynamic_shared() {
@@ -23,28 +24,31 @@ PINNA_INLINE char* dynamic_shared() {
   return memory;
 }
 
-// ---- Overlapping launches. From Hopper on, a kernel may start while those before it still run. It must await them
-// before it writes anything, or reads anything but weights and what Plan::early has cleared.
+// ---- Programmatic dependent launch (PDL). From Hopper on, a kernel may start while earlier ones still run. It must
+// call pdl_wait() before it writes global memory, and before it reads anything but weights and the tensors that the
+// host has passed to Plan::read_before_wait. On older GPUs these functions do nothing.
 
-PINNA_INLINE void release_next_kernel() {
+// Allows the next kernel to start once every block of this one has called this function or exited.
+PINNA_INLINE void pdl_launch_dependents() {
 #if __CUDA_ARCH__ >= 900
   asm volatile("griddepcontrol.launch_dependents;");
 #endif
 }
 
-PINNA_INLINE void await_earlier_kernels() {
+// Waits until the earlier kernels have finished and their writes are visible.
+PINNA_INLINE void pdl_wait() {
 #if __CUDA_ARCH__ >= 900
   asm volatile("griddepcontrol.wait;" ::: "memory");
 #endif
 }
 
-// For a kernel that has nothing to fetch early.
-PINNA_INLINE void take_turn() {
-  release_next_kernel();
-  await_earlier_kernels();
+// A kernel that has nothing to prefetch calls this first.
+PINNA_INLINE void pdl_launch_and_wait() {
+  pdl_launch_dependents();
+  pdl_wait();
 }
 
-PINNA_INLINE void prefetch_line(const void* address) { asm volatile("prefetch.global.L2 [%0];" ::"l"(address)); }
+PINNA_INLINE void prefetch_l2(const void* address) { asm volatile("prefetch.global.L2 [%0];" ::"l"(address)); }
 
 // ---- Elements
 
@@ -89,7 +93,7 @@ PINNA_INLINE void store(const View& view, int64_t row, int col, float value) {
   store(view.data, view.type, row * view.stride + col, value);
 }
 
-// ---- Reductions. Every thread gets the result, and the order is fixed.
+// ---- Reductions. Every thread receives the result. The order of operations is fixed, so results repeat exactly.
 
 struct Sum {
   template <class T>
@@ -98,7 +102,7 @@ struct Sum {
   }
 };
 
-// A NaN wins.
+// Unlike fmaxf, this maximum is NaN if either operand is.
 struct Max {
   PINNA_INLINE float operator()(float a, float b) const {
 #if __CUDA_ARCH__ >= 800
@@ -118,7 +122,7 @@ PINNA_INLINE T reduce_lanes(T value, Combine combine, unsigned members = whole_w
   return value;
 }
 
-// Over a one-dimensional block of whole warps.
+// Reduces over a one-dimensional thread block that consists of whole warps.
 template <class T, class Combine>
 PINNA_INLINE T reduce_block(T value, Combine combine, T neutral) {
   __shared__ T of_warp[warp_size];
@@ -129,21 +133,22 @@ PINNA_INLINE T reduce_block(T value, Combine combine, T neutral) {
   return reduce_lanes(lane_index() < blockDim.x / warp_size ? of_warp[lane_index()] : neutral, combine);
 }
 
-// exp2f, less its care for subnormal results.
+// Computes 2^x with one instruction, which flushes subnormal results to zero.
 PINNA_INLINE float fast_exp2(float x) {
   asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
   return x;
 }
 
-// What to subtract before exp: where everything is minus infinity, that would make NaNs.
+// Returns what a softmax subtracts before exp. That is the maximum, or 0 in a fully masked row, where subtracting minus
+// infinity would give NaNs.
 PINNA_INLINE float softmax_shift(float max) { return max == -INFINITY ? 0 : max; }
 
-// The sum, as a multiple of exp(max).
-PINNA_INLINE float rebase(LogSum part, float max) { return part.sum * expf(part.max - softmax_shift(max)); }
+// Returns the partial softmax sum, rescaled from its own maximum to `max`.
+PINNA_INLINE float rescale_sum(LogSum part, float max) { return part.sum * expf(part.max - softmax_shift(max)); }
 
 PINNA_INLINE LogSum reduce_block(LogSum part) {
   const float max = reduce_block(part.max, Max{}, -INFINITY);
-  return {max, reduce_block(rebase(part, max), Sum{}, 0.0F)};
+  return {max, reduce_block(rescale_sum(part, max), Sum{}, 0.0F)};
 }
 
 PINNA_INLINE float log_softmax(float logit, LogSum total) { return (logit - total.max) - logf(total.sum); }

@@ -1,30 +1,32 @@
-// The general end of a product, one element at a time.
+// The general GEMM epilogue, which handles any type, activation and destination, one element at a time.
 #pragma once
 
-#include "backends/cuda/kernels/gelu.cuh"
+#include "backends/cuda/kernels/activation.cuh"
 
 namespace pinna::cuda {
 
-// Where a column past `out` lies in the cache.
-PINNA_INLINE int64_t cache_index(const Epilogue& epilogue, KvSlot place, int col) {
+// Returns the index in the KV cache of an output column from `out_cols` on.
+PINNA_INLINE int64_t cache_index(const Epilogue& epilogue, KvSlot location, int col) {
   const unsigned cache_col = col - epilogue.out_cols;
-  return epilogue.cache.index(cache_col / head_size, place) + cache_col % head_size;
+  return epilogue.cache.index(cache_col / head_size, location) + cache_col % head_size;
 }
 
-// One element of the result. Its parts are apart so that a kernel can have all but the sum at hand beforehand.
-class Outcome {
+// One element of a GEMM's output. Its steps are separate so that a kernel can look up the bias and the destination, and
+// load the residual, while it still waits for the accumulator.
+class OutputElement {
  public:
-  // Reads only what Plan::early has cleared. Nothing is written unless it is `wanted`.
-  PINNA_INLINE Outcome(const Epilogue& epilogue, int row, int col, bool wanted) {
+  // Reads the bias and the slot mapping, so a kernel that calls this before pdl_wait() must have both passed to
+  // Plan::read_before_wait. If `wanted` is false, or the row's KV slot is idle, is_wanted() is false.
+  PINNA_INLINE OutputElement(const Epilogue& epilogue, int row, int col, bool wanted) {
     if (!wanted) return;
     if (epilogue.bias.data != nullptr) bias_ = load(epilogue.bias, 0, col);
     if (epilogue.residual.data != nullptr) residual_ = address_of(epilogue.residual, row % epilogue.residual_rows, col);
     if (col < epilogue.out_cols) {
       target_ = address_of(epilogue.out, row, col);
       type_ = epilogue.out.type;
-    } else if (const KvSlot place = *epilogue.slot_mapping[row]; place.slot != no_slot) {
+    } else if (const KvSlot location = *epilogue.slot_mapping[row]; location.slot != no_slot) {
       type_ = epilogue.cache.type;
-      target_ = address_of({epilogue.cache.data, 1, type_}, cache_index(epilogue, place, col), 0);
+      target_ = address_of({epilogue.cache.data, 1, type_}, cache_index(epilogue, location, col), 0);
     }
   }
 
@@ -34,9 +36,9 @@ class Outcome {
     return residual_ != nullptr ? load(residual_, epilogue.residual.type, 0) : 0;
   }
 
-  PINNA_INLINE void finish(Form form, float sum, float residual) const {
-    float value[] = {sum + bias_};
-    activate(form, value);
+  PINNA_INLINE void finish(KernelActivation activation, float accumulator, float residual) const {
+    float value[] = {accumulator + bias_};
+    activate(activation, value);
     store(target_, type_, 0, value[0] + residual);
   }
 

@@ -1,18 +1,20 @@
-// The quick end of a tensor-core product, for a warp's 16 rows. The columns are a multiple of 16, the bias is f32, the
-// form is none or rough_erf, and the result is either f32 with any f32 residual or f16 with none.
+// The fast GEMM epilogue, which works on a warp's accumulator fragments in registers, 16 rows at a time. It requires
+// that N is a multiple of 16, that the bias is f32, that the activation is none or approximate_erf, and that the output
+// is either f32 with an optional f32 residual, or f16 without one.
 #pragma once
 
 #include "backends/cuda/kernels/epilogue.cuh"
-#include "backends/cuda/kernels/tensor_core.cuh"
+#include "backends/cuda/kernels/mma.cuh"
 
 namespace pinna::cuda {
 
-struct Patch {
+struct TileOrigin {
   int row;
   int col;
 };
 
-// The bias of `Count` fragments, spread over the lanes so that it can wait in few registers.
+// The bias for the columns of `Count` fragments. It is spread over the warp's lanes, so that it occupies few registers
+// during the main loop, and is fetched by shuffles afterwards.
 template <int Count>
 class Bias {
  public:
@@ -25,17 +27,18 @@ class Bias {
     }
   }
 
-  PINNA_INLINE void add_and_activate(float (&sums)[Count][4], Form form) const {
+  PINNA_INLINE void add_and_activate(float (&accumulators)[Count][4], KernelActivation activation) const {
 #pragma unroll
     for (int i = 0; i < Count * 2; ++i) {
       const float2 pair = pairs_[i / 16];
       const float bias = __shfl_sync(whole_warp, i % 2 ? pair.y : pair.x, i / 2 % 8 * 4 + lane_index() % 4);
-      sums[i / 2][i % 2] += bias;
-      sums[i / 2][i % 2 + 2] += bias;
+      accumulators[i / 2][i % 2] += bias;
+      accumulators[i / 2][i % 2 + 2] += bias;
     }
-    if (form == Form::none) return;
+    if (activation == KernelActivation::none) return;
 #pragma unroll
-    for (int i = 0; i < Count * 4; ++i) sums[i / 4][i % 4] *= gate_of<Form::rough_erf>(sums[i / 4][i % 4]);
+    for (int i = 0; i < Count * 4; ++i)
+      accumulators[i / 4][i % 4] *= gelu_gate<KernelActivation::approximate_erf>(accumulators[i / 4][i % 4]);
   }
 
  private:
@@ -44,23 +47,24 @@ class Bias {
   float2 pairs_[parts];
 };
 
-// To `out` and the cache.
+// Stores a warp's 16 rows as f16. Columns below `out_cols` go to `out`, and the rest to the row's slot in the KV cache.
 template <int Count>
-PINNA_INLINE void store_half_rows(const Epilogue& epilogue, Patch patch, const float (&sums)[Count][4]) {
+PINNA_INLINE void store_half_rows(const Epilogue& epilogue, TileOrigin origin, const float (&accumulators)[Count][4]) {
   __half* out[2];
   __half* cache[2];
 #pragma unroll
   for (int half = 0; half < 2; ++half) {
-    const int row = patch.row + fragment_row() + 8 * half;
+    const int row = origin.row + fragment_row() + 8 * half;
     const bool inside = row < epilogue.rows;
-    const KvSlot place = inside && epilogue.cache.data != nullptr ? *epilogue.slot_mapping[row] : KvSlot{no_slot};
+    const KvSlot location = inside && epilogue.cache.data != nullptr ? *epilogue.slot_mapping[row] : KvSlot{no_slot};
     out[half] = inside ? row_of<__half>(epilogue.out, row) : nullptr;
-    cache[half] =
-        place.slot != no_slot ? static_cast<__half*>(epilogue.cache.data) + epilogue.cache.index(0, place) : nullptr;
+    cache[half] = location.slot != no_slot
+                      ? static_cast<__half*>(epilogue.cache.data) + epilogue.cache.index(0, location)
+                      : nullptr;
   }
 #pragma unroll
   for (int pair = 0; pair < Count / 2; ++pair) {
-    const int col = patch.col + pair * 16;
+    const int col = origin.col + pair * 16;
     if (col >= epilogue.cols) break;
     const bool cached = col >= epilogue.out_cols;
     const int64_t offset = cached ? cache_index(epilogue, {0, 0}, col) : col;
@@ -68,7 +72,7 @@ PINNA_INLINE void store_half_rows(const Epilogue& epilogue, Patch patch, const f
       __half* row = cached ? cache[half] : out[half];
       return row != nullptr ? row + offset : nullptr;
     };
-    store_halves(pack_fragments(sums[2 * pair], sums[2 * pair + 1]), target(0), target(1));
+    store_halves(pack_fragments(accumulators[2 * pair], accumulators[2 * pair + 1]), target(0), target(1));
   }
 }
 

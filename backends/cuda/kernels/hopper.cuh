@@ -1,22 +1,23 @@
-// The copy engine (TMA), its barriers and clusters, from Hopper on.
+// Wrappers for the Tensor Memory Accelerator (TMA), mbarriers and thread-block clusters, for Hopper and later GPUs.
 #pragma once
 
-#include "backends/cuda/kernels/tensor_core.cuh"
+#include "backends/cuda/kernels/mma.cuh"
 
 #if __CUDA_ARCH__ >= 900
 
 namespace pinna::cuda {
 
-// Always the same one of a whole warp. Unlike a test of the lane's index, it tells the compiler that there is only one,
-// which halves the cost of an instruction to the copy engine.
-PINNA_INLINE bool is_chosen_lane() {
+// Returns true in exactly one lane of a converged warp, always the same one. Unlike a test of the lane index, this
+// tells the compiler that a single lane runs the code, which halves the cost of issuing a TMA instruction.
+PINNA_INLINE bool elect_one() {
   uint32_t chosen = 0;
   asm volatile("{ .reg .pred p; elect.sync _|p, 0xffffffff; selp.b32 %0, 1, 0, p; }" : "=r"(chosen));
   return chosen != 0;
 }
 
-// An mbarrier in shared memory. A phase ends when its arrivals and its announced bytes are all in.
-class Barrier {
+// An mbarrier in shared memory. A phase completes when all expected threads have arrived and all the bytes that were
+// announced with arrive_expect_tx have been written.
+class Mbarrier {
  public:
   PINNA_INLINE void initialise(int arrivals) {
     asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(address()), "r"(arrivals) : "memory");
@@ -24,12 +25,12 @@ class Barrier {
 
   PINNA_INLINE void arrive() { asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(address()) : "memory"); }
 
-  PINNA_INLINE void arrive_expecting(int bytes) {
+  PINNA_INLINE void arrive_expect_tx(int bytes) {
     asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(address()), "r"(bytes) : "memory");
   }
 
-  // At this barrier's twin in a block of the cluster.
-  PINNA_INLINE void arrive_in(int rank) {
+  // Arrives at the mbarrier that has this one's address in the cluster's block number `rank`.
+  PINNA_INLINE void arrive_remote(int rank) {
     asm volatile(
         "{ .reg .b32 twin; mapa.shared::cluster.u32 twin, %0, %1; mbarrier.arrive.shared::cluster.b64 _, [twin]; }" ::
             "r"(address()),
@@ -37,8 +38,8 @@ class Barrier {
         : "memory");
   }
 
-  // Waits for the end of the latest phase whose number has this parity. Phase -1 has always ended.
-  PINNA_INLINE void await(int parity) {
+  // Waits until the latest phase with this parity has completed. On a fresh mbarrier, parity 1 returns at once.
+  PINNA_INLINE void wait(int parity) {
     uint32_t ended = 0;
     while (ended == 0) {
       asm volatile("{ .reg .pred p; mbarrier.try_wait.parity.shared::cta.b64 p, [%1], %2; selp.b32 %0, 1, 0, p; }"
@@ -54,19 +55,23 @@ class Barrier {
   uint64_t state_;
 };
 
-// Makes this thread's writes to shared memory visible to the copy engine.
-PINNA_INLINE void publish_to_copy_engine() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
+// Makes this thread's writes to shared memory visible to TMA.
+PINNA_INLINE void fence_async_proxy() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
 
-PINNA_INLINE void publish_barriers() {
+// Makes newly initialised mbarriers visible to TMA and to the other blocks of the cluster.
+PINNA_INLINE void fence_barrier_init() {
   asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
-  publish_to_copy_engine();
+  fence_async_proxy();
 }
 
-// For a meeting that orders no memory, and so need not wait for this thread's stores.
-PINNA_INLINE void meet_cluster() { asm volatile("barrier.cluster.arrive.relaxed; barrier.cluster.wait;" ::: "memory"); }
+// Synchronises the cluster's threads without ordering memory, so it need not wait for this thread's stores.
+PINNA_INLINE void cluster_sync_relaxed() {
+  asm volatile("barrier.cluster.arrive.relaxed; barrier.cluster.wait;" ::: "memory");
+}
 
-// Stores at the twin of `to` in the cluster's first block, and counts the bytes at the barrier's twin.
-PINNA_INLINE void send_to_first_block(const float* to, float2 values, const Barrier& barrier) {
+// Stores to the address `to` in the shared memory of the cluster's first block, and counts the bytes towards that
+// block's copy of `barrier`.
+PINNA_INLINE void send_to_first_block(const float* to, float2 values, const Mbarrier& barrier) {
   asm volatile(
       "{ .reg .b32 to, twin; mapa.shared::cluster.u32 to, %0, 0; mapa.shared::cluster.u32 twin, %1, 0;"
       " st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v2.f32 [to], {%2, %3}, [twin]; }" ::"r"(
@@ -75,28 +80,28 @@ PINNA_INLINE void send_to_first_block(const float* to, float2 values, const Barr
       : "memory");
 }
 
-PINNA_INLINE void start_bulk_load(void* to, const void* from, int bytes, const Barrier& barrier) {
+PINNA_INLINE void tma_load_bytes(void* to, const void* from, int bytes, const Mbarrier& barrier) {
   asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::"r"(
                    shared_address(to)),
                "l"(from), "r"(bytes), "r"(barrier.address())
                : "memory");
 }
 
-// Waits until this thread's bulk stores have read their shared memory.
-PINNA_INLINE void await_bulk_stores() {
+// Commits this thread's TMA stores and waits until they have read their shared memory, which may then be reused.
+PINNA_INLINE void tma_store_wait() {
   asm volatile("cp.async.bulk.commit_group; cp.async.bulk.wait_group.read 0;" ::: "memory");
 }
 
-struct Corner {
+struct TmaCoordinates {
   int col;
   int row;
   int sequence;
 };
 
-PINNA_INLINE void prefetch_map(const TensorMap& map) { asm volatile("prefetch.tensormap [%0];" ::"l"(&map)); }
+PINNA_INLINE void prefetch_tensor_map(const TensorMap& map) { asm volatile("prefetch.tensormap [%0];" ::"l"(&map)); }
 
-// The tile arrives swizzled, with zeros where it reaches past the tensor.
-PINNA_INLINE void start_tile_load(void* to, const TensorMap& map, Corner at, const Barrier& barrier) {
+// Starts a TMA load of one box of a tensor. Elements outside the tensor arrive as zeros.
+PINNA_INLINE void tma_load(void* to, const TensorMap& map, TmaCoordinates at, const Mbarrier& barrier) {
   asm volatile(
       "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1, {%2, %3, %4}], [%5];" ::
           "r"(shared_address(to)),
@@ -104,9 +109,10 @@ PINNA_INLINE void start_tile_load(void* to, const TensorMap& map, Corner at, con
       : "memory");
 }
 
-// The same, to that address and barrier in each of the cluster's blocks that has a bit in `receivers`.
-PINNA_INLINE void start_tile_broadcast(void* to, const TensorMap& map, Corner at, const Barrier& barrier,
-                                       uint16_t receivers) {
+// Starts a TMA load that delivers the box to the same address and mbarrier in each block of the cluster whose bit is
+// set in `receivers`.
+PINNA_INLINE void tma_load_multicast(void* to, const TensorMap& map, TmaCoordinates at, const Mbarrier& barrier,
+                                     uint16_t receivers) {
   asm volatile(
       "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster"
       " [%0], [%1, {%2, %3, %4}], [%5], %6;" ::"r"(shared_address(to)),
@@ -114,15 +120,15 @@ PINNA_INLINE void start_tile_broadcast(void* to, const TensorMap& map, Corner at
       : "memory");
 }
 
-// What reaches past the tensor is left out.
-PINNA_INLINE void start_tile_store(const TensorMap& map, Corner at, const void* from) {
+// Starts a TMA store of one box. Elements outside the tensor are not written.
+PINNA_INLINE void tma_store(const TensorMap& map, TmaCoordinates at, const void* from) {
   asm volatile("cp.async.bulk.tensor.3d.global.shared::cta.bulk_group [%0, {%1, %2, %3}], [%4];" ::"l"(&map),
                "r"(at.col), "r"(at.row), "r"(at.sequence), "r"(shared_address(from))
                : "memory");
 }
 
-// The reverse of load_matrices.
-PINNA_INLINE void store_matrices(char* row, uint4 matrices) {
+// Stores four 8 x 8 f16 matrices to shared memory, with the addressing of ldmatrix.
+PINNA_INLINE void stmatrix(char* row, uint4 matrices) {
   asm volatile("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(shared_address(row)),
                "r"(matrices.x), "r"(matrices.y), "r"(matrices.z), "r"(matrices.w)
                : "memory");

@@ -1,10 +1,13 @@
-// LayerNorm. A team takes a row in two passes, and reads it once if it fits in the team's registers. Bound by memory.
+// The LayerNorm op. A team of threads (see row_team.cuh) takes one row in two passes: the first finds the mean and
+// variance, and the second normalises. The row is read only once if it fits in the team's registers and shared memory.
+// Memory bandwidth bounds it.
 #include "backends/cuda/kernels/row_team.cuh"
 
 namespace pinna::cuda {
 namespace {
 
-// A count, a mean and the squares about that mean, which merge without cancellation (Chan, Golub and LeVeque).
+// The count, the mean and the sum of squared deviations of some values. Two sets merge without cancellation by the
+// parallel variance formula of Chan, Golub and LeVeque.
 struct Moments {
   float count = 0;
   float mean = 0;
@@ -14,29 +17,29 @@ struct Moments {
     if (count == 0) {
       *this = other;
     } else if (other.count > 0) {
-      const float share = other.count / (count + other.count);
+      const float fraction = other.count / (count + other.count);
       const float step = other.mean - mean;
-      *this = {count + other.count, mean + share * step, squares + other.squares + count * share * step * step};
+      *this = {count + other.count, mean + fraction * step, squares + other.squares + count * fraction * step * step};
     }
   }
 };
 
-template <class Share>
-PINNA_INLINE Moments moments_of_held(Share& share) {
+template <class Slice>
+PINNA_INLINE Moments moments_of_held(Slice& slice) {
   Moments held;
-  share.each([&]<int N>(int, const Pack<N>&) { held.count += N; });
-  share.each_value([&](float value) { held.mean += value; });
+  slice.each([&]<int N>(int, const Pack<N>&) { held.count += N; });
+  slice.each_value([&](float value) { held.mean += value; });
   held.mean /= fmaxf(held.count, 1);
-  share.each_value([&](float value) { held.squares += (value - held.mean) * (value - held.mean); });
+  slice.each_value([&](float value) { held.squares += (value - held.mean) * (value - held.mean); });
   return held;
 }
 
 template <class Kind, class Source>
 PINNA_INLINE void normalise(const LayerNormArguments& op, int64_t row, const Source& source) {
   const Row<Kind> out(op.out, row);
-  auto share = share_row<kept_packs, true>(source, out, op.shape.cols);
+  auto slice = slice_row<kept_packs, true>(source, out, op.shape.cols);
   Moments own;
-  share.first_pass([&] { own.add(moments_of_held(share)); });
+  slice.first_pass([&] { own.add(moments_of_held(slice)); });
 
   const float mean = reduce_team(own.count * own.mean, Sum{}, 0) / op.shape.cols;
   const float squares = reduce_team(own.squares + own.count * (own.mean - mean) * (own.mean - mean), Sum{}, 0);
@@ -45,15 +48,16 @@ PINNA_INLINE void normalise(const LayerNormArguments& op, int64_t row, const Sou
   if (threadIdx.x == 0 && op.inverse_deviation != nullptr) op.inverse_deviation[row] = inverse_deviation;
 
   const auto parameters = both(LooseRow<Kind>(op.norm.weight, 0), LooseRow<Kind>(op.norm.bias, 0));
-  share.second_pass([&](bool) {
-    // A long row's parameters do not stay in the L1 cache, and no registers are free to load them ahead.
-    if (share.has_batch(1)) {
-      share.each([&](int col, auto&) {
+  slice.second_pass([&](bool) {
+    // For a long row, the weight and bias do not stay in L1, and no registers are free to load them early, so they are
+    // prefetched.
+    if (slice.has_batch(1)) {
+      slice.each([&](int col, auto&) {
         parameters.first.prefetch(col);
         parameters.second.prefetch(col);
       });
     }
-    share.each([&]<int N>(int col, Pack<N>& x) {
+    slice.each([&]<int N>(int col, Pack<N>& x) {
       const auto [weight, bias] = parameters.unpack(parameters.template fetch<N>(col));
       if (op.sum.data != nullptr) Row<Kind>(op.sum, row).store(col, x);
 #pragma unroll

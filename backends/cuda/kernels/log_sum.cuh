@@ -1,17 +1,18 @@
-// A softmax's denominator over a row, in one pass.
+// Computes a softmax's denominator over a row in one pass, with a running maximum (online softmax).
 #pragma once
 
 #include "backends/cuda/kernels/row_team.cuh"
 
 namespace pinna::cuda {
 
-template <class Share>
-PINNA_INLINE float max_of_held(Share& share, float max) {
-  share.each_value([&](float value) { max = Max{}(max, value); });
+template <class Slice>
+PINNA_INLINE float max_of_held(Slice& slice, float max) {
+  slice.each_value([&](float value) { max = Max{}(max, value); });
   return max;
 }
 
-// exp(scale (x - max)) for a scale above 0. Subtracting before scaling keeps large inputs exact.
+// Computes exp(scale * (x - max)) for a scale above 0. Subtracting before scaling avoids losing precision on large
+// inputs.
 struct ScaledExp {
   float scale;
 
@@ -20,14 +21,18 @@ struct ScaledExp {
   }
 };
 
-// Makes the share's first pass, which leaves it holding exp(x, the thread's maximum).
-template <class Share>
-PINNA_INLINE LogSum own_log_sum(Share& share, ScaledExp exp) {
+// Makes the first pass over the thread's slice and returns its denominator. The last batch is left in registers as
+// exp(scale * (x - the thread's maximum)).
+template <class Slice>
+PINNA_INLINE LogSum own_log_sum(Slice& slice, ScaledExp exp) {
   LogSum own{-INFINITY, 0};
-  share.first_pass([&] {
-    const float max = max_of_held(share, own.max);
+  slice.first_pass([&] {
+    const float max = max_of_held(slice, own.max);
     float sum = 0;
-    share.each_value([&](float& value) { sum += value = exp(value, max); });
+    slice.each_value([&](float& value) {
+      value = exp(value, max);
+      sum += value;
+    });
     own = {max, sum + own.sum * exp(own.max, max)};
   });
   return own;
@@ -40,8 +45,8 @@ PINNA_INLINE LogSum team_log_sum(LogSum own, ScaledExp exp) {
 
 template <class Kind>
 PINNA_INLINE LogSum log_sum_of(const Row<Kind>& x, int cols) {
-  auto share = share_row<kept_packs>(x, x, cols);
-  return team_log_sum(own_log_sum(share, {1}), {1});
+  auto slice = slice_row<kept_packs>(x, x, cols);
+  return team_log_sum(own_log_sum(slice, {1}), {1});
 }
 
 }  // namespace pinna::cuda

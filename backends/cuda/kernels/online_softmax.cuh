@@ -1,41 +1,42 @@
-// Flash attention's running state for a warp's 16 queries, in fragments.
+// FlashAttention's online softmax for a warp's 16 queries, on accumulator fragments (see mma.cuh).
 #pragma once
 
-#include "backends/cuda/kernels/tensor_core.cuh"
+#include "backends/cuda/kernels/mma.cuh"
 
 namespace pinna::cuda {
 
 inline constexpr int head_steps = head_size / 16;
 
-// Each array of two is for the lane's upper and lower row.
+// Arrays of two hold a value for the lane's upper row and one for its lower row.
 struct OnlineSoftmax {
   float out[head_size / 8][4] = {};
-  float max[2] = {-INFINITY, -INFINITY};  // of the scores times scale log2(e)
-  float sum[2] = {};                      // of this lane's columns
+  float max[2] = {-INFINITY, -INFINITY};  // the reference maximum of score * scale * log2(e)
+  float sum[2] = {};                      // the sum of the probabilities in this lane's columns
 
-  // The factors by which `out` has to shrink before the latest weights are applied.
-  struct Fade {
+  // The factors by which `out` must be multiplied after the maxima have moved, before more of P V is added to it.
+  struct Rescale {
     bool needed;
     float factors[2];
   };
 
-  // Turns scores into weights. `scale` is above 0. The maxima only move when a score passes one by far, which after the
-  // first keys is seldom: weights of up to 2^8 are as exact in f16 as those below 1.
+  // Replaces scores with unnormalised probabilities. `scale` must be above 0. Rescaling is lazy: the maxima move only
+  // when a scaled score exceeds one by more than `headroom`, which is rare after the first keys. Probabilities can thus
+  // reach 2^8, where f16 has the same relative precision as below 1.
   template <int Count>
-  PINNA_INLINE Fade weigh(float (&scores)[Count][4], float scale) {
+  PINNA_INLINE Rescale update_softmax(float (&scores)[Count][4], float scale) {
     constexpr float headroom = 8;
     float tops[4] = {scores[0][0], scores[0][1], scores[0][2], scores[0][3]};
 #pragma unroll
     for (int i = 4; i < 4 * Count; ++i) tops[i % 4] = fmaxf(tops[i % 4], scores[i / 4][i % 4]);
     const float top[] = {fmaxf(tops[0], tops[1]) * (scale * log2_e), fmaxf(tops[2], tops[3]) * (scale * log2_e)};
-    Fade fade{__any_sync(whole_warp, top[0] > max[0] + headroom || top[1] > max[1] + headroom) != 0, {1, 1}};
-    if (fade.needed) {
+    Rescale rescale{__any_sync(whole_warp, top[0] > max[0] + headroom || top[1] > max[1] + headroom) != 0, {1, 1}};
+    if (rescale.needed) {
 #pragma unroll
       for (int row = 0; row < 2; ++row) {
         const float raised = fmaxf(max[row], reduce_lanes<4>(top[row], Max{}));
-        fade.factors[row] = fast_exp2(max[row] - softmax_shift(raised));
+        rescale.factors[row] = fast_exp2(max[row] - softmax_shift(raised));
         max[row] = raised;
-        sum[row] *= fade.factors[row];
+        sum[row] *= rescale.factors[row];
       }
     }
 #pragma unroll
@@ -44,16 +45,16 @@ struct OnlineSoftmax {
       score = fast_exp2(score * (scale * log2_e) - softmax_shift(max[i % 4 / 2]));
       sum[i % 4 / 2] += score;
     }
-    return fade;
+    return rescale;
   }
 
-  PINNA_INLINE void apply(const Fade& fade) {
-    if (!fade.needed) return;
+  PINNA_INLINE void apply(const Rescale& rescale) {
+    if (!rescale.needed) return;
 #pragma unroll
-    for (int i = 0; i < head_size / 2; ++i) out[i / 4][i % 4] *= fade.factors[i % 4 / 2];
+    for (int i = 0; i < head_size / 2; ++i) out[i / 4][i % 4] *= rescale.factors[i % 4 / 2];
   }
 
-  // Writes the result as f16, in those of the 16 rows from `first` on that are below `count`.
+  // Divides by the softmax sums and stores the 16 rows from `first` on as f16. Rows from `count` on are skipped.
   PINNA_INLINE void store(__half* rows, int64_t stride, int first, int count) {
     const float inverse[] = {1 / reduce_lanes<4>(sum[0], Sum{}), 1 / reduce_lanes<4>(sum[1], Sum{})};
 #pragma unroll
@@ -67,16 +68,18 @@ struct OnlineSoftmax {
   }
 };
 
-// Leaves each of the lane's two rows its first `seen` keys.
+// Sets scores to minus infinity from key `upper_visible` on in the lane's upper row, and from `lower_visible` on in its
+// lower row.
 template <int Count>
-PINNA_INLINE void hide_keys(float (&scores)[Count][4], int upper_seen, int lower_seen) {
+PINNA_INLINE void mask_keys(float (&scores)[Count][4], int upper_visible, int lower_visible) {
 #pragma unroll
   for (int i = 0; i < Count * 4; ++i) {
-    if (i / 4 * 8 + i % 2 >= (i % 4 < 2 ? upper_seen : lower_seen) - fragment_col()) scores[i / 4][i % 4] = -INFINITY;
+    if (i / 4 * 8 + i % 2 >= (i % 4 < 2 ? upper_visible : lower_visible) - fragment_col())
+      scores[i / 4][i % 4] = -INFINITY;
   }
 }
 
-// 16 rows as left operands. Those from `count` on repeat the last.
+// Loads 16 queries as A fragments. Rows from `count` on repeat the last query.
 PINNA_INLINE void load_queries(uint4 (&q)[head_steps], const __half* rows, int64_t stride, int first, int count) {
 #pragma unroll
   for (int step = 0; step < head_steps; ++step) {
@@ -88,37 +91,36 @@ PINNA_INLINE void load_queries(uint4 (&q)[head_steps], const __half* rows, int64
   }
 }
 
-// A warp's `Groups` times 16 queries on mma.sync, against keys and values in swizzled tiles.
+// FlashAttention on mma.sync for a warp's `Groups` times 16 queries, with K and V in swizzled shared-memory tiles.
 template <int Groups>
 struct WarpAttention {
   uint4 q[Groups][head_steps];
   OnlineSoftmax softmax[Groups];
 
-  // hide(group, scores) is called before the softmax.
-  template <int Keys, class Hide>
-  PINNA_INLINE void absorb(const char* keys, const char* values, float scale, Hide hide) {
+  // Folds `Keys` keys and values into the result. mask(group, scores) is called before the softmax.
+  template <int Keys, class Mask>
+  PINNA_INLINE void absorb(const char* keys, const char* values, float scale, Mask mask) {
     constexpr int pairs = Keys / 16;
     float scores[Groups][2 * pairs][4] = {};
 #pragma unroll
     for (int i = 0; i < head_steps * pairs; ++i) {
-      const uint4 right = load_right(keys, i % pairs * 16, i / pairs);
+      const uint4 b = load_b_fragments(keys, i % pairs * 16, i / pairs);
 #pragma unroll
-      for (int group = 0; group < Groups; ++group)
-        multiply_pair(scores[group], i % pairs * 2, q[group][i / pairs], right);
+      for (int group = 0; group < Groups; ++group) mma_pair(scores[group], i % pairs * 2, q[group][i / pairs], b);
     }
 #pragma unroll
     for (int group = 0; group < Groups; ++group) {
-      hide(group, scores[group]);
-      softmax[group].apply(softmax[group].weigh(scores[group], scale));
+      mask(group, scores[group]);
+      softmax[group].apply(softmax[group].update_softmax(scores[group], scale));
     }
 #pragma unroll
     for (int i = 0; i < pairs * head_steps; ++i) {
       const int step = i / head_steps;
-      const uint4 right = load_right_transposed(values, step * 16, i % head_steps);
+      const uint4 b = load_b_fragments_transposed(values, step * 16, i % head_steps);
 #pragma unroll
       for (int group = 0; group < Groups; ++group) {
-        const uint4 weights = pack_fragments(scores[group][2 * step], scores[group][2 * step + 1]);
-        multiply_pair(softmax[group].out, i % head_steps * 2, weights, right);
+        const uint4 probabilities = pack_fragments(scores[group][2 * step], scores[group][2 * step + 1]);
+        mma_pair(softmax[group].out, i % head_steps * 2, probabilities, b);
       }
     }
   }

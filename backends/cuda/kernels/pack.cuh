@@ -1,5 +1,6 @@
-// Packs: N neighbouring elements of any type and alignment, moved with the widest access that serves.
-// N is 1, 4 or, for 16-bit types, 8. Fetching is apart from unpacking so that several fetches can be in flight.
+// Vectorised loads and stores. A pack is N consecutive elements of any type and alignment, which move with the widest
+// access that their address allows. N is 1, 4 or, for 16-bit types, 8. Fetching the bits is separate from converting
+// them to f32, so that a thread can have several loads in flight.
 #pragma once
 
 #include "backends/cuda/kernels/common.cuh"
@@ -14,7 +15,7 @@ struct Pack {
   PINNA_INLINE float operator[](int index) const { return values[index]; }
 };
 
-// A pack as it lies in memory.
+// The raw bits of a pack, before their conversion to f32.
 template <int N>
 struct Fetched {
   uint4 bits;
@@ -22,7 +23,8 @@ struct Fetched {
 
 PINNA_INLINE int misalignment(const void* address, int bytes) { return reinterpret_cast<uintptr_t>(address) % bytes; }
 
-// Reads the two aligned vectors around an odd address. Buffers are padded to allow it.
+// Loads 16 bytes from any even address. If it is not 16-byte aligned, this reads the two aligned vectors around it and
+// shifts the bytes into place. GpuBuffer pads every allocation so that the second read stays inside.
 PINNA_INLINE uint4 fetch_vector(const char* address) {
   const int offset = misalignment(address, 16);
   const auto* aligned = reinterpret_cast<const uint4*>(address - offset);
@@ -65,11 +67,14 @@ PINNA_INLINE Pack<N> unpack(const Fetched<N>& fetched, Element type) {
   return pack;
 }
 
-// Stores a vector at an odd address, in the fewest aligned pieces.
+// Stores 16 bytes at an even address that is not 16-byte aligned, using 32-bit stores where it can.
 PINNA_INLINE void store_unaligned(char* address, uint4 bits) {
   if (misalignment(address, 4) == 0) {
     auto* words = reinterpret_cast<uint32_t*>(address);
-    words[0] = bits.x, words[1] = bits.y, words[2] = bits.z, words[3] = bits.w;
+    words[0] = bits.x;
+    words[1] = bits.y;
+    words[2] = bits.z;
+    words[3] = bits.w;
     return;
   }
   auto* words = reinterpret_cast<uint32_t*>(address + 2);
@@ -90,8 +95,13 @@ PINNA_INLINE void store_pack(char* address, Element type, const Pack<N>& pack) {
   if (N == 8 || (N == 4 && type == Element::f32)) {
     const uint4 bits{word(0), word(1), word(2), word(3)};
     if (!Aligned && misalignment(address, 16) != 0) return store_unaligned(address, bits);
-    // A row op's results are evicted first, which leaves L2 to the rows that it reads twice.
-    Aligned ? __stcs(reinterpret_cast<uint4*>(address), bits) : __stwb(reinterpret_cast<uint4*>(address), bits);
+    if constexpr (Aligned) {
+      // A streaming store marks a row op's output for early eviction, which keeps L2 for the inputs that it reads
+      // twice.
+      __stcs(reinterpret_cast<uint4*>(address), bits);
+    } else {
+      __stwb(reinterpret_cast<uint4*>(address), bits);
+    }
   } else if (N == 4 && misalignment(address, 8) == 0) {
     *reinterpret_cast<uint2*>(address) = {pair(0), pair(2)};
   } else {
@@ -100,31 +110,33 @@ PINNA_INLINE void store_pack(char* address, Element type, const Pack<N>& pack) {
   }
 }
 
-// What is known of a kernel's rows when it is compiled, which spares it most of its instructions.
+// A row kernel is compiled for one of two kinds of rows. AnyRows checks each tensor's type and alignment at run time.
+// UniformRows fixes the type at compile time, which removes most of the kernel's instructions.
 struct AnyRows {
   static constexpr int pack = 4;
-  static constexpr bool uniform = false;
+  static constexpr bool is_uniform = false;
   static constexpr Element type = Element::f32;
 };
 
 template <Element Type>
 struct UniformRows {
   static constexpr int pack = Type == Element::f32 ? 4 : 8;
-  static constexpr bool uniform = true;
+  static constexpr bool is_uniform = true;
   static constexpr Element type = Type;
 };
 
-// One row of a view. If `Aligned`, uniform rows' packs lie on 16 bytes.
+// Loads and stores packs in one row of a matrix. If `Aligned` and the rows are uniform, the caller guarantees that each
+// pack's address is a multiple of 16 bytes.
 template <class Kind = AnyRows, bool Aligned = true>
 class Row {
  public:
   PINNA_INLINE Row(const View& view, int64_t row, int first_col = 0)
-      : type_(Kind::uniform ? Kind::type : view.type),
+      : type_(Kind::is_uniform ? Kind::type : view.type),
         start_(address_of({view.data, view.stride, type_}, row, first_col)) {}
 
   template <int N>
   PINNA_INLINE Fetched<N> fetch(int col) const {
-    if constexpr (N > 1 && Kind::uniform && Aligned)
+    if constexpr (N > 1 && Kind::is_uniform && Aligned)
       return {*reinterpret_cast<const uint4*>(at(col))};
     else
       return cuda::fetch<N>(at(col), type_);
@@ -142,13 +154,13 @@ class Row {
 
   template <int N>
   PINNA_INLINE void store(int col, const Pack<N>& pack) const {
-    store_pack<Kind::uniform && Aligned>(at(col), type_, pack);
+    store_pack<Kind::is_uniform && Aligned>(at(col), type_, pack);
   }
 
   PINNA_INLINE void prefetch(int col) const { asm volatile("prefetch.global.L1 [%0];" ::"l"(at(col))); }
 
-  // How many elements come before the first aligned pack.
-  PINNA_INLINE int lead() const {
+  // Returns the number of elements before the first aligned pack.
+  PINNA_INLINE int leading_elements() const {
     return (0 - static_cast<unsigned>(reinterpret_cast<uintptr_t>(start_))) / (type_ == Element::f32 ? 4U : 2U) %
            Kind::pack;
   }
@@ -160,7 +172,7 @@ class Row {
   char* start_;
 };
 
-// A row whose packs do not line up with the others', such as a bias.
+// A row whose packs need not be aligned at the same columns as those of the op's other rows, such as a bias.
 template <class Kind>
 using LooseRow = Row<Kind, false>;
 

@@ -1,6 +1,7 @@
-// How a team of blockDim.x threads shares a row. It is cut into aligned packs, which the threads take in turn, and
-// the few elements before and after them, which the first threads take singly. A team is half a warp or a warp, and
-// then there are blockDim.y of them, or it is the whole block.
+// Divides a row among a team, which is the blockDim.x threads that work on that row. A team is either half a warp or a
+// warp, with blockDim.y teams in a block, or the whole block; elementwise ops, which reduce nothing, may use any size.
+// The aligned packs of the row go to the threads round-robin. The few unaligned elements at its two ends, called
+// singles, go to the first threads, one each.
 #pragma once
 
 #include "backends/cuda/kernels/pack.cuh"
@@ -19,39 +20,40 @@ PINNA_INLINE float reduce_team(float value, Combine combine, float neutral) {
   return reduce_lanes<half_warp>(value, combine, 0xffffU << (threadIdx.y % 2 * half_warp));
 }
 
-// A thread's part of a row, held `Batch` packs at a time. A Source has fetch<N>(col), and unpack() for its result.
-// One that `Stashes` keeps as many more batches as fit in the block's dynamic shared memory.
+// One thread's part of a row, which it holds in registers in batches of `Batch` packs. `Source` provides fetch<N>(col),
+// and unpack() for what that returns. If `Stashes`, the first pass also saves as many batches as fit in dynamic shared
+// memory, so that the second pass need not read them from global memory again.
 template <int Batch, bool Stashes, class Source, class Kind>
-class RowShare {
+class RowSlice {
  public:
-  // Packs are aligned in `anchor`.
-  PINNA_INLINE RowShare(const Source& source, const Row<Kind>& anchor, int cols)
+  // The row is cut into packs at the columns where the `anchor` row is aligned.
+  PINNA_INLINE RowSlice(const Source& source, const Row<Kind>& anchor, int cols)
       : source_(source),
-        lead_(min(anchor.lead(), cols)),
-        packs_(static_cast<unsigned>(cols - lead_) / N),
+        leading_(min(anchor.leading_elements(), cols)),
+        packs_(static_cast<unsigned>(cols - leading_) / N),
         singles_(cols - packs_ * N) {}
 
   PINNA_INLINE bool has_batch(int batch) const { return batch == 0 || batch * Batch * blockDim.x < packs_; }
 
-  // The single elements go with batch 0.
+  // Loads a batch into registers. Batch 0 also includes the thread's single element, if it has one.
   PINNA_INLINE void load(int batch) {
     batch_ = batch;
     decltype(source_.template fetch<N>(0)) fetched[Batch] = {};
 #pragma unroll
     for (int i = 0; i < Batch; ++i) {
-      if (pack_at(i) < packs_) fetched[i] = source_.template fetch<N>(lead_ + pack_at(i) * N);
+      if (pack_at(i) < packs_) fetched[i] = source_.template fetch<N>(leading_ + pack_at(i) * N);
     }
     if (has_single()) single_ = source_.unpack(source_.template fetch<1>(single_col()));
 #pragma unroll
     for (int i = 0; i < Batch; ++i) values_[i] = source_.unpack(fetched[i]);
   }
 
-  // Calls visit(col, values) for what is held, and may change it.
+  // Calls visit(col, pack) for each pack of the batch that is in registers. `visit` may change the pack.
   template <class Visit>
   PINNA_INLINE void each(Visit visit) {
 #pragma unroll
     for (int i = 0; i < Batch; ++i) {
-      if (pack_at(i) < packs_) visit(lead_ + pack_at(i) * N, values_[i]);
+      if (pack_at(i) < packs_) visit(leading_ + pack_at(i) * N, values_[i]);
     }
     if (has_single()) visit(single_col(), single_);
   }
@@ -64,7 +66,7 @@ class RowShare {
     });
   }
 
-  // Calls visit() with each batch held in turn.
+  // Loads each batch in turn and calls visit().
   template <class Visit>
   PINNA_INLINE void first_pass(Visit visit) {
     for (int batch = 0; has_batch(batch); ++batch) {
@@ -75,14 +77,18 @@ class RowShare {
     }
   }
 
-  // Goes backwards: the last batch is still held, and those before it are the likeliest to be in the cache.
-  // visit(reloaded) is called with each.
+  // Visits the batches in reverse, because the last one is still in registers and the ones just before it are the
+  // likeliest to be in the cache. visit(reloaded) learns whether its batch had to be loaded again.
   template <class Visit>
   PINNA_INLINE void second_pass(Visit visit) {
     for (bool reloaded = false;; reloaded = true) {
       visit(reloaded);
       if (batch_ == 0) break;
-      is_stashed(batch_ - 1) ? unstash(batch_ - 1) : load(batch_ - 1);
+      if (is_stashed(batch_ - 1)) {
+        unstash(batch_ - 1);
+      } else {
+        load(batch_ - 1);
+      }
     }
   }
 
@@ -91,12 +97,13 @@ class RowShare {
 
   PINNA_INLINE int pack_at(int index) const { return (batch_ * Batch + index) * blockDim.x + threadIdx.x; }
   PINNA_INLINE bool has_single() const { return batch_ == 0 && threadIdx.x < singles_; }
-  PINNA_INLINE int single_col() const { return threadIdx.x < lead_ ? threadIdx.x : threadIdx.x + packs_ * N; }
+  PINNA_INLINE int single_col() const { return threadIdx.x < leading_ ? threadIdx.x : threadIdx.x + packs_ * N; }
 
   PINNA_INLINE static bool is_stashed(int batch) {
+    static_assert(!Stashes || sizeof(values_) == stash_bytes_per_thread(N));
     uint32_t bytes;
     asm("mov.u32 %0, %%dynamic_smem_size;" : "=r"(bytes));
-    return Stashes && (batch + 1) * blockDim.x * sizeof(values_) <= bytes;
+    return Stashes && (batch + 1) * blockDim.x * size_t{stash_bytes_per_thread(N)} <= bytes;
   }
 
   template <class Visit>
@@ -111,12 +118,15 @@ class RowShare {
     batch_ = batch;
     if (has_single()) single_ = source_.unpack(source_.template fetch<1>(single_col()));
     for_each_stashed([](float4 stashed, float* held) {
-      held[0] = stashed.x, held[1] = stashed.y, held[2] = stashed.z, held[3] = stashed.w;
+      held[0] = stashed.x;
+      held[1] = stashed.y;
+      held[2] = stashed.z;
+      held[3] = stashed.w;
     });
   }
 
   Source source_;
-  int lead_;
+  int leading_;
   int packs_;
   int singles_;
   int batch_ = 0;
@@ -125,7 +135,7 @@ class RowShare {
 };
 
 template <int Batch, bool Stashes = false, class Source, class Kind>
-PINNA_INLINE RowShare<Batch, Stashes, Source, Kind> share_row(const Source& source, const Row<Kind>& anchor, int cols) {
+PINNA_INLINE RowSlice<Batch, Stashes, Source, Kind> slice_row(const Source& source, const Row<Kind>& anchor, int cols) {
   return {source, anchor, cols};
 }
 
@@ -137,7 +147,7 @@ PINNA_INLINE Both<First, Second> both(const First& first, const Second& second) 
   return {first, second};
 }
 
-// A Source of two others, side by side. It is also what they fetch and unpack to.
+// A Source that reads two other Sources at the same column. Its fetch() and unpack() return a Both of their results.
 template <class First, class Second>
 struct Both {
   First first;
@@ -154,7 +164,7 @@ struct Both {
   }
 };
 
-// A Source of two rows' sum.
+// A Source that yields the elementwise sum of two rows.
 template <class First, class Second>
 struct RowSum : Both<First, Second> {
   template <int N>
@@ -169,12 +179,13 @@ struct RowSum : Both<First, Second> {
 
 #define PINNA_ROW_KERNEL(name, suffix, Kind, Arguments)                          \
   PINNA_KERNEL(Arguments::max_team) name##_##suffix(const Arguments arguments) { \
-    take_turn();                                                                 \
+    pdl_launch_and_wait();                                                       \
     const int64_t row = team_row(arguments.shape);                               \
     if (row < arguments.shape.rows) name<Kind>(arguments, row);                  \
   }
 
-// A row op has a kernel for any tensors, and two for tensors that are all f32 or all f16 and whose packs line up.
+// Defines a row op's three kernels: name_any takes any tensors, and name_f32 and name_f16 take tensors that all have
+// that type and are aligned at the same columns.
 #define PINNA_ROW_KERNELS(name, Arguments)                          \
   PINNA_ROW_KERNEL(name, any, AnyRows, Arguments)                   \
   PINNA_ROW_KERNEL(name, f32, UniformRows<Element::f32>, Arguments) \

@@ -1,5 +1,5 @@
-// Softmax, RowMax and LogSumExp. A team takes a row. Softmax makes two passes, and reads the row once if it fits in the
-// team's registers. Bound by memory.
+// The Softmax, RowMax and LogSumExp ops. A team of threads (see row_team.cuh) takes one row. Softmax makes two passes,
+// and reads the row only once if it fits in the team's registers. Memory bandwidth bounds all three.
 #include "backends/cuda/kernels/log_sum.cuh"
 
 namespace pinna::cuda {
@@ -9,28 +9,28 @@ template <class Kind>
 PINNA_INLINE void softmax(const SoftmaxArguments& op, int64_t row) {
   const Row<Kind> out(op.out, row);
   const ScaledExp exp{op.scale};
-  auto share = share_row<kept_packs>(Row<Kind>(op.x, row), out, op.shape.cols);
-  const LogSum own = own_log_sum(share, exp);
+  auto slice = slice_row<kept_packs>(Row<Kind>(op.x, row), out, op.shape.cols);
+  const LogSum own = own_log_sum(slice, exp);
   const LogSum total = team_log_sum(own, exp);
   const float factor = total.sum == 0 ? 0 : exp(own.max, total.max) / total.sum;
-  share.second_pass([&](bool reloaded) {
-    if (reloaded) share.each_value([&](float& value) { value = exp(value, own.max); });
-    share.each_value([&](float& value) { value *= factor; });
-    share.each([&](int col, const auto& pack) { out.store(col, pack); });
+  slice.second_pass([&](bool reloaded) {
+    if (reloaded) slice.each_value([&](float& value) { value = exp(value, own.max); });
+    slice.each_value([&](float& value) { value *= factor; });
+    slice.each([&](int col, const auto& pack) { out.store(col, pack); });
   });
 }
 
 template <class Kind>
 PINNA_INLINE void row_max(const SoftmaxArguments& op, int64_t row) {
   const Row<Kind> x(op.x, row);
-  auto share = share_row<kept_packs>(x, x, op.shape.cols);
+  auto slice = slice_row<kept_packs>(x, x, op.shape.cols);
   float max = -INFINITY;
-  share.first_pass([&] { max = max_of_held(share, max); });
+  slice.first_pass([&] { max = max_of_held(slice, max); });
   max = reduce_team(max, Max{}, -INFINITY);
   if (threadIdx.x == 0) *row_of<float>(op.out, row) = max;
 }
 
-// A maximum that is known already would save nothing, as the row is read once either way.
+// The op's optional `max` input is ignored, because the online softmax reads the row only once anyway.
 template <class Kind>
 PINNA_INLINE void log_sum_exp(const SoftmaxArguments& op, int64_t row) {
   const LogSum total = log_sum_of(Row<Kind>(op.x, row), op.shape.cols);

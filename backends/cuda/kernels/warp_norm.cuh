@@ -1,5 +1,5 @@
-// The norm before a tensor-core product: an f32 row is held in registers and written as f16. Rows are aligned, and
-// `cols` is a multiple of 4.
+// The layer norm before a tensor-core GEMM or GEMV. It holds an f32 row in registers and writes it as f16. Rows must be
+// 16-byte aligned, and `cols` must be a multiple of 4.
 #pragma once
 
 #include "backends/cuda/kernels/common.cuh"
@@ -8,14 +8,15 @@ namespace pinna::cuda {
 
 PINNA_INLINE float4 floats_at(const float* row, int col) { return *reinterpret_cast<const float4*>(row + col); }
 
-// A thread's part of a row: `Packs` fours, `step` columns apart.
+// One thread's part of a row: `Packs` float4 values that lie `step` columns apart.
 //
-// One pass sums the differences from the row's first value and their squares, which halves the time spent on
-// reductions. That value is at most sqrt(cols) deviations from the mean, so the variance keeps more bits than f16 has.
+// The mean and variance come from a single pass that sums each value's difference from the row's first value, and the
+// squares of those differences. That halves the time spent in reductions. The first value is at most sqrt(cols)
+// standard deviations from the mean, so cancellation still leaves the variance more bits than f16 has.
 template <int Packs>
-class NormShare {
+class NormSlice {
  public:
-  PINNA_INLINE NormShare(const float* x, int cols, int first, int step) : cols_(cols), first_(first), step_(step) {
+  PINNA_INLINE NormSlice(const float* x, int cols, int first, int step) : cols_(cols), first_(first), step_(step) {
     const float origin = x[0];
 #pragma unroll
     for (int i = 0; i < Packs; ++i) values_[i] = floats_at(x, col(i));
@@ -31,12 +32,13 @@ class NormShare {
 
   PINNA_INLINE float2 warp_sums() const { return {reduce_lanes(sums_.x, Sum{}), reduce_lanes(sums_.y, Sum{})}; }
 
-  // parameters(i, col) gives the i-th pack's weights and biases.
+  // Normalises the slice and stores it. `row_sums` is warp_sums() over the whole row, and parameters(i, col) returns
+  // the NormParameters of pack i.
   template <class Parameters>
   PINNA_INLINE void store(float2 row_sums, float epsilon, __half* out, Parameters parameters) const {
-    const float share = __fdividef(1, cols_);
-    const float mean = row_sums.x * share;
-    const float inverse = rsqrtf(fmaxf(row_sums.y * share - mean * mean, 0) + epsilon);
+    const float inverse_cols = __fdividef(1, cols_);
+    const float mean = row_sums.x * inverse_cols;
+    const float inverse = rsqrtf(fmaxf(row_sums.y * inverse_cols - mean * mean, 0) + epsilon);
     const auto norm = [&](float value, float weight, float bias) {
       return (value * inverse - mean * inverse) * weight + bias;
     };
@@ -70,16 +72,17 @@ struct NormParameters {
   float4 bias;
 };
 
+// Normalises a row with one warp. Shorter rows take variants that hold fewer packs and so issue fewer loads.
 PINNA_INLINE void normalise_in_warp(const float* x, int cols, const float* weight, const float* bias, float epsilon,
                                     __half* out) {
   constexpr int step = 4 * warp_size;
-  const auto normalise = [&](const auto& share) {
-    share.store(share.warp_sums(), epsilon, out,
+  const auto normalise = [&](const auto& slice) {
+    slice.store(slice.warp_sums(), epsilon, out,
                 [&](int, int col) { return NormParameters{floats_at(weight, col), floats_at(bias, col)}; });
   };
-  if (cols <= 4 * step) return normalise(NormShare<4>(x, cols, lane_index() * 4, step));
-  if (cols <= 6 * step) return normalise(NormShare<6>(x, cols, lane_index() * 4, step));
-  normalise(NormShare<max_warp_norm_cols / step>(x, cols, lane_index() * 4, step));
+  if (cols <= 4 * step) return normalise(NormSlice<4>(x, cols, lane_index() * 4, step));
+  if (cols <= 6 * step) return normalise(NormSlice<6>(x, cols, lane_index() * 4, step));
+  normalise(NormSlice<max_warp_norm_cols / step>(x, cols, lane_index() * 4, step));
 }
 
 }  // namespace pinna::cuda

@@ -1,12 +1,12 @@
-// AppendToken and BeamSelect. A thread takes a row; in beam search a block takes a group, and each candidate finds its
-// own place in the scan by counting those before it. Bound by latency.
+// The AppendToken and BeamSelect ops. In append_token, a thread takes one row. In beam_select, a block takes one group
+// of beams and a thread one candidate, which it ranks by counting the better candidates. Latency bounds both.
 #include "backends/cuda/kernels/common.cuh"
 
 namespace pinna::cuda {
 namespace {
 
 constexpr int max_candidates = max_beams * (max_beams + 1);
-constexpr int beam_threads = ChooseArguments::beam_threads;
+constexpr int beam_threads = AppendTokenArguments::beam_threads;
 
 struct Continuation {
   float total;
@@ -15,13 +15,13 @@ struct Continuation {
 };
 
 struct BeamScan {
-  DecodeRow rows[max_beams];  // before the step
+  DecodeRow rows[max_beams];  // the beams as they were before this step
   Continuation all[max_candidates];
   Continuation kept[max_beams];
-  Continuation ended[max_beams];  // by parent
+  Continuation ended[max_beams];  // the hypotheses that end in this step, indexed by their parent beam
 };
 
-PINNA_INLINE void place_candidate(const ChooseArguments& op, BeamScan& scan, int index) {
+PINNA_INLINE void rank_candidate(const AppendTokenArguments& op, BeamScan& scan, int index) {
   const Continuation own = scan.all[index];
   int kept_before = 0;
   for (int other = 0; other < op.beams * (op.beams + 1); ++other) {
@@ -30,10 +30,14 @@ PINNA_INLINE void place_candidate(const ChooseArguments& op, BeamScan& scan, int
     kept_before += before && rival.candidate.token != op.rules.end_token;
   }
   if (!(own.total > -INFINITY) || kept_before >= op.beams) return;
-  (own.candidate.token == op.rules.end_token ? scan.ended[own.parent] : scan.kept[kept_before]) = own;
+  if (own.candidate.token == op.rules.end_token) {
+    scan.ended[own.parent] = own;
+  } else {
+    scan.kept[kept_before] = own;
+  }
 }
 
-PINNA_INLINE void continue_beam(const ChooseArguments& op, const BeamScan& scan, int64_t first, int beam) {
+PINNA_INLINE void continue_beam(const AppendTokenArguments& op, const BeamScan& scan, int64_t first, int beam) {
   int endings = 0;
   for (int other = 0; other < op.beams; ++other) endings += scan.ended[other].total > -INFINITY;
   const auto [total, parent, candidate] = scan.kept[beam];
@@ -54,8 +58,10 @@ PINNA_INLINE void continue_beam(const ChooseArguments& op, const BeamScan& scan,
   *op.rows[first + beam] = row;
 }
 
-// A thread reads all the beams at its position before it writes any.
-PINNA_INLINE void inherit_ancestry(const ChooseArguments& op, const BeamScan& scan, int64_t first, int position) {
+// Gives each beam its parent's KV slot at one position. The table is updated in place, so all the beams are read before
+// any is written.
+PINNA_INLINE void reorder_beam_indirection(const AppendTokenArguments& op, const BeamScan& scan, int64_t first,
+                                           int position) {
   int32_t slots[max_beams];
 #pragma unroll
   for (int beam = 0; beam < max_beams; ++beam) {
@@ -69,8 +75,8 @@ PINNA_INLINE void inherit_ancestry(const ChooseArguments& op, const BeamScan& sc
 
 }  // namespace
 
-PINNA_KERNEL(warp_size) sample(const ChooseArguments op) {
-  take_turn();
+PINNA_KERNEL(warp_size) append_token(const AppendTokenArguments op) {
+  pdl_launch_and_wait();
   const int index = blockIdx.x * warp_size + threadIdx.x;
   if (index >= op.row_count) return;
   DecodeRow row = *op.rows[index];
@@ -81,9 +87,9 @@ PINNA_KERNEL(warp_size) sample(const ChooseArguments op) {
   *op.rows[index] = row;
 }
 
-PINNA_KERNEL(beam_threads) beam_select(const ChooseArguments op) {
+PINNA_KERNEL(beam_threads) beam_select(const AppendTokenArguments op) {
   __shared__ BeamScan scan;
-  take_turn();
+  pdl_launch_and_wait();
   const int64_t first = int64_t{blockIdx.x} * op.beams;
   const int thread = threadIdx.x;
   const bool has_candidate = thread < op.beams * (op.beams + 1);
@@ -98,12 +104,12 @@ PINNA_KERNEL(beam_threads) beam_select(const ChooseArguments op) {
   }
   __syncthreads();
   if (scan.rows[0].text.slot == no_slot) return;
-  if (has_candidate) place_candidate(op, scan, thread);
+  if (has_candidate) rank_candidate(op, scan, thread);
   __syncthreads();
   if (thread < op.beams) continue_beam(op, scan, first, thread);
-  // From the last thread down, so that the first ones seldom have both jobs.
+  // Positions are assigned from the last thread down, because the first threads are busy with continue_beam.
   for (int position = beam_threads - 1 - thread; position <= scan.rows[0].text.position; position += beam_threads) {
-    inherit_ancestry(op, scan, first, position);
+    reorder_beam_indirection(op, scan, first, position);
   }
 }
 

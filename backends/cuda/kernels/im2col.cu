@@ -1,13 +1,14 @@
-// Conv1d is a Linear over its input's windows, which this lays out as rows. With one tap it is the copy that converts
-// and pads the other operands of products. A block takes a row. Bound by memory.
+// im2col copies each input window of a convolution into one row, so that a GEMM can compute the convolution. With a
+// single tap it also serves as the copy that converts and pads other tensors. A block writes one output row. Memory
+// bandwidth bounds it.
 #include "backends/cuda/kernels/pack.cuh"
 
 namespace pinna::cuda {
 namespace {
 
 template <int N>
-PINNA_INLINE void unfold(const UnfoldArguments& op) {
-  take_turn();
+PINNA_INLINE void im2col(const Im2colArguments& op) {
+  pdl_launch_and_wait();
   const int64_t sequence = blockIdx.x / op.out_frames;
   const int64_t first_frame = int64_t{blockIdx.x % op.out_frames} * op.stride - op.padding;
   const Row<> out(op.out, blockIdx.x);
@@ -21,8 +22,8 @@ PINNA_INLINE void unfold(const UnfoldArguments& op) {
 
 }  // namespace
 
-PINNA_KERNEL(max_threads) unfold_1(const UnfoldArguments op) { unfold<1>(op); }
-// For channels and columns in fours.
-PINNA_KERNEL(max_threads) unfold_4(const UnfoldArguments op) { unfold<4>(op); }
+PINNA_KERNEL(max_threads) im2col_1(const Im2colArguments op) { im2col<1>(op); }
+// This variant moves four elements at a time, and needs `channels` and `out_cols` to be multiples of 4.
+PINNA_KERNEL(max_threads) im2col_4(const Im2colArguments op) { im2col<4>(op); }
 
 }  // namespace pinna::cuda

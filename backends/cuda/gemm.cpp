@@ -1,0 +1,112 @@
+// Launches the f32 GEMM, or a tensor-core GEMM with the kernels that it needs before and after it.
+#include "backends/cuda/gemm.h"
+
+#include "backends/cuda/gemm_hopper.h"
+#include "backends/cuda/kernels/shared_memory.h"
+#include "core/error.h"
+#include "core/integers.h"
+
+namespace pinna::cuda {
+namespace {
+
+// The fragment epilogue stores two fragments of 8 columns at a time.
+constexpr int64_t fragment_pair_cols = 16;
+
+void add_f32_gemm(Plan& plan, const Linear& op) {
+  constexpr int64_t tile = GemmArguments::f32_tile;
+  plan.launch({"gemm", "gemm_f32"},
+              {.grid = {ceil_div(op.x.rows, tile), ceil_div(op.weights->shape.rows, tile)},
+               .block = {GemmArguments::f32_threads}},
+              GemmArguments{view_of(op.x), on_gpu(*op.weights).view, epilogue_of(op)});
+}
+
+void add_mma_gemm(Plan& plan, const GemmArguments& gemm) {
+  const MmaGemmTuning& tuning = plan.gpu.tuning.mma_gemm;
+  const auto grid_of = [&](const MmaTile& tile) {
+    return Extent{ceil_div(gemm.epilogue.rows, tile.rows), ceil_div(gemm.epilogue.cols, tile.cols)};
+  };
+  const Extent large_grid = grid_of(tuning.large_tile);
+  const bool fills_gpu =
+      100 * large_grid.x * large_grid.y >= tuning.min_large_tile_fill_percent * plan.gpu.multiprocessors;
+  const MmaTile& tile = fills_gpu ? tuning.large_tile : small_mma_tile;
+  plan.launch({"gemm_mma", concat("gemm_mma_", tile.rows, "x", tile.cols)},
+              {.grid = grid_of(tile),
+               .block = {tile.threads()},
+               .shared_bytes = tile.stages * gemm_stage_bytes(tile.rows, tile.cols)},
+              gemm);
+}
+
+// Dequantises int8 weights into a workspace, because the tensor-core GEMMs read only f16.
+WeightsView add_dequantisation(Plan& plan, const GpuWeights& weights) {
+  const Tensor out = plan.workspace(WorkspaceKind::weights, DType::f16, weights.shape.rows, weights.padded_cols());
+  const View view{pointer_to(out), out.stride, Element::f16};
+  plan.launch({"gemm", "dequantise_int8"},
+              {.grid = {out.rows}, .block = threads_for_row(out.cols * size_of(DType::f16) / vector_bytes)},
+              DequantiseArguments{weights.view, view});
+  return {.values = view, .rows = weights.view.rows, .cols = weights.view.cols};
+}
+
+void add_tensor_core_gemm(Plan& plan, const Linear& op, const Epilogue& epilogue) {
+  const GpuWeights& weights = on_gpu(*op.weights);
+  const bool is_int8 = weights.view.values.type == Element::int8;
+  const GemmArguments gemm{view_of(op.x), is_int8 ? add_dequantisation(plan, weights) : weights.view, epilogue};
+  if (plan.gpu.set == KernelSet::hopper) return add_hopper_gemm(plan, gemm, /*weights_are_constant=*/!is_int8);
+  add_mma_gemm(plan, gemm);
+}
+
+// Returns whether the tensor-core kernels can apply the epilogue themselves; see kernels/fragment_epilogue.cuh.
+bool suits_fragment_epilogue(const Gpu& gpu, const Linear& op, const Epilogue& epilogue) {
+  const auto is_absent_or_f32 = [](const Tensor& tensor) {
+    return !tensor || (tensor.type == DType::f32 && is_aligned(tensor));
+  };
+  if (epilogue.cols % fragment_pair_cols != 0 || !is_absent_or_f32(op.bias) || !is_aligned(op.out)) return false;
+  if (epilogue.activation != KernelActivation::none && epilogue.activation != KernelActivation::approximate_erf)
+    return false;
+  // The Hopper kernel loads the residual by TMA, which cannot repeat rows.
+  if (gpu.set == KernelSet::hopper && epilogue.residual_rows != epilogue.rows) return false;
+  if (op.to_cache.cache) return epilogue.cache.type == Element::f16 && epilogue.out.type == Element::f16;
+  return op.out.type == DType::f16 ? !op.residual : is_absent_or_f32(op.out) && is_absent_or_f32(op.residual);
+}
+
+// The GEMM stores its raw accumulators in a workspace, and a second kernel applies the general epilogue to them.
+void add_gemm_then_epilogue(Plan& plan, const Linear& op, const Epilogue& epilogue) {
+  constexpr int64_t threads = GemmArguments::f32_threads;
+  constexpr int64_t cols_per_thread = 4;
+  const int32_t padded_cols = narrow(round_up(epilogue.cols, fragment_pair_cols));
+  const View accumulators = view_of(plan.workspace(WorkspaceKind::result, DType::f32, epilogue.rows, padded_cols));
+  add_tensor_core_gemm(plan, op,
+                       {.rows = epilogue.rows,
+                        .cols = padded_cols,
+                        .out_cols = padded_cols,
+                        .residual_rows = epilogue.rows,
+                        .out = accumulators});
+  plan.launch({"gemm", "apply_epilogue"},
+              {.grid = {epilogue.rows, ceil_div(epilogue.cols, cols_per_thread * threads)}, .block = {threads}},
+              EpilogueArguments{accumulators, epilogue});
+}
+
+}  // namespace
+
+Epilogue epilogue_of(const Linear& op) {
+  Epilogue epilogue{.rows = narrow(op.x.rows),
+                    .cols = narrow(op.weights->shape.rows),
+                    .out_cols = narrow(op.out.cols),
+                    .residual_rows = narrow(op.residual ? op.residual.rows : op.x.rows),
+                    .activation = kernel_activation(op.activation, /*approximate=*/!on_gpu(*op.weights).is_exact()),
+                    .bias = view_of(op.bias),
+                    .residual = view_of(op.residual),
+                    .out = view_of(op.out),
+                    .slot_mapping = table_of<KvSlot>(op.to_cache.slot_mapping)};
+  if (op.to_cache.cache) epilogue.cache = on_gpu(*op.to_cache.cache).from_layer(op.to_cache.first_layer);
+  if (!op.out) epilogue.out.type = epilogue.cache.type;
+  return epilogue;
+}
+
+void add_gemm(Plan& plan, const Linear& op) {
+  if (on_gpu(*op.weights).is_exact()) return add_f32_gemm(plan, op);
+  const Epilogue epilogue = epilogue_of(op);
+  if (suits_fragment_epilogue(plan.gpu, op, epilogue)) return add_tensor_core_gemm(plan, op, epilogue);
+  add_gemm_then_epilogue(plan, op, epilogue);
+}
+
+}  // namespace pinna::cuda

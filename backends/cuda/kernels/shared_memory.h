@@ -1,0 +1,111 @@
+// How the kernels divide their dynamic shared memory. The host sizes each launch from the same definition that the
+// kernel takes its addresses from: `Address` is char* in a kernel, and a byte offset that starts at 0 on the host.
+#pragma once
+
+#include "backends/cuda/kernels/arguments.h"
+
+namespace pinna::cuda {
+
+inline constexpr int mbarrier_bytes = 8;
+
+// A pipeline stage of a tensor-core GEMM holds one K tile of x, followed by one K tile of the weights.
+PINNA_HOST_DEVICE constexpr int gemm_stage_bytes(int tile_rows, int tile_cols) {
+  return (tile_rows + tile_cols) * tile_row_bytes;
+}
+
+// gemm_hopper.cu keeps its pipeline stages, then each consumer warp's output tile, then the mbarriers.
+struct HopperGemmMemory {
+  // Each consumer warp has one mbarrier for its residual, and each stage has two.
+  static constexpr int barrier_bytes = 256;
+  static_assert((HopperGemmArguments::max_warpgroups * warpgroup_warps + 2 * HopperGemmArguments::max_stages) *
+                    mbarrier_bytes <=
+                barrier_bytes);
+
+  PINNA_HOST_DEVICE static constexpr int stage_offset(int stage, int stage_bytes) { return stage * stage_bytes; }
+
+  // Returns a consumer warp's output tile, whose rows are `row_bytes` long. The mbarriers start where the output tile
+  // of one more warp would.
+  template <class Address>
+  PINNA_HOST_DEVICE static Address output(Address start, int stages, int stage_bytes, int warp, int row_bytes) {
+    return start + stage_offset(stages, stage_bytes) + warp * (mma_m * row_bytes);
+  }
+
+  PINNA_HOST_DEVICE static int total_bytes(int stages, int stage_bytes, int consumer_warps, int row_bytes) {
+    return output(0, stages, stage_bytes, consumer_warps, row_bytes) + barrier_bytes;
+  }
+};
+
+// TMA stores an output tile in 128-byte swizzled boxes if its rows divide into them, and otherwise as one plain box.
+PINNA_HOST_DEVICE constexpr int output_box_row_bytes(int output_row_bytes) {
+  return output_row_bytes % tile_row_bytes == 0 ? tile_row_bytes : output_row_bytes;
+}
+
+// Returns the bytes between the normalised f16 rows of x that gemv.cu keeps in shared memory.
+PINNA_HOST_DEVICE constexpr int gemv_normed_pitch(int padded_k) {
+  return padded_k * sizeof(uint16_t) + GemvArguments::row_padding;
+}
+
+// Returns the floats that gemv.cu keeps for one output's split-K partial sums. An odd count avoids bank conflicts.
+PINNA_HOST_DEVICE constexpr int gemv_partials_pitch(int splits) { return splits | 1; }
+
+// gemv.cu keeps its weight rows, then the normalised rows of x if it has a norm, then a scratch area. The scratch area
+// serves the norm first and the split-K partial sums afterwards.
+template <class Address>
+struct GemvMemory {
+  Address start;
+  int block_cols;
+  int weights_pitch;
+  int rows;
+  int padded_k;
+  bool has_norm;
+
+  PINNA_HOST_DEVICE Address normed() const { return start + block_cols * weights_pitch; }
+  PINNA_HOST_DEVICE Address scratch() const { return normed() + (has_norm ? rows * gemv_normed_pitch(padded_k) : 0); }
+
+  PINNA_HOST_DEVICE Address end() const {
+    // Tiles times splits is at most max_warps, and gemv_partials_pitch adds at most one float for each tile.
+    const int partials = (GemvArguments::max_warps + GemvArguments::max_tiles) * rows * GemvArguments::tile_cols;
+    // The norm of several rows stages its weight and bias here. The norm of one row holds them in registers.
+    const int norm_parameters = has_norm && rows > 1 ? 2 * padded_k : 0;
+    return scratch() + (partials > norm_parameters ? partials : norm_parameters) * int{sizeof(float)};
+  }
+};
+
+// attention.cu keeps 32 rows each of Q, K and V. The extra column puts neighbouring rows in different banks.
+using AttentionTile = float[warp_size][AttentionArguments::max_head_size + 1];
+using AttentionTiles = AttentionTile[3];
+
+// attention_hopper.cu keeps a ring of K and V tiles. The host, which lacks the Mbarrier class, passes uint64_t for it.
+template <class Mbarrier>
+struct HopperAttentionMemory {
+  static constexpr int stages = HopperAttentionArguments::stages;
+  static constexpr int half_tile_bytes = HopperAttentionArguments::tile_keys / 2 * tile_row_bytes;
+  static_assert(sizeof(Mbarrier) == mbarrier_bytes);
+
+  char keys[2 * stages][half_tile_bytes];
+  char values[2 * stages][half_tile_bytes];
+  Mbarrier full[stages];
+  Mbarrier empty[stages];
+};
+
+// cached_attention_mma.cu keeps one KV chunk for each warp. In a cluster, these are followed by an mbarrier and by the
+// partial results that the first block receives from all the blocks.
+template <class Address>
+struct SplitKvMemory {
+  static constexpr int chunk_bytes = 2 * SplitKvArguments::chunk_keys * tile_row_bytes;
+
+  Address start;
+  unsigned warps;
+
+  PINNA_HOST_DEVICE Address chunk(int warp) const { return start + warp * chunk_bytes; }
+  PINNA_HOST_DEVICE Address chunks_end() const { return start + warps * chunk_bytes; }
+  PINNA_HOST_DEVICE Address cluster_barrier() const { return chunks_end(); }
+  PINNA_HOST_DEVICE Address cluster_partials() const { return cluster_barrier() + mbarrier_bytes; }
+};
+
+// Returns the bytes that one thread of layer_norm.cu needs to stash one batch of a long row as f32.
+PINNA_HOST_DEVICE constexpr int stash_bytes_per_thread(int pack_size) {
+  return kept_packs * pack_size * int{sizeof(float)};
+}
+
+}  // namespace pinna::cuda
