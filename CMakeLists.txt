@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(pinna VERSION 0.1.0 DESCRIPTION "Speech recognition that an app embeds" LANGUAGES C CXX)
+project(pinna VERSION 0.2.0 DESCRIPTION "Speech recognition that an app embeds" LANGUAGES C CXX)
 
 option(PINNA_CUDA "Build the CUDA back end, if there is a toolkit" ON)
 option(PINNA_VULKAN "Build the Vulkan back end, if there is a shader compiler" ON)

@@ -1,6 +1,8 @@
 """What the library shows to the outside, and how its sources and docs hold together."""
 
 import re
+import shutil
+import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -40,6 +42,28 @@ def test_a_public_header_stands_alone(header: str) -> None:
     run("cc", *language, *strict, f"-I{INCLUDE}", "-", stdin=f"#include <pinna/{header}>")
 
 
+@pytest.mark.skipif(not shutil.which("doxygen"), reason="Doxygen is not installed")
+@pytest.mark.parametrize(
+    ("header", "before", "addition"),
+    [
+        ("pinna.h", "} pinna_event;", "int added;"),
+        ("pinna.h", "  /** The option is on. */", "PINNA_added = 3,"),
+        ("ops.h", "/** The handle of a tensor,", "PINNA_API void pinna_added(void);"),
+        ("ops.h", "/** The handle of a tensor,", "/** Has no threads or version. */ PINNA_API void pinna_added(void);"),
+        ("pinna.hpp", "  /** Asks a job to stop", "void added();"),
+    ],
+    ids=["field", "value", "function", "part of a comment", "method"],
+)
+def test_the_reference_refuses_an_undocumented_name(header: str, before: str, addition: str, tmp_path: Path) -> None:
+    headers = shutil.copytree(INCLUDE, tmp_path / "include")
+    path = headers / "pinna" / header
+    path.write_text(path.read_text().replace(before, f"{addition}\n{before}"))
+    command = [ROOT / "scripts/reference", "--headers", headers, "--output", tmp_path / "reference"]
+    result = subprocess.run(command, capture_output=True, text=True)
+    assert result.returncode == 1
+    assert "added" in result.stderr
+
+
 # A folder of runtime/ may include itself and those before it.
 LAYERS = "core platform compute scheduling audio formats text decoding models pipelines engine".split()
 LAYERS_SEEN = {
@@ -74,6 +98,13 @@ def test_threads_start_in_one_place() -> None:
         r"(threads|workers)_?\.emplace_back",
     ]
     assert library_files_matching("|".join(starts_a_thread)) == {"runtime/platform/thread.h"}
+
+
+def test_only_the_platform_layer_tests_for_an_operating_system() -> None:
+    """The one exception is the public header, which needs to know how a function is exported."""
+    tests_for_a_system = r"^\s*#\s*(if|elif).*\b(_WIN\d\d|__(linux|APPLE|unix|ANDROID|MINGW\d\d|CYGWIN|\w+BSD)_*)\b"
+    outside = {name for name in library_files_matching(tests_for_a_system) if not name.startswith("runtime/platform/")}
+    assert outside == {"runtime/include/pinna/pinna.h"}
 
 
 @pytest.mark.parametrize("folder", LAYERS_SEEN)

@@ -1,21 +1,47 @@
-/* Pinna: speech recognition that an app embeds.
+/**
+ * \file
+ * Pinna's C API: speech recognition that an app embeds.
  *
- * Whatever can be slow is a job. A call that starts one returns at once, and the job reports through events, ending
- * with exactly one of DONE, FAILED and CANCELLED; a bad argument to such a call is a FAILED event too. It returns 0
- * only if the engine is null or the host has no memory left.
+ * An app creates an engine with pinna_engine_create(), and loads a model with pinna_model_load(). It then transcribes a
+ * recording with pinna_transcribe(), or live audio with pinna_stream_open(), and collects the results with pinna_poll()
+ * or pinna_wait().
  *
- * Any thread may call any function, except that one thread at a time polls, and nothing else may be under way in
- * pinna_engine_destroy. Only pinna_wait and pinna_engine_destroy block. Strings and paths are UTF-8. Arguments are
- * copied unless they are said to be lent. A handle is never used twice, so a stale one is harmless.
+ * **Jobs and events.** Whatever can be slow is a job. A function that starts a job returns the job's handle at once,
+ * and the job reports through the engine's one queue of events. Every job ends with exactly one final event:
+ * #PINNA_EVENT_DONE, #PINNA_EVENT_FAILED or #PINNA_EVENT_CANCELLED. The comments below leave the prefix off these
+ * names, and write DONE for #PINNA_EVENT_DONE.
  *
- * Structs grow at their end. Fill the ones that you pass with their _init function first, and step through the
- * arrays that you get by their stride, with PINNA_AT. */
+ * **Errors.** A function that starts a job reports a bad argument as that job's FAILED event, too. It returns 0, and no
+ * event follows, only if the engine is null or the host has no memory left. Besides the statuses that its comment
+ * lists, any job can fail with #PINNA_ERROR_INVALID_ARGUMENT, #PINNA_ERROR_LIMIT, #PINNA_ERROR_OUT_OF_MEMORY,
+ * #PINNA_ERROR_DEVICE, #PINNA_ERROR_INTERNAL or #PINNA_ERROR_FORKED. Pinna never aborts, exits or throws an exception.
+ *
+ * **Threads.** Each function says which threads may call it. Only pinna_wait() and pinna_engine_destroy() wait for
+ * other work. Pinna's own threads block asynchronous signals, so those always go to the app's threads.
+ *
+ * **Floating point.** Pinna computes, and calls the app's callbacks, in the default floating-point environment: round
+ * to nearest, no traps, no flush-to-zero. A function restores its caller's environment and flags before it returns.
+ *
+ * **Forking.** An engine belongs to the process that created it. See #PINNA_ERROR_FORKED for what a child may do.
+ *
+ * **Arguments.** Strings and paths are UTF-8. A function copies what it needs of its arguments before it returns,
+ * except for memory that the comment calls lent. An engine never gives out a handle twice, so a stale handle is
+ * harmless. A frame of audio is one sample for each channel. An encoder frame is one vector of the encoder's output.
+ *
+ * **Compatibility.** A later version may add functions, enumeration values, and fields at the end of a struct. The app
+ * must therefore fill each struct that it passes with the struct's `_init` function, read arrays with #PINNA_AT, and
+ * ignore events of a type that it does not know. A type, field or constant that names no version dates from 0.1.0.
+ */
 #ifndef PINNA_PINNA_H
 #define PINNA_PINNA_H
 
 #include <stddef.h>
 #include <stdint.h>
 
+/**
+ * \def PINNA_API
+ * Marks a function that the shared library exports. An app has no need to use this macro.
+ */
 #if defined(_WIN32) && defined(PINNA_BUILDING)
 #define PINNA_API __declspec(dllexport)
 #elif defined(_WIN32)
@@ -28,360 +54,1114 @@
 extern "C" {
 #endif
 
-typedef struct pinna_engine pinna_engine;
-typedef uint64_t pinna_job;   /* 0 is no job */
-typedef uint64_t pinna_model; /* 0 is no model */
+/**
+ * \defgroup basics Basics
+ * The handles, statuses and arrays that all parts of the API share.
+ * @{
+ */
 
-/* Enumerations are 32-bit integers, so that any language binds them and later releases can add values. */
+/** An engine owns models, jobs, the threads that run them, and one queue of events. Engines share no state. */
+typedef struct pinna_engine pinna_engine;
+
+/** The handle of a job. The value 0 means no job. */
+typedef uint64_t pinna_job;
+
+/** The handle of a model, which is valid from the start of its load until it is unloaded. 0 means no model. */
+typedef uint64_t pinna_model;
+
+/**
+ * The result of a call or a job: #PINNA_OK or a `PINNA_ERROR_` value. Like all of Pinna's enumerations, it is a 32-bit
+ * integer, so that any language can bind it and a later version can add values.
+ */
 typedef int32_t pinna_status;
+
+/** The values of #pinna_status. */
 enum {
+  /** The call or job succeeded. */
   PINNA_OK = 0,
+  /** An argument makes no sense, or a handle is stale or of the wrong kind. */
   PINNA_ERROR_INVALID_ARGUMENT = 1,
-  PINNA_ERROR_FILE = 2,         /* cannot be opened or read */
-  PINNA_ERROR_MODEL_FORMAT = 3, /* not a model, or a damaged one */
-  PINNA_ERROR_AUDIO_FORMAT = 4, /* not audio that the library can decode */
-  PINNA_ERROR_UNAVAILABLE = 5,  /* a back end, device or part that this machine or build lacks */
+  /** A file cannot be opened or read, or the audio's `read` callback returned #PINNA_READ_ERROR. */
+  PINNA_ERROR_FILE = 2,
+  /** The files are not a model of a family that Pinna knows, or they are damaged. */
+  PINNA_ERROR_MODEL_FORMAT = 3,
+  /** The file is not audio that this build of Pinna can decode. */
+  PINNA_ERROR_AUDIO_FORMAT = 4,
+  /** The job needs a back end, a device or a feature that this machine, this build or this model lacks. */
+  PINNA_ERROR_UNAVAILABLE = 5,
+  /** The host or the device ran out of memory, or the system refused a thread. The engine stays usable. */
   PINNA_ERROR_OUT_OF_MEMORY = 6,
-  PINNA_ERROR_DEVICE = 7, /* the driver failed, or the device was lost */
-  PINNA_ERROR_LIMIT = 8,  /* past a limit of docs/limits.md */
+  /** The GPU's driver failed, or the device was lost. The engine stays usable, but the model must be loaded again. */
+  PINNA_ERROR_DEVICE = 7,
+  /** A value is past one of the limits that docs/limits.md lists. */
+  PINNA_ERROR_LIMIT = 8,
+  /** The job was cancelled. This is the status of every CANCELLED event. */
   PINNA_ERROR_CANCELLED = 9,
+  /** Pinna has a bug, or one of the app's callbacks threw an exception. */
   PINNA_ERROR_INTERNAL = 10,
-  PINNA_ERROR_FORKED = 11 /* the engine was inherited through fork() */
+  /**
+   * The calling process inherited the engine through `fork()`, which does not copy the engine's threads.
+   *
+   * In the child, the jobs that were unfinished at the fork and all new jobs fail with this status, and every function
+   * that returns a status returns this one. The other functions do nothing, and none of them waits. The child can
+   * create a new engine and use the CPU back end; GPU drivers do not survive a fork. The parent is not affected.
+   *
+   * \since 0.2.0
+   */
+  PINNA_ERROR_FORKED = 11
 };
 
-/* Arrays that the library hands out. */
+/** An array that Pinna hands out. Read its items with #PINNA_AT, since they may be larger in a later version. */
 typedef struct pinna_array {
+  /** The address of the first item. It may be null if `count` is 0. */
   const void* items;
+  /** The number of items. */
   size_t count;
-  size_t stride; /* bytes */
+  /** The distance from the start of one item to the start of the next, in bytes. */
+  size_t stride;
 } pinna_array;
 
+/**
+ * Gives a `const type*` to one item of a pinna_array.
+ *
+ * \param type The type of the items, such as pinna_word.
+ * \param array The pinna_array itself, not a pointer to it. The macro evaluates it twice.
+ * \param index The item's index, which must be less than the array's `count`.
+ */
 #define PINNA_AT(type, array, index) ((const type*)((const char*)(array).items + (index) * (array).stride))
 
-/* "MAJOR.MINOR.PATCH" */
+/**
+ * Gets the version of the library that the app is running with, which may be later than that of this header.
+ *
+ * \returns A static string of the form "MAJOR.MINOR.PATCH". The function cannot fail.
+ * \threadsafety Any thread may call this function.
+ * \since 0.1.0
+ */
 PINNA_API const char* pinna_version(void);
 
-/* ---- The engine */
+/** @} */
 
+/**
+ * \defgroup engine The engine
+ * An app creates one engine, and passes it to every other function.
+ * @{
+ */
+
+/** An option that can be on, off, or left to Pinna: #PINNA_DEFAULT, #PINNA_ON or #PINNA_OFF. */
 typedef int32_t pinna_switch;
-enum { PINNA_DEFAULT = 0, PINNA_ON = 1, PINNA_OFF = 2 };
 
+/** The values of #pinna_switch. */
+enum {
+  /** Pinna chooses, as the option's comment describes. */
+  PINNA_DEFAULT = 0,
+  /** The option is on. */
+  PINNA_ON = 1,
+  /** The option is off. */
+  PINNA_OFF = 2
+};
+
+/** The options of pinna_engine_create(). Fill the struct with pinna_engine_options_init() first. */
 typedef struct pinna_engine_options {
+  /** The size of the struct in bytes, which pinna_engine_options_init() sets. */
   size_t size;
-  int32_t threads;           /* for the CPU back end; 0: one for each physical core that the process may use */
-  pinna_switch low_priority; /* whether the engine gives way to the app; by default a GPU and all threads do but each
-                              * job's own, so that a busy machine cannot starve it */
-  float slice_ms;            /* how long a device works before it can turn to something else; 0: chosen by device */
-  const char* cache_folder;  /* where compiled GPU pipelines are kept; null: nowhere */
-  /* Optional, and called on any thread, also from within a call that starts or cancels a job. They must return soon
-   * and must not call the library. */
-  void (*wake)(void* user); /* an event has arrived in an empty queue */
+  /**
+   * The number of threads that the CPU back end computes with, up to 1024. Default: 0, which means one for each
+   * physical core that the process may use.
+   */
+  int32_t threads;
+  /**
+   * How far the engine yields to the app's own work. Default: #PINNA_DEFAULT.
+   *
+   * - With #PINNA_DEFAULT, the CPU back end's worker threads have a low priority, and GPU work is paced to fit between
+   *   the app's frames. Each job's own thread keeps its priority, so that a busy machine cannot starve the job.
+   * - #PINNA_ON also lowers the priority of the jobs' own threads and of the Vulkan queue.
+   * - #PINNA_OFF lowers no priority and does not pace the GPU. It suits a program that only transcribes.
+   */
+  pinna_switch low_priority;
+  /**
+   * The time slice in milliseconds, up to 10000: how much work Pinna gives a device before the device can turn to
+   * another job or to the app's rendering. A longer slice is a little faster, but can delay a frame by more.
+   * Default: 0, which chooses a length for the kind of device.
+   */
+  float slice_ms;
+  /** The folder in which compiled Vulkan pipelines are kept between runs. Default: null, which keeps none. */
+  const char* cache_folder;
+  /**
+   * Pinna calls this function when an event arrives in an empty queue, so that an app that sleeps can wake and poll
+   * until the queue is empty again. The call can come on any thread, also from inside a Pinna function that the app
+   * has called. The callback must return soon and must not call Pinna. Default: null, for no callback.
+   */
+  void (*wake)(void* user);
+  /**
+   * Pinna calls this function with a line of diagnostic text, such as how long a load took. The message lasts only
+   * during the call. The rules for `wake` apply here too. Default: null, for no log.
+   */
   void (*log)(void* user, const char* message);
+  /** The value that `wake` and `log` are given. Default: null. */
   void* user;
 } pinna_engine_options;
 
+/**
+ * Fills a pinna_engine_options with its defaults.
+ *
+ * \param options The struct to fill. If it is null, the function does nothing.
+ * \param size The struct's size as the app was compiled: pass `sizeof *options`.
+ * \threadsafety Any thread may call this function.
+ * \since 0.1.0
+ */
 PINNA_API void pinna_engine_options_init(pinna_engine_options* options, size_t size);
 
-/* `options` may be null. Starts no driver. Null if the options are invalid or the host has no memory left. */
+/**
+ * Creates an engine. The call is quick, because threads and GPU drivers start only when a job needs them.
+ *
+ * \param options The options, or null for the defaults.
+ * \returns The engine, which the app must free with pinna_engine_destroy(). The result is null if an option is invalid
+ * or the host has no memory left, and the `log` callback is then given the cause.
+ * \threadsafety Any thread may call this function.
+ * \since 0.1.0
+ */
 PINNA_API pinna_engine* pinna_engine_create(const pinna_engine_options* options);
 
-/* Cancels every job, waits for them and frees everything. Safe in any state, and with null. */
+/**
+ * Cancels every job, waits for the jobs to end, and frees the engine with all its models, tensors and unread events.
+ *
+ * All lent memory has been released when the function returns. In a forked child, the function returns at once and
+ * frees nothing. It cannot fail.
+ *
+ * \param engine The engine. If it is null, the function does nothing.
+ * \threadsafety Any thread may call this function, but no other call on the engine may be under way or come later.
+ * \since 0.1.0
+ */
 PINNA_API void pinna_engine_destroy(pinna_engine* engine);
 
-/* ---- Devices */
+/** @} */
 
+/**
+ * \defgroup devices Devices
+ * A device is a processor that a model can run on, and a back end is the code that drives one kind of device.
+ * @{
+ */
+
+/** A back end: one of the `PINNA_BACKEND_` values. */
 typedef int32_t pinna_backend;
-enum { PINNA_BACKEND_AUTO = 0, PINNA_BACKEND_CPU = 1, PINNA_BACKEND_CUDA = 2, PINNA_BACKEND_VULKAN = 3 };
 
-typedef int32_t pinna_device_kind;
+/** The values of #pinna_backend. */
 enum {
+  /**
+   * Pinna tries CUDA, a discrete Vulkan GPU, an integrated one, and then the CPU. It passes over a device that does not
+   * start, fails a short self-test or has no room for the model, and reports each such device in a WARNING.
+   */
+  PINNA_BACKEND_AUTO = 0,
+  /** The host's processor, which is always available. */
+  PINNA_BACKEND_CPU = 1,
+  /** An NVIDIA GPU, through the CUDA driver. */
+  PINNA_BACKEND_CUDA = 2,
+  /** A GPU of any vendor, through its Vulkan driver. */
+  PINNA_BACKEND_VULKAN = 3
+};
+
+/** A kind of device: one of the `PINNA_DEVICE_` values. */
+typedef int32_t pinna_device_kind;
+
+/** The values of #pinna_device_kind. */
+enum {
+  /** The host's processor. */
   PINNA_DEVICE_CPU = 0,
+  /** A GPU with memory of its own. */
   PINNA_DEVICE_DISCRETE_GPU = 1,
+  /** A GPU that shares the host's memory. */
   PINNA_DEVICE_INTEGRATED_GPU = 2,
+  /** A Vulkan driver that emulates a GPU on the CPU. #PINNA_BACKEND_AUTO never chooses one. */
   PINNA_DEVICE_SOFTWARE_GPU = 3
 };
 
-/* A device, or a back end that cannot run. */
+/** Describes a device or, if `unavailable` is set, a back end that cannot run on this machine. */
 typedef struct pinna_device {
+  /** The back end that drives the device. It is never #PINNA_BACKEND_AUTO. */
   pinna_backend backend;
-  int32_t index; /* among the devices of its back end; -1 if that cannot run */
+  /** The device's index among those of its back end, counted from 0; or -1 if the back end cannot run. */
+  int32_t index;
+  /** The kind of device. It has no meaning if the back end cannot run. */
   pinna_device_kind kind;
+  /** The size of the device's memory in bytes, whether or not it is in use. */
   uint64_t memory_bytes;
+  /** The device's product name. It is empty if the back end cannot run. */
   const char* name;
-  const char* kernel_sets; /* separated by spaces, the default first */
-  const char* unavailable; /* why the back end cannot run; null for a device */
+  /**
+   * The names of the kernel sets that the device can run, separated by spaces, with the default first. A kernel set is
+   * an implementation of all ops for one instruction set or GPU feature level, such as "avx2".
+   */
+  const char* kernel_sets;
+  /** The reason why the back end cannot run, or null if this entry is a device. */
+  const char* unavailable;
 } pinna_device;
 
-/* A job whose DONE event has `devices`. */
+/**
+ * Starts a job that lists the machine's devices. The job loads the GPU drivers, which can take seconds.
+ *
+ * \param engine The engine.
+ * \returns The job. Its DONE event has `devices`, with an entry for each device and for each back end that cannot run.
+ * A missing driver is such an entry, not a failure.
+ * \threadsafety Any thread may call this function.
+ * \since 0.1.0
+ */
 PINNA_API pinna_job pinna_list_devices(pinna_engine* engine);
 
-/* ---- Models */
+/** @} */
 
+/**
+ * \defgroup models Models
+ * A model is loaded once onto one device, and then serves any number of jobs at a time. A family is a model
+ * architecture, such as Whisper. A window is the piece of audio that the encoder takes at once: up to 30 s in Whisper.
+ * @{
+ */
+
+/** The arithmetic that a model or a program computes with: one of the `PINNA_PRECISION_` values. */
 typedef int32_t pinna_precision;
-enum { PINNA_PRECISION_BALANCED = 0, PINNA_PRECISION_EXACT = 1, PINNA_PRECISION_FAST = 2 };
 
-typedef struct pinna_model_options {
-  size_t size;
-  /* A Hugging Face folder or a ggml .bin file; or else the bytes of a ggml file, lent until `release` is called. */
-  const char* path;
-  const void* data;
-  size_t data_size;
-  void (*release)(void* user); /* optional; called once, on any thread, whatever becomes of the job */
-  void* user;
-
-  pinna_backend backend;  /* AUTO warns of each device that fails and tries the next; a named one never falls back */
-  int32_t device;         /* an index among the named back end's devices; -1: its best */
-  const char* kernel_set; /* one of the device's, to compare them or to avoid a driver's fault; null: the default */
-  pinna_precision precision;
-  int32_t parallel_windows; /* how many 30 s windows can be worked on at once; 0: chosen by device and model */
-} pinna_model_options;
-
-/* The bits of pinna_model_info's `capabilities`. A job that needs one which the model lacks fails, and names it. */
+/** The values of #pinna_precision. */
 enum {
-  PINNA_CAN_TRANSCRIBE = 1,     /* pinna_transcribe and pinna_stream_open */
-  PINNA_CAN_MATCH_COMMANDS = 2, /* the `commands` option */
-  PINNA_CAN_ENCODE = 4          /* pinna_encode */
+  /** Matrix products have 16-bit operands. Their sums, and residuals, norms and softmax, are 32-bit floats. */
+  PINNA_PRECISION_BALANCED = 0,
+  /** Everything is a 32-bit float and is summed in a fixed order, so a run repeats bit for bit on the same device. */
+  PINNA_PRECISION_EXACT = 1,
+  /** Matrix products have 8-bit operands where that is faster, at a small cost in accuracy. */
+  PINNA_PRECISION_FAST = 2
 };
 
-typedef struct pinna_model_info {
-  int32_t mels;
-  int32_t width; /* of an encoder frame */
-  int32_t heads;
-  int32_t encoder_layers;
-  int32_t decoder_layers;
-  int32_t vocabulary;
-  int32_t parallel_windows;
+/**
+ * The options of pinna_model_load() and pinna_model_inspect(). Fill the struct with pinna_model_options_init() first,
+ * and then set exactly one of `path` and `data`.
+ */
+typedef struct pinna_model_options {
+  /** The size of the struct in bytes, which pinna_model_options_init() sets. */
+  size_t size;
+  /**
+   * The path of a Hugging Face model folder, of a ggml `.bin` file or, since 0.2.0, of a PyTorch checkpoint.
+   * docs/models.md lists the files that each needs. Pinna never downloads a model. Default: null.
+   */
+  const char* path;
+  /**
+   * The bytes of a ggml file in memory. They are lent: they must stay unchanged until Pinna calls `release` or, if that
+   * is null, until the job's final event. The loaded model does not need them. Default: null.
+   */
+  const void* data;
+  /** The number of bytes at `data`. Default: 0. */
+  size_t data_size;
+  /**
+   * Pinna calls this function exactly once, when it no longer needs `data`, even if the job fails or cannot start. The
+   * call can come on any thread, and comes before the job's final event. Default: null, for no callback.
+   */
+  void (*release)(void* user);
+  /** The value that `release` is given. Default: null. */
+  void* user;
+
+  /** The back end to run on. If a named one cannot be used, the job fails. Default: #PINNA_BACKEND_AUTO. */
+  pinna_backend backend;
+  /**
+   * The device's pinna_device::index. To choose one, `backend` must name its back end. Default: -1, which means the
+   * back end's first discrete GPU, or else its first integrated one, or else any device that it has.
+   */
+  int32_t device;
+  /**
+   * One of the device's pinna_device::kernel_sets, to compare the sets or to avoid a driver's bug. To choose one,
+   * `backend` must name its back end. Default: null, which means the first set that works.
+   */
+  const char* kernel_set;
+  /** The arithmetic that the model computes with. Default: #PINNA_PRECISION_BALANCED. */
   pinna_precision precision;
-  uint64_t memory_bytes;      /* an estimate of what it takes on its device, with all its windows in use */
-  const char* name;           /* the published shape, such as "base" or "large-v3-turbo"; else "custom" */
-  const char* languages;      /* codes separated by spaces */
-  const char* language_names; /* their English names in the same order, separated by commas */
-  const pinna_device* device; /* null from pinna_model_inspect */
-  const char* family;         /* such as "whisper" */
-  uint32_t capabilities;      /* PINNA_CAN_ bits */
-  float frames_per_second;    /* of the encoder's output */
-  int32_t window_frames;      /* the encoder frames of one full window */
-  int32_t max_tokens;         /* the text decoder's context length; 0 if the family has no such decoder */
+  /**
+   * How many windows the model can decode at once over all its jobs, up to 32. Each window needs KV caches of its own,
+   * so a higher number takes more memory. A family without such caches has no use for this field. Default: 0, which
+   * chooses a number for the device and the model's size.
+   */
+  int32_t parallel_windows;
+} pinna_model_options;
+
+/**
+ * The bits of pinna_model_info::capabilities. A job that needs a capability which its model lacks fails with
+ * #PINNA_ERROR_UNAVAILABLE, and the event's text names the capability.
+ *
+ * \since 0.2.0
+ */
+enum {
+  /** The model turns speech into text, in pinna_transcribe() and pinna_stream_open(). */
+  PINNA_CAN_TRANSCRIBE = 1,
+  /** The model matches speech against pinna_transcribe_options::commands. */
+  PINNA_CAN_MATCH_COMMANDS = 2,
+  /** The model gives its encoder's output, in pinna_encode(). */
+  PINNA_CAN_ENCODE = 4
+};
+
+/** Describes a model. A number for which the model's family has no use is 0. No string is null. */
+typedef struct pinna_model_info {
+  /** The number of mel bands in the encoder's input. */
+  int32_t mels;
+  /** The model's hidden size, which is also the number of floats in an encoder frame. */
+  int32_t width;
+  /** The number of attention heads in each layer. */
+  int32_t heads;
+  /** The number of layers in the encoder. */
+  int32_t encoder_layers;
+  /** The number of layers in the text decoder. */
+  int32_t decoder_layers;
+  /** The number of tokens in the vocabulary, special tokens included. */
+  int32_t vocabulary;
+  /** The number of windows that the model can decode at once. See pinna_model_options::parallel_windows. */
+  int32_t parallel_windows;
+  /** The arithmetic that the model computes with. */
+  pinna_precision precision;
+  /** An estimate of the device memory that the model takes when all its parallel windows are in use, in bytes. */
+  uint64_t memory_bytes;
+  /** The name of the published model with the same dimensions, such as "base" or "large-v3-turbo", or "custom". */
+  const char* name;
+  /** The codes of the languages that the model knows, separated by spaces, such as "en zh de". */
+  const char* languages;
+  /** The English names of the same languages in the same order, separated by commas. */
+  const char* language_names;
+  /** The device that the model is loaded on. It is null in the result of pinna_model_inspect(). */
+  const pinna_device* device;
+  /** The model's family, such as "whisper". \since 0.2.0 */
+  const char* family;
+  /** The jobs that the model can serve, as a combination of `PINNA_CAN_` bits. \since 0.2.0 */
+  uint32_t capabilities;
+  /** The number of encoder frames for each second of audio: 50 in Whisper. \since 0.2.0 */
+  float frames_per_second;
+  /** The number of encoder frames in a full window: 1500 in Whisper. \since 0.2.0 */
+  int32_t window_frames;
+  /** The text decoder's context length in tokens: 448 in Whisper. \since 0.2.0 */
+  int32_t max_tokens;
 } pinna_model_info;
 
+/**
+ * Fills a pinna_model_options with its defaults.
+ *
+ * \param options The struct to fill. If it is null, the function does nothing.
+ * \param size The struct's size as the app was compiled: pass `sizeof *options`.
+ * \threadsafety Any thread may call this function.
+ * \since 0.1.0
+ */
 PINNA_API void pinna_model_options_init(pinna_model_options* options, size_t size);
 
-/* A job that loads a model; its DONE event has `model_info`. `*model` can be given to other jobs at once: they wait
- * for the load, and fail if it does. Unload it in any case. */
+/**
+ * Starts a job that loads a model onto a device.
+ *
+ * The app can give the model's handle to other jobs at once. They wait for the load, and if the load fails, they fail
+ * with the same cause. The app should pass the handle to pinna_model_unload() in the end, even after a failure.
+ *
+ * \param engine The engine.
+ * \param options Where the model is, and how to run it. This must not be null.
+ * \param[out] model Receives the model's handle, or 0 if the options were refused. This must not be null.
+ * \returns The job. It reports PROGRESS, and a WARNING for each device or kernel set that it passes over. Its DONE
+ * event has `model_info`. It fails with #PINNA_ERROR_FILE if the files cannot be read, with #PINNA_ERROR_MODEL_FORMAT
+ * if they hold no usable model, and with #PINNA_ERROR_UNAVAILABLE if a named back end, device or kernel set is missing.
+ * \threadsafety Any thread may call this function.
+ * \since 0.1.0
+ */
 PINNA_API pinna_job pinna_model_load(pinna_engine* engine, const pinna_model_options* options, pinna_model* model);
 
-/* A job that reads only the headers; its DONE event has `model_info`, with the memory that a load would take. */
+/**
+ * Starts a job that describes a model from its files' headers, without loading its weights or opening a device.
+ *
+ * \param engine The engine.
+ * \param options The options that a load would be given. This must not be null. The estimate of memory is for the CPU
+ * if `backend` is #PINNA_BACKEND_CPU, and otherwise for a discrete GPU.
+ * \returns The job. Its DONE event has `model_info`. It fails with #PINNA_ERROR_FILE or #PINNA_ERROR_MODEL_FORMAT as a
+ * load does.
+ * \threadsafety Any thread may call this function.
+ * \since 0.1.0
+ */
 PINNA_API pinna_job pinna_model_inspect(pinna_engine* engine, const pinna_model_options* options);
 
-/* Null unless the model is loaded. The result lasts until it is unloaded. */
+/**
+ * Gets the description of a loaded model.
+ *
+ * \param engine The engine.
+ * \param model The model.
+ * \returns The description, which lasts until the model is unloaded or the engine is destroyed. The result is null if
+ * the model is still loading, has failed to load or has been unloaded.
+ * \threadsafety Any thread may call this function.
+ * \since 0.1.0
+ */
 PINNA_API const pinna_model_info* pinna_model_describe(pinna_engine* engine, pinna_model model);
 
-/* Cancels the model's jobs, its load too, and frees it once they have ended. */
+/**
+ * Unloads a model. The function cancels the model's jobs, its load included, and returns at once. Pinna frees the
+ * model, and any tensors that were made on it, in the background once those jobs have ended.
+ *
+ * \param engine The engine.
+ * \param model The model. If the handle is stale or is not a model's, the function does nothing.
+ * \threadsafety Any thread may call this function.
+ * \since 0.1.0
+ */
 PINNA_API void pinna_model_unload(pinna_engine* engine, pinna_model model);
 
-/* ---- Audio */
+/** @} */
 
-enum { PINNA_READ_END = -1, PINNA_READ_ERROR = -2 };
+/**
+ * \defgroup audio Audio
+ * A recording comes from a file, from memory or from a callback. Pinna mixes it down to mono and resamples it.
+ * @{
+ */
 
-/* How the file at pinna_audio's `path` stores its samples. All but the first mean raw, interleaved, little-endian
- * samples without a header, whose `sample_rate` and `channels` must then be given. */
-typedef int32_t pinna_sample_format;
+/** What pinna_audio::read may return in place of a number of frames. */
 enum {
+  /** The recording has ended. */
+  PINNA_READ_END = -1,
+  /** The rest cannot be read. The job reports its results so far, and then fails with #PINNA_ERROR_FILE. */
+  PINNA_READ_ERROR = -2
+};
+
+/** How an audio file stores its samples: one of the `PINNA_SAMPLES_` values. \since 0.2.0 */
+typedef int32_t pinna_sample_format;
+
+/**
+ * The values of #pinna_sample_format. All but the first describe a raw file: interleaved samples without a header.
+ *
+ * \since 0.2.0
+ */
+enum {
+  /** The file has a header that gives its format, sample rate and channels. */
   PINNA_SAMPLES_FROM_HEADER = 0,
+  /** Each sample is a signed 16-bit little-endian integer. */
   PINNA_SAMPLES_S16LE = 1,
+  /** Each sample is a signed 24-bit little-endian integer, packed in three bytes. */
   PINNA_SAMPLES_S24LE = 2,
+  /** Each sample is a signed 32-bit little-endian integer. */
   PINNA_SAMPLES_S32LE = 3,
+  /** Each sample is a 32-bit little-endian float, with full scale at -1 and 1. */
   PINNA_SAMPLES_F32LE = 4,
+  /** Each sample is an unsigned 8-bit integer, with silence at 128. */
   PINNA_SAMPLES_U8 = 5,
+  /** Each sample is one byte of G.711 mu-law. */
   PINNA_SAMPLES_MULAW = 6,
+  /** Each sample is one byte of G.711 A-law. */
   PINNA_SAMPLES_ALAW = 7
 };
 
-/* Set one of `path`, `samples` and `read`. Samples are interleaved floats with a full scale of 1. */
+/**
+ * A recording. Fill the struct with pinna_audio_init() first, and then set exactly one of `path`, `samples` and `read`.
+ *
+ * Samples in memory and from a callback are interleaved floats, with full scale at -1 and 1. The job gives a WARNING if
+ * they seem to be on the scale of 16-bit integers. At a NaN or an infinity, the job reports its results so far and then
+ * fails with #PINNA_ERROR_INVALID_ARGUMENT.
+ */
 typedef struct pinna_audio {
+  /** The size of the struct in bytes, which pinna_audio_init() sets. */
   size_t size;
-  const char* path;     /* a file that libsndfile decodes */
-  const float* samples; /* copied; or, if `release` is set, lent */
-  /* Called on an engine thread: writes up to `frames` frames and returns how many, 0 for nothing yet, or a
-   * PINNA_READ_ value. It should not block, since a cancel waits for it. */
+  /**
+   * The path of a file or a pipe with WAV, FLAC, MP3, Ogg Vorbis, Ogg Opus or AIFF audio, or with raw samples if
+   * `sample_format` is set. Default: null.
+   */
+  const char* path;
+  /**
+   * The samples of `frames` frames. If `release` is null, Pinna copies them during the call. Otherwise they are lent,
+   * and must stay unchanged until Pinna calls `release`. Default: null.
+   */
+  const float* samples;
+  /**
+   * Pinna calls this function for more audio, on one of its own threads and never twice at once for one job.
+   *
+   * The callback writes at most `frames` frames to `samples`, and returns how many it wrote, or #PINNA_READ_END or
+   * #PINNA_READ_ERROR. If it has nothing yet, it returns 0, and Pinna asks again a few milliseconds later. It should
+   * not block, because a cancel has to wait for it. Default: null.
+   */
   int64_t (*read)(void* user, float* samples, int64_t frames);
-  void (*release)(void* user); /* optional; called once, on any thread, before the job's final event */
+  /**
+   * Pinna calls this function exactly once, when it no longer needs the audio, even if the job fails or cannot start.
+   * The call can come on any thread, and comes before the job's final event. Default: null, for no callback.
+   */
+  void (*release)(void* user);
+  /** The value that `read` and `release` are given. Default: null. */
   void* user;
-  int64_t frames;      /* of `samples`; for `read`, the number expected if it is known, else 0 */
-  int32_t sample_rate; /* of `samples` or `read` */
+  /**
+   * The number of frames at `samples`. With `read`, it is the expected length for PROGRESS events, or 0 if the length
+   * is not known. With `path`, it is ignored. Default: 0.
+   */
+  int64_t frames;
+  /** The sample rate in Hz, from 1000 to 768000. It is ignored for a file that has a header. Default: 16000. */
+  int32_t sample_rate;
+  /** The number of channels, up to 64. It is ignored for a file that has a header. Default: 1. */
   int32_t channels;
-  pinna_sample_format sample_format; /* of the file at `path` */
+  /**
+   * How the file at `path` stores its samples. For a raw file, `sample_rate` and `channels` must be right too. With
+   * `samples` or `read`, this field must keep its default. Default: #PINNA_SAMPLES_FROM_HEADER.
+   *
+   * \since 0.2.0
+   */
+  pinna_sample_format sample_format;
 } pinna_audio;
 
+/**
+ * Fills a pinna_audio with its defaults.
+ *
+ * \param audio The struct to fill. If it is null, the function does nothing.
+ * \param size The struct's size as the app was compiled: pass `sizeof *audio`.
+ * \threadsafety Any thread may call this function.
+ * \since 0.1.0
+ */
 PINNA_API void pinna_audio_init(pinna_audio* audio, size_t size);
 
-/* ---- Transcription */
+/** @} */
 
+/**
+ * \defgroup transcription Transcription
+ * These jobs work through a whole recording. They share their options with live streams.
+ * @{
+ */
+
+/** What the model is to write: one of the `PINNA_TASK_` values. \since 0.2.0 */
 typedef int32_t pinna_task;
-enum { PINNA_TASK_DEFAULT = 0, PINNA_TASK_TRANSCRIBE = 1, PINNA_TASK_TRANSLATE = 2 };
 
+/** The values of #pinna_task. \since 0.2.0 */
+enum {
+  /**
+   * The model translates if pinna_transcribe_options::translate is set. Otherwise it does the task that its files name,
+   * and transcribes if they name none.
+   */
+  PINNA_TASK_DEFAULT = 0,
+  /** The model writes the speech in the language that was spoken. */
+  PINNA_TASK_TRANSCRIBE = 1,
+  /** The model translates the speech into English. */
+  PINNA_TASK_TRANSLATE = 2
+};
+
+/**
+ * The options of pinna_transcribe() and pinna_stream_open(). Fill the struct with pinna_transcribe_options_init()
+ * first.
+ *
+ * Whisper uses every field. The prompt, the history, the timestamp tokens, and the search and its temperature fallback
+ * belong to an autoregressive text decoder, and a family without one has no use for them. If a field is set to a value
+ * that would change the result, and the model's family cannot honour it, the job gives a WARNING and goes on.
+ */
 typedef struct pinna_transcribe_options {
+  /** The size of the struct in bytes, which pinna_transcribe_options_init() sets. */
   size_t size;
-  /* A code or an English name; several, separated by commas, to detect among them; "auto" for any. Null means
-   * the language that the model's files name, and "auto" if they name none. */
+  /**
+   * The spoken language. Default: null.
+   *
+   * - A code or an English name, such as "de" or "German", sets the language.
+   * - Several of them, separated by commas, make Pinna decode each utterance in the likeliest of those languages.
+   * - "auto" detects the language among all that the model knows, and changes it later only on strong evidence.
+   * - Null or an empty string means the language that the model's files name, as a fine-tune's may, or else "auto".
+   *
+   * The LANGUAGE event gives the first language, and each SEGMENT gives its own in pinna_event::language.
+   */
   const char* language;
-  int32_t translate;            /* nonzero: into English */
-  int32_t detect_language_only; /* nonzero: end after the LANGUAGE event */
-  const char* prompt;           /* text that the audio is taken to follow */
-  const char* const* boost;     /* names and jargon to favour */
+  /** If this is nonzero, the speech is translated into English, as with #PINNA_TASK_TRANSLATE. Default: 0. */
+  int32_t translate;
+  /** If this is nonzero, the job ends after its LANGUAGE event. A live stream ignores this field. Default: 0. */
+  int32_t detect_language_only;
+  /**
+   * The initial prompt: text that the model takes to have come just before the audio, and whose style and spelling it
+   * tends to follow. It may have 65536 bytes, of which Whisper uses at most the last 223 tokens. Default: null.
+   */
+  const char* prompt;
+  /**
+   * Phrases for contextual biasing (hotwords): names and jargon that the search is to favour, each spelt as it should
+   * appear in the text. There may be 1000 phrases of 256 bytes each. Default: null.
+   */
+  const char* const* boost;
+  /** The number of phrases at `boost`. Default: 0. */
   size_t boost_count;
-  const char* const* commands; /* with any, each utterance gives a COMMAND, and `prompt` and `boost` are ignored */
+  /**
+   * Voice commands. If there are any, each utterance gives a COMMAND event in place of text, and `prompt` and `boost`
+   * are ignored. There may be 1000 phrases of 256 bytes each. The model needs #PINNA_CAN_MATCH_COMMANDS. Default: null.
+   */
+  const char* const* commands;
+  /** The number of phrases at `commands`. Default: 0. */
   size_t command_count;
-  int32_t word_times; /* nonzero: segments have words */
+  /**
+   * If this is nonzero, each SEGMENT has `words` with their times. Except with #PINNA_REFERENCE, that changes neither
+   * the segments' text nor their times. A live stream always gives word times. Default: 0.
+   */
+  int32_t word_times;
 
-  /* DEFAULT is on, with a warning if the build has no detector; ON then fails. */
+  /**
+   * Whether voice activity detection (the VAD) finds the speech first, so that the model makes up no text for silence
+   * or noise. If this build of Pinna has no VAD, #PINNA_ON fails with #PINNA_ERROR_UNAVAILABLE, and the default goes on
+   * with a WARNING. Default: #PINNA_DEFAULT, which is on unless `reference` is set.
+   */
   pinna_switch speech_detector;
-  /* PINNA_REFERENCE follows openai/whisper's procedure to the letter, faults included: the detector's default is off,
-   * and word times move the seek. With PINNA_REFERENCE_FIXED_SEEK they do not. */
+  /**
+   * The procedure that a long recording is transcribed by: #PINNA_REFERENCE_OFF, #PINNA_REFERENCE or
+   * #PINNA_REFERENCE_FIXED_SEEK. The last two are for Whisper only. Default: #PINNA_REFERENCE_OFF.
+   */
   int32_t reference;
-  int64_t offset_ms;   /* skip this much; times stay on the input's timeline */
-  int64_t duration_ms; /* stop after this much; 0: at the end */
-  int32_t batch;       /* above 1: work on so many chunks at once, cut at detected pauses and without text history */
+  /**
+   * How much of the recording's start to skip, in milliseconds. The events' times still count from the recording's
+   * start. A live stream ignores this field. Default: 0.
+   */
+  int64_t offset_ms;
+  /**
+   * How much audio to transcribe from `offset_ms` on, in milliseconds. A live stream ignores this field. Default: 0,
+   * which means all the rest.
+   */
+  int64_t duration_ms;
+  /**
+   * How many chunks of the recording are decoded at once, up to 32. Above 1, the recording is cut at pauses, and a
+   * chunk is not given the text before it. That fills a GPU, as far as pinna_model_options::parallel_windows allows,
+   * but cannot be combined with `reference`. A live stream ignores this field. Default: 1.
+   */
+  int32_t batch;
 
-  int32_t beam_size;         /* at temperature 0; 1 is greedy. 0: 5 for files, 1 for live streams */
-  int32_t best_of;           /* samples drawn above temperature 0 (5) */
-  float temperature;         /* of the first try (0) */
-  float temperature_step;    /* added for each further try, up to 1; 0: no fallback (0.2) */
-  float compression_limit;   /* a try whose text compresses better than this has failed (2.4) */
-  float logprob_threshold;   /* a try whose mean log-probability is below this has failed (-1) */
-  float no_speech_threshold; /* a window above this whose try is that unlikely is taken for silence (0.6) */
-  int32_t max_history; /* tokens of earlier text that a window is given; -1: as many as fit, in a stream 28 (-1) */
+  /**
+   * The width of the beam search at temperature 0, up to 8. A width of 1 is greedy search. Default: 0, which means 5
+   * for a recording and 1 for a live stream.
+   */
+  int32_t beam_size;
+  /** How many candidates are sampled at a temperature above 0, from 1 to 8. The likeliest is kept. Default: 5. */
+  int32_t best_of;
+  /** The sampling temperature of the first attempt to decode a window, from 0 to 2. Default: 0. */
+  float temperature;
+  /**
+   * The step of the temperature fallback. After a failed attempt, a window is decoded again at a temperature that is
+   * this much higher, until the temperature would pass 1. The step is from 0.01 to 2, or 0 to turn the fallback off.
+   * Default: 0.2.
+   */
+  float temperature_step;
+  /**
+   * An attempt has failed, as too repetitive, if zlib compresses its text by a greater ratio than this. Default: 2.4.
+   */
+  float compression_limit;
+  /** An attempt has failed if the mean natural logarithm of its tokens' probabilities is below this. Default: -1. */
+  float logprob_threshold;
+  /**
+   * A window is taken for silence if the model's no-speech probability is above this value, and the attempt's mean
+   * log-probability is below `logprob_threshold`. Default: 0.6.
+   */
+  float no_speech_threshold;
+  /**
+   * The most tokens of the text so far that a window is conditioned on. With 0, a window is given no earlier text, but
+   * every window is still given `prompt`. Default: -1, which means as many as fit, or 28 in a live stream.
+   */
+  int32_t max_history;
+  /** The seed of the sampling at temperatures above 0. The same seed draws the same random numbers. Default: 0. */
   uint32_t seed;
 
-  int32_t carry_prompt; /* nonzero: every window is given `prompt`, ahead of its history */
-  /* OFF decodes without timestamp tokens, as most fine-tunes were trained, and takes times from the VAD and from word
-   * alignment. DEFAULT is on for files. Live streams never use timestamp tokens. */
+  /**
+   * If this is nonzero, every window is given `prompt` ahead of the text so far. Otherwise the text so far gradually
+   * displaces the prompt. Default: 0.
+   *
+   * \since 0.2.0
+   */
+  int32_t carry_prompt;
+  /**
+   * Whether the decoder writes timestamp tokens. Most fine-tunes were trained without them, and do better with
+   * #PINNA_OFF. The times then come from the VAD and from word alignment. A live stream never uses timestamp tokens.
+   * Default: #PINNA_DEFAULT, which is on.
+   *
+   * \since 0.2.0
+   */
   pinna_switch timestamp_tokens;
-  pinna_task task; /* DEFAULT translates if `translate` is set, and otherwise does what the model's files name */
+  /**
+   * Whether to transcribe or to translate. #PINNA_TASK_TRANSCRIBE overrides a model whose files ask for translation,
+   * and is an error if `translate` is set. Default: #PINNA_TASK_DEFAULT.
+   *
+   * \since 0.2.0
+   */
+  pinna_task task;
 } pinna_transcribe_options;
 
-enum { PINNA_REFERENCE_OFF = 0, PINNA_REFERENCE = 1, PINNA_REFERENCE_FIXED_SEEK = 2 };
+/** The values of pinna_transcribe_options::reference. */
+enum {
+  /** Pinna's own procedure, which guards against lost speech, repetition and made-up text. */
+  PINNA_REFERENCE_OFF = 0,
+  /**
+   * The procedure of openai/whisper's `transcribe()`, faults included, for comparisons with it. As there, the VAD is
+   * off by default, and `word_times` changes where the next window starts.
+   */
+  PINNA_REFERENCE = 1,
+  /** The same procedure as #PINNA_REFERENCE, except that `word_times` does not change where the next window starts. */
+  PINNA_REFERENCE_FIXED_SEEK = 2
+};
 
+/**
+ * Fills a pinna_transcribe_options with its defaults.
+ *
+ * \param options The struct to fill. If it is null, the function does nothing.
+ * \param size The struct's size as the app was compiled: pass `sizeof *options`.
+ * \threadsafety Any thread may call this function.
+ * \since 0.1.0
+ */
 PINNA_API void pinna_transcribe_options_init(pinna_transcribe_options* options, size_t size);
 
-/* A job that reports LANGUAGE once (with commands, only a named one), and SPEECH, SEGMENT and PROGRESS as it goes.
- * `options` may be null. */
+/**
+ * Starts a job that transcribes a recording of any length.
+ *
+ * The job reports LANGUAGE once, before its first SEGMENT. If the language is to be detected and there is no speech,
+ * that event never comes. SPEECH, SEGMENT, UNTRANSCRIBED, PROGRESS and WARNING events come as the work goes on. Among
+ * the warnings are those for a damaged file, and for audible sound in which the VAD finds no speech.
+ *
+ * With `commands`, the recording is cut into utterances at pauses of 500 ms, and each gives a SPEECH and a COMMAND
+ * event. LANGUAGE then comes only if one language was named.
+ *
+ * \param engine The engine.
+ * \param model The model, which may still be loading.
+ * \param audio The recording. This must not be null.
+ * \param options The options, or null for the defaults.
+ * \returns The job. Its DONE event has `to_ms` and `no_speech`. It fails with #PINNA_ERROR_FILE if the audio cannot be
+ * read, with #PINNA_ERROR_AUDIO_FORMAT if it cannot be decoded, with #PINNA_ERROR_UNAVAILABLE if the model lacks the
+ * capability, and with the load's own status if the model's load fails. Results that came before a failure are valid.
+ * \threadsafety Any thread may call this function.
+ * \since 0.1.0
+ */
 PINNA_API pinna_job pinna_transcribe(pinna_engine* engine, pinna_model model, const pinna_audio* audio,
                                      const pinna_transcribe_options* options);
 
-/* A job that runs the encoder alone: 50 frames a second, each as wide as the model. With a null `tensor` they come in
- * FRAMES events. Otherwise they stay on the model's device, and `*tensor` is at once their pinna_tensor: see ops.h. */
+/**
+ * Starts a job that runs only the model's encoder over a recording, to give the app features for a network of its own.
+ *
+ * There are pinna_model_info::frames_per_second encoder frames for each second of audio, and each has
+ * pinna_model_info::width floats.
+ *
+ * \param engine The engine.
+ * \param model The model, which may still be loading. It needs #PINNA_CAN_ENCODE.
+ * \param audio The recording. This must not be null.
+ * \param[out] tensor If this is null, the encoder frames come in FRAMES events. Otherwise they stay on the device, and
+ * `*tensor` receives the handle of a #pinna_tensor with one row for each encoder frame, for the functions of ops.h. The
+ * handle can be used at once, and the app frees it with pinna_release().
+ * \returns The job. It reports PROGRESS and WARNING events, and its DONE event has `to_ms`. It fails as the job of
+ * pinna_transcribe() does.
+ * \threadsafety Any thread may call this function.
+ * \since 0.1.0
+ */
 PINNA_API pinna_job pinna_encode(pinna_engine* engine, pinna_model model, const pinna_audio* audio, uint64_t* tensor);
 
-/* ---- Live streams */
+/** @} */
 
+/**
+ * \defgroup streams Live streams
+ * A live stream is a job that takes audio while it is being recorded. It divides the audio into utterances, which are
+ * stretches of speech between pauses, and gives text or a command for each.
+ * @{
+ */
+
+/** The options of pinna_stream_open(). Fill the struct with pinna_stream_options_init() first. */
 typedef struct pinna_stream_options {
+  /** The size of the struct in bytes, which pinna_stream_options_init() sets. */
   size_t size;
-  int32_t sample_rate;        /* of what is pushed (16000) */
-  int32_t channels;           /* (1) */
-  int32_t pause_ms;           /* the silence that ends an utterance; 0: only pinna_stream_end_utterance does (500) */
-  int32_t backlog_ms;         /* once more audio than this is waiting, all but half as much is dropped (30000) */
-  int32_t tentative;          /* nonzero: report text while the speaker is still talking (1) */
-  float budget;               /* the share of the time that the stream may keep the device busy, up to 1 (1) */
-  pinna_switch fitted_window; /* encode a window fitted to the phrase, and the full one if the result is doubtful */
+  /** The sample rate of the pushed audio in Hz, from 1000 to 768000. Default: 16000. */
+  int32_t sample_rate;
+  /** The number of interleaved channels in the pushed audio, up to 64. Default: 1. */
+  int32_t channels;
+  /**
+   * How long a silence ends an utterance, in milliseconds. With 0, as for push-to-talk, or with the VAD off, no silence
+   * does, and the app calls pinna_stream_end_utterance(). Default: 500.
+   */
+  int32_t pause_ms;
+  /**
+   * How much pushed audio may wait for the model, in milliseconds. If more is waiting, the stream drops the oldest
+   * until half this much is left, and reports DROPPED. The least is 100, and the most is 1 GiB of 4-byte samples.
+   * Default: 30000.
+   */
+  int32_t backlog_ms;
+  /** If this is nonzero, TENTATIVE events give partial results while the speaker is still talking. Default: 1. */
+  int32_t tentative;
+  /**
+   * The share of the time that the stream may keep the device busy, from 0.01 to 1. At 0.25, for example, 200 ms of
+   * work are followed by 600 ms of rest. Default: 1.
+   */
+  float budget;
+  /**
+   * Whether the encoder is given a window only a little longer than the utterance, which is much faster than a full
+   * one. If the result is doubtful, the full window is used before the text becomes final. A family whose windows have
+   * no fixed length has no use for this field. Default: #PINNA_DEFAULT, which is on.
+   */
+  pinna_switch fitted_window;
 } pinna_stream_options;
 
+/**
+ * Fills a pinna_stream_options with its defaults.
+ *
+ * \param options The struct to fill. If it is null, the function does nothing.
+ * \param size The struct's size as the app was compiled: pass `sizeof *options`.
+ * \threadsafety Any thread may call this function.
+ * \since 0.1.0
+ */
 PINNA_API void pinna_stream_options_init(pinna_stream_options* options, size_t size);
 
-/* A job that listens until it is finished or cancelled, ahead of any file job. It reports SPEECH_STARTED,
- * SPEECH_ENDED, TENTATIVE, SEGMENT (always with words) or COMMAND, UTTERANCE_DONE and DROPPED, and LANGUAGE at most
- * once. Either options may be null. */
+/**
+ * Starts a live stream, which listens until the app finishes or cancels it. Streams get the device ahead of other jobs.
+ *
+ * An utterance gives SPEECH_STARTED, then SPEECH_ENDED, and last UTTERANCE_DONE. Its TENTATIVE and SEGMENT events can
+ * come before and after SPEECH_ENDED; with `commands`, one COMMAND takes their place. The stream also reports
+ * UNTRANSCRIBED, DROPPED and WARNING events, and LANGUAGE at most once. Times count all the audio that was pushed,
+ * dropped audio included, from 0.
+ *
+ * \param engine The engine.
+ * \param model The model, which may still be loading. The app can push audio in the meantime.
+ * \param options The audio's format and the stream's timing, or null for the defaults.
+ * \param transcribe_options The language, prompt, commands and search, or null for the defaults.
+ * \returns The job, whose handle also names the stream in the other stream functions. Its DONE event follows
+ * pinna_stream_finish(), and has `to_ms` and `no_speech`. It fails with #PINNA_ERROR_UNAVAILABLE if the model lacks the
+ * capability, and with the load's own status if the model's load fails.
+ * \threadsafety Any thread may call this function.
+ * \since 0.1.0
+ */
 PINNA_API pinna_job pinna_stream_open(pinna_engine* engine, pinna_model model, const pinna_stream_options* options,
                                       const pinna_transcribe_options* transcribe_options);
 
-/* Takes no lock and allocates nothing, so an audio callback may call it. One thread at a time pushes to a stream. */
+/**
+ * Copies audio into a stream's backlog. The function takes no lock and allocates nothing, so a real-time audio callback
+ * may call it.
+ *
+ * A full backlog is not an error here: the stream reports DROPPED. Nor does this function look at the samples. When
+ * the stream reaches a NaN or an infinity, it gives the results of the utterance so far, and then fails.
+ *
+ * \param engine The engine.
+ * \param stream The job that pinna_stream_open() returned.
+ * \param samples Interleaved floats in the stream's format, with full scale at -1 and 1.
+ * \param frames The number of frames at `samples`, which may be 0.
+ * \returns #PINNA_OK; #PINNA_ERROR_INVALID_ARGUMENT if the stream has been finished or has ended, or if an argument is
+ * null or negative; or #PINNA_ERROR_FORKED.
+ * \threadsafety Any thread may call this function, but only one at a time for each stream.
+ * \since 0.1.0
+ */
 PINNA_API pinna_status pinna_stream_push(pinna_engine* engine, pinna_job stream, const float* samples, int64_t frames);
 
-/* Ends the utterance after the audio pushed so far: push to talk's key has been released. Each call is answered
- * by an UTTERANCE_DONE, even if nobody spoke. */
+/**
+ * Ends the current utterance after the audio that has been pushed so far, as when a push-to-talk key is released.
+ *
+ * \param engine The engine.
+ * \param stream The job that pinna_stream_open() returned.
+ * \returns #PINNA_OK, and an UTTERANCE_DONE event then follows even if nobody spoke; #PINNA_ERROR_INVALID_ARGUMENT if
+ * the stream has been finished or has ended; #PINNA_ERROR_OUT_OF_MEMORY; or #PINNA_ERROR_FORKED.
+ * \threadsafety Any thread may call this function. It takes a lock, so an audio callback should not.
+ * \since 0.1.0
+ */
 PINNA_API pinna_status pinna_stream_end_utterance(pinna_engine* engine, pinna_job stream);
 
-/* Replaces the commands, for the utterances that end from now on. With none, the stream gives text again. The
- * list of the nth call that returns PINNA_OK is `command_list` n in events, and the list that the stream opened with
- * is 0. If the model cannot use a list, the old one stays, and a WARNING has its `command_list` and a `status`. */
+/**
+ * Replaces a stream's voice commands, for the utterances that end after the audio that has been pushed so far.
+ *
+ * The lists are numbered, so that the app can tell which of them a COMMAND event refers to. The list that the stream
+ * opened with is number 0, and the nth call that returns #PINNA_OK sets list number n. If the model then cannot use a
+ * list, the old one stays, and a WARNING gives the refused list's number in `command_list` and the cause in `status`.
+ *
+ * \param engine The engine.
+ * \param stream The job that pinna_stream_open() returned.
+ * \param commands The phrases, as for pinna_transcribe_options::commands. This may be null if `count` is 0.
+ * \param count The number of phrases. With 0, the stream gives text again.
+ * \returns #PINNA_OK; #PINNA_ERROR_INVALID_ARGUMENT if the stream has been finished or has ended, or if a phrase is
+ * empty or not UTF-8; #PINNA_ERROR_LIMIT if the phrases are too many or too long; #PINNA_ERROR_OUT_OF_MEMORY; or
+ * #PINNA_ERROR_FORKED.
+ * \threadsafety Any thread may call this function. It takes a lock, so an audio callback should not.
+ * \since 0.1.0
+ */
 PINNA_API pinna_status pinna_stream_set_commands(pinna_engine* engine, pinna_job stream, const char* const* commands,
                                                  size_t count);
 
-/* No more audio will come: the stream works off what it has, and is done. */
+/**
+ * Tells a stream that no more audio will come. The stream works off its backlog, and then ends with DONE.
+ *
+ * \param engine The engine.
+ * \param stream The job that pinna_stream_open() returned.
+ * \returns #PINNA_OK; #PINNA_ERROR_INVALID_ARGUMENT if the stream has been finished already or has ended;
+ * #PINNA_ERROR_OUT_OF_MEMORY, after which the app may call again; or #PINNA_ERROR_FORKED.
+ * \threadsafety Any thread may call this function. It takes a lock, so an audio callback should not.
+ * \since 0.1.0
+ */
 PINNA_API pinna_status pinna_stream_finish(pinna_engine* engine, pinna_job stream);
 
-/* ---- Events */
+/** @} */
 
+/**
+ * \defgroup events Events
+ * All jobs of an engine report through one queue, in which each job's events keep their order. A PROGRESS or TENTATIVE
+ * event replaces an unread one of the same type and job. No other event is ever dropped.
+ * @{
+ */
+
+/** The type of an event: one of the `PINNA_EVENT_` values. */
 typedef int32_t pinna_event_type;
+
+/** The values of #pinna_event_type. Each comment names the fields of pinna_event that the event sets. */
 enum {
-  PINNA_EVENT_DONE = 1,            /* after audio: `to_ms` is where it ended, and see `no_speech` */
-  PINNA_EVENT_FAILED = 2,          /* `status`, and `text` names the cause */
-  PINNA_EVENT_CANCELLED = 3,       /* these three are a job's final events */
-  PINNA_EVENT_PROGRESS = 4,        /* `progress`, `to_ms`; replaces the job's unread one */
-  PINNA_EVENT_WARNING = 5,         /* `text` */
-  PINNA_EVENT_LANGUAGE = 6,        /* `text` is its code, and `probability` is 1 if it was given */
-  PINNA_EVENT_SPEECH = 7,          /* the detector found speech from `from_ms` to `to_ms` */
-  PINNA_EVENT_SEGMENT = 8,         /* final `text`, its times, `tokens`, `words` and the two measures of doubt */
-  PINNA_EVENT_FRAMES = 9,          /* `frames` */
-  PINNA_EVENT_SPEECH_STARTED = 10, /* `from_ms` */
-  PINNA_EVENT_SPEECH_ENDED = 11,   /* `from_ms`, `to_ms` */
-  PINNA_EVENT_TENTATIVE = 12,      /* `text` that follows the last SEGMENT and may change; replaces the unread one */
-  PINNA_EVENT_COMMAND = 13,        /* `command`, `command_list`, `text`, `probability` and the utterance's times */
-  PINNA_EVENT_DROPPED = 14,        /* the audio from `from_ms` to `to_ms` was not heard */
-  PINNA_EVENT_UTTERANCE_DONE = 15, /* the audio up to `to_ms` has given all its results; see `no_speech` */
-  PINNA_EVENT_UNTRANSCRIBED = 16 /* the VAD found speech from `from_ms` to `to_ms`, but the model gave no text for it */
+  /**
+   * The job has succeeded, and this is its final event. After a job with audio, `to_ms` is the time at which the audio
+   * ended, and `no_speech` tells whether a transcription or a stream gave no result. The functions that start other
+   * jobs say whether those set `devices`, `model_info` or `frames`.
+   */
+  PINNA_EVENT_DONE = 1,
+  /** The job has failed, and this is its final event. `status` is the kind of failure, and `text` names the cause. */
+  PINNA_EVENT_FAILED = 2,
+  /** The job was cancelled, and this is its final event. `status` is #PINNA_ERROR_CANCELLED, and `text` says so. */
+  PINNA_EVENT_CANCELLED = 3,
+  /** The job has done the share `progress` of its work. A job with audio has reached the time `to_ms`. */
+  PINNA_EVENT_PROGRESS = 4,
+  /**
+   * The job goes on, but `text` tells of something that the user should know. A warning about a list of commands that
+   * pinna_stream_set_commands() could not set also has `status` and `command_list`.
+   */
+  PINNA_EVENT_WARNING = 5,
+  /**
+   * `text` is the code of the job's first language, and `probability` is the model's confidence in it, or 1 if the
+   * language did not have to be detected. A job sends this event at most once, even if the language changes later.
+   */
+  PINNA_EVENT_LANGUAGE = 6,
+  /** The VAD found speech in a recording from `from_ms` to `to_ms`. */
+  PINNA_EVENT_SPEECH = 7,
+  /**
+   * `text` is final text for the audio from `from_ms` to `to_ms`. It keeps any leading space, so joining the segments
+   * gives the transcript. The event also has `tokens`, `language`, `mean_logprob` and `no_speech_probability`, and
+   * `words` in a live stream or if word times were asked for.
+   */
+  PINNA_EVENT_SEGMENT = 8,
+  /** `frames` holds the next encoder frames of a pinna_encode() job. */
+  PINNA_EVENT_FRAMES = 9,
+  /** An utterance in a live stream has begun at `from_ms`. */
+  PINNA_EVENT_SPEECH_STARTED = 10,
+  /** An utterance in a live stream has ended, and its speech lasted from `from_ms` to `to_ms`. Results may follow. */
+  PINNA_EVENT_SPEECH_ENDED = 11,
+  /**
+   * `text` is a live stream's partial result: the text after the last SEGMENT, which may still change. The next
+   * TENTATIVE or SEGMENT replaces it, and an empty `text` withdraws it.
+   */
+  PINNA_EVENT_TENTATIVE = 12,
+  /**
+   * The utterance from `from_ms` to `to_ms` has been matched against list number `command_list`. If it is a command,
+   * `command` is its index, `text` is its phrase, and `probability` is a score from 0.5 to 1. If not, `command` is -1.
+   */
+  PINNA_EVENT_COMMAND = 13,
+  /** A live stream fell more than its `backlog_ms` behind, and skipped the audio from `from_ms` to `to_ms`. */
+  PINNA_EVENT_DROPPED = 14,
+  /**
+   * A live stream has given all its results for the audio up to `to_ms`. `no_speech` tells whether the utterance gave
+   * no result.
+   */
+  PINNA_EVENT_UTTERANCE_DONE = 15,
+  /**
+   * The VAD found speech from `from_ms` to `to_ms`, but the model gave no text for it, even when that audio was decoded
+   * by itself. Recordings and live streams both report this, and add a WARNING if it is longer than 2 s.
+   *
+   * \since 0.2.0
+   */
+  PINNA_EVENT_UNTRANSCRIBED = 16
 };
 
-/* Joined, the tokens' texts give their segment's, and so do the words'. A character that spans several tokens is in
- * the text of the last. */
+/** One token of a SEGMENT. Joining the texts of a segment's tokens gives the segment's text. */
 typedef struct pinna_token {
+  /** The token's index in the model's vocabulary. */
   int32_t id;
+  /** The probability that the model gave the token, from 0 to 1. */
   float probability;
-  int64_t from_ms; /* without word times, the segment's */
+  /** The token's start in milliseconds from the start of the audio. Without word times, it is the segment's start. */
+  int64_t from_ms;
+  /** The token's end in milliseconds from the start of the audio. Without word times, it is the segment's end. */
   int64_t to_ms;
-  const char* text; /* empty for a timestamp */
-  int32_t special;  /* nonzero: a timestamp or another token that is not text */
+  /**
+   * The token's text, which is always valid UTF-8: a character whose bytes span several tokens is in the text of the
+   * last of them. The text of a timestamp token is empty.
+   */
+  const char* text;
+  /** This is nonzero for a token that is not text, such as a timestamp token. */
+  int32_t special;
 } pinna_token;
 
+/** One word of a SEGMENT. Joining the texts of a segment's words gives the segment's text. */
 typedef struct pinna_word {
-  const char* text; /* with its leading space and its punctuation */
+  /** The word's text, with its leading space and its punctuation. */
+  const char* text;
+  /** The word's start in milliseconds from the start of the audio. */
   int64_t from_ms;
+  /** The word's end in milliseconds from the start of the audio. */
   int64_t to_ms;
+  /** The mean of the probabilities of the word's tokens, from 0 to 1. */
   float probability;
 } pinna_word;
 
-/* The fields that an event's type does not list are zero, and `text` is then empty. */
+/**
+ * One report from a job. Every event has `size`, `type` and `job`, and the comment on its type names the other fields
+ * that it sets. In the fields that it does not set, numbers are 0, strings and arrays are empty, and `model_info` is
+ * null.
+ */
 typedef struct pinna_event {
+  /** The size of the library's struct in bytes, which tells whether an older library has a later field. */
   size_t size;
+  /** The type of the event. */
   pinna_event_type type;
+  /** The kind of failure, or #PINNA_OK. */
   pinna_status status;
+  /** The job that reports the event. */
   pinna_job job;
+  /** Recognised text, a language code, or an English message, depending on the type. It is never null. */
   const char* text;
+  /** The start of the audio that the event is about, in milliseconds from the start of the recording or stream. */
   int64_t from_ms;
+  /** The end of the audio that the event is about, in milliseconds from the start of the recording or stream. */
   int64_t to_ms;
-  float progress; /* 0 to 1; -1 if the length is not known */
+  /** The share of the job that is done, from 0 to 1; or -1 if the audio's length is not known. */
+  float progress;
+  /** The confidence in a language or a command, from 0 to 1. */
   float probability;
-  float mean_logprob;          /* of the window that the segment is from */
-  float no_speech_probability; /* likewise */
-  int32_t no_speech;           /* nonzero: the job or utterance gave no SEGMENT and no COMMAND */
-  int32_t command;             /* an index into the list, or -1 for no match */
-  pinna_array tokens;          /* of pinna_token */
-  pinna_array words;           /* of pinna_word */
-  pinna_array frames;          /* each item is the model's `width` floats, or a row of a tensor */
-  pinna_array devices;         /* of pinna_device */
+  /** The mean natural logarithm of the token probabilities over the whole window that the segment comes from. */
+  float mean_logprob;
+  /**
+   * The model's own probability that the segment's window holds no speech, from 0 to 1. It is 0 if the model's family
+   * gives no such estimate.
+   */
+  float no_speech_probability;
+  /** This is nonzero if the job or the utterance gave neither a SEGMENT nor a COMMAND. */
+  int32_t no_speech;
+  /** The index of the matched phrase in its list of commands, or -1 if the utterance matched none. */
+  int32_t command;
+  /** The segment's tokens. The items are of type pinna_token. */
+  pinna_array tokens;
+  /** The segment's words. The items are of type pinna_word. */
+  pinna_array words;
+  /** Encoder frames, or the rows of a downloaded tensor. Each item is a row of `stride / sizeof(float)` floats. */
+  pinna_array frames;
+  /** The devices that were listed, or the one that a context has opened. The items are of type pinna_device. */
+  pinna_array devices;
+  /** The description of the model that was loaded or inspected. */
   const pinna_model_info* model_info;
-  int64_t command_list; /* see pinna_stream_set_commands */
-  const char* language; /* the code of the language that a SEGMENT was spoken in; never null */
+  /** The number of the list of commands that the event refers to. See pinna_stream_set_commands(). */
+  int64_t command_list;
+  /** The code of the language that the segment was spoken in, such as "en". It is never null. \since 0.2.0 */
+  const char* language;
 } pinna_event;
 
-/* The job ends with CANCELLED soon, unless it has ended or is just ending. */
+/**
+ * Asks a job to stop, and returns at once.
+ *
+ * The job ends with CANCELLED soon, usually within a time slice of its device. A job that was about to end anyway may
+ * still end with DONE or FAILED. Events that the job has already reported stay in the queue.
+ *
+ * \param engine The engine.
+ * \param job The job. If it has ended or the handle is not a job's, the function does nothing.
+ * \threadsafety Any thread may call this function.
+ * \since 0.1.0
+ */
 PINNA_API void pinna_cancel(pinna_engine* engine, pinna_job job);
 
-/* The next event, or null. It lasts, with all that it points to, until the next poll or wait. */
+/**
+ * Takes the next event from the engine's queue, without waiting.
+ *
+ * \param engine The engine.
+ * \returns The event, or null if the queue is empty. The event and all that it points to last until the next call of
+ * pinna_poll() or pinna_wait() on this engine. The result is also null if the engine is null, or if the host has no
+ * memory left to present the event, which the next call then returns.
+ * \threadsafety Any thread may call this function, but only one at a time may poll or wait on an engine.
+ * \since 0.1.0
+ */
 PINNA_API const pinna_event* pinna_poll(pinna_engine* engine);
 
-/* As pinna_poll, but waits up to `timeout_ms` for an event; for ever if that is negative. */
+/**
+ * Takes the next event from the engine's queue, and waits for one if the queue is empty.
+ *
+ * In a forked child, the function never waits. If no job is left to fail there, it returns null or, if `timeout_ms` is
+ * negative, a FAILED event with #PINNA_ERROR_FORKED for job 0.
+ *
+ * \param engine The engine.
+ * \param timeout_ms The longest wait in milliseconds. A negative value means no limit, even if no job is running.
+ * \returns The event, or null if none came in time. The rules for the result of pinna_poll() apply here too.
+ * \threadsafety Any thread may call this function, but only one at a time may poll or wait on an engine.
+ * \since 0.1.0
+ */
 PINNA_API const pinna_event* pinna_wait(pinna_engine* engine, int32_t timeout_ms);
+
+/** @} */
 
 #ifdef __cplusplus
 }
