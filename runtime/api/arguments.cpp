@@ -13,9 +13,9 @@ constexpr int64_t max_slice_ms = 10000;
 constexpr int64_t max_prompt_bytes = 1 << 16;
 constexpr int64_t max_phrases = 1000;
 constexpr int64_t max_phrase_bytes = 256;
-constexpr int64_t max_time_ms = int64_t{1} << 42;  // over a century
+constexpr int64_t max_time_ms = int64_t{1} << 42;  // This is more than a century.
 constexpr float min_temperature_step = 0.01F;
-// Dividing by less would overflow, and the result is greedy anyway.
+// A lower temperature is treated as 0: dividing the logits by it could overflow, and sampling is greedy by then anyway.
 constexpr float min_temperature = 1e-4F;
 
 std::string read_text(const char* name, const char* text, int64_t max_bytes) {
@@ -25,6 +25,7 @@ std::string read_text(const char* name, const char* text, int64_t max_bytes) {
   return copy;
 }
 
+// Returns the listed languages, an empty list for "auto", or nothing if the choice is left to the model's files.
 std::optional<std::vector<std::string>> read_languages(const char* text) {
   const std::string list = lower_case(trim(read_text("the language", text, max_prompt_bytes)));
   if (list.empty()) return std::nullopt;

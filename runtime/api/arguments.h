@@ -17,7 +17,7 @@ inline constexpr pinna_transcribe_options default_transcribe_options{.batch = 1,
                                                                      .no_speech_threshold = 0.6F,
                                                                      .max_history = -1};
 
-// Fails unless `value` is one of an enumeration that counts from 0.
+// Fails unless `value` is from 0 to `highest`, the last value of the enumeration called `name`.
 void check_choice(const char* name, int32_t value, int32_t highest);
 
 // Fails as `invalid_argument` below the range, or for NaN, and as `limit` above it.
@@ -30,7 +30,7 @@ Precision read_precision(pinna_precision precision);
 DeviceChoice read_device_choice(pinna_backend backend, int32_t device, const char* kernel_set);
 EngineOptions read_engine_options(const pinna_engine_options* given);
 
-// `loan` is what the struct's release callback has become. The result holds it.
+// In both functions, destroying `loan` calls the struct's release callback. The result holds the loan until then.
 LoadRequest read_model_options(const pinna_model_options* given, std::shared_ptr<void> loan);
 AudioOpener read_audio(const pinna_audio* given, std::shared_ptr<void> loan);
 
@@ -39,7 +39,7 @@ struct TranscribeRequest {
   VadNeed detector = VadNeed::wanted;
 };
 
-// `usual_beams` stands in for a beam size of 0.
+// `usual_beams` is the beam size to use if the app has left the field at 0.
 TranscribeRequest read_transcribe_options(const pinna_transcribe_options* given, int usual_beams);
 
 }  // namespace pinna

@@ -1,4 +1,5 @@
-// The engine's results as the C structs that the app reads. A view points into itself, so it never moves.
+// Presents the engine's results as the C structs that the app reads. Those structs point into the view's own members,
+// so a view cannot be copied or moved.
 #pragma once
 
 #include <deque>

@@ -11,7 +11,7 @@ namespace pinna {
 namespace {
 
 constexpr int64_t max_ops = 100000;
-// No release's pinna_op will be larger, so such a size was never set.
+// No release's pinna_op will grow past this, so a larger `size` means that the app did not initialise the struct.
 constexpr size_t max_op_bytes = 4096;
 
 struct HandleField {
@@ -39,10 +39,11 @@ constexpr std::array<HandleField, 16> handle_fields{{{"x", &pinna_op::x},
 
 struct GivenOp {
   pinna_op fields;
-  bool sets_unknown_field = false;  // of a later release
+  bool sets_unknown_field = false;  // The app has set a field that only a later release of Pinna knows.
 };
 
-// Each field that is taken goes back to its default, so whatever is left at the end does not belong to the op.
+// Converts one pinna_op. Reading a field resets it to its default in the reader's copy, so a field that still differs
+// from its default at the end is one that this kind of op does not take.
 class OpReader {
  public:
   OpReader(const GivenOp& op, const OperandObjects& objects, Handle context, Precision precision)
@@ -93,9 +94,9 @@ class OpReader {
     }
   }
 
-  // Reads what Linear and Conv1d share, and returns the weights' kernel.
-  template <class Product>
-  int64_t read_product(Product& op) {
+  // Reads the fields that Linear and Conv1d share, and returns the kernel length that the weights were created with.
+  template <class WeightedOp>
+  int64_t read_weighted_op(WeightedOp& op) {
     op.x = tensor(&pinna_op::x);
     op.bias = tensor(&pinna_op::bias);
     op.activation = gelu();
@@ -111,13 +112,14 @@ class OpReader {
 
   Linear linear() {
     Linear op{.residual = tensor(&pinna_op::residual)};
-    if (const int64_t kernel = read_product(op); kernel != 1) fault_ = concat("the weights have a kernel of ", kernel);
+    if (const int64_t kernel = read_weighted_op(op); kernel != 1)
+      fault_ = concat("the weights have a kernel of ", kernel);
     return op;
   }
 
   Conv1d convolution() {
     Conv1d op{.stride = take(&pinna_op::stride), .padding = take(&pinna_op::padding)};
-    op.kernel = read_product(op);
+    op.kernel = read_weighted_op(op);
     return op;
   }
 
@@ -136,7 +138,7 @@ class OpReader {
     return found != nullptr ? found->tensor : Tensor{};
   }
 
-  // Null if the field is 0, or at fault.
+  // Returns the object that a field names. The result is null if the field is 0, or if a fault has been noted for it.
   const TensorObject* object(uint64_t pinna_op::* field, ObjectKind kind) {
     const Handle handle = take(field);
     if (handle == 0) return nullptr;
@@ -173,13 +175,13 @@ class OpReader {
   const OperandObjects& objects_;
   Handle context_;
   Precision precision_;
-  // Kept until the op's name is known.
+  // These parts of an error message are kept until the op has been built, because the message begins with its name.
   std::string fault_;
-  std::string foreign_;  // tells of an operand of another context
-  std::string native_;   // and of the first of this one
+  std::string foreign_;  // This describes an operand that belongs to another context.
+  std::string native_;   // This describes the first operand that belongs to the program's own context.
 };
 
-// The structs may be of another release, so the first one's size is the array's stride.
+// The app may have been compiled against another release, so the array's stride is the `size` in its first struct.
 std::vector<GivenOp> copy_ops(const pinna_op* ops, size_t count) {
   check_range("the number of ops", static_cast<double>(count), 0, max_ops);
   if (count > 0 && ops == nullptr) fail(ErrorCode::invalid_argument, "the list of ops is null");

@@ -8,7 +8,7 @@ namespace pinna {
 
 inline constexpr pinna_op default_op{.scale = 1, .epsilon = 1e-5F, .stride = 1, .heads = 1};
 
-// Copies the structs. Their operands are checked when the request is recorded.
+// Copies the app's ops into a request. Their operands are checked later, when the job calls the request's `record`.
 ProgramRequest read_program(pinna_context context, pinna_precision precision, const pinna_op* ops, size_t count);
 
 }  // namespace pinna

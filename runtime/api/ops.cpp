@@ -1,4 +1,4 @@
-// The functions of ops.h.
+// Implements the functions of ops.h.
 #include "api/arguments.h"
 #include "api/boundary.h"
 #include "api/op_reader.h"
@@ -9,7 +9,7 @@ namespace {
 
 constexpr pinna_context_options default_context_options{.device = -1};
 
-// Beyond any device, and low enough for sizes in bytes to fit in 64 bits.
+// No device can hold this many values, and a size in bytes that is computed from it cannot overflow 64 bits.
 constexpr int64_t max_values = int64_t{1} << 40;
 
 int64_t count_values(int64_t rows, int64_t cols) {
@@ -26,9 +26,9 @@ std::span<const float> read_values(const float* values, int64_t count) {
   return {values, static_cast<size_t>(count)};
 }
 
-// As `submit`, for a job that makes something: `start` takes its new handle.
+// Like `submit`, for a job that creates an object. The object's new handle is stored in `*made` and given to `start`.
 template <class Start>
-pinna_job submit_making(pinna_engine* engine, uint64_t* made, Start start) {
+pinna_job submit_creating(pinna_engine* engine, uint64_t* made, Start start) {
   if (made != nullptr) *made = 0;
   return submit(engine, [&] {
     if (made == nullptr) fail(ErrorCode::invalid_argument, "there is nowhere to put the new handle");
@@ -43,7 +43,7 @@ void pinna_context_options_init(pinna_context_options* options, size_t size) {
 }
 
 pinna_job pinna_context_open(pinna_engine* engine, const pinna_context_options* options, pinna_context* context) {
-  return submit_making(engine, context, [&](Handle made) {
+  return submit_creating(engine, context, [&](Handle made) {
     check_initialised(options, "pinna_context_options");
     const pinna_context_options given = with_defaults(options, default_context_options);
     return engine->tensors.open_context(made, read_device_choice(given.backend, given.device, given.kernel_set));
@@ -56,7 +56,7 @@ void pinna_release(pinna_engine* engine, uint64_t handle) {
 
 pinna_job pinna_tensor_create(pinna_engine* engine, pinna_context context, pinna_type type, int64_t rows, int64_t cols,
                               const float* values, pinna_tensor* tensor) {
-  return submit_making(engine, tensor, [&](Handle made) {
+  return submit_creating(engine, tensor, [&](Handle made) {
     check_choice("pinna_type", type, PINNA_BF16);
     check_size("a tensor's rows", rows, 0);
     check_size("a tensor's columns", cols, 1);
@@ -68,7 +68,7 @@ pinna_job pinna_tensor_create(pinna_engine* engine, pinna_context context, pinna
 
 pinna_job pinna_tensor_view(pinna_engine* engine, pinna_tensor tensor, int64_t first_row, int64_t rows, int64_t cols,
                             pinna_tensor* view) {
-  return submit_making(engine, view, [&](Handle made) {
+  return submit_creating(engine, view, [&](Handle made) {
     check_size("a view's first row", first_row, 0);
     return engine->tensors.view(made, tensor, first_row, rows, cols);
   });
@@ -92,7 +92,7 @@ pinna_job pinna_tensor_download(pinna_engine* engine, pinna_tensor tensor) {
 
 pinna_job pinna_weights_create(pinna_engine* engine, pinna_context context, pinna_precision precision, int64_t outputs,
                                int64_t inputs, int64_t kernel, const float* values, pinna_weights* weights) {
-  return submit_making(engine, weights, [&](Handle made) {
+  return submit_creating(engine, weights, [&](Handle made) {
     check_size("the weights' outputs", outputs, 1);
     check_size("the weights' inputs", inputs, 1);
     check_size("the weights' kernel", kernel, 1);
@@ -106,7 +106,7 @@ void pinna_op_init(pinna_op* op, size_t size) { init_struct(op, size, default_op
 
 pinna_job pinna_program_record(pinna_engine* engine, pinna_context context, pinna_precision precision,
                                const pinna_op* ops, size_t count, pinna_program* program) {
-  return submit_making(engine, program, [&](Handle made) {
+  return submit_creating(engine, program, [&](Handle made) {
     return engine->tensors.record(made, context, read_program(context, precision, ops, count));
   });
 }

@@ -1,4 +1,4 @@
-// The functions of pinna.h, but for those of live streams.
+// Implements the functions of pinna.h, except for those of live streams, which are in stream.cpp.
 #include "api/arguments.h"
 #include "api/boundary.h"
 #include "backends/backends.h"
@@ -17,7 +17,8 @@ const pinna_event* next_event(pinna_engine* engine, std::optional<std::chrono::m
   return guarded<const pinna_event*>(engine, nullptr, [&]() -> const pinna_event* {
     std::optional<Event>& event = engine->last_event;
     std::optional<EventView>& view = engine->last_event_view;
-    // An event without a view has not been seen yet: there was no memory to show it.
+    // The last event is dropped only if it has a view. Without one, an earlier call ran out of memory while building
+    // the view, and the app has not seen the event yet.
     if (view) {
       view.reset();
       event.reset();

@@ -1,4 +1,4 @@
-// The functions of pinna.h for live streams.
+// Implements the functions of pinna.h for live streams.
 #include "api/arguments.h"
 #include "api/boundary.h"
 #include "engine/live_stream.h"

@@ -1,4 +1,4 @@
-// Long work looks at its job's stop token every few milliseconds.
+// Cancellation is cooperative: long work calls check_cancelled with its job's stop token every few milliseconds.
 #pragma once
 
 #include <stop_token>

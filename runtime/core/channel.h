@@ -1,4 +1,4 @@
-// A short queue from one thread to another.
+// A bounded blocking queue from one thread to another.
 #pragma once
 
 #include <condition_variable>
@@ -14,7 +14,7 @@ class Channel {
  public:
   explicit Channel(size_t capacity) : capacity_(capacity) {}
 
-  // Waits for room. After a stop, the item may be dropped.
+  // Waits until the queue has room, and appends the item. If a stop is requested first, the item is dropped.
   void send(Item item, const std::stop_token& stop) {
     std::unique_lock lock(mutex_);
     if (!changed_.wait(lock, stop, [this] { return items_.size() < capacity_; })) return;
@@ -22,7 +22,7 @@ class Channel {
     changed_.notify_all();
   }
 
-  // Waits for an item, or gives none after a stop.
+  // Waits for an item and returns it. If a stop is requested while the queue is empty, the result is empty.
   std::optional<Item> receive(const std::stop_token& stop) {
     std::unique_lock lock(mutex_);
     if (!changed_.wait(lock, stop, [this] { return !items_.empty(); })) return std::nullopt;

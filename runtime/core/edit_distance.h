@@ -1,4 +1,4 @@
-// Levenshtein's distance, in bytes, between a fixed text and another that grows.
+// Computes the Levenshtein distance, in bytes, between a fixed text and a second text that arrives piece by piece.
 #pragma once
 
 #include <algorithm>
@@ -9,13 +9,14 @@ namespace pinna {
 
 class EditDistance {
  public:
-  // `fixed` outlives it. Leaving out a byte at the start of either text costs `leading_cost`, and any other edit 1.
+  // `fixed` must outlive this object. Skipping a byte at the start of either text costs `leading_cost`, and any other
+  // insertion, deletion or substitution costs 1.
   explicit EditDistance(std::string_view fixed, float leading_cost = 1)
       : fixed_(fixed), leading_cost_(leading_cost), row_(fixed.size() + 1) {
     for (size_t i = 0; i < row_.size(); ++i) row_[i] = i * leading_cost;
   }
 
-  // Returns the distance to all that has been appended.
+  // Extends the second text, and returns the distance between the fixed text and all of the second so far.
   float append(std::string_view text) {
     for (const char byte : text) {
       float diagonal = row_[0];

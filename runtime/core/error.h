@@ -1,4 +1,5 @@
-// The one way to fail inside the library. The C ABI turns an Error into a status and a sentence.
+// Code inside the library fails by throwing an Error, which the C ABI turns into a status and a message. A comment that
+// says "fails as `file`" means that the function throws an Error with that code.
 #pragma once
 
 #include <stdexcept>
@@ -8,16 +9,16 @@
 
 namespace pinna {
 
-// The values are those of pinna_status.
+// The values and their meanings are those of pinna_status, which pinna.h documents.
 enum class ErrorCode {
   invalid_argument = 1,
-  file = 2,           // cannot be opened or read
-  model_format = 3,   // not a model, or a damaged one
-  audio_format = 4,   // not audio that can be decoded here
-  unavailable = 5,    // a back end, device or part that this machine or build lacks
-  out_of_memory = 6,  // on the host or on a device
-  device = 7,         // the driver failed, or the device was lost
-  limit = 8,          // past a stated limit
+  file = 2,
+  model_format = 3,
+  audio_format = 4,
+  unavailable = 5,
+  out_of_memory = 6,
+  device = 7,
+  limit = 8,
   cancelled = 9,
   internal = 10,
 };
@@ -31,7 +32,7 @@ class Error : public std::runtime_error {
   ErrorCode code_;
 };
 
-// Joins strings and integers.
+// Concatenates strings and integers, which are written in decimal.
 template <class... Parts>
 std::string concat(const Parts&... parts) {
   std::string text;
@@ -46,7 +47,8 @@ std::string concat(const Parts&... parts) {
   return text;
 }
 
-// Throws an Error whose message names the cause, in lower case and without a full stop, so that callers can add to it.
+// Throws an Error whose message is the concatenated parts. A message names the cause, in lower case and without a full
+// stop, so that callers can embed it in a longer one.
 template <class... Parts>
 [[noreturn]] void fail(ErrorCode code, const Parts&... parts) {
   throw Error(code, concat(parts...));

@@ -1,4 +1,4 @@
-// The two 16-bit float formats, as their bits. Narrowing rounds to nearest, ties to even.
+// Converts between float and the bit patterns of f16 and bf16. Narrowing rounds to nearest, with ties to even.
 #pragma once
 
 #include <bit>
@@ -20,7 +20,8 @@ inline uint16_t float_to_f16(float value) {
   const uint32_t rest = std::bit_cast<uint32_t>(value) & 0x7fffffffU;
   if (rest > 0x7f800000U) return sign | 0x7e00U;
   if (rest >= std::bit_cast<uint32_t>(65520.0F)) return sign | 0x7c00U;
-  // Floats from 0.5 up are 2^-24 apart, as f16's subnormals are, so the addition does the rounding.
+  // The result is subnormal here. Floats from 0.5 to 1 are 2^-24 apart, as f16's subnormals are, so adding 0.5 rounds
+  // the value and leaves the subnormal's bits at the bottom of the mantissa.
   if (rest < std::bit_cast<uint32_t>(0x1p-14F)) {
     return sign | (std::bit_cast<uint32_t>(std::bit_cast<float>(rest) + 0.5F) & 0x7ffU);
   }

@@ -16,7 +16,7 @@ std::string valid_utf8(std::string_view bytes) {
 size_t unfinished_utf8(std::string_view bytes) {
   constexpr size_t longest_character = 4;
   for (size_t tail = 1; tail < longest_character && tail <= bytes.size(); ++tail) {
-    // A first byte's leading ones count its character's bytes. A later byte has one.
+    // In a lead byte, the number of leading one bits is the character's length. A continuation byte has exactly one.
     const size_t ones = std::countl_one(static_cast<unsigned char>(bytes[bytes.size() - tail]));
     if (ones != 1) return ones > tail && ones <= longest_character ? tail : 0;
   }

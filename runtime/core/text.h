@@ -1,4 +1,4 @@
-// UTF-8 text.
+// Small helpers for UTF-8 text.
 #pragma once
 
 #include <cstddef>
@@ -8,19 +8,19 @@
 
 namespace pinna {
 
-// `bytes` with U+FFFD in place of each invalid sequence.
+// Returns `bytes` with the replacement character U+FFFD in place of each invalid sequence.
 std::string valid_utf8(std::string_view bytes);
 
-// How many bytes at the end begin a character without finishing it.
+// Returns how many bytes at the end of `bytes` begin a character without completing it.
 size_t unfinished_utf8(std::string_view bytes);
 
-// Without ASCII white space at either end.
+// Returns `text` without the ASCII white space at either end.
 std::string_view trim(std::string_view text);
 
-// Whether there is anything but ASCII punctuation and white space.
+// Tells whether `text` holds anything but ASCII punctuation and white space. Digits count as letters here.
 bool has_letters(std::string_view text);
 
-// Changes ASCII letters only, whatever the locale.
+// Returns `text` with its ASCII letters in lower case. The locale has no effect.
 std::string lower_case(std::string_view text);
 
 std::string join(std::span<const std::string> parts, std::string_view separator);

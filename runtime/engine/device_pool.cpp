@@ -7,7 +7,7 @@
 namespace pinna {
 namespace {
 
-// Discrete, integrated, software; among equals, the driver's order.
+// Lists discrete GPUs first, then integrated ones, then software ones. Devices of one kind keep the driver's order.
 std::vector<DeviceInfo> best_first(const Backend& backend) {
   std::vector<DeviceInfo> devices = backend.list_devices();
   std::ranges::stable_sort(devices, {}, &DeviceInfo::kind);
@@ -23,7 +23,7 @@ DeviceInfo named_device(const Backend& backend, int index) {
   return *found;
 }
 
-// Whether another device might do better. A damaged model is damaged everywhere.
+// Tells whether the error may be the device's fault, so that another device is worth a try. A damaged model is not.
 bool blames_device(const Error& error) {
   return error.code() == ErrorCode::unavailable || error.code() == ErrorCode::device ||
          error.code() == ErrorCode::out_of_memory || error.code() == ErrorCode::limit;
@@ -93,7 +93,8 @@ void DevicePool::use_any(const Use& use, Listener& listener, const JobContext& j
   fail(ErrorCode::unavailable, "no back end can run here");
 }
 
-// A driver that gets its newest features wrong may still run the plainer kernels.
+// Opens the device with the first of its kernel sets that passes the self-test. A driver that gets its newest features
+// wrong may still run the plainer kernels.
 std::shared_ptr<DeviceQueue> DevicePool::open_working(const Backend& backend, const DeviceInfo& info,
                                                       Listener& listener, const JobContext& job_context) {
   for (size_t index = 0;; ++index) {
@@ -116,7 +117,7 @@ std::shared_ptr<DeviceQueue> DevicePool::open(const Backend& backend, const Devi
   const SlotPool::Lease lock(opening_, job_context.request());
   std::shared_ptr<DeviceQueue>& kept = opened_[{backend.id, info.index, kernel_set}];
   const bool gpu = info.kind != DeviceKind::cpu;
-  // A GPU that has been lost since may come back if it is opened anew.
+  // A GPU may have been lost since its last use, so it is tested again, and opened anew if the test fails.
   if (kept && (!gpu || still_works(*kept, job_context))) return kept;
   kept = nullptr;
 
@@ -126,7 +127,7 @@ std::shared_ptr<DeviceQueue> DevicePool::open(const Backend& backend, const Devi
   try {
     if (gpu) self_test(*kept, job_context);
   } catch (const Error& error) {
-    // After a cancel it stays, since closing it would wait for the kernels that it is compiling.
+    // After a cancel the device stays open, because closing it would wait for the kernels that it is compiling.
     if (error.code() != ErrorCode::cancelled) kept = nullptr;
     throw;
   }

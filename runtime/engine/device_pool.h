@@ -9,8 +9,8 @@
 namespace pinna {
 
 struct DeviceChoice {
-  std::optional<BackendId> backend;  // none for `auto`
-  int index = -1;                    // -1 for the back end's best
+  std::optional<BackendId> backend;  // With no back end, the pool tries each in turn.
+  int index = -1;                    // The value -1 means the back end's best device.
   std::string kernel_set;
 };
 
@@ -24,8 +24,8 @@ class DevicePool {
 
   std::vector<DeviceEntry> list() const;
 
-  // Calls `use` with the chosen device. With `auto`, a device that cannot start, fails its self-test or fails in `use`
-  // is passed over with a warning, and the next is tried.
+  // Calls `use` with the chosen device. If the choice names no back end, a device that cannot start, fails its
+  // self-test or fails in `use` is passed over with a warning, and the next is tried.
   void use_device(const DeviceChoice& choice, const Use& use, Listener& listener, const JobContext& job_context);
 
  private:
@@ -38,11 +38,11 @@ class DevicePool {
   const std::vector<Backend> backends_;
   const DeviceOptions options_;
   const double slice_seconds_;
-  SlotPool opening_{1};  // a lock that a cancelled job does not wait for
+  SlotPool opening_{1};  // This serves as a mutex that a job stops waiting for when it is cancelled.
   std::map<std::tuple<BackendId, int, std::string>, std::shared_ptr<DeviceQueue>> opened_;
 };
 
-// Fails as `device` unless a small product and an attention come out right.
+// Runs small ops with known results on the device, and fails as `device` if any result is wrong.
 void self_test(DeviceQueue& queue, const JobContext& job_context);
 
 }  // namespace pinna

@@ -12,7 +12,7 @@ namespace pinna {
 namespace {
 
 Event failure_event(ErrorCode code, std::string_view message) {
-  // A message may quote a path or a damaged file.
+  // A message may quote a path or a damaged file, so its bytes need not be valid UTF-8.
   return {.type = code == ErrorCode::cancelled ? EventType::cancelled : EventType::failed,
           .error = code,
           .content = {.text = valid_utf8(message)}};
@@ -38,7 +38,8 @@ bool is_queued(JobKind kind) { return kind == JobKind::queued || kind == JobKind
 
 Event cancelled_event() { return failure_event(ErrorCode::cancelled, "the job was cancelled"); }
 
-// A host that cannot spare the bytes for one event may be able to in a moment, and the app is waiting for this one.
+// Queues the final event that `make` returns. If the host is out of memory, this retries for a second with a FAILED
+// event, because the app would otherwise wait for the job for ever.
 void report_final(EventQueue& events, Handle job, const std::function<Event()>& make) noexcept {
   constexpr int attempts = 50;
   for (int attempt = 0; attempt < attempts; ++attempt) {
@@ -83,13 +84,14 @@ JobRunner::~JobRunner() {
 }
 
 Handle JobRunner::start(JobRequest request) {
-  Records added;  // outside the lock, since dropping a request calls the app
+  // This is declared before the lock, because destroying a refused request calls the app's release callback.
+  Records added;
   const Handle handle = new_handle();
   const JobKind kind = request.kind;
   added.emplace(handle, Record{std::move(request)});
 
   const std::lock_guard lock(mutex_);
-  if (is_queued(kind) && (queued_threads_ == max_running || !line_is_free(added.at(handle).request))) {
+  if (is_queued(kind) && (queued_threads_ == max_running || !order_allows(added.at(handle).request))) {
     if (waiting_.size() >= max_waiting) fail(ErrorCode::limit, max_waiting, " jobs are waiting already");
     waiting_.merge(added);
     return handle;
@@ -108,14 +110,14 @@ Handle JobRunner::start(JobRequest request) {
   return handle;
 }
 
-bool JobRunner::line_is_free(const JobRequest& request) const {
+bool JobRunner::order_allows(const JobRequest& request) const {
   return request.kind != JobKind::ordered || std::ranges::none_of(running_, [&](const auto& job) {
            return job.second.request.kind == JobKind::ordered && job.second.request.owner == request.owner;
          });
 }
 
-// A queued job's thread goes on with the first waiting job that can start, or returns to the pool.
-// A job's end frees one thread and one line, so no further thread is needed.
+// Runs `job`. After a queued or ordered job, the thread goes on with the first waiting job that may start. The end of
+// one job lets at most one other start, so no further thread has to be woken.
 void JobRunner::serve(Records::iterator job) {
   if (low_priority_) lower_thread_priority();
   const JobKind kind = job->second.request.kind;
@@ -124,10 +126,10 @@ void JobRunner::serve(Records::iterator job) {
     report_final(events_, job->first, std::ref(run_job));
 
     std::unique_lock lock(mutex_);
-    // Else a job could end before one that was cancelled ahead of it.
+    // Without this wait, the next job could end before an earlier job that was cancelled has been reported.
     cancel_reported_.wait(lock, [&] { return !is_queued(kind) || cancels_under_way_ == 0; });
     running_.erase(job);
-    const auto can_start = [this](const auto& waiting) { return line_is_free(waiting.second.request); };
+    const auto can_start = [this](const auto& waiting) { return order_allows(waiting.second.request); };
     const auto next = is_queued(kind) ? std::ranges::find_if(waiting_, can_start) : waiting_.end();
     if (next == waiting_.end()) {
       if (is_queued(kind)) --queued_threads_;
@@ -143,7 +145,7 @@ Event JobRunner::run(Handle handle, Record& record) {
     Job job(handle, record.stop.get_token(), events_);
     return work(job);
   } catch (...) {
-    // Whatever a job trips over once it has been cancelled is of no interest.
+    // A failure after a cancel is usually a consequence of the cancel, so the job is reported as cancelled.
     if (record.stop.stop_requested()) return cancelled_event();
     return failure_event(std::current_exception());
   }
@@ -160,14 +162,14 @@ void JobRunner::dispose(std::shared_ptr<void> resource) {
   std::list<std::shared_ptr<void>> added;
   added.push_back(std::move(resource));
   const std::lock_guard lock(mutex_);
-  if (bin_.empty()) threads_.start([this] { empty_bin(); });
-  bin_.splice(bin_.end(), added);
+  if (disposals_.empty()) threads_.start([this] { drain_disposals(); });
+  disposals_.splice(disposals_.end(), added);
 }
 
-void JobRunner::empty_bin() {
+void JobRunner::drain_disposals() {
   if (low_priority_) lower_thread_priority();
-  for (std::unique_lock lock(mutex_); !bin_.empty(); bin_.pop_front()) {
-    std::shared_ptr<void>& resource = bin_.front();
+  for (std::unique_lock lock(mutex_); !disposals_.empty(); disposals_.pop_front()) {
+    std::shared_ptr<void>& resource = disposals_.front();
     lock.unlock();
     resource = nullptr;
     lock.lock();

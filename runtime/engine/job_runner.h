@@ -9,7 +9,7 @@
 
 namespace pinna {
 
-// A running job's way to the app.
+// A running job reports its events to the app through this object.
 class Job : public Listener {
  public:
   Job(Handle handle, std::stop_token stop, EventQueue& events)
@@ -32,22 +32,28 @@ class Job : public Listener {
 };
 
 enum class JobKind {
-  queued,     // waits while many others are running
-  ordered,    // queued, and also waits for the final events of its owner's earlier ordered jobs
-  immediate,  // others wait for it, or it waits for the app: a load, a live stream
+  // The job waits if `max_running` queued or ordered jobs are running already.
+  queued,
+  // The job waits as a queued one does, and also until its owner's earlier ordered jobs have ended.
+  ordered,
+  // The job starts at once. This is for a load, which other jobs wait for, and for a live stream, which lasts as long
+  // as the app likes. Queueing either could block all the others.
+  immediate,
 };
 
 struct JobRequest {
   JobKind kind = JobKind::queued;
-  Handle owner = 0;  // what it is cancelled with: its model or context
-  // Returns the DONE event, or throws. It is destroyed, with all that it holds, before the final event.
+  Handle owner = 0;  // The job is cancelled when this model or context is freed.
+  // This function does the job and returns its DONE event, or throws. It is destroyed before the final event is queued,
+  // so whatever the app has lent to the job has been released by then.
   std::function<Event(Job&)> work;
 };
 
 class JobRunner {
  public:
-  static constexpr int max_running = 32;     // queued or ordered
-  static constexpr int max_immediate = 256;  // unfinished
+  // These limit the queued and ordered jobs that run at once, the immediate ones, and the jobs that wait to start.
+  static constexpr int max_running = 32;
+  static constexpr int max_immediate = 256;
   static constexpr size_t max_waiting = 10000;
 
   JobRunner(EventQueue& events, bool low_priority) : events_(events), low_priority_(low_priority) {}
@@ -56,12 +62,12 @@ class JobRunner {
 
   Handle new_handle() { return ++last_handle_; }
 
-  // Fails as `limit` when there are too many.
+  // Starts or queues a job, and returns its handle. Fails as `limit` if too many jobs are running or waiting.
   Handle start(JobRequest request);
-  // A job that has failed before it could start.
+  // Returns the handle of a new job whose only event is FAILED, for a call that failed before it could start its job.
   Handle reject(const std::exception_ptr& failure);
 
-  // Lets go of something on another thread, since freeing device memory can block.
+  // Drops a reference on a background thread, because freeing device memory can block the app's thread.
   void dispose(std::shared_ptr<void> resource);
 
   void cancel(Handle job);
@@ -75,9 +81,9 @@ class JobRunner {
   using Records = std::map<Handle, Record>;
 
   void cancel_if(const std::function<bool(Handle, const Record&)>& selected);
-  bool line_is_free(const JobRequest& request) const;
+  bool order_allows(const JobRequest& request) const;
   void serve(Records::iterator job);
-  void empty_bin();
+  void drain_disposals();
   Event run(Handle handle, Record& record);
 
   EventQueue& events_;
@@ -86,12 +92,13 @@ class JobRunner {
 
   std::mutex mutex_;
   Records running_;
-  Records waiting_;  // handles rise, so the first has waited longest
+  Records waiting_;  // Handles only increase, so the first entry has waited longest.
   int queued_threads_ = 0;
-  int cancels_under_way_ = 0;  // they have taken jobs from `waiting_`, and have yet to report them
+  // This counts the cancel calls that have removed jobs from `waiting_` and not yet queued their CANCELLED events.
+  int cancels_under_way_ = 0;
   std::condition_variable cancel_reported_;
-  std::list<std::shared_ptr<void>> bin_;  // what is to be let go of; one thread works on it unless it is empty
-  ThreadPool threads_;                    // last, so that the jobs end before anything else goes
+  std::list<std::shared_ptr<void>> disposals_;  // Exactly one thread drains this list while it is not empty.
+  ThreadPool threads_;  // The pool is destroyed first, so the jobs end before the members that they use.
 };
 
 }  // namespace pinna

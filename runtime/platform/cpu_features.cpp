@@ -35,7 +35,7 @@ struct Cpuid {
   unsigned edx = 0;
 };
 
-// Zeros for a leaf that the processor lacks.
+// Runs the CPUID instruction. The result is all zeros if the processor lacks the leaf.
 Cpuid cpuid(unsigned leaf, unsigned subleaf = 0) {
   Cpuid result;
   __get_cpuid_count(leaf, subleaf, &result.eax, &result.ebx, &result.ecx, &result.edx);
@@ -44,7 +44,7 @@ Cpuid cpuid(unsigned leaf, unsigned subleaf = 0) {
 
 constexpr bool has_all(unsigned bits, unsigned wanted) { return (bits & wanted) == wanted; }
 
-// XCR0: the registers that the operating system saves when it switches threads.
+// Reads XCR0, whose bits tell which vector registers the operating system saves when it switches threads.
 unsigned saved_registers() {
   if (!has_all(cpuid(1).ecx, bit_OSXSAVE)) return 0;
   unsigned low = 0;
@@ -54,7 +54,7 @@ unsigned saved_registers() {
 
 bool request_amx() {
 #if defined(__linux__)
-  constexpr int request_permission = 0x1023;  // ARCH_REQ_XCOMP_PERM
+  constexpr int request_permission = 0x1023;  // The kernel's headers call this ARCH_REQ_XCOMP_PERM.
   constexpr int tile_data = 18;
   return syscall(SYS_arch_prctl, request_permission, tile_data) == 0;
 #else
@@ -64,7 +64,7 @@ bool request_amx() {
 
 #endif
 
-// 0 if the system does not say.
+// Counts the physical cores in the process's affinity mask, or returns 0 if the system does not tell.
 int usable_physical_cores() {
 #if defined(__linux__)
   cpu_set_t allowed;
@@ -93,7 +93,8 @@ int usable_physical_cores() {
 #endif
 }
 
-// The quota of one control group. Version 2 has one file and says "max" for none; version 1 has two, and says -1.
+// Returns one control group's quota in cores, or 0 if it has none. Version 2 keeps the quota and the period in one file
+// and writes "max" for no quota. Version 1 uses two files and writes -1.
 int group_quota(const std::string& folder) {
   int64_t quota = 0;
   int64_t period = 0;
@@ -104,6 +105,7 @@ int group_quota(const std::string& folder) {
   return quota > 0 && period > 0 ? static_cast<int>(ceil_div(quota, period)) : 0;
 }
 
+// Returns the lower of two limits, where 0 means no limit.
 int tighter(int limit, int other) { return limit == 0 || other == 0 ? limit + other : std::min(limit, other); }
 
 }  // namespace
@@ -166,7 +168,7 @@ int cpu_quota(const std::string& root) {
   // A line is "number:controllers:path", and version 1 mounts each list of controllers under its own name.
   for (std::string number, controllers, path;
        getline(groups, number, ':') && getline(groups, controllers, ':') && getline(groups, path);) {
-    const std::string mount = root + "/sys/fs/cgroup/" + controllers;  // NOLINT(performance-*): a dozen lines
+    const std::string mount = root + "/sys/fs/cgroup/" + controllers;  // NOLINT(performance-*): the file is short
     for (path += '/'; !path.empty();) {
       path.resize(path.rfind('/') == std::string::npos ? 0 : path.rfind('/'));
       quota = tighter(quota, group_quota(mount + path));

@@ -21,7 +21,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Systems cap the size of one read.
+// Linux and Windows both limit the bytes that one system call can read, so a larger read is split.
 constexpr size_t longest_read = size_t{1} << 30;
 
 fs::path native_path(const std::string& path) {
@@ -38,7 +38,8 @@ std::string utf8_path(const fs::path& path) {
   return {text.begin(), text.end()};
 }
 
-// Each system's three calls. They return -1 on failure, and last_error() then says why.
+// Each system has its own open_handle, close_handle and read_some. Opening and reading return -1 on failure, and
+// last_error() then gives the reason.
 #ifdef _WIN32
 
 std::error_code last_error() { return {static_cast<int>(GetLastError()), std::system_category()}; }
@@ -76,7 +77,8 @@ int64_t read_some(intptr_t handle, int64_t offset, std::span<std::byte> out) {
 
 #endif
 
-// Asked before opening, because opening a pipe waits for its writer.
+// Returns the file's size, and refuses anything but a regular file. This runs before the file is opened, because
+// opening a pipe would wait for its writer.
 int64_t regular_file_size(const std::string& path) {
   std::error_code error;
   const fs::file_status status = fs::status(native_path(path), error);

@@ -1,4 +1,4 @@
-// Bytes that are read by position: a file, or memory that the app has lent. Paths are UTF-8 on every system.
+// Random access to a file, or to memory that the app has lent in place of one. Paths are UTF-8 on every system.
 #pragma once
 
 #include <cstddef>
@@ -8,12 +8,13 @@
 
 namespace pinna {
 
-// Never mapped, since a mapped file that shrinks kills the process. Any thread may read at any time.
+// The file is read and never memory-mapped, because a mapped file that shrinks kills the process with SIGBUS. Any
+// number of threads may read at once.
 class File {
  public:
   // Fails as `file`, with the path and the system's reason.
   explicit File(const std::string& path);
-  // `bytes` must outlive this. `name` stands for them in messages.
+  // Reads from `bytes`, which must outlive this object. Error messages use `name` in place of a path.
   File(std::span<const std::byte> bytes, std::string name);
   ~File();
   File(const File&) = delete;
@@ -22,7 +23,7 @@ class File {
   const std::string& name() const { return name_; }
   int64_t size() const { return size_; }
 
-  // Fills all of `out`, or fails as `file`.
+  // Fills all of `out` with the bytes from `offset` on, or fails as `file`.
   void read(int64_t offset, std::span<std::byte> out) const;
   std::string read_string(int64_t offset, int64_t length) const;
 
@@ -38,7 +39,7 @@ class File {
 bool is_folder(const std::string& path);
 bool path_exists(const std::string& path);
 
-// "." for a bare name.
+// Returns the folder that holds `path`, which is "." if the path is only a file name.
 std::string parent_folder(const std::string& path);
 std::string join_path(const std::string& folder, const std::string& name);
 

@@ -5,13 +5,13 @@
 
 namespace pinna {
 
-// The library stays loaded for good: drivers start threads and register exit handlers that outlive their users.
+// The library is never unloaded, because a driver starts threads and registers exit handlers that outlive its users.
 class SharedLibrary {
  public:
   // Fails as `unavailable`, with the system's reason.
   explicit SharedLibrary(const std::string& name);
 
-  // Null if the library has no such symbol.
+  // Returns the symbol's address, or null if the library has no such symbol.
   void* find(const char* symbol) const;
 
  private:

@@ -1,5 +1,5 @@
-// Threads that are kept, asleep, for later work. Whatever gives a device work runs on one, since NVIDIA's Vulkan driver
-// keeps about 300 bytes for every thread that has ever called it.
+// A pool that keeps its idle threads for later work. All code that calls a device runs on pooled threads, because
+// NVIDIA's Vulkan driver keeps about 300 bytes for every thread that has ever called it.
 #pragma once
 
 #include <condition_variable>
@@ -13,7 +13,8 @@
 
 namespace pinna {
 
-// A result to come. Its destructor waits for the work, which may therefore refer to its starter's variables.
+// The future result of pooled work. The destructor waits for the work, which may therefore refer to the local variables
+// of the function that started it.
 template <class Result>
 class Task {
  public:
@@ -24,26 +25,26 @@ class Task {
     if (result_.valid()) result_.wait();
   }
 
-  // Waits, and throws what the work threw. Once only.
+  // Waits for the work, and returns its result or rethrows its exception. This may be called only once.
   Result get() { return result_.get(); }
 
  private:
   std::future<Result> result_;
 };
 
-// Work never waits for a thread: the pool grows to the most that were busy at once.
+// Work never waits for a free thread: if all threads are busy, the pool starts another, and it never shrinks.
 class ThreadPool {
  public:
   ThreadPool() = default;
-  // Waits for all work, also for what that starts meanwhile.
+  // Waits for all work, including any that the running work starts in the meantime.
   ~ThreadPool();
   ThreadPool(const ThreadPool&) = delete;
   ThreadPool& operator=(const ThreadPool&) = delete;
 
-  // `work` must not throw. If this does, it has not started.
+  // Runs `work`, which must not throw, on a pooled thread. If `start` itself throws, the work will not run.
   void start(std::function<void()> work);
 
-  // Runs `work` at the caller's priority, or lower.
+  // Runs `work` on a pooled thread. If the caller has a low priority, that thread gets one too.
   template <class Work>
   Task<std::invoke_result_t<Work>> async(Work work) {
     using Result = std::invoke_result_t<Work>;
@@ -60,7 +61,7 @@ class ThreadPool {
   std::condition_variable work_arrived_;
   std::condition_variable work_ended_;
   std::list<std::function<void()>> untaken_;
-  size_t unfinished_ = 0;  // never more than there are threads
+  size_t unfinished_ = 0;  // This counts queued and running work, and never exceeds the number of threads.
   bool closing_ = false;
   std::list<std::jthread> threads_;
 };

@@ -22,8 +22,8 @@ void lower_thread_priority() { pthread_set_qos_class_self_np(QOS_CLASS_UTILITY, 
 
 #else
 
-// Linux keeps a nice value for each thread, and 0 names the caller. A thread inherits its creator's value, so this is a
-// level instead of a step.
+// Linux keeps a nice value for each thread, and the ID 0 names the calling thread. The value is set absolutely, not
+// raised by a step, because a thread inherits its creator's value and steps would add up.
 constexpr int low_nice_value = 10;
 
 bool has_low_priority() { return getpriority(PRIO_PROCESS, 0) >= low_nice_value; }

@@ -9,12 +9,13 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// Waking a sleeper takes about as long as a decoder's op, so the gaps between ops are spun through.
+// An idle thread first spins for this long. That covers the gap between two ops of a decoder, each of which takes only
+// about as long as waking a sleeping thread.
 constexpr auto spin_time = 50us;
-// Between steps the gaps are longer. A worker waits those out too, but gives its core to whoever wants it.
+// An idle worker then polls for this long with sched_yield, which covers the longer gap between two decoding steps.
 constexpr auto yield_time = 500us;
-// Even at a low priority, a thread keeps its core for milliseconds at a time unless it offers it.
-constexpr auto offer_interval = 200us;
+// A busy low-priority worker yields this often, because the scheduler would let it keep its core for milliseconds.
+constexpr auto yield_interval = 200us;
 
 void relax() {
 #if defined(__x86_64__)
@@ -24,7 +25,7 @@ void relax() {
 #endif
 }
 
-// Whether the condition came true in time.
+// Tests the condition, calling `pause` between tests, and returns whether it came true within `limit`.
 template <class Condition>
 bool poll(std::chrono::microseconds limit, void (*pause)(), Condition condition) {
   if (condition()) return true;
@@ -39,26 +40,27 @@ bool poll(std::chrono::microseconds limit, void (*pause)(), Condition condition)
 }  // namespace
 
 template <class Condition>
-void ThreadTeam::Bell::sleep_until(Condition condition) {
+void ThreadTeam::WaitList::sleep_until(Condition condition) {
   std::unique_lock lock(mutex);
   ++sleepers;
-  rung.wait(lock, condition);
+  woken.wait(lock, condition);
   --sleepers;
 }
 
-void ThreadTeam::Bell::ring() {
+void ThreadTeam::WaitList::notify() {
   if (sleepers == 0) return;
-  // A sleeper holds the mutex from its last look at the condition until it waits.
+  // A sleeper holds the mutex from its last test of the condition until it waits. Taking the mutex here therefore keeps
+  // the notification from falling between the two and being lost.
   mutex.lock();
   mutex.unlock();
-  rung.notify_all();
+  woken.notify_all();
 }
 
-ThreadTeam::ThreadTeam(int threads, bool workers_give_way) {
+ThreadTeam::ThreadTeam(int threads, bool workers_yield) {
   workers_.reserve(threads);
   for (int thread = 1; thread < threads; ++thread) {
     try {
-      workers_.push_back(start_thread([this, thread, workers_give_way] { serve(thread, workers_give_way); }));
+      workers_.push_back(start_thread([this, thread, workers_yield] { serve(thread, workers_yield); }));
     } catch (const std::exception&) {
       break;
     }
@@ -67,7 +69,7 @@ ThreadTeam::ThreadTeam(int threads, bool workers_give_way) {
 
 ThreadTeam::~ThreadTeam() {
   closing_ = true;
-  started_.ring();
+  started_.notify();
   for (std::jthread& worker : workers_) worker.join();
 }
 
@@ -80,24 +82,24 @@ void ThreadTeam::run(int64_t tiles, const Work& work) {
   tiles_ = tiles;
   unfinished_ = tiles;
   unclaimed_ = tiles;
-  started_.ring();
+  started_.notify();
   take_tiles(0);
   const auto done = [this] { return unfinished_ == 0; };
   if (!poll(spin_time, relax, done)) finished_.sleep_until(done);
 }
 
-void ThreadTeam::serve(int thread, bool gives_way) {
-  if (gives_way) lower_thread_priority();
-  auto next_offer = gives_way ? std::optional(Clock::now()) : std::nullopt;
+void ThreadTeam::serve(int thread, bool yields) {
+  if (yields) lower_thread_priority();
+  auto next_yield = yields ? std::optional(Clock::now()) : std::nullopt;
   const auto wanted = [this] { return unclaimed_ > 0 || closing_; };
   while (!closing_) {
     if (!poll(spin_time, relax, wanted) && !poll(yield_time, std::this_thread::yield, wanted)) {
       started_.sleep_until(wanted);
     }
-    take_tiles(thread, next_offer);
-    if (next_offer && Clock::now() > *next_offer) {
+    take_tiles(thread, next_yield);
+    if (next_yield && Clock::now() > *next_yield) {
       std::this_thread::yield();
-      next_offer = Clock::now() + offer_interval;
+      next_yield = Clock::now() + yield_interval;
     }
   }
 }
@@ -111,7 +113,7 @@ void ThreadTeam::take_tiles(int thread, std::optional<Clock::time_point> deadlin
     if (deadline && Clock::now() > *deadline) break;
     left = unclaimed_;
   }
-  if (taken > 0 && unfinished_.fetch_sub(taken) == taken) finished_.ring();
+  if (taken > 0 && unfinished_.fetch_sub(taken) == taken) finished_.notify();
 }
 
 }  // namespace pinna

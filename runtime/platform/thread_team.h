@@ -1,4 +1,4 @@
-// Threads that share out the tiles of one loop after another.
+// A team of threads that runs parallel loops, one loop at a time. One iteration of a loop is called a tile.
 #pragma once
 
 #include <atomic>
@@ -13,41 +13,44 @@
 
 namespace pinna {
 
-// Tiles are claimed one by one, and a loop waits for its tiles, not for the threads. So a worker that the system has
-// set aside delays at most the tile that it holds. Idle workers spin briefly and then sleep.
+// Threads claim tiles one by one from a shared counter, and a loop ends when its tiles are done, without a barrier. A
+// worker that the system has preempted therefore delays only the tile that it holds. Idle workers spin briefly and
+// then sleep.
 class ThreadTeam {
  public:
-  // Must not throw. `thread` is below size(), and no two calls that overlap have the same.
+  // The body of a loop, which must not throw. `thread` is below size(), and concurrent calls never get the same value,
+  // so it can index per-thread scratch memory.
   using Work = std::function<void(int64_t tile, int thread)>;
 
   // The caller of `run` counts as one of the threads. If the system refuses some, the team is smaller.
-  // Workers that give way have a low priority, and offer their cores to other threads between tiles.
-  ThreadTeam(int threads, bool workers_give_way);
+  // With `workers_yield`, the workers have a low priority and yield their cores to other threads between tiles.
+  ThreadTeam(int threads, bool workers_yield);
   ~ThreadTeam();
   ThreadTeam(const ThreadTeam&) = delete;
   ThreadTeam& operator=(const ThreadTeam&) = delete;
 
   int size() const { return static_cast<int>(workers_.size()) + 1; }
 
-  // Does tiles 0 to `tiles` - 1, starting them in that order, and returns once all are done. One caller at a time.
+  // Runs tiles 0 to `tiles` - 1, starting them in that order, and returns when all are done. Only one thread at a time
+  // may call this.
   void run(int64_t tiles, const Work& work);
 
  private:
-  // Where threads sleep until a condition on the team's atomics holds. Waking nobody costs one load.
-  struct Bell {
+  // Lets threads sleep until a condition on the team's atomics holds. If nobody sleeps, `notify` costs one atomic load.
+  struct WaitList {
     std::mutex mutex;
-    std::condition_variable rung;
+    std::condition_variable woken;
     std::atomic<int> sleepers = 0;
 
     template <class Condition>
     void sleep_until(Condition condition);
-    void ring();
+    void notify();
   };
 
   using Clock = std::chrono::steady_clock;
 
-  void serve(int thread, bool gives_way);
-  // Until there are none left, or until the tile that ends after the deadline.
+  void serve(int thread, bool yields);
+  // Claims and runs tiles until none are left or, after any tile, the deadline has passed.
   void take_tiles(int thread, std::optional<Clock::time_point> deadline = {});
 
   static constexpr size_t cache_line = 64;
@@ -58,8 +61,8 @@ class ThreadTeam {
   int64_t tiles_ = 0;
   std::atomic<bool> closing_ = false;
   alignas(cache_line) std::atomic<int64_t> unfinished_ = 0;
-  alignas(cache_line) Bell started_;
-  Bell finished_;
+  alignas(cache_line) WaitList started_;
+  WaitList finished_;
   std::vector<std::jthread> workers_;
 };
 

@@ -1,4 +1,4 @@
-// The rules of the job API.
+// Tests the rules that every job follows: its events, cancelling, lent memory and bad arguments.
 #include <doctest/doctest.h>
 
 #include <algorithm>
@@ -15,7 +15,7 @@ namespace {
 
 TEST_SUITE_BEGIN("jobs");
 
-// Audio that comes through the read callback: `samples` once, or over and over.
+// Supplies `samples` through the read callback, once or, if `endless` is set, over and over.
 struct Feed {
   Samples samples;
   bool endless = false;
@@ -161,10 +161,10 @@ TEST_CASE("jobs that wait for a model are told why its load failed") {
 TEST_CASE("bad options fail the job with their cause, and release its audio") {
   Harness harness;
   const auto check_refusal = [&](pinna_status status, const char* cause,
-                                 const std::function<void(TranscribeOptions&)>& spoil) {
+                                 const std::function<void(TranscribeOptions&)>& make_invalid) {
     Feed feed{.samples = silence(1)};
     TranscribeOptions options;
-    spoil(options);
+    make_invalid(options);
     check_failed(harness.finish(harness.engine.transcribe(harness.tiny.model, feed.audio(), options)), status, cause);
     CHECK(feed.releases == 1);
   };
@@ -189,9 +189,9 @@ TEST_CASE("bad audio fails the job with its cause") {
   check_failed(outcome_of(audio_samples(samples.data(), 1, 1 << 30)), PINNA_ERROR_LIMIT, "rate");
   samples[100] = std::numeric_limits<float>::infinity();
   check_failed(outcome_of(audio_samples(samples.data(), 16000, 16000)), PINNA_ERROR_INVALID_ARGUMENT, "sample");
-  const Outcome spoilt = harness.transcribe(joined({sentence(), silence(3), samples}), greedy());
-  check_failed(spoilt, PINNA_ERROR_INVALID_ARGUMENT, "sample");
-  CHECK(spoilt.plain_text().starts_with(sentence_start));
+  const Outcome with_bad_sample = harness.transcribe(joined({sentence(), silence(3), samples}), greedy());
+  check_failed(with_bad_sample, PINNA_ERROR_INVALID_ARGUMENT, "sample");
+  CHECK(with_bad_sample.plain_text().starts_with(sentence_start));
   Audio broken;
 
   broken.read = [](void*, float*, int64_t) -> int64_t { return PINNA_READ_ERROR; };

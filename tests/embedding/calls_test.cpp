@@ -20,7 +20,7 @@ namespace {
 
 constexpr const char* phrases[] = {"go left", "stop", "", nullptr, "\xFF"};
 
-// Makes arguments that are mostly sound, so that jobs also get far.
+// Draws random arguments. Most are valid, so that many jobs get past the argument checks and do real work.
 class Arguments {
  public:
   explicit Arguments(uint32_t seed) : random_(seed) {}
@@ -39,7 +39,8 @@ class Arguments {
     if (one_in(40)) value = any_of<T>({0, T(-1), 7, limits::max(), limits::lowest(), limits::quiet_NaN()});
   }
 
-  // On the heap and of just its size, so that a sanitizer sees a read past it.
+  // Returns a copy of the struct with the size that an older or newer release might give it. The copy is a heap block
+  // of exactly that size, so that AddressSanitizer detects a read past its end.
   template <class Struct>
   const Struct* of_any_release(Struct given) {
     if (one_in(30)) return nullptr;
@@ -123,7 +124,7 @@ class Arguments {
     return result;
   }
 
-  // Only a struct that reaches its callback's `user` lends anything.
+  // Sometimes adds a release callback that counts its calls, if the struct is large enough to have the `user` field.
   template <class Struct>
   const Struct* lent(Struct given) {
     auto* passed = const_cast<Struct*>(of_any_release(given));
@@ -150,7 +151,7 @@ class Sequence {
       pinna_engine* engine = arguments_.one_in(50) ? nullptr : engine_;
       arguments_.one_in(3) ? start_job(engine) : act_on_job(engine);
     }
-    // The other sequences destroy the engine in mid-flight.
+    // One sequence in four destroys the engine while its jobs are still running.
     if (!arguments_.one_in(4)) end_all_jobs();
     pinna_engine_destroy(engine_);
     arguments_.check_loans_released();
@@ -158,14 +159,14 @@ class Sequence {
   }
 
  private:
-  // Mostly a recent one of its kind; otherwise an old one, one of another kind, or none at all.
+  // Usually returns the newest of the `known` handles, and sometimes an older, a foreign or an invalid one.
   uint64_t handle(const std::vector<uint64_t>& known) {
     if (known.empty() || arguments_.one_in(15))
       return arguments_.any_of<uint64_t>({0, UINT64_MAX, arguments_.below(50)});
     return arguments_.one_in(4) ? known[arguments_.below(known.size())] : known.back();
   }
 
-  // Whether the last model is loaded, or may yet be.
+  // Tells whether the newest model is loaded or still loading.
   bool has_model() {
     while (take(pinna_poll(engine_))) continue;
     return last_load_ != 0 && (jobs_[last_load_] == 0 || pinna_model_describe(engine_, models_.back()) != nullptr);
@@ -253,7 +254,7 @@ class Sequence {
   Arguments arguments_;
   pinna_engine* engine_ = nullptr;
   pinna_job last_load_ = 0;
-  std::map<pinna_job, pinna_event_type> jobs_;  // how each has ended, or 0
+  std::map<pinna_job, pinna_event_type> jobs_;  // The value is the type of the job's final event, or 0 so far.
   std::vector<uint64_t> started_;
   std::vector<uint64_t> models_;
   std::vector<uint64_t> streams_;

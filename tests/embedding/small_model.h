@@ -23,7 +23,7 @@ inline api::ModelOptions small_model_options(pinna_backend backend = PINNA_BACKE
   return options;
 }
 
-// A second at 16 kHz.
+// Returns one second of a rising tone at 16 kHz.
 inline const std::vector<float>& chirp() {
   static const std::vector<float> samples = [] {
     std::vector<float> rising(16000);

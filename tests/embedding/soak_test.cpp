@@ -19,7 +19,7 @@ namespace pinna::test {
 namespace {
 
 struct Usage {
-  int64_t heap_bytes = 0;  // 0 under a sanitizer, which finds leaks by itself
+  int64_t heap_bytes = 0;  // This is 0 under a sanitizer, which finds leaks by itself.
   int64_t gpu_mebibytes = 0;
   int64_t threads = 0;
   int64_t open_files = 0;
@@ -40,13 +40,13 @@ int64_t used_gpu_mebibytes() {
 }
 
 Usage measure_usage(pinna_backend backend) {
-  std::this_thread::sleep_for(std::chrono::milliseconds(300));  // an unloaded model is freed in the background
+  std::this_thread::sleep_for(std::chrono::milliseconds(300));  // Models are freed in the background.
   const struct mallinfo2 heap = mallinfo2();
   return {static_cast<int64_t>(heap.uordblks + heap.hblkhd), backend == PINNA_BACKEND_CPU ? 0 : used_gpu_mebibytes(),
           count_entries("/proc/self/task"), count_entries("/proc/self/fd")};
 }
 
-// A driver's own caches come and go, and a pool of threads grows to the most that were busy at once.
+// Some growth is allowed, because a driver's caches come and go, and a thread pool grows to its peak demand.
 bool is_flat(const Usage& before, const Usage& after) {
   return after.heap_bytes - before.heap_bytes < 512 << 10 && after.threads <= before.threads + 2 &&
          after.gpu_mebibytes <= before.gpu_mebibytes && after.open_files == before.open_files;
@@ -81,7 +81,7 @@ void run_round(api::Engine& engine, pinna_backend backend, int round) {
   await_all(engine, {interrupted});
 }
 
-// More jobs at once than a round ever has, so that the pool of threads need not grow later.
+// Runs more jobs at once than any round does, so that the thread pool does not grow during the measured rounds.
 void run_crowd(api::Engine& engine, pinna_backend backend) {
   const LoadingModel loading = engine.load_model(small_model_options(backend));
   std::set<pinna_job> jobs{loading.job};
@@ -91,7 +91,7 @@ void run_crowd(api::Engine& engine, pinna_backend backend) {
 }
 
 TEST_CASE("memory, threads and files stay flat over many rounds" * doctest::test_suite("soak")) {
-  constexpr int warm_up_rounds = 10;  // until the pools of threads and the driver's caches are full
+  constexpr int warm_up_rounds = 10;  // These rounds fill the thread pools and the driver's caches.
   const int rounds = std::stoi(environment_or("PINNA_SOAK_ROUNDS", "20"));
   const std::string name = environment_or("PINNA_SOAK_BACKEND", "cpu");
   const pinna_backend backend = name == "cuda"     ? PINNA_BACKEND_CUDA

@@ -23,7 +23,7 @@ std::vector<float> read_raw_samples(const std::string& path) {
   return samples;
 }
 
-// The text of all the job's events.
+// Transcribes the audio, and returns the joined text of all events, warnings and errors included.
 std::string transcribe(const std::string& model_path, const api::Audio& audio,
                        const api::TranscribeOptions& options = {}) {
   api::Engine engine;

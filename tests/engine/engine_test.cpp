@@ -1,4 +1,4 @@
-// The choice of device, and jobs on a device that fails, with a small random model.
+// Tests how the engine chooses a device, and what happens to jobs when a device fails. The model is small and random.
 #include "engine/engine.h"
 
 #include <doctest/doctest.h>
@@ -61,7 +61,7 @@ class Rig {
                              {.languages = {"en"},
                               .word_times = true,
                               .detect_speech = false,
-                              .procedure = TranscribeOptions::Procedure::reference_fixed_seek,  // which keeps nonsense
+                              .procedure = TranscribeOptions::Procedure::reference_fixed_seek,
                               .beam_size = beams,
                               .temperature_step = 0,
                               .no_speech_threshold = 1},

@@ -13,11 +13,11 @@ struct Faults {
   std::atomic<bool> fails_to_start = false;
   std::atomic<bool> fancy_kernels_fail = false;
   std::atomic<bool> miscomputes = false;
-  // Each counts down with every such call, and the one that finds it at 0 fails. Negative is never.
+  // These count down with each allocation or run, and the call that finds 0 fails. A negative value means never.
   std::atomic<int> allocations_left = -1;
-  std::atomic<int> runs_left = -1;  // the device is then lost for good
+  std::atomic<int> runs_left = -1;  // After a failed run, the device stays lost.
 
-  std::atomic<double> bytes_asked = 0;  // for buffers, caches and weights, freed or not
+  std::atomic<double> bytes_asked = 0;  // This sums all buffers, KV caches and weights, even freed ones.
 };
 
 class FaultyDevice : public Device {

@@ -16,7 +16,8 @@ TEST_CASE("a pool uses its threads again") {
       return !std::exchange(used, true);
     };
     new_threads += pool.async(is_new).get();
-    std::this_thread::sleep_for(std::chrono::milliseconds(1));  // a thread is free just after its result is there
+    // A thread returns to the pool only just after its result has become available.
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
   }
   CHECK(new_threads < 20);
 }

@@ -1,4 +1,4 @@
-// A context of the public ops, and the things that an app makes in one.
+// The state behind the handles of ops.h: a context, and the tensors, weights and programs that an app creates in it.
 #pragma once
 
 #include "engine/event.h"
@@ -6,36 +6,43 @@
 
 namespace pinna {
 
-// A device and a line of jobs. Only the job at the front of the line touches the context or its objects.
+// A device together with an in-order queue of jobs. Only the running job changes the context and its objects, so they
+// need no lock.
 struct TensorContext {
   const Handle handle;
   const bool of_model;
-  std::shared_ptr<DeviceQueue> queue;     // null until it has been opened
-  std::string failure = cancelled_cause;  // why not
-  Ledger ledger;
+  std::shared_ptr<DeviceQueue> queue;     // This is null until the device has been opened.
+  std::string failure = cancelled_cause;  // If the device was not opened, this says why.
+  DependencyLog dependencies;
 };
 
 enum class ObjectKind { tensor, weights, program };
 
 struct TensorObject {
-  // Fails, with the cause, unless the job that was to make it has done so.
+  // Returns this object if its job has created it, and otherwise fails with the cause.
   const TensorObject& checked() const;
-  // Such as "f32 [2, 3]". For any thread.
+  // Returns text for an error message, such as "f32 [2, 3]". Any thread may call this.
   std::string description() const;
 
-  const std::shared_ptr<TensorContext> context;  // first, since its device must outlive the rest
+  const std::shared_ptr<TensorContext> context;  // This member comes first, because its device must outlive the rest.
   const ObjectKind kind;
   const Handle handle;
-  const std::string asked_for;  // as much of the description as the call tells
+  const std::string asked_for;  // This stands in for the description until the object exists.
 
   std::atomic<bool> made = false;
   std::string failure = cancelled_cause;
+
+  // A tensor uses these members.
   Tensor tensor;
-  const std::shared_ptr<Region> region = std::make_shared<Region>();  // of the tensor
+  const std::shared_ptr<Region> region = std::make_shared<Region>();
+
+  // Weights use these members. `kernel` is the length of a convolution's kernel.
   std::shared_ptr<Weights> weights;
-  int64_t kernel = 1;  // of the weights
+  int64_t kernel = 1;
+
+  // A program uses these members. `accesses` is set even if compiling fails, so that a run still poisons the outputs.
   std::unique_ptr<CompiledProgram> program;
-  std::shared_ptr<const Accesses> accesses;  // of the program, even if it could not be made
+  std::shared_ptr<const Accesses> accesses;
 };
 
 constexpr const char* name_of(ObjectKind kind) {

@@ -7,7 +7,7 @@
 namespace pinna {
 namespace {
 
-// Notes why `work` failed, for the later jobs that needed it.
+// Runs `work`. If it throws, the message is stored in `failure`, so that jobs which depend on the work can repeat it.
 template <class Work>
 auto noting_failure(std::string& failure, Work work) {
   try {
@@ -22,12 +22,14 @@ std::shared_ptr<const Accesses> access_to(const TensorObject& object, bool writt
   return std::make_shared<Accesses>(Accesses{{object.region, written}});
 }
 
-// The length of the audio is known only at its end.
+// Concatenates the windows' encoder frames. They cannot be written to one tensor from the start, because the length of
+// the audio is known only at its end.
 Tensor join_rows(const std::vector<Tensor>& parts, int64_t width, DeviceQueue& queue, const JobContext& job_context) {
   if (parts.size() == 1) return parts.front();
   int64_t rows = 0;
   for (const Tensor& part : parts) rows += part.rows;
-  Tensor all;  // outlives the turn, and so the copies
+  // The result is declared before the device lock, so that it outlives the queued copies if the job is cancelled.
+  Tensor all;
   DeviceLock device_lock(queue, job_context);
   all = device_lock.device().tensor(DType::f32, rows, width);
   int64_t first = 0;
@@ -63,11 +65,11 @@ std::shared_ptr<TensorObject> TensorJobs::find_object(Handle handle, ObjectKind 
 Handle TensorJobs::start(const std::shared_ptr<TensorContext>& context, std::shared_ptr<const Accesses> accesses,
                          Work work) {
   const std::lock_guard lock(mutex_);
-  const std::shared_ptr<Ledger::Entry> entry = context->ledger.enter({std::move(accesses)});
-  auto in_turn = [context, entry, then = std::move(work)](SpeechModel* model, Job& job) {
+  const std::shared_ptr<DependencyLog::Entry> entry = context->dependencies.append({std::move(accesses)});
+  auto when_first = [context, entry, then = std::move(work)](SpeechModel* model, Job& job) {
     if (model != nullptr) context->queue = model->queue();
     Event done = noting_failure(entry->failure, [&] {
-      context->ledger.begin(*entry);
+      context->dependencies.begin(*entry);
       if (!context->queue) {
         fail(ErrorCode::unavailable, "context ", context->handle, " could not be opened: ", context->failure);
       }
@@ -81,15 +83,15 @@ Handle TensorJobs::start(const std::shared_ptr<TensorContext>& context, std::sha
     if (context->of_model) {
       return engine_.start_on_model(
           context->handle, JobKind::ordered,
-          [run = std::move(in_turn)](SpeechModel& model, Job& job) { return run(&model, job); });
+          [run = std::move(when_first)](SpeechModel& model, Job& job) { return run(&model, job); });
     }
     return engine_.jobs().start(
-        {JobKind::ordered, context->handle, [run = std::move(in_turn)](Job& job) { return run(nullptr, job); }});
+        {JobKind::ordered, context->handle, [run = std::move(when_first)](Job& job) { return run(nullptr, job); }});
   });
 }
 
-// An object that cannot be made stays until it is released, so that later jobs are told the cause.
-Handle TensorJobs::start_making(const std::shared_ptr<TensorObject>& object, Make make) {
+// An object whose job fails stays in the table until it is released, so that later jobs can be told the cause.
+Handle TensorJobs::start_creating(const std::shared_ptr<TensorObject>& object, Make make) {
   const std::lock_guard lock(mutex_);
   objects_.emplace(object->handle, object);
   auto work = [object, then = std::move(make)](const Front& front) {
@@ -141,15 +143,16 @@ Handle TensorJobs::create_tensor(Handle made, Handle context, const Tensor& shap
     upload_floats(device_lock, first_values, object.tensor);
     return Event{};
   };
-  return start_making(std::make_shared<TensorObject>(find_context(context), ObjectKind::tensor, made, describe(shape)),
-                      std::move(make));
+  return start_creating(
+      std::make_shared<TensorObject>(find_context(context), ObjectKind::tensor, made, describe(shape)),
+      std::move(make));
 }
 
 Handle TensorJobs::view(Handle made, Handle tensor, int64_t first_row, int64_t rows, int64_t cols) {
   const std::shared_ptr<const TensorObject> source = find_object(tensor, ObjectKind::tensor);
   const auto view =
       std::make_shared<TensorObject>(source->context, ObjectKind::tensor, made, concat("a view of ", rows, " rows"));
-  return start_making(view, [=](TensorObject& object, const Front& /*front*/) {
+  return start_creating(view, [=](TensorObject& object, const Front& /*front*/) {
     const Tensor& whole = source->checked().tensor;
     object.tensor = cols == 0 ? whole.row_range(first_row, rows)
                               : reshaped(whole.row_range(first_row, whole.rows - first_row), rows, cols);
@@ -162,7 +165,7 @@ Handle TensorJobs::encode(Handle made, Handle model, AudioOpener audio) {
   const std::shared_ptr<TensorContext> context = find_context(model);
   if (!context->of_model) fail(ErrorCode::invalid_argument, "the handle ", model, " is a context without a model");
   const auto encoded = std::make_shared<TensorObject>(context, ObjectKind::tensor, made, "an encoder's frames");
-  return start_making(encoded, [open = std::move(audio)](TensorObject& object, const Front& front) {
+  return start_creating(encoded, [open = std::move(audio)](TensorObject& object, const Front& front) {
     const JobContext& job_context = front.job.context();
     std::vector<Tensor> windows;
     const auto keep = [&](const Tensor& frames, DeviceLock& device_lock) {
@@ -187,7 +190,7 @@ Handle TensorJobs::upload(Handle tensor, const std::function<std::vector<float>(
   try {
     values = copy_values();
   } catch (const std::exception& error) {
-    object->context->ledger.enter({write, error.what()});
+    object->context->dependencies.append({write, error.what()});
     throw;
   }
   return start(object->context, write, [object, new_values = std::move(values)](const Front& front) {
@@ -220,7 +223,7 @@ Handle TensorJobs::create_weights(Handle made, Handle context, WeightsRequest re
     object.kernel = wanted.kernel;
     return Event{};
   };
-  return start_making(weights, std::move(make));
+  return start_creating(weights, std::move(make));
 }
 
 Handle TensorJobs::record(Handle made, Handle context, ProgramRequest request) {
@@ -245,7 +248,7 @@ Handle TensorJobs::record(Handle made, Handle context, ProgramRequest request) {
     object.program = std::make_unique<CompiledProgram>(device_lock.compile(program, arena));
     return Event{};
   };
-  return start_making(recorded, std::move(make));
+  return start_creating(recorded, std::move(make));
 }
 
 Handle TensorJobs::run(Handle program) {

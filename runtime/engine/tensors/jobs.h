@@ -1,4 +1,5 @@
-// The jobs of the public ops. Any thread may call; a call fails at once or returns a job, as Engine's do.
+// The jobs behind the functions of ops.h. Any thread may call these methods. Like Engine's, a method that starts a job
+// either returns the job's handle or throws at once.
 #pragma once
 
 #include "engine/engine.h"
@@ -6,7 +7,7 @@
 
 namespace pinna {
 
-// What the handles of a program's ops stood for when it was recorded.
+// Maps the handles in a program's ops to the objects that they named when the app recorded the program.
 using OperandObjects = std::map<Handle, std::shared_ptr<const TensorObject>>;
 
 struct ProgramRequest {
@@ -14,32 +15,34 @@ struct ProgramRequest {
     Handle handle = 0;
     bool written = false;
   };
-  std::vector<Operand> operands;  // op by op, inputs first
-  // Those of `operands` that are stale are left out of the objects.
+  // The operands are listed op by op, with each op's inputs before its outputs.
+  std::vector<Operand> operands;
+  // This function builds the program. A stale handle among the operands is missing from the map that it is given.
   std::function<Program(const OperandObjects&)> record;
 };
 
 struct WeightsRequest {
-  HostMatrix matrix;  // [outputs, inputs * kernel]
+  HostMatrix matrix;  // The shape is [outputs, inputs * kernel].
   int64_t kernel = 1;
   Precision precision = Precision::balanced;
 };
 
-// `made` is always a new handle from the engine's jobs().
+// In the methods that create an object, `made` is the object's handle, fresh from JobRunner::new_handle.
 class TensorJobs {
  public:
   explicit TensorJobs(Engine& engine) : engine_(engine) {}
 
   Handle open_context(Handle made, DeviceChoice choice);
-  // Any handle will do. A model's gives up the objects of its context, and once it is unloaded the context too.
+  // Accepts a handle of any kind. For a model, this releases the objects of the model's context, and the context itself
+  // only if the model has been unloaded.
   void release(Handle handle);
 
-  // `shape` has no buffer yet. With no `values`, the tensor is zeros.
+  // `shape` gives only the type and the size. If `values` is empty, the tensor is filled with zeros.
   Handle create_tensor(Handle made, Handle context, const Tensor& shape, std::vector<float> values);
   Handle view(Handle made, Handle tensor, int64_t first_row, int64_t rows, int64_t cols);
   Handle encode(Handle made, Handle model, AudioOpener audio);
   std::optional<int64_t> rows_of(Handle tensor);
-  // `copy_values` is called at once. If it fails, so does the upload, which spoils the tensor.
+  // Calls `copy_values` before it returns. If that throws, the upload counts as failed and poisons the tensor.
   Handle upload(Handle tensor, const std::function<std::vector<float>()>& copy_values);
   Handle download(Handle tensor);
 
@@ -48,22 +51,22 @@ class TensorJobs {
   Handle run(Handle program);
 
  private:
-  // What a job has once it is at the front of its context's line.
+  // What a job is given when it reaches the front of its context's in-order queue.
   struct Front {
     DeviceQueue& queue;
     Job& job;
-    SpeechModel* model;  // null unless the context is a model
+    SpeechModel* model;  // This is null unless the context is a model.
   };
   using Work = std::function<Event(const Front&)>;
   using Make = std::function<Event(TensorObject&, const Front&)>;
 
   Handle start(const std::shared_ptr<TensorContext>& context, std::shared_ptr<const Accesses> accesses, Work work);
-  Handle start_making(const std::shared_ptr<TensorObject>& object, Make make);
+  Handle start_creating(const std::shared_ptr<TensorObject>& object, Make make);
   std::shared_ptr<TensorContext> find_context(Handle context);
   std::shared_ptr<TensorObject> find_object(Handle handle, ObjectKind kind);
 
   Engine& engine_;
-  // Held while a job enters the ledger and starts, so that the ledger's order is the line's.
+  // This mutex is held while a job is logged and queued, so that the dependency log and the queue have the same order.
   std::recursive_mutex mutex_;
   std::map<Handle, std::shared_ptr<TensorContext>> contexts_;
   std::map<Handle, std::shared_ptr<TensorObject>> objects_;

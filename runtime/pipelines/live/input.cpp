@@ -13,7 +13,7 @@ namespace {
 constexpr int64_t least_backlog_ms = 100;
 constexpr int64_t most_backlog_samples = int64_t{1} << 28;
 constexpr int64_t blocks_per_second = 4;
-constexpr int64_t looks_per_backlog = 16;
+constexpr int64_t polls_per_backlog = 16;
 constexpr std::chrono::milliseconds poll_interval(10);
 
 int64_t backlog_frames(int sample_rate, int channels, int64_t backlog_ms) {
@@ -79,7 +79,7 @@ void LiveInput::wait(const std::stop_token& stop) {
 }
 
 bool LiveInput::wait_until_pressed(bool or_request, const std::stop_token& stop) {
-  const std::chrono::microseconds interval(backlog_frames_ * 1'000'000 / sample_rate_ / looks_per_backlog);
+  const std::chrono::microseconds interval(backlog_frames_ * 1'000'000 / sample_rate_ / polls_per_backlog);
   const auto pressed = [&] {
     return (or_request && !requests_.empty()) || ring_.written() - taken_ >= backlog_frames_ / 2;
   };
@@ -111,7 +111,8 @@ StreamTable::Visit::Visit(StreamTable& table, uint64_t job) {
   if (job == 0 || slot == table.slots_.end()) return;
   slot_ = &*slot;
   ++slot_->visitors;
-  // Either the entry's destructor sees this visitor, or this sees that the job has gone.
+  // The job is checked again after counting the visitor. With sequentially consistent atomics, either the entry's
+  // destructor sees the visitor and waits, or this check sees that the job has gone.
   if (slot_->job == job) input_ = slot_->input;
 }
 

@@ -1,4 +1,5 @@
-// What an app hands to a live stream, on its way to the stream's thread: audio, and requests at places in that audio.
+// Carries a live stream's input from the app's threads to the stream's own: the audio, and requests such as "end the
+// utterance", each of which takes effect at the position that the audio had reached when it was made.
 #pragma once
 
 #include <array>
@@ -20,17 +21,17 @@ struct StreamRequest {
 
   Kind kind;
   std::vector<std::string> commands;
-  int64_t frame = 0;  // how many had been pushed when it was made
+  int64_t frame = 0;  // This many frames had been pushed when the request was made.
 };
 
 class LiveInput {
  public:
   struct Block {
-    int64_t lost_from = 0;  // the frames from here up to `from` have been dropped
-    int64_t from = 0;
+    int64_t lost_from = 0;  // The frames from this index up to `from` have been dropped.
+    int64_t from = 0;       // This is the index of the first frame in `samples`.
     std::vector<float> samples;
-    std::optional<StreamRequest> request;  // follows the samples
-    bool caught_up = false;                // nothing else was waiting
+    std::optional<StreamRequest> request;  // The request takes effect after the samples.
+    bool caught_up = false;                // This is true if no further audio or request was waiting.
   };
 
   // Fails as `invalid_argument` or `limit`.
@@ -39,21 +40,25 @@ class LiveInput {
   int sample_rate() const { return sample_rate_; }
   int channels() const { return channels_; }
 
-  // The app's side. Both return false after a request to finish. Pushing takes no lock and allocates nothing.
+  // The app's threads call these two methods, which return false after a request to finish. `push` takes no lock and
+  // allocates nothing.
   bool push(const float* samples, int64_t frames);
   bool request(StreamRequest request);
 
-  // The stream's side. Takes a fraction of a second, and stops at a request. After a loss it skips to half the
-  // backlog: a writer that is right behind would tear a piece out of every block.
+  // The stream's thread calls this method and those below. `take` fills `block` with up to a quarter of a second of
+  // audio, and stops early at a request. After an overrun it skips ahead until half the backlog is left, because the
+  // writer would otherwise overwrite a part of every block again.
   void take(Block& block);
 
-  // The frame from which audio has been lost, if the next `take` will find a loss.
+  // If the writer has overwritten audio that was not taken yet, returns the index of the first lost frame.
   std::optional<int64_t> overrun() const { return ring_.oldest() > taken_ ? std::optional(taken_) : std::nullopt; }
 
-  // Sleeps for a moment, or until there is a request. Audio wakes nobody, since that could block whoever pushes it.
+  // Sleeps for 10 ms, or until there is a request. New audio is found by polling, because waking a thread could block
+  // the audio callback that pushes it.
   void wait(const std::stop_token& stop);
 
-  // Sleeps until half the backlog is waiting or, if `or_request`, a request is. Returns false if it was stopped first.
+  // Sleeps until the backlog is half full or, with `or_request`, until a request is waiting. Returns false if a stop
+  // was requested first.
   bool wait_until_pressed(bool or_request, const std::stop_token& stop);
 
  private:
@@ -72,15 +77,15 @@ class LiveInput {
 // Finds the input of a stream by its job, without a lock.
 class StreamTable {
   struct Slot {
-    std::atomic<LiveInput*> input = nullptr;  // set while the slot is taken
-    std::atomic<uint64_t> job = 0;            // set while it can be found
+    std::atomic<LiveInput*> input = nullptr;  // This is null while the slot is free.
+    std::atomic<uint64_t> job = 0;            // This is 0 while the stream cannot be looked up.
     std::atomic<int> visitors = 0;
   };
 
  public:
   static constexpr int capacity = 256;
 
-  // Holds a slot for an input, which must outlive this.
+  // Holds a slot of the table for an input, which must outlive the entry. The destructor waits for current visitors.
   class Entry {
    public:
     // Fails as `limit` if the table is full.
@@ -95,7 +100,7 @@ class StreamTable {
     Slot* slot_ = nullptr;
   };
 
-  // Keeps the stream's entry, and so its input, from being destroyed.
+  // Looks up a stream by its job, and keeps the stream's input from being destroyed until the visit ends.
   class Visit {
    public:
     Visit(StreamTable& table, uint64_t job);
@@ -103,7 +108,7 @@ class StreamTable {
     Visit(const Visit&) = delete;
     Visit& operator=(const Visit&) = delete;
 
-    // Null if there is no such stream.
+    // Returns the stream's input, or null if there is no such stream.
     LiveInput* input() const { return input_; }
 
    private:

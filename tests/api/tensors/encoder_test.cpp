@@ -18,7 +18,7 @@ pinna_model load_tiny(Engine& engine, pinna_backend backend, pinna_precision pre
   return engine.load_model(options).model;
 }
 
-// Against the sample that write_frames.py took.
+// Compares the encoder frames with the reference values that write_frames.py stored in frames.txt.
 double relative_l2_from_reference(const Floats& frames) {
   constexpr size_t spacing = 211;
   std::ifstream reference(PINNA_FRAMES);
@@ -36,7 +36,7 @@ TEST_CASE("in exact, the frames are openai/whisper's") {
   WaitingEngine engine;
   const std::string path = book_sentence("0870");
   for (const pinna_device& device : engine.usable_devices()) {
-    if (device.kind == PINNA_DEVICE_SOFTWARE_GPU) continue;  // a window takes it minutes
+    if (device.kind == PINNA_DEVICE_SOFTWARE_GPU) continue;  // A software GPU would take minutes for one window.
     INFO("back end ", device.backend);
     Context context(engine, load_tiny(engine, device.backend, PINNA_PRECISION_EXACT));
     const Floats frames = engine.done(context.download(context.encode(audio_file(path.c_str())))).values;
@@ -54,7 +54,7 @@ TEST_CASE("a tensor on the device has the frames that events bring, for audio of
     chirp[index] = static_cast<float>(std::sin(1e-6 * std::pow(index, 2)));
   const Audio audio = audio_samples(chirp.data(), std::ssize(chirp), 16000);
 
-  const Making frames = context.encode(audio);
+  const PendingHandle frames = context.encode(audio);
   const Floats on_device = engine.done(context.download(frames)).values;
   CHECK(context.rows(frames) == 31 * 50);
   CHECK((on_device == engine.done(engine.encode(model, audio)).values));

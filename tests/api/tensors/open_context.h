@@ -1,4 +1,4 @@
-// A context that waits for what it reads.
+// A context for tests, with helpers that download a tensor, wait for its values and check them.
 #pragma once
 
 #include "api/tensors/waiting_engine.h"
@@ -20,10 +20,10 @@ struct OpenContext : Context {
                        const char* kernel_set = nullptr)
       : Context(open_context(its_engine, backend, device, kernel_set)), engine(its_engine) {}
 
-  Making of(int64_t rows, const Floats& values, pinna_type type = PINNA_F32) {
+  PendingHandle of(int64_t rows, const Floats& values, pinna_type type = PINNA_F32) {
     return tensor(type, rows, std::ssize(values) / rows, values.data());
   }
-  Making zeros(int64_t rows, int64_t cols) { return tensor(PINNA_F32, rows, cols); }
+  PendingHandle zeros(int64_t rows, int64_t cols) { return tensor(PINNA_F32, rows, cols); }
   Floats read(AnyHandle from) { return engine.done(download(from)).values; }
 
   void check_holds(AnyHandle tensor, const Floats& expected) {

@@ -8,7 +8,7 @@
 namespace pinna::test {
 namespace {
 
-static_assert(!std::is_convertible_v<Making, pinna_job>);
+static_assert(!std::is_convertible_v<PendingHandle, pinna_job>);
 
 void on_each_device(const std::function<void(OpenContext&)>& check) {
   WaitingEngine engine;
@@ -28,8 +28,8 @@ TEST_CASE("values come back rounded to the tensor's type, and views share its me
     CHECK(context.read(context.of(3, values, PINNA_BF16)) == Floats{1, -2.5F, 1, 1, 0, 4});
     CHECK(context.read(context.zeros(0, 3)).empty());
 
-    const Making whole = context.tensor(PINNA_F16, 3, 1);
-    const Making middle = context.view(whole, 1, 1);
+    const PendingHandle whole = context.tensor(PINNA_F16, 3, 1);
+    const PendingHandle middle = context.view(whole, 1, 1);
     context.upload(middle, &values[1], 1);
     CHECK(context.read(whole) == Floats{0, -2.5F, 0});
     CHECK(context.rows(whole) == 3);
@@ -50,10 +50,10 @@ TEST_CASE("a tensor larger than one transfer arrives whole") {
 TEST_CASE("each row op takes its operands from the right fields") {
   on_each_device([](OpenContext& context) {
     constexpr float gelu_of_1 = 0.8413447F;
-    const Making x = context.of(2, {1, 3, 0, 2});
-    const Making row = context.of(1, {0, -2});
-    const Making out = context.zeros(2, 2);
-    const Making column = context.zeros(2, 1);
+    const PendingHandle x = context.of(2, {1, 3, 0, 2});
+    const PendingHandle row = context.of(1, {0, -2});
+    const PendingHandle out = context.zeros(2, 2);
+    const PendingHandle column = context.zeros(2, 1);
     const auto with_gelu = [](const TensorOp& op) { return op.with(&pinna_op::gelu, PINNA_GELU_ERF); };
     context.check_gives(TensorOp(PINNA_OP_ADD, x, out).with(&pinna_op::y, row), {1, 1, 0, 0});
     context.check_gives(with_gelu({PINNA_OP_GELU, x, out}).with(&pinna_op::bias, row), {gelu_of_1, gelu_of_1, 0, 0});
@@ -85,7 +85,7 @@ TEST_CASE("each row op takes its operands from the right fields") {
 
 TEST_CASE("each product takes its operands from the right fields") {
   on_each_device([](OpenContext& context) {
-    const Making x = context.of(3, {1, 2, 3, 4, 5, 6});
+    const PendingHandle x = context.of(3, {1, 2, 3, 4, 5, 6});
     const Floats matrix{1, 10, 100, 1000};
     context.check_gives(TensorOp(PINNA_OP_LINEAR, x, context.zeros(3, 2))
                             .with(&pinna_op::weights, context.weights(2, 2, 1, matrix.data(), exact))
@@ -98,7 +98,7 @@ TEST_CASE("each product takes its operands from the right fields") {
                             .with(&pinna_op::padding, 1),
                         {10 * 1 + 1000 * 2, 1 * 3 + 10 * 5 + 100 * 4 + 1000 * 6});
 
-    // The second key scores ln 3 more than the first, which is all that the first query sees.
+    // The second key scores ln 3 more than the first. With the causal mask, the first query sees only the first key.
     constexpr int64_t width = 64;
     const auto rows_of = [](float first, float second) {
       Floats values(width, first);
@@ -118,7 +118,7 @@ TEST_CASE("each product takes its operands from the right fields") {
 TEST_CASE("a faulty op fails the recording, which names the op and the cause") {
   WaitingEngine engine;
   OpenContext context(engine);
-  const Making x = context.zeros(2, 3);
+  const PendingHandle x = context.zeros(2, 3);
   const TensorOp add = TensorOp(PINNA_OP_ADD, x, x).with(&pinna_op::y, x);
   engine.check_fails(context.record({add, add.with(&pinna_op::y, context.zeros(2, 4))}).job,
                      "ops[1]: Add: y is f32 [2, 4], but must be [2, 3] since x is f32 [2, 3]");
@@ -134,7 +134,7 @@ TEST_CASE("a faulty op fails the recording, which names the op and the cause") {
   context.check_refuses(add.with(&pinna_op::kind, 99), "99 is no value of pinna_op_kind");
   context.check_refuses(add.with(&pinna_op::size, 0), "pinna_op_init");
   context.check_refuses(add.with(&pinna_op::y, context.view(x, 1, 1)), "overlaps y");
-  const Making column = context.zeros(2, 1);
+  const PendingHandle column = context.zeros(2, 1);
   context.check_refuses(TensorOp(PINNA_OP_LOG_SUM_EXP, x, column).with(&pinna_op::max, column), "overlaps max");
   context.check_refuses({PINNA_OP_ROW_MAX, column, column}, "overlaps x");
   context.check_refuses({PINNA_OP_LAYER_NORM, x, x}, "LayerNorm: norm_weight is missing");
@@ -154,7 +154,7 @@ TEST_CASE("a faulty op fails the recording, which names the op and the cause") {
 TEST_CASE("bad sizes and stale handles fail their job, and a failure reaches the jobs that depend on it") {
   WaitingEngine engine;
   OpenContext context(engine);
-  const Making x = context.zeros(2, 3);
+  const PendingHandle x = context.zeros(2, 3);
   const Floats values(5);
   engine.check_fails(context.tensor(PINNA_F32, -1, 3).job, "rows");
   engine.check_fails(context.tensor(7, 1, 3).job, "pinna_type");
@@ -182,7 +182,7 @@ TEST_CASE("a context takes a kernel set") {
 TEST_CASE("an op of a later release is taken unless it sets a field that is unknown") {
   WaitingEngine engine;
   OpenContext context(engine);
-  const Making x = context.zeros(1, 2);
+  const PendingHandle x = context.zeros(1, 2);
   struct LaterOp {
     pinna_op known;
     uint64_t unknown;
@@ -207,11 +207,11 @@ TEST_CASE("ops that are cut into ranges of rows give the same results") {
     OpenContext context(engine);
     Floats values(keys * width);
     for (size_t index = 0; index < values.size(); ++index) values[index] = static_cast<float>(std::sin(index * index));
-    const Making k = context.of(keys, values);
-    const Making x = context.zeros(queries, width);
-    const Making y = context.zeros(queries, width);
-    const Making gated = context.view(x, 0, queries, width / 2);
-    const auto attention = [&](Making q, Making out) {
+    const PendingHandle k = context.of(keys, values);
+    const PendingHandle x = context.zeros(queries, width);
+    const PendingHandle y = context.zeros(queries, width);
+    const PendingHandle gated = context.view(x, 0, queries, width / 2);
+    const auto attention = [&](PendingHandle q, PendingHandle out) {
       return TensorOp(PINNA_OP_ATTENTION, q, out).with(&pinna_op::k, k).with(&pinna_op::v, k);
     };
     const TensorOp linear = TensorOp(PINNA_OP_LINEAR, y, x)

@@ -17,9 +17,9 @@ struct Ending {
   pinna_event_type type = 0;
   pinna_status status = PINNA_OK;
   std::string message;
-  int place = 0;                      // among all final events
-  Floats values;                      // of all its events' frames
-  std::vector<pinna_device> devices;  // their strings are stale
+  int place = 0;                      // This is the final event's position among all final events, from 1.
+  Floats values;                      // These are the frames of all the job's events, joined.
+  std::vector<pinna_device> devices;  // The strings in these structs are no longer valid.
 };
 
 class WaitingEngine : public Engine {

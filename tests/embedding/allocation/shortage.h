@@ -5,7 +5,7 @@
 
 namespace pinna::test {
 
-// While this lives, the allocations from number `first` on fail, `length` of them, counted from 0.
+// While this object lives, allocations are numbered from 0, and `length` of them fail, from number `first` on.
 class Shortage {
  public:
   Shortage(int64_t first, int64_t length);
@@ -13,7 +13,8 @@ class Shortage {
   Shortage(const Shortage&) = delete;
   Shortage& operator=(const Shortage&) = delete;
 
-  int64_t allocations() const;  // so far, with those that failed
+  // Returns the number of allocations since construction, including those that failed.
+  int64_t allocations() const;
 
  private:
   int64_t start_;

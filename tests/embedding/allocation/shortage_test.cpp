@@ -13,7 +13,7 @@
 namespace pinna::test {
 namespace {
 
-constexpr int longest_shortage = 3;  // in allocations, so that the handling of a failure fails too
+constexpr int longest_shortage = 3;  // Up to this many allocations fail in a row, so error handling fails too.
 
 api::EngineOptions with_two_workers() {
   api::EngineOptions options;
@@ -21,7 +21,7 @@ api::EngineOptions with_two_workers() {
   return options;
 }
 
-// Nothing of this file allocates while memory is short.
+// An outcome holds no strings, because the test itself must not allocate while allocations fail.
 struct Outcome {
   pinna_status status = PINNA_ERROR_OUT_OF_MEMORY;
   uint64_t tokens_hash = 0;
@@ -33,7 +33,7 @@ class App {
  public:
   App() {
     options_.language = "en";
-    options_.reference = 1;  // which keeps nonsense
+    options_.reference = 1;  // The reference procedure does not discard the random model's nonsense.
     options_.no_speech_threshold = 1;
     options_.temperature_step = 0;
     options_.beam_size = 1;
@@ -106,7 +106,8 @@ void check_shortages(App& app, Outcome (App::*work)(), Prepare prepare) {
   const int tries = std::stoi(environment_or("PINNA_SHORTAGES", "20"));
   int failures = 0;
   for (int index = 0; index < tries; ++index) {
-    // Denser at the start, where few allocations are of the same kind.
+    // The failures are spaced more closely at the start of the work, where nearly every allocation has its own call
+    // site.
     const int64_t first =
         index + std::llround(std::pow(1.0 * index / tries, 2) * static_cast<double>(allocations - tries));
     CAPTURE(first);

@@ -22,8 +22,7 @@ int64_t resident_bytes() {
   return resident_pages * sysconf(_SC_PAGESIZE);
 }
 
-// These tests are skipped under sanitizers, which touch shadow memory in proportion to every allocation and access.
-TEST_CASE("opening a stream does not touch a backlog of 1 GiB" * doctest::skip(sanitized)) {
+TEST_CASE("opening a stream does not touch a backlog of 1 GiB") {
   HostApp app;
   REQUIRE(app.finish(app.tiny.job).status == PINNA_OK);
   api::StreamOptions options;
@@ -35,7 +34,7 @@ TEST_CASE("opening a stream does not touch a backlog of 1 GiB" * doctest::skip(s
   CHECK(app.finish(stream).status == PINNA_OK);
 }
 
-TEST_CASE("the reader takes a large backlog's page faults, not the writer" * doctest::skip(sanitized)) {
+TEST_CASE("the reader takes a large backlog's page faults, not the writer") {
   constexpr int rate = 48000;
   constexpr int channels = 2;
   constexpr int block_frames = rate / 4;

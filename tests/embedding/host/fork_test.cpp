@@ -37,8 +37,7 @@ bool names_the_fork(const pinna_event* event, pinna_job job) {
          event->status == PINNA_ERROR_FORKED && std::string(event->text).find("fork") != std::string::npos;
 }
 
-// These tests are skipped under sanitizers, whose own locks can stay held in the child of a process with threads.
-TEST_CASE("an inherited engine fails its jobs and calls, and the parent's goes on" * doctest::skip(sanitized)) {
+TEST_CASE("an inherited engine fails its jobs and calls, and the parent's goes on") {
   int wakes_in_child = 0;
   struct Waker {
     pid_t parent;
@@ -80,7 +79,7 @@ TEST_CASE("an inherited engine fails its jobs and calls, and the parent's goes o
   CHECK(app.finish(running).text.find(" forward ") != std::string::npos);
 }
 
-TEST_CASE("a new engine works in the child" * doctest::skip(sanitized)) {
+TEST_CASE("a new engine works in the child") {
   const std::vector<float> samples = spoken_command();
   HostApp app;
   const JobResult expected = app.finish(app.start(samples));

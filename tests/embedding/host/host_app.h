@@ -12,12 +12,6 @@
 
 namespace pinna::test {
 
-#if defined(__SANITIZE_THREAD__) || defined(__SANITIZE_ADDRESS__)
-inline constexpr bool sanitized = true;
-#else
-inline constexpr bool sanitized = false;
-#endif
-
 struct JobResult {
   pinna_status status = PINNA_ERROR_INTERNAL;
   std::string text;  // This is the text of the segments, or the cause of the failure.
