@@ -17,7 +17,8 @@ float sigmoid(float x) { return 1.0 / (1.0 + exp2(-LOG2_E * x)); }
 float gaussian(float x) { return exp2(-0.5 * LOG2_E * x * x); }
 
 // Approximates the standard normal CDF to within 7.5e-8, by formula 26.2.17 of Abramowitz and Stegun's Handbook of
-// Mathematical Functions. The coefficients are the book's, multiplied by 1 / sqrt(2 pi).
+// Mathematical Functions. The coefficients are the book's, multiplied by 1 / sqrt(2 pi), and scripts/fit-polynomials
+// measures their error.
 float normal_cdf(float x) {
   const float t = 1.0 / fma(0.2316419, abs(x), 1.0);
   const float series =

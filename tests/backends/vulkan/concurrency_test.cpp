@@ -41,6 +41,15 @@ std::shared_ptr<KvCache> cache_of_positions(Device& device) {
   return cache;
 }
 
+// Leaves nonzero values in the free ranges that small buffers take next, so that a buffer which is assumed to start as
+// zeros gives a wrong result. The tensors are small in order to fill every gap between the live buffers.
+void dirty_free_memory(Device& device) {
+  const std::vector<int32_t> values(Buffer::alignment / sizeof(int32_t), 1000);
+  std::vector<Tensor> tensors(1024);
+  for (Tensor& tensor : tensors) tensor = tensor_of(device, values, 1);
+  device.wait();
+}
+
 TEST_CASE("threads compile, allocate and destroy while another runs") {
   constexpr int64_t threads = 3;
   constexpr int64_t rounds = 8;
@@ -48,6 +57,7 @@ TEST_CASE("threads compile, allocate and destroy while another runs") {
   const TemporaryFolder folder;
   const auto device = open_vulkan({.cache_folder = folder.path()});
   const auto cache = cache_of_positions(*device);
+  dirty_free_memory(*device);
   const Tensor q = tensor_of(*device, std::vector<float>(max_rows * KvCacheShape::head_size), max_rows);
   std::vector<int32_t> last_positions;
   for (int64_t row = 0; row < max_rows; ++row) last_positions.insert(last_positions.end(), {0, cache_positions - 1});
