@@ -21,6 +21,11 @@ struct Group {
   std::vector<Op> ops;
 };
 
+Tensor first_output(const Op& op) {
+  const std::vector<Operand> operands = operands_of(op);
+  return std::ranges::find_if(operands, &Operand::written)->tensor;
+}
+
 std::string label(const Op& op) {
   if (const auto* linear = std::get_if<Linear>(&op)) {
     return concat("Linear ", linear->x.rows, "x", linear->x.cols, "x", linear->weights->shape.rows,
@@ -31,7 +36,7 @@ std::string label(const Op& op) {
     return concat("CachedAttention ", attention->q.rows,
                   attention->cache->shape.positions == whisper::text_positions ? " text" : " audio");
   }
-  return concat(name_of(op), " ", describe(operands_of(op).back().tensor));
+  return concat(name_of(op), " ", describe(first_output(op)));
 }
 
 // In the order of their first use, so that an op that reads indices follows the one that writes them.

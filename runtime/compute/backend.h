@@ -1,4 +1,4 @@
-// How devices are found and opened.
+// The interface through which a back end lists its devices and opens one.
 #pragma once
 
 #include <cstdint>
@@ -11,7 +11,7 @@ namespace pinna {
 
 class Device;
 
-// The values are those of pinna_backend.
+// The numbers must match pinna_backend in the C API.
 enum class BackendId { cpu = 1, cuda = 2, vulkan = 3 };
 
 constexpr const char* name_of(BackendId id) {
@@ -19,29 +19,36 @@ constexpr const char* name_of(BackendId id) {
   return id == BackendId::cuda ? "CUDA" : "Vulkan";
 }
 
-// The values are those of pinna_device_kind.
+// The numbers must match pinna_device_kind in the C API.
 enum class DeviceKind { cpu = 0, discrete_gpu = 1, integrated_gpu = 2, software_gpu = 3 };
 
 struct DeviceInfo {
   BackendId backend = BackendId::cpu;
-  int index = 0;  // among the devices of its back end
+  int index = 0;  // Each back end numbers its own devices from 0.
   std::string name;
   DeviceKind kind = DeviceKind::cpu;
   int64_t memory_bytes = 0;
-  std::vector<std::string> kernel_sets;  // those that it can run, such as "avx2" or "plain", the default first
+  // The sets of kernels that the device can run, such as "avx2" or "plain". The first is the default.
+  std::vector<std::string> kernel_sets;
 };
 
 struct DeviceOptions {
-  int threads = 0;            // for the CPU; 0 is one for each physical core that the process may use
-  bool low_priority = false;  // of a GPU's queues
-  bool gives_way = false;     // to the app: as a ThreadTeam's workers do, or as GpuPacer does
-  std::string cache_folder;   // where compiled pipelines may be kept; empty for nowhere
-  std::string kernel_set;     // one of DeviceInfo::kernel_sets; empty for the default
+  // The number of CPU threads. With 0 there is one for each physical core that the process may use.
+  int threads = 0;
+  // Whether to ask a GPU's driver for low-priority queues.
+  bool low_priority = false;
+  // Whether the app's own work comes first: CPU workers then lower their priority, and a GpuPacer paces GPU work.
+  bool gives_way = false;
+  // The folder in which compiled pipelines are cached. If it is empty, nothing is written to disk.
+  std::string cache_folder;
+  // One of DeviceInfo::kernel_sets, or empty for the device's default.
+  std::string kernel_set;
 };
 
 struct Backend {
   BackendId id = BackendId::cpu;
-  // Never empty: a back end that cannot run fails as `unavailable`, with the reason. Any thread may call either.
+  // Any thread may call either function. `list_devices` never returns an empty list: a back end that has no usable
+  // device fails as `unavailable`, with the reason.
   std::function<std::vector<DeviceInfo>()> list_devices;
   std::function<std::unique_ptr<Device>(const DeviceInfo&, const DeviceOptions&)> open;
 };

@@ -1,5 +1,6 @@
 #include "compute/checks.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "compute/operands.h"
@@ -9,7 +10,7 @@
 namespace pinna {
 namespace {
 
-// Above any real kernel, stride or padding, and low enough for their products to fit in 64 bits.
+// This limit is above any real kernel size, stride or padding, and two such counts multiply within 64 bits.
 constexpr int64_t max_count = INT32_MAX;
 
 template <class... Parts>
@@ -21,7 +22,7 @@ void require_range(const char* name, int64_t value, int64_t least, int64_t most 
   require(value >= least && value <= most, name, " is ", value, ", but must be from ", least, " to ", most);
 }
 
-// An operand that must be there, and the demands that can be made of it.
+// A required operand, with checks that can be chained. A check that fails names the operand, its type and its shape.
 class Checked {
  public:
   Checked(const char* name, const Tensor& tensor) : name_(name), tensor_(tensor) {
@@ -38,7 +39,7 @@ class Checked {
   const Checked& type(DType wanted) const { return must(tensor_.type == wanted, concat("be ", name_of(wanted))); }
   const Checked& dense() const { return must(tensor_.dense(), "be dense"); }
 
-  // `reason` is the operand from which the shape follows.
+  // `reason` describes the operands that decide this shape, for the error message.
   const Checked& shape(int64_t rows, int64_t cols, const std::string& reason) const {
     return must(tensor_.rows == rows && tensor_.cols == cols, concat("be [", rows, ", ", cols, "] since ", reason));
   }
@@ -47,12 +48,12 @@ class Checked {
   }
   const Checked& rows_of(const Checked& other) const { return shape(other.tensor_.rows, tensor_.cols, other.text()); }
   const Checked& one_row_of(const Checked& other) const { return shape(1, other.tensor_.cols, other.text()); }
-  // An f32 for each row.
+  // Requires one f32 value for each row of `other`, such as that row's mean.
   const Checked& statistic_of(const Checked& other) const {
     return type(DType::f32).dense().shape(other.tensor_.rows, 1, other.text());
   }
 
-  // From `least` to `most` records in each row.
+  // Requires an i32 table in which each row holds from `least` to `most` structs of the type Record.
   template <class Record>
   const Checked& records(int64_t least = 1, int64_t most = 1) const {
     const int64_t count = tensor_.cols / words_of<Record>;
@@ -79,7 +80,7 @@ std::string describe_cache(const std::shared_ptr<KvCache>& cache) {
   return concat("the cache is [", cache->shape.positions, ", ", cache->shape.width(), "]");
 }
 
-void check_places(const Tensor& slot_mapping, const Checked& rows) {
+void check_slot_mapping(const Tensor& slot_mapping, const Checked& rows) {
   Checked("slot_mapping", slot_mapping).records<KvSlot>().rows_of(rows);
 }
 
@@ -91,13 +92,13 @@ void check_norm(const Norm& norm, const Checked& x) {
 
 void check_form(Activation form) { require(form != Activation::none, "the form of GELU is missing"); }
 
-// ---- Products
+// ---- Matrix multiplications and attention
 
 void check_cache_write(const Linear& op, const Checked& x) {
   const KvCacheShape& cache = op.to_cache.cache->shape;
   const int64_t columns = op.weights->shape.rows - op.out.cols;
   require(op.activation == Activation::none && !op.residual, "a cache write takes no activation and no residual");
-  check_places(op.to_cache.slot_mapping, x);
+  check_slot_mapping(op.to_cache.slot_mapping, x);
   if (op.out) floats("out", op.out).rows_of(x).must(op.out.cols % KvCacheShape::head_size == 0, "be whole heads wide");
   require(columns > 0 && columns % (2 * cache.width()) == 0, describe_weights(op.weights), " and out takes ",
           op.out.cols, " columns, which does not leave whole keys and values: ", describe_cache(op.to_cache.cache));
@@ -115,7 +116,7 @@ void check_shapes(const Linear& op) {
   }
   if (op.bias) floats("bias", op.bias).shape(1, outputs, weights);
   if (op.to_cache.cache) return check_cache_write(op, x);
-  require(!op.to_cache.slot_mapping, "there are places, but no cache");
+  require(!op.to_cache.slot_mapping, "there is a slot mapping, but no cache");
   const Checked out = floats("out", op.out).shape(op.x.rows, outputs, concat(x.text(), " and ", weights));
   if (op.residual) floats("residual", op.residual).shape_of(out);
 }
@@ -163,7 +164,7 @@ Checked check_cache_read(const CacheReader& op) {
   const Checked q = floats("q", op.q).shape(op.q.rows, op.cache->shape.width(), cache);
   require_range("layer", op.layer, 0, op.cache->shape.layers - 1);
   require(std::isfinite(op.scale), "the scale must be finite");
-  check_places(op.slot_mapping, q);
+  check_slot_mapping(op.slot_mapping, q);
   return q;
 }
 
@@ -194,12 +195,12 @@ void check_shapes(const Embed& op) {
   const std::string table = describe_weights(op.table);
   const int64_t width = op.table->shape.cols;
   const Checked tokens = Checked("tokens", op.tokens).records<int32_t>();
-  check_places(op.slot_mapping, tokens);
+  check_slot_mapping(op.slot_mapping, tokens);
   Checked("positions", op.positions).type(DType::f32).shape(op.positions.rows, width, table);
   Checked("out", op.out).type(DType::f32).shape(op.tokens.rows, width, tokens.text() + " and " + table);
 }
 
-// The ban masks must cover `vocabulary` ids.
+// The suppression masks must have a bit for each of the `vocabulary` tokens.
 void check_rules(const Rules& rules, int64_t vocabulary) {
   const int64_t columns = words_of<Phase> + ceil_div(vocabulary, 32);
   Checked("phases", rules.phases)
@@ -308,25 +309,20 @@ void check_view(const Operand& operand, std::span<const int64_t> scratch_bytes) 
             concat("fit in its ", bytes, " bytes"));
 }
 
-bool may_share(const Op& op, const Operand& input, const Operand& output) {
-  const std::string_view name = input.name;
-  if (input.written || name == "bias" || name.starts_with("norm")) return false;
-  if (std::holds_alternative<Geglu>(op)) {
-    return input.tensor.offset == output.tensor.offset && input.tensor.type == output.tensor.type;
-  }
-  if (!same_view(input.tensor, output.tensor)) return false;
-  if (std::holds_alternative<Linear>(op)) return name == "residual";
-  if (std::holds_alternative<RowMax>(op) || std::holds_alternative<LogSumExp>(op)) return false;
-  const std::string_view result = output.name;
-  return is_row_op(op) && result != "mean" && result != "inverse_deviation";
+bool may_overwrite(const Operand& output, const Tensor& input) {
+  if (std::ranges::find(output.may_overwrite, &input) == output.may_overwrite.end()) return false;
+  if (output.aliasing == Aliasing::same_view) return same_view(input, output.tensor);
+  return input.offset == output.tensor.offset && input.type == output.tensor.type;
 }
 
-void check_aliasing(const Op& op, const std::vector<Operand>& operands) {
+void check_aliasing(const std::vector<Operand>& operands) {
   for (const Operand& output : operands) {
-    for (const Operand* other = operands.data(); output.written && other != &output; ++other) {
-      if (!overlap(other->tensor, output.tensor) || may_share(op, *other, output)) continue;
-      fail(ErrorCode::invalid_argument, output.name, " (", describe(output.tensor), ") overlaps ", other->name, " (",
-           describe(other->tensor), ")");
+    if (!output.written) continue;
+    for (const Operand& other : operands) {
+      if (other.written && &other >= &output) continue;  // Each pair of outputs is compared once.
+      if (!overlap(other.tensor, output.tensor) || may_overwrite(output, other.tensor)) continue;
+      fail(ErrorCode::invalid_argument, output.name, " (", describe(output.tensor), ") overlaps ", other.name, " (",
+           describe(other.tensor), ")");
     }
   }
 }
@@ -338,7 +334,7 @@ void check(const Op& op, std::span<const int64_t> scratch_bytes) {
     const std::vector<Operand> operands = operands_of(op);
     for (const Operand& operand : operands) check_view(operand, scratch_bytes);
     std::visit([](const auto& kind) { check_shapes(kind); }, op);
-    check_aliasing(op, operands);
+    check_aliasing(operands);
   } catch (const Error& error) {
     fail(error.code(), name_of(op), ": ", error.what());
   }

@@ -1,4 +1,4 @@
-// The rules of compute/ops.h for shapes, types and aliasing, checked once so that no back end has to.
+// Checks the shapes, types and aliasing of an op when it is recorded, so that no back end has to.
 #pragma once
 
 #include <span>

@@ -1,14 +1,15 @@
-// How a token moves a DecodeRow, for the back ends that are written in C++. CUDA kernels include this file.
+// How a chosen token updates a DecodeRow. The CPU back end and the CUDA kernels share this code, and Vulkan's shaders
+// have a GLSL version of it.
 #pragma once
 
 #include "compute/decode_state.h"
 
 namespace pinna {
 
-// The tables of Rules, by address.
+// The tables of Rules as plain pointers, which a kernel can follow.
 struct RuleTables {
   const int32_t* phases;
-  int64_t phase_stride;  // words
+  int64_t phase_stride;  // The stride counts 32-bit words.
   const Node* nodes;
   const Edge* edges;
   int32_t first_timestamp;
@@ -18,7 +19,7 @@ struct RuleTables {
     return *reinterpret_cast<const Phase*>(phases + index * phase_stride);
   }
 
-  // Null if the node has no edge of its own for the token.
+  // Returns the node's own edge for the token, found by binary search, or null if there is none.
   PINNA_HOST_DEVICE const Edge* find_edge(const Node& node, int32_t token) const {
     const Edge* first = edges + node.first_edge;
     for (int32_t count = node.edge_count; count > 0;) {
@@ -30,7 +31,8 @@ struct RuleTables {
     return nullptr;
   }
 
-  // Where a token leads, with the toll in its bonus. The edge has `no_token` if the token cannot be chosen.
+  // Returns the edge that a token takes from a node, with the node's back-off penalty added to its bias. The edge's
+  // token is `no_token` if the automaton forbids the token.
   PINNA_HOST_DEVICE Edge follow(int32_t from, int32_t token) const {
     if (from == no_node) return {token, no_node, 0};
     const Node node = nodes[from];
@@ -41,21 +43,21 @@ struct RuleTables {
                            : Edge{token, node.fallback, node.backoff_penalty};
   }
 
-  // Makes the token the row's next input. The end token moves neither its phase nor its node.
+  // Makes the token the row's next input. The end token leaves the row's phase and node as they are.
   PINNA_HOST_DEVICE void advance(DecodeRow& row, int32_t token) const {
     row.token = token;
     row.text.position += 1;
     if (token == end_token) return;
-    const bool rising = token >= first_timestamp;
-    row.phase = rising ? phase(row.phase).after_timestamp : phase(row.phase).after_other;
-    if (rising) row.last_timestamp = token;
+    const bool is_timestamp = token >= first_timestamp;
+    row.phase = is_timestamp ? phase(row.phase).after_timestamp : phase(row.phase).after_other;
+    if (is_timestamp) row.last_timestamp = token;
     row.node = follow(row.node, token).next;
   }
 };
 
 PINNA_HOST_DEVICE inline void go_idle(DecodeRow& row) { row.text.slot = row.audio.slot = no_slot; }
 
-// AppendToken, for a row that is not idle, but for writing its Choice.
+// Updates a row that is not idle as AppendToken specifies. The caller writes the row's Choice.
 PINNA_HOST_DEVICE inline void take_candidate(const RuleTables& rules, DecodeRow& row, const Candidate& candidate) {
   row.step += 1;
   row.score += candidate.logprob + candidate.bonus;

@@ -8,7 +8,8 @@
 namespace pinna {
 namespace {
 
-struct Block {
+// The memory of one scratch tensor. `first_use` and `last_use` are indices of ops, and bound its lifetime.
+struct Allocation {
   size_t scratch = 0;
   int64_t bytes = 0;
   int64_t first_use = -1;
@@ -16,29 +17,30 @@ struct Block {
   int64_t offset = 0;
 };
 
-std::vector<Block> used_blocks(const Program& program) {
-  std::vector<Block> blocks;
+std::vector<Allocation> live_allocations(const Program& program) {
+  std::vector<Allocation> allocations;
   for (const int64_t bytes : program.scratch_bytes()) {
-    blocks.push_back({.scratch = blocks.size(), .bytes = round_up(bytes, Buffer::alignment)});
+    allocations.push_back({.scratch = allocations.size(), .bytes = round_up(bytes, Buffer::alignment)});
   }
   for (int64_t index = 0; index < std::ssize(program.ops()); ++index) {
     for (const Operand& operand : operands_of(program.ops()[index])) {
       if (operand.tensor.buffer) continue;
-      Block& block = blocks[operand.tensor.scratch];
-      if (block.first_use < 0) block.first_use = index;
-      block.last_use = index;
+      Allocation& allocation = allocations[operand.tensor.scratch];
+      if (allocation.first_use < 0) allocation.first_use = index;
+      allocation.last_use = index;
     }
   }
-  std::erase_if(blocks, [](const Block& block) { return block.first_use < 0; });
-  return blocks;
+  std::erase_if(allocations, [](const Allocation& allocation) { return allocation.first_use < 0; });
+  return allocations;
 }
 
-// `placed` is sorted by offset.
-int64_t lowest_gap(const Block& block, const std::vector<Block>& placed) {
+// Returns the lowest offset at which the allocation meets none that is live at the same time. `placed` must be sorted
+// by offset.
+int64_t lowest_gap(const Allocation& allocation, const std::vector<Allocation>& placed) {
   int64_t offset = 0;
-  for (const Block& other : placed) {
-    if (other.last_use < block.first_use || block.last_use < other.first_use) continue;
-    if (offset + block.bytes <= other.offset) break;
+  for (const Allocation& other : placed) {
+    if (other.last_use < allocation.first_use || allocation.last_use < other.first_use) continue;
+    if (offset + allocation.bytes <= other.offset) break;
     offset = std::max(offset, other.offset + other.bytes);
   }
   return offset;
@@ -46,17 +48,17 @@ int64_t lowest_gap(const Block& block, const std::vector<Block>& placed) {
 
 }  // namespace
 
-// Largest first, each in the lowest gap: the small tensors then fill what the large ones leave.
+// The plan is greedy by size: the largest tensors are placed first, and the small ones then fill the gaps.
 MemoryPlan plan_memory(const Program& program) {
-  std::vector<Block> blocks = used_blocks(program);
-  std::ranges::stable_sort(blocks, std::greater{}, &Block::bytes);
+  std::vector<Allocation> allocations = live_allocations(program);
+  std::ranges::stable_sort(allocations, std::greater{}, &Allocation::bytes);
   MemoryPlan plan{.offsets = std::vector<int64_t>(program.scratch_bytes().size())};
-  std::vector<Block> placed;
-  for (Block& block : blocks) {
-    block.offset = lowest_gap(block, placed);
-    placed.insert(std::ranges::upper_bound(placed, block.offset, {}, &Block::offset), block);
-    plan.offsets[block.scratch] = block.offset;
-    plan.bytes = std::max(plan.bytes, block.offset + block.bytes);
+  std::vector<Allocation> placed;
+  for (Allocation& allocation : allocations) {
+    allocation.offset = lowest_gap(allocation, placed);
+    placed.insert(std::ranges::upper_bound(placed, allocation.offset, {}, &Allocation::offset), allocation);
+    plan.offsets[allocation.scratch] = allocation.offset;
+    plan.bytes = std::max(plan.bytes, allocation.offset + allocation.bytes);
   }
   return plan;
 }

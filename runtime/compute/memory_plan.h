@@ -1,4 +1,4 @@
-// Where a program's scratch tensors lie in one buffer. Two share memory only if no op falls in both their lives.
+// Places a program's scratch tensors in one buffer. Two tensors share memory only if their lifetimes do not overlap.
 #pragma once
 
 #include <vector>
@@ -8,7 +8,8 @@
 namespace pinna {
 
 struct MemoryPlan {
-  std::vector<int64_t> offsets;  // for each scratch tensor, a multiple of Buffer::alignment
+  // Each scratch tensor's offset in bytes, which is a multiple of Buffer::alignment.
+  std::vector<int64_t> offsets;
   int64_t bytes = 0;
 };
 

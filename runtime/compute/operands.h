@@ -1,37 +1,33 @@
-// What can be said of any op: its name and its tensors.
+// Names for error messages, and ways to walk, cut and compare the tensors of any op.
 #pragma once
 
 #include <string>
 #include <vector>
 
-#include "compute/ops.h"
+#include "compute/op_traits.h"
 
 namespace pinna {
 
 const char* name_of(DType type);
 const char* name_of(Precision precision);
 const char* name_of(Activation activation);
-// The name of the op's struct, such as "Linear".
-const char* name_of(const Op& op);
+// Returns the name of the op's struct, such as "Linear".
+inline const char* name_of(const Op& op) { return traits_of(op).name; }
 
-// Add and the ops after it in `Op`.
-inline bool is_row_op(const Op& op) { return op.index() >= Op(Add{}).index(); }
-
-// Such as "f16 [1500, 384]".
+// Returns the tensor's type and shape, such as "f16 [1500, 384]".
 std::string describe(const Tensor& tensor);
 
-struct Operand {
-  const char* name = "";
-  Tensor tensor;
-  bool written = false;
-};
-
-// The tensors that were not left out, inputs first.
-std::vector<Operand> operands_of(const Op& op);
-// The same tensors in the same order, to be changed in place.
+// Returns the op's operands, without the optional ones that it leaves out. The operands refer into `op`.
+inline std::vector<Operand> operands_of(const Op& op) { return traits_of(op).operands; }
+std::vector<Operand> operands_of(const Op&& op) = delete;
+// Returns the tensors of `operands_of` in the same order, for the caller to change.
 std::vector<Tensor*> tensors_of(Op& op);
 
-// Whether the views share a byte. Column ranges of one table do not; interleaved views of unlike strides are taken to.
+// Returns the op that computes `count` rows of a row-wise op's results, from row `first` on.
+Op row_range(Op op, int64_t first, int64_t count);
+
+// Returns whether two views share a byte. Different column ranges of one table do not. The answer errs towards true
+// for interleaved views whose strides differ.
 bool overlap(const Tensor& a, const Tensor& b);
 bool same_view(const Tensor& a, const Tensor& b);
 

@@ -9,14 +9,8 @@
 namespace pinna {
 namespace {
 
-// Beyond any device, and low enough for sums of sizes to fit in 64 bits.
+// This limit is beyond any device's memory, and low enough for sums of tensor sizes to fit in 64 bits.
 constexpr int64_t max_scratch_elements = int64_t{1} << 42;
-
-bool has_rows(const Op& op) {
-  const std::vector<Operand> operands = operands_of(op);
-  // A Linear that writes only to a cache ends with its places; every other op with an output.
-  return operands.back().tensor.rows > 0;
-}
 
 void resolve_scratch(Op& op, const MemoryPlan& plan, const std::shared_ptr<Buffer>& buffer) {
   for (Tensor* tensor : tensors_of(op)) {
@@ -40,12 +34,12 @@ Tensor Program::scratch(DType type, int64_t rows, int64_t cols) {
 
 void Program::add(Op op) {
   check(op, scratch_bytes_);
-  if (has_rows(op)) ops_.push_back(std::move(op));
+  if (traits_of(op).rows > 0) ops_.push_back(std::move(op));
 }
 
 std::shared_ptr<Buffer> ScratchArena::reserve(Device& device, int64_t bytes) {
   if (!buffer_ || buffer_->bytes < bytes) {
-    buffer_.reset();  // if no program holds it, its memory is free for the larger one
+    buffer_.reset();  // If no program holds the old buffer, this frees its memory for the larger one.
     buffer_ = device.allocate(bytes);
   }
   return buffer_;

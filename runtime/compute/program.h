@@ -1,4 +1,5 @@
-// Record once, replay: a Program is a checked list of ops, and a CompiledProgram is its slices on a device.
+// Ops are recorded once and replayed many times. A Program is a checked list of ops. A CompiledProgram holds those ops
+// ready to run on a device, cut into time slices so that other work can use the device in between.
 #pragma once
 
 #include <vector>
@@ -11,10 +12,10 @@ class Program {
  public:
   explicit Program(Precision precision) : precision_(precision) {}
 
-  // A dense tensor that has memory only from its first use in the program to its last.
+  // Returns a dense temporary tensor, which has memory only from the first op that uses it to the last.
   Tensor scratch(DType type, int64_t rows, int64_t cols);
 
-  // Fails as `invalid_argument`, naming the op and the shapes that disagree. An op without rows is dropped.
+  // Appends an op, or fails as `invalid_argument` with the shapes that disagree. An op without rows is dropped.
   void add(Op op);
 
   Precision precision() const { return precision_; }
@@ -27,10 +28,12 @@ class Program {
   std::vector<int64_t> scratch_bytes_;
 };
 
-// Scratch memory for programs that never run between one another's slices.
+// Memory for the scratch tensors of several programs. They overwrite one another's scratch, so one of these programs
+// must finish before another starts.
 class ScratchArena {
  public:
-  // Programs that were compiled before the arena grew keep its old buffer, so compile the largest first.
+  // Returns a buffer of at least `bytes`. Programs that were compiled before the arena grew keep its old buffer alive,
+  // so compiling the largest program first saves memory.
   std::shared_ptr<Buffer> reserve(Device& device, int64_t bytes);
 
  private:
@@ -39,19 +42,19 @@ class ScratchArena {
 
 class CompiledProgram {
  public:
-  // Plans the scratch into `arena`, and cuts the ops into slices that are estimated to take `slice_seconds` at most.
-  // An op is never cut, and a program without ops has no slices.
+  // Places the scratch tensors in `arena`, and groups the ops into slices that are estimated to take `slice_seconds` at
+  // most. A longer op gets a slice to itself, and a program without ops has no slices.
   CompiledProgram(Device& device, const Program& program, ScratchArena& arena, double slice_seconds,
                   const std::stop_token& stop = {});
 
   size_t slice_count() const { return slices_.size(); }
-  // Starts a slice, as Device::run does.
+  // Starts one slice with Device::run. On a GPU the call returns before the slice has finished.
   void run_slice(size_t index, const std::atomic<bool>& stop);
-  // Starts every slice.
+  // Starts all slices in order, with no way to stop them.
   void run();
 
   double estimated_seconds() const { return estimated_seconds_; }
-  // With their scratch resolved.
+  // Returns the ops as the device runs them: their scratch tensors are views of the arena.
   const std::vector<Op>& ops() const { return ops_; }
 
  private:

@@ -1,4 +1,5 @@
-// What ops work on. Tensors have a layout that everyone knows; weights and caches have the back end's own.
+// The data that ops work on. Tensors are row-major on every device, whereas each back end chooses its own layout for
+// weights and KV caches.
 #pragma once
 
 #include <cstdint>
@@ -11,13 +12,16 @@ enum class DType { f32, f16, bf16, i32 };
 constexpr int64_t size_of(DType type) { return type == DType::f16 || type == DType::bf16 ? 2 : 4; }
 
 enum class Precision {
-  exact,     // f32 throughout, summed in a fixed order: a row's bits depend on neither its neighbours nor their number
-  balanced,  // 16-bit operands; f32 sums, residuals, norms and softmax
-  fast,      // 8-bit where it pays
+  // All arithmetic is f32 and sums run in a fixed order, so a row's result has the same bits in any batch.
+  exact,
+  // Matrix multiplications take 16-bit operands. Accumulators, residuals, norms and softmax stay f32.
+  balanced,
+  // As `balanced`, but operands are 8-bit wherever that is faster on the device.
+  fast,
 };
 
-// Anything that a device owns. It may be destroyed on any thread, once the device has finished with it, and must be
-// destroyed before its device.
+// The base of every object that a device makes. Any thread may destroy a resource once the device's work with it has
+// finished. A resource must be destroyed before its device.
 class Resource {
  public:
   Resource() = default;
@@ -37,37 +41,38 @@ class Buffer : public Resource {
 // A row-major view of a buffer. A default-constructed Tensor is an optional operand that was left out.
 struct Tensor {
   std::shared_ptr<Buffer> buffer;
-  int scratch = -1;    // which of a Program's scratch tensors this views, until the memory plan sets `buffer`
-  int64_t offset = 0;  // bytes, aligned to the type's size only
+  // A view of a Program's scratch tensor has that tensor's index here, and gets a buffer when the program is compiled.
+  int scratch = -1;
+  int64_t offset = 0;  // The offset is in bytes, and need only be a multiple of the element size.
   DType type = DType::f32;
   int64_t rows = 0;
   int64_t cols = 0;
-  int64_t stride = 0;  // elements from one row to the next
+  int64_t stride = 0;  // The stride counts elements, from the start of one row to the start of the next.
 
   explicit operator bool() const { return buffer != nullptr || scratch >= 0; }
   bool dense() const { return stride == cols || rows <= 1; }
-  // From the first element to just past the last.
+  // Returns the bytes from the first element to the end of the last, including the gaps between rows.
   int64_t bytes() const { return rows == 0 ? 0 : ((rows - 1) * stride + cols) * size_of(type); }
 
-  // Views. They fail if the range is not inside the tensor.
+  // Each returns a view of part of this tensor, or fails as `invalid_argument` if the range is not inside it.
   Tensor row_range(int64_t first, int64_t count) const;
   Tensor column_range(int64_t first, int64_t count) const;
 };
 
-// What a matrix is packed for. Either kind gives right results for any number of rows.
+// A hint for packing weights: how many input rows they will usually multiply. Any number of rows works with either.
 enum class WeightUse {
-  many_rows,  // bound by arithmetic: an encoder
-  few_rows,   // bound by bytes: a decoder's steps, and now and then a prompt
+  many_rows,  // The weights go into compute-bound GEMMs, as in an encoder.
+  few_rows,   // The weights go mostly into memory-bound GEMVs, as in a decoder's steps.
 };
 
 struct WeightsShape {
-  int64_t rows = 0;  // outputs
-  int64_t cols = 0;  // inputs
+  int64_t rows = 0;  // There is a row for each output feature: the N of a GEMM.
+  int64_t cols = 0;  // There is a column for each input feature: the K of a GEMM.
   Precision precision = Precision::balanced;
   WeightUse use = WeightUse::many_rows;
 };
 
-// An immutable matrix in the layout that a back end's kernels want.
+// A constant matrix, packed by Device::pack into the layout that the back end's kernels read.
 class Weights : public Resource {
  public:
   explicit Weights(const WeightsShape& its_shape) : shape(its_shape) {}
@@ -75,6 +80,7 @@ class Weights : public Resource {
 };
 
 struct KvCacheShape {
+  // The kernels of every back end support cached heads of this width only.
   static constexpr int64_t head_size = 64;
   int64_t layers = 0;
   int64_t slots = 0;
@@ -85,8 +91,9 @@ struct KvCacheShape {
   int64_t width() const { return heads * head_size; }
 };
 
-// Attention keys and values for each layer, slot and position. Linear writes it and CachedAttention reads it.
-// Positions that a row does not attend to may hold anything, NaN too, and must not reach its result.
+// Attention keys and values for each layer, slot and position. A slot holds one sequence. Linear writes the cache and
+// CachedAttention reads it. Positions that a row does not attend to may hold anything, even NaN, and kernels must keep
+// those values out of the row's result.
 class KvCache : public Resource {
  public:
   explicit KvCache(const KvCacheShape& its_shape) : shape(its_shape) {}

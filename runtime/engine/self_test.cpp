@@ -1,5 +1,6 @@
-// Drivers miscompile shaders now and then, and the wrong words would be the first sign of it. So a little of an
-// encoder and a little of a decoder's step are run, and compared with the host's arithmetic.
+// A quick test of a GPU before it is used. Drivers sometimes miscompile shaders, and a wrong transcript would otherwise
+// be the first sign. The test runs a GEMM, a GEMV and both kinds of attention, and compares them with the host's
+// result.
 #include <cmath>
 #include <numeric>
 
@@ -9,12 +10,13 @@ namespace pinna {
 namespace {
 
 constexpr int64_t head = KvCacheShape::head_size;
-constexpr int64_t size = 2 * head;  // rows, inputs and outputs alike: enough for the matrix units to be used
+// The GEMM's M, N and K all have this size, which is large enough for a GPU to use its matrix units.
+constexpr int64_t size = 2 * head;
 constexpr float scale = 1.0F / 512;
 constexpr float tolerance = 0.05F;
 constexpr Precision precision = Precision::balanced;
 
-// Quarters from -1 to 1, which every float format holds exactly.
+// Returns pseudo-random multiples of 1/4 from -1 to 1, which every float format holds exactly.
 std::vector<float> pattern(uint32_t seed) {
   std::vector<float> values(size * size);
   for (uint32_t index = 0; index < values.size(); ++index) {
@@ -25,35 +27,38 @@ std::vector<float> pattern(uint32_t seed) {
 
 float dot(const float* a, const float* b, int64_t count) { return std::inner_product(a, a + count, b, 0.0F); }
 
-// A row of the product is a key, which is its own query too, and then a value.
+// Computes the attention on the host. The first half of each row of x weights^T serves as both query and key, and the
+// second half as the value.
 std::vector<float> expected_result(const std::vector<float>& x, const std::vector<float>& weights) {
-  std::vector<float> product(size * size);
+  std::vector<float> projected(size * size);
   for (int64_t index = 0; index < size * size; ++index) {
-    product[index] = dot(&x[index / size * size], &weights[index % size * size], size);
+    projected[index] = dot(&x[index / size * size], &weights[index % size * size], size);
   }
   std::vector<float> attended(size * head);
   for (int64_t row = 0; row < size; ++row) {
     float total = 0;
     for (int64_t key = 0; key < size; ++key) {
-      const float weight = std::exp(scale * dot(&product[row * size], &product[key * size], head));
+      const float weight = std::exp(scale * dot(&projected[row * size], &projected[key * size], head));
       total += weight;
-      for (int64_t col = 0; col < head; ++col) attended[row * head + col] += weight * product[key * size + head + col];
+      for (int64_t col = 0; col < head; ++col)
+        attended[row * head + col] += weight * projected[key * size + head + col];
     }
     for (int64_t col = 0; col < head; ++col) attended[row * head + col] /= total;
   }
   return attended;
 }
 
-// All rows at once, and then the last once more as a step would compute it, into one more row of `out`.
+// Records the attention of all rows as an encoder would run it. Then records the last row again as a decoder step
+// would run it, through a KV cache, into one more row of `out`.
 void record(Program& program, Device& device, const Tensor& x, const HostMatrix& matrix, const Tensor& slot_mapping,
             const Tensor& out) {
   const DType type = device.activation_type(precision);
   const std::shared_ptr<Weights> weights = device.pack(matrix, precision, WeightUse::many_rows);
-  const Tensor product = program.scratch(type, size, size);
-  const Tensor keys = product.column_range(0, head);
-  program.add(Linear{.x = x, .weights = weights, .out = product});
+  const Tensor projected = program.scratch(type, size, size);
+  const Tensor keys = projected.column_range(0, head);
+  program.add(Linear{.x = x, .weights = weights, .out = projected});
   program.add(Attention{
-      .q = keys, .k = keys, .v = product.column_range(head, head), .scale = scale, .out = out.row_range(0, size)});
+      .q = keys, .k = keys, .v = projected.column_range(head, head), .scale = scale, .out = out.row_range(0, size)});
 
   const std::shared_ptr<KvCache> cache = device.allocate_cache({1, 1, size, 1, precision});
   const Tensor last = program.scratch(type, 1, size);
@@ -75,7 +80,7 @@ void self_test(DeviceQueue& queue, const JobContext& job_context) {
   std::vector<KvSlot> positions(size);
   for (int32_t position = 0; position < size; ++position) positions[position] = {0, position};
 
-  // Declared before the turn, whose end waits for the device to finish with them.
+  // These must outlive the lock, whose destructor waits until the device has finished using them.
   Program program(precision);
   ScratchArena arena;
   std::optional<CompiledProgram> compiled;
@@ -96,7 +101,7 @@ void self_test(DeviceQueue& queue, const JobContext& job_context) {
   for (size_t index = 0; index < result.size(); ++index) {
     const float wanted = expected[index < expected.size() ? index : index - head];
     if (!(std::abs(result[index] - wanted) <= tolerance)) {
-      fail(ErrorCode::device, "it failed its self-test: a small product or attention came out wrong");
+      fail(ErrorCode::device, "it failed its self-test: a small matrix multiplication or attention came out wrong");
     }
   }
 }

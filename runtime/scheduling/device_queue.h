@@ -1,5 +1,5 @@
-// How jobs share a device. Each job has a thread, and does its device work in turns of one slice: there is no worker
-// to hand work to, and a job that reads a file or aligns words on the host holds nobody up.
+// Shares one device among jobs. Each job runs on its own thread and takes a DeviceLock for its device work, which it
+// yields between time slices. No worker thread stands in between, and a job holds nobody up while it works on the host.
 #pragma once
 
 #include <atomic>
@@ -12,13 +12,14 @@
 
 namespace pinna {
 
+// When several jobs wait for the device, the one with the highest priority gets it first.
 enum class Priority {
   normal,
-  window_start,  // encoders and prompts go before steps, so that the steps have full batches
+  window_start,  // Encoder and prompt passes go before decoder steps, so that more searches can share each step.
   live,
 };
 
-// On whose behalf work is done.
+// What the scheduler needs to know of a job: whether it has been cancelled, and how urgent it is.
 struct JobContext {
   std::stop_token stop;
   Priority priority = Priority::normal;
@@ -32,16 +33,17 @@ struct JobContext {
 
 class DeviceQueue {
  public:
-  // `turn_seconds` is the most work that may be under way at once. With 0, it suits the kind of device.
-  DeviceQueue(std::unique_ptr<Device> device, double turn_seconds, bool gives_way = true);
+  // `quantum_seconds` bounds the work that is queued on the device at once, and so how long other work has to wait.
+  // With 0 the queue chooses a quantum for the kind of device. If `paced` is set, a GPU gets a GpuPacer.
+  DeviceQueue(std::unique_ptr<Device> device, double quantum_seconds, bool paced = true);
 
-  // Outside a turn, only its const members may be used.
+  // Without a DeviceLock, a caller may use only the members that Device allows to any thread.
   Device& device() const { return *device_; }
   // Compiles a program for this queue's slices. The caller must not hold a DeviceLock, and must have the arena to
   // itself.
   CompiledProgram compile(const Program& program, ScratchArena& arena, const JobContext& job_context);
   double slice_seconds() const { return slice_seconds_; }
-  // For a job that takes turns on several threads at once.
+  // Returns extra threads for a job that does several things at once, such as decoding several windows.
   ThreadPool& helpers() { return helpers_; }
 
  private:
@@ -50,35 +52,36 @@ class DeviceQueue {
   std::unique_ptr<Device> device_;
   bool is_gpu_;
   double slice_seconds_;
-  SlotPool turns_{1};
-  std::optional<GpuPacer> pacer_;  // for a GPU that gives way; it belongs to whoever has the turn
+  SlotPool lock_{1};               // A DeviceLock holds the only slot of this pool.
+  std::optional<GpuPacer> pacer_;  // Only the holder of the DeviceLock may use the pacer.
   ThreadPool helpers_;
 };
 
-// The sole use of the device. It is idle when a turn begins, ends or is yielded.
+// Exclusive use of a queue's device. The device has no pending work when the lock is taken, released or yielded.
 class DeviceLock {
  public:
-  // Waits, or fails as `cancelled`.
+  // Waits for the lock. Fails as `cancelled` if the job is stopped first.
   DeviceLock(DeviceQueue& queue, const JobContext& job_context);
   ~DeviceLock();
 
   Device& device() const { return queue_.device(); }
   CompiledProgram compile(const Program& program, ScratchArena& arena) const;
 
-  // Runs a program to its end, yielding between slices to whoever wants the device.
+  // Runs a program to its end. Between slices, waiting jobs of at least this priority get the device.
   void run(CompiledProgram& program);
-  // Starts a program `times` over. It gives way to the app's frames, but not to other jobs. Only a download or a
-  // yield tells that it has run.
+  // Starts a program `times` times in a row, pausing for the app's frames but not for other jobs. The runs are known
+  // to have finished only after a download or a yield.
   void start(CompiledProgram& program, int times);
-  // Lets other jobs have the device for a slice, and the app finish its frame, or fails as `cancelled`.
+  // Lets waiting jobs of at least this priority use the device, and lets the app finish its frame. Fails as
+  // `cancelled` if the job has been stopped.
   void yield();
-  // How much work may be started before the next yield.
+  // Returns how many seconds of work the holder may start before it should yield.
   double allowed_seconds() const;
 
  private:
   bool gpu_is_shared() const;
-  void give_way();
-  void pass_between_slices();
+  void pace();
+  void between_slices();
 
   DeviceQueue& queue_;
   std::stop_token stop_;

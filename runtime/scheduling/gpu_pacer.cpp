@@ -7,18 +7,19 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// Over the quickest probe so far, since some GPUs are always slow to answer.
-// Above the jitter of a submission, and below the time for which a driver lets another context run.
+// The GPU counts as busy if a probe takes this much longer than the quickest probe so far. The margin is above the
+// jitter of a submission, and below the time for which a driver lets another context run.
 constexpr auto busy_delay = 500us;
-// A GPU that has never been quicker than this has been busy all along.
+// The quickest probe is taken to be at most this long. If every probe was slower, the GPU has been busy all along.
 constexpr auto slowest_idle_probe = 1ms;
-// An app that leaves no gaps must not starve its jobs.
+// The pacer waits at most this long, so that an app that never leaves the GPU idle does not starve its jobs.
 constexpr auto longest_wait = 8ms;
-// A probe leaves the GPU idle for tens of microseconds, so one that has long been free is probed less often.
+// A probe idles the GPU for tens of microseconds. So once no probe has found it busy for `shared_time`, the GPU is
+// probed only at this interval rather than before every slice.
 constexpr auto shared_time = 1s;
 constexpr auto unshared_probe_interval = 6ms;
 
-// It has to be a kernel: copies and events pass the context that has the GPU.
+// The probe has to be a kernel, because copies and events do not wait for the context that has the GPU.
 CompiledProgram compile_probe(Device& device, const std::stop_token& stop) {
   constexpr float zero = 0;
   const Tensor word = device.tensor(DType::f32, 1, 1);
@@ -27,7 +28,7 @@ CompiledProgram compile_probe(Device& device, const std::stop_token& stop) {
   program.add(Add{word, word, word});
   ScratchArena arena;
   CompiledProgram probe(device, program, arena, 0, stop);
-  probe.run();  // the first run is slow for reasons of its own
+  probe.run();  // A first run is slow even on an idle GPU, so it is not timed.
   device.wait();
   return probe;
 }
@@ -38,7 +39,7 @@ bool GpuPacer::is_shared() const { return now_() < shared_until_; }
 
 bool GpuPacer::is_due() const { return is_shared() || now_() >= next_probe_; }
 
-void GpuPacer::give_way(const std::stop_token& stop) {
+void GpuPacer::wait_until_free(const std::stop_token& stop) {
   if (!is_due()) return;
   if (!probe_) probe_.emplace(compile_probe(device_, stop));
   const Clock::time_point end = now_() + longest_wait;

@@ -1,7 +1,8 @@
-// Gives way to whoever else uses a GPU, such as the app that draws its frames there. A driver shares the time evenly
-// between contexts that have work, so slices that follow one another at once would double the time of every frame.
+// Paces work on a GPU that the app also uses, for example to draw its frames. A driver shares time evenly between the
+// contexts that have work, so slices that were submitted back to back would double the time of every frame.
 //
-// No API tells whether a GPU is busy, but a trivial op is slow to come back when it is.
+// No API tells whether a GPU is busy. The pacer therefore times a probe: a trivial kernel, which comes back late when
+// another context has the GPU.
 #pragma once
 
 #include <chrono>
@@ -20,12 +21,12 @@ class GpuPacer {
   explicit GpuPacer(Device& device, std::function<Clock::time_point()> now = Clock::now)
       : device_(device), now_(std::move(now)) {}
 
-  // Whether someone else has used the GPU of late.
+  // Returns whether a probe has found the GPU busy within the last second.
   bool is_shared() const;
-  // Whether `give_way` would look at the GPU now.
+  // Returns whether `wait_until_free` would run a probe now.
   bool is_due() const;
-  // Returns once the GPU looks free, or after half a frame if it never does. The device must be idle.
-  void give_way(const std::stop_token& stop);
+  // Probes until the GPU looks free, for about half a frame at most. The device must have no work of its own pending.
+  void wait_until_free(const std::stop_token& stop);
 
  private:
   bool looks_busy(CompiledProgram& probe);

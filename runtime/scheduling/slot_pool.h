@@ -1,4 +1,5 @@
-// Numbered things that threads take turns with: a device, cache slots, scratch memory.
+// A counting semaphore with priorities, whose permits are numbered slots. A slot stands for something that threads
+// share, such as a device, a sequence of a KV cache or a scratch arena.
 #pragma once
 
 #include <condition_variable>
@@ -11,30 +12,31 @@
 
 namespace pinna {
 
-// Serves the highest priority first, and equal ones in the order of their arrival.
+// The pool serves the highest priority first, and requests of equal priority in the order of their arrival.
 class SlotPool {
  public:
   struct Request {
     int count = 1;
     int priority = 0;
-    int leave_free = 0;  // for more urgent callers; ignored while the whole pool is free
+    // The request waits until this many slots would stay free for more urgent callers, or until all slots are free.
+    int leave_free = 0;
     std::stop_token stop;
   };
 
   class Lease {
    public:
-    // Waits for the slots, or fails as `cancelled`.
+    // Waits for the slots. Fails as `cancelled` if the request's stop token is set first.
     Lease(SlotPool& pool, Request request);
     Lease(const Lease&) = delete;
     Lease& operator=(const Lease&) = delete;
     ~Lease();
 
-    // The lowest that were free, so that a lone job touches the least memory.
+    // A lease gets the lowest-numbered free slots, so that a job that runs alone touches the least memory.
     const std::vector<int>& slots() const { return slots_; }
 
-    // Whether `yield` would let anyone go first.
+    // Returns whether a request of at least this lease's priority is waiting.
     bool is_wanted() const;
-    // Lets those go first who are waiting with at least the same priority, then takes slots again.
+    // If `is_wanted`, gives the slots up and waits for slots again, behind the requests of at least this priority.
     void yield();
 
    private:
@@ -55,7 +57,7 @@ class SlotPool {
   const int size_;
   std::mutex mutex_;
   std::condition_variable_any changed_;
-  std::vector<int> free_;  // highest first
+  std::vector<int> free_;  // The free slots are sorted from highest to lowest.
   std::list<const Request*> waiting_;
 };
 

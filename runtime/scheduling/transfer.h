@@ -1,4 +1,5 @@
-// Moves floats between the host and a dense tensor of any float type, a piece at a time so that others get a turn.
+// Moves floats between the host and a dense tensor of any float type. A large transfer goes in pieces, and yields the
+// device lock between them.
 #pragma once
 
 #include <span>
@@ -7,10 +8,10 @@
 
 namespace pinna {
 
-// The front of a dense tensor's memory in another shape. Fails if that does not fit.
+// Views the start of a dense tensor's memory in another shape. Fails as `invalid_argument` if the shape does not fit.
 Tensor reshaped(const Tensor& tensor, int64_t rows, int64_t cols);
 
-// With no `values`, the tensor is filled with zeros.
+// If `values` is empty, the tensor is filled with zeros.
 void upload_floats(DeviceLock& device_lock, std::span<const float> values, const Tensor& tensor);
 std::vector<float> download_floats(DeviceLock& device_lock, const Tensor& tensor);
 

@@ -1,4 +1,4 @@
-// What Program refuses. That it takes every valid op is shown by tests/backends/ops, which records them all.
+// Tests the ops that Program refuses. tests/backends/ops shows that it accepts valid ops of every kind.
 #include "compute/operands.h"
 #include "compute/program.h"
 #include "compute/recording_device.h"
@@ -14,11 +14,11 @@ struct Recorder {
     return std::make_shared<Weights>(WeightsShape{rows, cols});
   }
 
-  // `op` must be valid until `spoil` has changed it.
-  template <class Kind, class Spoil>
-  void check_spoilt(Kind op, Spoil spoil, const std::string& phrase) {
+  // Checks that `op` is accepted, and that it is refused with `phrase` in the message once `change` has changed it.
+  template <class Kind, class Change>
+  void check_refused_after(Kind op, Change change, const std::string& phrase) {
     program.add(op);
-    spoil(op);
+    change(op);
     check_refuses(op, phrase);
   }
 
@@ -31,60 +31,60 @@ struct Recorder {
   std::shared_ptr<KvCache> cache = device.allocate_cache({.layers = 2, .slots = 3, .positions = 10, .heads = 1});
 };
 
-TEST_CASE_FIXTURE(Recorder, "products of mismatched operands are refused") {
+TEST_CASE_FIXTURE(Recorder, "matrix multiplications and attention refuse mismatched operands") {
   const Linear linear{.x = floats(2, 8), .weights = weights(5, 8), .out = floats(2, 5)};
-  check_spoilt(
+  check_refused_after(
       linear, [&](Linear& op) { op.x = floats(2, 7); },
       "x is f32 [2, 7], but must be [2, 8] since the weights are [5, 8]");
-  check_spoilt(linear, [&](Linear& op) { op.out = floats(3, 5); }, "out is f32 [3, 5], but must be [2, 5]");
-  check_spoilt(linear, [&](Linear& op) { op.bias = floats(1, 8); }, "bias is f32 [1, 8]");
-  check_spoilt(linear, [&](Linear& op) { op.x = table(2, 8); }, "must hold floats");
-  check_spoilt(linear, [&](Linear& op) { op.norm.weight = floats(1, 8); }, "norm_bias is missing");
-  check_spoilt(linear, [](Linear& op) { op.weights = nullptr; }, "the weights are missing");
+  check_refused_after(linear, [&](Linear& op) { op.out = floats(3, 5); }, "out is f32 [3, 5], but must be [2, 5]");
+  check_refused_after(linear, [&](Linear& op) { op.bias = floats(1, 8); }, "bias is f32 [1, 8]");
+  check_refused_after(linear, [&](Linear& op) { op.x = table(2, 8); }, "must hold floats");
+  check_refused_after(linear, [&](Linear& op) { op.norm.weight = floats(1, 8); }, "norm_bias is missing");
+  check_refused_after(linear, [](Linear& op) { op.weights = nullptr; }, "the weights are missing");
 
   const Conv1d conv{.x = floats(10, 4), .weights = weights(5, 12), .kernel = 3, .stride = 2, .out = floats(4, 5)};
-  check_spoilt(conv, [](Conv1d& op) { op.padding = 1; }, "must be [5, 5]");
-  check_spoilt(conv, [](Conv1d& op) { op.stride = 0; }, "stride is 0");
-  check_spoilt(conv, [](Conv1d& op) { op.kernel = 2; }, "a column for each input");
-  check_spoilt(conv, [](Conv1d& op) { op.batches = 5; }, "fill a kernel of 3");
+  check_refused_after(conv, [](Conv1d& op) { op.padding = 1; }, "must be [5, 5]");
+  check_refused_after(conv, [](Conv1d& op) { op.stride = 0; }, "stride is 0");
+  check_refused_after(conv, [](Conv1d& op) { op.kernel = 2; }, "a column for each input");
+  check_refused_after(conv, [](Conv1d& op) { op.batches = 5; }, "fill a kernel of 3");
 
   const Attention attention{
       .q = floats(4, 96), .k = floats(3, 96), .v = floats(3, 96), .heads = 3, .out = floats(4, 96)};
-  check_spoilt(attention, [](Attention& op) { op.heads = 2; }, "2 heads of 32, 64 or 128");
-  check_spoilt(attention, [](Attention& op) { op.causal = true; }, "no fewer rows than q");
-  check_spoilt(attention, [&](Attention& op) { op.v = floats(3, 96, DType::f16); }, "the type of k");
-  check_spoilt(attention, [&](Attention& op) { op.k = op.v = floats(0, 96); }, "have a row");
+  check_refused_after(attention, [](Attention& op) { op.heads = 2; }, "2 heads of 32, 64 or 128");
+  check_refused_after(attention, [](Attention& op) { op.causal = true; }, "no fewer rows than q");
+  check_refused_after(attention, [&](Attention& op) { op.v = floats(3, 96, DType::f16); }, "the type of k");
+  check_refused_after(attention, [&](Attention& op) { op.k = op.v = floats(0, 96); }, "have a row");
 }
 
 TEST_CASE_FIXTURE(Recorder, "an op cannot reach outside its cache or its tables") {
   const Linear write{
       .x = floats(2, 8), .weights = weights(256, 8), .to_cache = {.cache = cache, .slot_mapping = table(2, 2)}};
-  check_spoilt(write, [](Linear& op) { op.to_cache.first_layer = 1; }, "first_layer is 1");
-  check_spoilt(write, [&](Linear& op) { op.out = floats(2, 64); }, "whole keys and values");
-  check_spoilt(write, [&](Linear& op) { op.to_cache.slot_mapping = table(1, 2); }, "places is i32 [1, 2]");
+  check_refused_after(write, [](Linear& op) { op.to_cache.first_layer = 1; }, "first_layer is 1");
+  check_refused_after(write, [&](Linear& op) { op.out = floats(2, 64); }, "whole keys and values");
+  check_refused_after(write, [&](Linear& op) { op.to_cache.slot_mapping = table(1, 2); }, "slot_mapping is i32 [1, 2]");
 
   const CachedAttention read{.q = floats(4, 64), .cache = cache, .slot_mapping = table(4, 2), .out = floats(4, 64)};
-  check_spoilt(read, [](CachedAttention& op) { op.layer = 2; }, "layer is 2");
-  check_spoilt(read, [](CachedAttention& op) { op.group = 3; }, "whole groups of 3");
-  check_spoilt(read, [&](CachedAttention& op) { op.beam_indirection = table(4, 9); }, "must be [4, 10]");
+  check_refused_after(read, [](CachedAttention& op) { op.layer = 2; }, "layer is 2");
+  check_refused_after(read, [](CachedAttention& op) { op.group = 3; }, "whole groups of 3");
+  check_refused_after(read, [&](CachedAttention& op) { op.beam_indirection = table(4, 9); }, "must be [4, 10]");
 
   const Rules rules{.phases = table(1, words_of<Phase> + 2), .nodes = table(1, 4), .edges = table(1, 3)};
   const ProcessLogits process_logits{floats(2, 64), table(2, words_of<DecodeRow>), rules, table(2, 9)};
-  check_spoilt(process_logits, [&](ProcessLogits& op) { op.logits = floats(2, 65); }, "phases");
-  check_spoilt(process_logits, [&](ProcessLogits& op) { op.candidates = table(2, 30); }, "from 1 to 9 records");
+  check_refused_after(process_logits, [&](ProcessLogits& op) { op.logits = floats(2, 65); }, "phases");
+  check_refused_after(process_logits, [&](ProcessLogits& op) { op.candidates = table(2, 30); }, "from 1 to 9 records");
   const BeamSelect select{process_logits.candidates, process_logits.rows, 2, rules, table(2, 10), table(2, 10)};
-  check_spoilt(select, [](BeamSelect& op) { op.beams = 1; }, "candidates is i32 [2, 9]");
+  check_refused_after(select, [](BeamSelect& op) { op.beams = 1; }, "candidates is i32 [2, 9]");
 }
 
 TEST_CASE_FIXTURE(Recorder, "views must be inside their memory") {
   const Softmax softmax{.x = floats(3, 4), .out = floats(3, 4)};
-  check_spoilt(softmax, [](Softmax& op) { op.x.offset = 4; }, "fit in its 48 bytes");
-  check_spoilt(softmax, [](Softmax& op) { op.x.rows = op.out.rows = -1; }, "no negative size");
-  check_spoilt(softmax, [](Softmax& op) { op.x.rows = op.out.rows = INT64_MAX; }, "fit in");
-  check_spoilt(softmax, [&](Softmax& op) { op.x = floats(3, 8).column_range(0, 4); }, "be dense");
-  check_spoilt(
+  check_refused_after(softmax, [](Softmax& op) { op.x.offset = 4; }, "fit in its 48 bytes");
+  check_refused_after(softmax, [](Softmax& op) { op.x.rows = op.out.rows = -1; }, "no negative size");
+  check_refused_after(softmax, [](Softmax& op) { op.x.rows = op.out.rows = INT64_MAX; }, "fit in");
+  check_refused_after(softmax, [&](Softmax& op) { op.x = floats(3, 8).column_range(0, 4); }, "be dense");
+  check_refused_after(
       softmax, [](Softmax& op) { op.x = Program(Precision::exact).scratch(DType::f32, 3, 4); }, "this program");
-  check_spoilt(softmax, [](Softmax& op) { op.scale = 0; }, "above 0");
+  check_refused_after(softmax, [](Softmax& op) { op.scale = 0; }, "above 0");
   check_refused([&] { program.scratch(DType::f32, -1, 4); }, ErrorCode::invalid_argument, {"[-1, 4]"});
   check_refused([&] { program.scratch(DType::f32, INT64_MAX, 4); }, ErrorCode::limit, {"no device"});
 }
@@ -92,20 +92,27 @@ TEST_CASE_FIXTURE(Recorder, "views must be inside their memory") {
 TEST_CASE_FIXTURE(Recorder, "an output overlaps an input only where its op allows that") {
   const Tensor memory = floats(5, 4);
   const Tensor x = memory.row_range(0, 4);
-  check_spoilt(Add{x, x, x}, [&](Add& op) { op.out = memory.row_range(1, 4); }, "out (f32 [4, 4]) overlaps x");
-  check_spoilt(Gelu{.x = x, .out = x}, [](Gelu& op) { op.out.type = DType::f16; }, "overlaps x");
-  check_spoilt(
+  check_refused_after(Add{x, x, x}, [&](Add& op) { op.out = memory.row_range(1, 4); }, "out (f32 [4, 4]) overlaps x");
+  check_refused_after(Gelu{.x = x, .out = x}, [](Gelu& op) { op.out.type = DType::f16; }, "overlaps x");
+  check_refused_after(
       Linear{.x = floats(4, 4), .weights = weights(4, 4), .residual = x, .out = x}, [&](Linear& op) { op.x = x; },
       "overlaps x");
   const LayerNorm norm{.x = x, .norm = {floats(1, 4), floats(1, 4)}, .sum = x, .out = floats(4, 4)};
-  check_spoilt(norm, [&](LayerNorm& op) { op.out = x; }, "overlaps sum");
+  check_refused_after(norm, [&](LayerNorm& op) { op.out = x; }, "overlaps sum");
+
+  const Tensor row = floats(1, 4);
+  check_refused_after(Gelu{.x = row, .out = row}, [&](Gelu& op) { op.bias = row; }, "overlaps bias");
+  const Tensor column = floats(4, 1);
+  check_refused_after(RowMax{column, floats(4, 1)}, [&](RowMax& op) { op.out = column; }, "overlaps x");
+  const Tensor front{.buffer = memory.buffer, .rows = 4, .cols = 2, .stride = 2};
+  check_refused_after(Geglu{.x = x, .out = front}, [](Geglu& op) { op.out.offset = 4; }, "overlaps x");
 }
 
 TEST_CASE_FIXTURE(Recorder, "overlap agrees with counting the bytes of any two views of a table") {
   constexpr int rows = 3;
   constexpr int cols = 4;
   const Tensor whole = table(rows, cols);
-  std::vector<std::pair<Tensor, int>> views;  // with a bit for each element
+  std::vector<std::pair<Tensor, int>> views;  // The int has a bit set for each element of the view.
   for (int first = 0; first < rows * cols; ++first) {
     for (int last = first; last < rows * cols; ++last) {
       const int height = last / cols - first / cols + 1;

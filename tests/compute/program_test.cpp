@@ -14,7 +14,7 @@ namespace {
 
 constexpr int64_t cols = Buffer::alignment / size_of(DType::f32);
 
-// Each op reads the one before it, and nothing else.
+// Returns a program in which each op reads only the result of the op before it.
 Program chain(int64_t ops, int64_t rows) {
   Program program(Precision::balanced);
   Tensor x = program.scratch(DType::f32, rows, cols);
@@ -28,7 +28,7 @@ Program chain(int64_t ops, int64_t rows) {
 
 TEST_CASE("a chain of any length needs two tensors' memory") {
   Program program = chain(9, 3);
-  program.scratch(DType::f32, 1000, 1000);  // never used
+  program.scratch(DType::f32, 1000, 1000);  // No op uses this tensor, so it must get no memory.
   CHECK(plan_memory(program).bytes == 2 * 3 * Buffer::alignment);
 }
 
@@ -75,7 +75,7 @@ TEST_CASE("compiling gives a view of scratch its place in the arena") {
 
 TEST_CASE("slices are cut by estimated time, and hold every op once") {
   const auto slice_sizes = [](const Program& program, double slice_seconds) {
-    RecordingDevice device;  // a millisecond for each op, and one for 1000 bytes
+    RecordingDevice device;  // An op takes this device 1 ms, plus 1 ms for every 1000 bytes.
     ScratchArena arena;
     CompiledProgram(device, program, arena, slice_seconds).run();
     return device.slices_run;
@@ -107,7 +107,7 @@ TEST_CASE("an op that outlasts a slice is cut into rows, and a causal one reads 
   CHECK(shapes(3) == "2500x2600 ");
 }
 
-TEST_CASE("an op costs its products, and each operand's bytes once") {
+TEST_CASE("an op costs its matrix multiplications, and each operand's bytes once") {
   RecordingDevice device;
   const Cost linear = cost_of(Linear{.x = device.tensor(DType::f32, 10, 20),
                                      .weights = std::make_shared<Weights>(WeightsShape{30, 20}),
@@ -119,6 +119,24 @@ TEST_CASE("an op costs its products, and each operand's bytes once") {
   const Cost beams =
       cost_of(CachedAttention{.q = rows, .cache = device.allocate_cache({4, 8, 1500, 1}), .group = 5, .out = rows});
   CHECK(beams.bytes == 2 * (2 * 1500 * 64 * 2) + 2 * rows.bytes());
+}
+
+TEST_CASE("a lookup table adds nothing to an op's cost, however large it is") {
+  RecordingDevice device;
+  const Tensor logits = device.tensor(DType::f32, 2, 100);
+  const Rules rules{.edges = device.tensor(DType::i32, 100000, words_of<Edge>)};
+  CHECK(cost_of(ProcessLogits{.logits = logits, .rules = rules}).bytes == logits.bytes());
+}
+
+TEST_CASE("a range of a row-wise op's rows keeps its parameters whole") {
+  RecordingDevice device;
+  const Tensor x = device.tensor(DType::f32, 8, cols);
+  const Tensor bias = device.tensor(DType::f32, 1, cols);
+  const Add with_bias = std::get<Add>(row_range(Add{x, bias, x}, 2, 3));
+  CHECK(same_view(with_bias.x, x.row_range(2, 3)));
+  CHECK(same_view(with_bias.out, x.row_range(2, 3)));
+  CHECK(same_view(with_bias.y, bias));
+  CHECK(same_view(std::get<Add>(row_range(Add{x, x, x}, 2, 3)).y, x.row_range(2, 3)));
 }
 
 }  // namespace

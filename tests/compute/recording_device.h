@@ -1,4 +1,4 @@
-// A device that runs nothing, and notes what it was asked to do.
+// A fake device that computes nothing, and records the slices that it is asked to run.
 #pragma once
 
 #include <vector>
@@ -43,7 +43,7 @@ class RecordingDevice : public Device {
   }
   void wait() override { on_wait(); }
 
-  std::vector<size_t> slices_run;  // how many ops each had
+  std::vector<size_t> slices_run;  // The number of ops in each slice, in the order of the runs.
   std::function<void()> on_wait = [] {};
 
  private:

@@ -13,15 +13,15 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// A GPU on a clock of its own. While an app has work there, the driver lets the app run for 2 ms before each wait ends.
+// A fake GPU with a simulated clock. While the app has work left, each wait lets the app run for up to 2 ms first.
 struct SharedGpu {
   SharedGpu() {
     device.on_wait = [this] {
-      const auto device_lock = std::min<GpuPacer::Clock::duration>(app_work, 2ms);
-      app_work -= device_lock;
-      now += device_lock + 10us;
+      const auto app_slice = std::min<GpuPacer::Clock::duration>(app_work, 2ms);
+      app_work -= app_slice;
+      now += app_slice + 10us;
     };
-    pacer.give_way({});
+    pacer.wait_until_free({});
     device.slices_run.clear();
   }
 
@@ -34,7 +34,7 @@ struct SharedGpu {
 TEST_CASE_FIXTURE(SharedGpu, "a GPU that nobody else uses is probed only now and then") {
   for (int slice = 0; slice < 100; ++slice) {
     now += 750us;
-    pacer.give_way({});
+    pacer.wait_until_free({});
   }
   CHECK(device.slices_run.size() == 12);
   CHECK_FALSE(pacer.is_shared());
@@ -44,7 +44,7 @@ TEST_CASE_FIXTURE(SharedGpu, "work waits for the end of the app's frame, and is 
   now += 10ms;
   for (int frame = 0; frame < 3; ++frame) {
     app_work = 5ms;
-    pacer.give_way({});
+    pacer.wait_until_free({});
     CHECK(app_work == 0ms);
   }
   CHECK(pacer.is_shared());
@@ -55,32 +55,33 @@ TEST_CASE_FIXTURE(SharedGpu, "work waits for the end of the app's frame, and is 
 TEST_CASE_FIXTURE(SharedGpu, "an app that never pauses holds work up for half a frame, and a cancel for one probe") {
   now += 10ms;
   app_work = 1s;
-  pacer.give_way({});
+  pacer.wait_until_free({});
   CHECK(app_work == 992ms);
   const std::stop_source cancelled;
   cancelled.request_stop();
-  pacer.give_way(cancelled.get_token());
+  pacer.wait_until_free(cancelled.get_token());
   CHECK(app_work == 990ms);
 }
 
-TEST_CASE("a GPU that is always a little slow to answer is free, and one that always takes a driver's turn is shared") {
+TEST_CASE("a GPU that is always a little slow to answer is free, and one that always takes 2 ms is shared") {
   const auto counts_as_shared = [](GpuPacer::Clock::duration probe) {
     GpuPacer::Clock::time_point now;
     RecordingDevice device;
     device.on_wait = [&] { now += probe; };
     GpuPacer pacer(device, [&] { return now; });
-    for (int slice = 0; slice < 10; ++slice, now += 10ms) pacer.give_way({});
+    for (int slice = 0; slice < 10; ++slice, now += 10ms) pacer.wait_until_free({});
     return pacer.is_shared();
   };
   CHECK_FALSE(counts_as_shared(900us));
   CHECK(counts_as_shared(2ms));
 }
 
-// The ops in each submission of a program of six, on a GPU that has just become busy. A probe is one op.
-std::vector<size_t> slices_on_busy_gpu(bool gives_way, bool as_step) {
+// Runs a program of six ops on a GPU that has just become busy, and returns the number of ops in each submission. The
+// pacer's probe is a submission of one op.
+std::vector<size_t> slices_on_busy_gpu(bool paced, bool as_step) {
   auto owned = std::make_unique<RecordingDevice>(DeviceKind::discrete_gpu);
   RecordingDevice& device = *owned;
-  DeviceQueue queue(std::move(owned), 5e-3, gives_way);
+  DeviceQueue queue(std::move(owned), 5e-3, paced);
   DeviceLock device_lock(queue, {});
   device.on_wait = [] { std::this_thread::sleep_for(30ms); };
   device_lock.yield();
@@ -90,11 +91,15 @@ std::vector<size_t> slices_on_busy_gpu(bool gives_way, bool as_step) {
   ScratchArena arena;
   CompiledProgram compiled = device_lock.compile(program, arena);
   device.slices_run.clear();
-  as_step ? device_lock.start(compiled, 1) : device_lock.run(compiled);
+  if (as_step) {
+    device_lock.start(compiled, 1);
+  } else {
+    device_lock.run(compiled);
+  }
   return device.slices_run;
 }
 
-TEST_CASE("on a busy GPU, a turn probes before each of its slices, which are half as long") {
+TEST_CASE("on a busy GPU, a paced lock probes between slices, which are half a quantum long") {
   for (const bool as_step : {false, true}) {
     CHECK(slices_on_busy_gpu(true, as_step) == std::vector<size_t>{2, 1, 2, 1, 2});
     CHECK(slices_on_busy_gpu(false, as_step) == std::vector<size_t>{2, 2, 2});

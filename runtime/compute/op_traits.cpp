@@ -1,0 +1,186 @@
+#include "compute/op_traits.h"
+
+#include "compute/cost.h"
+
+namespace pinna {
+namespace {
+
+Operand input(const char* name, const Tensor& tensor) { return {name, tensor}; }
+Operand parameter(const char* name, const Tensor& tensor) { return {name, tensor, Role::parameter}; }
+Operand lookup(const char* name, const Tensor& tensor) { return {name, tensor, Role::lookup}; }
+
+Operand output(const char* name, const Tensor& tensor, std::vector<const Tensor*> may_overwrite = {},
+               Aliasing aliasing = Aliasing::same_view) {
+  return {name, tensor, Role::rows, true, std::move(may_overwrite), aliasing};
+}
+
+std::vector<Operand> with_rules(const Rules& rules, std::vector<Operand> operands) {
+  operands.push_back(lookup("phases", rules.phases));
+  operands.push_back(lookup("nodes", rules.nodes));
+  operands.push_back(lookup("edges", rules.edges));
+  return operands;
+}
+
+Cost matmul_cost(int64_t rows, const WeightsShape& weights) {
+  return {product_of(2, rows, weights.rows, weights.cols), bytes_of(weights)};
+}
+
+// ---- Matrix multiplications and attention
+
+OpTraits declare(const Linear& op) {
+  return {.name = "Linear",
+          .operands = {input("x", op.x), parameter("norm_weight", op.norm.weight), parameter("norm_bias", op.norm.bias),
+                       parameter("bias", op.bias), input("residual", op.residual),
+                       input("slot_mapping", op.to_cache.slot_mapping), output("out", op.out, {&op.residual})},
+          .rows = op.x.rows,
+          .row_wise = true,
+          .extra_cost = [&op] {
+            Cost cost = matmul_cost(op.x.rows, op.weights->shape);
+            if (const auto& cache = op.to_cache.cache) {
+              cost.bytes += product_of(op.x.rows, op.weights->shape.rows - op.out.cols, element_bytes(cache->shape));
+            }
+            return cost;
+          }};
+}
+
+OpTraits declare(const Conv1d& op) {
+  return {
+      .name = "Conv1d",
+      .operands = {input("x", op.x), parameter("bias", op.bias), input("residual", op.residual), output("out", op.out)},
+      .rows = op.out.rows,
+      .extra_cost = [&op] { return matmul_cost(op.out.rows, op.weights->shape); }};
+}
+
+OpTraits declare(const Attention& op) {
+  return {.name = "Attention",
+          .operands = {input("q", op.q), input("k", op.k), input("v", op.v), output("out", op.out)},
+          .rows = op.q.rows,
+          .extra_cost = [&op] {
+            const int64_t masked_keys = op.causal ? op.q.rows / op.batches / 2 : 0;  // for the average query
+            return Cost{.flops = product_of(4, op.q.rows, op.k.rows / op.batches - masked_keys, op.q.cols)};
+          }};
+}
+
+// Only the device knows how many positions a row attends to, so the cost counts all of the cache's positions.
+OpTraits declare(const CachedAttention& op) {
+  return {.name = "CachedAttention",
+          .operands = {input("q", op.q), input("slot_mapping", op.slot_mapping),
+                       input("beam_indirection", op.beam_indirection), output("out", op.out)},
+          .rows = op.q.rows,
+          .row_wise = op.group == 1,
+          .extra_cost = [&op] {
+            const KvCacheShape& cache = op.cache->shape;
+            return Cost{product_of(4, op.q.rows, cache.positions, cache.width()),
+                        product_of(2, op.q.rows / op.group, cache.positions, cache.width(), element_bytes(cache))};
+          }};
+}
+
+OpTraits declare(const AttentionScores& op) {
+  return {.name = "AttentionScores",
+          .operands = {input("q", op.q), input("slot_mapping", op.slot_mapping), output("out", op.out)},
+          .rows = op.q.rows,
+          .row_wise = true,
+          .extra_cost = [&op] {
+            return Cost{product_of(2, op.q.rows, op.out.cols, KvCacheShape::head_size),
+                        product_of(op.out.cols, KvCacheShape::head_size, element_bytes(op.cache->shape))};
+          }};
+}
+
+// ---- Decoding
+
+// Each row reads one row of the token table and one of the position table, each about as large as its result.
+OpTraits declare(const Embed& op) {
+  return {.name = "Embed",
+          .operands = {input("tokens", op.tokens), input("slot_mapping", op.slot_mapping),
+                       lookup("positions", op.positions), output("out", op.out)},
+          .rows = op.tokens.rows,
+          .row_wise = true,
+          .extra_cost = [&op] { return Cost{.bytes = 2 * bytes_of(op.out)}; }};
+}
+
+OpTraits declare(const ProcessLogits& op) {
+  return {.name = "ProcessLogits",
+          .operands = with_rules(
+              op.rules, {input("rows", op.rows), output("logits", op.logits), output("candidates", op.candidates)}),
+          .rows = op.rows.rows,
+          .row_wise = true};
+}
+
+OpTraits declare(const AppendToken& op) {
+  return {.name = "AppendToken",
+          .operands = with_rules(
+              op.rules, {input("candidates", op.candidates), output("rows", op.rows), output("choices", op.choices)}),
+          .rows = op.rows.rows,
+          .row_wise = true};
+}
+
+OpTraits declare(const BeamSelect& op) {
+  return {.name = "BeamSelect",
+          .operands =
+              with_rules(op.rules, {input("candidates", op.candidates), output("rows", op.rows),
+                                    output("beam_indirection", op.beam_indirection), output("choices", op.choices)}),
+          .rows = op.rows.rows};
+}
+
+OpTraits declare(const GatherLogprobs& op) {
+  return {.name = "GatherLogprobs",
+          .operands = {input("logits", op.logits), input("ids", op.ids), output("out", op.out)},
+          .rows = op.logits.rows,
+          .row_wise = true};
+}
+
+// ---- Row ops
+
+OpTraits row_op(const char* name, const Tensor& x, std::vector<Operand> operands) {
+  return {.name = name, .operands = std::move(operands), .rows = x.rows, .row_wise = true};
+}
+
+OpTraits declare(const Add& op) {
+  const Operand y = op.y.rows == 1 ? parameter("y", op.y) : input("y", op.y);
+  return row_op("Add", op.x, {input("x", op.x), y, output("out", op.out, {&op.x, &op.y})});
+}
+
+OpTraits declare(const Gelu& op) {
+  return row_op("Gelu", op.x, {input("x", op.x), parameter("bias", op.bias), output("out", op.out, {&op.x})});
+}
+
+OpTraits declare(const Geglu& op) {
+  return row_op("Geglu", op.x, {input("x", op.x), output("out", op.out, {&op.x}, Aliasing::same_start)});
+}
+
+// The public API calls d_x `out`, and error messages must use the name that the caller knows.
+OpTraits declare(const GegluBackward& op) {
+  return row_op("GegluBackward", op.x, {input("x", op.x), input("d_out", op.d_out), output("out", op.d_x, {&op.x})});
+}
+
+OpTraits declare(const LayerNorm& op) {
+  return row_op("LayerNorm", op.x,
+                {input("x", op.x), input("residual", op.residual), parameter("norm_weight", op.norm.weight),
+                 parameter("norm_bias", op.norm.bias), output("sum", op.sum, {&op.x, &op.residual}),
+                 output("out", op.out, {&op.x, &op.residual}), output("mean", op.mean),
+                 output("inverse_deviation", op.inverse_deviation)});
+}
+
+OpTraits declare(const Softmax& op) {
+  return row_op("Softmax", op.x, {input("x", op.x), output("out", op.out, {&op.x})});
+}
+
+OpTraits declare(const RowMax& op) { return row_op("RowMax", op.x, {input("x", op.x), output("out", op.out)}); }
+
+OpTraits declare(const LogSumExp& op) {
+  return row_op("LogSumExp", op.x, {input("x", op.x), input("max", op.max), output("out", op.out)});
+}
+
+}  // namespace
+
+OpTraits traits_of(const Op& op) {
+  OpTraits traits = std::visit([](const auto& kind) { return declare(kind); }, op);
+  std::vector<Operand> present;
+  for (Operand& operand : traits.operands) {
+    if (operand.tensor) present.push_back(std::move(operand));
+  }
+  traits.operands = std::move(present);
+  return traits;
+}
+
+}  // namespace pinna
