@@ -1,4 +1,4 @@
-# Its host draws with Vulkan, and links to the loader as an app would.
+# The benchmark's stand-in app draws with Vulkan, and links to the loader as an app would.
 find_library(PINNA_VULKAN_LOADER NAMES vulkan libvulkan.so.1 PATHS ${PINNA_VULKAN_TOOLS}/lib)
 if(NOT TARGET pinna_vulkan OR NOT PINNA_VULKAN_LOADER)
   return()

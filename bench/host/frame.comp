@@ -1,4 +1,4 @@
-// A frame's worth of shading: arithmetic over the whole GPU, for as long as the host asks.
+// Stands in for the shading of one frame. It keeps the whole GPU busy with arithmetic for `steps` iterations.
 #version 450
 
 layout(local_size_x = 256) in;

@@ -13,7 +13,7 @@ using vulkan::check;
 
 constexpr uint32_t pixels = 1920 * 1080;
 constexpr uint32_t workgroup_size = 256;
-constexpr uint32_t graphics_family = 0;  // on every desktop driver
+constexpr uint32_t graphics_family = 0;  // Every desktop driver lists its graphics queue family first.
 
 VkPhysicalDevice best_adapter() {
   const VkInstanceCreateInfo info{.sType = VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO};
@@ -82,7 +82,7 @@ void GpuHost::bind_image() {
   check(vkCreateBuffer(device_, &buffer, nullptr, &image.buffer), "create a buffer");
   VkMemoryRequirements needs{};
   vkGetBufferMemoryRequirements(device_, image.buffer, &needs);
-  uint32_t type = 0;  // Vulkan promises that there is such a type
+  uint32_t type = 0;  // Vulkan guarantees that some device-local memory type can hold the buffer.
   while ((needs.memoryTypeBits >> type & 1) == 0 ||
          (memory_types_.memoryTypes[type].propertyFlags & VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT) == 0) {
     ++type;

@@ -7,12 +7,12 @@
 
 namespace pinna::bench {
 
-// Its objects last until the program ends.
+// The Vulkan objects are never destroyed, since the benchmark uses them until it exits.
 class GpuHost {
  public:
   GpuHost();
 
-  // Returns when the GPU has finished. The time is proportional to `steps`.
+  // Draws one frame and waits for it. The frame's time on the GPU is proportional to `steps`.
   void draw(uint32_t steps);
 
  private:

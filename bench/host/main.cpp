@@ -1,4 +1,4 @@
-// pinna-bench-host: what a job costs the frames of a 60 Hz app in the same process.
+// pinna-bench-host measures how much a job delays the frames of a 60 Hz app in the same process.
 #include <algorithm>
 #include <array>
 #include <chrono>
@@ -57,7 +57,7 @@ FrameTimes time_frames(int seconds, const std::function<void()>& frame) {
     std::this_thread::sleep_until(due += frame_period);
     frame();
     time = Milliseconds(Clock::now() - due).count();
-    while (due + frame_period < Clock::now()) due += frame_period;  // a late frame drops the next
+    while (due + frame_period < Clock::now()) due += frame_period;  // A late frame makes the app skip frames.
   }
   std::sort(times.begin(), times.end());
   return {times[times.size() / 2], times[(times.size() * 99 + 99) / 100 - 1]};

@@ -1,4 +1,4 @@
-// pinna-bench-jobs: how long an app waits for a load, a whole job and a cancel.
+// pinna-bench-jobs measures how long an app waits for a load, a whole job and a cancel.
 #include <algorithm>
 #include <chrono>
 #include <cstdio>
@@ -25,7 +25,7 @@ using Milliseconds = std::chrono::duration<double, std::milli>;
 constexpr int timed_runs = 3;
 constexpr int cancels = 8;
 
-// How long after `start` the job's final event came.
+// Waits for the job's final event, and returns the time since `start`.
 Milliseconds finish(api::Engine& engine, pinna_job job, Clock::time_point start) {
   while (true) {
     const pinna_event& event = *engine.wait();
@@ -34,7 +34,7 @@ Milliseconds finish(api::Engine& engine, pinna_job job, Clock::time_point start)
   }
 }
 
-// The median, after a first run that warms up.
+// Returns the job's median time, not counting a first run that warms up.
 template <class Start>
 Milliseconds time_job(api::Engine& engine, Start start_job) {
   std::vector<Milliseconds> times(1 + timed_runs);

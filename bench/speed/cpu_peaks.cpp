@@ -11,9 +11,9 @@ namespace {
 
 constexpr double budget_seconds = 0.1;
 constexpr int64_t rounds = 1 << 20;
-constexpr int chains = 12;  // enough to hide a multiply-add's latency
+constexpr int chains = 12;  // This many independent chains hide the latency of a multiply-add.
 
-// Returns how many floating-point operations it did.
+// Runs a loop of multiply-adds, and returns the number of floating-point operations in the loop.
 template <int lanes>
 [[gnu::always_inline]] inline double multiply_and_add() {
   using Vector [[gnu::vector_size(4 * lanes)]] = float;
@@ -43,7 +43,7 @@ double multiply_and_add_widest([[maybe_unused]] const CpuFeatures& features) {
   return multiply_and_add<4>();
 }
 
-// One load fetches a whole cache line.
+// Reads one byte of each cache line, which makes the processor fetch the whole line.
 void read_lines(const std::byte* start, int64_t bytes, int streams) {
   const int64_t stream_bytes = bytes / streams / cpu::cache_line * cpu::cache_line - cpu::stream_gap_bytes;
   for (int64_t offset = 0; offset < stream_bytes; offset += cpu::cache_line) {

@@ -1,4 +1,4 @@
-// What this processor's cores can do at best: the yardstick for the CPU back end.
+// Measures the processor's peak arithmetic rate and memory bandwidth, with which the CPU back end is compared.
 #pragma once
 
 #include "backends/cpu/memory.h"
@@ -8,12 +8,12 @@ namespace pinna::bench {
 
 class CpuPeaks {
  public:
-  // 0 threads are as many as the back end takes by default.
+  // With 0 `threads`, the number is the CPU back end's default.
   CpuPeaks(int threads, int64_t bytes_beyond_caches);
 
-  // Of nothing but f32 multiply-adds on the widest vectors.
+  // Returns the rate of a loop of nothing but f32 multiply-adds on the widest vectors.
   double flops();
-  // Of nothing but reading, in the number of streams that is fastest.
+  // Returns the bandwidth of a loop that only reads. It tries several numbers of parallel streams and takes the best.
   double bytes_a_second();
 
  private:

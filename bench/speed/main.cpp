@@ -1,4 +1,4 @@
-// pinna-bench: how fast a device runs the model and its ops.
+// pinna-bench measures how fast a device runs Whisper's passes and their ops.
 #include <getopt.h>
 
 #include <algorithm>
@@ -134,7 +134,7 @@ std::unique_ptr<Device> open_device(Options& options) {
 
 using Figures = std::vector<std::pair<std::string, double>>;
 
-// A shared machine's speed drifts, so the peak is measured on both sides of the pass.
+// A shared machine's speed drifts, so the peak is measured both before and after the pass.
 template <class Peak, class Rate>
 void add_share(Figures& figures, const std::string& peak_name, Peak peak, const std::string& share_name, Rate rate) {
   const double before = peak();

@@ -17,7 +17,7 @@ constexpr int prompt_tokens = 224;
 constexpr int tokens_a_window = 100;
 constexpr int window_seconds = 30;
 
-// The end token is banned, so that a search runs for as many steps as it is allowed.
+// The end token is suppressed, so that a search runs for as many steps as it is allowed.
 Checkpoint endless_checkpoint(const std::string& shape) {
   Checkpoint checkpoint = random_checkpoint(published_dimensions(shape), 1);
   checkpoint.suppressed = {{SpecialTokens(checkpoint.dimensions.vocabulary).end_of_text}};
@@ -67,7 +67,7 @@ double TimedModel::seconds_on_threads(const std::function<void(int)>& job) const
 double TimedModel::encode_seconds(Upload upload) {
   encode();
   raise_clocks(*device_, [&] { encode(); });
-  device_->skips_uploads = upload == Upload::left_out;  // the device has this very mel already
+  device_->skips_uploads = upload == Upload::left_out;  // The device already holds these same frames.
   const double seconds = median_seconds(budget_seconds_, [&] {
     std::vector<float> mel = mel_;
     return seconds_of([&] { session_->encode(std::move(mel), {}); });
@@ -80,7 +80,7 @@ double TimedModel::step_seconds(int beams) {
   const SharedWindow window = encode();
   search(window, 1, 2, beams);
   raise_clocks(*device_, [&] { search(window, 1, timed_steps, beams); });
-  // A search begins with a pass over its prompt, which is no step.
+  // A search begins with a pass over its prompt, whose time is subtracted from that of the steps.
   const double opening =
       median_seconds(budget_seconds_ / 8, [&] { return seconds_of([&] { session_->probe(*window, {}); }); });
   const auto sample = [&] { return seconds_of([&] { search(window, 1, timed_steps, beams); }); };

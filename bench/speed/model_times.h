@@ -8,27 +8,27 @@ namespace pinna::bench {
 
 class TimedModel {
  public:
-  // `windows` may be worked on at once.
+  // `windows` is the number of windows that the model can work on at once.
   TimedModel(Device& device, const std::string& shape, Precision precision, int windows, double budget_seconds);
 
   double load_seconds() const { return load_seconds_; }
   double bytes_held() const { return device_->bytes_held(); }
 
-  enum class Upload { left_out, included };  // of the log-mel frames
+  enum class Upload { left_out, included };  // Whether a time includes uploading the log-mel frames.
 
-  // One 30 s window: the convolutions, the encoder, and the decoder's cross keys and values.
+  // Times one 30 s window: the convolutions, the encoder, and the decoder's cross keys and values.
   double encode_seconds(Upload upload = Upload::left_out);
-  // One token with its sampling, averaged over positions 0 to 255.
+  // Times one decoder step with its choice of token, averaged over positions 0 to 255.
   double step_seconds(int beams);
-  // A prompt of 224 tokens.
+  // Times a prompt of 224 tokens.
   double prefill_seconds();
-  // A step that the greedy searches of all windows share.
+  // Times a step that the greedy searches of all windows share.
   double batch_step_seconds();
-  // Seconds of audio a second, with a job for each window and 100 tokens a window.
+  // Returns the seconds of audio transcribed in a second, with a job for each window and 100 tokens a window.
   double batch_speed();
 
   double encode_flops();
-  // What a step reads and writes, on average.
+  // Returns the bytes that an average step reads and writes.
   double step_bytes();
 
   void print_ops(const Throughput& peak);

@@ -39,7 +39,7 @@ std::string label(const Op& op) {
   return concat(name_of(op), " ", describe(first_output(op)));
 }
 
-// In the order of their first use, so that an op that reads indices follows the one that writes them.
+// The groups keep the order of their first use, so that an op that reads indices follows the op that writes them.
 std::vector<Group> group_by_label(const std::vector<Op>& ops) {
   std::vector<Group> groups;
   for (const Op& op : ops) {
@@ -59,20 +59,22 @@ Cost cost_in_pass(const Op& op, int64_t text_keys) {
   return {cost.flops * share, cost.bytes * share};
 }
 
+// Times ops after flushing the device's caches.
 class ColdTimer {
  public:
   ColdTimer(Device& device, Precision precision, const Trace& trace)
       : device_(device),
         precision_(precision),
         trace_(trace),
-        trifle_(device.tensor(DType::f32, 1, 1)),
+        one_value_(device.tensor(DType::f32, 1, 1)),
         flush_(compile({flushing_op(device)})) {
-    fill_with_noise(device, trifle_);
-    submission_seconds_ = seconds_after_trifle({});
+    fill_with_noise(device, one_value_);
+    submission_seconds_ = seconds_after_trivial_op({});
   }
 
   double seconds_of_ops(const std::vector<Op>& ops) {
-    // Scratch has been reused since the op ran, and what is left there may be slow to compute with.
+    // Later ops have overwritten the ops' scratch inputs, perhaps with subnormals or NaN, which can be slow to compute
+    // with. So each input is filled with noise.
     Tensor filled;
     for (const Op& op : ops) {
       const Operand input = operands_of(op).front();
@@ -81,7 +83,7 @@ class ColdTimer {
     }
     if (const auto* process_logits = std::get_if<ProcessLogits>(&ops.front()))
       fill_with_noise(device_, process_logits->logits);
-    return seconds_after_trifle(ops) - submission_seconds_;
+    return seconds_after_trivial_op(ops) - submission_seconds_;
   }
 
  private:
@@ -98,9 +100,9 @@ class ColdTimer {
     return {device_, program, arena_, std::numeric_limits<double>::infinity()};
   }
 
-  // The trifle alone measures what a submission and its wait cost.
-  double seconds_after_trifle(std::vector<Op> ops) {
-    ops.insert(ops.begin(), Softmax{.x = trifle_, .out = trifle_});
+  // Times the ops behind a trivial op. The trivial op alone measures what a submission and its wait cost.
+  double seconds_after_trivial_op(std::vector<Op> ops) {
+    ops.insert(ops.begin(), Softmax{.x = one_value_, .out = one_value_});
     CompiledProgram program = compile(ops);
     const auto sample = [&] {
       for (const auto& [bytes, tensor] : trace_.uploads) {
@@ -121,7 +123,7 @@ class ColdTimer {
   Precision precision_;
   const Trace& trace_;
   ScratchArena arena_;
-  Tensor trifle_;
+  Tensor one_value_;
   CompiledProgram flush_;
   double submission_seconds_ = 0;
 };

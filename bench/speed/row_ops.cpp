@@ -18,10 +18,10 @@ constexpr int vocabulary_cols = 51865;
 
 struct Rates {
   std::string name;
-  std::vector<double> bytes_a_second;  // for each type and width
+  std::vector<double> bytes_a_second;  // There is a rate for each type and width.
 };
 
-// Views of four large buffers, which every type and width takes in turn.
+// The ops' operands. They are views of four large buffers, which are reused for every type and width.
 class Operands {
  public:
   explicit Operands(Device& device) : bytes_(bytes_beyond_caches(device)) {
@@ -80,7 +80,7 @@ class Operands {
   int64_t cols_ = 0;
 };
 
-// A GPU gets several runs to a wait, which hides the time that a submission takes.
+// Returns bytes a second. A GPU runs the work several times before each wait, which hides the cost of a submission.
 double rate_of(Device& device, double bytes, const Work& start) {
   const int runs = device.info().kind == DeviceKind::discrete_gpu ? 4 : 1;
   const auto sample = [&] {
@@ -93,7 +93,7 @@ double rate_of(Device& device, double bytes, const Work& start) {
   return bytes * runs / median_seconds(std::max(seconds_a_figure, 2 * warm_up), sample);
 }
 
-// A softmax has to read a row twice if it is too long to keep.
+// A softmax has to read its input twice if a row is too long to stay in registers, as a vocabulary's logits are.
 double bytes_moved(const Op& op) {
   const auto* softmax = std::get_if<Softmax>(&op);
   const bool twice = softmax != nullptr && softmax->x.cols == vocabulary_cols;
@@ -107,7 +107,7 @@ CompiledProgram compile(Device& device, Precision precision, const Op& op) {
   return {device, program, arena, std::numeric_limits<double>::infinity()};
 }
 
-// The first rate is the copy's.
+// Adds a column of rates to the table. The table's first row is a plain copy, with which the ops are compared.
 void measure(Device& device, Precision precision, const Operands& operands, std::vector<Rates>& table) {
   size_t row = 0;
   const auto note = [&](const std::string& name, double rate) {

@@ -1,4 +1,4 @@
-// What the benchmarks share: a stopwatch, and data to work on.
+// Helpers that the benchmarks share, to time work and to prepare its input.
 #pragma once
 
 #include <functional>
@@ -11,13 +11,15 @@ using Work = std::function<void()>;
 
 double seconds_of(const Work& work);
 
-// The median of as many samples as fit in `budget_seconds`, and of three at least unless one alone takes longer.
+// Returns the median of as many samples as fit in `budget_seconds`. It takes at least three samples, unless the first
+// alone exceeds the budget.
 double median_seconds(double budget_seconds, const std::function<double()>& sample);
 
-// Values between -2 and 2, over the gaps between rows too. Zeros would flatter a chip that is held by its power.
+// Fills a tensor, and the gaps between its rows, with values between -2 and 2. Zeros would give too good a time on a
+// chip that runs at its power limit, because computing with them draws less power.
 void fill_with_noise(Device& device, const Tensor& tensor);
 
-// How many bytes must be read for nothing earlier to be left in the device's caches.
+// Returns how many bytes must be read to evict everything else from the device's caches.
 int64_t bytes_beyond_caches(const Device& device);
 
 // Repeats `work` for a while. A Vulkan driver halves the clocks of a GPU that has sat idle while pipelines compiled.

@@ -52,7 +52,8 @@ std::unique_ptr<Executable> WatchedDevice::compile(std::span<const Op> ops, Prec
 }
 
 void WatchedDevice::run(Executable& executable, const std::atomic<bool>& stop) {
-  const bool is_probe = std::holds_alternative<Add>(ops_.at(&executable).front());  // GpuPacer's; no pass has an Add
+  // GpuPacer's probe is a lone Add, an op that none of the model's passes uses.
+  const bool is_probe = std::holds_alternative<Add>(ops_.at(&executable).front());
   if (!traces_.empty() && !is_probe && std::ranges::find(traced_, &executable) == traced_.end()) {
     traced_.push_back(&executable);
     std::ranges::copy(ops_.at(&executable), std::back_inserter(traces_.back().ops));

@@ -1,4 +1,4 @@
-// Passes every call on to a device, and notes the memory that it hands out and the work that it is given.
+// A Device that forwards every call to another, and records the memory that is allocated and the ops that are run.
 #pragma once
 
 #include <map>
@@ -8,20 +8,21 @@
 
 namespace pinna::bench {
 
-// What a pass gave the device, up to its first download.
+// The uploads and ops that a device was given between two downloads.
 struct Trace {
   std::vector<std::pair<std::vector<std::byte>, Tensor>> uploads;
-  std::vector<Op> ops;  // each once, however often it was replayed
+  std::vector<Op> ops;  // Each op appears once, however often it was replayed.
 };
 
 class WatchedDevice : public Device {
  public:
-  // `device` outlives it.
+  // `device` must outlive this object.
   explicit WatchedDevice(Device& device) : device_(device) {}
 
-  // One trace for each stretch of `work` between downloads.
+  // Calls `work`, and returns its uploads and ops. Each download starts a new trace.
   std::vector<Trace> trace(const std::function<void()>& work);
-  // Of all that is still held. Weights and caches count as wide as their precision says, without any padding.
+  // Returns the bytes of all resources that are still alive. The sizes of weights and KV caches are estimated from
+  // their precision, without any padding.
   double bytes_held() const;
 
   const DeviceInfo& info() const override { return device_.info(); }
@@ -51,7 +52,7 @@ class WatchedDevice : public Device {
   Device& device_;
   std::vector<std::pair<std::weak_ptr<Resource>, double>> allocations_;
   std::map<const Executable*, std::span<const Op>> ops_;
-  std::vector<Trace> traces_;  // empty unless tracing
+  std::vector<Trace> traces_;  // This is empty outside a call of `trace`.
   std::vector<const Executable*> traced_;
 };
 

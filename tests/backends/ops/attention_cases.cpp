@@ -1,4 +1,4 @@
-// The attention ops and cache writes at awkward shapes, in every mix of types and layouts.
+// Cases for the attention ops and KV cache writes at awkward shapes, in every mix of types and layouts.
 #include <array>
 #include <cmath>
 
@@ -9,7 +9,7 @@
 namespace pinna::test {
 namespace {
 
-// `op` comes with its heads, batches and mask.
+// Returns `op` with random operands. The caller has set its heads, batches and causality.
 Attention any_attention(Case& test, Attention op, int64_t query_count, int64_t keys, int64_t head_size) {
   const DType type = test.pick(float_types);
   const int64_t width = op.heads * head_size;
@@ -61,7 +61,7 @@ void add_random_cached_attention(Case& test, bool beam_indirection) {
   const int64_t group = beam_indirection ? 1 : test.pick({1, 2, 3, 5, 8, 19});
   const int64_t rows = group * test.between(1, beam_indirection ? 10 : 4);
   const int32_t positions = test.pick({1, 31, 33, 100, 257});
-  std::vector<KvSlot> slot_mapping = step_places(test, rows, group, 0, positions - 1);
+  std::vector<KvSlot> slot_mapping = step_slots(test, rows, group, 0, positions - 1);
   for (int64_t row = 0; row < rows; ++row) {
     if (test.one_in(2)) slot_mapping[row].position = test.between(0, positions - 1);
     if (row % group != 0 && test.one_in(5)) slot_mapping[row].slot = no_slot;
@@ -73,7 +73,7 @@ void add_random_scores(Case& test) {
   const int64_t rows = test.between(1, 40);
   const int32_t positions = test.pick({33, 100, 300});
   const CachedAttention reader = over_filled_cache(test, any_cached_attention(test, rows, 1), positions,
-                                                   step_places(test, rows, 1, 0, positions - 1));
+                                                   step_slots(test, rows, 1, 0, positions - 1));
   test.add(AttentionScores{.q = reader.q,
                            .cache = reader.cache,
                            .layer = reader.layer,
@@ -96,7 +96,7 @@ void add_random_cache_write(Case& test) {
   if (test.one_in(2)) op.bias = test.random(test.pick(float_types), 1, outputs, {}, test.any_layout());
   if (kept > 0) op.out = Case::poisoned(test.pick(float_types), rows, kept, test.any_layout());
   add_cache_write(test, op, heads, layers, 75,
-                  test.one_in(2) ? prompt_places(test, rows) : step_places(test, rows, 1, 0, 20));
+                  test.one_in(2) ? prompt_slots(test, rows) : step_slots(test, rows, 1, 0, 20));
 }
 
 void add_cached_attention_bits(Case& test, int32_t positions, int64_t group) {
@@ -134,11 +134,12 @@ void run_attention_cases(Suite& suite) {
     suite.run(concat("cache write random #", draw), add_random_cache_write);
   }
   for (int draw = 0; draw < 5; ++draw) {
-    suite.run(concat("cached attention ancestry #", draw), [](Case& test) { add_random_cached_attention(test, true); });
+    suite.run(concat("cached attention beam indirection #", draw),
+              [](Case& test) { add_random_cached_attention(test, true); });
     suite.run(concat("attention scores random #", draw), add_random_scores);
   }
-  suite.run("cached attention bits, text", [](Case& test) { add_cached_attention_bits(test, text_positions, 1); });
-  suite.run("cached attention bits, audio", [](Case& test) { add_cached_attention_bits(test, audio_positions, 1); });
+  suite.run("cached attention bits, self", [](Case& test) { add_cached_attention_bits(test, text_positions, 1); });
+  suite.run("cached attention bits, cross", [](Case& test) { add_cached_attention_bits(test, audio_positions, 1); });
   suite.run("cached attention bits, beams", [](Case& test) { add_cached_attention_bits(test, audio_positions, 5); });
 }
 

@@ -6,9 +6,9 @@ namespace pinna::test {
 namespace {
 
 constexpr int64_t head_size = KvCacheShape::head_size;
-constexpr int probed_places = 12;
+constexpr int probed_positions = 12;
 
-// How many positions of each slot the places reach.
+// Returns how many positions of each slot the slot mapping reaches.
 std::vector<int32_t> lengths_of(const std::vector<KvSlot>& slot_mapping) {
   std::vector<int32_t> lengths(1);
   for (const auto [slot, position] : slot_mapping) {
@@ -19,7 +19,7 @@ std::vector<int32_t> lengths_of(const std::vector<KvSlot>& slot_mapping) {
   return lengths;
 }
 
-// A query with a single 1 scores one column of every key of its slot.
+// Reads keys back with AttentionScores. A one-hot query's scores are one column of every key in its slot.
 void read_keys(Case& test, const std::shared_ptr<KvCache>& cache, int64_t layer, int64_t head, int32_t length) {
   const int64_t written_slots = cache->shape.slots - 1;
   const int64_t rows = std::max(head_size, 4 * written_slots);
@@ -37,7 +37,8 @@ void read_keys(Case& test, const std::shared_ptr<KvCache>& cache, int64_t layer,
                            .out = Case::poisoned(DType::f32, rows, length)});
 }
 
-// A query of zeros averages the values. With the last slot's zeros as every ancestor, one value is left.
+// Reads values back with CachedAttention. A query of zeros averages the values. The beam indirection sends every
+// position but one to the last slot, which holds zeros, so the result is a known fraction of that one value.
 void read_values(Case& test, const std::shared_ptr<KvCache>& cache, int64_t layer, const std::vector<KvSlot>& at) {
   const KvCacheShape& shape = cache->shape;
   const Tensor beam_indirection = Case::table(std::ssize(at), shape.positions);
@@ -82,7 +83,7 @@ void add_cache_write(Case& test, Linear op, int64_t heads, int64_t layers, int64
 
   for (int64_t layer = 0; layer <= layers; ++layer) {
     std::vector<KvSlot> probed{{0, 0}, {slots - 1, length - 1}, slot_mapping.front(), slot_mapping.back()};
-    while (std::ssize(probed) < probed_places)
+    while (std::ssize(probed) < probed_positions)
       probed.push_back(slot_mapping[test.between(0, std::ssize(slot_mapping) - 1)]);
     std::erase_if(probed, [](KvSlot place) { return place.slot == no_slot; });
     read_values(test, cache, layer, probed);
@@ -110,7 +111,7 @@ CachedAttention over_filled_cache(Case& test, CachedAttention op, int64_t positi
   return op;
 }
 
-std::vector<KvSlot> step_places(Case& test, int64_t rows, int64_t group, int32_t first, int32_t last) {
+std::vector<KvSlot> step_slots(Case& test, int64_t rows, int64_t group, int32_t first, int32_t last) {
   std::vector<KvSlot> groups(rows / group);
   for (int32_t slot = 0; slot < rows / group; ++slot) {
     groups[slot] = {slot % 4 == 2 ? no_slot : slot, slot == 0 ? last : test.between(first, last)};
@@ -121,11 +122,11 @@ std::vector<KvSlot> step_places(Case& test, int64_t rows, int64_t group, int32_t
   return slot_mapping;
 }
 
-std::vector<KvSlot> prompt_places(Case& test, int64_t rows) {
+std::vector<KvSlot> prompt_slots(Case& test, int64_t rows) {
   std::vector<KvSlot> slot_mapping(rows - test.between(0, rows / 3));
   for (int32_t position = 0; position < std::ssize(slot_mapping); ++position) slot_mapping[position] = {1, position};
   shuffle(test, slot_mapping);
-  slot_mapping.resize(rows, idle_place);
+  slot_mapping.resize(rows, idle_slot);
   return slot_mapping;
 }
 

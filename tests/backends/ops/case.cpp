@@ -10,9 +10,9 @@
 namespace pinna::test {
 namespace {
 
-constexpr uint16_t poison = 0xffc5;  // NaN in every float type, and no valid index
+constexpr uint16_t poison = 0xffc5;  // These bits are NaN in every float type, and are no valid index.
 constexpr int64_t guard_bytes = Buffer::alignment;
-constexpr int32_t poisoned_positions = 66;  // more than a tile of keys
+constexpr int32_t poisoned_positions = 66;  // This is more than any kernel's tile of keys.
 
 }  // namespace
 
@@ -71,7 +71,7 @@ std::shared_ptr<Weights> Case::weights(int64_t rows, int64_t cols, WeightUse use
     const auto type = static_cast<DType>(storage);
     matrix.values.resize(rows * cols * size_of(type));
     for (int64_t index = 0; index < rows * cols; ++index) {
-      // None is near 0, where a shared 8-bit scale would lose all of a short sum.
+      // No weight is near 0, because 8-bit quantisation could round it to 0 and lose the whole of a short sum.
       const double draw = uniform(-0.75, 0.75);
       store(type, size * (draw + std::copysign(0.25, draw)), &matrix.values[index * size_of(type)]);
     }
@@ -107,7 +107,7 @@ std::shared_ptr<KvCache> Case::filled_cache(int64_t layers, int64_t heads, int64
 }
 
 void Case::fill(const std::shared_ptr<KvCache>& cache, const Tensor& x, const std::vector<KvSlot>& at) {
-  // Each output copies one input, so that the cache holds no error but its own rounding.
+  // Each output is plus or minus one input, so the only error in the cache is that of its own storage format.
   const int64_t outputs = cache->shape.layers * 2 * cache->shape.width();
   std::vector<float> selection(outputs * x.cols);
   for (int64_t row = 0; row < outputs; ++row) selection[row * x.cols + between(0, x.cols - 1)] = pick({-1.0F, 1.0F});

@@ -1,5 +1,5 @@
-// Embed, ProcessLogits, AppendToken, BeamSelect and GatherLogprobs, on random rules and on the states that are easy to
-// get wrong.
+// Cases for Embed, ProcessLogits, AppendToken, BeamSelect and GatherLogprobs, on random rules and on the states that
+// are easy to get wrong.
 #include <algorithm>
 #include <cmath>
 
@@ -12,12 +12,14 @@ namespace pinna::test {
 namespace {
 
 constexpr int32_t phase_count = 4;
-constexpr int32_t all_banned_phase = 3;
-constexpr int32_t open_nodes = 5;  // node 0 is their fallback; the two after them allow only their own edges
-constexpr int32_t history = 48;    // positions
+constexpr int32_t all_suppressed_phase = 3;
+// The automaton's first nodes fall back to node 0. Two more nodes follow them, which allow only their own edges.
+constexpr int32_t open_nodes = 5;
+constexpr int32_t history = 48;  // The number of positions that a row can have.
 constexpr int32_t most_steps = 8;
 
-// Multiples of 1/64 add up exactly, so ties are ties on every device and there are plenty of them.
+// Returns a random multiple of 1/64. Such values add up exactly, so every device sees the same ties, and ties are
+// common.
 float on_grid(Case& test, double least, double most) {
   return static_cast<float>(std::round(test.uniform(least, most) * 64) / 64);
 }
@@ -28,8 +30,8 @@ Tensor random_phases(Case& test, int32_t vocabulary) {
     fill_row(phases, phase, 0);
     record<Phase>(phases, phase) = {phase % 2, test.between(0, 2), test.between(0, 2), 0};
     for (int32_t id = 0; id < vocabulary; ++id) {
-      const bool banned = phase == all_banned_phase || test.one_in(phase == 0 ? 50 : 3);
-      record<uint32_t>(phases, phase, words_of<Phase> + id / 32) |= (banned ? 1U : 0U) << (id % 32);
+      const bool suppressed = phase == all_suppressed_phase || test.one_in(phase == 0 ? 50 : 3);
+      record<uint32_t>(phases, phase, words_of<Phase> + id / 32) |= (suppressed ? 1U : 0U) << (id % 32);
     }
   }
   return phases;
@@ -58,7 +60,7 @@ Rules random_rules(Case& test, int32_t vocabulary) {
   return rules;
 }
 
-// The decoder's state as the model lays it out: column ranges of one table.
+// A random decoder state. As in a model, its tensors are column ranges of one table.
 struct State {
   State(Case& test, int32_t its_vocabulary, int64_t count, int64_t candidate_count)
       : vocabulary(its_vocabulary),
@@ -83,7 +85,7 @@ struct State {
             .token = 1,
             .last_position = position + test.pick({0, 1, 2, 6, 6, 6}),
             .step = test.between(0, 3),
-            .phase = test.between(0, all_banned_phase - 1),
+            .phase = test.between(0, all_suppressed_phase - 1),
             .node = test.between(no_node, open_nodes - 1),
             .last_timestamp = last_timestamp,
             .max_timestamp = test.one_in(2) ? vocabulary - 1 : test.between(last_timestamp, vocabulary - 1),
@@ -94,28 +96,28 @@ struct State {
 
   void make_idle(int64_t index) const { row(index).text.slot = row(index).audio.slot = no_slot; }
 
-  // In some rows the rising ids win together, and in some they lose.
+  // In some rows the timestamps together are likelier than the best other token, and in some rows they are not.
   Tensor random_logits(Case& test) const {
     Tensor logits = Case::poisoned(DType::f32, rows.rows, vocabulary, {.gap = round_up(vocabulary, 64) - vocabulary});
     for (int64_t index = 0; index < rows.rows; ++index) {
-      const double rising_shift = test.pick({-12, -6, 0});
+      const double timestamp_shift = test.pick({-12, -6, 0});
       for (int32_t id = 0; id < vocabulary; ++id) {
-        set(logits, index, id, on_grid(test, -8, 8) + (id >= rules.first_timestamp ? rising_shift : 0));
+        set(logits, index, id, on_grid(test, -8, 8) + (id >= rules.first_timestamp ? timestamp_shift : 0));
       }
     }
     return logits;
   }
 
-  // Best first, with distinct tokens, as ProcessLogits leaves them.
+  // Writes random candidates as ProcessLogits would: with distinct tokens, and the best first.
   void draw_candidates(Case& test, int64_t index) const {
     const int64_t count = candidates.cols / words_of<Candidate>;
     const int64_t left = test.one_in(5) ? test.between(0, count) : count;
     const int64_t ending = test.between(0, 3 * count);
     const int64_t spacing = vocabulary / count;
-    const int64_t device_lock = test.between(0, count - 1);
+    const int64_t rotation = test.between(0, count - 1);
     float logprob = 0;
     for (int64_t rank = 0; rank < count; ++rank) {
-      int32_t token = static_cast<int32_t>((rank + device_lock) % count * spacing) + test.between(1, spacing - 1);
+      int32_t token = static_cast<int32_t>((rank + rotation) % count * spacing) + test.between(1, spacing - 1);
       if (token == rules.end_token) token = 0;
       logprob -= test.pick({0.0F, 0.25F, 0.5F, 1.0F});
       record<Candidate>(candidates, index, rank) =
@@ -166,16 +168,16 @@ void add_process_logits_extremes(Case& test, int32_t vocabulary) {
   const int32_t first_timestamp = state.rules.first_timestamp;
   fill_row(logits, 0, -infinity);
   fill_row(logits, 1, not_a_number);
-  fill_row(logits, 2, 1.5);  // all ties
-  state.row(3).phase = all_banned_phase;
-  state.row(4).max_timestamp = first_timestamp - 1;  // no rising id is left, so their NaNs must not count
+  fill_row(logits, 2, 1.5);  // Every token of this row ties.
+  state.row(3).phase = all_suppressed_phase;
+  state.row(4).max_timestamp = first_timestamp - 1;  // No timestamp is allowed, so their NaNs must not count.
   fill_row(logits.column_range(first_timestamp, vocabulary - first_timestamp), 4, not_a_number);
   fill_row(logits.column_range(0, first_timestamp), 5, -infinity);
   for (int32_t id = 0; id < vocabulary; ++id) set(logits, 6, id, 1000 + on_grid(test, -8, 8));
   test.add(ProcessLogits{logits, state.rows, state.rules, state.candidates});
 }
 
-void add_sample(Case& test, int64_t rows, int runs) {
+void add_append_token(Case& test, int64_t rows, int runs) {
   const State state(test, 60, rows, test.between(1, 3));
   for (int64_t index = 0; index < rows; ++index) {
     state.draw_candidates(test, index);
@@ -185,7 +187,7 @@ void add_sample(Case& test, int64_t rows, int runs) {
   test.add(AppendToken{state.candidates, state.rows, state.rules, state.choices});
 }
 
-// Several steps in one executable, each reading the state that the last one left.
+// Adds several steps to one executable, so that each step reads the state that the step before it left.
 void add_sampled_steps(Case& test, int32_t vocabulary) {
   const State state(test, vocabulary, 4, 1);
   state.row(0).node = open_nodes;
@@ -219,7 +221,7 @@ void add_beam_select(Case& test, int64_t beams, int64_t groups, int runs) {
   test.add(BeamSelect{state.candidates, state.rows, beams, state.rules, state.beam_indirection, state.choices});
 }
 
-void add_probe(Case& test, int64_t rows, int64_t vocabulary, int64_t count) {
+void add_gather_logprobs(Case& test, int64_t rows, int64_t vocabulary, int64_t count) {
   const Tensor logits = test.random(DType::f32, rows, vocabulary, {.spread = 10, .mean = 90}, test.any_layout());
   const Tensor ids = Case::table(rows, count);
   for (int64_t row = 0; row < rows; ++row) {
@@ -248,12 +250,14 @@ void run_decoding_cases(Suite& suite) {
     suite.run(concat("process_logits extremes ", vocabulary),
               [&](Case& test) { add_process_logits_extremes(test, vocabulary); });
     suite.run(concat("sampled steps ", vocabulary), [&](Case& test) { add_sampled_steps(test, vocabulary); });
-    suite.run(concat("probe ", vocabulary), [&](Case& test) { add_probe(test, 3, vocabulary, 100); });
+    suite.run(concat("gather logprobs ", vocabulary),
+              [&](Case& test) { add_gather_logprobs(test, 3, vocabulary, 100); });
   }
-  suite.run("probe of one id", [](Case& test) { add_probe(test, 1, 1, 1); });
+  suite.run("gather logprobs of one id", [](Case& test) { add_gather_logprobs(test, 1, 1, 1); });
   for (const int runs : {1, 4}) {
     for (const int64_t rows : {1, 70}) {
-      suite.run(concat("sample rows ", rows, " runs ", runs), [&](Case& test) { add_sample(test, rows, runs); });
+      suite.run(concat("append token rows ", rows, " runs ", runs),
+                [&](Case& test) { add_append_token(test, rows, runs); });
     }
     for (const int64_t beams : {1, 2, 5, max_beams}) {
       suite.run(concat("beam select ", beams, " runs ", runs),

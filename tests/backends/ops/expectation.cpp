@@ -16,7 +16,7 @@ DType stored_type(const Write& write, const Value& value) {
   return value.kind == Value::Kind::float_bits ? DType::f32 : write.tensor.type;
 }
 
-// So that later ops of the case read what this one wrote.
+// Stores the reference's results in host memory, so that later ops of the case read them.
 void commit(const Write& write) {
   for (int64_t index = 0; index < write.count(); ++index) {
     const Value& value = (*write.values)[index];
@@ -67,8 +67,9 @@ std::string describe_fields(const Kind& op) {
 
 std::string describe(const Op& op) {
   std::string text = concat(name_of(op), ":");
-  for (const auto& [name, tensor, written] : operands_of(op)) {
-    text += concat(" ", name, " ", pinna::describe(tensor));
+  for (const Operand& operand : operands_of(op)) {
+    const Tensor& tensor = operand.tensor;
+    text += concat(" ", operand.name, " ", pinna::describe(tensor));
     if (!tensor.dense()) text += concat("/", tensor.stride);
     if (tensor.offset % 16 != 0) text += concat("+", tensor.offset % 16, "B");
   }
@@ -92,14 +93,14 @@ Expectation::Expectation(const Case& test) : test_(test) {
   }
 }
 
-Verdict Expectation::judge(Memory after, Precision precision) const {
+Verdict Expectation::judge(Memory after, Precision precision, const std::vector<double>& tolerances) const {
   Verdict verdict{.errors = std::vector<double>(test_.ops.size())};
   const std::string unlike_bits = precision == Precision::exact ? find_unlike_bits(after) : "";
   int64_t wrong = 0;
   size_t first_wrong_op = test_.ops.size();
   for (const auto& [key, op_write] : writes_) {
     const auto& [index, write] = op_write;
-    const double tolerance = tolerances_of(test_.ops[index]).at(static_cast<size_t>(precision));
+    const double tolerance = tolerances[index];
     std::byte* bytes = &after.at(key.first)[key.second];
     const int64_t count = write.count();
     for (int64_t col = 0; col < count; ++col) {
@@ -139,14 +140,15 @@ std::string Expectation::find_unlike_bits(const Memory& after) const {
 
 std::string Expectation::find_stray_write(const Memory& restored) const {
   for (const Op& op : test_.ops) {
-    for (const auto& [name, tensor, written] : operands_of(op)) {
+    for (const Operand& operand : operands_of(op)) {
+      const Tensor& tensor = operand.tensor;
       const std::vector<std::byte>& got = restored.at(tensor.buffer.get());
       const std::vector<std::byte>& want = before_.at(tensor.buffer.get());
       if (std::memcmp(got.data(), want.data(), got.size()) == 0) continue;
       const int64_t element =
           (std::ranges::mismatch(got, want).in1 - got.begin() - tensor.offset) / size_of(tensor.type);
-      return concat("stray write at ", name, "[", element / tensor.stride, ", ", element % tensor.stride, "] in ",
-                    describe(op));
+      return concat("stray write at ", operand.name, "[", element / tensor.stride, ", ", element % tensor.stride,
+                    "] in ", describe(op));
     }
   }
   return {};

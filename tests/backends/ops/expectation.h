@@ -13,8 +13,8 @@ namespace pinna::test {
 using Memory = std::map<const Buffer*, std::vector<std::byte>>;
 
 struct Verdict {
-  std::vector<double> errors;  // the largest of each op of the case, as a share of the terms' magnitudes
-  std::string failure;         // empty if there was none
+  std::vector<double> errors;  // Each op's largest error, as a share of the magnitude of the result's terms.
+  std::string failure;         // A description of the first failure, or empty if the case passed.
 };
 
 class Expectation {
@@ -23,7 +23,8 @@ class Expectation {
   explicit Expectation(const Case& test);
 
   const Memory& before() const { return before_; }
-  Verdict judge(Memory after, Precision precision) const;
+  // `tolerances` has one value for each op of the case.
+  Verdict judge(Memory after, Precision precision, const std::vector<double>& tolerances) const;
 
  private:
   struct OpWrite {
@@ -36,10 +37,11 @@ class Expectation {
 
   const Case& test_;
   Memory before_;
-  std::map<std::pair<const Buffer*, int64_t>, OpWrite> writes_;  // the last at each offset
+  // The last write that the reference made at each buffer and offset.
+  std::map<std::pair<const Buffer*, int64_t>, OpWrite> writes_;
 };
 
-// The op with its operands' types, shapes and layouts.
+// Describes an op for a failure message, with the types, shapes and layouts of its operands.
 std::string describe(const Op& op);
 
 }  // namespace pinna::test

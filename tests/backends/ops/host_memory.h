@@ -1,4 +1,4 @@
-// Buffers, weights and caches in host memory. A case is written on these, and the reference reads them.
+// Buffers, weights and caches in host memory. A case's ops refer to these, and the reference reads them.
 #pragma once
 
 #include <vector>
@@ -11,18 +11,18 @@ namespace pinna::test {
 // What the reference expects of one element.
 struct Value {
   enum class Kind {
-    number,       // in the tensor's own type
-    float_bits,   // an f32 field of a record in an i32 tensor
-    unspecified,  // the op may leave anything there
+    number,       // The element is a number of the tensor's own type.
+    float_bits,   // The element is an f32 field of a record in an i32 tensor.
+    unspecified,  // The op may leave anything in the element.
   };
 
   double value = 0;
-  double magnitude = 0;  // of the terms that made it: the op's tolerance is a share of this
-  double slack = 0;      // for roundings that are part of the op's definition
+  double magnitude = 0;  // The size of the terms that make up the value. The op's tolerance is a share of this.
+  double slack = 0;      // An absolute error that is also allowed, for roundings that the op's definition includes.
   Kind kind = Kind::number;
 };
 
-// Shared, because large cases repeat a few rows of input and the reference works each out once.
+// A row of expected results is shared, because large cases repeat a few input rows and each is computed only once.
 using Row = std::shared_ptr<const std::vector<Value>>;
 
 struct HostBuffer : Buffer {
@@ -30,7 +30,7 @@ struct HostBuffer : Buffer {
   std::vector<std::byte> data;
 };
 
-// Packed in the precision of the run, or in its shape's if that is stricter.
+// A device packs these weights in the precision of the run, or in `loosest` if that is stricter.
 struct HostWeights : Weights {
   HostWeights(HostMatrix its_matrix, WeightUse use, Precision loosest = Precision::fast)
       : Weights({.rows = its_matrix.rows, .cols = its_matrix.cols, .precision = loosest, .use = use}),
@@ -40,12 +40,12 @@ struct HostWeights : Weights {
   std::vector<float> floats;
 };
 
-// Likewise.
+// A device allocates this cache in the precision of the run, or in the shape's precision if that is stricter.
 struct HostCache : KvCache {
   explicit HostCache(const KvCacheShape& its_shape)
       : KvCache(its_shape), entries(shape.layers * shape.slots * shape.positions) {}
 
-  // A position's key and then its value, within a row of the Linear that wrote them.
+  // An entry points at a position's key, followed by its value, in the result row of the Linear that wrote them.
   using Entry = std::shared_ptr<const Value>;
   Entry& at(int64_t layer, KvSlot place) {
     return entries.at((layer * shape.slots + place.slot) * shape.positions + place.position);
@@ -77,7 +77,7 @@ inline void set(const Tensor& tensor, int64_t row, int64_t col, double value) {
 }
 
 void fill_row(const Tensor& tensor, int64_t row, double value);
-// Empty if the tensor was left out.
+// Returns no values if the tensor is an operand that was left out.
 std::vector<double> read_row(const Tensor& tensor, int64_t row);
 
 }  // namespace pinna::test

@@ -1,5 +1,5 @@
-// The shapes and mixes of types that Whisper's layers use, which are the ones that have fast paths: an f32 residual
-// stream, and the device's activation type between products.
+// Cases with the shapes and types of Whisper's layers, for which the back ends have their fast paths. The residual
+// stream is f32, and results pass from one matrix multiplication to the next in the device's activation type.
 #include "backends/ops/cache_cases.h"
 #include "backends/ops/suite.h"
 #include "compute/operands.h"
@@ -11,7 +11,7 @@ namespace {
 
 constexpr Contents residual_stream{.spread = 2, .mean = 0.3};
 
-// The Linears of one layer.
+// Makes the ops of one transformer layer, with random operands.
 struct Layer {
   int64_t width;
   int64_t rows;
@@ -20,7 +20,7 @@ struct Layer {
 
   int64_t heads() const { return width / KvCacheShape::head_size; }
 
-  // From the residual stream, through a norm.
+  // Returns a Linear that reads the residual stream through a norm. `out` takes `kept` of its columns.
   Linear reading(Case& test, int64_t outputs, int64_t kept, Activation activation = Activation::none) const {
     return {.x = test.random(DType::f32, rows, width, residual_stream),
             .norm = test.norm(width),
@@ -30,7 +30,7 @@ struct Layer {
             .out = kept > 0 ? Case::poisoned(activations, rows, kept) : Tensor{}};
   }
 
-  // Onto the residual stream, in place.
+  // Returns a Linear that adds its result to the residual stream in place.
   Linear adding(Case& test, int64_t inputs) const {
     const Tensor stream = test.random(DType::f32, rows, width, residual_stream);
     return {.x = test.random(activations, rows, inputs),
@@ -122,19 +122,19 @@ void run_step(Suite& suite, const Layer& layer) {
   const LayerCases cases(suite, "step", layer);
   constexpr int64_t beams = 5;
   const int64_t group = layer.rows % beams == 0 ? beams : 1;
-  // Long histories for few rows, so that the caches stay small.
+  // Only a few rows get long sequences, which keeps the caches small.
   const int32_t last = layer.rows <= beams ? text_positions - 1 : 70;
   cases.run("qkv", [&](Case& test) {
     add_cache_write(test, layer.reading(test, 3 * layer.width, layer.width), layer.heads(), 1, text_positions,
-                    step_places(test, layer.rows, 1, 0, 18));
+                    step_slots(test, layer.rows, 1, 0, 18));
   });
   cases.run("self-attention", [&](Case& test) {
-    const std::vector<KvSlot> slot_mapping = step_places(test, layer.rows, 1, 0, last);
+    const std::vector<KvSlot> slot_mapping = step_slots(test, layer.rows, 1, 0, last);
     test.add(over_filled_cache(test, layer.attention(test, 1), text_positions, slot_mapping, group > 1));
   });
   cases.run("cross query", [&](Case& test) { test.add(layer.reading(test, layer.width, layer.width)); });
   cases.run("cross-attention", [&](Case& test) {
-    std::vector<KvSlot> slot_mapping = step_places(test, layer.rows, group, 200, audio_positions - 1);
+    std::vector<KvSlot> slot_mapping = step_slots(test, layer.rows, group, 200, audio_positions - 1);
     for (KvSlot& place : slot_mapping) place.slot = std::min(place.slot, place.slot % 2);
     test.add(over_filled_cache(test, layer.attention(test, group), audio_positions, slot_mapping));
   });
@@ -145,14 +145,14 @@ void run_prompt(Suite& suite, const Layer& layer) {
   const LayerCases cases(suite, "prompt", layer);
   cases.run("qkv", [&](Case& test) {
     add_cache_write(test, layer.reading(test, 3 * layer.width, layer.width), layer.heads(), 1, text_positions,
-                    prompt_places(test, layer.rows));
+                    prompt_slots(test, layer.rows));
   });
   cases.run("self-attention", [&](Case& test) {
     test.add(
-        over_filled_cache(test, layer.attention(test, layer.rows), text_positions, prompt_places(test, layer.rows)));
+        over_filled_cache(test, layer.attention(test, layer.rows), text_positions, prompt_slots(test, layer.rows)));
   });
   cases.run("cross-attention", [&](Case& test) {
-    std::vector<KvSlot> slot_mapping = prompt_places(test, layer.rows);
+    std::vector<KvSlot> slot_mapping = prompt_slots(test, layer.rows);
     for (KvSlot& place : slot_mapping) place.position = audio_positions - 1;
     test.add(over_filled_cache(test, layer.attention(test, layer.rows), audio_positions, slot_mapping));
   });

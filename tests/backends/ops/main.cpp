@@ -1,4 +1,4 @@
-// pinna-test-ops: every op on every device and kernel set, against the f64 reference.
+// pinna-test-ops compares every op, on every device and kernel set, with a reference that computes in f64.
 #include <getopt.h>
 
 #include <algorithm>
@@ -10,7 +10,6 @@
 #include "backends/ops/suite.h"
 #include "compute/operands.h"
 #include "core/error.h"
-#include "support/test_data.h"
 
 namespace pinna::test {
 namespace {
@@ -27,6 +26,7 @@ Sets of cases, in any combination:
   --speech           a real model on real speech, against exact on the CPU
 Options:
   --backend LIST     of cpu, cuda and vulkan (default: all that are present, but for software Vulkan)
+  --hardware         skip Vulkan if it has only a software device
   --kernels LIST     kernel sets (default: all of each device; "default" is each device's first)
   --precision LIST   of exact, balanced and fast
   --require LIST     back ends that must run
@@ -44,9 +44,10 @@ struct Options {
   std::string kernels;
   std::string required;
   std::set<std::string> sets;
-  std::string model = tiny_model();
+  std::string model;
   std::string clips;
   int threads = 2;
+  bool hardware_only = false;
   SuiteOptions suite;
 };
 
@@ -56,7 +57,7 @@ bool lists(const std::string& list, std::string name) {
 }
 
 Options parse(int argc, char** argv) {
-  static constexpr std::array<option, 17> known{{{"ops", no_argument, nullptr, 'c'},
+  static constexpr std::array<option, 18> known{{{"ops", no_argument, nullptr, 'c'},
                                                  {"backend", required_argument, nullptr, 'b'},
                                                  {"kernels", required_argument, nullptr, 'k'},
                                                  {"precision", required_argument, nullptr, 'p'},
@@ -71,6 +72,7 @@ Options parse(int argc, char** argv) {
                                                  {"shard", required_argument, nullptr, 'n'},
                                                  {"seed", required_argument, nullptr, 's'},
                                                  {"threads", required_argument, nullptr, 't'},
+                                                 {"hardware", no_argument, nullptr, 'h'},
                                                  {"verbose", no_argument, nullptr, 'v'}}};
   Options options;
   SuiteOptions& suite = options.suite;
@@ -91,6 +93,7 @@ Options parse(int argc, char** argv) {
         break;
       case 's': suite.seed = std::stoull(value); break;
       case 't': options.threads = std::stoi(value); break;
+      case 'h': options.hardware_only = true; break;
       case 'v': suite.verbose = true; break;
       default: fail(ErrorCode::invalid_argument, usage);
     }
@@ -99,14 +102,14 @@ Options parse(int argc, char** argv) {
   return options;
 }
 
-// Software Vulkan comes with Mesa. It stands in for a GPU only if there is none, and its back end is named.
-std::vector<DeviceInfo> devices_of(const Backend& backend, bool named) {
+// Mesa installs a software Vulkan device, which is slow. It is used only if that is allowed and there is no real GPU.
+std::vector<DeviceInfo> devices_of(const Backend& backend, bool software_allowed) {
   try {
     std::vector<DeviceInfo> devices = backend.list_devices();
     const auto software = [](const DeviceInfo& info) { return info.kind == DeviceKind::software_gpu; };
-    if (!named || !std::ranges::all_of(devices, software)) std::erase_if(devices, software);
+    if (!software_allowed || !std::ranges::all_of(devices, software)) std::erase_if(devices, software);
+    if (devices.empty()) std::printf("%s is skipped: it has only a software device\n", name_of(backend.id));
     return devices;
-
   } catch (const Error& error) {
     if (error.code() != ErrorCode::unavailable) throw;
     std::printf("%s is skipped: %s\n", name_of(backend.id), error.what());
@@ -118,15 +121,16 @@ std::vector<Target> open_targets(const Options& options, bool& all_opened) {
   std::vector<Target> targets;
   for (const Backend& backend : all_backends()) {
     if (!options.backends.empty() && !lists(options.backends, name_of(backend.id))) continue;
-    for (const DeviceInfo& info : devices_of(backend, !options.backends.empty())) {
+    for (const DeviceInfo& info : devices_of(backend, !options.backends.empty() && !options.hardware_only)) {
       for (const std::string& kernels : info.kernel_sets) {
         const bool is_default = kernels == info.kernel_sets.front() && lists(options.kernels, "default");
         if (!options.kernels.empty() && !lists(options.kernels, kernels) && !is_default) continue;
-        const std::string name = concat(name_of(backend.id), info.index > 0 ? concat(info.index) : "", "/", kernels);
+        const std::string kernel_set = kernel_set_name(info, kernels);
+        const std::string name = info.index > 0 ? concat(kernel_set, "#", info.index) : kernel_set;
         std::printf("%s is %s\n", name.c_str(), info.name.c_str());
         try {
           std::unique_ptr<Device> device = backend.open(info, {.threads = options.threads, .kernel_set = kernels});
-          targets.push_back({name, std::make_unique<DeviceQueue>(std::move(device), 0)});
+          targets.push_back({name, kernel_set, std::make_unique<DeviceQueue>(std::move(device), 0)});
         } catch (const Error& error) {
           std::printf("FAIL %s does not open: %s\n", name.c_str(), error.what());
           all_opened = false;
@@ -162,7 +166,7 @@ void run_layer_cases(Suite& suite) {
 }
 
 void run_op_cases(Suite& suite, bool with_layers) {
-  run_product_cases(suite);
+  run_matmul_cases(suite);
   run_attention_cases(suite);
   if (with_layers) run_layer_cases(suite);
   run_decoding_cases(suite);
@@ -191,8 +195,10 @@ int run(const Options& options) {
   if (options.sets.contains("small")) run_op_cases(suite, false);
   if (options.sets.contains("large")) run_large_cases(suite, *open_baseline(options));
   if (options.sets.contains("huge")) run_huge_cases(suite);
-  if (options.sets.contains("speech")) run_speech_cases(suite, *open_baseline(options), options.model, options.clips);
-  suite.print_table();
+  if (options.sets.contains("speech")) {
+    run_speech_cases(suite, *open_baseline(options), options.model, options.clips);
+  }
+  suite.print_errors();
   return all_opened && suite.failures() == 0 && suite.checks() > 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 

@@ -1,4 +1,4 @@
-// Whole models: the encoder's frames, teacher-forced logits and transcripts, against `exact` on the CPU.
+// Compares whole models with `exact` on the CPU: the encoder's frames, teacher-forced logits, and transcripts.
 #include <algorithm>
 #include <cmath>
 #include <filesystem>
@@ -18,28 +18,32 @@ namespace {
 
 constexpr int64_t window_frames = 2 * whisper::audio_positions;
 
-// A window of input, and what the baseline made of it.
+// One 30 s window of input, and the baseline's results for it.
 struct Clip {
   std::vector<float> mel;
-  TokenIds prompt;  // empty if there is no transcript to compare
-  TokenIds forced;  // the prompt and the greedy transcript
+  TokenIds prompt;  // The prompt is empty if the clip is noise, which has no transcript to compare.
+  TokenIds forced;  // The input for teacher forcing: the prompt and the baseline's greedy transcript.
   TokenIds beam_transcript;
   std::vector<float> frames;
   std::vector<float> logits;
 };
 
-// A mean over all clips, and what each precision promises of it.
-struct Measure {
-  const char* name;
-  Tolerances tolerances;
-  double sum = 0;
-  double count = 0;
-
-  void add(double value, double weight = 1) {
-    sum += value;
-    count += weight;
+// A weighted mean over all clips.
+class Mean {
+ public:
+  void add(double sum, double weight = 1) {
+    sum_ += sum;
+    weight_ += weight;
   }
+  double value() const { return sum_ / weight_; }
+
+ private:
+  double sum_ = 0;
+  double weight_ = 0;
 };
+
+// Each error is paired with its column of the tolerance table. Several errors may share a column.
+using Errors = std::vector<std::pair<std::string, double>>;
 
 double relative_l2(const std::vector<float>& got, const std::vector<float>& want) {
   double error = 0;
@@ -51,7 +55,7 @@ double relative_l2(const std::vector<float>& got, const std::vector<float>& want
   return std::sqrt(error / size);
 }
 
-// The Kullback-Leibler divergence of softmax(got) from softmax(want).
+// Returns the Kullback-Leibler divergence of softmax(got) from softmax(want).
 double divergence(std::span<const float> got, std::span<const float> want) {
   const double got_max = std::ranges::max(got);
   const double want_max = std::ranges::max(want);
@@ -67,27 +71,43 @@ double divergence(std::span<const float> got, std::span<const float> want) {
   return weighted_difference / want_total + std::log(got_total / want_total);
 }
 
-void add_divergences(Measure& measure, const std::vector<float>& got, const Clip& clip) {
+void add_divergences(Mean& mean, const std::vector<float>& got, const Clip& clip) {
   const size_t vocabulary = clip.logits.size() / clip.forced.size();
   for (size_t first = 0; first < got.size(); first += vocabulary) {
-    measure.add(
-        divergence(std::span(got).subspan(first, vocabulary), std::span(clip.logits).subspan(first, vocabulary)));
+    mean.add(divergence(std::span(got).subspan(first, vocabulary), std::span(clip.logits).subspan(first, vocabulary)));
   }
 }
 
-// In `exact` a token must be the same in the same place. Elsewhere a near tie may move a timestamp or a comma, so
-// only the text tokens that one side lacks count.
-void add_unlike_tokens(Measure& measure, TokenIds got, TokenIds want, Precision precision,
-                       const whisper::SpecialTokens& special) {
-  const auto count = static_cast<double>(std::max({got.size(), want.size(), size_t{1}}));
-  if (precision == Precision::exact) return measure.add(got == want ? 0 : count, count);
-  for (TokenIds* tokens : {&got, &want}) {
-    std::erase_if(*tokens, [&](int32_t id) { return !special.is_text(id); });
-    std::ranges::sort(*tokens);
+// Returns the number of tokens that must be inserted, deleted or replaced to turn `got` into `want`.
+double edit_distance(const TokenIds& got, const TokenIds& want) {
+  std::vector<size_t> distances(want.size() + 1);
+  std::iota(distances.begin(), distances.end(), 0);
+  for (const int32_t token : got) {
+    size_t diagonal = distances[0]++;
+    for (size_t end = 1; end < distances.size(); ++end) {
+      const size_t replaced = diagonal + (token == want[end - 1] ? 0 : 1);
+      diagonal = distances[end];
+      distances[end] = std::min({replaced, distances[end] + 1, distances[end - 1] + 1});
+    }
   }
-  TokenIds unlike;
-  std::ranges::set_symmetric_difference(got, want, std::back_inserter(unlike));
-  measure.add(static_cast<double>(unlike.size()) / 2, count);
+  return static_cast<double>(distances.back());
+}
+
+// Adds the token error rate. Outside `exact` a near tie may move a timestamp by a step, so only text tokens count.
+void add_token_errors(Mean& rate, TokenIds got, TokenIds want, Precision precision,
+                      const whisper::SpecialTokens& special) {
+  const auto is_ignored = [&](int32_t id) { return precision != Precision::exact && !special.is_text(id); };
+  std::erase_if(got, is_ignored);
+  std::erase_if(want, is_ignored);
+  rate.add(edit_distance(got, want), static_cast<double>(std::max<size_t>(want.size(), 1)));
+}
+
+double largest_difference(const std::vector<float>& got, const std::vector<float>& want) {
+  double largest = 0;
+  for (size_t index = 0; index < want.size(); ++index) {
+    largest = std::max<double>(largest, std::abs(got[index] - want[index]));
+  }
+  return largest;
 }
 
 class Comparison {
@@ -110,23 +130,22 @@ class Comparison {
     }
   }
 
-  void run(Suite& suite, const std::string& name) const {
-    suite.on_each_target(name, [&](const Target& target, Precision precision) {
+  // With `measured_input` unset, the table's rows for single kernel sets do not apply, and only its promises do.
+  void run(Suite& suite, const ToleranceTable& table, bool measured_input) const {
+    suite.on_each_target(table.title, [&](const Target& target, Precision precision) {
+      const std::string kernel_set = measured_input ? target.kernel_set : other_kernel_sets;
       std::string failure;
-      for (const Measure& measure : measure_on(*target.queue, precision)) {
-        if (measure.count == 0) continue;
-        const double error = measure.sum / measure.count;
-        const double tolerance = measure.tolerances.at(static_cast<size_t>(precision));
-        suite.note_error(concat(name, " ", measure.name), target, precision, std::isnan(error) ? INFINITY : error,
-                         tolerance);
-        if (!(error <= tolerance)) failure += concat(failure.empty() ? "past the tolerance: " : ", ", measure.name);
+      for (const auto& [column, error] : errors_on(*target.queue, precision)) {
+        const double tolerance = table.tolerance(kernel_set, precision, column);
+        suite.note_error(table, column, target, precision, std::isnan(error) ? INFINITY : error, tolerance);
+        if (!(error <= tolerance)) failure += concat(failure.empty() ? "past the tolerance: " : ", ", column);
       }
       if (!failure.empty()) fail(ErrorCode::internal, failure);
     });
   }
 
  private:
-  // With the language that the model finds likeliest.
+  // Returns the prompt for transcription in the language that the model finds likeliest.
   TokenIds prompt_for(ModelProbe& model) const {
     const whisper::SpecialTokens& special = tokenizer_.special();
     if (!special.multilingual) return {special.start_of_transcript};
@@ -136,33 +155,35 @@ class Comparison {
     return {special.start_of_transcript, static_cast<int32_t>(language), special.transcribe};
   }
 
-  std::vector<Measure> measure_on(DeviceQueue& queue, Precision precision) const {
-    constexpr Tolerances promised_divergence{1e-8, 2e-4, 5e-3};
-    constexpr Tolerances unlike_tokens{0, 0.05, 0.1};
-    Measure frames{"frames L2", {1e-4, 3e-2, 2e-1}};
-    Measure largest_logit_error{"logits max", {1e-3}};
-    Measure steps{"step KL", promised_divergence};
-    Measure prompt{"prompt KL", promised_divergence};
-    Measure greedy{"greedy", unlike_tokens};
-    Measure beams{"beams", unlike_tokens};
+  Errors errors_on(DeviceQueue& queue, Precision precision) const {
+    Mean frames;
+    Mean step_divergence;
+    Mean prompt_divergence;
+    Mean greedy_errors;
+    Mean beam_errors;
+    double largest_logit_error = 0;
     ModelProbe model(queue, checkpoint_, tokenizer_, precision);
     for (const Clip& clip : clips_) {
       frames.add(relative_l2(model.encode(clip.mel), clip.frames));
       const std::vector<float> logits = model.logits(clip.forced, 1);
-      add_divergences(steps, logits, clip);
-      add_divergences(prompt, model.logits(clip.forced, std::ssize(clip.forced)), clip);
-      for (size_t index = 0; precision == Precision::exact && index < logits.size(); ++index) {
-        largest_logit_error.sum =
-            std::max<double>(largest_logit_error.sum, std::abs(logits[index] - clip.logits[index]));
-        largest_logit_error.count = 1;
-      }
+      largest_logit_error = std::max(largest_logit_error, largest_difference(logits, clip.logits));
+      add_divergences(step_divergence, logits, clip);
+      add_divergences(prompt_divergence, model.logits(clip.forced, std::ssize(clip.forced)), clip);
       if (clip.prompt.empty()) continue;
       const TokenIds transcript(clip.forced.begin() + std::ssize(clip.prompt), clip.forced.end());
-      add_unlike_tokens(greedy, model.transcribe(clip.prompt, 1), transcript, precision, tokenizer_.special());
-      add_unlike_tokens(beams, model.transcribe(clip.prompt, default_beams), clip.beam_transcript, precision,
-                        tokenizer_.special());
+      add_token_errors(greedy_errors, model.transcribe(clip.prompt, 1), transcript, precision, tokenizer_.special());
+      add_token_errors(beam_errors, model.transcribe(clip.prompt, default_beams), clip.beam_transcript, precision,
+                       tokenizer_.special());
     }
-    return {frames, largest_logit_error, steps, prompt, greedy, beams};
+    Errors errors{{"frames L2", frames.value()},
+                  {"logits max", largest_logit_error},
+                  {"KL", step_divergence.value()},
+                  {"KL", prompt_divergence.value()}};
+    if (!clips_.front().prompt.empty()) {
+      errors.emplace_back("tokens", greedy_errors.value());
+      errors.emplace_back("tokens", beam_errors.value());
+    }
+    return errors;
   }
 
   whisper::Checkpoint checkpoint_;
@@ -170,7 +191,7 @@ class Comparison {
   std::vector<Clip> clips_;
 };
 
-// The files are played one after another into one window.
+// Returns the log-mel frames of one window that holds the audio of the files, one after another.
 std::vector<float> mel_of(const std::vector<std::string>& paths, int64_t mels) {
   constexpr int64_t block = 16384;
   std::vector<float> samples;
@@ -193,7 +214,7 @@ std::vector<float> mel_of(const std::vector<std::string>& paths, int64_t mels) {
 
 void run_speech_cases(Suite& suite, DeviceQueue& baseline, const std::string& model, const std::string& clips) {
   if (!suite.selects("speech")) return;
-  whisper::Checkpoint checkpoint = whisper::open_checkpoint(model);
+  whisper::Checkpoint checkpoint = whisper::open_checkpoint(model.empty() ? tiny_model() : model);
   const int64_t mel_count = checkpoint.dimensions.mels;
   std::vector<std::vector<float>> mels;
   if (clips.empty()) {
@@ -204,9 +225,10 @@ void run_speech_cases(Suite& suite, DeviceQueue& baseline, const std::string& mo
     for (const auto& file : std::filesystem::directory_iterator(clips))
       mels.push_back(mel_of({file.path().string()}, mel_count));
   }
+  if (mels.empty()) fail(ErrorCode::invalid_argument, "there are no clips in ", clips);
   Comparison comparison(std::move(checkpoint));
   comparison.take_baseline(baseline, mels, true);
-  comparison.run(suite, "speech");
+  comparison.run(suite, speech_tolerances(), model.empty() && clips.empty());
 }
 
 void run_random_model_case(Suite& suite, DeviceQueue& baseline) {
@@ -217,7 +239,7 @@ void run_random_model_case(Suite& suite, DeviceQueue& baseline) {
   for (int32_t index = 0; index < std::ssize(mel); ++index) mel[index] = 2 * uniform_draw(1, 0, index) - 1;
   Comparison comparison(whisper::random_checkpoint(dimensions, 1));
   comparison.take_baseline(baseline, {mel}, false);
-  comparison.run(suite, "wide");
+  comparison.run(suite, wide_model_tolerances(), true);
 }
 
 }  // namespace pinna::test

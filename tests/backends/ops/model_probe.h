@@ -1,4 +1,4 @@
-// A model on one device, opened up so that its encoder's frames and its logits can be read.
+// Runs a Whisper model on one device in a way that exposes its encoder's frames and its logits.
 #pragma once
 
 #include "models/whisper/step_pass.h"
@@ -10,18 +10,17 @@ class ModelProbe {
   ModelProbe(DeviceQueue& queue, const whisper::Checkpoint& checkpoint, const whisper::Tokenizer& tokenizer,
              Precision precision);
 
-  // Of one full window, which the calls below then listen to.
+  // Returns the encoder's frames for one full window. The calls below then attend to that window.
   std::vector<float> encode(const std::vector<float>& mel);
 
-  // The logits after each token, when the tokens are fed `rows_at_once` at a time: 1 as in steps, all as in a prompt.
+  // Returns the logits after each token. The tokens are fed `rows_at_once` at a time: 1 runs the kernels of a decoder
+  // step, and all at once runs those of a prompt.
   std::vector<float> logits(const TokenIds& tokens, int64_t rows_at_once, int32_t text_slot = 0);
 
-  // By the model's own rules, with timestamps.
+  // Decodes with timestamps, under the model's own rules.
   TokenIds transcribe(const TokenIds& prompt, int beams);
 
  private:
-  using DeviceLock = DeviceLock;
-
   DeviceQueue& queue_;
   const whisper::ModelWeights weights_;
   std::optional<whisper::Workspace> workspace_;

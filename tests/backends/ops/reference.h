@@ -1,4 +1,5 @@
-// Every op in plain f64, on host memory. An op returns what it would write; only caches are changed at once.
+// The reference for every op, in plain f64 on host memory. A reference returns the writes that the op must make, and
+// changes nothing itself except KV caches.
 #pragma once
 
 #include <limits>
@@ -43,12 +44,12 @@ Writes reference(const Softmax& op);
 Writes reference(const RowMax& op);
 Writes reference(const LogSumExp& op);
 
-// ---- What the references share.
+// ---- Helpers that several references use.
 
 inline Row share(std::vector<Value> values) { return std::make_shared<const std::vector<Value>>(std::move(values)); }
 
 Value activate(Activation form, const Value& x);
-// Minus infinity for no values, or for none but minus infinity.
+// Returns minus infinity if there are no values, or if all are minus infinity.
 double log_sum_exp(const std::vector<double>& values);
 
 struct Normalised {
@@ -58,7 +59,7 @@ struct Normalised {
 };
 Normalised normalise(const std::vector<double>& x, const Norm& norm);
 
-// Works out a row of results once for each distinct row of inputs.
+// Memoises rows of results, keyed by the bytes of their input rows.
 class RowMemo {
  public:
   template <class Compute>
@@ -68,7 +69,7 @@ class RowMemo {
     return row;
   }
 
-  // Empty if the tensor was left out.
+  // Returns the bytes of a row, or no bytes if the tensor is an operand that was left out.
   static std::string key(const Tensor& tensor, int64_t row) {
     if (!tensor) return {};
     return {reinterpret_cast<const char*>(address_of(tensor, row)),

@@ -12,7 +12,8 @@ constexpr Value unspecified{.kind = Value::Kind::unspecified};
 Value field(int32_t value) { return {static_cast<double>(value)}; }
 Value field(double value) { return {value, 1 + std::abs(value), 0, Value::Kind::float_bits}; }
 
-// Of a row that has finished, the host reads only that it has, its step, its score and its count of endings.
+// Returns the expected words of a DecodeRow. Once a row is idle, the fields that describe its next input may hold
+// anything, since the host does not read them.
 Row fields_of(const DecodeRow& row) {
   const auto live = [&](auto value) { return row.text.slot == no_slot ? unspecified : field(value); };
   return share({field(row.text.slot), live(row.text.position), field(row.audio.slot), field(row.audio.position),
@@ -35,7 +36,8 @@ const Edge* find_edge(const Rules& rules, int32_t node_index, int32_t token) {
   return nullptr;
 }
 
-// Where a token leads, with the toll in its bonus. A token that cannot be chosen has a bonus of minus infinity.
+// Returns the edge that a token takes, with the node's back-off penalty added to its bias. A token that the automaton
+// forbids gets a bias of minus infinity.
 Edge follow(const Rules& rules, int32_t node_index, int32_t token) {
   if (node_index == no_node) return {token, no_node, 0};
   const Node& node = record<Node>(rules.nodes, node_index);
@@ -46,22 +48,22 @@ Edge follow(const Rules& rules, int32_t node_index, int32_t token) {
                          : Edge{token, node.fallback, node.backoff_penalty};
 }
 
-void apply_bans(const Rules& rules, const DecodeRow& row, std::vector<double>& logits) {
-  const int32_t lowest_rising = row.last_timestamp + record<Phase>(rules.phases, row.phase).min_advance;
+void suppress(const Rules& rules, const DecodeRow& row, std::vector<double>& logits) {
+  const int32_t lowest_timestamp = row.last_timestamp + record<Phase>(rules.phases, row.phase).min_advance;
   for (int32_t id = 0; id < std::ssize(logits); ++id) {
     const bool masked = (record<uint32_t>(rules.phases, row.phase, words_of<Phase> + id / 32) >> (id % 32) & 1U) != 0;
-    const bool out_of_range = id >= rules.first_timestamp && (id < lowest_rising || id > row.max_timestamp);
+    const bool out_of_range = id >= rules.first_timestamp && (id < lowest_timestamp || id > row.max_timestamp);
     if (masked || out_of_range) logits[id] = -infinity;
   }
-  const auto rising = logits.begin() + std::min<int64_t>(rules.first_timestamp, std::ssize(logits));
-  if (log_sum_exp({rising, logits.end()}) > *std::max_element(logits.begin(), rising)) {
-    std::fill(logits.begin(), rising, -infinity);
+  const auto timestamps = logits.begin() + std::min<int64_t>(rules.first_timestamp, std::ssize(logits));
+  if (log_sum_exp({timestamps, logits.end()}) > *std::max_element(logits.begin(), timestamps)) {
+    std::fill(logits.begin(), timestamps, -infinity);
   }
 }
 
 std::vector<Value> best_candidates(const ProcessLogits& op, const DecodeRow& row, std::vector<double> logits) {
-  apply_bans(op.rules, row, logits);
-  std::vector<std::pair<double, int32_t>> ranking;  // negated, so that the best and then the lowest id sorts first
+  suppress(op.rules, row, logits);
+  std::vector<std::pair<double, int32_t>> ranking;  // Ranks are negated, so that the best token sorts first.
   for (int32_t id = 0; id < std::ssize(logits); ++id) {
     double rank = logits[id] + follow(op.rules, row.node, id).bonus;
     if (row.temperature > 0) {
@@ -87,11 +89,11 @@ std::vector<Value> best_candidates(const ProcessLogits& op, const DecodeRow& row
 
 void advance(const Rules& rules, DecodeRow& row, int32_t token) {
   const Phase& phase = record<Phase>(rules.phases, row.phase);
-  const bool rising = token >= rules.first_timestamp;
+  const bool is_timestamp = token >= rules.first_timestamp;
   row.token = token;
   row.text.position += 1;
-  row.phase = rising ? phase.after_timestamp : phase.after_other;
-  if (rising) row.last_timestamp = token;
+  row.phase = is_timestamp ? phase.after_timestamp : phase.after_other;
+  if (is_timestamp) row.last_timestamp = token;
   row.node = follow(rules, row.node, token).next;
 }
 
@@ -103,7 +105,7 @@ struct Continuation {
   Candidate candidate;
 };
 
-// Notes the endings that the scan meets in `choices`, and returns the other tokens that it keeps.
+// Scans a group's candidates from the best down. Records end tokens in `choices`, and returns the tokens that it keeps.
 std::vector<Continuation> scan_beams(const BeamSelect& op, int64_t first, std::vector<Choice>& choices) {
   std::vector<Continuation> all;
   for (int32_t beam = 0; beam < op.beams; ++beam) {
@@ -159,7 +161,7 @@ void select_beams(const BeamSelect& op, int64_t first, Writes& writes) {
     }
     const Choice choice{candidate.token, candidate.logprob, parent, choices[beam].end_logprob, choices[beam].end_score};
     writes.push_back({"rows", op.rows, first + beam, fields_of(row)});
-    writes.push_back({"ancestry", op.beam_indirection, first + beam, share(std::move(beam_indirection))});
+    writes.push_back({"beam_indirection", op.beam_indirection, first + beam, share(std::move(beam_indirection))});
     writes.push_back(write_choice(op.choices, first + beam, before.step, choice));
   }
 }

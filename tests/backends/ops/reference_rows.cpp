@@ -28,7 +28,7 @@ double gelu(Activation form, double x) {
   return x;
 }
 
-// By finite differences, so that no formula is shared with the kernels.
+// The derivative is taken by finite differences, so that the reference shares no formula with the kernels.
 double gelu_slope(Activation form, double x) {
   constexpr double step = 1e-5;
   return (gelu(form, x + step) - gelu(form, x - step)) / (2 * step);
@@ -46,7 +46,7 @@ double max_of(const std::vector<double>& values) {
   return max;
 }
 
-// x + y in f32, as the ops define it. `y` is a tensor of x's shape, one row, or left out.
+// Returns a row of x + y, rounded to f32 as the ops define it. `y` is a tensor of x's shape, one row, or left out.
 std::vector<double> sum_of_rows(const Tensor& x, const Tensor& y, int64_t row) {
   std::vector<double> sum = read_row(x, row);
   const std::vector<double> other = read_row(y, y.rows == 1 ? 0 : row);
@@ -71,7 +71,7 @@ Writes each_row(const char* name, const Tensor& out, const std::function<std::ve
 Value activate(Activation form, const Value& x) {
   if (form == Activation::none) return x;
   const double value = gelu(form, x.value);
-  // The least error before a rounding to f16 can move its result by a whole step.
+  // gelu_ggml rounds its result to f16, and the smallest error before that can move the result by a whole step.
   const double slack = form == Activation::gelu_ggml ? f16_step * std::abs(value) + 0x1p-24 : 0;
   return {value, std::isinf(x.value) ? 0 : x.magnitude, slack};
 }

@@ -1,4 +1,4 @@
-// The row ops at awkward widths, in every type, unaligned, in place, and on infinities and NaN.
+// Cases for the row ops at awkward widths, in every type, unaligned, in place, and on infinities and NaN.
 #include <algorithm>
 
 #include "backends/ops/reference.h"
@@ -11,7 +11,8 @@ namespace {
 
 constexpr Contents wide{.spread = 6};
 
-// Draws the operands of one op. With a type, all have it and are aligned, as fast paths want; without, anything goes.
+// Makes random operands for one op. If `type` is set, all operands have that type and are aligned, which selects the
+// kernels' fast paths. Otherwise each operand's type and alignment is random.
 struct Operands {
   Case& test;
   int64_t rows;
@@ -124,7 +125,7 @@ void add_reduction_extremes(Case& test, DType type, int64_t cols) {
 
 void add_norm_extremes(Case& test, int64_t cols) {
   const Operands draw{test, 4, cols, DType::f32, false};
-  const Tensor x = test.random(DType::f32, draw.rows, cols, {.spread = 0.17, .mean = 1000});  // a deviation of 0.1
+  const Tensor x = test.random(DType::f32, draw.rows, cols, {.spread = 0.17, .mean = 1000});  // The deviation is 0.1.
   fill_row(x, 1, 0);
   set(x, 2, cols - 1, not_a_number);
   test.add(LayerNorm{.x = x,
@@ -136,7 +137,7 @@ void add_norm_extremes(Case& test, int64_t cols) {
 
 }  // namespace
 
-// 41500 rows of 51865 are just past 2^31 elements.
+// Each case has 41,500 rows of about 51,865 columns, which is just over 2^31 elements.
 void run_huge_cases(Suite& suite) {
   constexpr int64_t cols = 51865;
   const auto run = [&](const char* name, int64_t width, const std::function<Op(const Operands&, const Tensor&)>& make) {

@@ -4,7 +4,6 @@
 #include <cstdio>
 
 #include "backends/ops/expectation.h"
-#include "backends/ops/tolerances.h"
 #include "compute/operands.h"
 #include "compute/program.h"
 #include "core/error.h"
@@ -17,7 +16,7 @@ Tensor whole(const std::shared_ptr<Buffer>& buffer) {
   return {.buffer = buffer, .type = DType::f16, .rows = 1, .cols = halves, .stride = halves};
 }
 
-// The buffers, weights and caches of a case, on a device.
+// Copies the buffers, weights and KV caches of a case to a device, and rewrites the case's ops to use the copies.
 class DeviceCopy {
  public:
   DeviceCopy(Device& device, Precision precision, const Memory& memory) : device_(device), precision_(precision) {
@@ -39,15 +38,18 @@ class DeviceCopy {
     return op;
   }
 
-  // Swaps each tensor but the parameters for so many copies of it, end to end. Each copy of a sequence is a batch.
+  // Replaces each tensor that holds the op's rows with `repeats` copies of itself, end to end, to make a huge op out of
+  // a small one. In an op on sequences, each copy becomes one more batch.
   Op repeat(Op op, int64_t repeats) {
-    const int64_t rows = tensors_of(op).front()->rows;
+    const std::vector<Operand> operands = operands_of(op);
+    const std::vector<Tensor*> tensors = tensors_of(op);
     std::map<const Buffer*, std::shared_ptr<Buffer>> tall_buffers;
-    for (Tensor* tensor : tensors_of(op)) {
-      if (tensor->rows != rows && !std::holds_alternative<Attention>(op)) continue;
+    for (size_t index = 0; index < tensors.size(); ++index) {
+      if (operands[index].role != Role::rows) continue;
+      Tensor* tensor = tensors[index];
       const Tensor block = *tensor;
       std::shared_ptr<Buffer>& buffer = tall_buffers[block.buffer.get()];
-      const bool filled = buffer != nullptr;  // for an earlier operand
+      const bool filled = buffer != nullptr;  // An earlier operand may be the same tensor.
       if (!filled) buffer = device_.allocate(repeats * block.bytes());
       *tensor = {
           .buffer = buffer, .type = block.type, .rows = repeats * block.rows, .cols = block.cols, .stride = block.cols};
@@ -95,10 +97,11 @@ class DeviceCopy {
   std::map<const Buffer*, std::shared_ptr<Buffer>> buffers_;
   std::map<const Weights*, std::shared_ptr<Weights>> weights_;
   std::map<const KvCache*, std::shared_ptr<KvCache>> caches_;
-  std::vector<std::pair<Tensor, Tensor>> repeated_;  // a block and its copies, inputs first
+  // Each pair is a tensor of the case and the tall tensor of its copies. Inputs come before outputs.
+  std::vector<std::pair<Tensor, Tensor>> repeated_;
 };
 
-// Empty if a case of many repeats is past the device's limits, which it may be as long as the device says so.
+// Returns the memory after the run. A device may refuse a huge case as past its limits, and the result is then empty.
 Memory run_on(Device& device, Precision precision, const Case& test, const Memory& before) {
   DeviceCopy copy(device, precision, before);
   Program program(precision);
@@ -111,7 +114,7 @@ Memory run_on(Device& device, Precision precision, const Case& test, const Memor
     for (int run = 0; run < test.runs; ++run) compiled.run();
     return copy.download();
   } catch (const Error& error) {
-    device.wait();  // for the uploads, before their buffers go
+    device.wait();  // The uploads must finish before their buffers are freed.
     if (test.repeats > 1 && (error.code() == ErrorCode::limit || error.code() == ErrorCode::out_of_memory)) {
       std::printf("%s is refused: %s\n", name_of(test.ops.back()), error.what());
       return {};
@@ -143,11 +146,15 @@ void Suite::run(const std::string& name, const std::function<void(Case&)>& build
     if (precision > test.loosest || !applies(target, precision)) return;
     Memory after = run_on(target.device(), precision, test, expectation.before());
     if (after.empty()) return;
-    const Verdict verdict = expectation.judge(std::move(after), precision);
+    std::vector<double> tolerances;
+    tolerances.reserve(test.ops.size());
+    for (const Op& op : test.ops) {
+      tolerances.push_back(op_tolerances().tolerance(target.kernel_set, precision, tolerance_column(op)));
+    }
+    const Verdict verdict = expectation.judge(std::move(after), precision, tolerances);
     for (size_t index = 0; index < test.ops.size(); ++index) {
-      const Op& op = test.ops[index];
-      note_error(name_of(op), target, precision, verdict.errors[index],
-                 tolerances_of(op).at(static_cast<size_t>(precision)));
+      note_error(op_tolerances(), tolerance_column(test.ops[index]), target, precision, verdict.errors[index],
+                 tolerances[index]);
     }
     if (!verdict.failure.empty()) fail(ErrorCode::internal, verdict.failure);
   });
@@ -172,35 +179,36 @@ void Suite::on_each_target(const std::string& name, const Check& check) {
   }
 }
 
-void Suite::note_error(const std::string& row, const Target& target, Precision precision, double error,
-                       double tolerance) {
-  auto found =
-      std::ranges::find_if(table_, [&](const TableRow& at) { return at.name == row && at.precision == precision; });
-  if (found == table_.end()) found = table_.insert(found, {row, precision, tolerance});
-  found->errors[&target] = std::max(found->errors[&target], error);
+void Suite::note_error(const ToleranceTable& table, const std::string& column, const Target& target,
+                       Precision precision, double error, double tolerance) {
+  if (std::ranges::find(tables_, &table) == tables_.end()) tables_.push_back(&table);
+  Measurement& measurement = measurements_[{&table, column, &target, precision}];
+  measurement = {std::max(measurement.largest_error, error), tolerance};
   ++checks_;
 }
 
-void Suite::print_table() const {
-  static constexpr int least_width = 8;
-  const auto width_of = [](const Target& target) { return std::max<int>(least_width, std::ssize(target.name)); };
-  std::printf("\n%-20s %-9s %9s", "Largest error", "precision", "tolerance");
-  for (const Target& target : targets_) std::printf("  %*s", width_of(target), target.name.c_str());
+void Suite::print_errors(const ToleranceTable& table) const {
+  std::printf("\n%-32s", concat(table.title, ": error/tolerance").c_str());
+  for (const std::string& column : table.columns) std::printf("  %15s", column.c_str());
   for (const Precision precision : options_.precisions) {
-    for (const TableRow& row : table_) {
-      if (row.precision != precision) continue;
-      std::printf("\n%-20s %-9s %9.0e", row.name.c_str(), name_of(precision), row.tolerance);
-      for (const Target& target : targets_) {
-        const auto error = row.errors.find(&target);
-        if (error == row.errors.end()) {
-          std::printf("  %*s", width_of(target), "-");
+    for (const Target& target : targets_) {
+      std::printf("\n%-23s %-8s", target.name.c_str(), name_of(precision));
+      for (const std::string& column : table.columns) {
+        const auto found = measurements_.find({&table, column, &target, precision});
+        if (found == measurements_.end()) {
+          std::printf("  %15s", "-");
         } else {
-          std::printf("  %*.1e", width_of(target), error->second);
+          std::printf("  %7.1e/%-7.1e", found->second.largest_error, found->second.tolerance);
         }
       }
     }
   }
-  std::printf("\n\n%s\n", concat(checks_, " checks, ", failures_, " failed").c_str());
+  std::printf("\n");
+}
+
+void Suite::print_errors() const {
+  for (const ToleranceTable* table : tables_) print_errors(*table);
+  std::printf("\n%s\n", concat(checks_, " checks, ", failures_, " failed").c_str());
 }
 
 }  // namespace pinna::test

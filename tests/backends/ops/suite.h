@@ -1,12 +1,14 @@
-// Runs cases on every device and kernel set, reports each failure in one line, and keeps the largest errors.
+// Runs cases on every device and kernel set, reports each failure in one line, and records the largest errors.
 #pragma once
 
 #include <functional>
 #include <map>
 #include <set>
 #include <string>
+#include <tuple>
 
 #include "backends/ops/case.h"
+#include "backends/ops/tolerances.h"
 #include "scheduling/device_queue.h"
 
 namespace pinna::test {
@@ -14,9 +16,10 @@ namespace pinna::test {
 inline constexpr std::initializer_list<Precision> all_precisions = {Precision::exact, Precision::balanced,
                                                                     Precision::fast};
 
-// A device that is held to one of its kernel sets.
+// A device that was opened with one of its kernel sets.
 struct Target {
   std::string name;
+  std::string kernel_set;  // The name under which the tolerance tables list the kernel set.
   std::unique_ptr<DeviceQueue> queue;
 
   Device& device() const { return queue->device(); }
@@ -24,7 +27,7 @@ struct Target {
 
 struct SuiteOptions {
   std::set<Precision> precisions = all_precisions;
-  std::string only;  // cases whose name has this in it
+  std::string only;  // Only the cases whose names contain this text run.
   int64_t shard = 0;
   int64_t shards = 1;
   uint64_t seed = 0;
@@ -36,39 +39,44 @@ class Suite {
   Suite(std::vector<Target> targets, SuiteOptions options)
       : targets_(std::move(targets)), options_(std::move(options)) {}
 
-  // The name seeds the case. With `activations`, it runs only where that is the device's activation type.
+  // Builds a case, seeded by its name, and runs it on every target in every precision. If `activations` is given, the
+  // case runs only where that is the device's activation type.
   void run(const std::string& name, const std::function<void(Case&)>& build, std::optional<DType> activations = {});
 
-  // ---- For checks that are not a Case.
+  // ---- These members serve checks that are not a Case, such as those of whole models.
   using Check = std::function<void(const Target&, Precision)>;
-  // Whether the options ask for the check of this name. Each call counts towards the shards.
+  // Returns whether the options ask for the check of this name. Each call moves on to the next shard.
   bool selects(const std::string& name);
-  // An exception is a failure, and the other targets still run.
+  // Calls `check` for every target and precision. An exception counts as a failure, and the other calls still happen.
   void on_each_target(const std::string& name, const Check& check);
-  void note_error(const std::string& row, const Target& target, Precision precision, double error, double tolerance);
+  void note_error(const ToleranceTable& table, const std::string& column, const Target& target, Precision precision,
+                  double error, double tolerance);
 
-  void print_table() const;
+  // Prints the largest error beside its tolerance, with a line for each target and precision.
+  void print_errors() const;
   int64_t checks() const { return checks_; }
   int64_t failures() const { return failures_; }
 
  private:
-  struct TableRow {
-    std::string name;
-    Precision precision = Precision::exact;
+  using Cell = std::tuple<const ToleranceTable*, std::string, const Target*, Precision>;
+  struct Measurement {
+    double largest_error = 0;
     double tolerance = 0;
-    std::map<const Target*, double> errors;
   };
+
+  void print_errors(const ToleranceTable& table) const;
 
   std::vector<Target> targets_;
   SuiteOptions options_;
-  std::vector<TableRow> table_;
+  std::vector<const ToleranceTable*> tables_;  // The tables in which errors were noted, in the order of first use.
+  std::map<Cell, Measurement> measurements_;
   int64_t selected_ = 0;
   int64_t checks_ = 0;
   int64_t failures_ = 0;
 };
 
-// The families of cases.
-void run_product_cases(Suite& suite);
+// Each of these runs one family of cases.
+void run_matmul_cases(Suite& suite);
 void run_attention_cases(Suite& suite);
 void run_decoding_cases(Suite& suite);
 void run_row_cases(Suite& suite);
@@ -78,7 +86,8 @@ void run_decoder_cases(Suite& suite, int64_t width, std::initializer_list<int64_
 void run_huge_cases(Suite& suite);
 void run_logits_case(Suite& suite, int64_t width);
 
-// Whole models, each compared with `exact` on the `baseline` device. `clips` is a folder, or empty for the tests' own.
+// These compare whole models with `exact` on the `baseline` device. `model` is a path and `clips` a folder of audio
+// files. If they are empty, whisper-tiny and five sentences of the test data are used.
 void run_speech_cases(Suite& suite, DeviceQueue& baseline, const std::string& model, const std::string& clips);
 void run_random_model_case(Suite& suite, DeviceQueue& baseline);
 

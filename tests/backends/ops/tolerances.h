@@ -1,33 +1,45 @@
-// How far an op may be from the reference, as a share of its terms' magnitudes. docs/ops.md lists the same figures.
+// How far each kernel set's results may be from the reference. The figures are in tolerances.cpp.
 #pragma once
 
-#include <array>
+#include <string>
+#include <vector>
 
+#include "compute/backend.h"
 #include "compute/ops.h"
 
 namespace pinna::test {
 
-using Tolerances = std::array<double, 3>;  // exact, balanced, fast
+struct ToleranceTable {
+  struct Row {
+    // Names from `kernel_set_name`, separated by spaces. The row with `other_kernel_sets` serves those without a row.
+    std::string kernel_sets;
+    Precision precision;
+    std::vector<double> tolerances;  // There is one for each column.
+  };
 
-template <class... Kinds>
-bool is_one_of(const Op& op) {
-  return (std::holds_alternative<Kinds>(op) || ...);
-}
+  const char* title;
+  std::vector<std::string> columns;
+  std::vector<Row> rows;
 
-inline Tolerances tolerances_of(const Op& op) {
-  // `balanced` may round both operands of a long sum to bf16, and `fast` to 8 bits with a scale for each row.
-  if (is_one_of<Linear, Conv1d>(op)) return {4e-6, 4e-3, 3e-2};
-  if (is_one_of<Attention, CachedAttention, AttentionScores>(op)) return {4e-6, 8e-3, 4e-2};
-  if (is_one_of<Embed>(op)) return {2e-7, 4e-3, 4e-2};
-  // Outside `exact`, a GELU need only be as good as the 16-bit operand that it becomes.
-  if (is_one_of<Gelu, Geglu, GegluBackward>(op)) return {1e-6, 5e-4, 5e-4};
-  if (is_one_of<LayerNorm>(op)) return {1e-6, 2e-6, 2e-6};
-  if (is_one_of<Add, RowMax>(op)) return {0, 0, 0};
-  // Softmax and the ops that are built on it.
-  return {2e-6, 1e-5, 1e-5};
-}
+  double tolerance(const std::string& kernel_set, Precision precision, const std::string& column) const;
+};
 
-// What storing a result may add. Vulkan lets a device round to f16 towards zero, and every GPU may flush tiny f32s.
+inline constexpr const char* other_kernel_sets = "*";
+
+// Returns a name such as "cpu/avx2". A Vulkan set's name includes the driver, whose compiler decides the rounding.
+std::string kernel_set_name(const DeviceInfo& device, const std::string& kernels);
+
+// Bounds the error of each result of an op, as a share of the magnitude of the terms that make up the result.
+const ToleranceTable& op_tolerances();
+// Returns the column of `op_tolerances` that applies to an op.
+const char* tolerance_column(const Op& op);
+
+// These bound a whole model's differences from `exact` on the CPU.
+const ToleranceTable& speech_tolerances();
+const ToleranceTable& wide_model_tolerances();
+
+// Returns the error that storing a value of this size may add. Vulkan lets a device round to f16 towards zero, and any
+// GPU may flush subnormal f32 values to zero.
 inline double storage_error(DType type, double size) {
   if (type == DType::f16) return 0x1p-10 * size + 0x1p-24;
   if (type == DType::i32) return 0;

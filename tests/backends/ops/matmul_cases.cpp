@@ -1,4 +1,4 @@
-// Linear and Conv1d at awkward shapes, in every mix of types, layouts and fused parts.
+// Cases for Linear and Conv1d at awkward shapes, in every mix of types, layouts and fused parts.
 #include <array>
 
 #include "backends/ops/reference.h"
@@ -27,7 +27,7 @@ Tensor any_output(Case& test, int64_t rows, int64_t cols) {
   return Case::poisoned(test.pick(float_types), rows, cols, test.any_layout());
 }
 
-// A Linear of the given shape, with all else left to chance.
+// Adds a Linear of the given shape, with random types, layouts and fused parts.
 void add_any_linear(Case& test, int64_t rows, int64_t inputs, int64_t outputs, WeightUse use) {
   Linear op{.x = any_input(test, rows, inputs),
             .weights = test.weights(outputs, inputs, use, any_storage(test, inputs)),
@@ -85,7 +85,7 @@ void run_linear_formats(Suite& suite, WeightUse use) {
     suite.run(concat("linear keeps NaN to its row of ", rows, " ", name_of(use)), [&](Case& test) {
       const Tensor x = test.random(DType::f32, rows, 96);
       set(x, 1, 95, not_a_number);
-      test.loosest = Precision::balanced;  // 8 bits have no NaN
+      test.loosest = Precision::balanced;  // The 8-bit operands of `fast` cannot hold a NaN.
       test.add(Linear{.x = x, .weights = test.weights(40, 96, use), .out = Case::poisoned(DType::f32, rows, 40)});
     });
   }
@@ -113,7 +113,7 @@ void run_linear_bits(Suite& suite, WeightUse use) {
   });
 }
 
-// `op` comes with its kernel, stride, padding and batches.
+// Adds `op` with random operands. The caller has set its kernel, stride, padding and batches.
 void add_any_conv(Case& test, Conv1d op, int64_t frames, int64_t inputs, int64_t outputs) {
   const int64_t out_frames = frames == 0 ? 0 : (frames + 2 * op.padding - op.kernel) / op.stride + 1;
   op.x = test.random(test.pick(float_types), op.batches * frames, inputs, {}, {.shift = test.any_layout().shift});
@@ -145,7 +145,7 @@ void run_conv_cases(Suite& suite) {
 
 }  // namespace
 
-void run_product_cases(Suite& suite) {
+void run_matmul_cases(Suite& suite) {
   for (const WeightUse use : both_uses) {
     run_linear_shapes(suite, use);
     run_linear_formats(suite, use);

@@ -7,11 +7,12 @@
 namespace pinna::test {
 namespace {
 
-// The rounding errors of many terms partly cancel, so a long sum's magnitude is capped at so many times the root of
+// The rounding errors of many terms partly cancel, so a long sum's magnitude is capped at this many times the root of
 // their summed squares. Without the cap, a kernel could drop a tile of terms and pass.
 constexpr double root_sum_squares_cap = 6;
 
-// Past this, the rounding of a score outweighs that of the weights and values.
+// For an attention score larger than this, the score's own rounding error outweighs that of the probabilities and the
+// values, so the allowed error grows with the score.
 constexpr double ordinary_score = 8;
 
 template <class Factor>
@@ -36,9 +37,9 @@ std::vector<Value> read_values(const Tensor& tensor, int64_t row) {
 
 Value plus(const Value& x, double term) { return {x.value + term, x.magnitude + std::abs(term), x.slack}; }
 
-// activation(x weights^T + bias) + residual, for a Linear or a Conv1d.
-template <class Product>
-std::vector<Value> project(const Product& op, const std::vector<Value>& x, int64_t residual_row) {
+// Returns activation(x weights^T + bias) + residual, for a Linear or a Conv1d.
+template <class Matmul>
+std::vector<Value> project(const Matmul& op, const std::vector<Value>& x, int64_t residual_row) {
   const auto& weights = static_cast<const HostWeights&>(*op.weights);
   const std::vector<double> bias = read_row(op.bias, 0);
   const std::vector<double> residual = read_row(op.residual, residual_row);
@@ -46,7 +47,7 @@ std::vector<Value> project(const Product& op, const std::vector<Value>& x, int64
   for (size_t col = 0; col < out.size(); ++col) {
     const Value sum = plus(dot(x.data(), &weights.floats[col * x.size()], std::ssize(x)), op.bias ? bias[col] : 0);
     out[col] = plus(activate(op.activation, sum), op.residual ? residual[col] : 0);
-    // The sum's own error can move its rounding to f16 by a step.
+    // gelu_ggml rounds its input to f16, and a small error in the sum can move that rounding by a whole step.
     if (op.activation == Activation::gelu_ggml) out[col].slack += 0x1p-9 * std::abs(sum.value);
   }
   return out;
