@@ -3,8 +3,11 @@
 #include <algorithm>
 #include <charconv>
 #include <limits>
+#include <sstream>
 
+#include "cli/common/files.h"
 #include "cli/common/names.h"
+#include "cli/common/text.h"
 #include "cli/console.h"
 #include "cli/flags.h"
 
@@ -13,16 +16,18 @@ namespace {
 
 using Apply = decltype(Flag::apply);
 
-constexpr std::array command_names{"transcribe", "listen", "encode", "pull", "devices"};
+constexpr std::array command_names{"transcribe", "listen", "encode", "inspect", "pull", "devices"};
 constexpr const char* overview = R"(Usage:
   pinna [transcribe] [FLAGS] FILE...   Transcribe audio or video files; - is standard input
   pinna listen [FLAGS]                 Caption the microphone
   pinna encode [FLAGS] FILE...         Write the encoder's frames as .npy
+  pinna inspect [FLAGS] [MODEL]        Describe a model without loading it
   pinna pull NAME...                   Download models
   pinna devices                        List the devices, and why a back end cannot run
+  pinna @FILE                          Read the arguments from a file, one on each line
 )";
 
-// Choices that take effect only together with others.
+// These flags interact with others, so they are applied only after the whole command line has been read.
 struct Modifiers {
   bool no_gpu = false;
   bool no_fallback = false;
@@ -68,7 +73,7 @@ Apply choice(int32_t& target, std::span<const char* const> names, int32_t first_
   };
 }
 
-// whisper-cli writes "one" as 0 or -1.
+// whisper-cli accepts 0 and -1 for a count of one.
 Apply count(int32_t& target) {
   return [&target](const std::string& value) {
     number(target, -1)(value);
@@ -114,17 +119,28 @@ FlagGroup decoding_flags(Arguments& to, Modifiers& modifiers) {
        {"", "commands", "FILE", "Recognise only these phrases, one a line", text(to.commands_file)},
        {"bs", "beam-size", "N", "Beams; 1 is greedy (5; live, 1)", count(options.beam_size)},
        {"bo", "best-of", "N", "Samples drawn above temperature 0 (5)", count(options.best_of)},
-       {"tp", "temperature", "X", "Of the first try (0)", number(options.temperature, 0, 1)},
-       {"tpi", "temperature-inc", "X", "Added for each further try (0.2)", number(options.temperature_step, 0, 1)},
+       {"tp", "temperature", "X", "The temperature of the first attempt (0)", number(options.temperature, 0, 1)},
+       {"tpi", "temperature-inc", "X", "Added for each further attempt (0.2)", number(options.temperature_step, 0, 1)},
        {"nf", "no-fallback", "", "Never try again at a higher temperature", set(modifiers.no_fallback, true)},
        {"lpt", "logprob-thold", "X", "Try again below this mean log-probability (-1)",
         number(options.logprob_threshold, lowest)},
-       {"nth", "no-speech-thold", "X", "Take a window above this for silence (0.6)",
+       {"nth", "no-speech-thold", "X", "Skip a failed window above this no-speech probability (0.6)",
         number(options.no_speech_threshold, 0)},
        {"mc", "max-context", "N", "Tokens of earlier text to keep (-1: all that fit)", number(options.max_history, -1)},
+       {"", "no-timestamp-tokens", "", "Decode without timestamp tokens, for fine-tunes",
+        set(to.decoding.timestamp_tokens, PINNA_OFF)},
        {"", "seed", "N", "For sampling (0)", number(options.seed, 0)},
-       {"", "vad", "", "Insist on the speech detector", set(options.speech_detector, PINNA_ON)},
-       {"", "no-vad", "", "Decode non-speech too", set(options.speech_detector, PINNA_OFF)}}};
+       {"", "vad", "", "Fail if this build has no VAD", set(options.speech_detector, PINNA_ON)},
+       {"", "no-vad", "", "Turn the VAD off, and decode all of the audio", set(options.speech_detector, PINNA_OFF)}}};
+}
+
+FlagGroup input_flags(InputOptions& to) {
+  return {"Input",
+          {{"", "track", "N", "The audio track, counted from 1 (the default track)", number(to.track, 1)},
+           {"", "raw", "FORMAT", "Headerless samples: s16le, s24le, s32le, f32le, u8, mulaw or alaw",
+            choice(to.sample_format, sample_format_names, PINNA_SAMPLES_S16LE)},
+           {"", "rate", "HZ", "The sample rate of --raw", number(to.sample_rate, 1)},
+           {"", "channels", "N", "The interleaved channels of --raw (1)", number(to.channels, 1)}}};
 }
 
 FlagGroup file_flags(Arguments& to) {
@@ -151,11 +167,11 @@ FlagGroup transcribe_flags(Arguments& to, Modifiers& modifiers) {
            {"oj", "output-json", "", "Write JSON", format(Format::json)},
            {"ojf", "output-json-full", "", "Write JSON with tokens and words", format(Format::full_json)},
            {"nt", "no-timestamps", "", "Print the text alone", set(to.timestamps, false)},
-           {"", "no-timestamp-tokens", "", "Decode without timestamp tokens, for fine-tunes",
-            set(to.decoding.timestamp_tokens, PINNA_OFF)},
            {"ml", "max-len", "N", "Cut segments to N characters, between words", number(to.max_characters, 0)},
-           {"sow", "split-on-word", "", "", [](const std::string&) {}},     // which -ml always does
-           {"", "default-file", "FILE", "", text(modifiers.default_file)},  // for scripts/run
+           // -ml always splits between words.
+           {"sow", "split-on-word", "", "", [](const std::string&) {}},
+           // scripts/run passes the sample recording this way, to be used if no other input is given.
+           {"", "default-file", "FILE", "", text(modifiers.default_file)},
            {"", "word-timestamps", "", "Time each word (-ojf and -ml do too)", set(modifiers.word_timestamps, true)},
            {"ot", "offset-t", "MS", "Skip this much of the audio", number(to.decoding.offset_ms, 0)},
            {"d", "duration", "MS", "Stop after this much", number(to.decoding.duration_ms, 0)},
@@ -172,7 +188,7 @@ FlagGroup listen_flags(Arguments& to) {
       "Listening",
       {{"", "microphone", "NAME", "Which one (the system's default)", text(to.microphone)},
        {"", "list-microphones", "", "Print their names and stop", set(to.list_microphones, true)},
-       {"", "from", "FILE", "Play this file in real time instead", text(to.played_file)},
+       {"", "from", "FILE", "Play this file or pipe in real time instead", text(to.played_file)},
        {"", "block-ms", "MS", "How much of that file is pushed at a time (20)",
         number(to.block_ms, 1, longest_block_ms)},
        {"", "speed", "N", "Play that file N times as fast (1)", number(to.speed, 1, highest_speed)},
@@ -187,7 +203,7 @@ FlagGroup listen_flags(Arguments& to) {
         choice(to.stream.fitted_window, switch_names)}}};
 }
 
-// whisper-cli's flags that mean nothing here. Scripts that pass them keep working.
+// These flags of whisper-cli have no meaning in Pinna. They are accepted so that scripts which pass them keep working.
 FlagGroup ignored_flags() {
   constexpr auto names = std::to_array<std::array<const char*, 3>>({
       {"ac", "audio-ctx", "N"},
@@ -235,10 +251,12 @@ FlagGroup ignored_flags() {
 std::vector<FlagGroup> command_flags(Arguments& to, Modifiers& modifiers) {
   switch (to.command) {
     case Command::transcribe:
-      return {model_flags(to, modifiers), file_flags(to), transcribe_flags(to, modifiers),
+      return {model_flags(to, modifiers),    file_flags(to), input_flags(to.input), transcribe_flags(to, modifiers),
               decoding_flags(to, modifiers), ignored_flags()};
-    case Command::listen: return {model_flags(to, modifiers), listen_flags(to), decoding_flags(to, modifiers)};
-    case Command::encode: return {model_flags(to, modifiers), file_flags(to)};
+    case Command::listen:
+      return {model_flags(to, modifiers), listen_flags(to), input_flags(to.input), decoding_flags(to, modifiers)};
+    case Command::encode: return {model_flags(to, modifiers), file_flags(to), input_flags(to.input)};
+    case Command::inspect: return {model_flags(to, modifiers)};
     default: return {};
   }
 }
@@ -263,11 +281,43 @@ void apply(const Modifiers& modifiers, Arguments& to) {
     to.output_folder.clear();
   }
   const bool full_json = std::ranges::count(to.formats, Format::full_json) > 0;
-  if (full_json) std::erase(to.formats, Format::json);  // both are NAME.json
+  if (full_json) std::erase(to.formats, Format::json);  // Both formats would be written to NAME.json.
   to.decoding.word_times = full_json || modifiers.word_timestamps || to.max_characters > 0;
 }
 
+void settle_input(Arguments& arguments) {
+  InputOptions& input = arguments.input;
+  if (!input.is_raw() && (input.sample_rate > 0 || input.channels > 0))
+    throw UsageError("--rate and --channels describe raw samples, so they need --raw, such as --raw s16le");
+  if (input.is_raw()) {
+    if (input.sample_rate == 0) throw UsageError("--raw needs the sample rate, such as --rate 16000");
+    if (input.track > 0) throw UsageError("raw samples have no tracks, so --track contradicts --raw");
+    input.channels = std::max(input.channels, 1);
+  }
+  if (arguments.command != Command::listen || !arguments.played_file.empty()) return;
+  if (input.track > 0) throw UsageError("--track needs a file: name it with --from");
+  if (input.is_raw()) arguments.played_file = "-";
+}
+
+// As in whisper-cli, a lone argument "@FILE" stands for the lines of that file. An input that is really named so wins.
+std::vector<std::string> with_argument_file(std::vector<std::string> words) {
+  const bool is_lone = words.size() == 2 || (words.size() == 3 && std::ranges::count(command_names, words[1]) > 0);
+  if (!is_lone || !words.back().starts_with('@') || exists(words.back())) return words;
+  const std::string text = replaced(replaced(read_text_file(words.back().substr(1)), "\r\n", "\n"), "\r", "\n");
+  words.pop_back();
+  std::istringstream lines(text);
+  for (std::string line; std::getline(lines, line);) {
+    // An empty line is an argument only as the prompt, the one value that may be empty.
+    if (!trimmed(line).empty() || words.back() == "--prompt") words.emplace_back(trimmed(line));
+  }
+  return words;
+}
+
 void check_operands(const Arguments& arguments) {
+  if (arguments.command == Command::inspect) {
+    if (arguments.operands.size() > 1) throw UsageError("inspect takes one model");
+    return;
+  }
   const bool takes_none = arguments.command == Command::listen || arguments.command == Command::devices;
   if (takes_none && !arguments.operands.empty())
     throw UsageError(fmt::format("unexpected argument '{}'", arguments.operands[0]));
@@ -278,13 +328,13 @@ void check_operands(const Arguments& arguments) {
 
 }  // namespace
 
-Arguments parse_arguments(std::span<char*> words) {
+Arguments parse_arguments(std::span<char*> given_words) {
+  std::vector<std::string> words = with_argument_file({given_words.begin(), given_words.end()});
   Arguments arguments;
-  const auto* named =
-      std::find(command_names.begin(), command_names.end(), std::string_view(words.size() > 1 ? words[1] : ""));
+  const auto* named = std::find(command_names.begin(), command_names.end(), words.size() > 1 ? words[1] : "");
   if (named != command_names.end()) {
     arguments.command = static_cast<Command>(named - command_names.begin());
-    words = words.subspan(1);
+    words.erase(words.begin());
   }
 
   Modifiers modifiers;
@@ -295,6 +345,7 @@ Arguments parse_arguments(std::span<char*> words) {
   if (help) arguments.help = overview + flags_help(groups);
   if (arguments.help.empty()) {
     apply(modifiers, arguments);
+    settle_input(arguments);
     check_operands(arguments);
   }
   return arguments;

@@ -1,4 +1,4 @@
-// What the command line asks for.
+// Parses the command line.
 #pragma once
 
 #include <cstdint>
@@ -6,19 +6,21 @@
 #include <string>
 #include <vector>
 
+#include "cli/common/audio_input.h"
 #include "cli/common/model_store.h"
 #include "cli/common/writers.h"
 #include "pinna/pinna.hpp"
 
 namespace pinna::demo {
 
-enum class Command { transcribe, listen, encode, pull, devices };
+enum class Command { transcribe, listen, encode, inspect, pull, devices };
 
-// The library's options are filled in directly, but for their strings, which are kept here.
+// Flags write straight into the library's option structs. Strings are kept beside those structs, which hold only
+// pointers; Session connects the two.
 struct Arguments {
   Command command = Command::transcribe;
   std::vector<std::string> operands;
-  std::string help;  // if that was asked for, or the version: print it and do no more
+  std::string help;  // After --help or --version, this holds the text to print, and nothing else is done.
   bool quiet = false;
   bool verbose = false;
   bool print_progress = false;
@@ -34,8 +36,9 @@ struct Arguments {
   std::vector<std::string> boost;
   std::string commands_file;
 
+  InputOptions input;
   std::vector<Format> formats;
-  std::vector<std::string> output_names;  // for the inputs, in order
+  std::vector<std::string> output_names;  // The first -of name belongs to the first input, and so on.
   std::string output_folder;
   bool timestamps = true;
   int32_t max_characters = 0;
@@ -49,7 +52,7 @@ struct Arguments {
   bool list_microphones = false;
 };
 
-// Throws UsageError.
+// `words` is main's argv. Throws UsageError if the command line is wrong.
 Arguments parse_arguments(std::span<char*> words);
 
 }  // namespace pinna::demo

@@ -21,7 +21,7 @@ constexpr int bar_cells = 24;
 std::atomic<bool> interrupted = false;
 std::mutex terminal_mutex;
 std::string shown_status;
-bool mid_line = false;  // results have left the cursor in a line that a status would overwrite
+bool mid_line = false;  // The cursor is in an unfinished line of results, which a status line would overwrite.
 
 void put_error_stream(std::string_view text) { std::fwrite(text.data(), 1, text.size(), stderr); }
 
@@ -29,7 +29,8 @@ void wipe_status() {
   if (!std::exchange(shown_status, {}).empty()) put_error_stream("\r\033[K");
 }
 
-// A line that wrapped could not be wiped. From Hangul Jamo on, a character is taken to need two cells.
+// Returns as much of the end of `line` as fits in one row of the terminal, because a line that has wrapped cannot be
+// wiped. Characters in the ranges that hold the East Asian scripts are counted as two cells wide.
 std::string fitted_to_terminal(std::string_view line) {
   constexpr char32_t first_wide = 0x1100;
   constexpr char32_t first_symbol = 0x2000;
@@ -89,14 +90,19 @@ void show_progress(std::string_view label, double fraction, std::string_view det
 
 void catch_interrupts() {
   for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
-    // One that is ignored stays so, as under nohup.
+    // A signal that the parent process set to be ignored, as nohup does, stays ignored.
     if (std::signal(number, [](int) { interrupted = true; }) == SIG_IGN) std::signal(number, SIG_IGN);
   }
-  // These two then come as errors of the write that caused them.
+  // With these two signals ignored, a closed pipe or a file size limit makes write() fail instead of ending the
+  // process.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
 }
 
 bool take_interrupt() { return interrupted.exchange(false); }
+
+void throw_if_interrupted() {
+  if (take_interrupt()) throw Interrupted();
+}
 
 }  // namespace pinna::demo

@@ -1,4 +1,4 @@
-// The terminal: results on standard output, everything else on standard error, and Ctrl-C.
+// The terminal and Ctrl-C. Results go to standard output, and everything else goes to standard error.
 #pragma once
 
 #include <string>
@@ -6,27 +6,28 @@
 
 namespace pinna::demo {
 
-// Fails if standard output cannot be written.
+// Writes a result to standard output, and fails if that is not possible.
 void print(std::string_view text);
 
-// A line on standard error. Any thread may call these two.
+// Writes a line to standard error. Any thread may call this function.
 void say(std::string_view line);
-// "pinna: warning: MESSAGE"
+// Writes "pinna: KIND: MESSAGE" to standard error. Any thread may call this function.
 void report(std::string_view kind, std::string_view message);
 
-// A line that is redrawn in place, and wiped when anything else is printed. Only a terminal shows it, and only its
-// end if it is too long.
+// The status line is redrawn in place, and wiped when anything else is printed. It appears only if standard error is a
+// terminal. If the line is too long for the terminal, only its end is shown.
 void show_status(std::string_view line);
 void clear_status();
 
-// A status line with a bar. A negative `fraction` is unknown.
+// Shows a status line with a progress bar. A negative `fraction` means that the total is unknown, and gives no bar.
 void show_progress(std::string_view label, double fraction, std::string_view detail);
 
-// Thrown to unwind after Ctrl-C, so that no half-written file is left.
+// This is thrown after Ctrl-C to unwind the stack, so that no half-written file is left.
 struct Interrupted {};
 
 void catch_interrupts();
-// Whether SIGINT, SIGTERM or SIGHUP has come since the last call.
+// Returns whether SIGINT, SIGTERM or SIGHUP has arrived since the last call.
 bool take_interrupt();
+void throw_if_interrupted();
 
 }  // namespace pinna::demo

@@ -1,7 +1,9 @@
+// The `encode` subcommand, which writes the encoder's output frames as a NumPy array.
 #include <algorithm>
 
 #include "cli/commands.h"
-#include "cli/common/files.h"
+#include "cli/common/atomic_file.h"
+#include "cli/console.h"
 #include "cli/file_queue.h"
 #include "cli/flags.h"
 #include "cli/output_plan.h"
@@ -11,9 +13,10 @@ namespace {
 
 constexpr const char* npy_extension = ".npy";
 
-// NumPy's format 1.0. Its length is fixed, so that it can be written again when the frames have been counted.
+// Returns the header of NumPy's format 1.0. Its length is fixed, so that it can be overwritten in place once the frames
+// have been counted.
 std::string npy_header(size_t frames, size_t width) {
-  constexpr size_t dictionary_bytes = 118;  // makes 128 in all
+  constexpr size_t dictionary_bytes = 118;  // With the 10 bytes before the dictionary, the header has 128.
   const std::string dictionary =
       fmt::format("{{'descr': '<f4', 'fortran_order': False, 'shape': ({}, {}), }}", frames, width);
   return std::string{'\x93', 'N', 'U', 'M', 'P', 'Y', 1, 0, dictionary_bytes, 0} +
@@ -40,7 +43,7 @@ class Encoding : public FileTask {
 
   void finish() override {
     file_.overwrite_start(npy_header(frames_, width_));
-    file_.commit();
+    file_.commit(throw_if_interrupted);
   }
 
  private:

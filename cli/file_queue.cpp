@@ -5,16 +5,18 @@
 #include <optional>
 
 #include "cli/common/failure.h"
-#include "cli/common/ffmpeg_decoder.h"
 #include "cli/common/file_job.h"
+#include "cli/common/files.h"
 #include "cli/common/text.h"
 #include "cli/console.h"
 
 namespace pinna::demo {
 namespace {
 
-constexpr int starting_wait_ms = 2;  // while FFmpeg opens a file, which no event announces
-constexpr int most_running = 64;     // each holds descriptors, and perhaps a child process
+// No event announces that FFmpeg has opened a file, so the queue polls at this interval in the meantime.
+constexpr int starting_wait_ms = 2;
+// Each running file holds descriptors, and perhaps a child process, so their number is limited.
+constexpr int most_running = 64;
 
 struct Entry {
   bool ended() const { return !job; }
@@ -22,6 +24,7 @@ struct Entry {
   std::string name;
   std::unique_ptr<FileTask> task;
   std::optional<FileJob> job;
+  std::string track_note;
   std::vector<std::string> warnings;
   std::string error;
   std::string unprinted;
@@ -38,7 +41,7 @@ class FileQueue {
       : session_(session),
         arguments_(arguments),
         make_task_(make_task),
-        // Twice what the device takes, so that the next files are being read while it works.
+        // Twice as many files run as the device can batch, so that the next ones are being read while it works.
         running_limit_(std::min(2 * session.model_info().parallel_windows, most_running)) {}
 
   bool run() {
@@ -68,8 +71,9 @@ class FileQueue {
       step(entry, [&] {
         check_input(path);
         entry.task = make_task_(started_);
-        entry.job.emplace(session_.engine(), path,
-                          [&entry](const pinna_audio& audio) { return entry.task->submit(audio); });
+        entry.job.emplace(
+            session_.engine(), path, [&entry](const pinna_audio& audio) { return entry.task->submit(audio); },
+            arguments_.input);
       });
     }
   }
@@ -93,10 +97,11 @@ class FileQueue {
     }
   }
 
-  // Does `work` for a file, collects what came of it, and lets go of the file's job and outputs if it has ended.
+  // Runs `work` for a file and collects its text and messages. If the file has ended, its job and task are released.
   static void step(Entry& entry, const std::function<void()>& work) {
     try {
       work();
+      entry.track_note += entry.job->take_track_note();
       for (std::string& warning : entry.job->take_warnings()) entry.warnings.push_back(std::move(warning));
       if (entry.job->state() == FileJob::State::done) {
         entry.task->finish();
@@ -112,13 +117,15 @@ class FileQueue {
     entry.task.reset();
   }
 
-  // Prints what the first file has so far. Returns whether that is all.
+  // Prints what the file at the head of the queue has produced so far, and returns whether that file has ended.
   bool present(Entry& entry) {
     if (!std::exchange(entry.announced, true) && arguments_.operands.size() > 1) session_.note(entry.name + ":");
+    if (!entry.track_note.empty()) report("note", std::exchange(entry.track_note, {}));
     print(std::exchange(entry.unprinted, {}));
     for (const std::string& warning : std::exchange(entry.warnings, {})) report("warning", warning);
     if (const int percent = static_cast<int>(100 * entry.progress); arguments_.print_progress) {
-      if (percent > entry.printed_percent) say(fmt::format("pinna: progress = {:3}%", entry.printed_percent = percent));
+      if (percent > entry.printed_percent) say(fmt::format("pinna: progress = {:3}%", percent));
+      entry.printed_percent = std::max(entry.printed_percent, percent);
     } else if (!arguments_.quiet && !entry.ended()) {
       show_progress(file_name(entry.name), entry.progress, short_time(entry.position_ms));
     }

@@ -5,9 +5,9 @@
 namespace pinna::demo {
 namespace {
 
-constexpr int operand = 1;  // what getopt gives for a word that is no flag
+constexpr int operand = 1;  // getopt returns this for a word that is not a flag.
 
-// "--model=base" is "model".
+// Returns the name of a flag as it was typed: "model" for "--model=base".
 std::string_view spelled_name(std::string_view word) {
   word.remove_prefix(word.starts_with("--") ? 2 : 1);
   return word.substr(0, word.find('='));
@@ -15,7 +15,8 @@ std::string_view spelled_name(std::string_view word) {
 
 }  // namespace
 
-void parse_flags(std::span<char*> words, const std::vector<FlagGroup>& groups, std::vector<std::string>& operands) {
+void parse_flags(std::vector<std::string> words, const std::vector<FlagGroup>& groups,
+                 std::vector<std::string>& operands) {
   std::vector<option> options;
   std::vector<const Flag*> owners;
   for (const FlagGroup& group : groups) {
@@ -29,18 +30,20 @@ void parse_flags(std::span<char*> words, const std::vector<FlagGroup>& groups, s
   }
   options.push_back({});
 
+  std::vector<char*> pointers(words.size() + 1);
+  for (size_t index = 0; index < words.size(); ++index) pointers[index] = words[index].data();
   const int count = static_cast<int>(words.size());
   while (optind < count) {
     const std::string word = words[optind];
     int index = 0;
-    const int result = getopt_long_only(count, words.data(), "-:", options.data(), &index);
+    const int result = getopt_long_only(count, pointers.data(), "-:", options.data(), &index);
     if (result == -1) break;
     if (result == operand) {
       operands.emplace_back(optarg);
       continue;
     }
     if (result == ':') throw UsageError(word + " needs a value");
-    // getopt also takes abbreviations, which would change their meaning as flags are added.
+    // getopt accepts abbreviations. They are refused here, since their meaning would change as flags are added.
     if (result != 0 || spelled_name(word) != options[index].name) throw UsageError("unknown flag " + word);
     const std::string value = optarg != nullptr ? optarg : "";
     try {
@@ -49,7 +52,7 @@ void parse_flags(std::span<char*> words, const std::vector<FlagGroup>& groups, s
       throw UsageError(fmt::format("{} takes {}, not '{}'", word.substr(0, word.find('=')), expected.what(), value));
     }
   }
-  operands.insert(operands.end(), words.begin() + optind, words.end());  // those after "--"
+  operands.insert(operands.end(), words.begin() + optind, words.end());  // The words after "--" are all operands.
 }
 
 std::string flags_help(const std::vector<FlagGroup>& groups) {

@@ -1,3 +1,4 @@
+// The `listen` subcommand, which captions a microphone, a pipe or a file played in real time.
 #include <algorithm>
 #include <optional>
 #include <utility>
@@ -5,7 +6,6 @@
 #include "cli/commands.h"
 #include "cli/common/failure.h"
 #include "cli/common/ffmpeg_decoder.h"
-#include "cli/common/file_job.h"
 #include "cli/common/sound.h"
 #include "cli/common/text.h"
 #include "cli/console.h"
@@ -16,26 +16,28 @@ namespace {
 
 constexpr int idle_wait_ms = 100;
 
-// Gives a file to a stream as a microphone would: each block when its last sample is due.
+// Pushes a file or a pipe to a stream as a microphone would: each block is pushed when its last sample is due.
 class PlayedFile {
  public:
-  PlayedFile(const std::string& path, int32_t block_ms, int32_t speed) : decoder_(path), speed_(speed) {
+  explicit PlayedFile(const Arguments& arguments)
+      : decoder_(arguments.played_file, arguments.input), speed_(arguments.speed) {
     std::optional<AudioFormat> opened;
-    while (!(opened = decoder_.format(idle_wait_ms))) {
-      if (take_interrupt()) throw Interrupted();
-    }
+    while (!(opened = decoder_.format(idle_wait_ms))) throw_if_interrupted();
+    if (!decoder_.track_note().empty()) report("note", decoder_.track_note());
     format_ = *opened;
-    block_frames_ = std::max<int64_t>(int64_t{format_.sample_rate} * block_ms / 1000, 1);
+    block_frames_ = std::max<int64_t>(int64_t{format_.sample_rate} * arguments.block_ms / 1000, 1);
     block_.resize(block_frames_ * format_.channels);
   }
 
   const AudioFormat& format() const { return format_; }
+  bool is_pipe() const { return decoder_.reads_pipe(); }
   std::string damage() const { return decoder_.damage(); }
 
-  // Returns the milliseconds until there is more to push, or nothing at the end.
+  // Pushes the blocks that are due. Returns the milliseconds until the next one, or nothing at the end of the input.
   std::optional<int> push_due(Engine& engine, pinna_job stream, int64_t now_ms) {
     while (true) {
-      // The block is read ahead, so that the last one, and the end, come on time.
+      // A block is read before it is due, so that the end of the input is known in time to push the last, shorter
+      // block.
       while (!ended_ && filled_frames_ < block_frames_) {
         const std::optional<int64_t> frames =
             decoder_.read(&block_[filled_frames_ * format_.channels], block_frames_ - filled_frames_, 0);
@@ -118,7 +120,7 @@ class Listener {
   explicit Listener(const Arguments& arguments) : arguments_(arguments), session_(arguments) {
     if (!arguments.played_file.empty()) {
       check_input(arguments.played_file);
-      file_.emplace(arguments.played_file, arguments.block_ms, arguments.speed);
+      file_.emplace(arguments);
     }
     session_.load_model();
     StreamOptions options = arguments.stream;
@@ -131,7 +133,9 @@ class Listener {
       });
       session_.note("Listening. Ctrl-C stops.");
     }
-    start_ = Clock::now();
+    // A pipe may carry live sound that went on while the model loaded. Its clock keeps the earlier start, so that this
+    // backlog is worked off at once instead of delaying every caption.
+    if (!file_ || !file_->is_pipe()) start_ = Clock::now();
   }
 
   bool run() {
@@ -144,7 +148,11 @@ class Listener {
         report("warning", fmt::format("too slow to keep up: {} to {} was not heard", timestamp(event->from_ms),
                                       timestamp(event->to_ms)));
       }
-      arguments_.json_events ? print_json(*event, now_ms()) : print_caption(*event, arguments_);
+      if (arguments_.json_events) {
+        print_json(*event, now_ms());
+      } else {
+        print_caption(*event, arguments_);
+      }
       if (is_final(*event)) return !unplugged_;
     }
   }
@@ -152,7 +160,8 @@ class Listener {
  private:
   int64_t now_ms() const { return static_cast<int64_t>(1000 * seconds_since(start_)); }
 
-  // Returns how long to wait for an event. The first Ctrl-C lets the last words come out; the second does not wait.
+  // Feeds the stream, and returns how many milliseconds to wait for an event. The first Ctrl-C ends the input and lets
+  // the last words come out; the second ends the program at once.
   int feed() {
     if (take_interrupt()) {
       if (!file_ && !microphone_) throw Interrupted();
@@ -180,7 +189,7 @@ class Listener {
   pinna_job stream_ = 0;
   std::optional<PlayedFile> file_;
   std::optional<SoundDevice> microphone_;
-  Clock::time_point start_;
+  Clock::time_point start_ = Clock::now();
   bool unplugged_ = false;
 };
 

@@ -1,4 +1,4 @@
-// The pinna command.
+// The entry point of the `pinna` command, and its two smallest subcommands.
 #include <cstdlib>
 
 #include "cli/commands.h"
@@ -53,6 +53,7 @@ bool run(const Arguments& arguments) {
     case Command::transcribe: return run_transcribe(arguments);
     case Command::listen: return run_listen(arguments);
     case Command::encode: return run_encode(arguments);
+    case Command::inspect: return run_inspect(arguments);
     case Command::pull: return run_pull(arguments);
     case Command::devices: return run_devices(arguments);
   }
@@ -66,6 +67,7 @@ int main(int count, char** words) {
   using namespace pinna::demo;
   catch_interrupts();
   try {
+    reserve_standard_descriptors();
     const bool succeeded = run(parse_arguments({words, static_cast<size_t>(count)}));
     clear_status();
     return succeeded ? EXIT_SUCCESS : EXIT_FAILURE;

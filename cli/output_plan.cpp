@@ -3,9 +3,10 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <map>
 
-#include "cli/common/files.h"
+#include "cli/common/atomic_file.h"
 #include "cli/console.h"
 #include "cli/flags.h"
 
@@ -23,11 +24,13 @@ std::string output_stem(const Arguments& arguments, size_t index) {
   return folder + "/" + (input == "-" ? "stdin" : file_name(input));
 }
 
-// `uses` says what each file is for.
+// `uses` maps each resolved path that is already taken to a description of its use.
 void claim_output(const std::string& path, const std::string& input, std::map<std::string, std::string>& uses) {
+  AtomicFile::check_writable(path);
+  // Any number of outputs may go to one device, such as /dev/null or a terminal.
+  if (std::error_code ignored; std::filesystem::is_character_file(path, ignored)) return;
   const auto [use, is_new] = uses.emplace(resolved_path(path), "the output for " + input);
   if (!is_new) fail("{} would be both {} and the output for {}: name them with -of", path, use->second, input);
-  const AtomicFile trial(path);
 }
 
 }  // namespace
@@ -54,7 +57,7 @@ std::vector<PlannedOutput> plan_outputs(const Arguments& arguments, const std::v
   for (size_t index = 0; index < inputs.size(); ++index) {
     const std::string& stem = plan[index].stem = output_stem(arguments, index);
     if (stem == "-" && extensions.size() > 1) throw UsageError("only one format can go to standard output");
-    // A missing input is reported in its turn, and must not stop the others for want of a folder to write in.
+    // A missing input is reported when its turn comes. Its output is not checked, since the folder may be missing too.
     if (stem == "-" || (inputs[index] != "-" && !exists(inputs[index]))) continue;
     try {
       for (const std::string& extension : extensions) claim_output(stem + extension, inputs[index], uses);

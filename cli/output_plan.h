@@ -1,4 +1,4 @@
-// Where each input's outputs go, settled before any work starts.
+// Decides where each input's outputs go, before any work starts.
 #pragma once
 
 #include <string>
@@ -9,14 +9,15 @@
 namespace pinna::demo {
 
 struct PlannedOutput {
-  // The outputs' path less the extension, or "-" for standard output. Fails if there is an obstacle.
+  // Returns `stem`, or fails with `obstacle` if there is one.
   const std::string& usable_stem() const;
 
-  std::string stem;
-  std::string obstacle;  // why an output cannot be written, or would replace an input or another output
+  std::string stem;      // This is the outputs' path without the extension, or "-" for standard output.
+  std::string obstacle;  // This says why an output cannot be written, or which file it would replace.
 };
 
-// One for each input. Fails at once if the obstacle is in --output-dir or an -of, or is that of the only input.
+// Returns an entry for each input. An obstacle normally fails only its own input, later. It fails this call instead if
+// it lies in --output-dir or an -of name, or if there is only one input.
 std::vector<PlannedOutput> plan_outputs(const Arguments& arguments, const std::vector<std::string>& extensions);
 
 }  // namespace pinna::demo

@@ -6,6 +6,7 @@
 #include "cli/common/names.h"
 #include "cli/common/text.h"
 #include "cli/console.h"
+#include "cli/ggml_ftype.h"
 
 namespace pinna::demo {
 namespace {
@@ -13,12 +14,19 @@ namespace {
 Engine create_engine(const Arguments& arguments) {
   const std::string pipelines = pipeline_cache_folder();
   EngineOptions options = arguments.engine;
-  options.low_priority = PINNA_OFF;  // there is no app to give way to
+  options.low_priority = PINNA_OFF;  // The command has no threads of its own that should come first.
   if (!pipelines.empty()) options.cache_folder = pipelines.c_str();
   if (arguments.verbose) options.log = [](void*, const char* message) { report("log", message); };
   Engine engine(options);
   if (!engine) fail("the engine cannot start with {} threads", options.threads);
   return engine;
+}
+
+std::vector<std::string> read_commands(const std::string& path) {
+  if (path.empty()) return {};
+  const CommandList list = read_command_list(path);
+  if (!list.note.empty()) report("note", list.note);
+  return list.phrases;
 }
 
 std::vector<const char*> pointers_to(const std::vector<std::string>& strings) {
@@ -34,7 +42,7 @@ void pull_model(const ModelLocation& model, bool quiet) {
   if (!quiet)
     say(fmt::format("{} {} in {}", exists(model.path) ? "Checking" : "Downloading", model.repository, model.path));
   download_model(model, [&](uint64_t bytes, uint64_t total) {
-    if (take_interrupt()) throw Interrupted();
+    throw_if_interrupted();
     if (quiet || total == 0) return;
     show_progress(file_name(model.path), static_cast<double>(bytes) / static_cast<double>(total),
                   fmt::format("{} of {}", byte_size(bytes), byte_size(total)));
@@ -44,8 +52,7 @@ void pull_model(const ModelLocation& model, bool quiet) {
 
 Session::Session(const Arguments& arguments)
     : arguments_(arguments),
-      commands_(arguments.commands_file.empty() ? std::vector<std::string>()
-                                                : read_command_list(arguments.commands_file)),
+      commands_(read_commands(arguments.commands_file)),
       command_pointers_(pointers_to(commands_)),
       boost_pointers_(pointers_to(arguments.boost)),
       decoding_(arguments.decoding),
@@ -71,11 +78,13 @@ void Session::load_model() {
   const LoadingModel loading = engine_.load_model(options);
   model_ = loading.model;
   const pinna_model_info& info = *finish(loading.job).model_info;
+  ggml_ftype_ = read_ggml_ftype(location.path);
   note(fmt::format("Loaded {} on {} ({}, {}) in {:.2f} s", info.name, info.device->name,
                    backend_names.at(info.device->backend), precision_names.at(info.precision), seconds_since(start)));
 }
 
-// whisper-cli's -dev counts GPUs, whatever their back end, and means nothing on a machine without one.
+// whisper-cli's -dev numbers the GPUs without naming a back end, and is ignored on a machine that has none. So the
+// number is applied to the first back end that has a GPU.
 void Session::choose_numbered_gpu(ModelOptions& options) {
   for (const pinna_device& device : devices(finish(engine_.list_devices()))) {
     if (device.unavailable == nullptr &&
@@ -90,7 +99,7 @@ void Session::choose_numbered_gpu(ModelOptions& options) {
 
 const pinna_event* Session::next_event(int wait_ms) {
   const pinna_event* event = engine_.wait(wait_ms);
-  if (take_interrupt()) throw Interrupted();
+  throw_if_interrupted();
   return event;
 }
 

@@ -1,6 +1,7 @@
-// The engine and the model of one run of the program.
+// Holds the engine and the model for one run of the command.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -10,28 +11,31 @@
 
 namespace pinna::demo {
 
-// Downloads with a progress bar.
+// Downloads a model, with a progress bar unless `quiet` is set.
 void pull_model(const ModelLocation& model, bool quiet);
 
 class Session {
  public:
   explicit Session(const Arguments& arguments);
 
-  // Downloads it first if need be.
+  // Loads the model that the arguments name, and downloads it first if it is not in the cache.
   void load_model();
 
-  // The next event, or null after a while. Throws Interrupted.
+  // Returns the next event, or null if none arrives within `wait_ms`. Throws Interrupted after Ctrl-C.
   const pinna_event* next_event(int wait_ms = 50);
 
-  // The job's DONE event. Its warnings, such as why a GPU was passed over, become notes; other events are dropped.
+  // Waits for a job and returns its DONE event, or fails with its error. The job's warnings, such as why a GPU was not
+  // used, are printed with note(). All other events are dropped.
   const pinna_event& finish(pinna_job job);
 
-  // A line on standard error, unless the run is quiet.
+  // Writes a line to standard error, unless --no-prints was given.
   void note(const std::string& line) const;
 
   Engine& engine() { return engine_; }
   pinna_model model() const { return model_; }
   const pinna_model_info& model_info() const { return *engine_.describe_model(model_); }
+  // Returns the type of the weights as whisper-cli numbers it, if the model is a ggml file.
+  std::optional<int32_t> ggml_ftype() const { return ggml_ftype_; }
   const TranscribeOptions& decoding() const { return decoding_; }
 
  private:
@@ -44,6 +48,7 @@ class Session {
   TranscribeOptions decoding_;
   Engine engine_;
   pinna_model model_ = 0;
+  std::optional<int32_t> ggml_ftype_;
 };
 
 }  // namespace pinna::demo

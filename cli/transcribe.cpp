@@ -1,10 +1,14 @@
+// The `transcribe` subcommand.
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <list>
 #include <optional>
 
 #include "cli/commands.h"
+#include "cli/common/atomic_file.h"
+#include "cli/common/audio_input.h"
 #include "cli/common/failure.h"
-#include "cli/common/ffmpeg_decoder.h"
-#include "cli/common/files.h"
 #include "cli/common/text.h"
 #include "cli/console.h"
 #include "cli/file_queue.h"
@@ -18,13 +22,15 @@ class Transcription : public FileTask {
   Transcription(Session& session, const Arguments& arguments, const std::string& input, const std::string& stem)
       : session_(session), arguments_(arguments), name_(input_name(input)) {
     info_.set_model(arguments.model, session.model_info());
+    info_.ggml_ftype = session.ggml_ftype();
     if (!arguments.language.empty()) info_.requested_language = arguments.language;
     info_.translate = arguments.decoding.translate != 0;
     for (const Format format : arguments.formats) {
       Output& output = outputs_.emplace_back(format);
       if (stem != "-") output.file.emplace(stem + extension(format));
     }
-    if (stem != "-" || outputs_.empty())
+    // A closed standard output is an error only if the transcript has nowhere else to go.
+    if (outputs_.empty() || (stem != "-" && is_open_for(STDOUT_FILENO, O_WRONLY)))
       outputs_.emplace_back(arguments.timestamps ? Format::timed_lines : Format::running_text);
     for (Output& output : outputs_) write(output, output.writer.head(info_));
   }
@@ -36,7 +42,7 @@ class Transcription : public FileTask {
   void handle(const pinna_event& event) override {
     info_.update(event);
     if (event.type == PINNA_EVENT_LANGUAGE && (event.probability < 1 || info_.requested_language == "auto")) {
-      // Callers of whisper-cli look for these words.
+      // Programs that call whisper-cli search its log for this exact wording.
       session_.note(fmt::format("{}: auto-detected language: {} (p = {:.6f})", name_, event.text, event.probability));
     } else if (event.type == PINNA_EVENT_COMMAND && event.command < 0) {
       session_.note(fmt::format("{}: no command matches the speech at {}", name_, timestamp(event.from_ms)));
@@ -49,7 +55,7 @@ class Transcription : public FileTask {
 
   void finish() override {
     if (info_.no_speech) {
-      session_.note(name_ + ": no speech");
+      session_.note(name_ + (info_.untranscribed.empty() ? ": no speech" : ": the speech gave no text"));
     } else if (arguments_.decoding.detect_language_only != 0) {
       unprinted += info_.language + "\n";
     }
@@ -57,7 +63,7 @@ class Transcription : public FileTask {
     if (arguments_.decoding.detect_language_only != 0) return;
     for (Output& output : outputs_) write(output, output.writer.tail(info_));
     for (Output& output : outputs_) {
-      if (output.file) output.file->commit();
+      if (output.file) output.file->commit(throw_if_interrupted);
     }
   }
 
@@ -66,7 +72,7 @@ class Transcription : public FileTask {
     explicit Output(Format format) : writer(format) {}
 
     TranscriptWriter writer;
-    std::optional<AtomicFile> file;  // or else standard output
+    std::optional<AtomicFile> file;  // Without a file, the text goes to standard output.
   };
 
   void add(const Segment& segment) {
@@ -85,7 +91,7 @@ class Transcription : public FileTask {
   std::list<Output> outputs_;
 };
 
-// A job without audio, so that a wrong option is reported once, before any file is touched.
+// Runs a job on empty audio, so that a wrong option is reported once, before any file is touched.
 void check_options(Session& session) {
   Audio nothing;
   nothing.read = [](void*, float*, int64_t) -> int64_t { return PINNA_READ_END; };

@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <spawn.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -16,8 +17,7 @@
 namespace pinna::demo {
 namespace {
 
-constexpr int pipe_bytes = 1 << 20;  // lets a decoder work well ahead of its reader
-constexpr size_t errors_bytes = 1 << 20;
+constexpr int pipe_bytes = 1 << 20;  // A large pipe lets a decoder work well ahead of its reader.
 
 }  // namespace
 
@@ -67,7 +67,9 @@ int ChildProcess::exit_status() {
 }
 
 std::string ChildProcess::errors() const {
-  std::string text(errors_bytes, '\0');
+  struct stat status{};
+  fstat(errors_.get(), &status);
+  std::string text(status.st_size, '\0');
   text.resize(std::max<ssize_t>(pread(errors_.get(), text.data(), text.size(), 0), 0));
   return text;
 }

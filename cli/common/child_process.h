@@ -1,4 +1,4 @@
-// Another program, whose output is read as it comes. No shell is involved.
+// Runs another program, without a shell, and reads its output as it comes.
 #pragma once
 
 #include <sys/types.h>
@@ -18,16 +18,17 @@ class ChildProcess {
   explicit ChildProcess(const std::vector<std::string>& arguments);
   ChildProcess(const ChildProcess&) = delete;
   ChildProcess& operator=(const ChildProcess&) = delete;
-  // Ends the child if it still runs.
+  // Kills the child if it still runs.
   ~ChildProcess();
 
-  // Appends up to `most` bytes of its standard output, waiting up to `wait_ms` for the first. False at the end.
+  // Appends up to `most` bytes of the child's standard output, waiting up to `wait_ms` for the first. Returns false at
+  // the end of that output.
   bool read(std::string& output, size_t most, int wait_ms);
 
-  // Once read() has given false: its exit status, or -1 if a signal ended it.
+  // Waits for the child to end, and returns its exit status, or -1 if a signal ended it.
   int exit_status();
 
-  // The start of what it has written to standard error.
+  // Returns all that the child has written to standard error so far.
   std::string errors() const;
 
  private:

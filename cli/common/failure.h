@@ -1,4 +1,5 @@
-// How the programs fail: with a sentence that names the cause, in lower case and without a full stop.
+// The programs report an error by throwing a Failure. Its message names the cause, starts in lower case and has no
+// final full stop.
 #pragma once
 
 #include <fmt/core.h>
@@ -21,7 +22,7 @@ template <class... Values>
   throw Failure(fmt::format(pattern, std::forward<Values>(values)...));
 }
 
-// "cannot write a.txt: No space left on device"
+// Reports a failed system call, as in "cannot write a.txt: No space left on device".
 [[noreturn]] inline void fail_to(const char* action, const std::string& path, int error = errno) {
   fail("cannot {} {}: {}", action, path, std::generic_category().message(error));
 }

@@ -1,36 +1,19 @@
 #include "cli/common/file_job.h"
 
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include "cli/common/failure.h"
 #include "cli/common/ffmpeg_decoder.h"
 
 namespace pinna::demo {
 namespace {
 
-constexpr int read_wait_ms = 5;  // short, since a cancel waits for the read callback
-
-struct stat status_of(const std::string& path) {
-  struct stat status{};
-  if ((path == "-" ? fstat(STDIN_FILENO, &status) : stat(path.c_str(), &status)) != 0)
-    fail_to("read", input_name(path));
-  return status;
-}
+constexpr int read_wait_ms = 5;  // The wait is short because cancelling a job waits for its read callback.
 
 }  // namespace
 
-void check_input(const std::string& path) {
-  const struct stat status = status_of(path);
-  if (S_ISDIR(status.st_mode)) fail("{} is a folder, not an audio file", input_name(path));
-  if (S_ISREG(status.st_mode) && status.st_size == 0) fail("{} is empty", input_name(path));
-  if (path != "-" && access(path.c_str(), R_OK) != 0) fail_to("read", path);
-}
-
 struct FileJob::Decoding {
-  explicit Decoding(const std::string& path) : decoder(path) {}
+  Decoding(const std::string& path, const InputOptions& options) : decoder(path, options) {}
 
-  // The engine's callbacks. `user` is a reference of the job's own.
+  // These are the callbacks of a pinna_audio. `user` points to a shared_ptr that the engine's job owns.
   static int64_t read(void* user, float* samples, int64_t frames) {
     Decoding& self = **static_cast<std::shared_ptr<Decoding>*>(user);
     try {
@@ -46,13 +29,12 @@ struct FileJob::Decoding {
   std::string error;
 };
 
-FileJob::FileJob(Engine& engine, std::string path, Submit submit_audio)
-    : engine_(engine), path_(std::move(path)), submit_(std::move(submit_audio)) {
+FileJob::FileJob(Engine& engine, std::string path, Submit submit_audio, const InputOptions& options)
+    : engine_(engine), path_(std::move(path)), options_(options), submit_(std::move(submit_audio)) {
   guarded([&] {
     check_input(path_);
-    // A pipe can be read only once, so it goes straight to the decoder that takes everything.
-    if (path_ != "-" && S_ISREG(status_of(path_).st_mode)) return submit(audio_file(path_.c_str()));
-    decoding_ = std::make_shared<Decoding>(path_);
+    if (suits_library(path_, options_)) return submit_file();
+    decoding_ = std::make_shared<Decoding>(path_, options_);
   });
 }
 
@@ -68,6 +50,7 @@ void FileJob::update() {
   guarded([&] {
     const std::optional<AudioFormat> format = decoding_->decoder.format(0);
     if (!format) return;
+    track_note_ = decoding_->decoder.track_note();
     Audio audio;
     audio.read = Decoding::read;
     audio.release = Decoding::release;
@@ -97,6 +80,14 @@ bool FileJob::handle(const pinna_event& event) {
   return true;
 }
 
+void FileJob::submit_file() {
+  Audio audio = audio_file(path_.c_str());
+  audio.sample_format = options_.sample_format;
+  audio.sample_rate = options_.sample_rate;
+  audio.channels = options_.channels;
+  submit(audio);
+}
+
 void FileJob::submit(const pinna_audio& audio) {
   job_ = submit_(audio);
   if (job_ == 0) fail("{}: out of memory", input_name(path_));
@@ -106,8 +97,10 @@ void FileJob::submit(const pinna_audio& audio) {
 void FileJob::handle_failure(const pinna_event& event) {
   guarded([&] {
     if (decoding_ && !decoding_->error.empty()) throw Failure(decoding_->error);
-    if (decoding_ || has_results_ || event.status != PINNA_ERROR_AUDIO_FORMAT) throw Failure(with_name(event.text));
-    decoding_ = std::make_shared<Decoding>(path_);
+    const bool ffmpeg_may_help =
+        event.status == PINNA_ERROR_AUDIO_FORMAT && !decoding_ && !has_results_ && !options_.is_raw();
+    if (!ffmpeg_may_help) throw Failure(with_name(event.text));
+    decoding_ = std::make_shared<Decoding>(path_, options_);
     state_ = State::starting;
   });
 }

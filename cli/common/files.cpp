@@ -4,12 +4,14 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <utf8.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdlib>
 #include <filesystem>
-#include <random>
 
+#include "cli/common/atomic_file.h"
 #include "cli/common/failure.h"
 
 namespace pinna::demo {
@@ -17,7 +19,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr mode_t readable_and_writable = 0666;  // less the umask
+constexpr mode_t readable_and_writable = 0666;  // The umask is taken off these permissions.
 
 std::string user_folder(const char* variable, const char* below_home) {
   if (const char* folder = std::getenv(variable); folder != nullptr && *folder != '\0') {
@@ -26,11 +28,6 @@ std::string user_folder(const char* variable, const char* below_home) {
   const char* home = std::getenv("HOME");
   if (home == nullptr) fail("neither {} nor HOME is set", variable);
   return fmt::format("{}/{}/pinna", home, below_home);
-}
-
-// Not named after the destination, whose name may be as long as a name can be.
-std::string draft_path_for(const std::string& destination) {
-  return fs::path(destination).replace_filename(fmt::format(".pinna-{:08x}.part", std::random_device()()));
 }
 
 }  // namespace
@@ -82,35 +79,17 @@ bool File::try_lock() {
   return false;
 }
 
-AtomicFile::AtomicFile(const std::string& path)
-    : destination_(resolved_path(path)),
-      draft_path_(draft_path_for(destination_)),
-      draft_(draft_path_, O_WRONLY | O_CREAT | O_EXCL, path) {
-  struct stat existing{};
-  if (stat(destination_.c_str(), &existing) != 0) {
-    if (errno == ENOENT) return;
-  } else if (S_ISDIR(existing.st_mode)) {
-    errno = EISDIR;
-  } else if (access(destination_.c_str(), W_OK) == 0) {
-    chmod(draft_path_.c_str(), existing.st_mode & ACCESSPERMS);  // a private transcript stays private
-    return;
+void reserve_standard_descriptors() {
+  // open() returns the lowest free number, so going through the descriptors in order fills exactly the closed ones.
+  for (const int number : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(number, F_GETFD) < 0 && open("/dev/null", number == STDIN_FILENO ? O_WRONLY : O_RDONLY) < 0)
+      fail_to("open", "/dev/null");
   }
-  const int error = errno;
-  unlink(draft_path_.c_str());
-  fail_to("write", path, error);
 }
 
-AtomicFile::~AtomicFile() { unlink(draft_path_.c_str()); }
-
-void AtomicFile::overwrite_start(std::string_view bytes) {
-  draft_.seek(0);
-  draft_.write(bytes);
-  draft_.seek(draft_.size());
-}
-
-void AtomicFile::commit() {
-  draft_.sync();
-  move_file(draft_path_, destination_);
+bool is_open_for(int descriptor, int direction) {
+  const int flags = fcntl(descriptor, F_GETFL);
+  return flags >= 0 && ((flags & O_ACCMODE) == direction || (flags & O_ACCMODE) == O_RDWR);
 }
 
 std::string read_file(const std::string& path) {
@@ -119,6 +98,18 @@ std::string read_file(const std::string& path) {
   std::array<char, 1 << 14> block{};
   while (const size_t count = file.read(block.data(), block.size())) bytes.append(block.data(), count);
   return bytes;
+}
+
+std::string read_text_file(const std::string& path) {
+  const std::string bytes = read_file(path);
+  // UTF-16 text in ASCII's range would pass as valid UTF-8, so a zero byte counts as invalid too.
+  const size_t invalid = std::min(utf8::find_invalid(bytes), bytes.find('\0'));
+  if (invalid != std::string::npos) {
+    fail("{} is not in UTF-8 (see line {}): save it with that encoding", path,
+         1 + std::count(bytes.begin(), bytes.begin() + static_cast<ptrdiff_t>(invalid), '\n'));
+  }
+  constexpr std::string_view byte_order_mark = "\ufeff";
+  return bytes.substr(bytes.starts_with(byte_order_mark) ? byte_order_mark.size() : 0);
 }
 
 void write_file(const std::string& path, std::string_view bytes) {
@@ -150,7 +141,12 @@ std::string parent_folder(const std::string& path) { return fs::path(path).paren
 
 std::string resolved_path(const std::string& path) {
   std::error_code error;
-  const fs::path resolved = fs::weakly_canonical(fs::absolute(path, error), error);
+  fs::path target = fs::absolute(path, error);
+  // weakly_canonical does not follow a link whose target is yet to be created.
+  constexpr int most_links = 40;
+  for (int links = 0; links < most_links && fs::is_symlink(target, error) && !exists(target.string()); ++links)
+    target = target.parent_path() / fs::read_symlink(target, error);
+  const fs::path resolved = fs::weakly_canonical(target, error);
   return error ? path : resolved.string();
 }
 

@@ -1,4 +1,4 @@
-// Files, written whole or not at all, and the folders that the programs keep their own in.
+// Files whose errors are thrown as a Failure, paths, and the folders where the programs keep their own data.
 #pragma once
 
 #include <cstddef>
@@ -9,7 +9,7 @@
 
 namespace pinna::demo {
 
-// Owns a file descriptor.
+// Owns a file descriptor, and closes it when destroyed.
 class Descriptor {
  public:
   explicit Descriptor(int number = -1) : number_(number) {}
@@ -28,18 +28,20 @@ class Descriptor {
 
 class File {
  public:
-  // `flags` are those of open(2). Failures call the file `name`, if there is one.
+  // `flags` are those of open(2). Error messages call the file `name`, or `path` if no name is given.
   File(const std::string& path, int flags, const std::string& name = "");
+  File(Descriptor descriptor, std::string name) : name_(std::move(name)), descriptor_(std::move(descriptor)) {}
 
-  // Returns 0 at the end.
+  // Returns the number of bytes read, which is 0 at the end of the file.
   size_t read(char* bytes, size_t capacity);
   void write(std::string_view bytes);
   void seek(uint64_t offset);
   void truncate();
   void sync();
   uint64_t size() const;
+  int descriptor() const { return descriptor_.get(); }
 
-  // Takes the file's advisory lock, unless another process has it. Closing the file lets it go.
+  // Takes the file's advisory lock, and returns false if another process holds it. Closing the file releases the lock.
   bool try_lock();
 
  private:
@@ -47,25 +49,17 @@ class File {
   Descriptor descriptor_;
 };
 
-// Grows beside its destination under a hidden name, and takes its place on commit(). Without that it leaves nothing.
-class AtomicFile {
- public:
-  explicit AtomicFile(const std::string& path);
-  AtomicFile(const AtomicFile&) = delete;
-  AtomicFile& operator=(const AtomicFile&) = delete;
-  ~AtomicFile();
+// A program calls this first of all. If descriptor 0, 1 or 2 is closed, the next file opened would get its number, and
+// log lines would end up in that file. So /dev/null is opened there, in the direction that makes every use fail.
+void reserve_standard_descriptors();
 
-  void write(std::string_view bytes) { draft_.write(bytes); }
-  void overwrite_start(std::string_view bytes);
-  void commit();
-
- private:
-  std::string destination_;
-  std::string draft_path_;
-  File draft_;
-};
+// `direction` is O_RDONLY or O_WRONLY.
+bool is_open_for(int descriptor, int direction);
 
 std::string read_file(const std::string& path);
+// Reads a text file that a person has saved, without its byte-order mark. Fails, naming the line, unless it is UTF-8.
+std::string read_text_file(const std::string& path);
+// Writes through an AtomicFile, so the file appears whole or not at all.
 void write_file(const std::string& path, std::string_view bytes);
 void make_folders(const std::string& path);
 void move_file(const std::string& from, const std::string& to);
@@ -74,10 +68,11 @@ bool exists(const std::string& path);
 bool is_folder(const std::string& path);
 std::string file_name(const std::string& path);
 std::string parent_folder(const std::string& path);
-// Absolute, and with links followed, so that two spellings of one file compare equal. It need not exist.
+// Makes a path absolute and follows its links, so that two spellings of one file compare equal. The file need not
+// exist.
 std::string resolved_path(const std::string& path);
 
-// Pinna's own, below XDG_CACHE_HOME and XDG_CONFIG_HOME. They may not exist yet.
+// These return Pinna's folders below XDG_CACHE_HOME and XDG_CONFIG_HOME, which may not exist yet.
 std::string cache_folder();
 std::string config_folder();
 

@@ -8,7 +8,7 @@
 namespace pinna::demo {
 namespace {
 
-constexpr int block_frames = 512;  // 32 ms
+constexpr int block_frames = 512;  // A block lasts 32 ms at `sound_rate`.
 
 void* sdl_symbol(const char* name) {
   static void* const library = dlopen("libSDL2-2.0.so.0", RTLD_NOW);

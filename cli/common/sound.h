@@ -1,5 +1,5 @@
-// The microphone and the loudspeaker, through SDL. That is opened on first use, so a program that needs neither starts
-// without it.
+// The microphone and the loudspeaker, through SDL. SDL is loaded on first use, so a program that needs neither device
+// runs on a machine without it.
 #pragma once
 
 #include <cstdint>
@@ -10,15 +10,16 @@
 
 namespace pinna::demo {
 
-constexpr int32_t sound_rate = 16000;  // of one channel of floats; the sound system converts
+// Every device is opened with one channel of floats at this rate in Hz, and the sound system converts as needed.
+constexpr int32_t sound_rate = 16000;
 
 std::vector<std::string> microphone_names();
 
-// Runs from construction to destruction.
+// A device records or plays from its construction until its destruction.
 class SoundDevice {
  public:
   enum class Kind { speaker, microphone };
-  // Called on SDL's audio thread, with samples to take or to fill.
+  // SDL calls this on its audio thread, with a microphone's samples or with a buffer to fill for the loudspeaker.
   using Callback = std::function<void(std::span<float>)>;
 
   // An empty `name` is the system's default device.
@@ -27,7 +28,7 @@ class SoundDevice {
   SoundDevice& operator=(const SoundDevice&) = delete;
   ~SoundDevice();
 
-  // False once it has been unplugged.
+  // Returns false once the device has been unplugged.
   bool connected() const;
 
  private:

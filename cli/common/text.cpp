@@ -24,6 +24,12 @@ std::vector<std::string_view> split(std::string_view text, std::string_view sepa
   return parts;
 }
 
+std::string replaced(std::string text, std::string_view from, std::string_view to) {
+  for (size_t at = 0; (at = text.find(from, at)) != std::string::npos; at += to.size())
+    text.replace(at, from.size(), to);
+  return text;
+}
+
 std::string single_line(std::string_view text) {
   std::string line(text);
   std::ranges::replace_if(line, [](unsigned char byte) { return byte < ' ' || byte == '\x7f'; }, ' ');

@@ -1,4 +1,4 @@
-// Text as the programs show it. Nothing here depends on the locale.
+// Helpers for the text that the programs read and show. Nothing here depends on the locale.
 #pragma once
 
 #include <cstdint>
@@ -10,25 +10,28 @@ namespace pinna::demo {
 
 std::string_view trimmed(std::string_view text);
 
-// The parts that are not empty.
+// Splits at each of the characters in `separators`, and leaves out empty parts.
 std::vector<std::string_view> split(std::string_view text, std::string_view separators);
 
-// With a space for each control character, so that it stays on its line and cannot steer a terminal.
+// Replaces every occurrence of `from` with `to`.
+std::string replaced(std::string text, std::string_view from, std::string_view to);
+
+// Replaces each control character with a space, so that the text stays on one line and cannot steer a terminal.
 std::string single_line(std::string_view text);
 
-// With a capital first letter, if that is an ASCII one.
+// Puts the first letter in upper case, if it is an ASCII letter.
 std::string capitalised(std::string_view text);
 
-// In quotes, escaped, and valid UTF-8 whatever it was given.
+// Returns a quoted and escaped JSON string. Bytes that are not valid UTF-8 become U+FFFD.
 std::string json_string(std::string_view text);
 
-// "01:02:03.456"
+// Formats a time as "01:02:03.456".
 std::string timestamp(int64_t ms, char decimal_mark = '.');
 
-// "2:03" or "1:02:03"
+// Formats a time as "2:03" or "1:02:03".
 std::string short_time(int64_t ms);
 
-// "151 MB" or "3.1 GB"
+// Formats a size as "151 MB" or "3.1 GB".
 std::string byte_size(uint64_t bytes);
 
 }  // namespace pinna::demo

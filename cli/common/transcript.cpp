@@ -18,8 +18,8 @@ size_t visible_characters(const std::string& text) {
   return utf8::unchecked::distance(visible.begin(), visible.end());
 }
 
-// A token goes to the piece that its text starts in. The pieces of a character are empty but for the last, so they
-// stay together.
+// Each token goes to the piece in which its text starts. When a character spans several tokens, only the last of them
+// has text, so they all go to the same piece.
 void share_tokens(const std::vector<Token>& tokens, std::vector<Segment>& pieces) {
   size_t piece = 0;
   size_t offset = 0;
@@ -38,9 +38,10 @@ Segment to_segment(const pinna_event& event) {
                   .to_ms = event.to_ms,
                   .mean_logprob = event.mean_logprob,
                   .no_speech_probability = event.no_speech_probability,
-                  .language = event.language != nullptr ? event.language : ""};
+                  .language = event.language};
   for (const pinna_token& token : tokens(event)) {
-    segment.tokens.push_back({{token.text, token.from_ms, token.to_ms, token.probability}, token.id});
+    segment.tokens.push_back(
+        {{token.text, token.from_ms, token.to_ms, token.probability}, token.id, token.special != 0});
   }
   for (const pinna_word& word : words(event)) {
     segment.words.push_back({word.text, word.from_ms, word.to_ms, word.probability});
@@ -89,7 +90,10 @@ void TranscriptInfo::set_model(const std::string& name, const pinna_model_info& 
                 .heads = model.heads,
                 .encoder_layers = model.encoder_layers,
                 .decoder_layers = model.decoder_layers,
-                .vocabulary = model.vocabulary};
+                .vocabulary = model.vocabulary,
+                .window_frames = model.window_frames,
+                .max_tokens = model.max_tokens};
+  multilingual = split(model.languages, " ").size() > 1;
 }
 
 void TranscriptInfo::update(const pinna_event& event) {

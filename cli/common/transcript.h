@@ -19,7 +19,7 @@ struct TimeSpan {
 };
 
 struct Word {
-  std::string text;  // with its leading space
+  std::string text;  // The text includes its leading space.
   int64_t from_ms = 0;
   int64_t to_ms = 0;
   float probability = 1;
@@ -27,41 +27,45 @@ struct Word {
 
 struct Token : Word {
   int32_t id = 0;
+  bool special = false;  // A special token, such as a timestamp, stands for no text.
 };
 
 struct Segment {
-  std::string text;  // with its leading space
+  std::string text;  // The text includes its leading space.
   int64_t from_ms = 0;
   int64_t to_ms = 0;
   std::vector<Token> tokens;
   std::vector<Word> words;
   float mean_logprob = 0;
   float no_speech_probability = 0;
-  std::optional<float> command_score;  // if the text is one of the job's commands
+  std::optional<float> command_score;  // This is set if the text is one of the job's commands.
   std::string language;                // This is a code such as "en", or empty if the language is not known.
 };
 
-// Of a SEGMENT event, or of a COMMAND event that matched.
+// Copies a SEGMENT event, or a COMMAND event that matched a phrase.
 Segment to_segment(const pinna_event& event);
 
-// The next word after `index` that a line may start with, or the number of words. The model gives "-made" of
-// "self-made" and ".5" of "2.5" as words, and those may not.
+// Returns the index of the next word after `index` that may start a line, or words.size() if there is none. The model
+// gives the "-made" of "self-made" and the ".5" of "2.5" as words of their own, and a line must not start with those.
 size_t next_break(const std::vector<Word>& words, size_t index);
 
-// Pieces of at most `max_characters`, cut between words; a longer word stays whole. Their texts join to the segment's.
+// Cuts a segment between words into pieces of at most `max_characters`; a longer word stays whole. Joined together, the
+// pieces' texts give the segment's text.
 std::vector<Segment> split_segment(const Segment& segment, size_t max_characters);
 
-// What is known about a transcript besides its segments.
+// This holds all that is known about a transcript besides its segments.
 struct TranscriptInfo {
-  // Copies what it needs, since `model` lasts only while that is loaded.
+  // The values are copied, since `model` is valid only until the model is unloaded.
   void set_model(const std::string& name, const pinna_model_info& model);
-  // Takes what LANGUAGE, UNTRANSCRIBED and DONE events say.
+  // Records what a LANGUAGE, UNTRANSCRIBED or DONE event says, and ignores other events.
   void update(const pinna_event& event);
 
   std::string system;
-  std::string model_name;  // as the user gave it
+  std::string model_name;  // This is the name or path that the user gave.
   std::string model_shape;
-  pinna_model_info dimensions{};  // without its strings and its device
+  pinna_model_info dimensions{};  // Only the sizes are filled in; the pointers are null.
+  bool multilingual = false;
+  std::optional<int32_t> ggml_ftype;  // This is the type of the weights, if the model is a ggml file.
   std::string requested_language = "auto";
   bool translate = false;
 

@@ -10,19 +10,9 @@
 namespace pinna::demo {
 namespace {
 
-constexpr int multilingual_vocabulary = 51865;  // the English-only models have one token less
-constexpr int audio_positions = 1500;
-constexpr int text_positions = 448;
-
-std::string replaced(std::string text, std::string_view from, std::string_view to) {
-  for (size_t at = 0; (at = text.find(from, at)) != std::string::npos; at += to.size())
-    text.replace(at, from.size(), to);
-  return text;
-}
-
 std::string line_of(const Segment& segment) { return std::string(trimmed(single_line(segment.text))); }
 
-// SubRip has no escapes, and an arrow would make a reader take the line for a cue's times.
+// SubRip has no escapes, and a player would take a line of text that contains "-->" for a cue's times.
 std::string srt_cue(const Segment& segment, size_t number) {
   return fmt::format("{}\n{} --> {}\n{}\n\n", number, timestamp(segment.from_ms, ','), timestamp(segment.to_ms, ','),
                      replaced(line_of(segment), "-->", "--\u203a"));
@@ -56,8 +46,11 @@ std::string json_members(const Word& word) {
                      json_number(word.probability));
 }
 
+// whisper-cli's `t_dtw` is the time at which the DTW alignment moves on from a token, in units of 10 ms. It is -1 for a
+// token that is not text.
 std::string json_members(const Token& token) {
-  return fmt::format(R"({}, "id": {})", json_members(static_cast<const Word&>(token)), token.id);
+  return fmt::format(R"({}, "id": {}, "t_dtw": {})", json_members(static_cast<const Word&>(token)), token.id,
+                     token.special ? -1 : token.to_ms / 10);
 }
 
 template <class Item>
@@ -90,19 +83,20 @@ std::string json_head(const TranscriptInfo& info) {
     return fmt::format(R"({{"ctx": {}, "state": {}, "head": {}, "layer": {}}})", positions, model.width, model.heads,
                        layers);
   };
+  const std::string ftype = info.ggml_ftype ? fmt::format(R"( "ftype": {},)", *info.ggml_ftype) : "";
   return fmt::format(R"({{
   "systeminfo": {},
   "model": {{
-    "type": {}, "multilingual": {}, "vocab": {}, "mels": {},
+    "type": {}, "multilingual": {}, "vocab": {}, "mels": {},{}
     "audio": {},
     "text": {}
   }},
   "params": {{"model": {}, "language": {}, "translate": {}}},
   "transcription": [)",
-                     json_string(info.system), json_string(info.model_shape),
-                     model.vocabulary >= multilingual_vocabulary, model.vocabulary, model.mels,
-                     stack(audio_positions, model.encoder_layers), stack(text_positions, model.decoder_layers),
-                     json_string(info.model_name), json_string(info.requested_language), info.translate);
+                     json_string(info.system), json_string(info.model_shape), info.multilingual, model.vocabulary,
+                     model.mels, ftype, stack(model.window_frames, model.encoder_layers),
+                     stack(model.max_tokens, model.decoder_layers), json_string(info.model_name),
+                     json_string(info.requested_language), info.translate);
 }
 
 std::string json_tail(const TranscriptInfo& info) {
@@ -147,7 +141,7 @@ std::string TranscriptWriter::head(const TranscriptInfo& info) const {
 
 std::string TranscriptWriter::add(const Segment& segment) {
   const bool is_json = format_ == Format::json || format_ == Format::full_json;
-  if (!is_json && line_of(segment).empty()) return "";  // a blank line would end a cue
+  if (!is_json && line_of(segment).empty()) return "";  // A blank line would end a subtitle cue early.
   ++count_;
   switch (format_) {
     case Format::timed_lines:

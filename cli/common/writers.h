@@ -1,4 +1,4 @@
-// Transcripts as text, in the shapes that scripts written for whisper-cli expect.
+// Formats transcripts in the shapes that scripts written for whisper-cli expect.
 #pragma once
 
 #include <cstddef>
@@ -9,13 +9,15 @@
 
 namespace pinna::demo {
 
-// The first two are for a terminal: a segment a line with its times, and the text alone.
+// The first two formats are for standard output: `timed_lines` has a line for each segment with its times, and
+// `running_text` has one line for the whole transcript.
 enum class Format { timed_lines, running_text, txt, srt, vtt, csv, lrc, json, full_json };
 
-// With its dot.
+// Returns the extension of a format's files, including the dot.
 const char* extension(Format format);
 
-// Gives a transcript's text piece by piece, so that none has to be held in memory: head, each segment, tail.
+// Formats a transcript piece by piece, so that it need not be held in memory. The caller writes out the result of
+// head(), then that of add() for each segment, and then that of tail().
 class TranscriptWriter {
  public:
   explicit TranscriptWriter(Format format) : format_(format) {}
@@ -31,7 +33,7 @@ class TranscriptWriter {
 
 std::string format_transcript(Format format, const TranscriptInfo& info, const std::vector<Segment>& segments);
 
-// JSON has no infinity and no NaN: they become null.
+// Infinity and NaN become null, since JSON cannot express them.
 std::string json_number(float value);
 
 }  // namespace pinna::demo

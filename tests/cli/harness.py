@@ -1,6 +1,7 @@
 """Quick runs of the command with tiny."""
 
 import subprocess
+from pathlib import Path
 from typing import Any
 
 from programs import SPEECH, TINY, pinna
@@ -22,3 +23,8 @@ def assert_refused(result: subprocess.CompletedProcess[str], *phrases: object) -
     errors = "\n".join(line for line in result.stderr.splitlines() if line.startswith("pinna: error: "))
     for phrase in phrases:
         assert str(phrase) in errors, result.stderr
+
+
+def transcribe_piped(audio: Path, *flags: object) -> subprocess.CompletedProcess[str]:
+    with subprocess.Popen(["cat", audio], stdout=subprocess.PIPE) as cat:
+        return transcribe("-np", "-nt", *flags, "-", stdin=cat.stdout)

@@ -91,6 +91,10 @@ def test_detect_language_leaves_a_transcript_alone(tmp_path: Path) -> None:
         (["--commands", "none-such.txt"], "none-such.txt"),
         (["-of", "a", "-of", "b", "-otxt"], "more -of names than inputs"),
         (["-of", "-", "-otxt", "-osrt"], "only one format"),
+        (["-tr", "--task", "transcribe"], "contradicts"),
+        (["--raw", "s16le"], "--raw needs the sample rate"),
+        (["--raw", "s17le", "--rate", "8000"], "one of s16le, s24le"),
+        (["--channels", "2"], "they need --raw"),
         (["-m"], "-m needs a value"),
     ],
 )
@@ -118,7 +122,7 @@ def test_devices_lists_the_cpu_and_accounts_for_every_back_end() -> None:
         assert_refused(transcribe(CARD, "--backend", backend), reason)
 
 
-@pytest.mark.parametrize("command", ["transcribe", "listen", "encode"])
+@pytest.mark.parametrize("command", ["transcribe", "listen", "encode", "inspect"])
 def test_the_manual_has_every_flag_of_the_help(command: str) -> None:
     manual = (ROOT / "docs/cli.md").read_text()
     flags = re.findall(r"^  (?:-\w+,)? +(--[\w-]+)", pinna(command, "--help").stdout, re.MULTILINE)
@@ -128,3 +132,26 @@ def test_the_manual_has_every_flag_of_the_help(command: str) -> None:
 
 def test_the_command_starts_without_sdl() -> None:
     assert "SDL" not in subprocess.check_output(["ldd", BIN / "pinna"], text=True)
+
+
+def test_a_lone_at_file_holds_the_arguments(tmp_path: Path) -> None:
+    shutil.copy(CARD, tmp_path / "a card.wav")
+    lines = [*map(str, QUICK), "", "--prompt", "", "-nt", "-f", "a card.wav"]
+    (tmp_path / "arguments.txt").write_bytes(("\ufeff" + "\r\n".join(lines)).encode())
+    assert plain(pinna("@arguments.txt", cwd=tmp_path).stdout) == CARD_TEXT
+    assert_refused(pinna("@missing.txt", cwd=tmp_path), "missing.txt")
+
+
+def test_the_options_for_fine_tunes_and_prompts_are_taken() -> None:
+    flags = ("--task", "translate", "--no-timestamp-tokens", "--carry-initial-prompt", "--prompt", "Cards.", "-mc", 0)
+    result = transcribe(*flags, "-np", "-oj", "-of", "-", CARD)
+    saved = json.loads(result.stdout)
+    assert (saved["params"]["translate"], result.stderr) == (True, "")
+    assert plain("".join(segment["text"] for segment in saved["transcription"])) == CARD_TEXT
+
+
+def test_inspect_describes_a_model() -> None:
+    rows = dict(re.split(r"  +", line, maxsplit=1) for line in pinna("inspect", TINY).stdout.splitlines())
+    assert (rows["family"], rows["shape"], rows["capabilities"]) == ("whisper", "tiny", "transcribe commands encode")
+    assert (rows["frames per second"], rows["window frames"], rows["max tokens"]) == ("50", "1500", "448")
+    assert_refused(pinna("inspect", "none-such.bin"), "none-such.bin")

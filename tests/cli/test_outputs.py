@@ -10,13 +10,16 @@ import shutil
 import signal
 import struct
 import subprocess
+import time
+from collections.abc import Callable
 from pathlib import Path
 
 import pytest
 from harness import CARD, CARD_TEXT, ON_TINY, QUICK, assert_refused, transcribe
-from programs import BIN, SAMPLE, SAMPLE_TEXT, SPEECH, ffmpeg, pinna, plain, sox
+from programs import BIN, PATIENCE_SECONDS, SAMPLE, SAMPLE_TEXT, SPEECH, ffmpeg, pinna, plain, sox
 
 TIMESTAMP_BEGIN = 50364
+NPY_HEADER_BYTES = 128
 
 
 @pytest.fixture(scope="module")
@@ -184,4 +187,99 @@ def test_encode_writes_fifty_frames_a_second(tmp_path: Path) -> None:
         "shape": (1550, 384),
     }
     values = struct.unpack(f"<{1550 * 384}f", data[10 + header_size :])
-    assert 0.5 < sum(value * value for value in values) / len(values) < 10  # they come out of a layer norm
+    assert 0.5 < sum(value * value for value in values) / len(values) < 10  # The frames come out of a layer norm.
+
+
+def test_asking_for_full_json_changes_no_other_format(written: Path, tmp_path: Path) -> None:
+    assert transcribe(SAMPLE, "-osrt", "-of", tmp_path / "a").returncode == 0
+    assert (tmp_path / "a.srt").read_text() == (written / "out.srt").read_text()
+
+
+def test_json_has_languages_and_whisper_clis_token_times(written: Path) -> None:
+    saved = json.loads((written / "out.json").read_text())
+    assert ({segment["language"] for segment in saved["transcription"]}, saved["untranscribed"]) == ({"en"}, [])
+    model = saved["model"]
+    assert (model["multilingual"], model["audio"]["ctx"], model["text"]["ctx"]) == (True, 1500, 448)
+    assert "ftype" not in model  # Only a ggml file has one.
+    for token in (token for segment in saved["transcription"] for token in segment["tokens"]):
+        assert token["t_dtw"] == (-1 if token["id"] >= TIMESTAMP_BEGIN else token["offsets"]["to"] // 10)
+
+
+def test_no_timestamps_gives_a_line_for_a_silent_file_too(tmp_path: Path) -> None:
+    sox("-D", "-n", "-r", 16000, "-b", 16, tmp_path / "silence.wav", "trim", 0, 1)
+    lines = transcribe("-nt", CARD, tmp_path / "silence.wav", CARD).stdout.splitlines()
+    assert [plain(line) for line in lines] == [CARD_TEXT, "", CARD_TEXT]
+
+
+def closing(*descriptors: int) -> Callable[[], None]:
+    def close() -> None:
+        for descriptor in descriptors:
+            os.close(descriptor)
+
+    return close
+
+
+@pytest.mark.parametrize("closed", [(2,), (1,), (0, 1, 2)], ids=str)
+def test_closed_standard_descriptors_leave_the_outputs_clean(tmp_path: Path, closed: tuple[int, ...]) -> None:
+    ffmpeg("-i", CARD, tmp_path / "a.m4a")
+    assert transcribe(tmp_path / "a.m4a", "-pp", "-otxt", preexec_fn=closing(*closed)).returncode == 0
+    assert plain((tmp_path / "a.m4a.txt").read_text()) == CARD_TEXT
+
+
+def test_encode_with_standard_error_closed_writes_only_frames(tmp_path: Path) -> None:
+    assert pinna("encode", *ON_TINY, "-pp", CARD, "-of", tmp_path / "a", preexec_fn=closing(2)).returncode == 0
+    data = (tmp_path / "a.npy").read_bytes()
+    frames, width = ast.literal_eval(data[10:NPY_HEADER_BYTES].decode())["shape"]
+    assert len(data) == NPY_HEADER_BYTES + 4 * frames * width > NPY_HEADER_BYTES
+
+
+def test_a_closed_descriptor_that_is_needed_is_an_error() -> None:
+    assert_refused(transcribe(CARD, preexec_fn=closing(1)), "cannot write standard output")
+    assert_refused(transcribe("-", preexec_fn=closing(0)), "standard input is closed")
+
+
+def test_a_fifo_a_device_and_a_link_are_written_through(tmp_path: Path) -> None:
+    os.mkfifo(tmp_path / "a.txt")
+    (tmp_path / "a.srt").symlink_to("/dev/null")
+    (tmp_path / "a.vtt").symlink_to("new.vtt")
+    (tmp_path / "a.lrc").symlink_to("/dev/stdout")
+    (tmp_path / "log").write_text("earlier\n")
+    with subprocess.Popen(["cat", tmp_path / "a.txt"], stdout=subprocess.PIPE, text=True) as reader:
+        with (tmp_path / "log").open("a") as log:
+            result = transcribe(CARD, "-otxt", "-osrt", "-ovtt", "-olrc", "-of", tmp_path / "a", stdout=log)
+        assert (result.returncode, plain(reader.stdout.read())) == (0, CARD_TEXT)
+    assert (tmp_path / "a.txt").is_fifo()
+    assert all((tmp_path / f"a.{kind}").is_symlink() for kind in ("srt", "vtt", "lrc"))
+    assert (tmp_path / "new.vtt").read_text().startswith("WEBVTT")
+    assert re.match(r"earlier\n.*\[by:Pinna\]", (tmp_path / "log").read_text(), re.DOTALL)
+
+
+def test_frames_go_through_a_fifo_with_their_true_header(tmp_path: Path) -> None:
+    os.mkfifo(tmp_path / "a.npy")
+    with subprocess.Popen([BIN / "pinna", "encode", *map(str, ON_TINY), CARD, "-of", tmp_path / "a"]) as process:
+        data = (tmp_path / "a.npy").read_bytes()
+    frames, width = ast.literal_eval(data[10:NPY_HEADER_BYTES].decode())["shape"]
+    assert (process.returncode, len(data)) == (0, NPY_HEADER_BYTES + 4 * frames * width)
+    assert frames > 0
+
+
+def test_an_interrupt_ends_the_wait_for_a_fifos_reader(tmp_path: Path) -> None:
+    os.mkfifo(tmp_path / "a.txt")
+    command = [BIN / "pinna", *map(str, QUICK), "-otxt", "-of", tmp_path / "a", CARD]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+        process.stdout.readline()
+        time.sleep(0.3)
+        process.send_signal(signal.SIGTERM)
+        assert process.wait(PATIENCE_SECONDS) == 130
+
+
+def test_a_clean_run_removes_a_killed_runs_draft_but_not_a_live_one(tmp_path: Path) -> None:
+    command = [BIN / "pinna", *map(str, QUICK), "-pp", "-otxt", "-of", tmp_path / "a", "-f", "-"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        next(line for line in process.stderr if "progress =" in line)
+        (draft,) = tmp_path.iterdir()
+        assert transcribe(CARD, "-otxt", "-of", tmp_path / "b").returncode == 0
+        assert draft.exists()
+        process.kill()
+    assert transcribe(CARD, "-otxt", "-of", tmp_path / "b").returncode == 0
+    assert os.listdir(tmp_path) == ["b.txt"]

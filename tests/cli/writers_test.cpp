@@ -1,13 +1,14 @@
-// Text that speech seldom gives, and that each format has to survive.
+// Each output format must survive text that speech seldom gives.
 #include "cli/common/writers.h"
 
 #include <doctest/doctest.h>
 
+#include <array>
 #include <cmath>
 #include <locale>
 #include <nlohmann/json.hpp>
 
-#include "cli/command_list.h"
+#include "cli/ggml_ftype.h"
 #include "support/temporary_folder.h"
 
 namespace pinna::demo {
@@ -84,15 +85,42 @@ TEST_CASE("a piece does not start inside a number or a hyphenated word") {
   CHECK(format_transcript(Format::txt, {}, split_segment(segment, 10)) == "a 2.5\nself-made\n");
 }
 
-TEST_CASE("a list of commands is read as a person sees it") {
+TEST_CASE("JSON has each segment's language, and the speech that gave no text") {
+  TranscriptInfo info;
+  CHECK(nlohmann::json::parse(format_transcript(Format::json, info, {}))["untranscribed"] == nlohmann::json::array());
+  info.update({.type = PINNA_EVENT_UNTRANSCRIBED, .from_ms = 1500, .to_ms = 4000});
+  info.update({.type = PINNA_EVENT_UNTRANSCRIBED, .from_ms = 61000, .to_ms = 62000});
+  const Segment segment = to_segment({.type = PINNA_EVENT_SEGMENT, .text = " Oui.", .language = "fr"});
+  const auto saved = nlohmann::json::parse(format_transcript(Format::json, info, {segment}));
+  CHECK(saved["transcription"][0]["language"] == "fr");
+  REQUIRE(saved["untranscribed"].size() == 2);
+  CHECK(saved["untranscribed"][0]["offsets"] == nlohmann::json{{"from", 1500}, {"to", 4000}});
+  CHECK(saved["untranscribed"][1]["timestamps"]["from"] == "00:01:01,000");
+}
+
+TEST_CASE("ftype comes from a ggml header, without the version of the quantisation") {
   const test::TemporaryFolder folder;
-  const std::vector<std::string> expected{"lights on", "Café", "stop"};
-  for (const char* text : {"lights on\nCafé\nstop\n", "\ufefflights on\r\n\r\nCafé\r\nstop", "lights on\rCafé\rstop\r",
-                           " lights\u00a0 on\t\n \n\ufeffCafé\u200b\u2028stop\n\x1a"}) {
-    CHECK(read_command_list(folder.write("commands.txt", text)) == expected);
-  }
-  CHECK_THROWS_WITH(read_command_list(folder.write("empty.txt", "\ufeff\r\n")),
-                    (folder.path("empty.txt") + " has no commands: write a phrase on each line").c_str());
+  const std::array<int32_t, 12> tiny_q5_1{0x67676d6c, 51865, 1500, 384, 6, 4, 448, 384, 6, 4, 80, 2009};
+  const std::string header(reinterpret_cast<const char*>(tiny_q5_1.data()), sizeof tiny_q5_1);
+  CHECK(read_ggml_ftype(folder.write("ggml.bin", header)) == 9);
+  CHECK_FALSE(read_ggml_ftype(folder.write("other.bin", "PK" + header)));
+}
+
+TEST_CASE("JSON takes the model's sizes from the model") {
+  const pinna_device device{.backend = PINNA_BACKEND_CPU, .name = "CPU"};
+  TranscriptInfo info;
+  info.set_model("a", {.vocabulary = 60000,
+                       .name = "custom",
+                       .languages = "en",
+                       .device = &device,
+                       .window_frames = 250,
+                       .max_tokens = 64});
+  info.ggml_ftype = 7;
+  const auto model = nlohmann::json::parse(format_transcript(Format::json, info, {}))["model"];
+  CHECK(model["multilingual"] == false);
+  CHECK(model["audio"]["ctx"] == 250);
+  CHECK(model["text"]["ctx"] == 64);
+  CHECK(model["ftype"] == 7);
 }
 
 }  // namespace

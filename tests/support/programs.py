@@ -1,4 +1,4 @@
-"""For the tests that run the programs: where things are, and how transcripts are compared."""
+"""Helpers for tests that run the programs: the paths of programs and speech, and the comparison of transcripts."""
 
 import os
 import re
@@ -21,12 +21,12 @@ PATIENCE_SECONDS = 300
 
 
 def book(number: str) -> Path:
-    """A sentence of "Sense and Sensibility": 0870, 0880, 0890, 0920 or 0930."""
+    """Returns the recording of a sentence of "Sense and Sensibility": 0870, 0880, 0890, 0920 or 0930."""
     return SPEECH / f"librivox/sense_and_sensibility_01_austen_64kb-{number}.wav"
 
 
 def plain(text: str) -> str:
-    """Without case or punctuation, and with the playing cards' numbers in words."""
+    """Returns the text without case or punctuation, and with the playing cards' numbers in words."""
     return " ".join(NUMBERS.get(word, word) for word in re.findall(r"[\w']+", text.lower()))
 
 

@@ -4,9 +4,9 @@
 #include <cmath>
 #include <vector>
 
+#include "cli/common/atomic_file.h"
 #include "cli/common/failure.h"
 #include "cli/common/ffmpeg_decoder.h"
-#include "cli/common/files.h"
 
 namespace pinna::demo {
 namespace {
@@ -80,7 +80,7 @@ void Clip::peaks(double first_sample, double samples_per_column, std::span<float
 
 void decode_into(Clip& clip, const std::string& path, const std::stop_token& stop) {
   constexpr int wait_ms = 3;
-  FfmpegDecoder decoder(path, sound_rate);
+  FfmpegDecoder decoder(path, {}, sound_rate);
   std::vector<float> block(block_samples);
   while (!stop.stop_requested()) {
     if (!decoder.format(wait_ms)) continue;
