@@ -1,5 +1,5 @@
-// The app's frame loop, which is how Pinna is meant to be embedded: poll the engine once a frame, never wait for it,
-// and sleep when nothing moves, until input or the engine's wake callback ends the sleep.
+// The app's frame loop, which shows how to embed Pinna. It polls the engine once a frame and never waits for it. When
+// nothing on the screen moves, the loop sleeps until there is input or the engine's wake callback posts an event.
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
@@ -23,9 +23,9 @@ constexpr const char* usage = R"(Usage: pinna-demo [--model NAME|PATH] [--frame-
 )";
 
 constexpr int smooth_frame_ms = 16;
-constexpr int progress_frame_ms = 80;  // leaves the processor to the job
+constexpr int progress_frame_ms = 80;  // A progress bar is redrawn at a lower rate, which leaves the CPU to the job.
 constexpr int occasional_frame_ms = 250;
-constexpr int frames_to_settle = 3;  // Dear ImGui takes a few to show all that an input has caused
+constexpr int frames_to_settle = 3;  // Dear ImGui needs a few frames to show all the effects of an input.
 constexpr size_t graphed_frames = 64;
 
 struct Options {
@@ -62,14 +62,14 @@ std::string sample_path() {
   return path;
 }
 
-// Unlike the clock's time, this leaves out what other threads and programs took.
+// Returns the CPU time of this thread, which unlike wall time leaves out what other threads and programs took.
 double thread_processor_ms() {
   timespec time{};
   clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
   return 1e3 * time.tv_sec + 1e-6 * time.tv_nsec;
 }
 
-// On one of the engine's threads.
+// The engine calls this on one of its own threads when an event is ready. Posting an SDL event ends the loop's sleep.
 void wake(void* /*user*/) {
   SDL_Event event{.type = SDL_USEREVENT};
   SDL_PushEvent(&event);
@@ -119,11 +119,12 @@ class FrameLoop {
     } else {
       SDL_WaitEventTimeout(nullptr, app_.waiting() ? occasional_frame_ms : -1);
     }
-    SDL_Delay(remaining(smooth_frame_ms));  // where the driver does not wait for the display
+    SDL_Delay(remaining(smooth_frame_ms));  // This limits the frame rate if the driver has no vertical sync.
   }
 
-  // Dear ImGui sees only how keys and buttons stand at the end of a frame. So a press or a click ends the frame's
-  // input, and a press that would hide what came before it waits for the next.
+  // Dear ImGui sees only the state of the keys and buttons at the end of a frame, so it would miss quick input. A key
+  // press or a click therefore ends the frame's input, and a press that would mask earlier input is held for the next
+  // frame.
   void take_input() {
     SDL_Keycode released = SDLK_UNKNOWN;
     bool typed = false;
@@ -176,7 +177,7 @@ void run(const Options& options) {
   if (!app.documents().empty()) app.show(&app.documents().front());
   FrameLoop loop(window, app, !options.frame_log.empty());
   loop.run();
-  window.hide();  // closing a sound device may take a while
+  window.hide();  // The window goes first, because closing a sound device may take a while.
 
   settings = app.settings();
   window.remember_size(settings);
@@ -189,6 +190,7 @@ void run(const Options& options) {
 
 int main(int count, char** words) {
   try {
+    pinna::demo::reserve_standard_descriptors();
     const auto options = pinna::demo::parse_options({words, static_cast<size_t>(count)});
     if (options.help) {
       std::fputs(pinna::demo::usage, stdout);

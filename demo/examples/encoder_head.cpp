@@ -19,9 +19,8 @@ namespace {
 
 constexpr int64_t hidden = 64;
 constexpr int64_t classes = 4;
-constexpr size_t frames_a_second = 50;
 
-// The job's DONE event, or null once any job has failed.
+// Waits for the job and returns its DONE event, or returns null as soon as any job fails.
 const pinna_event* finish(pinna::Engine& engine, pinna_job job) {
   while (const pinna_event* event = engine.wait()) {
     if (event->type == PINNA_EVENT_DONE && event->job == job) return event;
@@ -63,7 +62,8 @@ pinna::Making classify(pinna::Context& context, pinna::Making frames, int64_t wi
 }  // namespace
 
 int main(int argc, char** argv) {
-  constexpr std::array<std::string_view, 4> backends{"auto", "cpu", "cuda", "vulkan"};  // in pinna_backend's order
+  // A name's index is its pinna_backend value.
+  constexpr std::array<std::string_view, 4> backends{"auto", "cpu", "cuda", "vulkan"};
   const auto* backend = std::find(backends.begin(), backends.end(), argc > 3 ? argv[3] : "auto");
   if (argc < 3 || argc > 4 || backend == backends.end()) {
     std::fprintf(stderr, "usage: %s MODEL AUDIO [auto|cpu|cuda|vulkan]\n", argv[0]);
@@ -83,6 +83,7 @@ int main(int argc, char** argv) {
   const pinna_event* result = finish(engine, context.download(classify(context, frames, info.width)));
   if (result == nullptr) return 1;
   std::printf("%zu frames on %s\n", result->frames.count, info.device->name);
+  const auto frames_a_second = static_cast<size_t>(std::ceil(info.frames_per_second));
   for (size_t frame = 0; frame < result->frames.count; frame += frames_a_second) {
     std::printf("%3zu s:", frame / frames_a_second);
     for (int64_t index = 0; index < classes; ++index) std::printf(" %.3f", pinna::frame(*result, frame)[index]);

@@ -11,7 +11,8 @@
 
 namespace {
 
-// Stands in for the game's assets. Only a ggml model is one file; a folder is loaded by its path.
+// This stands in for a game's asset loader. Only a ggml model is a single file, so a folder gives no bytes here and is
+// loaded by its path.
 std::string read_asset(const std::filesystem::path& path) {
   std::error_code error;
   const auto size = std::filesystem::file_size(path, error);
@@ -24,7 +25,7 @@ struct Subtitles {
   pinna_job job = 0;
   pinna_event_type ending = 0;
 
-  // Called once a frame. Polling never blocks.
+  // The game calls this once a frame. Polling never blocks.
   void update(pinna::Engine& engine, int frame) {
     while (const pinna_event* event = engine.poll()) {
       if (event->job != job) continue;
@@ -39,10 +40,11 @@ struct Subtitles {
 
 int main(int argc, char** argv) {
   if (argc != 3) return 2;
-  const std::string asset = read_asset(argv[1]);  // lent to the engine, so declared before it
+  // The engine borrows these bytes, so they are declared first and outlive it.
+  const std::string asset = read_asset(argv[1]);
 
   pinna::EngineOptions engine_options;
-  engine_options.low_priority = PINNA_ON;  // the game's own threads come first
+  engine_options.low_priority = PINNA_ON;  // The game's own threads take priority over the engine's.
   pinna::Engine engine(engine_options);
 
   pinna::ModelOptions model_options;

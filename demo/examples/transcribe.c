@@ -15,7 +15,8 @@ int main(int argc, char** argv) {
   pinna_audio audio;
   pinna_audio_init(&audio, sizeof audio);
   audio.path = argv[2];
-  const pinna_job job = pinna_transcribe(engine, model, &audio, NULL); /* waits for the model, and fails if that does */
+  /* The job waits for the model to load, and fails if the load does. */
+  const pinna_job job = pinna_transcribe(engine, model, &audio, NULL);
 
   const pinna_event* event;
   while ((event = pinna_wait(engine, -1)) != NULL && event->type != PINNA_EVENT_FAILED) {

@@ -1,4 +1,4 @@
-// The whole app without a window, on real speech.
+// A fixture that runs the whole app without a window, on real speech.
 #pragma once
 
 #include <doctest/doctest.h>
@@ -20,7 +20,8 @@ using DocumentStatus = Document::Status;
 
 constexpr int patience_seconds = 200;
 
-// Sets an environment variable while it lasts. Make it before the app, whose threads read the environment.
+// Sets an environment variable for this object's lifetime. Create it before the app, whose threads read the
+// environment.
 class Variable {
  public:
   Variable(const char* name, const std::string& value) : name_(name) {

@@ -1,10 +1,10 @@
-// Files, jobs, corrections and exports.
+// These tests cover the app's files, jobs, corrections and exports.
 #include "app_fixture.h"
 
 namespace pinna::demo {
 namespace {
 
-// Twenty minutes of speech, which no test waits for the end of.
+// Writes twenty minutes of speech, so that a test can act while its job is still running.
 std::string write_long_recording(const std::string& sentence, const std::string& path) {
   constexpr int64_t length_ms = 1200000;
   Clip clip;

@@ -1,4 +1,4 @@
-// Recording and playing, with SDL's disk driver for a sound system: its devices are files, which a name can choose.
+// These tests record and play through SDL's disk driver, whose devices are files. A device's name is its file's path.
 #include <sys/stat.h>
 
 #include "app_fixture.h"
@@ -6,7 +6,7 @@
 namespace pinna::demo {
 namespace {
 
-// Its microphone says a sentence, and then nothing.
+// The fake microphone delivers one sentence, followed by silence.
 struct DiskSound {
   DiskSound() {
     Clip clip;
@@ -84,7 +84,8 @@ TEST_CASE_FIXTURE(AppWithSound, "without a microphone there is an error, and no 
 }
 
 TEST_CASE_FIXTURE(AppWithSound, "a loudspeaker that is slow to open holds up neither playing nor pausing") {
-  REQUIRE(mkfifo(devices.path("loudspeaker").c_str(), S_IRWXU) == 0);  // opening it waits for its other end
+  // Opening a FIFO blocks until its other end is opened, which stands in for a slow sound system.
+  REQUIRE(mkfifo(devices.path("loudspeaker").c_str(), S_IRWXU) == 0);
   transcribed(sentence);
   app.toggle_playback();
   app.update();
@@ -92,7 +93,7 @@ TEST_CASE_FIXTURE(AppWithSound, "a loudspeaker that is slow to open holds up nei
   app.toggle_playback();
   CHECK_FALSE(app.player().playing());
   CHECK_FALSE(app.notice);
-  read_file(devices.path("loudspeaker"));  // until the app has closed it
+  read_file(devices.path("loudspeaker"));  // Reading the FIFO returns once the app has closed it.
 }
 
 }  // namespace

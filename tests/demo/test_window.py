@@ -1,4 +1,4 @@
-"""The real window, under Xvfb. Its title says what the app is doing, and its exports what it has."""
+"""The real window, under Xvfb. The tests read the app's state from the window's title and from exported files."""
 
 import json
 import re
@@ -12,7 +12,7 @@ from desktop import run_demo, virtual_display
 from hub import serve
 from programs import BIN, CACHE, SAMPLE, SAMPLE_TEXT, TINY, book, environment, microphone_environment, pinna, plain, sox
 
-TRY_THE_SAMPLE = (808, 411)  # in a window of the default size
+TRY_THE_SAMPLE = (808, 411)  # This is the button's position in a window of the default size.
 QUESTION = r".* - Keep your work\? - Pinna"
 
 
@@ -38,7 +38,7 @@ def software_vulkan() -> dict[str, str]:
 
 def test_open_change_the_back_end_cancel_and_export(display: str, tmp_path: Path) -> None:
     sox(SAMPLE, "-r", 16000, tmp_path / "short.wav")
-    sox(tmp_path / "short.wav", tmp_path / "long.wav", "repeat", 400)  # over an hour: no job gets to its end
+    sox(tmp_path / "short.wav", tmp_path / "long.wav", "repeat", 400)  # No job finishes this hour in time.
     backends = re.findall(r"^(\w+) +\d", pinna("devices", env=environment(**software_vulkan())).stdout, re.MULTILINE)
     with run_demo(display, tmp_path, "-m", TINY, SAMPLE, **software_vulkan()) as demo:
         demo.wait_for_title("sample.ogg - Pinna")
@@ -55,7 +55,7 @@ def test_open_change_the_back_end_cancel_and_export(display: str, tmp_path: Path
             demo.press("ctrl+d", "F5")
             demo.wait_for_title("long.wav - Transcribing.*")
             assert f"| {backend} |" in json.loads(demo.export("ctrl+s", tmp_path / f"{number}.json"))["systeminfo"]
-        demo.quit()  # in mid-job
+        demo.quit()  # The job is still running.
     assert json.loads((tmp_path / "pinna/demo.json").read_text())["backend"] == backends[-1]
 
 
@@ -69,7 +69,7 @@ def test_first_run_downloads_then_a_correction_holds_up_quitting(display: str, t
             # A click before the first frames hits nothing.
             demo.wait_until(lambda: "sample.ogg" in demo.title() or demo.click(*TRY_THE_SAMPLE))
             demo.wait_until(hub.midway.is_set)
-            demo.press("Escape")  # while the server is silent
+            demo.press("Escape")  # The server has not answered yet.
             demo.wait_for_title("sample.ogg - Cancelled - Pinna")
             hub.may_finish.set()
             demo.press("F5")
@@ -91,7 +91,7 @@ def test_first_run_downloads_then_a_correction_holds_up_quitting(display: str, t
 def test_the_microphone_is_captioned_kept_and_played(display: str, tmp_path: Path) -> None:
     sound = microphone_environment(book("0880"), tmp_path)
     with run_demo(display, tmp_path, "-m", TINY, book("0930"), **sound) as demo:
-        demo.wait_for_title(r".*0930.wav - Pinna")  # the model is ready, so it misses nothing
+        demo.wait_for_title(r".*0930.wav - Pinna")  # The model is now ready for the first word.
         demo.press("ctrl+r")
         demo.wait_for_title(r"\*Recording .* - Recording - Pinna")
         exports = (tmp_path / f"live{number}.srt" for number in range(1000))
@@ -105,7 +105,7 @@ def test_the_microphone_is_captioned_kept_and_played(display: str, tmp_path: Pat
 
         demo.press("ctrl+w")
         demo.wait_for_title(QUESTION)
-        demo.press("Return")  # the answer is to export
+        demo.press("Return")  # The default answer is to export.
         demo.answer_dialog(tmp_path / "kept.wav")
         demo.wait_for_title(r"Recording .*")
     with wave.open(str(tmp_path / "kept.wav")) as kept, wave.open(str(book("0880"))) as spoken:

@@ -1,4 +1,4 @@
-// The parts of the app's state that need no engine.
+// These tests cover the parts of the app's state that need no engine.
 #include <doctest/doctest.h>
 
 #include <array>
@@ -20,7 +20,7 @@ EditableTranscript two_segments() {
        .from_ms = 1000,
        .to_ms = 3000,
        .words = {{" The", 1000, 1200}, {" cat", 1200, 1800, 0.25F}, {" sat", 1800, 2200}, {" down.", 2200, 3000}}});
-  transcript.add({.text = " Кошка села. CAT", .from_ms = 5000, .to_ms = 8000});
+  transcript.add({.text = " Кошка села. CAT", .from_ms = 5000, .to_ms = 8000, .language = "ru"});
   return transcript;
 }
 
@@ -76,10 +76,23 @@ TEST_CASE("in a pause, the playhead's segment is the one before it") {
 
 TEST_CASE("an exported transcript opens as it was") {
   const test::TemporaryFolder folder;
-  const std::string exported = format_transcript(Format::full_json, {.language = "ru"}, two_segments().segments());
+  const TranscriptInfo info{.dimensions = {.window_frames = 1500, .max_tokens = 448},
+                            .multilingual = true,
+                            .ggml_ftype = 1,
+                            .language = "ru",
+                            .untranscribed = {{3200, 4800}}};
+  const std::string exported = format_transcript(Format::full_json, info, two_segments().segments());
   const SavedTranscript saved = read_saved_transcript(folder.write("a.json", exported), {});
   CHECK(format_transcript(Format::full_json, saved.info, saved.transcript.segments()) == exported);
+  CHECK(saved.transcript.segments()[1].language == "ru");
+  CHECK(saved.info.untranscribed == info.untranscribed);
   CHECK_THROWS(read_saved_transcript(folder.write("b.json", R"({"transcription": [{"text": 1}]})"), {}));
+}
+
+TEST_CASE("a live stream's untranscribed speech is placed on the recording's timeline") {
+  Document document;
+  document.apply({.type = PINNA_EVENT_UNTRANSCRIBED, .from_ms = 100, .to_ms = 900}, 5000);
+  CHECK(document.info.untranscribed == std::vector<TimeSpan>{{5100, 5900}});
 }
 
 TEST_CASE("a comparison names the first word that differs") {
@@ -90,7 +103,7 @@ TEST_CASE("a comparison names the first word that differs") {
 
 TEST_CASE("a click shows in its column at every zoom") {
   std::vector<float> samples(1 << 21);
-  constexpr int click = 1700001;  // in the second block
+  constexpr int click = 1700001;  // This sample lies in the clip's second block.
   samples[click] = -0.5F;
   Clip clip;
   clip.append(std::span(samples).first(12345));

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from programs import BIN, PATIENCE_SECONDS, environment, ffmpeg
 
-# Stands in for the file dialog: it answers with what the test has chosen, once that is there.
+# This script stands in for the file dialog. It waits until the test has chosen a path, and prints that path.
 DIALOG = """#!/bin/sh
 until [ -f "$0.answer" ]; do sleep 0.05; done
 cat "$0.answer" && rm "$0.answer"
@@ -70,7 +70,7 @@ class Demo:
 @contextmanager
 def virtual_display() -> Iterator[str]:
     command = ["Xvfb", "-displayfd", "1", "-screen", "0", "1600x1000x24", "-dpi", "96", "-nolisten", "tcp", "-noreset"]
-    command.append("-r")  # keys do not repeat, however long a busy machine holds one down
+    command.append("-r")  # Key repeat is off, since a busy machine may hold a key down for long.
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
         try:
             yield ":" + server.stdout.readline().strip()
@@ -80,7 +80,7 @@ def virtual_display() -> Iterator[str]:
 
 @contextmanager
 def run_demo(display: str, folder: Path, *arguments: object, **variables: object) -> Iterator[Demo]:
-    """`folder` gets the app's settings."""
+    """Runs the app with its settings kept in `folder`."""
     (folder / "zenity").write_text(DIALOG)
     (folder / "zenity").chmod(0o755)
     own = {"DISPLAY": display, "SDL_VIDEODRIVER": "x11", "SDL_AUDIODRIVER": "dummy", "XDG_CONFIG_HOME": folder}

@@ -1,4 +1,4 @@
-// What the user can ask of the app.
+// The actions that the user can ask of the app.
 #include <algorithm>
 #include <ctime>
 
@@ -11,7 +11,7 @@ namespace {
 
 using Status = Document::Status;
 
-// Fit to be a file's name, and different for each recording that a person can start.
+// The title is also valid as a file name. It includes the seconds, so that each recording gets a different one.
 std::string recording_title() {
   const std::time_t now = std::time(nullptr);
   std::tm local{};
@@ -38,7 +38,7 @@ void App::open(const std::string& given_path) {
         std::ranges::find_if(documents_, [&](const Document& open) { return open.opened_path == path; });
     if (already != documents_.end()) {
       if (already->status != Status::failed || already->has_unsaved_work()) return show(&*already);
-      remove(*already);  // the file may have been mended since
+      remove(*already);  // The file may have been repaired since it failed, so it is opened afresh.
     }
     check_input(path);
     Document& document = add_document(file_name(given_path));
@@ -139,7 +139,8 @@ void App::close(Document& document) {
   ask_before_dropping(document, "Discard and close", [this, &document] { remove(document); });
 }
 
-// Asks about each document in turn.
+// The user is asked about the first document with unsaved work. Discarding that work calls quit() again for the next
+// one.
 void App::quit() {
   if (!exports_.empty()) return after_exports_.push_back([this] { quit(); });
   for (Document& document : documents_) {

@@ -1,4 +1,4 @@
-// The app's frame, and the work that it keeps going. What the user can ask for is in actions.cpp and exports.cpp.
+// The app's work in each frame. The user's actions are in actions.cpp and exports.cpp.
 #include "demo/app/state/app.h"
 
 #include <algorithm>
@@ -10,7 +10,8 @@ namespace pinna::demo {
 namespace {
 
 constexpr double notice_seconds = 4;
-constexpr int most_events_per_frame = 64;  // a fast GPU can give segments faster than a frame should take them
+// A fast GPU can produce more segments than one frame has time for, so the rest wait for the next frame.
+constexpr int most_events_per_frame = 64;
 
 Engine create_app_engine(void (*wake)(void*)) {
   const std::string pipelines = pipeline_cache_folder();
@@ -53,7 +54,7 @@ bool App::busy() const {
          (comparison_ && !comparison_->finished());
 }
 
-// Events that nobody claims are the last of jobs that were cancelled.
+// An event that no part claims belongs to a cancelled job, and is dropped.
 void App::route(const pinna_event& event) {
   if (models_.handle(event)) return;
   if (transcriber_ && transcriber_->handle(event)) return;
@@ -61,7 +62,7 @@ void App::route(const pinna_event& event) {
   if (comparison_) comparison_->handle(event);
 }
 
-// One file at a time, the shown one first.
+// Files are transcribed one at a time, and the one being shown goes first.
 void App::start_waiting_work() {
   const auto first_waiting = std::ranges::find(documents_, Document::Status::waiting, &Document::status);
   if (first_waiting == documents_.end() && !recorder_) return;
@@ -100,7 +101,8 @@ void App::update_readers() {
     if (!reading->task->finished()) return false;
     Document& document = *reading->document;
     document.transcript.replace(std::move(reading->result.transcript));
-    document.speech = document.transcript.spoken_spans();  // the file does not say what the detector found
+    // The JSON does not hold the VAD's speech spans, so the words' times stand in for them.
+    document.speech = document.transcript.spoken_spans();
     document.info = std::move(reading->result.info);
     document.error = reading->task->error();
     document.status = document.error.empty() ? Document::Status::done : Document::Status::failed;
@@ -111,7 +113,8 @@ void App::update_readers() {
 void App::update_recorder() {
   if (!recorder_) return;
   attempt([&] { recorder_->update(); });
-  if (recorder_->listening()) settings_.microphone = recorder_->microphone();  // the old one, if the new has failed
+  // If a newly chosen microphone has failed, the setting goes back to the one still in use.
+  if (recorder_->listening()) settings_.microphone = recorder_->microphone();
   if (!recorder_->ended()) return;
   Document& document = recorder_->document();
   recorder_.reset();
@@ -138,13 +141,15 @@ void App::change_settings(const Settings& settings) {
   captions_are_current_ = false;
   comparison_.reset();
   if (transcriber_) {
-    // It starts again, unless that would drop corrections: then it goes on as it began.
+    // The job starts again with the new settings, unless that would drop corrections. In that case it keeps its old
+    // settings.
     Document& document = transcriber_->document();
     document.commit_draft();
     if (!document.unsaved_corrections) {
       document.status = Document::Status::waiting;
       transcriber_.reset();
-      document.clear_transcript();  // now, or it could be corrected while the model loads, and be replaced unasked
+      // The text is cleared now, or else the user could correct it while the model loads and then lose the corrections.
+      document.clear_transcript();
     }
   }
   if (settings.choice != before.choice)

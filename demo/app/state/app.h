@@ -1,5 +1,5 @@
-// All of the app but its drawing. Call update() once a frame; nothing here waits for the engine, a sound device or a
-// write. An action that fails sets the notice instead of throwing.
+// The whole app except for its drawing. Call update() once a frame; nothing here waits for the engine, a sound device
+// or the disk. An action that fails sets `notice` instead of throwing.
 #pragma once
 
 #include <functional>
@@ -27,7 +27,7 @@ struct Notice {
   Clock::time_point since = Clock::now();
 };
 
-// Asked before unsaved work is dropped.
+// The user is asked this before unsaved work is dropped.
 struct Question {
   std::string text;
   std::string discard_label;
@@ -37,7 +37,7 @@ struct Question {
 
 struct Microphones {
   std::vector<std::string> names;
-  std::string problem;  // why there are none
+  std::string problem;  // If there are no microphones, this says why.
 };
 
 enum class Answer { go_back, export_first, discard };
@@ -48,40 +48,41 @@ class App {
   explicit App(Settings settings, void (*wake)(void*) = nullptr);
 
   void update();
-  // Whether something changes without a wake: then frames should keep coming.
+  // Returns whether the state is changing without any call of `wake`, so that frames should keep coming.
   bool busy() const;
-  // Whether something is awaited that an occasional frame will notice soon enough.
+  // Returns whether a dialog is open or a notice is due to expire. An occasional frame is enough to notice either.
   bool waiting() const { return dialog_ || (notice && !notice->is_error); }
 
-  // An audio or video file, or a transcript exported as JSON.
+  // Opens an audio file, a video file, or a transcript that was exported as JSON.
   void open(const std::string& given_path);
   void show(Document* document);
   void toggle_recording();
   void toggle_playback();
   void seek(int64_t ms);
-  // Stops the shown document's job, and a download.
+  // Stops the shown document's job, and any model download.
   void cancel();
   void compare();
   void end_comparison() { comparison_.reset(); }
-  // Without a format, the sound of a recording. The notice says when it has been written.
+  // Starts writing the transcript in `format`, or a recording's sound as WAV if there is no format. `notice` says when
+  // the file has been written.
   void export_to(Document& document, std::optional<Format> format, const std::string& path);
 
-  // These ask first if work would be lost. The last two wait for exports under way.
+  // These three actions set question() first if work would be lost. close() and quit() also wait for exports under way.
   void transcribe_again();
   void close(Document& document);
   void quit();
   void answer(Answer answer);
 
-  // These open a file dialog.
+  // These three actions open a file dialog.
   void choose_files();
   void choose_model_file();
   void choose_export(std::optional<Format> format);
 
-  // Takes effect at once: work under way moves to the new model, language or microphone.
+  // The settings take effect at once: work under way moves to the new model, language or microphone.
   void change_settings(const Settings& settings);
   void retry_model();
   void choose_next_device();
-  // Brings microphones() up to date, soon.
+  // Starts listing the microphones. A later update() puts the result in microphones().
   void look_for_microphones();
 
   const Settings& settings() const { return settings_; }
@@ -109,7 +110,7 @@ class App {
   struct Export {
     uint64_t document = 0;
     std::string path;
-    std::optional<uint64_t> revision;  // of the transcript that it holds
+    std::optional<uint64_t> revision;  // This is the revision of the transcript that is being written.
     bool has_all_sound = false;
     std::future<void> writing;
   };

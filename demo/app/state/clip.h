@@ -1,5 +1,6 @@
-// A recording's sound, to draw and to play: one channel at `sound_rate`. One thread at a time may append while
-// others read. There is no lock, for a frame would wait on it whenever the system had set the appending thread aside.
+// A recording's sound, kept for drawing and playing as one channel at `sound_rate`. One thread at a time may append
+// while others read. There is no lock, because a frame would stall on it whenever the appending thread had been
+// preempted.
 #pragma once
 
 #include <array>
@@ -19,21 +20,23 @@ constexpr int64_t samples_per_ms = sound_rate / 1000;
 
 class Clip {
  public:
-  // What is past three days is left out.
+  // Samples beyond the clip's capacity of three days are dropped.
   void append(std::span<const float> samples);
 
   int64_t size() const { return size_; }
   int64_t duration_ms() const { return size() / samples_per_ms; }
   float loudest() const;
 
-  // Returns how many samples there were from `first` on; the rest of `samples` is silence.
+  // Copies samples from index `first` on, and returns how many there were. The rest of `samples` is filled with
+  // silence.
   int64_t read(int64_t first, std::span<float> samples) const;
 
-  // The largest magnitude in each of a row of columns. Its cost does not grow with the time that they span.
+  // Writes the peak magnitude for each column of a waveform. The peaks come from the coarsest level that is fine
+  // enough, so zooming out costs little more.
   void peaks(double first_sample, double samples_per_column, std::span<float> columns) const;
 
  private:
-  // Values that never move or change once they have been added.
+  // A level is an append-only array. Its values never move or change, so other threads can read them without a lock.
   class Level {
    public:
     static constexpr int64_t block_values = 1 << 20;
@@ -49,21 +52,22 @@ class Clip {
     std::array<std::unique_ptr<Block>, most_blocks> blocks_;
   };
 
-  // Each level has the largest magnitude of each `level_ratio` values of the one before. The first has the samples.
+  // The levels form a mipmap of peaks. Level 0 holds the samples, and each further level holds the peak magnitude of
+  // every `level_ratio` values of the level before.
   static constexpr int level_count = 4;
   static constexpr int level_ratio = 32;
 
   std::array<Level, level_count> levels_;
-  std::atomic<int64_t> size_ = 0;  // set after the values that it counts
+  std::atomic<int64_t> size_ = 0;  // The size is updated last, so that a reader never sees unwritten values.
   std::atomic<int> loudest_ = 0;
 };
 
-// Appends a file's sound, through FFmpeg.
+// Decodes a file with FFmpeg, and appends its sound to the clip.
 void decode_into(Clip& clip, const std::string& path, const std::stop_token& stop);
 
 void save_wav(const Clip& clip, const std::string& path);
 
-// For a job, which keeps the clip until it has read it.
+// Returns the clip as the audio of a job. The job keeps the clip alive until it has read it.
 Audio clip_audio(std::shared_ptr<const Clip> clip);
 
 }  // namespace pinna::demo

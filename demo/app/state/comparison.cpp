@@ -42,7 +42,7 @@ bool Comparison::handle(const pinna_event& event) {
   runs_[current_].status = RunStatus::working;
   start_ = Clock::now();
   job_ = document_.start_job(engine_, [this](const pinna_audio& audio) {
-    start_ = Clock::now();  // not counting FFmpeg's start
+    start_ = Clock::now();  // The clock starts again here, so that FFmpeg's start-up is not timed.
     return engine_.transcribe(model_->handle(), audio, transcribe_options(settings_.language));
   });
   return true;

@@ -1,4 +1,4 @@
-// One document, transcribed on each device in turn.
+// Transcribes one document on each device in turn, to compare their speed and their text.
 #pragma once
 
 #include <memory>
@@ -11,7 +11,7 @@
 
 namespace pinna::demo {
 
-// Where `text` first departs from `baseline`, in words; empty if it does not.
+// Describes the first word at which `text` differs from `baseline`. The result is empty if they are the same.
 std::string first_difference(const std::string& baseline, const std::string& text);
 
 class Comparison {
@@ -21,15 +21,15 @@ class Comparison {
 
     DeviceEntry device;
     Status status = Status::waiting;
-    double seconds = 0;  // of the transcription alone; so far, while it works
+    double seconds = 0;  // This is the time that the transcription has taken so far, without loading the model.
     std::string text;
-    std::string remark;  // the error, or how the text differs from the baseline's
+    std::string remark;  // This holds the error, or says how the text differs from that of the first successful run.
     bool is_baseline = false;
   };
 
   Comparison(Engine& engine, const Document& document, const std::vector<DeviceEntry>& devices, Settings settings);
 
-  // False for another job's event.
+  // Returns false if the event belongs to another job.
   bool handle(const pinna_event& event);
   void update();
 

@@ -27,7 +27,8 @@ void Document::apply(const pinna_event& event, int64_t offset_ms) {
   info.update(event);
   switch (event.type) {
     case PINNA_EVENT_SEGMENT:
-      // Only the last words of a stream that has been replaced come out of order.
+      // Segments arrive out of order only when a replaced live stream delivers its last words. The segment being
+      // corrected then moves down by one.
       if (draft && span.from_ms < transcript.segments()[draft->segment].from_ms) ++draft->segment;
       transcript.add(shifted(to_segment(event), offset_ms));
       tentative.clear();
@@ -39,6 +40,8 @@ void Document::apply(const pinna_event& event, int64_t offset_ms) {
       speaking_since_ms.reset();
       speech.insert(std::ranges::upper_bound(speech, span.from_ms, {}, &TimeSpan::from_ms), span);
       break;
+    // TranscriptInfo::update has recorded the span without the stream's offset.
+    case PINNA_EVENT_UNTRANSCRIBED: info.untranscribed.back() = span; break;
     case PINNA_EVENT_DROPPED:
       warning = fmt::format(
           "the captions fell behind and skipped {} to {}; the sound is kept, so transcribe it again afterwards",

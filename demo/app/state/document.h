@@ -14,7 +14,7 @@
 
 namespace pinna::demo {
 
-// A segment's text while it is being corrected.
+// A draft holds a segment's text while the user is correcting it.
 struct Draft {
   size_t segment = 0;
   std::string text;
@@ -23,13 +23,13 @@ struct Draft {
 struct Document {
   enum class Status { reading, waiting, working, recording, done, stopped, failed };
 
-  // Takes in an event of its job or stream, whose times start at `offset_ms`.
+  // Applies an event of the document's job or live stream. `offset_ms` is where that stream began in the recording.
   void apply(const pinna_event& event, int64_t offset_ms = 0);
   void clear_transcript();
   void begin_draft(size_t segment);
   void commit_draft();
 
-  // A job on its file, or on what was recorded.
+  // Starts a job on the document's file, or on its clip if it was recorded.
   std::unique_ptr<FileJob> start_job(Engine& engine, const FileJob::Submit& submit) const;
 
   bool has_audio() const { return recorded || !audio_path.empty(); }
@@ -39,10 +39,10 @@ struct Document {
 
   uint64_t id = 0;
   std::string title;
-  std::string opened_path;  // of the audio, or of a saved transcript
+  std::string opened_path;  // This is the path of the audio, or of a saved transcript.
   std::string audio_path;
-  bool recorded = false;       // from the microphone: the clip is all that there is
-  std::shared_ptr<Clip> clip;  // a file's is there only while the document is shown
+  bool recorded = false;       // A document recorded from the microphone has no file, only its clip.
+  std::shared_ptr<Clip> clip;  // For a file, the clip is kept only while the document is shown.
 
   EditableTranscript transcript;
   TranscriptInfo info;
@@ -56,11 +56,12 @@ struct Document {
   Status status = Status::waiting;
   std::string error;
   std::string warning;
-  float progress = 0;  // negative if it is not known
+  float progress = 0;  // The progress is negative if the length of the audio is not known.
   int64_t heard_ms = 0;
   std::optional<double> seconds_left;
-  double speed = 0;                         // against real time
-  std::optional<int64_t> caption_delay_ms;  // from the end of the last utterance to its final text
+  double speed = 0;  // The speed is a multiple of real time.
+  // This is the time from the end of the last utterance to the arrival of its final text.
+  std::optional<int64_t> caption_delay_ms;
 };
 
 }  // namespace pinna::demo

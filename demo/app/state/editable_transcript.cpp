@@ -15,7 +15,8 @@ namespace {
 constexpr int64_t word_lingers_ms = 500;
 constexpr int64_t shortest_pause_ms = 300;
 
-// In lower case, but for the few letters where that would move the byte offsets.
+// Returns the text in lower case, for searching. A letter whose lower case has a different length in UTF-8 is left
+// alone, so that byte offsets still apply to the original.
 std::string folded(const std::string& text) {
   static const locale_t unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
   std::string result;
@@ -29,12 +30,14 @@ std::string folded(const std::string& text) {
   return result;
 }
 
-// Ideographs, kana and their punctuation. Hangul, which lies between these, has spaces.
+// Returns whether a character counts as a word by itself, as CJK ideographs, kana and their punctuation do. Hangul lies
+// between the two ranges, and is written with spaces.
 bool stands_alone(char32_t character) {
   return (character >= 0x2e80 && character < 0xa000) || (character >= 0xf900 && character < 0xfff0);
 }
 
-// Makes the words join to the text again.
+// Rebuilds a segment's words after its text has changed. Unchanged words at either end keep their times, and the new
+// words share the time between them evenly.
 void retime_words(Segment& segment) {
   const std::vector<Word> old = std::exchange(segment.words, {});
   std::string_view rest = segment.text;

@@ -1,4 +1,4 @@
-// A transcript that grows, is corrected and is searched.
+// A transcript that can be extended, corrected and searched.
 #pragma once
 
 #include <cstddef>
@@ -21,36 +21,36 @@ struct WordPlace {
 
 struct Match {
   size_t segment = 0;
-  size_t from = 0;  // bytes into its text
+  size_t from = 0;  // `from` and `to` are byte offsets into the segment's text.
   size_t to = 0;
 };
 
-// Each segment has words that join to its text, and they are in order of time.
+// The segments are kept in order of time, and each one's words join to give its text.
 class EditableTranscript {
  public:
   const std::vector<Segment>& segments() const { return segments_; }
 
-  // Changes whenever segments do in any other way than by a new last one.
+  // The revision increases with every change to the segments, except when one is added at the end.
   uint64_t revision() const { return revision_; }
 
   void add(Segment segment);
-  // Takes the other's segments. The search stays.
+  // Takes the segments of `other`, and keeps the current search query.
   void replace(EditableTranscript other);
   void clear() { replace({}); }
 
-  // Words at either end that stay the same keep their times; the new ones share the time between. An empty text
-  // removes the segment. Returns whether anything changed.
+  // Replaces a segment's text, and returns whether anything changed. Unchanged words at either end keep their times. An
+  // empty text removes the segment.
   bool correct(size_t index, const std::string& text);
 
-  // The last segment to have begun by then, or else the first.
+  // Returns the index of the last segment that starts at or before `ms`, or 0 if there is none.
   size_t segment_at(int64_t ms) const;
-  // The word that is being spoken then, or was just before.
+  // Returns the word that is being spoken at `ms`, or that ended just before.
   std::optional<WordPlace> word_at(int64_t ms) const;
 
-  // Where the words are, without the short gaps between them.
+  // Returns the stretches of time that the words cover, merged across short gaps.
   std::vector<TimeSpan> spoken_spans() const;
 
-  // Ignores case. The matches are in order, and follow later changes.
+  // The search ignores case. Its matches are in order, and are kept up to date as the transcript changes.
   void search(const std::string& query);
   const std::vector<Match>& matches() const { return matches_; }
   std::span<const Match> matches_in(size_t segment) const;
@@ -65,7 +65,7 @@ class EditableTranscript {
   uint64_t revision_ = 0;
 };
 
-// Each with its leading space. Scripts that are written without spaces give a word for each character.
+// Splits text into words, each with its leading space. In scripts written without spaces, each character is a word.
 std::vector<std::string> split_words(const std::string& text);
 
 }  // namespace pinna::demo

@@ -1,4 +1,4 @@
-// Exports, which are written on a worker from a copy of the transcript. Work counts as saved only once it is on disk.
+// Exports are written on a worker thread from a copy of the transcript. Work counts as saved only once it is on disk.
 #include "cli/common/failure.h"
 #include "cli/common/files.h"
 #include "demo/app/state/app.h"
@@ -8,8 +8,8 @@ namespace {
 
 using Status = Document::Status;
 
-// JSON is named after the whole of its audio's name, so that opening it finds the audio. Players look for subtitles
-// under the name without its extension.
+// JSON is named after the audio's whole name, as in talk.mp3.json, so that opening it finds the audio. Other formats
+// replace the extension, as in talk.srt, because that is where video players look for subtitles.
 std::string export_name(const Document& document, std::optional<Format> format) {
   std::string audio_name = document.recorded ? document.title + ".wav" : document.title;
   if (audio_name.ends_with(saved_extension)) audio_name.resize(audio_name.size() - saved_extension.size());
@@ -17,7 +17,8 @@ std::string export_name(const Document& document, std::optional<Format> format) 
   return (format == Format::full_json ? audio_name : audio_name.substr(0, audio_name.rfind('.'))) + extension(*format);
 }
 
-// The path that is offered may be that of the very transcript which could not be read, or has not been made again.
+// A document whose transcript could not be read, or has not been made yet, must not be exported. The suggested path may
+// be that of a saved transcript, which an empty one would then replace.
 bool lacks_transcript(const Document& document) {
   const Status status = document.status;
   const bool was_heard = status == Status::working || status == Status::recording || status == Status::done;
@@ -63,7 +64,7 @@ void App::finish_export(Export& finished) {
   try {
     finished.writing.get();
   } catch (const Failure&) {
-    after_exports_.clear();  // or the window would close on the error
+    after_exports_.clear();  // A pending quit is cancelled, so that the user sees the error.
     throw;
   }
   if (!notice || !notice->is_error) notice = {"Saved " + finished.path};
@@ -71,7 +72,7 @@ void App::finish_export(Export& finished) {
   if (document == nullptr) return;
   if (finished.revision == document->transcript.revision()) document->unsaved_corrections = false;
   if (finished.has_all_sound) document->unsaved_recording = false;
-  // What was asked while this was being written may have no reason left.
+  // A question about unsaved work is settled if this export has saved that work.
   if (question_ && question_->document == document && !document->has_unsaved_work()) answer(Answer::discard);
 }
 

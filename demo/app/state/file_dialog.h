@@ -1,4 +1,4 @@
-// The desktop's file dialog, from zenity as a child process, so that frames go on while it is open.
+// Shows a file dialog by running zenity as a child process, so that the app keeps drawing while it is open.
 #pragma once
 
 #include <optional>
@@ -16,7 +16,7 @@ class FileDialog {
   // `start` is a file, or a folder with a slash at its end.
   FileDialog(Kind kind, const std::string& title, const std::string& start);
 
-  // Empty while it is open; then the paths, or none if it was cancelled.
+  // Returns nothing while the dialog is open. Then it returns the chosen paths, or an empty list if the user cancelled.
   std::optional<std::vector<std::string>> poll();
 
  private:

@@ -15,10 +15,11 @@ struct Language {
   std::string name;
 };
 
-// In the order of their names.
+// Returns the model's languages, sorted by name.
 std::vector<Language> languages_of(const pinna_model_info& model);
 
-// Those that every published multilingual model has, so that one can be chosen before any model is on this machine.
+// Returns the languages that every published multilingual Whisper model has, so that the user can choose one before any
+// model has been downloaded.
 const std::vector<Language>& usual_languages();
 
 }  // namespace pinna::demo

@@ -79,7 +79,8 @@ void Models::update() {
   if (!download_ || !download_->task->finished()) return;
   const std::string error = download_->task->error();
   download_.reset();
-  error.empty() ? load() : fail_with(error);
+  if (!error.empty()) return fail_with(error);
+  load();
 }
 
 bool Models::handle(const pinna_event& event) {

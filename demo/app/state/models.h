@@ -1,4 +1,4 @@
-// The machine's devices, and the chosen model: downloaded if need be, then loaded.
+// Keeps the list of devices, and downloads and loads the chosen model.
 #pragma once
 
 #include <atomic>
@@ -20,11 +20,12 @@ struct DeviceEntry {
   pinna_backend backend = PINNA_BACKEND_CPU;
   int32_t index = 0;
   std::string name;
-  std::string detail;  // its kind and memory, or why its back end cannot run
+  std::string detail;  // This gives the device's kind and memory, or says why its back end cannot run.
   bool usable = false;
 };
 
-// A model with the engine, from the start of its load until the last job that shares this lets go.
+// A lease loads a model when it is constructed, and unloads it when it is destroyed. Jobs share the lease, so a model
+// stays loaded until its last job has ended.
 class ModelLease {
  public:
   ModelLease(Engine& engine, const ModelChoice& choice);
@@ -34,7 +35,7 @@ class ModelLease {
 
   pinna_job load_job() const { return loading_.job; }
   pinna_model handle() const { return loading_.model; }
-  // Null until it has loaded.
+  // Returns null until the model has loaded.
   const pinna_model_info* info() const { return engine_.describe_model(loading_.model); }
 
  private:
@@ -42,12 +43,12 @@ class ModelLease {
   LoadingModel loading_;
 };
 
-// How the app transcribes. `language` must outlive the result.
+// Returns the options that the app transcribes with. `language` must outlive the result.
 TranscribeOptions transcribe_options(const std::string& language);
 
 class Models {
  public:
-  // An `absent` model is not on this machine, and nothing has asked for it.
+  // An `absent` model is not on this machine, and no download has been asked for yet.
   enum class Status { absent, downloading, loading, ready, failed };
 
   Models(Engine& engine, Worker& cleaner) : engine_(engine), cleaner_(cleaner), devices_job_(engine.list_devices()) {}
@@ -55,15 +56,15 @@ class Models {
   void choose(const ModelChoice& choice, bool may_download);
   void cancel_download();
   void update();
-  // False for another job's event.
+  // Returns false if the event belongs to another job.
   bool handle(const pinna_event& event);
 
   Status status() const { return status_; }
   bool busy() const { return status_ == Status::downloading || status_ == Status::loading; }
-  // Null unless it is ready.
+  // Returns null unless the model is loaded and ready.
   std::shared_ptr<ModelLease> ready() const { return status_ == Status::ready ? lease_ : nullptr; }
   const std::string& error() const { return error_; }
-  const std::string& warning() const { return warning_; }  // why a device was passed over
+  const std::string& warning() const { return warning_; }  // This says why a device was not used.
   uint64_t downloaded_bytes() const { return download_ ? download_->bytes.load() : 0; }
   uint64_t total_bytes() const { return download_ ? download_->total_bytes.load() : 0; }
 
@@ -95,7 +96,7 @@ class Models {
   std::unique_ptr<Download> download_;
 };
 
-// "CUDA"
+// Returns a back end's name as the menus show it, such as "CUDA".
 const char* backend_title(pinna_backend backend);
 
 }  // namespace pinna::demo

@@ -10,7 +10,8 @@ void Player::play(const std::shared_ptr<const Clip>& clip) {
   speaker_.emplace(sound_worker_, SoundDevice::Kind::speaker, "", [this, clip](std::span<float> samples) {
     int64_t first = position_;
     const int64_t count = clip->read(first, samples);
-    position_.compare_exchange_strong(first, first + count);  // unless there has been a seek
+    // The position advances only if the user has not moved the playhead in the meantime.
+    position_.compare_exchange_strong(first, first + count);
     at_end_ = count == 0;
   });
 }

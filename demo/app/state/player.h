@@ -1,4 +1,4 @@
-// Plays a clip. The loudspeaker is open only while it does.
+// Plays a clip. The loudspeaker is open only during playback.
 #pragma once
 
 #include <atomic>
@@ -15,7 +15,7 @@ class Player {
  public:
   explicit Player(Worker& sound_worker) : sound_worker_(sound_worker) {}
 
-  // From the playhead; or from the start, if that is at the end.
+  // Plays from the playhead, or from the start if the playhead is at the end.
   void play(const std::shared_ptr<const Clip>& clip);
   void pause() { speaker_.reset(); }
   void seek(int64_t ms) { position_ = ms * samples_per_ms; }

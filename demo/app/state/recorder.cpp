@@ -9,8 +9,9 @@
 namespace pinna::demo {
 namespace {
 
-constexpr float level_decay = 0.85F;                          // for each block
-constexpr int64_t most_caught_up = int64_t{20} * sound_rate;  // within a stream's backlog
+constexpr float level_decay = 0.85F;  // The level meter falls by this factor with each block of samples.
+// At most this many earlier samples are given to a new stream, so that they fit in its default backlog of 30 s.
+constexpr int64_t most_caught_up = int64_t{20} * sound_rate;
 
 }  // namespace
 
@@ -29,7 +30,7 @@ Recorder::~Recorder() {
   document_.speaking_since_ms.reset();
   document_.speed = 0;
   document_.caption_delay_ms.reset();
-  // What was said before any model was there still has to be transcribed.
+  // If no model was ready during the recording, the document still has to be transcribed.
   document_.status = fed_stream_ != 0 ? Document::Status::done : Document::Status::waiting;
   document_.info.no_speech = document_.transcript.segments().empty();
 }
@@ -40,7 +41,7 @@ void Recorder::use_microphone(const std::string& name) {
       [this, number = ++microphones_asked_for_](std::span<float> samples) { hear(number, samples); });
 }
 
-// On a microphone's audio thread.
+// This runs on a microphone's audio thread. Once a newer microphone has delivered samples, older ones are ignored.
 void Recorder::hear(int microphone, std::span<const float> samples) {
   const std::scoped_lock lock(switch_mutex_);
   if (microphone < heard_microphone_) return;
@@ -86,8 +87,9 @@ bool Recorder::handle(const pinna_event& event) {
   return true;
 }
 
-// A stream cannot get ahead of its speaker, so its speed is at most 1: the share of the sound that it has got through.
-// Only the ends of an utterance say how far that is, as the words within one are held back until they are sure.
+// A stream cannot get ahead of its speaker, so its speed is the share of the recorded sound that it has processed, at
+// most 1. That share is measured only where an utterance starts or ends, because the words within an utterance are held
+// back until they are final.
 void Recorder::measure_pace(Stream& stream, const pinna_event& event) {
   if (event.type == PINNA_EVENT_DROPPED) stream.dropped_ms += event.to_ms - event.from_ms;
   const bool starts = event.type == PINNA_EVENT_SPEECH_STARTED;

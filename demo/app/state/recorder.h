@@ -22,27 +22,27 @@ class Recorder {
   Recorder& operator=(const Recorder&) = delete;
   ~Recorder();
 
-  // The one in use goes on until this one gives sound.
+  // Switches to another microphone. The current one keeps recording until the new one delivers samples.
   void use_microphone(const std::string& name);
 
-  // Captions from here on come from this model. The one before still finishes what it has heard.
+  // Captions the sound from now on with this model. The previous model still finishes the sound that it was given.
   void caption_with(std::shared_ptr<ModelLease> model, const Settings& settings);
 
-  // Closes the microphone. The last words still arrive.
+  // Closes the microphone. The captions of the last words still arrive.
   void stop();
 
-  // False for another job's event.
+  // Returns false if the event belongs to another job.
   bool handle(const pinna_event& event);
   // Fails if a microphone could not be opened.
   void update();
 
   Document& document() const { return document_; }
   bool listening() const { return !microphones_.empty(); }
-  // Whether it has stopped, and the last words are in.
+  // Returns whether the recording has stopped and all of its captions have arrived.
   bool ended() const { return !listening() && streams_.empty(); }
-  // While it is listening: the last that was asked for, of those that have not failed.
+  // Returns the most recently chosen microphone that has not failed. Call this only while listening() is true.
   const std::string& microphone() const { return microphones_.back().name(); }
-  float level() const { return level_; }  // the recent peak, of a full scale of 1
+  float level() const { return level_; }  // This is the recent peak level, where 1 is full scale.
 
  private:
   struct Stream {
@@ -59,12 +59,13 @@ class Recorder {
   Worker& sound_worker_;
   Document& document_;
   std::vector<Stream> streams_;
-  std::mutex switch_mutex_;  // keeps the clip's length and the next two in step
+  // This mutex keeps the clip's length, `heard_microphone_` and `fed_stream_` consistent with each other.
+  std::mutex switch_mutex_;
   int heard_microphone_ = 0;
   pinna_job fed_stream_ = 0;
   std::atomic<float> level_ = 0;
   int microphones_asked_for_ = 0;
-  std::list<SoundPort> microphones_;  // the one in use, then those that are being opened
+  std::list<SoundPort> microphones_;  // The microphone in use comes first, followed by any that are still being opened.
 };
 
 }  // namespace pinna::demo

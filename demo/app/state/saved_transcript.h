@@ -1,4 +1,4 @@
-// A transcript that was exported as JSON, opened again to go on with it.
+// Reads a transcript that was exported as JSON, so that the user can continue to work on it.
 #pragma once
 
 #include <stop_token>
@@ -12,7 +12,7 @@ namespace pinna::demo {
 constexpr std::string_view saved_extension = ".json";
 
 struct SavedTranscript {
-  EditableTranscript transcript;  // without tokens
+  EditableTranscript transcript;  // The segments' tokens are not read back.
   TranscriptInfo info;
 };
 

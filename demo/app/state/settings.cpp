@@ -14,7 +14,7 @@ using nlohmann::json;
 constexpr int settings_version = 1;
 constexpr int most_window_size = 16384;
 
-// Null if there is no such object.
+// Returns null if the file is missing or does not hold a JSON object.
 json stored_settings(const std::string& path) {
   const json stored = exists(path) ? json::parse(read_file(path), nullptr, false) : json();
   return stored.is_object() ? stored : json();
@@ -25,7 +25,7 @@ void take(const json& stored, const char* key, Value& value) {
   try {
     value = stored.at(key).get<Value>();
   } catch (const json::exception&) {
-    return;  // the default stays
+    return;  // A missing or mistyped setting keeps its default.
   }
 }
 

@@ -1,4 +1,4 @@
-// What the app remembers between runs.
+// The settings that the app remembers between runs.
 #pragma once
 
 #include <cstdint>
@@ -12,7 +12,7 @@ namespace pinna::demo {
 struct ModelChoice {
   bool operator==(const ModelChoice&) const = default;
 
-  std::string model = default_model;  // a name or a path
+  std::string model = default_model;  // This is a published model's name, or a path.
   pinna_backend backend = PINNA_BACKEND_AUTO;
   int32_t device = -1;
   pinna_precision precision = PINNA_PRECISION_BALANCED;
@@ -28,18 +28,19 @@ struct Settings {
 
   ModelChoice choice;
   std::string language = "auto";
-  std::string microphone;  // empty for the system's default
+  std::string microphone;  // An empty name stands for the system's default microphone.
   std::string last_folder;
   bool spectrogram = false;
   float zoom = 1;
-  int width = 1120;  // of the window, before scaling
+  int width = 1120;  // The window's size is stored without the display's scale.
   int height = 720;
 };
 
-// What is missing, damaged or out of range gets its default, and so does all of a newer version's file.
+// A missing or damaged setting gets its default, and a size or zoom is clamped to its range. A file written by a newer
+// version gives the defaults throughout.
 Settings load_settings(const std::string& path);
 
-// Leaves a newer version's file as it is.
+// A file written by a newer version of the app is left as it is.
 void save_settings(const std::string& path, const Settings& settings);
 
 }  // namespace pinna::demo

@@ -7,11 +7,12 @@
 
 namespace pinna::demo {
 
-// It outlives the port, until the worker has closed the device.
+// A connection outlives its port, until the worker thread has closed the device.
 struct SoundPort::Connection {
   void exchange(std::span<float> samples) {
     const std::scoped_lock lock(mutex);
-    callback ? callback(samples) : std::fill(samples.begin(), samples.end(), 0.0F);
+    if (callback) return callback(samples);
+    std::ranges::fill(samples, 0.0F);
   }
 
   std::mutex mutex;

@@ -1,4 +1,5 @@
-// A microphone or the loudspeaker, opened and closed on a worker: a sound system can take a second for either.
+// A microphone or the loudspeaker. It is opened and closed on a worker thread, because the sound system can take a
+// second to do either.
 #pragma once
 
 #include <future>
@@ -12,14 +13,14 @@ namespace pinna::demo {
 
 class SoundPort {
  public:
-  // All ports share one worker, since SDL's list of open devices has no lock.
+  // All ports must share one worker, since SDL's list of open devices has no lock.
   SoundPort(Worker& worker, SoundDevice::Kind kind, std::string name, SoundDevice::Callback callback);
   SoundPort(const SoundPort&) = delete;
   SoundPort& operator=(const SoundPort&) = delete;
-  // The callback is not called after this.
+  // The callback is never called after the destructor has returned.
   ~SoundPort();
 
-  // Call it once a frame. Fails if the device could not be opened, and the port is then of no more use.
+  // Call this once a frame. It fails if the device could not be opened, and the port cannot be used after that.
   void update();
 
   const std::string& name() const { return name_; }

@@ -1,4 +1,4 @@
-// Long work that is not the engine's: a download, or reading a file to show it.
+// A thread for long work outside the engine, such as a download or the decoding of a file for display.
 #pragma once
 
 #include <sys/resource.h>
@@ -11,12 +11,14 @@
 
 namespace pinna::demo {
 
-// Destroying it asks the work to stop, and waits: so a frame gives an unfinished one to a Worker to discard.
+// The destructor asks the work to stop and waits for it. So the frame loop hands an unfinished Task to Worker::discard
+// instead of destroying it.
 class Task {
  public:
   explicit Task(std::function<void(const std::stop_token&)> work)
       : thread_([this, work = std::move(work)](const std::stop_token& stop) {
-          setpriority(PRIO_PROCESS, 0, background_niceness);  // of this thread alone, and what it starts
+          // On Linux, this lowers the priority of this thread alone, and of the processes that it starts.
+          setpriority(PRIO_PROCESS, 0, background_niceness);
           try {
             work(stop);
           } catch (const std::exception& failure) {
@@ -26,7 +28,7 @@ class Task {
         }) {}
 
   bool finished() const { return finished_; }
-  // Once it has finished: what it threw, or empty.
+  // Once the task has finished, this returns the message of the exception that it threw, or an empty string.
   const std::string& error() const { return error_; }
 
  private:

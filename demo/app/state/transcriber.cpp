@@ -33,6 +33,7 @@ bool Transcriber::handle(const pinna_event& event) {
 
 bool Transcriber::update() {
   job_->update();
+  if (std::string note = job_->take_track_note(); !note.empty()) document_.warning = std::move(note);
   for (std::string& warning : job_->take_warnings()) document_.warning = std::move(warning);
   if (expected_seconds_ > 0) document_.seconds_left = std::max(expected_seconds_ - seconds_since(start_), 0.0);
   if (job_->state() == FileJob::State::done) document_.status = Document::Status::done;

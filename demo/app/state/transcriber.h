@@ -10,7 +10,7 @@
 
 namespace pinna::demo {
 
-// Destroying it cancels the job; what has been transcribed stays.
+// The destructor cancels the job. The text transcribed so far stays in the document.
 class Transcriber {
  public:
   Transcriber(Engine& engine, std::shared_ptr<ModelLease> model, const Settings& settings, Document& document);
@@ -18,9 +18,9 @@ class Transcriber {
   Transcriber& operator=(const Transcriber&) = delete;
   ~Transcriber();
 
-  // False for another job's event.
+  // Returns false if the event belongs to another job.
   bool handle(const pinna_event& event);
-  // False once it has ended.
+  // Returns false once the job has ended.
   bool update();
 
   Document& document() const { return document_; }

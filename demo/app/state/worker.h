@@ -1,4 +1,4 @@
-// A thread for what is soon done but could still hold up a frame: it does what it is given, in order.
+// A thread that runs short tasks in order. It is for work that is quick, but could still hold up a frame.
 #pragma once
 
 #include <chrono>
@@ -17,10 +17,10 @@ bool is_ready(const std::future<Result>& result) {
   return result.valid() && result.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
 }
 
-// Destroying it waits until all is done.
+// The destructor waits until every queued task has run.
 class Worker {
  public:
-  // What `work` has captured is destroyed on the worker too, and not with the future.
+  // Queues `work`. Whatever it has captured is destroyed on the worker thread too, not when the future is.
   template <class Work>
   std::future<std::invoke_result_t<Work>> run(Work work) {
     std::packaged_task<std::invoke_result_t<Work>()> task([work = std::move(work)]() mutable {
@@ -32,7 +32,8 @@ class Worker {
     return result;
   }
 
-  // For what takes time to destroy: it frees much memory, or waits for a thread or a device.
+  // Destroys `owner` on the worker thread. This is for objects whose destructor frees much memory, or waits for a
+  // thread or a device.
   template <class Owner>
   void discard(Owner owner) {
     run([owner = std::move(owner)] {});

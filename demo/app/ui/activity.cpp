@@ -92,7 +92,8 @@ void draw_toast(const App& app, const Box& area) {
   if (!app.notice || app.notice->is_error) return;
   const float width = std::min(text_size(app.notice->text, TextStyle::body).x + px(56), area.width());
   Box box = Box(area).cut_bottom(px(38)).inset(std::round((area.width() - width) / 2), 0);
-  begin_scrolling("toast", box, 0);  // a window of its own, to be above the transcript's
+  // The notice gets a Dear ImGui child window of its own, so that it is drawn above the transcript.
+  begin_scrolling("toast", box, 0);
   fill(box, colour::hovered, box.height() / 2);
   draw_icon(Icon::check, box.cut_left(px(40)).centre(), px(16), colour::accent);
   box.cut_right(px(14));

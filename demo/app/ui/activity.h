@@ -1,4 +1,4 @@
-// What is under way, and what went wrong.
+// Draws the progress of the work under way, and its warnings and errors.
 #pragma once
 
 #include "demo/app/state/app.h"
@@ -6,11 +6,11 @@
 
 namespace pinna::demo {
 
-// Each takes what it needs off the top of `area`, which is often nothing.
+// These functions cut the room that they need off the top of `area`, and take none if there is nothing to show.
 void draw_problems(App& app, Box& area);
 void draw_activity(App& app, Box& area);
 
-// A passing confirmation, over the bottom of `area`.
+// Draws a short-lived confirmation over the bottom of `area`.
 void draw_toast(const App& app, const Box& area);
 
 }  // namespace pinna::demo

@@ -1,4 +1,4 @@
-// Each device's time as a bar, and whether their transcripts agree.
+// Draws each device's time as a bar, and says whether the devices' transcripts agree.
 #pragma once
 
 #include "demo/app/state/app.h"

@@ -1,4 +1,4 @@
-// What is shown over the rest, one at a time.
+// Modal dialogs, of which one is shown at a time.
 #pragma once
 
 #include <functional>
@@ -8,10 +8,11 @@
 
 namespace pinna::demo {
 
-// Shows a dialog while `open`. `content` takes what it needs off the top of its box, below the title.
+// Shows a dialog while `open` is true. `content` is given the box below the title, and cuts the room that it needs off
+// its top.
 void dialog(const char* title, bool open, float width, const std::function<void(Box&)>& content);
 
-// The row for a dialog's buttons.
+// Cuts the row for a dialog's buttons off `area`, and returns it.
 Box cut_button_row(Box& area);
 
 constexpr const char* question_title = "Keep your work?";

@@ -30,7 +30,7 @@ constexpr std::array<Face, text_style_count> faces{{{14, FC_WEIGHT_REGULAR},
 
 using FontList = std::unique_ptr<FcFontSet, decltype(&FcFontSetDestroy)>;
 
-// The best first.
+// Returns the installed fonts, with Fontconfig's best match first.
 FontList installed_fonts(int weight, const std::string& language) {
   FcPattern* pattern = FcNameParse(reinterpret_cast<const FcChar8*>("Inter,sans-serif"));
   FcPatternAddInteger(pattern, FC_WEIGHT, weight);
@@ -43,7 +43,8 @@ FontList installed_fonts(int weight, const std::string& language) {
   return list;
 }
 
-// Dear ImGui sizes a font by its line, but fonts match when their ems do. 0 if the file is of no use.
+// Returns a font's line height divided by its em size, or 0 if the font cannot be used. Dear ImGui sizes a font by its
+// line height, but two fonts look alike in size when their ems are equal.
 float line_per_em(const char* path, int index) {
   FT_Library library = nullptr;
   FT_Face face = nullptr;
@@ -54,7 +55,7 @@ float line_per_em(const char* path, int index) {
   return ratio;
 }
 
-// Gives each character to the first font that has it. `ranges` must last until the atlas is built.
+// Takes each character from the first installed font that has it. `ranges` must last until the atlas is built.
 void add_style(ImFontAtlas& atlas, const FcFontSet* installed, float em, const Fonts::Characters& characters,
                std::list<std::vector<ImWchar>>& ranges) {
   std::vector<ImWchar> missing;
@@ -82,7 +83,7 @@ void add_style(ImFontAtlas& atlas, const FcFontSet* installed, float em, const F
     std::erase_if(missing, [has](ImWchar character) { return FcCharSetHasChar(has, character); });
     config.MergeMode = true;
   }
-  if (!config.MergeMode) atlas.AddFontDefault();  // a system without fonts
+  if (!config.MergeMode) atlas.AddFontDefault();  // This is for a system without any usable font.
 }
 
 std::unique_ptr<ImFontAtlas> build_atlas(const Fonts::Request& request) {
@@ -97,7 +98,7 @@ std::unique_ptr<ImFontAtlas> build_atlas(const Fonts::Request& request) {
     add_style(*atlas, installed.get(), faces[style].em * request.scale, request.characters[style], ranges);
   }
   unsigned char* pixels = nullptr;
-  atlas->GetTexDataAsRGBA32(&pixels, nullptr, nullptr);  // builds it
+  atlas->GetTexDataAsRGBA32(&pixels, nullptr, nullptr);  // Asking for the pixels builds the atlas.
   atlas->ClearInputData();
   return atlas;
 }
@@ -116,7 +117,7 @@ Fonts::Fonts(float scale) : atlas_scale_(scale) {
 
 ImFont* Fonts::font(TextStyle style, std::string_view text) {
   Characters& characters = wanted_.characters[static_cast<size_t>(style)];
-  if (utf8::is_valid(text.begin(), text.end())) {  // a file's name may not be
+  if (utf8::is_valid(text.begin(), text.end())) {  // A file's name may not be valid UTF-8.
     for (const char* next = text.data(); next != text.data() + text.size();) {
       const char32_t character = utf8::unchecked::next(next);
       if (character < U' ' || character >= characters.size() || characters[character]) continue;

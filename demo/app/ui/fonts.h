@@ -1,5 +1,6 @@
-// The system's fonts. An atlas of every Chinese character would take a second to make, so it holds only the characters
-// that have been asked for, and is made again on another thread when there are new ones.
+// Builds Dear ImGui's font atlas from the system's fonts. An atlas of every Chinese character would take a second to
+// build, so it holds only the characters that have been asked for, and is rebuilt on another thread when new ones
+// appear.
 #pragma once
 
 #include <imgui.h>
@@ -19,22 +20,22 @@ constexpr size_t text_style_count = 6;
 
 class Fonts {
  public:
-  using Characters = std::bitset<0x10000>;  // Dear ImGui's have 16 bits
+  using Characters = std::bitset<0x10000>;  // Dear ImGui's characters have 16 bits.
 
   struct Request {
     float scale = 1;
-    std::string language;  // decides the shapes of the characters that China, Japan and Korea share
+    std::string language;  // The language decides the glyphs of the characters that Chinese, Japanese and Korean share.
     std::array<Characters, text_style_count> characters;
   };
 
   explicit Fonts(float scale);
 
-  // The font of a style, which will soon have the characters of `text` if it lacks them.
+  // Returns the font of a style. If the font lacks characters of `text`, they are added in the next atlas.
   ImFont* font(TextStyle style, std::string_view text = {});
   void set_scale(float scale);
   void set_language(const std::string& language);
 
-  // Between frames. Returns whether there is a new atlas.
+  // Call this between frames. It returns whether there is a new atlas.
   bool update();
 
   ImFontAtlas* atlas() const { return atlas_.get(); }
@@ -52,7 +53,7 @@ class Fonts {
   float next_scale_ = 1;
 };
 
-// Those of the current Dear ImGui context, whose user data they are.
+// Returns the fonts of the current Dear ImGui context, which keeps them as its user data.
 inline Fonts& fonts() { return *static_cast<Fonts*>(ImGui::GetIO().UserData); }
 
 }  // namespace pinna::demo

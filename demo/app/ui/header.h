@@ -1,4 +1,4 @@
-// Above a recording: its name, and what can be done with its transcript.
+// Draws the row above a recording, with its name and the buttons that act on its transcript.
 #pragma once
 
 #include "demo/app/state/app.h"

@@ -7,7 +7,7 @@
 namespace pinna::demo {
 namespace {
 
-// Draws on a grid from -8 to 8.
+// A Pen draws in coordinates that run from -8 to 8 across the icon.
 class Pen {
  public:
   Pen(ImVec2 centre, float size, ImU32 tint)
@@ -18,7 +18,7 @@ class Pen {
     return stroke(flags);
   }
   const Pen& outline(std::initializer_list<ImVec2> points) const { return line(points, ImDrawFlags_Closed); }
-  // Clockwise from three o'clock.
+  // Angles are measured clockwise from three o'clock.
   const Pen& arc(ImVec2 centre, float radius, float from_turns = 0, float to_turns = 1) const {
     constexpr float turn = 2 * std::numbers::pi_v<float>;
     list_.PathArcTo(at(centre), radius * unit_, from_turns * turn, to_turns * turn, 24);

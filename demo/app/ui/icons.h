@@ -1,4 +1,4 @@
-// Icons as a few strokes each, so that they are sharp at any scale and need no font.
+// Icons are drawn as a few strokes each, so that they are sharp at any scale and need no font.
 #pragma once
 
 #include <imgui.h>
@@ -28,7 +28,7 @@ enum class Icon {
   alert
 };
 
-// `size` is its width and height, in the window's units.
+// `size` is the icon's width and height, in window coordinates.
 void draw_icon(Icon icon, ImVec2 centre, float size, ImU32 tint);
 
 }  // namespace pinna::demo

@@ -6,7 +6,7 @@
 #if __has_include(<backends/imgui_impl_sdl2.h>)
 #include <backends/imgui_impl_sdl2.h>
 #else
-#include <backends/imgui_impl_sdl.h>  // its name before Dear ImGui 1.89.3
+#include <backends/imgui_impl_sdl.h>  // The header had this name before Dear ImGui 1.89.3.
 #endif
 
 namespace pinna::demo {
@@ -14,7 +14,8 @@ namespace pinna::demo {
 Input::Input(SDL_Window* window, SDL_GLContext context) : window_(window) {
   ImGui_ImplSDL2_InitForOpenGL(window, context);
 #if IMGUI_VERSION_NUM >= 18700
-  // The frame loop deals input out to frames itself, and would go to sleep on what Dear ImGui had kept back.
+  // The frame loop itself spreads input over frames. If Dear ImGui held events back too, the loop could go to sleep
+  // while some were still pending.
   ImGui::GetIO().ConfigInputTrickleEventQueue = false;
 #else
   ImGui::GetIO().ImeSetInputScreenPosFn = [](int x, int y) {
@@ -33,8 +34,9 @@ void Input::begin_frame(float /*pixel_ratio*/) { ImGui_ImplSDL2_NewFrame(); }
 
 #else
 
-// An older back end asks how the pointer and the modifiers are now, and sets the pointer's shape in every frame. That
-// makes a frame wait for the X server, and after a slow frame it is not how they were. So these come from the events.
+// The SDL back end of older Dear ImGui versions queries the pointer and the modifier keys, and sets the pointer's
+// shape, in every frame. That makes each frame wait for the X server, and after a slow frame the answers no longer
+// match the queued events. So this state is taken from the events instead.
 void Input::handle(const SDL_Event& event) {
   ImGui_ImplSDL2_ProcessEvent(&event);
   ImGuiIO& io = ImGui::GetIO();

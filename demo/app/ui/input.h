@@ -1,4 +1,4 @@
-// Gives Dear ImGui the window's size and input, and the pointer its shape.
+// Passes the window's size and input to Dear ImGui, and sets the shape of the mouse pointer.
 #pragma once
 
 #include <SDL.h>
@@ -10,7 +10,7 @@
 
 namespace pinna::demo {
 
-// It needs the Dear ImGui context for as long as it lasts.
+// The Dear ImGui context must outlive this object.
 class Input {
  public:
   Input(SDL_Window* window, SDL_GLContext context);

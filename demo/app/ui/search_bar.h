@@ -1,4 +1,4 @@
-// Above the transcript: searching it.
+// The search field above the transcript.
 #pragma once
 
 #include <cstddef>
@@ -18,7 +18,7 @@ class SearchBar {
   void focus() { wants_focus_ = true; }
   void step(int direction) { pending_step_ += direction; }
 
-  // Null if there is none.
+  // Returns the selected match, or null if there is none.
   const Match* current(const Document& document) const;
 
  private:

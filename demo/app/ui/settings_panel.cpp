@@ -14,7 +14,8 @@ constexpr int setting_count = 5;
 constexpr float setting_height = 30;
 constexpr float setting_space = 6;
 
-// A row that shows a setting's value and opens its menu. If this returns true, add the entries and end the popup.
+// Draws a row that shows a setting's value and opens its menu. If this returns true, add the entries and call
+// ImGui::EndPopup().
 bool begin_setting(Box& area, const char* name, const std::string& value, float menu_width) {
   Box row = area.cut_top(px(setting_height), px(setting_space));
   label(row.cut_left(px(80)), name, TextStyle::small, colour::muted);

@@ -1,4 +1,4 @@
-// The model, device, precision, language and microphone.
+// Draws the menus for the model, the device, the precision, the language and the microphone.
 #pragma once
 
 #include "demo/app/state/app.h"

@@ -13,13 +13,15 @@ namespace {
 constexpr int64_t skip_ms = 5000;
 constexpr float text_zoom_step = 0.125F;
 
-// A text field has first claim on the plain keys, and on the one for copying.
+// While the user types in a text field, that field gets the unmodified keys and Ctrl+C, and their shortcuts do not
+// fire.
 enum class Chord { plain, shift, control, control_unless_typing, any_time };
 
 struct Shortcut {
   SDL_Keycode key;
   Chord chord;
-  const char* keys;  // null for a second spelling, or for the other half of a pair
+  // This is the key's label in the help. It is null if another entry's label already covers this shortcut.
+  const char* keys;
   const char* help;
   void (*act)(View& view);
 };
@@ -78,7 +80,7 @@ constexpr auto shortcuts = std::to_array<Shortcut>({
     {SDLK_F1, Chord::any_time, "F1", "This list", [](View& view) { view.shows_shortcuts = true; }},
 });
 
-// On a Cyrillic or Greek layout, a letter's key stands for the Latin letter in its place.
+// On a Cyrillic or Greek keyboard layout, a letter key acts as the Latin letter at the same position.
 SDL_Keysym in_latin(SDL_Keysym key) {
   const bool letter = key.scancode >= SDL_SCANCODE_A && key.scancode <= SDL_SCANCODE_Z;
   if (letter && key.sym > SDLK_DELETE) key.sym = SDLK_a + static_cast<int>(key.scancode - SDL_SCANCODE_A);

@@ -22,7 +22,7 @@ void draw_start_buttons(App& app, Box row) {
   if (record.draw(row)) app.toggle_recording();
 }
 
-// Returns whether its close button was pressed.
+// Draws a document's entry in the list, and returns whether its close button was pressed.
 bool draw_entry(App& app, Document& document, Box box) {
   const bool hovered = ImGui::IsWindowHovered(ImGuiHoveredFlags_AllowWhenBlockedByActiveItem) &&
                        ImGui::IsMouseHoveringRect(box.min(), box.max());
@@ -51,7 +51,9 @@ void draw_documents(App& app, Box box) {
   label(box.cut_top(px(24), px(2)), "Recordings", TextStyle::small, colour::muted);
   if (app.documents().empty()) return label(box.cut_top(px(28)), "None open", TextStyle::body, colour::faint);
   Box list = begin_scrolling("documents", box, app.documents().size() * (px(entry_height) + px(2)));
-  static std::pair<uint64_t, float> revealed;  // a new one is scrolled into view, and so is one that a resize hides
+  // The shown document is scrolled into view whenever it or the list's height changes. This remembers the last such
+  // pair.
+  static std::pair<uint64_t, float> revealed;
   Document* closed = nullptr;
   for (Document& document : app.documents()) {
     const Box entry = list.cut_top(px(entry_height), px(2));

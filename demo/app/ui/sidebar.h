@@ -1,4 +1,4 @@
-// The left side: ways to start, the open recordings, and the settings.
+// Draws the left side of the window: the buttons to open and record, the open documents, and the settings.
 #pragma once
 
 #include <string>
@@ -10,7 +10,7 @@ namespace pinna::demo {
 
 void draw_sidebar(App& app, Box box);
 
-// "Waiting", "Transcribing 40%" and so on; empty when it is done.
+// Returns a text such as "Waiting" or "Transcribing 40%", or an empty one if the document is done.
 std::string status_text(const Document& document);
 
 }  // namespace pinna::demo

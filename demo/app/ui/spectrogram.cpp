@@ -11,9 +11,9 @@ namespace {
 
 constexpr int most_columns_per_frame = 48;
 constexpr float range_db = 62;
-constexpr float loudest_db = 30;  // of a bin of speech that reaches full scale
+constexpr float loudest_db = 30;  // This is about the level of the strongest FFT bin in full-scale speech.
 
-// From the card's own colour up to white heat.
+// Maps a level from 0 to 1 onto a gradient that runs from the panel's background to nearly white.
 ImU32 heat(float level) {
   constexpr std::array stops{colour::surface, rgb(0x1d3547), rgb(0x22707c), colour::accent, rgb(0xf4f7d9)};
   const float place = std::clamp(level, 0.0F, 0.999F) * (stops.size() - 1);
@@ -30,7 +30,7 @@ ImU32 heat(float level) {
 
 Spectrogram::Spectrogram() : transform_(kiss_fftr_alloc(window_samples, 0, nullptr, nullptr)) {
   for (int i = 0; i < window_samples; ++i) taper_[i] = std::pow(std::sin(std::numbers::pi * i / window_samples), 2);
-  // Close to the mel scale, which gives speech most of the height.
+  // The rows are spaced roughly as on the mel scale, which gives the frequencies of speech most of the height.
   for (int row = 0; row <= rows; ++row)
     row_bins_[row] = 1 + (window_samples / 2.0 - 1) * (std::pow(9.0, 1.0 * row / rows) - 1) / 8;
 }

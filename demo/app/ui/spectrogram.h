@@ -1,5 +1,5 @@
-// A clip's spectrogram, as a texture that is a ring of columns: scrolling computes only the columns that come into
-// view, and no frame computes more than a few.
+// Draws a clip's spectrogram. Its texture is a ring buffer of columns, so scrolling computes only the columns that come
+// into view. Each frame computes a limited number of them.
 #pragma once
 
 #include <kiss_fftr.h>
@@ -13,7 +13,7 @@
 
 namespace pinna::demo {
 
-// It needs the OpenGL context from its first draw() on.
+// The OpenGL context must exist from the first draw() until this object is destroyed.
 class Spectrogram {
  public:
   Spectrogram();
@@ -31,14 +31,14 @@ class Spectrogram {
 
   struct Slot {
     int64_t column = -1;
-    int64_t samples = 0;  // how many of its window the clip had then
+    int64_t samples = 0;  // This many samples of the column's FFT window had been recorded when it was computed.
   };
 
   void compute_column(const Clip& clip, int64_t first_sample, int slot);
 
   kiss_fftr_cfg transform_;
   std::array<float, window_samples> taper_{};
-  std::array<int, rows + 1> row_bins_{};  // from the lowest row up
+  std::array<int, rows + 1> row_bins_{};  // These are the FFT bins at the edges of the rows, from the lowest row up.
   std::vector<Slot> slots_;
   uint64_t document_id_ = 0;
   double column_ms_ = 0;

@@ -1,4 +1,4 @@
-// The bottom line: the device, the speed, and what the last frames cost.
+// Draws the bottom line of the window: the model and its device, the speed, and the time that recent frames took.
 #pragma once
 
 #include <span>
@@ -8,7 +8,7 @@
 
 namespace pinna::demo {
 
-// `frame_ms` has the oldest first. Returns whether the list of shortcuts was asked for.
+// `frame_ms` lists the oldest frame first. Returns whether the user asked for the list of shortcuts.
 bool draw_status_bar(const App& app, Box box, std::span<const float> frame_ms);
 
 }  // namespace pinna::demo

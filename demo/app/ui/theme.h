@@ -23,13 +23,13 @@ constexpr ImU32 caution = rgb(0xeab965);
 constexpr ImU32 danger = rgb(0xf2857b);
 }  // namespace colour
 
-// In design units, which px() turns into the window's.
+// These sizes are in design units, which px() converts to window coordinates.
 constexpr float gap = 8;
 constexpr float margin = 20;
 constexpr float control_height = 32;
 constexpr float corner = 7;
 
-// `scale` is the display's times the user's zoom.
+// `scale` is the display's scale multiplied by the user's zoom.
 void apply_theme(float scale);
 float px(float units);
 inline ImVec2 px(float x, float y) { return {px(x), px(y)}; }
@@ -44,7 +44,8 @@ struct Box {
   ImVec2 centre() const { return {(left + right) / 2, middle()}; }
   Box inset(float x, float y) const { return {left + x, top + y, right - x, bottom - y}; }
 
-  // Each takes a strip off this box, and `space` more, and returns the strip.
+  // Each of these functions cuts a strip of size `amount` off one side of this box, plus a gap of `space`, and returns
+  // the strip.
   Box cut_top(float amount, float space = 0) { return cut(top, amount + space, {left, top, right, top + amount}); }
   Box cut_left(float amount, float space = 0) { return cut(left, amount + space, {left, top, left + amount, bottom}); }
   Box cut_bottom(float amount, float space = 0) {

@@ -15,7 +15,8 @@ constexpr double closest_ms_per_pixel = 0.5;
 constexpr double live_span_ms = 15000;
 constexpr double zoom_step = 2;
 constexpr double wheel_zoom_step = 1.3;
-constexpr float quietest_full_height = 0.05F;  // so that a silent room is not drawn as a loud one
+// The waveform's gain is limited to this peak level, so that a silent room is not drawn as a loud one.
+constexpr float quietest_full_height = 0.05F;
 
 int64_t tick_interval(double least_ms) {
   for (const int64_t ms :
@@ -26,7 +27,7 @@ int64_t tick_interval(double least_ms) {
   return static_cast<int64_t>(std::ceil(least_ms / hour_ms)) * hour_ms;
 }
 
-// The first span that ends after `ms`.
+// Returns the first speech span that ends after `ms`.
 auto speech_from(const Document& document, double ms) {
   return std::ranges::upper_bound(document.speech, static_cast<int64_t>(ms), {}, &TimeSpan::to_ms);
 }
@@ -66,7 +67,7 @@ void Timeline::place_view(const App& app, const Document& document) {
   zoom_about(from_ms_, 1, document);
   zoom_about(std::clamp<double>(playhead_ms, from_ms_, time_at(plot_.right)), factor, document);
 
-  // The view turns a page when the playhead leaves it.
+  // When the playhead moves out of view, the view jumps so that the playhead is near its left edge.
   const double span_ms = plot_.width() * ms_per_pixel_;
   const bool moved = std::exchange(last_playhead_ms_, playhead_ms) != playhead_ms;
   if (moved && (playhead_ms < from_ms_ || playhead_ms > from_ms_ + span_ms)) from_ms_ = playhead_ms - span_ms / 10;
@@ -95,7 +96,7 @@ void Timeline::draw_ruler(const Box& box) const {
   }
 }
 
-// The bars stand on a grid of time, not of the window, so that they do not shimmer as the view moves.
+// The bars are aligned to a grid in time, not in pixels, so that they do not shimmer as the view scrolls.
 void Timeline::draw_waveform(const Document& document) {
   const float step = px(3);
   const double bar_ms = step * ms_per_pixel_;
@@ -116,12 +117,12 @@ void Timeline::draw_waveform(const Document& document) {
   }
 }
 
-// Spans that would touch on the screen are drawn as one.
+// Speech spans that would touch on the screen are drawn as one. Speech that gave no text is drawn over them in the
+// warning colour.
 void Timeline::draw_speech(const Document& document, const Box& strip) const {
-  const auto draw_span = [&strip](float left, float right) {
+  const auto draw_span = [&strip](float left, float right, ImU32 tint = faded(colour::accent, 120)) {
     left = std::clamp(left, strip.left, strip.right);
-    fill({left, strip.top, std::clamp(right, left + 1, strip.right + 1), strip.bottom}, faded(colour::accent, 120),
-         strip.height() / 2);
+    fill({left, strip.top, std::clamp(right, left + 1, strip.right + 1), strip.bottom}, tint, strip.height() / 2);
   };
   if (document.speaking_since_ms) draw_span(x_of(*document.speaking_since_ms), x_of(document.duration_ms()));
   for (auto span = speech_from(document, from_ms_);
@@ -131,6 +132,10 @@ void Timeline::draw_speech(const Document& document, const Box& strip) const {
     for (; span != document.speech.end() && x_of(span->from_ms) <= right + 1; ++span)
       right = std::max(x_of(span->to_ms), right);
     draw_span(left, right);
+  }
+  for (const TimeSpan& span : document.info.untranscribed) {
+    if (x_of(span.to_ms) > strip.left && x_of(span.from_ms) < strip.right)
+      draw_span(x_of(span.from_ms), x_of(span.to_ms), colour::caution);
   }
 }
 

@@ -1,4 +1,5 @@
-// The recording's sound: a ruler, the waveform or spectrogram, the detected speech, the playhead and its controls.
+// Draws the recording's timeline: a ruler, the waveform or spectrogram, the VAD's speech spans, the playhead and its
+// controls.
 #pragma once
 
 #include <cstdint>
@@ -12,10 +13,10 @@ namespace pinna::demo {
 
 class Timeline {
  public:
-  // Returns whether it wants another frame.
+  // Returns whether another frame is needed to finish the drawing.
   bool draw(App& app, const Document& document, Box box);
 
-  // Above 1 zooms in, about the playhead.
+  // A factor above 1 zooms in. The playhead keeps its place on the screen.
   void zoom(double factor) { pending_zoom_ *= factor; }
 
  private:

@@ -21,7 +21,7 @@ constexpr float line_height = 28;
 constexpr float row_padding = 5;
 constexpr float pencil_width = 36;
 
-// Wraps words to `width`, and calls `place` with each one's index, visible text and box. Returns the height.
+// Wraps the words to `width`, and calls `place` with each word's index, visible text and box. Returns the total height.
 template <class Place>
 float flow_words(const std::vector<Word>& words, ImVec2 origin, float width, const Place& place) {
   const float space = text_size(" ", TextStyle::reading).x;
@@ -110,7 +110,7 @@ void TranscriptPanel::measure(const Document& document, const Layout& layout) {
   if (document.draft) heights_[document.draft->segment] = draft_height(*document.draft, layout.text_width);
 }
 
-// New text keeps the end in view, unless the reader has scrolled away from it.
+// As text arrives, the view follows the end of the transcript, unless the reader has scrolled away from it.
 void TranscriptPanel::scroll(const Document& document, const Box& view, std::optional<size_t> revealed) {
   const float content_height = view.height();
   const float visible = ImGui::GetWindowHeight();
@@ -157,7 +157,7 @@ void TranscriptPanel::draw_words(App& app, const Document& document, size_t inde
   });
 }
 
-// Leaving the field keeps the text; Escape has put the old one back by then.
+// Leaving the field commits its text. After Escape, Dear ImGui has already restored the old text, so nothing changes.
 void TranscriptPanel::draw_draft(Document& document, const Box& box) {
   ImGui::PushFont(fonts().font(TextStyle::reading, document.draft->text));
   ImGui::PushStyleVar(ImGuiStyleVar_FramePadding, ImVec2(px(6), (px(line_height + 4) - ImGui::GetFontSize()) / 2));
@@ -226,13 +226,14 @@ bool TranscriptPanel::draw(App& app, Document& document, Box box) {
   const std::vector<Word> tentative = words_of(document.tentative);
   const float tail = (tentative.empty() ? 0 : row_height(tentative, text_width)) + px(gap);
 
-  ImGui::PushID(static_cast<int>(document.id));  // each document keeps its place
+  ImGui::PushID(static_cast<int>(document.id));  // With an ID of its own, each document keeps its scroll position.
   Box list = begin_scrolling("transcript", box, std::accumulate(heights_.begin(), heights_.end(), tail));
   scroll(document, list, revealed);
   for (size_t index = 0; index < segments.size(); ++index) {
     const Box row = list.cut_top(heights_[index]);
     const bool in_view = row.bottom >= box.top && row.top <= box.bottom;
-    if (!in_view && index != drafted) continue;  // a draft must keep the keyboard
+    // The segment being corrected is drawn even out of view, or its field would lose the keyboard focus.
+    if (!in_view && index != drafted) continue;
     ImGui::PushID(static_cast<int>(index));
     draw_segment(app, document, index, row);
     ImGui::PopID();

@@ -1,5 +1,5 @@
-// The transcript. Only the segments in view are drawn, and a frame measures only a few hundred, so a long transcript
-// costs no more than a short one.
+// Draws the transcript. Only the segments in view are drawn, and each frame measures the heights of at most a few
+// hundred, so a long transcript costs no more per frame than a short one.
 #pragma once
 
 #include <cstddef>
@@ -15,16 +15,16 @@ namespace pinna::demo {
 
 class TranscriptPanel {
  public:
-  // Returns whether it wants another frame.
+  // Returns whether another frame is needed to finish measuring.
   bool draw(App& app, Document& document, Box box);
 
-  // Starts correcting the segment at the playhead, or in a pause the one before it.
+  // Starts correcting the segment at the playhead. In a pause, that is the segment before the pause.
   void correct_current(App& app);
 
   SearchBar& search() { return search_; }
 
  private:
-  // What the segments' heights depend on.
+  // When any of these values changes, the segments' heights have to be measured again.
   struct Layout {
     bool operator==(const Layout&) const = default;
 
@@ -43,7 +43,7 @@ class TranscriptPanel {
 
   SearchBar search_;
   Layout layout_;
-  std::vector<float> heights_;  // guesses, from `measured_` on
+  std::vector<float> heights_;  // The heights from index `measured_` on are only estimates.
   size_t measured_ = 0;
   float gutter_ = 0;
   std::optional<WordPlace> spoken_;

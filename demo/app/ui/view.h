@@ -1,4 +1,4 @@
-// The window's content: lays out the panels. It holds only what drawing needs.
+// Lays out the window's panels. It holds only the state that drawing needs.
 #pragma once
 
 #include <span>
@@ -11,10 +11,10 @@
 namespace pinna::demo {
 
 struct View {
-  // Returns whether it wants another frame.
+  // Returns whether another frame is needed to finish the drawing.
   bool draw(std::span<const float> frame_ms);
 
-  // "talk.mp3 - Transcribing 40% - Pinna"
+  // Returns a title such as "talk.mp3 - Transcribing 40% - Pinna".
   std::string window_title() const;
 
   App& app;

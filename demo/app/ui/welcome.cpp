@@ -10,7 +10,7 @@
 namespace pinna::demo {
 namespace {
 
-// A made-up waveform that dies away at both ends.
+// Draws a decorative waveform that fades out at both ends.
 void draw_ornament(const Box& box) {
   constexpr int reach = 16;
   for (int bar = -reach; bar <= reach; ++bar) {

@@ -1,4 +1,4 @@
-// The first screen.
+// Draws the screen that is shown while no document is open.
 #pragma once
 
 #include <string>

@@ -145,7 +145,7 @@ bool begin_menu(const char* id, bool opens, const Box& anchor, float width) {
   return ImGui::BeginPopup(id, ImGuiWindowFlags_NoMove);
 }
 
-// A short detail goes at the right, and a long one below.
+// A short `detail` is drawn to the right of the entry's text, and a long one below it.
 bool menu_entry(const std::string& text, std::string_view detail, bool selected, bool enabled) {
   const ImVec2 origin = ImGui::GetCursorScreenPos();
   const float width = ImGui::GetContentRegionAvail().x;
@@ -157,7 +157,8 @@ bool menu_entry(const std::string& text, std::string_view detail, bool selected,
   Box box{origin.x, origin.y, origin.x + width, origin.y + height};
 
   ImGui::PushStyleVar(ImGuiStyleVar_ItemSpacing, ImVec2(0, 0));
-  ImGui::PushID(static_cast<int>(ImGui::GetCursorPosY()));  // two devices may have one name
+  // The position serves as the ID, because two devices may have the same name.
+  ImGui::PushID(static_cast<int>(ImGui::GetCursorPosY()));
   const bool chosen = clickable(box, "entry") && enabled;
   ImGui::PopID();
   ImGui::PopStyleVar();

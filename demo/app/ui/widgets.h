@@ -1,4 +1,4 @@
-// The parts that the panels are made of. Each is given its box, so a panel's layout is plain to read.
+// The widgets that the panels are made of. Each widget is given the box to draw in, so a panel's code shows its layout.
 #pragma once
 
 #include <string>
@@ -14,29 +14,29 @@ enum class Align { left, centre, right };
 
 ImVec2 text_size(std::string_view text, TextStyle style, float wrap_width = 0);
 void draw_text(ImVec2 position, std::string_view text, TextStyle style, ImU32 tint, float wrap_width = 0);
-// One line, in the middle of the box's height, and cut short if it is too long.
+// Draws one line, centred vertically in the box, and cut short if it is too long.
 void label(const Box& box, std::string_view text, TextStyle style, ImU32 tint, Align align = Align::left);
-// Wrapped, and taken off the top of `area`.
+// Draws wrapped text, and cuts its height off the top of `area`.
 void paragraph(Box& area, std::string_view text, TextStyle style, ImU32 tint, float space_after = 0);
-// One of the library's messages, with a capital and a full stop.
+// Turns one of the library's messages into a sentence, with a capital letter and a full stop.
 std::string sentence(const std::string& message);
 
 void fill(const Box& box, ImU32 tint, float rounding = 0);
-// A negative `fraction` is not known, and moves to and fro.
+// A negative `fraction` means that the progress is unknown, and the bar then moves to and fro.
 void progress_bar(const Box& box, float fraction, ImU32 tint = colour::accent);
 
-// Makes the box an item, for Dear ImGui's IsItem functions too. Returns whether it was clicked.
+// Makes the box a Dear ImGui item, so that the IsItem functions apply to it. Returns whether it was clicked.
 bool clickable(const Box& box, const char* id);
-// Of the last item.
+// Shows a tooltip while the pointer is over the last item.
 void tooltip(std::string_view text);
 
 struct Button {
   enum class Look { plain, primary, quiet, danger };
 
   float width() const;
-  // Returns whether it was pressed.
+  // Returns whether the button was pressed.
   bool draw(const Box& box) const;
-  // At that end of `row`, which it shortens.
+  // These draw the button at one end of `row`, and cut its width off the row.
   bool at_left(Box& row) const { return draw(row.cut_left(width(), px(gap))); }
   bool at_right(Box& row) const { return draw(row.cut_right(width(), px(gap))); }
 
@@ -47,16 +47,17 @@ struct Button {
   bool enabled = true;
 };
 
-// A message with an icon, taken off the top of `area`. Returns whether its button, if it has one, was pressed.
+// Draws a message with an icon, and cuts its height off the top of `area`. Returns whether the button `action` was
+// pressed.
 bool banner(Box& area, const std::string& message, ImU32 tint, const Button* action = nullptr);
 
-// A list that drops down from the last item. If this returns true, add the entries and call ImGui::EndPopup().
+// Begins a menu that drops down from `anchor`. If this returns true, add the entries and call ImGui::EndPopup().
 bool begin_menu(const char* id, bool opens, const Box& anchor, float width);
-// Returns whether it was chosen.
+// Returns whether the entry was chosen.
 bool menu_entry(const std::string& text, std::string_view detail, bool selected, bool enabled = true);
 
-// A box whose content scrolls. Call ImGui::EndChild() after it. Returns the content's box, which starts above the
-// visible one by as much as has been scrolled.
+// Begins a box whose content scrolls; call ImGui::EndChild() to end it. Returns the box of the whole content, whose top
+// lies above the visible box by the distance scrolled.
 Box begin_scrolling(const char* id, const Box& box, float content_height);
 
 }  // namespace pinna::demo

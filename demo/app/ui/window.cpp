@@ -25,9 +25,10 @@ float x11_scale() {
 Window::Window(const Settings& settings) {
   SDL_SetHint(SDL_HINT_VIDEO_ALLOW_SCREENSAVER, "1");
   SDL_SetHint(SDL_HINT_VIDEO_X11_NET_WM_BYPASS_COMPOSITOR, "0");
-  SDL_SetHint(SDL_HINT_IME_INTERNAL_EDITING, "1");  // the input method shows what is being composed
+  SDL_SetHint(SDL_HINT_IME_INTERNAL_EDITING, "1");  // The input method itself shows the text that is being composed.
   if (SDL_Init(SDL_INIT_VIDEO) != 0) fail("there is no display to open a window on ({})", SDL_GetError());
-  // SDL falls back to these by itself, and the app would then run unseen or take over a console.
+  // Without a display server, SDL falls back to these video drivers, and the app would then run unseen or take over a
+  // console.
   const std::string_view driver = SDL_GetCurrentVideoDriver();
   if ((driver == "offscreen" || driver == "KMSDRM") && SDL_getenv("SDL_VIDEODRIVER") == nullptr) {
     fail("there is no display to open a window on");
@@ -50,7 +51,7 @@ Window::Window(const Settings& settings) {
   ImGuiIO& io = ImGui::GetIO();
   io.UserData = &*fonts_;
   io.IniFilename = nullptr;
-  io.ConfigInputTextCursorBlink = false;  // so that an idle window needs no frames
+  io.ConfigInputTextCursorBlink = false;  // A blinking cursor would keep an idle window drawing frames.
   input_.emplace(window_, context_);
   ImGui_ImplOpenGL3_Init();
 }
@@ -59,7 +60,7 @@ Window::~Window() {
   ImGui_ImplOpenGL3_Shutdown();
   input_.reset();
   ImGui::GetIO().Fonts = nullptr;
-  fonts_.reset();  // first, as its thread allocates through the context
+  fonts_.reset();  // The fonts go first, because their thread allocates through the Dear ImGui context.
   ImGui::DestroyContext();
   SDL_GL_DeleteContext(context_);
   SDL_DestroyWindow(window_);

@@ -20,23 +20,23 @@ class Window {
   ~Window();
 
   void begin_frame(float zoom);
-  // Hands the frame to the driver, and waits for the display.
+  // Renders the frame, and waits for the display's vertical sync.
   void present();
 
   void hide() { SDL_HideWindow(window_); }
   void set_title(const std::string& title);
   void remember_size(Settings& settings) const;
-  // Whether drawing takes the processor that a job on the CPU needs.
+  // Returns whether OpenGL is rendered on the CPU, where it competes with a transcription job.
   bool draws_in_software() const;
   bool is_visible() const { return (SDL_GetWindowFlags(window_) & SDL_WINDOW_MINIMIZED) == 0; }
 
  private:
-  // The pixels to a unit of the window: above 1 where the system scales for us, as Wayland does.
+  // Returns the pixels per window coordinate. This is above 1 where the system scales the window, as Wayland does.
   float pixel_ratio() const;
 
   SDL_Window* window_ = nullptr;
   SDL_GLContext context_ = nullptr;
-  float display_scale_ = 1;  // above 1 where it leaves that to us, as X11 does
+  float display_scale_ = 1;  // This is above 1 on a dense display where the app must scale itself, as under X11.
   std::optional<Fonts> fonts_;
   std::optional<Input> input_;
   std::string title_;
