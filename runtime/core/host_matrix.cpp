@@ -30,25 +30,21 @@ void dequantise(const HostMatrix& matrix, int64_t first, int64_t count, float* o
   }
 }
 
-// Gives the block's scale. A NaN or an infinity ends up there, so that it is not hidden.
-uint16_t quantise_block(const float* values, std::byte* out) {
-  constexpr float most = 127;
-  constexpr float rounder = 0x1.8p23F;  // a sum with it has the nearest integer in its low bits
-  int32_t largest = 0;
-  for (int64_t i = 0; i < quantised_block; ++i)
-    largest = std::max(largest, std::bit_cast<int32_t>(std::abs(values[i])));
-  const uint16_t scale = float_to_f16(std::bit_cast<float>(largest) / most);
-  const float inverse = scale == 0 ? 0 : 1 / f16_to_float(scale);
-  for (int64_t i = 0; i < quantised_block; ++i) {
-    out[i] =
-        static_cast<std::byte>(std::bit_cast<uint32_t>(std::min(std::max(values[i] * inverse, -most), most) + rounder));
-  }
-  return scale;
-}
-
 template <class T>
 void append(std::vector<T>& to, const std::vector<T>& from) {
   to.insert(to.end(), from.begin(), from.end());
+}
+
+template <class T>
+std::vector<T> gather_rows(const std::vector<T>& array, int64_t row_count, std::span<const int32_t> rows) {
+  const int64_t row_size = std::ssize(array) / row_count;
+  std::vector<T> gathered;
+  gathered.reserve(rows.size() * row_size);
+  for (const int32_t row : rows) {
+    const auto first = array.begin() + row * row_size;
+    gathered.insert(gathered.end(), first, first + row_size);
+  }
+  return gathered;
 }
 
 }  // namespace
@@ -74,6 +70,15 @@ std::vector<float> HostMatrix::to_floats() const {
   return floats;
 }
 
+HostMatrix select_rows(const HostMatrix& matrix, std::span<const int32_t> rows) {
+  return {.format = matrix.format,
+          .rows = std::ssize(rows),
+          .cols = matrix.cols,
+          .values = gather_rows(matrix.values, matrix.rows, rows),
+          .scales = gather_rows(matrix.scales, matrix.rows, rows),
+          .minimums = gather_rows(matrix.minimums, matrix.rows, rows)};
+}
+
 HostMatrix stack_rows(std::vector<HostMatrix> parts, const std::stop_token& stop) {
   if (parts.size() == 1) return std::move(parts.front());
   const bool alike = std::ranges::all_of(parts, [&](const HostMatrix& part) {
@@ -91,6 +96,23 @@ HostMatrix stack_rows(std::vector<HostMatrix> parts, const std::stop_token& stop
     part = {};
   }
   return stack;
+}
+
+uint16_t quantise_block(const float* values, std::byte* out) {
+  constexpr float most = 127;
+  // Adding this constant to a small float leaves the nearest integer in the low bits of the sum's mantissa.
+  constexpr float rounder = 0x1.8p23F;
+  // Magnitudes are compared as integers, among which a NaN is the largest, so that it reaches the scale.
+  int32_t largest = 0;
+  for (int64_t i = 0; i < quantised_block; ++i)
+    largest = std::max(largest, std::bit_cast<int32_t>(std::abs(values[i])));
+  const uint16_t scale = float_to_f16(std::bit_cast<float>(largest) / most);
+  const float inverse = scale == 0 ? 0 : 1 / f16_to_float(scale);
+  for (int64_t i = 0; i < quantised_block; ++i) {
+    out[i] =
+        static_cast<std::byte>(std::bit_cast<uint32_t>(std::min(std::max(values[i] * inverse, -most), most) + rounder));
+  }
+  return scale;
 }
 
 HostMatrix quantised(HostMatrix matrix, const std::stop_token& stop) {

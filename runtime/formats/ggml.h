@@ -1,4 +1,4 @@
-// whisper.cpp's .bin files: sizes, mel filters, tokens, then tensors up to the end.
+// whisper.cpp's ggml files (.bin), which hold a header of sizes, the mel filters, the tokens and then the tensors.
 #pragma once
 
 #include <cstdint>
@@ -10,6 +10,7 @@
 
 namespace pinna {
 
+// The sizes of the encoder or of the decoder.
 struct GgmlStack {
   int32_t positions;
   int32_t width;
@@ -17,7 +18,7 @@ struct GgmlStack {
   int32_t layers;
 };
 
-// As it lies in the file.
+// The fields are in the order and of the types that the file has.
 struct GgmlHeader {
   int32_t vocabulary;
   GgmlStack encoder;

@@ -4,12 +4,12 @@
 
 #include <utility>
 
-#include "formats/stored_tensor.h"
+#include "formats/refusal.h"
 
 namespace pinna {
 
-// Receives the parser's events. Keeping members in a vector makes a vocabulary load several times faster than it does
-// into nlohmann::json.
+// Builds the values from the events of nlohmann's SAX parser. An object's members are kept in a vector, which loads a
+// vocabulary several times faster than nlohmann::json's own map does.
 class Json::Builder {
  public:
   explicit Builder(const File& file) : file_(file) { open_.emplace_back().value_ = std::vector<Json>(); }
@@ -69,7 +69,8 @@ class Json::Builder {
   }
 
   const File& file_;
-  std::vector<Json> open_;  // a list to hold the document, then each array or object that is not yet closed
+  // The arrays and objects that are not yet closed, outermost first. The first is an extra array that holds the root.
+  std::vector<Json> open_;
   std::string key_;
   int64_t values_ = 0;
 };
@@ -103,6 +104,11 @@ const Json* Json::find(std::string_view key) const {
 const Json& Json::at(std::string_view key) const {
   if (const Json* member = find(key)) return *member;
   refuse(*file_, "lacks \"", key, "\"", key_.empty() ? "" : " in ", key_);
+}
+
+std::unique_ptr<const JsonFile> JsonFile::open_if_present(const std::string& folder, const std::string& name) {
+  const std::string path = join_path(folder, name);
+  return path_exists(path) ? std::make_unique<const JsonFile>(path) : nullptr;
 }
 
 }  // namespace pinna

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
@@ -14,27 +15,30 @@ namespace pinna {
 
 inline constexpr int64_t max_json_bytes = 16 << 20;
 
-// A value of a document. It lasts no longer than the File that it is from.
+// A JSON value. It refers to the File that it was parsed from, which must outlive it.
 class Json {
  public:
   static Json parse(const File& file) { return parse(file, 0, file.size()); }
   static Json parse(const File& file, int64_t offset, int64_t length);
 
   const File& file() const { return *file_; }
-  const std::string& key() const { return key_; }  // empty unless it is a member of an object
+  const std::string& key() const { return key_; }  // the value's name, if it is a member of an object
 
+  bool is_string() const { return std::holds_alternative<std::string>(value_); }
+
+  // Each of these accessors fails as `model_format` if the value is of another type.
   int64_t integer() const;
   bool boolean() const;
   const std::string& string() const;
-  std::span<const Json> items() const;  // of an array or an object
+  std::span<const Json> items() const;  // an array's elements or an object's members
 
-  // Null if the member is missing or is null.
+  // If an object's member is missing or is JSON's null, `find` returns a null pointer and `at` fails.
   const Json* find(std::string_view key) const;
   const Json& at(std::string_view key) const;
 
  private:
   class Builder;
-  struct Fraction {};
+  struct Fraction {};  // stands for any number that is no int64_t, since no reader needs its value
   using Value = std::variant<std::nullptr_t, bool, int64_t, Fraction, std::string, std::vector<Json>>;
 
   template <class T>
@@ -43,6 +47,21 @@ class Json {
   const File* file_ = nullptr;
   std::string key_;
   Value value_;
+};
+
+// A parsed JSON file, which keeps the file open for its values to refer to.
+class JsonFile {
+ public:
+  explicit JsonFile(const std::string& path) : file_(path), root_(Json::parse(file_)) {}
+
+  // Returns a null pointer if the folder has no file of this name.
+  static std::unique_ptr<const JsonFile> open_if_present(const std::string& folder, const std::string& name);
+
+  const Json& root() const { return root_; }
+
+ private:
+  File file_;
+  Json root_;
 };
 
 }  // namespace pinna

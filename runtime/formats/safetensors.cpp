@@ -1,20 +1,19 @@
 #include "formats/safetensors.h"
 
-#include <set>
+#include <algorithm>
 
 #include "formats/json.h"
 
 namespace pinna {
 namespace {
 
-constexpr int64_t max_shards = 256;  // each stays open
-
 StoredType parse_type(const Json& entry) {
   const std::string& name = entry.at("dtype").string();
+  if (name == "F64") return StoredType::f64;
   if (name == "F32") return StoredType::f32;
   if (name == "F16") return StoredType::f16;
   if (name == "BF16") return StoredType::bf16;
-  refuse(entry.file(), entry.key(), " is of type ", name, ", and only F32, F16 and BF16 are supported");
+  refuse(entry.file(), entry.key(), " is of type ", name, ", and only F64, F32, F16 and BF16 are supported");
 }
 
 int64_t read_header_size(const File& file) {
@@ -35,7 +34,7 @@ void add_entry(const std::shared_ptr<const File>& file, int64_t data_start, cons
     refuse(*file, "is damaged: ", entry.key(), " has no valid range of bytes");
   }
   const int64_t begin = offsets[0].integer();
-  // Clamped, so that the sum cannot overflow; add_tensor refuses such a tensor.
+  // The start is clamped so that the sum cannot overflow. add_tensor then refuses a tensor that starts past the end.
   StoredTensor tensor{.file = file, .offset = data_start + std::min(begin, file->size()), .type = parse_type(entry)};
   for (const Json& size : entry.at("shape").items()) tensor.shape.push_back(size.integer());
   if (add_tensor(index, entry.key(), std::move(tensor)).stored_bytes() != offsets[1].integer() - begin) {
@@ -43,33 +42,14 @@ void add_entry(const std::shared_ptr<const File>& file, int64_t data_start, cons
   }
 }
 
-void add_tensors(const std::shared_ptr<const File>& file, TensorIndex& index) {
-  const int64_t header_size = read_header_size(*file);
-  const Json header = Json::parse(*file, sizeof header_size, header_size);
-  for (const Json& entry : header.items()) {
-    if (entry.key() != "__metadata__") add_entry(file, int64_t{sizeof header_size} + header_size, entry, index);
-  }
-}
-
 }  // namespace
 
 TensorIndex open_safetensors(const std::shared_ptr<const File>& file) {
+  const int64_t header_size = read_header_size(*file);
+  const Json header = Json::parse(*file, sizeof header_size, header_size);
   TensorIndex index;
-  add_tensors(file, index);
-  return index;
-}
-
-TensorIndex open_sharded_safetensors(const std::string& index_path) {
-  const File file(index_path);
-  const Json document = Json::parse(file);
-  std::set<std::string> shards;
-  for (const Json& shard : document.at("weight_map").items()) shards.insert(shard.string());
-  if (std::ssize(shards) > max_shards) fail(ErrorCode::limit, index_path, ": lists over ", max_shards, " shards");
-
-  TensorIndex index;
-  for (const std::string& shard : shards) {
-    if (shard.find_first_of("/\\:") != std::string::npos) refuse(file, "lists a shard outside its folder: ", shard);
-    add_tensors(std::make_shared<File>(join_path(parent_folder(index_path), shard)), index);
+  for (const Json& entry : header.items()) {
+    if (entry.key() != "__metadata__") add_entry(file, int64_t{sizeof header_size} + header_size, entry, index);
   }
   return index;
 }

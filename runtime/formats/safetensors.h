@@ -1,16 +1,13 @@
-// Hugging Face's safetensors files: the size of a JSON header, that header, then the values.
+// Hugging Face's safetensors files, which hold the length of a JSON header, that header, and then the tensors' values.
 #pragma once
 
 #include <memory>
-#include <string>
 
 #include "formats/stored_tensor.h"
 
 namespace pinna {
 
+// Reads and checks the header, but reads no tensor's values.
 TensorIndex open_safetensors(const std::shared_ptr<const File>& file);
-
-// From a model.safetensors.index.json, whose shards lie beside it.
-TensorIndex open_sharded_safetensors(const std::string& index_path);
 
 }  // namespace pinna

@@ -1,43 +1,21 @@
 #include "formats/stored_tensor.h"
 
 #include <algorithm>
-#include <array>
 #include <bit>
 #include <cstring>
 #include <utility>
 
 #include "core/cancel.h"
+#include "formats/ggml_blocks.h"
 
 namespace pinna {
 namespace {
 
 static_assert(std::endian::native == std::endian::little, "model files are little-endian");
 
-constexpr int64_t piece_bytes = 256 << 10;
-
-// A block is: an f16 scale, an f16 minimum if it has one, then the values. Those of 5 bits begin with a word of their
-// fifth bits. Byte j of the nibbles holds value j and, above it, value j + 16.
-struct Encoding {
-  WeightFormat format;
-  int bits;  // of a value
-  bool has_minimum = false;
-
-  int64_t block_bytes() const { return (has_minimum ? 4 : 2) + quantised_block * bits / 8; }
-};
-
-Encoding encoding_of(StoredType type) {
-  switch (type) {
-    case StoredType::f32: return {WeightFormat::f32, 32};
-    case StoredType::f16: return {WeightFormat::f16, 16};
-    case StoredType::bf16: return {WeightFormat::bf16, 16};
-    case StoredType::q4_0: return {WeightFormat::int8, 4};
-    case StoredType::q4_1: return {WeightFormat::int8, 4, true};
-    case StoredType::q5_0: return {WeightFormat::int8, 5};
-    case StoredType::q5_1: return {WeightFormat::int8, 5, true};
-    case StoredType::q8_0: break;
-  }
-  return {WeightFormat::int8, 8};
-}
+// Tensors are read in chunks of this size, and the matrix grows chunk by chunk. Its new memory, which `resize` zeroes,
+// is then still in the CPU's cache when the read fills it.
+constexpr int64_t chunk_bytes = 256 << 10;
 
 int64_t count_values(std::span<const int64_t> shape) {
   int64_t count = 1;
@@ -45,110 +23,139 @@ int64_t count_values(std::span<const int64_t> shape) {
   return count;
 }
 
-template <class T>
-T take(const std::byte*& bytes) {
-  T value;
-  std::memcpy(&value, bytes, sizeof value);
-  bytes += sizeof value;
-  return value;
+int64_t float_bytes(StoredType type) {
+  if (type == StoredType::f64) return 8;
+  return type == StoredType::f32 ? 4 : 2;
 }
 
-constexpr uint64_t each_byte(uint64_t value) { return value * 0x0101010101010101; }
-
-// Byte j of the result is 16 if bit j is set.
-uint64_t spread_fifth_bits(uint8_t bits) {
-  return (((each_byte(bits) & 0x8040201008040201) + each_byte(0x7f)) & each_byte(0x80)) >> 3;
-}
-
-// Works on eight values at a time, as the bytes of a word.
-void unpack_values(const Encoding& encoding, const std::byte* bytes, std::byte* out) {
-  const uint32_t fifth_bits = encoding.bits == 5 ? take<uint32_t>(bytes) : 0;
-  const auto nibbles = take<std::array<uint64_t, 2>>(bytes);
-  const uint64_t zero_point = encoding.has_minimum ? 0 : each_byte(1U << (encoding.bits - 1));
-  for (int word = 0; word < 4; ++word) {
-    uint64_t values = (nibbles[word % 2] >> (word / 2 * 4)) & each_byte(0x0f);
-    values |= spread_fifth_bits(fifth_bits >> (word * 8));
-    // The top bit stops a byte borrowing from its neighbour.
-    values = ((values | each_byte(0x80)) - zero_point) ^ each_byte(0x80);
-    std::memcpy(out + word * sizeof values, &values, sizeof values);
+bool is_contiguous(const StoredTensor& tensor) {
+  int64_t dense_stride = 1;
+  for (size_t axis = tensor.strides.size(); axis-- > 0;) {
+    if (tensor.shape[axis] > 1 && tensor.strides[axis] != dense_stride) return false;
+    dense_stride *= tensor.shape[axis];
   }
+  return true;
 }
 
-void unpack_block(const Encoding& encoding, const std::byte* bytes, int64_t block, HostMatrix& matrix) {
-  matrix.scales[block] = take<uint16_t>(bytes);
-  if (encoding.has_minimum) matrix.minimums[block] = take<uint16_t>(bytes);
-  std::byte* out = matrix.values.data() + block * quantised_block;
-  if (encoding.bits == 8) {
-    std::memcpy(out, bytes, quantised_block);
-  } else {
-    unpack_values(encoding, bytes, out);
-  }
-}
-
-// Both readers grow the values a piece at a time. Fresh memory takes as long as the read, and is still in the cache
-// when it is filled.
 void read_blocks(const StoredTensor& tensor, HostMatrix& matrix, const std::stop_token& stop) {
-  const Encoding encoding = encoding_of(tensor.type);
-  const int64_t block_bytes = encoding.block_bytes();
-  const int64_t blocks = matrix.rows * matrix.cols / quantised_block;
-  constexpr int64_t blocks_per_piece = piece_bytes / quantised_block;
-  matrix.values.reserve(blocks * quantised_block);
-  matrix.scales.resize(blocks);
-  matrix.minimums.resize(encoding.has_minimum ? blocks : 0);
+  const GgmlBlockType type = ggml_block_type(tensor.type);
+  const int64_t values = matrix.rows * matrix.cols;
+  const int64_t blocks = values / type.values;
+  const int64_t blocks_per_chunk = chunk_bytes / type.values;
+  matrix.values.reserve(values);
+  matrix.scales.resize(values / quantised_block);
+  matrix.minimums.resize(type.has_minimums ? matrix.scales.size() : 0);
   std::vector<std::byte> stored;
-  for (int64_t first = 0; first < blocks; first += blocks_per_piece) {
+  for (int64_t first = 0; first < blocks; first += blocks_per_chunk) {
     check_cancelled(stop);
-    const int64_t count = std::min(blocks_per_piece, blocks - first);
-    stored.resize(count * block_bytes);
-    tensor.file->read(tensor.offset + first * block_bytes, stored);
-    matrix.values.resize((first + count) * quantised_block);
-    for (int64_t i = 0; i < count; ++i) unpack_block(encoding, &stored[i * block_bytes], first + i, matrix);
+    const int64_t count = std::min(blocks_per_chunk, blocks - first);
+    stored.resize(count * type.bytes);
+    tensor.file->read(tensor.offset + first * type.bytes, stored);
+    matrix.values.resize((first + count) * type.values);
+    for (int64_t i = 0; i < count; ++i) type.unpack(&stored[i * type.bytes], matrix, (first + i) * type.values);
   }
 }
 
-void read_floats(const StoredTensor& tensor, HostMatrix& matrix, const std::stop_token& stop) {
-  const int64_t bytes = tensor.stored_bytes();
-  matrix.values.reserve(bytes);
-  for (int64_t first = 0; first < bytes; first += piece_bytes) {
+std::vector<std::byte> read_stored_bytes(const StoredTensor& tensor, const std::stop_token& stop) {
+  const int64_t size = tensor.stored_bytes();
+  std::vector<std::byte> bytes;
+  bytes.reserve(size);
+  for (int64_t first = 0; first < size; first += chunk_bytes) {
     check_cancelled(stop);
-    matrix.values.resize(std::min(first + piece_bytes, bytes));
-    tensor.file->read(tensor.offset + first, std::span(matrix.values).subspan(first));
+    bytes.resize(std::min(first + chunk_bytes, size));
+    tensor.file->read(tensor.offset + first, std::span(bytes).subspan(first));
   }
+  return bytes;
+}
+
+// Copies a strided tensor's values out of its `stored` bytes, into row-major order.
+std::vector<std::byte> gather(const StoredTensor& tensor, std::span<const std::byte> stored,
+                              const std::stop_token& stop) {
+  const int64_t value_bytes = float_bytes(tensor.type);
+  const int64_t row_values = tensor.shape.back();
+  const int64_t step = row_values > 1 ? tensor.strides.back() * value_bytes : 0;
+  std::vector<std::byte> dense(count_values(tensor.shape) * value_bytes);
+  std::byte* out = dense.data();
+  for (int64_t row = 0; row < count_values(tensor.shape) / row_values; ++row) {
+    check_cancelled(stop);
+    int64_t start = 0;
+    int64_t rest = row;
+    for (size_t axis = tensor.shape.size() - 1; axis-- > 0;) {
+      start += rest % tensor.shape[axis] * tensor.strides[axis] * value_bytes;
+      rest /= tensor.shape[axis];
+    }
+    for (int64_t i = 0; i < row_values; ++i) out = std::copy_n(&stored[start + i * step], value_bytes, out);
+  }
+  return dense;
+}
+
+void narrow_doubles(std::vector<std::byte>& bytes) {
+  const size_t count = bytes.size() / sizeof(double);
+  for (size_t i = 0; i < count; ++i) {
+    double wide = 0;
+    std::memcpy(&wide, &bytes[i * sizeof wide], sizeof wide);
+    const auto narrow = static_cast<float>(wide);
+    std::memcpy(&bytes[i * sizeof narrow], &narrow, sizeof narrow);
+  }
+  bytes.resize(count * sizeof(float));
 }
 
 void check_shape(const std::string& name, const StoredTensor& tensor) {
+  const File& file = *tensor.file;
   int64_t count = 1;
   for (const int64_t size : tensor.shape) {
-    if (size < 1) refuse(*tensor.file, "is damaged: ", name, " has the shape ", shape_text(tensor.shape));
+    if (size < 1) refuse(file, "is damaged: ", name, " has the shape ", shape_text(tensor.shape));
     if (size > max_tensor_values / count) {
-      fail(ErrorCode::limit, tensor.file->name(), ": ", name, " has more than ", max_tensor_values, " values");
+      fail(ErrorCode::limit, file.name(), ": ", name, " has more than ", max_tensor_values, " values");
     }
     count *= size;
   }
-  if (tensor.format() == WeightFormat::int8 && (tensor.shape.empty() || tensor.shape.back() % quantised_block != 0)) {
-    refuse(*tensor.file, "is damaged: the rows of ", name, " are not whole blocks");
+  // A stride of zero repeats a value, so a small file could otherwise ask for any amount of memory.
+  if (!is_contiguous(tensor) && count > file.size()) {
+    fail(ErrorCode::limit, file.name(), ": ", name, " has more values than the file has bytes");
+  }
+  if (tensor.format() != WeightFormat::int8) return;
+  // A k-quant's super-block may span rows, because it is unpacked into blocks of 32.
+  const int64_t block_values = ggml_block_type(tensor.type).values;
+  if (count % block_values != 0 || tensor.shape.back() % quantised_block != 0) {
+    refuse(file, "is damaged: the rows of ", name, ", of shape ", shape_text(tensor.shape),
+           ", are not whole blocks of ", block_values, " values");
   }
 }
 
 }  // namespace
 
 int64_t StoredTensor::stored_bytes() const {
-  const Encoding encoding = encoding_of(type);
-  const int64_t count = count_values(shape);
-  if (encoding.format == WeightFormat::int8) return count / quantised_block * encoding.block_bytes();
-  return count * encoding.bits / 8;
+  if (format() == WeightFormat::int8) {
+    const GgmlBlockType block = ggml_block_type(type);
+    return count_values(shape) / block.values * block.bytes;
+  }
+  if (strides.empty()) return count_values(shape) * float_bytes(type);
+  int64_t last = 0;
+  for (size_t axis = 0; axis < shape.size(); ++axis) last += (shape[axis] - 1) * strides[axis];
+  return (last + 1) * float_bytes(type);
 }
 
-WeightFormat StoredTensor::format() const { return encoding_of(type).format; }
+WeightFormat StoredTensor::format() const {
+  switch (type) {
+    case StoredType::f64:
+    case StoredType::f32: return WeightFormat::f32;
+    case StoredType::f16: return WeightFormat::f16;
+    case StoredType::bf16: return WeightFormat::bf16;
+    default: return WeightFormat::int8;
+  }
+}
 
 HostMatrix StoredTensor::read(const std::stop_token& stop) const {
   const int64_t rows = shape.size() > 1 ? shape.front() : 1;
   HostMatrix matrix{.format = format(), .rows = rows, .cols = count_values(shape) / rows};
   if (matrix.format == WeightFormat::int8) {
     read_blocks(*this, matrix, stop);
-  } else {
-    read_floats(*this, matrix, stop);
+    return matrix;
   }
+  matrix.values = read_stored_bytes(*this, stop);
+  if (!is_contiguous(*this)) matrix.values = gather(*this, matrix.values, stop);
+  if (type == StoredType::f64) narrow_doubles(matrix.values);
   return matrix;
 }
 
@@ -163,29 +170,22 @@ const StoredTensor& add_tensor(TensorIndex& index, const std::string& name, Stor
   return index.emplace(name, std::move(tensor)).first->second;
 }
 
+bool same_values(const StoredTensor& first, const StoredTensor& second) {
+  if (first.type != second.type || first.shape != second.shape) return false;
+  if (first.file == second.file && first.offset == second.offset && first.strides == second.strides) return true;
+  if (!is_contiguous(first) || !is_contiguous(second)) return first.read().values == second.read().values;
+  for (int64_t done = 0; done < first.stored_bytes(); done += chunk_bytes) {
+    const int64_t length = std::min(chunk_bytes, first.stored_bytes() - done);
+    const std::string chunk = first.file->read_string(first.offset + done, length);
+    if (chunk != second.file->read_string(second.offset + done, length)) return false;
+  }
+  return true;
+}
+
 std::string shape_text(std::span<const int64_t> shape) {
   std::string text;
   for (const int64_t size : shape) text += concat(text.empty() ? "" : ", ", size);
   return concat("[", text, "]");
-}
-
-void refuse_foreign(const File& file, std::string_view expected) {
-  struct Signature {
-    std::string_view start;
-    const char* kind;
-  };
-  constexpr Signature mistakes[] = {{"GGUF", "a GGUF file"},
-                                    {"PK\3\4", "a PyTorch checkpoint or another zip archive"},
-                                    {"version https:", "a Git LFS pointer"},
-                                    {"<!", "a web page"},
-                                    {"<html", "a web page"},
-                                    {"RIFF", "a sound or video file"}};
-  const std::string start = file.read_string(0, std::min<int64_t>(file.size(), 16));
-  if (start.empty()) refuse(file, "is empty");
-  for (const Signature& mistake : mistakes) {
-    if (start.starts_with(mistake.start)) refuse(file, "is ", mistake.kind, ", not ", expected);
-  }
-  refuse(file, "is not ", expected);
 }
 
 }  // namespace pinna

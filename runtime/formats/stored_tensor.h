@@ -9,26 +9,31 @@
 #include <string>
 #include <vector>
 
-#include "core/error.h"
 #include "core/host_matrix.h"
+#include "formats/refusal.h"
 #include "platform/file.h"
 
 namespace pinna {
 
-// The q types are ggml's blocks of 32 values.
-enum class StoredType { f32, f16, bf16, q4_0, q4_1, q5_0, q5_1, q8_0 };
+// The types that begin with q are ggml's quantised blocks.
+enum class StoredType { f64, f32, f16, bf16, q4_0, q4_1, q5_0, q5_1, q8_0, q2_k, q3_k, q4_k, q5_k, q6_k };
 
 struct StoredTensor {
   std::shared_ptr<const File> file;
-  int64_t offset = 0;
+  int64_t offset = 0;  // of the first value, in bytes
   StoredType type = StoredType::f32;
-  std::vector<int64_t> shape;  // outermost first
+  std::vector<int64_t> shape;  // outermost dimension first
+  // The distance in values between neighbours along each dimension. Empty means row-major without gaps.
+  std::vector<int64_t> strides;
 
+  // The length of the range of the file that holds the values, including any gaps that the strides leave.
   int64_t stored_bytes() const;
+
+  // The format of the matrix that `read` returns. Quantised types give int8, and f64 gives f32.
   WeightFormat format() const;
 
-  // The outermost dimension gives the rows, except that a vector is one row. Blocks become int8 without loss.
-  // Fails as `cancelled` soon after a stop.
+  // Reads the values as a matrix with a row for each index of the outermost dimension; a vector gives one row. Fails as
+  // `cancelled` soon after a stop is requested.
   HostMatrix read(const std::stop_token& stop = {}) const;
 };
 
@@ -37,18 +42,14 @@ using TensorIndex = std::map<std::string, StoredTensor, std::less<>>;
 inline constexpr int64_t max_tensors = 16384;
 inline constexpr int64_t max_tensor_values = int64_t{1} << 32;
 
-// Adds a tensor that a file declares, once it is known to be of a sound shape and to lie within the file.
+// Adds a tensor that a file declares, after checking that its shape is valid and that it lies within the file. The
+// caller must have checked that any strides stay within the file.
 const StoredTensor& add_tensor(TensorIndex& index, const std::string& name, StoredTensor tensor);
 
-// Such as "[384, 80, 3]".
+// Whether two tensors have the same type, shape and values.
+bool same_values(const StoredTensor& first, const StoredTensor& second);
+
+// Formats a shape for a message, as in "[384, 80, 3]".
 std::string shape_text(std::span<const int64_t> shape);
-
-// Refuses a file that should have been `expected`, and says what it is instead if that is a common mistake.
-[[noreturn]] void refuse_foreign(const File& file, std::string_view expected);
-
-template <class... Parts>
-[[noreturn]] void refuse(const File& file, const Parts&... cause) {
-  fail(ErrorCode::model_format, file.name(), ": ", cause...);
-}
 
 }  // namespace pinna

@@ -1,5 +1,7 @@
 // Files, and the formats that they hold.
+#include <algorithm>
 #include <numeric>
+#include <random>
 
 #include "core/half.h"
 #include "formats/ggml.h"
@@ -16,10 +18,6 @@ namespace {
 
 constexpr ErrorCode damaged = ErrorCode::model_format;
 
-std::shared_ptr<const File> in_memory(const std::string& bytes) {
-  return std::make_shared<const File>(bytes_of(bytes), "the file");
-}
-
 TEST_CASE("a file is read by position, and says why it cannot be") {
   const TemporaryFolder folder;
   const File file(folder.write("ünï.bin", "0123456789"));
@@ -29,7 +27,7 @@ TEST_CASE("a file is read by position, and says why it cannot be") {
   check_refused([&] { file.read_string(8, 3); }, ErrorCode::file, {"ünï.bin", "past its end"});
   check_refused([&] { File(folder.path("absent")); }, ErrorCode::file, {"absent", "cannot be opened"});
   check_refused([&] { File(folder.path()); }, ErrorCode::file, {"is a folder"});
-#ifndef _WIN32  // where an open file cannot be written to
+#ifndef _WIN32  // Windows does not let an open file be written to.
   folder.write("ünï.bin", "012");
   check_refused([&] { file.read_string(0, 10); }, ErrorCode::file, {"ünï.bin", "cut short"});
   check_refused([&] { File("/dev/zero"); }, ErrorCode::file, {"a pipe or a device"});
@@ -51,14 +49,34 @@ TEST_CASE("JSON may begin with a byte order mark, and has limits") {
 }
 
 TEST_CASE("a vocabulary's spelling is turned back into bytes") {
-  const auto parse = [](const std::string& text, int count) {
-    return parse_vocabulary(Json::parse(*in_memory(text)), count);
-  };
-  const std::vector<std::string> expected = {" a\n", std::string("\0\xAD\xFF", 3), ""};
-  CHECK(parse(R"({"ĀŃÿ": 1, "ĠaĊ": 0, "": 2, "<|end of text|>": 3})", 3) == expected);
-  check_refused([&] { parse(R"({"a": 0, "c": 2})", 3); }, damaged, {"lacks token 1"});
-  check_refused([&] { parse(R"({"a": 0, "b": 0})", 1); }, damaged, {"twice"});
-  check_refused([&] { parse(R"({"▁a": 0})", 1); }, damaged, {"not a byte-level"});
+  const auto parse = [](const std::string& text) { return parse_vocabulary(Json::parse(*in_memory(text))); };
+  const Vocabulary vocabulary = parse(R"({"ĀŃÿ": 1, "ĠaĊ": 0, "": 2, "<|end of text|>": 3, "語": 9})");
+  CHECK(vocabulary.tokens == std::vector<std::string>{" a\n", std::string("\0\xAD\xFF", 3), ""});
+  CHECK(vocabulary.find_added("<|end of text|>") == 3);
+  CHECK(vocabulary.find_added("語") == 9);
+  check_refused([&] { parse(R"({"a": 0, "c": 2})"); }, damaged, {"lacks token 1"});
+  check_refused([&] { parse(R"({"a": 0, "b": 0})"); }, damaged, {"twice"});
+  check_refused([&] { parse(R"({"▁a": 0})"); }, damaged, {"not a byte-level"});
+}
+
+TEST_CASE("a vocab.json takes its added tokens from the files beside it") {
+  const TemporaryFolder folder;
+  CHECK(!read_folder_vocabulary(folder.path()).has_value());
+  folder.write("vocab.json", R"({"a": 0, "b": 1})");
+  folder.write("added_tokens.json", R"({"b": 1, "<|end|>": 2, "Ġword": 3, "ā": 4, "[noise]": 5})");
+  folder.write("tokenizer_config.json", R"({"added_tokens_decoder": {"5": {"content": "[noise]", "special": true}}})");
+  const Vocabulary vocabulary = read_folder_vocabulary(folder.path()).value();
+  CHECK(vocabulary.tokens.size() == 2);
+  std::string listing;
+  for (const auto& [id, token] : vocabulary.added) listing += concat(id, token.text, token.special ? "!" : "", ";");
+  CHECK(listing == "2<|end|>!;3 word;4ā;5[noise]!;");
+}
+
+TEST_CASE("a tiktoken file lists its tokens in base64") {
+  const auto parse = [](const std::string& text) { return parse_tiktoken(*in_memory(text)).tokens; };
+  CHECK(parse("IQ== 0\r\nIHRoZQ== 1\r\n+/8= 2\r\n= 3\r\n") == std::vector<std::string>{"!", " the", "\xFB\xFF", ""});
+  check_refused([&] { parse("IQ== 0\nIg== 2"); }, damaged, {"lacks token 1"});
+  check_refused([&] { parse("<!DOCTYPE html>"); }, damaged, {"web page"});
 }
 
 std::string three_types() {
@@ -118,7 +136,7 @@ TEST_CASE("a safetensors header is not trusted") {
   check_refused([] { open_safetensors(in_memory("version https://git-lfs")); }, damaged, {"Git LFS pointer"});
 }
 
-// Two blocks of the integers `first`, `first` + 3 and so on, modulo their range. Written a value at a time.
+// Packs two blocks of integers that count up in steps, modulo their range, and appends their values to `expected`.
 std::string two_blocks(int bits, bool has_minimum, std::vector<float>& expected) {
   std::string bytes;
   for (const int first : {0, 5}) {
@@ -147,7 +165,7 @@ TEST_CASE("ggml's blocks become int8 without loss") {
   };
   for (const Type type : {Type{2, 4, false}, {3, 4, true}, {6, 5, false}, {7, 5, true}, {8, 8, false}}) {
     CAPTURE(type.code);
-    constexpr int64_t rows = 2500;  // more than one read's worth
+    constexpr int64_t rows = 2500;  // This makes the tensor take more than one read.
     std::vector<float> expected;
     std::string values;
     for (int64_t row = 0; row < rows; ++row) values += two_blocks(type.bits, type.has_minimum, expected);
@@ -159,13 +177,57 @@ TEST_CASE("ggml's blocks become int8 without loss") {
   }
 }
 
+// The expected values are from the `dequantize` of ggml's own Python package, gguf, given the same bytes.
+TEST_CASE("k-quants give ggml's values, to within 8-bit rounding") {
+  struct KQuant {
+    int32_t code;
+    size_t bytes;
+    size_t halves_offset;  // where the super-block's f16 scale and minimum lie
+    std::vector<uint16_t> halves;
+    std::vector<float> expected;  // value 8 * i + i % 8, for each i
+  };
+  const KQuant types[] = {
+      {10, 84, 80, {0x3c00, 0x4000}, {-1,  -16, -28, -26, -2, 4,  -14, -14, -28, -29, 5, -1, -7,  -10, 17, 8,
+                                      -21, -15, 16,  -14, -1, -4, 33,  33,  -9,  -9,  5, 31, -20, 7,   3,  3}},
+      {11, 110, 108, {0x3c00}, {-27, -18, -26, 78, 96, 96,  -76, -19, 19,  57, 0,  0, 52, 0,   -29, -29,
+                                28,  -21, -1,  2,  0,  -24, 38,  38,  -54, 0,  42, 0, 34, -34, -54, -27}},
+      {12, 144, 0, {0x3c00, 0x4000}, {435, 190, 386,  43,  364, -91, 294, 189, 151, 117, -36, -70, -69, 231, 56,  81,
+                                      -57, 2,   -116, 769, 116, 142, -27, 155, 305, 30,  80,  330, 6,   101, 253, 101}},
+      {13, 176, 0, {0x3c00, 0x4000}, {1415, 533, 92,  778, -91, 889, 644, 119,  -53,  236, -70,
+                                      185,  206, 656, -69, 281, 651, 946, 1064, 1654, 194, 51,
+                                      155,  51,  230, 655, 330, 255, 557, 25,   462,  443}},
+      {14, 210, 208, {0x3c00}, {-1989, -1989, 1125,  -2100, -68,  425,  0,     9,     -808, 2525,  2928,
+                                3050,  -1760, -1760, 3150,  3255, 1400, -1190, -2162, -188, -1595, -1705,
+                                272,   -136,  621,   0,     -130, 40,   -462,  -990,  29,   -319}},
+  };
+  for (const KQuant& type : types) {
+    CAPTURE(type.code);
+    std::minstd_rand random;
+    std::string block(type.bytes, '\0');
+    for (char& byte : block) byte = static_cast<char>(random());
+    block.replace(type.halves_offset, 2 * type.halves.size(), raw(type.halves));
+    constexpr int64_t rows = 1100;  // This makes the tensor take more than one read.
+    std::string blocks((rows - 1) * type.bytes, '\0');
+    const std::string bytes =
+        ggml_opening(least_dimensions, {}) + ggml_tensor("w", type.code, {rows, 256}, blocks + block);
+    std::vector<float> values(256);
+    open_ggml(in_memory(bytes)).tensors.at("w").read().read_row(rows - 1, values.data());
+    const bool keeps_integers = type.code == 12 || type.code == 13;
+    for (size_t i = 0; i < type.expected.size(); ++i) {
+      const size_t index = 8 * i + i % 8;
+      const auto [low, high] = std::ranges::minmax(std::span(values).subspan(index / 32 * 32, 32));
+      CHECK(std::abs(values[index] - type.expected[i]) <= (keeps_integers ? 0 : 0.51F * std::max(-low, high) / 127));
+    }
+  }
+}
+
 TEST_CASE("a ggml file's other types and faults are refused by name") {
   const auto open = [](const std::string& tensors, int32_t file_type = 2007) {
     return [bytes = ggml_opening(least_dimensions, {"a"}, file_type) + tensors] { open_ggml(in_memory(bytes)); };
   };
   const std::string block = ggml_tensor("w", 8, {1, 32}, std::string(34, '\0'));
   open(block)();
-  check_refused(open(ggml_tensor("w", 12, {1, 256}, std::string(144, '\0'))), damaged, {"w is of type q4_K"});
+  check_refused(open(ggml_tensor("w", 16, {1, 256}, std::string(66, '\0'))), damaged, {"w is of type iq2_xxs"});
   check_refused(open(ggml_tensor("w", 99, {1}, "")), damaged, {"number 99"});
   check_refused(open(ggml_tensor("w", 8, {2, 16}, std::string(34, '\0'))), damaged, {"not whole blocks"});
   check_refused(open(block + block), damaged, {"two tensors named w"});

@@ -1,22 +1,23 @@
 # libFuzzer targets for the parsers of model files. Without PINNA_FUZZ they are only compiled, so that they keep up.
 
 option(PINNA_FUZZ "Link the fuzzers, which needs Clang and -fsanitize=fuzzer-no-link" OFF)
-set(fuzzers config ggml safetensors tokenizer)
+set(fuzzers config ggml pickle pytorch safetensors tokenizer vocabulary)
 
 if(NOT PINNA_FUZZ)
   file(GLOB sources *.cpp)
   add_library(pinna_fuzzers OBJECT ${sources})
   pinna_configure_target(pinna_fuzzers)
-  set_target_properties(pinna_fuzzers PROPERTIES UNITY_BUILD OFF) # each defines the same function
+  set_target_properties(pinna_fuzzers PROPERTIES UNITY_BUILD OFF) # Every fuzzer defines the same function.
   target_compile_options(pinna_fuzzers PRIVATE -O0)
   target_include_directories(pinna_fuzzers PRIVATE ${PROJECT_SOURCE_DIR}/runtime ${PROJECT_SOURCE_DIR}/tests)
   return()
 endif()
 
-# Just the parsers, as the whole library would take minutes.
+# Only the parsers are built with instrumentation, because the whole library would take minutes.
 file(GLOB parsers ${PROJECT_SOURCE_DIR}/runtime/formats/*.cpp)
 foreach(source platform/file core/host_matrix core/text models/whisper/checkpoint models/whisper/dimensions
-    models/whisper/hugging_face models/whisper/tokenizer)
+    models/whisper/hugging_face models/whisper/languages models/whisper/openai_checkpoint
+    models/whisper/random_checkpoint models/whisper/token_layout models/whisper/tokenizer text/bpe)
   list(APPEND parsers ${PROJECT_SOURCE_DIR}/runtime/${source}.cpp)
 endforeach()
 add_library(pinna_parsers STATIC ${parsers})

@@ -13,7 +13,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     const std::string input = file->read_string(0, file->size());
     const size_t line_end = std::min(input.find('\n'), input.size());
     const Json ids = Json::parse(*file, 0, static_cast<int64_t>(line_end));
-    std::vector<std::string> tokens = parse_vocabulary(ids, static_cast<int>(ids.items().size()));
+    std::vector<std::string> tokens = parse_vocabulary(ids).tokens;
     std::vector<int32_t> listed(tokens.size());
     std::iota(listed.begin(), listed.end(), 0);
     for (int byte = 0; byte < 256; ++byte) tokens.emplace_back(1, static_cast<char>(byte));

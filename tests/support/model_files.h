@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
@@ -21,6 +22,11 @@ std::string raw(const std::vector<T>& values) {
 }
 
 inline std::span<const std::byte> bytes_of(const std::string& text) { return std::as_bytes(std::span(text)); }
+
+// `bytes` must outlive the file.
+inline std::shared_ptr<const File> in_memory(const std::string& bytes) {
+  return std::make_shared<const File>(bytes_of(bytes), "the file");
+}
 
 struct SafetensorsEntry {
   std::string name;
@@ -44,7 +50,7 @@ inline std::string safetensors_file(const std::vector<SafetensorsEntry>& entries
   return safetensors_file(header + "}  ", values);
 }
 
-// All that comes before the tensors.
+// The part of a ggml file that comes before the tensors.
 inline std::string ggml_opening(const whisper::Dimensions& sizes, const std::vector<std::string>& tokens,
                                 int32_t file_type = 2001) {
   std::string file = raw<int32_t>({0x67676d6c, sizes.vocabulary, whisper::audio_positions, sizes.width, sizes.heads,
@@ -62,7 +68,7 @@ inline std::string ggml_tensor(const std::string& name, int32_t type, const std:
          raw<int32_t>({shape.rbegin(), shape.rend()}) + name + values;
 }
 
-// Of a checkpoint whose weights are f32 or f16.
+// Writes a whole ggml file from a checkpoint whose weights are f32 or f16.
 inline std::string ggml_file(const whisper::Checkpoint& checkpoint) {
   std::string file = ggml_opening(checkpoint.dimensions, checkpoint.tokens);
   for (auto [name, shape] : whisper::weight_shapes(checkpoint.dimensions)) {

@@ -1,11 +1,14 @@
 #include "models/whisper/checkpoint.h"
 
+#include <algorithm>
 #include <memory>
 #include <utility>
 
 #include "formats/ggml.h"
+#include "formats/hugging_face_folder.h"
+#include "formats/safetensors.h"
 #include "models/whisper/stored_checkpoint.h"
-#include "models/whisper/tokenizer.h"
+#include "models/whisper/token_layout.h"
 
 namespace pinna::whisper {
 namespace {
@@ -35,7 +38,7 @@ bool same_shape(std::vector<int64_t> stored, const std::vector<int64_t>& expecte
   return stored == expected;
 }
 
-// Left unread, the further layers would make a model that runs and talks nonsense.
+// A model that ignored some of its layers would load and run, but would produce nonsense.
 void refuse_further_layers(const StoredWeights& stored, const char* stack, int layers) {
   if (stored.tensors.contains(stored.name_in_file(concat(stack, ".blocks.", layers, ".attn_ln.weight")))) {
     fail(ErrorCode::model_format, stored.source, ": has more than the ", layers, " ", stack,
@@ -50,13 +53,60 @@ Checkpoint open_ggml_checkpoint(const std::shared_ptr<const File>& file) {
   check_dimensions(dimensions, file->name());
   if (decoder.heads != encoder.heads) refuse(*file, "has different numbers of heads in its encoder and decoder");
 
-  const int32_t text_tokens = SpecialTokens(vocabulary).end_of_text;
-  if (std::ssize(model.tokens) < text_tokens) refuse(*file, "has ", model.tokens.size(), " tokens, not ", text_tokens);
-  model.tokens.resize(text_tokens);
-
-  Checkpoint checkpoint{dimensions, std::move(model.tokens), default_alignment_heads(dimensions)};
-  attach_weights({file->name(), std::move(model.tensors), [](std::string name) { return name; }}, checkpoint);
+  // Some converters list <|endoftext|> after the BPE tokens. None of them writes the text of added tokens.
+  model.tokens.erase(std::ranges::find_if(model.tokens, is_control_token), model.tokens.end());
+  Checkpoint checkpoint{dimensions};
+  attach_weights({file->name(), std::move(model.tensors)}, checkpoint);
+  attach_vocabulary({file->name(), std::move(model.tokens)}, checkpoint);
+  checkpoint.alignment_heads = default_alignment_heads(checkpoint.dimensions);
   return checkpoint;
+}
+
+// Training code wraps the model, which puts a prefix such as "model.", "module." or "model_state_dict." before every
+// name. The prefix is found from a weight that openai/whisper and transformers both call "encoder.conv1.weight".
+std::string find_name_prefix(const StoredWeights& stored) {
+  constexpr std::string_view landmark = "encoder.conv1.weight";
+  std::optional<std::string> prefix;
+  for (const auto& [name, tensor] : stored.tensors) {
+    if (!name.ends_with(landmark)) continue;
+    const std::string found = name.substr(0, name.size() - landmark.size());
+    if (prefix) {
+      fail(ErrorCode::model_format, stored.source, ": holds two models, under \"", *prefix, "\" and \"", found,
+           "\"; save one of them by itself");
+    }
+    prefix = found;
+  }
+  if (!prefix) fail(ErrorCode::model_format, stored.source, ": is not a whole Whisper model: it lacks ", landmark);
+  return *prefix;
+}
+
+// transformers keeps the output projection beside the module "model", and so outside the prefix.
+void strip_name_prefix(StoredWeights& stored) {
+  const std::string prefix = find_name_prefix(stored);
+  TensorIndex bare;
+  for (auto& [name, tensor] : stored.tensors) {
+    if (name.starts_with(prefix)) {
+      add_tensor(bare, name.substr(prefix.size()), std::move(tensor));
+    } else if (name.ends_with(output_projection)) {
+      add_tensor(bare, std::string(output_projection), std::move(tensor));
+    }
+  }
+  stored.tensors = std::move(bare);
+}
+
+// Opens weights from safetensors or PyTorch files, whichever project's names they have.
+Checkpoint open_named_weights(const std::string& folder, StoredWeights stored, const PyTorchIntegers& declared = {}) {
+  refuse_lora_tensors(stored.tensors, stored.source);
+  strip_name_prefix(stored);
+  if (stored.tensors.contains("encoder.blocks.0.attn_ln.weight")) return open_openai(folder, stored, declared);
+  return open_hugging_face(folder, std::move(stored));
+}
+
+Checkpoint open_folder(const std::string& folder) {
+  if (!recognises(folder)) {
+    fail(ErrorCode::model_format, folder, ": holds a ", model_type_of(folder), " model, not Whisper");
+  }
+  return open_named_weights(folder, {folder, open_folder_weights(folder)});
 }
 
 }  // namespace
@@ -73,7 +123,7 @@ std::vector<WeightShape> weight_shapes(const Dimensions& dimensions) {
   }
   add_affine(weights, "encoder.ln_post", {width});
 
-  weights.push_back({"decoder.token_embedding.weight", {dimensions.vocabulary, width}});
+  weights.push_back({std::string(token_embedding), {dimensions.vocabulary, width}});
   weights.push_back({"decoder.positional_embedding", {text_positions, width}});
   for (int layer = 0; layer < dimensions.decoder_layers; ++layer) {
     add_attention(weights, concat("decoder.blocks.", layer, ".attn"), width);
@@ -107,14 +157,31 @@ void attach_weights(const StoredWeights& stored, Checkpoint& checkpoint) {
   };
 }
 
+bool recognises(const std::string& path) {
+  const std::string type = model_type_of(path);
+  if (type.empty() || type == "whisper") return true;
+  if (is_folder(path)) return false;
+  // A ggml or a .pt file is a model by itself, whatever else lies in its folder.
+  try {
+    return path.ends_with(".pt") || is_ggml(File(path));
+  } catch (const Error&) {
+    return true;
+  }
+}
+
 Checkpoint open_checkpoint(const std::string& path) {
-  if (is_folder(path)) return open_hugging_face(path, nullptr);
+  if (is_folder(path)) return open_folder(path);
   const auto file = std::make_shared<const File>(path);
   if (is_ggml(*file)) return open_ggml_checkpoint(file);
-  const bool weights = path.ends_with(".safetensors");
-  if (!weights && !path.ends_with(".json")) refuse_foreign(*file, "a ggml Whisper model or a Hugging Face folder");
-  const bool shard = path.find("-of-", path.find_last_of("/\\") + 1) != std::string::npos;
-  return open_hugging_face(parent_folder(path), weights && !shard ? file : nullptr);
+  const std::string folder = parent_folder(path);
+  if (path.ends_with(".index.json")) return open_named_weights(folder, {path, open_shards(path)});
+  if (path.ends_with(".json") || is_shard(path)) return open_folder(folder);
+  if (is_pytorch(*file)) {
+    PyTorchCheckpoint saved = open_pytorch(file);
+    return open_named_weights(folder, {path, std::move(saved.tensors)}, saved.integers);
+  }
+  if (path.ends_with(".safetensors")) return open_named_weights(folder, {path, open_safetensors(file)});
+  refuse_foreign(*file, "a ggml Whisper model, a PyTorch checkpoint or a Hugging Face folder");
 }
 
 Checkpoint open_checkpoint(std::span<const std::byte> bytes) {

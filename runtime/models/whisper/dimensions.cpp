@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <span>
 #include <string>
+#include <utility>
 
 #include "core/error.h"
+#include "formats/vocabulary.h"
 
 namespace pinna::whisper {
 namespace {
@@ -59,7 +61,8 @@ constexpr PublishedModel published[] = {
     {"distil-large-v3", {128, 1280, 20, 32, 2, v3_vocabulary}},
 };
 
-const PublishedModel* find_published(const Dimensions& dimensions) {
+const PublishedModel* find_published(Dimensions dimensions) {
+  dimensions.vocabulary -= std::exchange(dimensions.added_tokens, 0);
   for (const PublishedModel& model : published) {
     if (model.dimensions == dimensions) return &model;
   }
@@ -95,7 +98,7 @@ std::vector<AlignmentHead> default_alignment_heads(const Dimensions& dimensions)
 }
 
 void check_dimensions(const Dimensions& dimensions, std::string_view source) {
-  const auto& [mels, width, heads, encoder_layers, decoder_layers, vocabulary] = dimensions;
+  const auto& [mels, width, heads, encoder_layers, decoder_layers, vocabulary, added_tokens] = dimensions;
   const auto refuse = [source](const auto&... cause) {
     fail(ErrorCode::model_format, source, ": is not a Whisper model that can be run: it has ", cause...);
   };
@@ -104,13 +107,14 @@ void check_dimensions(const Dimensions& dimensions, std::string_view source) {
     fail(ErrorCode::limit, source, ": has ", layers, " layers in a stack, and the limit is ", max_layers);
   }
   if (const int layers = std::min(encoder_layers, decoder_layers); layers < 1) refuse(layers, " layers in a stack");
-  if (mels != 80 && mels != 128) refuse(mels, " mel bands, not 80 or 128");
+  if (mels != original_mels && mels != v3_mels) refuse(mels, " mel bands, not 80 or 128");
   if (heads < 1 || int64_t{heads} * head_size != width) {
     refuse(heads, " heads in a width of ", width, ", not one for every ", head_size);
   }
-  if (vocabulary < english_vocabulary || vocabulary > v3_vocabulary) {
-    refuse(vocabulary, " tokens, not ", english_vocabulary, " to ", v3_vocabulary);
+  if (vocabulary > max_vocabulary) {
+    fail(ErrorCode::limit, source, ": has ", vocabulary, " tokens, and the limit is ", max_vocabulary);
   }
+  if (vocabulary <= audio_positions) refuse(vocabulary, " tokens, which are too few to include the timestamps");
 }
 
 }  // namespace pinna::whisper

@@ -8,17 +8,22 @@
 
 namespace pinna::whisper {
 
-// What all models share.
+// Every Whisper model has these sizes.
 inline constexpr int audio_positions = 1500;
 inline constexpr int text_positions = 448;
 inline constexpr int head_size = 64;
 inline constexpr int mlp_ratio = 4;
 inline constexpr int conv_kernel = 3;
-inline constexpr int64_t position_ms = 20;  // of an encoder frame, and between timestamps
+inline constexpr int64_t position_ms = 20;  // an encoder frame's duration, and the step between timestamp tokens
 
+// The sizes of the three published vocabularies.
 inline constexpr int english_vocabulary = 51864;
 inline constexpr int multilingual_vocabulary = 51865;
 inline constexpr int v3_vocabulary = 51866;
+
+// The numbers of mel bands before large-v3 and since.
+inline constexpr int original_mels = 80;
+inline constexpr int v3_mels = 128;
 
 struct Dimensions {
   int mels = 0;
@@ -26,7 +31,10 @@ struct Dimensions {
   int heads = 0;
   int encoder_layers = 0;
   int decoder_layers = 0;
-  int vocabulary = 0;
+  int vocabulary = 0;  // all tokens, and so the number of logits
+  // How many more text tokens the model has than the published vocabulary that it is based on. The number is negative
+  // for a model with a smaller set of BPE tokens.
+  int added_tokens = 0;
 
   bool operator==(const Dimensions&) const = default;
 };
@@ -39,13 +47,15 @@ struct AlignmentHead {
   auto operator<=>(const AlignmentHead&) const = default;
 };
 
-// Of a published model, such as "base.en" or "large-v3-turbo". Fails with the names that there are.
+// Looks up a published model, such as "base.en" or "large-v3-turbo". An unknown name fails with a list of the names.
 Dimensions published_dimensions(std::string_view name);
 
-// "custom" if no published model has this shape. large-v1 has large-v2's.
+// Names the published model that has these sizes, added tokens aside, or returns "custom". large-v1 has the sizes of
+// large-v2, and gets that name.
 std::string_view shape_name(const Dimensions& dimensions);
 
-// Those of the published model of this shape, or else every head of the upper half of the layers. Sorted.
+// Returns the sorted alignment heads of the published model that has these sizes. Where none are known, it returns
+// every head in the upper half of the decoder's layers, as openai/whisper does.
 std::vector<AlignmentHead> default_alignment_heads(const Dimensions& dimensions);
 
 // Refuses sizes that no Whisper model has, or that are past the limits. `source` names the file that gives them.

@@ -3,17 +3,16 @@
 #include <set>
 #include <utility>
 
-#include "formats/safetensors.h"
-#include "formats/vocabulary.h"
+#include "core/text.h"
+#include "models/whisper/languages.h"
 #include "models/whisper/stored_checkpoint.h"
+#include "models/whisper/token_layout.h"
 #include "models/whisper/tokenizer.h"
 
 namespace pinna::whisper {
 namespace {
 
-constexpr const char* embedding_name = "decoder.embed_tokens.weight";
-
-// Without the "model." in front.
+// Translates openai/whisper's name of a weight into transformers' name, without the prefix "model.".
 std::string name_in_transformers(std::string name) {
   constexpr std::pair<std::string_view, std::string_view> parts[] = {
       {".blocks.", ".layers."},
@@ -59,7 +58,7 @@ Dimensions parse_dimensions(const Json& config) {
   return dimensions;
 }
 
-// These settings change the arithmetic, and not the weights' shapes.
+// These settings change the computation without changing any weight's shape, so no other check would notice them.
 void refuse_variants(const Json& config) {
   if (const Json* type = config.find("model_type"); type != nullptr && type->string() != "whisper") {
     refuse(config.file(), "is of a ", type->string(), " model, not of Whisper");
@@ -79,7 +78,8 @@ void parse_ids(const Json* list, int vocabulary, std::optional<std::vector<int32
   for (const Json& id : list->items()) ids->push_back(integer_below(id, vocabulary, "a suppressed token"));
 }
 
-// A distilled model often carries its teacher's list. Heads that it lacks show that the list is not its own.
+// A distilled model often carries its teacher's alignment heads. A list that names a head which the model lacks is
+// therefore ignored as a whole.
 void parse_alignment_heads(const Json& list, Checkpoint& checkpoint) {
   std::set<AlignmentHead> heads;
   for (const Json& entry : list.items()) {
@@ -93,55 +93,38 @@ void parse_alignment_heads(const Json& list, Checkpoint& checkpoint) {
   if (!heads.empty()) checkpoint.alignment_heads.assign(heads.begin(), heads.end());
 }
 
-std::vector<std::string> read_tokens(const std::string& folder, int count) {
-  if (const std::string path = join_path(folder, "tokenizer.json"); path_exists(path)) {
-    const File file(path);
-    return parse_vocabulary(Json::parse(file).at("model").at("vocab"), count);
+// `value` is a name, a code or a token, such as "german", "de" or "<|de|>". The result is the language's code.
+std::string parse_language(const Json& value, int known_languages) {
+  std::string_view name = value.string();
+  if (is_control_token(name)) name = name.substr(2, name.size() - 4);
+  try {
+    return languages()[find_language(name, known_languages)].code;
+  } catch (const Error& error) {
+    refuse(value.file(), error.what(), "; correct or remove the file's \"language\"");
   }
-  if (const std::string path = join_path(folder, "vocab.json"); path_exists(path)) {
-    const File file(path);
-    return parse_vocabulary(Json::parse(file), count);
-  }
-  fail(ErrorCode::model_format, folder, ": has neither tokenizer.json nor vocab.json");
 }
 
-TensorIndex open_weights(const std::string& folder) {
-  if (const std::string path = join_path(folder, "model.safetensors"); path_exists(path)) {
-    return open_safetensors(std::make_shared<File>(path));
-  }
-  if (const std::string path = join_path(folder, "model.safetensors.index.json"); path_exists(path)) {
-    return open_sharded_safetensors(path);
-  }
-  fail(ErrorCode::model_format, folder, ": has neither model.safetensors nor model.safetensors.index.json");
+// transformers also takes a list, with a language for each item of a batch. A list of different languages gives no
+// default, so the language is then detected.
+std::string parse_default_language(const Json& value, int known_languages) {
+  if (value.is_string()) return trim(value.string()).empty() ? "" : parse_language(value, known_languages);
+  std::set<std::string> codes;
+  for (const Json& item : value.items()) codes.insert(parse_language(item, known_languages));
+  return codes.size() == 1 ? *codes.begin() : "";
 }
 
-// The names have a prefix if the model was saved together with its logits' layer.
-TensorIndex without_prefix(const TensorIndex& tensors) {
-  constexpr std::string_view prefix = "model.";
-  TensorIndex bare;
-  for (const auto& [name, tensor] : tensors)
-    add_tensor(bare, name.substr(name.starts_with(prefix) ? prefix.size() : 0), tensor);
-  return bare;
-}
-
-bool same_values(const StoredTensor& first, const StoredTensor& second) {
-  constexpr int64_t chunk = 1 << 18;
-  if (first.type != second.type || first.shape != second.shape) return false;
-  for (int64_t done = 0; done < first.stored_bytes(); done += chunk) {
-    const int64_t length = std::min(chunk, first.stored_bytes() - done);
-    if (first.file->read_string(first.offset + done, length) !=
-        second.file->read_string(second.offset + done, length)) {
-      return false;
-    }
-  }
-  return true;
+bool parse_translates(const Json& task) {
+  const std::string name = lower_case(trim(task.string()));
+  if (name == "translate" || name == "<|translate|>") return true;
+  if (name.empty() || name == "transcribe" || name == "<|transcribe|>") return false;
+  refuse(task.file(), "unknown task \"", task.string(), "\"; the file's \"task\" must be transcribe or translate");
 }
 
 // Whisper's logits reuse the token embedding. A file may hold that matrix under either name, or under both.
 void tie_logits(TensorIndex& tensors) {
-  const auto logits = tensors.find("proj_out.weight");
+  const auto logits = tensors.find(output_projection);
   if (logits == tensors.end()) return;
-  const auto [embedding, added] = tensors.emplace(embedding_name, logits->second);
+  const auto [embedding, added] = tensors.emplace(name_in_transformers(std::string(token_embedding)), logits->second);
   if (!added && !same_values(embedding->second, logits->second)) {
     refuse(*logits->second.file, "has a proj_out.weight that is not the token embedding, which is not supported");
   }
@@ -152,8 +135,7 @@ void tie_logits(TensorIndex& tensors) {
 Checkpoint parse_config(const Json& config) {
   refuse_variants(config);
   Checkpoint checkpoint{.dimensions = parse_dimensions(config)};
-  checkpoint.alignment_heads = default_alignment_heads(checkpoint.dimensions);
-  // Older folders keep those settings here.
+  // Folders that were saved before generation_config.json existed keep its settings in config.json.
   parse_generation_config(config, checkpoint);
   return checkpoint;
 }
@@ -164,21 +146,33 @@ void parse_generation_config(const Json& config, Checkpoint& checkpoint) {
   if (const Json* heads = config.find("alignment_heads")) parse_alignment_heads(*heads, checkpoint);
 }
 
-Checkpoint open_hugging_face(const std::string& folder, const std::shared_ptr<const File>& safetensors) {
-  const std::string config_path = join_path(folder, "config.json");
-  if (!path_exists(config_path))
-    fail(ErrorCode::model_format, folder, ": is not a model's folder: it has no config.json");
-  TensorIndex tensors = without_prefix(safetensors ? open_safetensors(safetensors) : open_weights(folder));
-  tie_logits(tensors);
-
-  const File config(config_path);
-  Checkpoint checkpoint = parse_config(Json::parse(config));
-  if (const std::string path = join_path(folder, "generation_config.json"); path_exists(path)) {
-    const File generation_config(path);
-    parse_generation_config(Json::parse(generation_config), checkpoint);
+// `forced_decoder_ids` is not read, because the stock multilingual models name English there.
+void parse_decoding_defaults(const Json& config, Checkpoint& checkpoint) {
+  const SpecialTokens special(checkpoint.dimensions.vocabulary, checkpoint.dimensions.added_tokens);
+  if (const Json* language = config.find("language")) {
+    checkpoint.default_language = parse_default_language(*language, special.languages);
   }
-  attach_weights({folder, std::move(tensors), name_in_transformers}, checkpoint);
-  checkpoint.tokens = read_tokens(folder, SpecialTokens(checkpoint.dimensions.vocabulary).end_of_text);
+  if (const Json* task = config.find("task")) {
+    checkpoint.translates_by_default = parse_translates(*task) && special.multilingual;
+  }
+}
+
+Checkpoint open_hugging_face(const std::string& folder, StoredWeights stored) {
+  const auto config = JsonFile::open_if_present(folder, "config.json");
+  if (!config) {
+    fail(ErrorCode::model_format, folder, ": has a model's weights but no config.json; copy that file from the model ",
+         "that they come from");
+  }
+  Checkpoint checkpoint = parse_config(config->root());
+  const auto generation_config = JsonFile::open_if_present(folder, "generation_config.json");
+  if (generation_config) parse_generation_config(generation_config->root(), checkpoint);
+
+  stored.name_in_file = name_in_transformers;
+  tie_logits(stored.tensors);
+  attach_weights(stored, checkpoint);
+  attach_vocabulary(read_vocabulary(folder, stored.source, checkpoint.dimensions.vocabulary), checkpoint);
+  if (checkpoint.alignment_heads.empty()) checkpoint.alignment_heads = default_alignment_heads(checkpoint.dimensions);
+  if (generation_config) parse_decoding_defaults(generation_config->root(), checkpoint);
   return checkpoint;
 }
 

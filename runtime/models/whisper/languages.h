@@ -13,14 +13,14 @@ struct Language {
 
 inline constexpr int english = 0;
 
-// All 100. Models before large-v3 lack the last.
+// Returns all 100 languages in the order of their tokens. Models before large-v3 lack the last, Cantonese.
 std::span<const Language> languages();
 
-// The index of a code, an English name or an alias such as "mandarin", in any case. Fails if there is no such
-// language among the first `known`.
+// Returns the index of a language, given its code, its English name or an alias such as "mandarin", in upper or lower
+// case. Fails as `invalid_argument` if the language is not among the first `known`.
 int find_language(std::string_view code_or_name, int known);
 
-// False for languages, such as Chinese, that are written without spaces between words.
+// Returns false for languages, such as Chinese, that are written without spaces between words.
 bool separates_words(int language);
 
 }  // namespace pinna::whisper

@@ -14,7 +14,7 @@ class Model : public SpeechModel {
         Listener& listener, const JobContext& job_context)
       : queue_(std::move(queue)),
         info_(describe(checkpoint, options, queue_->device().info().kind)),
-        tokenizer_(checkpoint.tokens, info_.vocabulary),
+        tokenizer_(checkpoint.tokens, info_.vocabulary, checkpoint.dimensions.added_tokens),
         log_mel_(info_.mels),
         weights_(load_weights(checkpoint, options.precision, *queue_, job_context,
                               [&](float fraction) { listener.on_progress(fraction, 0); })),

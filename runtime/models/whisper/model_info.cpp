@@ -72,7 +72,8 @@ ModelInfo describe(const Checkpoint& checkpoint, const ModelOptions& options, De
                  .frames_per_second = 1000.0F / position_ms,
                  .window_frames = audio_positions,
                  .max_tokens = text_positions};
-  for (const Language& language : languages().first(SpecialTokens(dimensions.vocabulary).languages)) {
+  for (const Language& language :
+       languages().first(SpecialTokens(dimensions.vocabulary, dimensions.added_tokens).languages)) {
     info.language_codes.emplace_back(language.code);
     info.language_names.emplace_back(language.name);
   }

@@ -17,7 +17,8 @@ struct RandomWeight {
   uint64_t seed;
 };
 
-// Even over (-1, 1), and never 0. The standard distributions differ between libraries.
+// Draws uniformly from (-1, 1), and never gives 0. The standard library's distributions are avoided because their
+// results differ between implementations.
 float draw(std::mt19937_64& random) { return (static_cast<float>(random() >> 52) + 0.5F) / 2048 - 1; }
 
 HostMatrix random_vector(int64_t size, float centre, std::mt19937_64& random) {
@@ -27,16 +28,17 @@ HostMatrix random_vector(int64_t size, float centre, std::mt19937_64& random) {
   return HostMatrix::from_floats(values, 1, size);
 }
 
-// Drawing each of large-v3's values would take many seconds, so every row is a different stretch of one short run.
+// Drawing each of large-v3's values would take many seconds, so each row is copied from a different offset in
+// one short array of random values.
 HostMatrix random_matrix(int64_t rows, int64_t cols, std::mt19937_64& random) {
-  const float bound = std::sqrt(3.0F / static_cast<float>(cols));  // gives a row a length of about 1
+  const float bound = std::sqrt(3.0F / static_cast<float>(cols));  // This makes a row's L2 norm about 1.
   const uint64_t starts = std::bit_ceil<uint64_t>(rows);
   std::vector<uint16_t> run(starts + cols);
   for (uint16_t& value : run) value = float_to_f16(bound * draw(random));
 
   HostMatrix matrix{.format = WeightFormat::f16, .rows = rows, .cols = cols};
   matrix.values.reserve(rows * cols * sizeof(uint16_t));
-  const uint64_t step = random() | 1;  // odd, so that no start comes twice
+  const uint64_t step = random() | 1;  // An odd step modulo a power of two repeats no offset.
   for (int64_t row = 0; row < rows; ++row) {
     const auto bytes = std::as_bytes(std::span(run).subspan(row * step % starts, cols));
     matrix.values.insert(matrix.values.end(), bytes.begin(), bytes.end());
@@ -51,7 +53,7 @@ HostMatrix make_weight(const RandomWeight& recipe) {
   return random_matrix(shape[0], shape.size() == 2 ? shape[1] : shape[1] * shape[2], random);
 }
 
-// Every byte, then runs of letters, each with and without a space in front.
+// The first 256 tokens are the single bytes. The others are strings of letters, each with and without a leading space.
 std::vector<std::string> made_up_tokens(int count) {
   constexpr int bytes = 256;
   constexpr int letters = 26;
@@ -71,7 +73,7 @@ Checkpoint random_checkpoint(const Dimensions& dimensions, uint64_t seed) {
   std::map<std::string, RandomWeight, std::less<>> recipes;
   for (const WeightShape& weight : weight_shapes(dimensions)) recipes[weight.name] = {weight, seeds()};
   return {.dimensions = dimensions,
-          .tokens = made_up_tokens(SpecialTokens(dimensions.vocabulary).end_of_text),
+          .tokens = made_up_tokens(SpecialTokens(dimensions.vocabulary, dimensions.added_tokens).end_of_text),
           .alignment_heads = default_alignment_heads(dimensions),
           .format = WeightFormat::f16,
           .read = [recipes = std::move(recipes)](std::string_view name, const std::stop_token&) {

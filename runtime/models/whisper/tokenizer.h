@@ -1,30 +1,31 @@
-// Between text and Whisper's token ids, by byte-level BPE.
+// Whisper's tokenizer: byte-level BPE for text, and the ids of the control and timestamp tokens.
 #pragma once
 
 #include <cstdint>
-#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "models/whisper/dimensions.h"
+#include "text/bpe.h"
 #include "text/transcript.h"
 
 namespace pinna::whisper {
 
 inline constexpr int timestamp_count = audio_positions + 1;
 
-// The ids after the text tokens, in their order.
+// The ids that follow the text tokens, in ascending order. The timestamps run from `first_timestamp` to the last id.
 struct SpecialTokens {
-  explicit SpecialTokens(int vocabulary);
+  // The arguments are the fields of Dimensions that have the same names.
+  explicit SpecialTokens(int vocabulary, int added_tokens = 0);
 
   bool is_text(int32_t id) const { return id < end_of_text; }
   bool is_timestamp(int32_t id) const { return id >= first_timestamp; }
   int64_t timestamp_ms(int32_t id) const { return (id - first_timestamp) * position_ms; }
 
-  bool multilingual;  // if not, a prompt has no language or task token
-  int languages;      // how many of languages() the model knows: 1 if it is not multilingual
+  bool multilingual;  // An English-only model's prompt has no language token and no task token.
+  int languages;      // The model knows this many of languages(), counted from the first.
   int32_t end_of_text;
   int32_t start_of_transcript;
   int32_t first_language;
@@ -37,38 +38,33 @@ struct SpecialTokens {
   int32_t first_timestamp;
 };
 
-// Immutable, so any thread may use it.
+// A Tokenizer is immutable, so any thread may use it.
 class Tokenizer {
  public:
-  // `tokens` are a Checkpoint's.
-  Tokenizer(std::vector<std::string> tokens, int vocabulary);
-  ~Tokenizer();
-  Tokenizer(Tokenizer&&) noexcept;
-  Tokenizer& operator=(Tokenizer&&) noexcept;
+  // The arguments are a Checkpoint's `tokens`, `dimensions.vocabulary` and `dimensions.added_tokens`.
+  Tokenizer(std::vector<std::string> tokens, int vocabulary, int added_tokens = 0);
 
   const SpecialTokens& special() const { return special_; }
 
-  // Gives text tokens only: "<|endoftext|>" is spelt out. Fails if `text` is not UTF-8.
-  std::vector<int32_t> encode(std::string_view text) const;
+  // Returns text tokens only, so "<|endoftext|>" is encoded as ordinary characters. Fails if `text` is not UTF-8.
+  std::vector<int32_t> encode(std::string_view text) const { return bpe_.encode(text); }
 
-  // Empty for a special token. They may begin or end in the middle of a character.
-  std::string_view bytes(int32_t id) const;
+  // A text token's bytes may begin or end in the middle of a character. Any other token has none.
+  std::string_view bytes(int32_t id) const { return bpe_.bytes(id); }
 
-  // The text tokens' text, as valid UTF-8.
-  std::string decode(std::span<const int32_t> ids) const;
+  // Joins the text tokens into valid UTF-8, and skips the others.
+  std::string decode(std::span<const int32_t> ids) const { return bpe_.decode(ids); }
 
-  // The text tokens of brackets, music notes and speaker tags, which openai/whisper always bans. Sorted.
+  // Returns the sorted ids of the brackets, musical notes and speaker tags that openai/whisper always suppresses.
   std::vector<int32_t> non_speech_tokens() const;
 
  private:
-  struct Encoder;
-
   SpecialTokens special_;
-  std::vector<std::string> tokens_;
-  std::unique_ptr<const Encoder> encoder_;
+  ByteLevelBpe bpe_;
 };
 
-// A segment without words, from its tokens, timestamps included, and a probability for each.
+// Builds a segment, without word times, from its tokens (timestamps included) and a probability for each. A character
+// whose bytes span several tokens goes into the text of the last of them.
 Segment make_segment(const Tokenizer& tokenizer, std::span<const int32_t> ids, std::span<const float> probabilities,
                      int64_t from_ms, int64_t to_ms);
 

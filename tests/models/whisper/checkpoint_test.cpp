@@ -6,6 +6,8 @@
 #include <set>
 
 #include "formats/safetensors.h"
+#include "models/whisper/token_layout.h"
+#include "models/whisper/tokenizer.h"
 #include "support/model_files.h"
 #include "support/refusal.h"
 #include "support/temporary_folder.h"
@@ -88,11 +90,11 @@ TEST_CASE("a ggml model that is cut short or foreign is refused by name") {
   check_refused(open(ggml_opening({80, 1 << 20, 1 << 14, 1, 1, 51865}, {})), ErrorCode::limit, {"width"});
   check_refused(open(ggml_opening({80, 64, 1, 1 << 30, 1, 51865}, {})), ErrorCode::limit, {"layers"});
   check_refused(open(ggml_opening({80, 64, 2, 1, 1, 51865}, {})), no_model, {"2 heads"});
-  check_refused(open(ggml_opening({80, 64, 1, 1, 1, 32000}, {})), no_model, {"32000 tokens"});
+  check_refused(open(ggml_file(random_checkpoint({80, 64, 1, 1, 1, 32000}, 1))), no_model, {"32000 tokens"});
 }
 
-// A folder with tiny's tensor names and vocabulary, but one narrow layer in each stack. Each weight is one byte over
-// and over.
+// A folder with tiny's tensor names and vocabulary, but one narrow layer in each stack. Each weight repeats a byte
+// of its own.
 struct SmallFolder {
   TemporaryFolder folder;
   std::vector<SafetensorsEntry> entries;
@@ -111,7 +113,7 @@ struct SmallFolder {
     write_config("");
   }
 
-  // The first of two settings counts.
+  // `settings` override the others, because the reader takes the first of two members with one name.
   void write_config(const std::string& settings) const {
     folder.write("config.json", "{" + settings + R"("d_model": 64, "num_mel_bins": 80, "vocab_size": 51865,
         "encoder_layers": 1, "decoder_layers": 1, "encoder_attention_heads": 1, "decoder_attention_heads": 1})");
@@ -182,6 +184,101 @@ TEST_CASE_FIXTURE(SmallFolder, "generation settings are taken if they fit the mo
   CHECK(checkpoint.alignment_heads == std::vector<AlignmentHead>{{0, 0}});
   folder.write("generation_config.json", R"({"suppress_tokens": [51865]})");
   check_refuses("generation_config.json: a suppressed token is 51865");
+}
+
+TEST_CASE_FIXTURE(SmallFolder, "a fine-tune's language and task are its defaults") {
+  open();
+  const auto defaults = [this](const std::string& settings) {
+    folder.write("generation_config.json", "{" + settings + "}");
+    const Checkpoint checkpoint = open_checkpoint(folder.path());
+    return checkpoint.default_language + (checkpoint.translates_by_default ? " translated" : "");
+  };
+  CHECK(defaults(R"("language": "German", "task": "transcribe")") == "de");
+  CHECK(defaults(R"("language": "<|de|>", "task": "translate")") == "de translated");
+  CHECK(defaults(R"("language": ["de", "german"], "task": null)") == "de");
+  CHECK(defaults(R"("language": ["de", "fr"])").empty());
+  CHECK(defaults(R"("language": null, "forced_decoder_ids": [[1, 50259], [2, 50358]])").empty());
+  check_refused([&] { defaults(R"("language": "elvish")"); }, no_model, {"generation_config.json", "\"elvish\""});
+  check_refused([&] { defaults(R"("task": "summarise")"); }, no_model, {"generation_config.json", "\"summarise\""});
+}
+
+TEST_CASE("only a config.json of another model type keeps a path from being recognised") {
+  const TemporaryFolder folder;
+  CHECK(recognises(tiny_model()));
+  CHECK(recognises(folder.path()));
+  folder.write("config.json", "{ damaged");
+  CHECK(recognises(folder.path()));
+  folder.write("config.json", R"({"model_type": "wav2vec2"})");
+  CHECK(!recognises(folder.path()));
+  CHECK(!recognises(folder.write("model.safetensors", "")));
+  CHECK(recognises(folder.write("tiny.pt", "")));
+  CHECK(recognises(folder.write("tiny.bin", ggml_opening(least_dimensions, {}))));
+}
+
+// A vocabulary with `text_tokens` BPE tokens, which names the ends of its control tokens.
+Vocabulary named_vocabulary(int text_tokens, int language_tokens) {
+  return {"tokenizer.json",
+          std::vector<std::string>(text_tokens, "x"),
+          {{text_tokens + 1, {"<|startoftranscript|>", true}},
+           {text_tokens + language_tokens + 7, {"<|notimestamps|>", true}}}};
+}
+
+TEST_CASE("added tokens become text tokens, and padding is dropped") {
+  struct Base {
+    int text_tokens;
+    int language_tokens;
+    int known_languages;
+  };
+  for (const Base base : {Base{50256, 99, 1}, {50257, 99, 99}, {50257, 100, 100}, {1000, 99, 99}}) {
+    CAPTURE(base.text_tokens);
+    const int end = base.text_tokens + base.language_tokens + 8 + timestamp_count;
+    Checkpoint checkpoint = random_checkpoint({80, 64, 1, 1, 1, end + 5}, 1);
+    const std::vector<float> stored = checkpoint.read(embedding, {}).to_floats();
+    checkpoint.suppressed = {{7, base.text_tokens, end + 1, end + 2}};
+    Vocabulary vocabulary = named_vocabulary(base.text_tokens, base.language_tokens);
+    vocabulary.added.insert({{end, {"<|laugh|>", true}}, {end + 2, {"word"}}, {end + 5, {"without a row"}}});
+    attach_vocabulary(vocabulary, checkpoint);
+
+    const Tokenizer tokenizer(checkpoint.tokens, checkpoint.dimensions.vocabulary, checkpoint.dimensions.added_tokens);
+    const SpecialTokens& special = tokenizer.special();
+    CHECK(special.languages == base.known_languages);
+    CHECK(special.end_of_text == base.text_tokens + 2);
+    CHECK(tokenizer.decode(std::vector<int32_t>{0, base.text_tokens, base.text_tokens + 1}) == "xword");
+    CHECK(checkpoint.suppressed == std::vector<int32_t>{7, special.end_of_text, base.text_tokens + 1});
+    const std::vector<float> loaded = checkpoint.read(embedding, {}).to_floats();
+    REQUIRE(std::ssize(loaded) == (end + 2) * 64);
+    const std::pair<int, int> moves[] = {{base.text_tokens + 1, end + 2},
+                                         {special.end_of_text, base.text_tokens},
+                                         {special.first_timestamp, end - timestamp_count}};
+    for (const auto& [id, row] : moves) CHECK(std::equal(&loaded[id * 64], &loaded[id * 64 + 64], &stored[row * 64]));
+  }
+}
+
+TEST_CASE("the control tokens are placed by size where no file names them, or another version's file does") {
+  const auto known_languages = [](int mels, int rows, const Vocabulary& vocabulary) {
+    Checkpoint checkpoint{{mels, 64, 1, 1, 1, rows}};
+    attach_vocabulary(vocabulary, checkpoint);
+    CHECK(checkpoint.dimensions.added_tokens == 0);
+    return SpecialTokens(checkpoint.dimensions.vocabulary).languages;
+  };
+  const Vocabulary unnamed{"m.bin", std::vector<std::string>(50257)};
+  CHECK(known_languages(80, 51866, unnamed) == 99);
+  CHECK(known_languages(128, 51866, unnamed) == 100);
+  CHECK(known_languages(128, 51968, unnamed) == 100);
+  CHECK(known_languages(80, 51865, {"m.bin", std::vector<std::string>(50256)}) == 1);
+  CHECK(known_languages(128, 51866, named_vocabulary(50257, 99)) == 100);
+  CHECK(known_languages(80, 51865, named_vocabulary(50257, 100)) == 99);
+
+  Vocabulary overwritten = named_vocabulary(50257, 99);
+  overwritten.added[50364] = {"word"};
+  check_refused([&] { known_languages(80, 52000, overwritten); }, no_model, {"\"word\"", "timestamp"});
+  check_refused([&] { known_languages(80, 50365, overwritten); }, no_model, {"50365 tokens", "timestamps"});
+}
+
+TEST_CASE("an English-only checkpoint does not take a multilingual tokenizer") {
+  check_refused([] { read_vocabulary(tiny_model(), "tiny.en.pt", english_vocabulary); }, no_model,
+                {"tiny.en.pt", "belongs to a multilingual model", "gpt2.tiktoken"});
+  CHECK(shape_name({80, 384, 6, 4, 4, 51866, 2}) == "tiny.en");
 }
 
 TEST_CASE_FIXTURE(SmallFolder, "a folder whose parts disagree is refused") {

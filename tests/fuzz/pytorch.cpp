@@ -1,0 +1,8 @@
+#include "formats/pytorch.h"
+
+#include "fuzz/target.h"
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  using namespace pinna;
+  return fuzz::run(data, size, [](const fuzz::Input& file) { fuzz::read_all(open_pytorch(file).tensors); });
+}
