@@ -31,7 +31,7 @@ const pinna_event* finish(pinna::Engine& engine, pinna_job job) {
   return nullptr;
 }
 
-pinna::Making random_weights(pinna::Context& context, int64_t outputs, int64_t inputs) {
+pinna::PendingHandle random_weights(pinna::Context& context, int64_t outputs, int64_t inputs) {
   std::mt19937 random(outputs);
   std::normal_distribution<float> normal(0, 1 / std::sqrt(static_cast<float>(inputs)));
   std::vector<float> values(outputs * inputs);
@@ -40,13 +40,13 @@ pinna::Making random_weights(pinna::Context& context, int64_t outputs, int64_t i
 }
 
 // A context's jobs run in order, so nothing here needs to wait.
-pinna::Making classify(pinna::Context& context, pinna::Making frames, int64_t width) {
+pinna::PendingHandle classify(pinna::Context& context, pinna::PendingHandle frames, int64_t width) {
   using pinna::TensorOp;
   const int64_t rows = context.rows(frames);
   const std::vector<float> ones(width, 1);
-  const pinna::Making gated = context.tensor(PINNA_F16, rows, 2 * hidden);
-  const pinna::Making features = context.tensor(PINNA_F16, rows, hidden);
-  const pinna::Making scores = context.tensor(PINNA_F32, rows, classes);
+  const pinna::PendingHandle gated = context.tensor(PINNA_F16, rows, 2 * hidden);
+  const pinna::PendingHandle features = context.tensor(PINNA_F16, rows, hidden);
+  const pinna::PendingHandle scores = context.tensor(PINNA_F32, rows, classes);
   context.run(context.record({
       TensorOp(PINNA_OP_LAYER_NORM, frames, frames)
           .with(&pinna_op::norm_weight, context.tensor(PINNA_F32, 1, width, ones.data()))
@@ -76,7 +76,7 @@ int main(int argc, char** argv) {
   options.backend = static_cast<pinna_backend>(backend - backends.begin());
   const pinna_model model = engine.load_model(options).model;
   pinna::Context context(engine, model);
-  const pinna::Making frames = context.encode(pinna::audio_file(argv[2]));
+  const pinna::PendingHandle frames = context.encode(pinna::audio_file(argv[2]));
   if (finish(engine, frames.job) == nullptr) return 1;
 
   const pinna_model_info& info = *engine.describe_model(model);
