@@ -34,7 +34,7 @@ void parse_flags(std::vector<std::string> words, const std::vector<FlagGroup>& g
   for (size_t index = 0; index < words.size(); ++index) pointers[index] = words[index].data();
   const int count = static_cast<int>(words.size());
   while (optind < count) {
-    const std::string word = words[optind];
+    const std::string& word = words[optind];
     int index = 0;
     const int result = getopt_long_only(count, pointers.data(), "-:", options.data(), &index);
     if (result == -1) break;
