@@ -12,6 +12,9 @@ pinna_add_layer(audio OWN_FLAGS LINKS pinna_platform pinna::speexdsp)
 if(PINNA_AUDIO_FILES)
   target_link_libraries(pinna_audio PUBLIC pinna::libsndfile)
   target_compile_definitions(pinna_audio PRIVATE PINNA_AUDIO_FILES _FILE_OFFSET_BITS=64)
+else()
+  pinna_sources(file_decoders ${CMAKE_CURRENT_SOURCE_DIR}/audio/file)
+  set_source_files_properties(${file_decoders} PROPERTIES HEADER_FILE_ONLY ON)
 endif()
 # What audio/lanes.h needs: loops with a comparison or a square root must vectorise, vectors never cross a call, and
 # MinGW does not align its stack for them.

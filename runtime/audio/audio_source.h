@@ -1,4 +1,5 @@
-// Audio as it comes: from a file, from memory or from the app, at any rate and channel count.
+// A source of audio at any sample rate and channel count: a file, samples in memory, or the app's callback. A frame is
+// one sample of each channel.
 #pragma once
 
 #include <cstdint>
@@ -16,16 +17,17 @@ class AudioSource {
 
   virtual ~AudioSource() = default;
 
+  // Neither value changes while the source is read.
   virtual int sample_rate() const = 0;
   virtual int channels() const = 0;
 
-  // Good for a progress bar only: the audio may end sooner or later.
+  // Returns an estimate that is good for a progress bar only: the audio may end sooner or later.
   virtual std::optional<int64_t> expected_frames() const = 0;
 
   // Writes up to `frames` interleaved frames with a full scale of 1. Returns how many, 0 for nothing yet, or `end`.
   virtual int64_t read(float* samples, int64_t frames) = 0;
 
-  // For any thread: a `read` that is waiting, or is yet to, may give up.
+  // Allows a `read` that is waiting for input, now or later, to fail as `cancelled`. Any thread may call this.
   virtual void interrupt() {}
 
   // Returns what the user should know about the audio read since the last call, such as that a part was damaged.

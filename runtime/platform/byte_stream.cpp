@@ -9,7 +9,6 @@
 #endif
 
 #include <algorithm>
-#include <array>
 #include <cerrno>
 #include <filesystem>
 #include <system_error>
@@ -20,8 +19,12 @@
 namespace pinna {
 namespace {
 
-// Enough to jump over cover art, and little enough to keep in memory.
+// This is enough to jump over cover art. A longer jump is refused, because libsndfile tries to jump to the end of the
+// audio while it opens a file, and a pipe would have to be held in memory for that.
 constexpr int64_t longest_jump_in_pipe = 8 << 20;
+
+constexpr int64_t bytes_per_read = 32 << 10;
+constexpr int64_t file_history_bytes = 64 << 10;
 
 int open_for_reading(const std::string& path) {
 #ifdef _WIN32
@@ -49,39 +52,64 @@ ByteStream::ByteStream(const std::string& path, std::function<bool()> cancelled)
 
 ByteStream::~ByteStream() { close(descriptor_); }
 
-int64_t ByteStream::read(int64_t offset, std::span<char> out) noexcept {
-  if (size_) return lseek(descriptor_, offset, SEEK_SET) == offset ? read_next(out) : 0;
+std::string_view ByteStream::peek(int64_t offset, int64_t count) noexcept {
+  return buffered(offset, count).substr(0, count);
+}
 
-  reaches(offset + std::ssize(out));
-  const int64_t count = std::min(std::ssize(out), kept_from_ + std::ssize(kept_) - offset);
-  if (offset < kept_from_ || count <= 0) return 0;
-  const auto first = kept_.begin() + (offset - kept_from_);
-  std::copy(first, first + count, out.begin());
-  return count;
+int64_t ByteStream::read(int64_t offset, std::span<char> out) noexcept {
+  return static_cast<int64_t>(buffered(offset, std::ssize(out)).copy(out.data(), out.size()));
+}
+
+std::optional<int64_t> ByteStream::find(std::string_view pattern, int64_t from, int64_t limit) noexcept {
+  while (from < limit) {
+    const std::string_view bytes = buffered(from, std::ssize(pattern));
+    if (bytes.size() < pattern.size()) break;
+    if (const size_t index = bytes.find(pattern); index != bytes.npos) {
+      const int64_t found = from + static_cast<int64_t>(index);
+      return found < limit ? std::optional(found) : std::nullopt;
+    }
+    from += std::ssize(bytes) - std::ssize(pattern) + 1;
+  }
+  return std::nullopt;
 }
 
 bool ByteStream::reaches(int64_t offset) noexcept {
   if (size_) return offset <= *size_;
+  return offset <= buffer_end() || !buffered(offset - 1, 1).empty();
+}
 
-  const auto missing = [&] { return offset - kept_from_ - std::ssize(kept_); };
-  if (missing() > longest_jump_in_pipe) return false;
-  std::array<char, 16384> piece;
+void ByteStream::forget_before(int64_t offset) noexcept { forgotten_ = std::max(forgotten_, offset); }
+
+// Returns all the bytes that the buffer has from `offset` on, after reading until they are at least `count`.
+std::string_view ByteStream::buffered(int64_t offset, int64_t count) noexcept {
+  if (size_ && (offset < buffer_start_ || offset > buffer_end())) {
+    if (lseek(descriptor_, offset, SEEK_SET) != offset) return {};
+    buffer_.clear();
+    buffer_start_ = offset;
+    ended_ = false;
+  }
+  if (offset < buffer_start_ || offset - std::max(buffer_end(), forgotten_) > longest_jump_in_pipe) return {};
+
   try {
-    while (missing() > 0 && !pipe_ended_) {
-      const int64_t count = read_next(piece);
-      kept_.insert(kept_.end(), piece.begin(), piece.begin() + count);
-      pipe_ended_ = count == 0;
+    while (buffer_end() < offset + count && !ended_) {
+      drop_old_bytes(size_ ? offset - file_history_bytes : std::clamp(forgotten_, offset - pipe_history_bytes, offset));
+      const size_t held = buffer_.size();
+      buffer_.resize(held + bytes_per_read);
+      buffer_.resize(held + read_next(std::span(buffer_).subspan(held)));
+      ended_ = buffer_.size() == held;
     }
   } catch (const std::bad_alloc&) {
     error_ = ENOMEM;
   }
-  return missing() <= 0;
+  return offset < buffer_end() ? std::string_view(buffer_).substr(offset - buffer_start_) : std::string_view();
 }
 
-void ByteStream::forget_before(int64_t offset) {
-  const int64_t count = std::clamp<int64_t>(offset - kept_from_, 0, std::ssize(kept_));
-  kept_.erase(kept_.begin(), kept_.begin() + count);
-  kept_from_ += count;
+// Erasing moves the rest of the buffer, so it waits until half of the buffer can go.
+void ByteStream::drop_old_bytes(int64_t keep_from) {
+  const int64_t count = std::min(keep_from, buffer_end()) - buffer_start_;
+  if (2 * count < std::ssize(buffer_)) return;
+  buffer_.erase(0, count);
+  buffer_start_ += count;
 }
 
 void ByteStream::check() const {
@@ -91,10 +119,11 @@ void ByteStream::check() const {
 
 int64_t ByteStream::read_next(std::span<char> out) {
   while (error_ == 0) {
-    if (!size_ && !wait_for_pipe()) {
-      if (cancelled_ && cancelled_()) error_ = ECANCELED;
-      continue;
+    if (!size_ && (interrupted_ || (cancelled_ && cancelled_()))) {
+      error_ = ECANCELED;
+      break;
     }
+    if (!size_ && !wait_for_pipe()) continue;
     const int64_t count = ::read(descriptor_, out.data(), out.size());
     if (count >= 0) return count;
     if (errno != EINTR && errno != EAGAIN) error_ = errno;
@@ -102,7 +131,8 @@ int64_t ByteStream::read_next(std::span<char> out) {
   return 0;
 }
 
-// False if there is nothing to read after a moment. On Windows the read itself waits.
+// Returns false if the pipe has nothing to read after a moment. On Windows the read itself waits, and cannot be
+// cancelled.
 bool ByteStream::wait_for_pipe() {
 #ifdef _WIN32
   return true;

@@ -2,7 +2,7 @@
 if(PINNA_AUDIO_FILES)
   pinna_add_unit_tests(audio)
   if(WIN32)
-    # It needs POSIX pipes and the compressed formats, which the Windows build lacks.
-    set_source_files_properties(file_test.cpp PROPERTIES HEADER_FILE_ONLY ON)
+    # These tests need POSIX pipes and the compressed formats, which the Windows build lacks.
+    set_source_files_properties(file_test.cpp damaged_file_test.cpp PROPERTIES HEADER_FILE_ONLY ON)
   endif()
 endif()
