@@ -41,12 +41,13 @@ std::vector<const char*> pointers_to(const std::vector<std::string>& strings) {
 void pull_model(const ModelLocation& model, bool quiet) {
   if (!quiet)
     say(fmt::format("{} {} in {}", exists(model.path) ? "Checking" : "Downloading", model.repository, model.path));
-  download_model(model, [&](uint64_t bytes, uint64_t total) {
+  const auto progress = [&](uint64_t bytes, uint64_t total) {
     throw_if_interrupted();
     if (quiet || total == 0) return;
     show_progress(file_name(model.path), static_cast<double>(bytes) / static_cast<double>(total),
                   fmt::format("{} of {}", byte_size(bytes), byte_size(total)));
-  });
+  };
+  download_model(model, progress, quiet ? DownloadNote() : say);
   clear_status();
 }
 

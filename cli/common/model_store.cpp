@@ -5,6 +5,7 @@
 
 #include "cli/common/failure.h"
 #include "cli/common/files.h"
+#include "cli/common/hub_cache.h"
 
 namespace pinna::demo {
 namespace {
@@ -17,7 +18,8 @@ const PublishedModel* find_published(std::string_view name) {
   return found != published_models.end() ? found : nullptr;
 }
 
-// The hub's own rule, which also keeps a name inside the cache and keeps "--" free to stand for the slash.
+// This is the hub's own rule for an owner's or a repository's name. It also keeps a name from leaving the cache's
+// folder, and keeps "--" free to stand for the slash.
 bool is_hub_name(std::string_view name) {
   const auto allowed = [](char c) {
     return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_' || c == '-' ||
@@ -39,6 +41,17 @@ std::optional<ModelLocation> find_download(const std::string& name) {
   return ModelLocation{in_cache(owner + "--" + repository), name};
 }
 
+// Returns `download` if it exists, or else huggingface_hub's copy of the same model, if there is one.
+std::optional<ModelLocation> find_on_disk(const ModelLocation& download) {
+  if (exists(download.path)) return download;
+  const HubSnapshot snapshot = find_hub_snapshot(download.repository);
+  // Every published model has a generation_config.json, and without it would give other results than a download does.
+  const bool lacks_defaults = find_published(download.repository) != nullptr &&
+                              std::ranges::count(snapshot.files, "generation_config.json") == 0;
+  if (snapshot.files.empty() || lacks_defaults) return std::nullopt;
+  return ModelLocation{.path = snapshot.folder};
+}
+
 std::string published_names() {
   std::string names;
   for (const PublishedModel& model : published_models)
@@ -55,9 +68,14 @@ ModelLocation locate_download(const std::string& name) {
 
 ModelLocation locate_model(const std::string& name_or_path) {
   // A name comes first, so that a folder of recordings called "small" is not taken for a model.
-  if (find_published(name_or_path) != nullptr) return locate_download(name_or_path);
+  if (find_published(name_or_path) != nullptr) {
+    const ModelLocation download = locate_download(name_or_path);
+    return find_on_disk(download).value_or(download);
+  }
   if (exists(name_or_path)) return {.path = name_or_path};
-  if (std::optional<ModelLocation> pulled = find_download(name_or_path); pulled && exists(pulled->path)) return *pulled;
+  if (const std::optional<ModelLocation> download = find_download(name_or_path)) {
+    if (std::optional<ModelLocation> found = find_on_disk(*download)) return *found;
+  }
   fail("there is no model '{}': no such file or folder, and not one of {}", name_or_path, published_names());
 }
 
@@ -67,7 +85,7 @@ std::string pipeline_cache_folder() {
     make_folders(folder);
     return folder;
   } catch (const Failure&) {
-    return {};  // a read-only home only makes a GPU start more slowly
+    return {};  // Without the cache, as in a read-only home folder, a GPU only starts more slowly.
   }
 }
 

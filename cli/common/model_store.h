@@ -8,8 +8,8 @@ namespace pinna::demo {
 
 struct PublishedModel {
   const char* name;
-  const char* repository;  // on huggingface.co
-  int megabytes;           // to download
+  const char* repository;  // This is the OWNER/REPOSITORY on the Hugging Face hub.
+  int megabytes;           // This is the size of the download.
 };
 
 constexpr const char* default_model = "base";
@@ -34,17 +34,19 @@ constexpr auto published_models = std::to_array<PublishedModel>({
 });
 
 struct ModelLocation {
-  std::string path;        // what the library loads
-  std::string repository;  // where it can be downloaded from; empty for a model of the user's own
+  std::string path;  // The library loads this file or folder.
+  std::string
+      repository;  // The model can be downloaded from here to `path`. It is empty if Pinna does not manage `path`.
 };
 
-// Of a published model's name, or of OWNER/REPOSITORY. Its path is in the cache. Fails on any other name.
+// Returns the place in Pinna's cache for a published model's name or an OWNER/REPOSITORY. Fails on any other name.
 ModelLocation locate_download(const std::string& name);
 
-// Of a published model's name, a path, or an OWNER/REPOSITORY that has been pulled. Only the first may be absent yet.
+// Finds a model by a published name, a path or an OWNER/REPOSITORY. A model that is not in Pinna's cache is looked for
+// in huggingface_hub's. Only for a published name may the result not exist yet, and it must then be downloaded.
 ModelLocation locate_model(const std::string& name_or_path);
 
-// Where the library may keep compiled GPU pipelines; empty if there is no such place.
+// Returns the folder in which the library may keep compiled GPU pipelines, or an empty string if it cannot be made.
 std::string pipeline_cache_folder();
 
 }  // namespace pinna::demo

@@ -30,6 +30,8 @@ TEST_CASE("neither a cancel nor quitting waits for a name server" * doctest::ski
   const test::TemporaryFolder cache;
   const Variable cache_home("XDG_CACHE_HOME", cache.path());
   const Variable hub("HF_ENDPOINT", "http://hub.invalid");
+  const Variable hub_cache("HF_HUB_CACHE", cache.path());
+  const Variable no_token("HF_HUB_DISABLE_IMPLICIT_TOKEN", "1");
   const Variable no_proxy("no_proxy", "*");
   {
     AppOnTiny fixture;

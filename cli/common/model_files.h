@@ -1,0 +1,19 @@
+// Which of a Hugging Face repository's files make up a model. Each function takes the names of all its files.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace pinna::demo {
+
+// Returns the names of the files that the library reads, or none if there is no config.json or no weights. Only names
+// of known forms are returned, so that a name from a server can safely become a path.
+std::vector<std::string> model_files(const std::vector<std::string>& names);
+
+// Returns whether the configuration, a tokenizer and every shard of the weights are there.
+bool is_whole_model(const std::vector<std::string>& names);
+
+// Fails with what a repository without model_files() holds, and with the remedy.
+[[noreturn]] void fail_as_no_model(const std::string& repository, const std::vector<std::string>& names);
+
+}  // namespace pinna::demo
