@@ -1,4 +1,4 @@
-// The three ways in which the app hands over audio.
+// Turns a pinna_audio into an AudioSource. The app gives a path, samples in memory, or a read callback.
 #include "api/arguments.h"
 #include "api/boundary.h"
 #include "audio/audio_converter.h"
@@ -6,7 +6,7 @@
 namespace pinna {
 namespace {
 
-// A day of 48 kHz stereo, and far from overflowing a count of bytes.
+// This many samples are a day of 48 kHz stereo, and their size in bytes is far from overflowing.
 constexpr int64_t max_sample_values = int64_t{1} << 33;
 
 class AppAudio : public AudioSource {

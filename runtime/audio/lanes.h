@@ -1,4 +1,4 @@
-// Eight floats at a time, in portable code that becomes AVX2 where the CPU has it.
+// A SIMD vector of eight floats, written with the compiler's vector extension, which becomes AVX2 where the CPU has it.
 #pragma once
 
 #include <cstdint>
@@ -25,7 +25,8 @@ template <class Kernel>
 }
 #endif
 
-// Calls `kernel`, compiled for this CPU together with all that it calls in the same source file.
+// Calls `kernel`. On a CPU with AVX2 and FMA it runs a copy that is compiled for those, into which every function that
+// it calls in the same source file is inlined.
 template <class Kernel>
 void run_vectorised(const Kernel& kernel) {
 #ifdef __x86_64__

@@ -1,4 +1,4 @@
-// The one timeline of everything past the converter: mono samples at 16 kHz.
+// After AudioConverter all audio is mono at 16 kHz, and positions in it are counted in those samples.
 #pragma once
 
 #include <cstdint>

@@ -2,9 +2,11 @@
 
 #include <doctest/doctest.h>
 
+#include <complex>
 #include <numeric>
 
 #include "audio/signals.h"
+#include "support/refusal.h"
 
 namespace pinna::test {
 namespace {
@@ -45,6 +47,64 @@ TEST_CASE("log-mel is the reference's, at both ends too") {
                   {200, 108, -0.630108F},
                   {328, 10, -0.327974F},
                   {332, 5, -0.790651F}});
+}
+
+// Computes one log energy from the definitions, in double precision and with a plain DFT.
+double direct_log_mel(std::span<const float> samples, const LogMelOptions& options, int64_t mels, int64_t frame,
+                      int64_t mel) {
+  const auto edge = [&](int64_t index) {
+    const double mels_per_log = 27 / std::log(6.4);
+    const double value = (15 + mels_per_log * std::log(8.0)) * (mel + index) / (mels + 1);
+    return value < 15 ? value / 15 * 1000 : 1000 * std::exp((value - 15) / mels_per_log);
+  };
+  const int64_t period = options.window_size - (options.window == WindowShape::symmetric_hann ? 1 : 0);
+  double energy = 0;
+  for (int64_t bin = 0; bin <= options.fft_size / 2; ++bin) {
+    const double hertz = 16000.0 * bin / options.fft_size;
+    const double height = std::min((hertz - edge(0)) / (edge(1) - edge(0)), (edge(2) - hertz) / (edge(2) - edge(1)));
+    std::complex<double> sum;
+    for (int64_t k = 0; k < options.window_size && height > 0; ++k) {
+      const int64_t at = frame * options.hop - options.window_size / 2 + k;
+      const double sample = at >= 0 || options.reflects_start ? samples[std::abs(at)] : 0;
+      const double window = std::pow(std::sin(std::numbers::pi * k / period), 2);
+      sum += sample * window * std::polar(1.0, -2 * std::numbers::pi * bin * k / options.fft_size);
+    }
+    energy += std::norm(sum) * height * 2 / (edge(2) - edge(0));
+  }
+  energy = options.floor_mode == LogMelOptions::Floor::add ? energy + options.floor
+                                                           : std::max<double>(energy, options.floor);
+  return options.logarithm == LogMelOptions::Logarithm::natural ? std::log(energy) : std::log10(energy);
+}
+
+TEST_CASE("other options give what their definitions give") {
+  constexpr LogMelOptions nemo{.fft_size = 512,
+                               .window = WindowShape::symmetric_hann,
+                               .logarithm = LogMelOptions::Logarithm::natural,
+                               .floor = 0x1p-24F,
+                               .floor_mode = LogMelOptions::Floor::add,
+                               .reflects_start = false};
+  constexpr LogMelOptions wide{.fft_size = 1024, .window_size = 800, .hop = 320, .floor = 1e-5F};
+  constexpr int64_t mels = 64;
+  const std::vector<float> samples = sentence();
+  for (const LogMelOptions& options : {nemo, wide}) {
+    const std::vector<float> frames = raw_frames(LogMel(mels, options), samples, 0, 0, 400);
+    double largest_error = 0;
+    for (const int64_t frame : {0, 1, 37, 100, 150}) {
+      for (int64_t mel = 0; mel < mels; ++mel) {
+        const double error = frames[frame * mels + mel] - direct_log_mel(samples, options, mels, frame, mel);
+        largest_error = std::max(largest_error, std::abs(error));
+      }
+    }
+    CHECK(largest_error < 7e-5);
+    CHECK(frames.back() == doctest::Approx(options.fft_size == nemo.fft_size ? -24 * std::numbers::ln2 : -5));
+  }
+}
+
+TEST_CASE("options that the FFT does not support are refused") {
+  for (const LogMelOptions& options : {LogMelOptions{.fft_size = 600}, {.fft_size = 2048}, {.fft_size = 256}}) {
+    check_refused([&] { LogMel(80, options); }, ErrorCode::invalid_argument, {"FFT"});
+  }
+  check_refused([] { LogMel(80, {.floor = 0}); }, ErrorCode::invalid_argument, {"floor"});
 }
 
 TEST_CASE("frames from a part of a stream are those of the whole") {
