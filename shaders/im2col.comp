@@ -28,7 +28,8 @@ bool is_input(uint row, uint column) { return column < op.taps * op.channels && 
 
 void main() {
   const uint index = group_index() * THREADS + thread_index();
-  const uint row = index / (op.columns / 4), column = index % (op.columns / 4) * 4;
+  const uint row_quads = (op.columns + 3) / 4;
+  const uint row = index / row_quads, column = index % row_quads * 4;
   if (row >= op.rows) return;
   vec4 quad = vec4(0);
   if ((x_format & WHOLE_QUADS) != 0) {

@@ -11,13 +11,13 @@ namespace pinna::cpu {
 namespace {
 
 RuleTables tables_of(const Rules& rules) {
-  return {row_of<int32_t>(rules.phases, 0), rules.phases.stride,   row_of<Node>(rules.nodes, 0),
-          row_of<Edge>(rules.edges, 0),     rules.first_timestamp, rules.end_token};
+  return {row_of<int32_t>(rules.phases, 0), rules.phases.stride,     row_of<Node>(rules.nodes, 0),
+          row_of<Edge>(rules.edges, 0),     rules.first_timestamp(), rules.end_token};
 }
 
 void append_token(const AppendToken& op, int64_t index) {
   DecodeRow& row = *row_of<DecodeRow>(op.rows, index);
-  if (row.text.slot == no_slot) return;
+  if (row.self.slot == no_slot) return;
   const Candidate& candidate = *row_of<Candidate>(op.candidates, index);
   row_of<Choice>(op.choices, index)[row.step] = {candidate.token, candidate.logprob, 0, -INFINITY, -INFINITY};
   take_candidate(tables_of(op.rules), row, candidate);
@@ -40,7 +40,7 @@ Selection scan_candidates(const BeamSelect& op, int64_t first) {
   for (int64_t i = 0; i < std::ssize(totals); ++i) {
     const float score = row_of<DecodeRow>(op.rows, first + i / per_row)->score;
     // std::max turns NaN into minus infinity, so that such a candidate is never selected.
-    totals[i] = std::max(-INFINITY, score + candidate(i).logprob + candidate(i).bonus);
+    totals[i] = std::max(-INFINITY, score + candidate(i).logprob + candidate(i).bias);
   }
   Selection selection;
   selection.choices.fill({op.rules.end_token, -INFINITY, 0, -INFINITY, -INFINITY});
@@ -66,9 +66,9 @@ Selection scan_candidates(const BeamSelect& op, int64_t first) {
 // Runs one step of beam search for one group. `old_indirection` is scratch for a copy of the group's beam indirection.
 void select_beams(const BeamSelect& op, int64_t first, int32_t* old_indirection) {
   const DecodeRow leader = *row_of<DecodeRow>(op.rows, first);
-  if (leader.text.slot == no_slot) return;
+  if (leader.self.slot == no_slot) return;
   const Selection selection = scan_candidates(op, first);
-  const int64_t length = std::min<int64_t>(leader.text.position + 1, op.beam_indirection.cols);
+  const int64_t length = std::min<int64_t>(leader.self.position + 1, op.beam_indirection.cols);
   std::array<DecodeRow, max_beams> old_rows;
   for (int64_t beam = 0; beam < op.beams; ++beam) {
     old_rows[beam] = *row_of<DecodeRow>(op.rows, first + beam);
@@ -78,14 +78,14 @@ void select_beams(const BeamSelect& op, int64_t first, int32_t* old_indirection)
     const Choice& choice = selection.choices[beam];
     DecodeRow& row = *row_of<DecodeRow>(op.rows, first + beam);
     row = old_rows[choice.parent];
-    row.text.slot = old_rows[beam].text.slot;
+    row.self.slot = old_rows[beam].self.slot;
     row.seed = old_rows[beam].seed;
     row.score = selection.totals[beam];
     row.endings_left -= selection.endings;
     tables_of(op.rules).advance(row, choice.token);
     row_of<Choice>(op.choices, first + beam)[row.step++] = choice;
     std::copy_n(old_indirection + choice.parent * length, length, row_of<int32_t>(op.beam_indirection, first + beam));
-    if (row.endings_left <= 0 || selection.kept == 0 || leader.text.position >= leader.last_position) go_idle(row);
+    if (row.endings_left <= 0 || selection.kept == 0 || leader.self.position >= leader.last_position) go_idle(row);
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "backends/cpu/gemm.h"
 #include "backends/cpu/kv_cache.h"
 #include "backends/cpu/weights.h"
 #include "core/error.h"
@@ -26,7 +27,7 @@ class CpuDevice final : public Device {
   CpuDevice(DeviceInfo info, const DeviceOptions& options)
       : info_(std::move(info)),
         kernels_(choose_kernels(options.kernel_set)),
-        team_(options.threads > 0 ? options.threads : default_thread_count(), options.gives_way),
+        team_(options.threads > 0 ? options.threads : default_thread_count(), options.yields_to_app),
         scratch_(team_.size()) {}
 
   const DeviceInfo& info() const override { return info_; }
@@ -42,6 +43,10 @@ class CpuDevice final : public Device {
 
   DType activation_type(Precision precision) const override {
     return precision == Precision::exact ? DType::f32 : DType::f16;
+  }
+
+  MatmulSupport matmul_support(const Weights& weights) const override {
+    return cpu::matmul_support(kernels_.tuning, static_cast<const PackedWeights&>(weights));
   }
 
   std::shared_ptr<Buffer> allocate(int64_t bytes) override { return std::make_shared<Memory>(bytes); }

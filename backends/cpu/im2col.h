@@ -9,8 +9,9 @@
 namespace pinna::cpu {
 
 // Writes the inputs of one output row as f32: the input frame under each kernel tap, or zeros where a tap is in
-// padding.
-inline void im2col_row(const RowKernels& kernels, const Conv1d& op, int64_t row, float* out) {
+// padding. The op is a Conv1d or an Im2col.
+template <class Convolution>
+void im2col_row(const RowKernels& kernels, const Convolution& op, int64_t row, float* out) {
   const int64_t in_frames = op.x.rows / op.batches;
   const int64_t out_frames = op.out.rows / op.batches;
   const int64_t batch = row / out_frames;

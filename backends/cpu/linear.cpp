@@ -1,4 +1,4 @@
-// Lowers Linear and Conv1d to a GEMM or a GEMV. Layer normalisation and im2col become its prologue; the bias, the
+// Runs Linear and Conv1d as a GEMM or a GEMV. Layer normalisation and im2col become its prologue; the bias, the
 // activation, the residual and the write to a KV cache become its epilogue.
 #include "backends/cpu/gemm.h"
 #include "backends/cpu/im2col.h"
@@ -7,17 +7,10 @@
 namespace pinna::cpu {
 namespace {
 
-bool prefers_gemv(const Plan& plan, const PackedWeights& weights, int64_t m) {
-  if (weights.is_packed()) return false;
-  // GEMM and GEMV sum in different orders. In `exact` a row's bits must not depend on M, so M cannot decide there.
-  if (weights.shape.precision == Precision::exact) return weights.shape.use == WeightUse::few_rows;
-  return m < plan.tuning.min_rows_to_pack_quantised;
-}
-
-void add_gemm_or_gemv(Plan& plan, const Weights& any_weights, int64_t m, const Prologue& prologue,
+void add_gemm_or_gemv(Plan& plan, Matmul matmul, const Weights& any_weights, int64_t m, const Prologue& prologue,
                       const Epilogue& epilogue) {
   const auto& weights = static_cast<const PackedWeights&>(any_weights);
-  if (prefers_gemv(plan, weights, m)) {
+  if (matmul == Matmul::gemv) {
     add_gemv(plan, weights, m, prologue, epilogue);
   } else {
     add_gemm(plan, weights, m, prologue, epilogue);
@@ -42,6 +35,13 @@ void write_to_kv_cache(const RowKernels& kernels, const Linear& op, int64_t row,
 
 }  // namespace
 
+MatmulSupport matmul_support(const Tuning& tuning, const PackedWeights& weights) {
+  // Packed weights have no GEMV. Their GEMM reads each weight once if there are only a few rows.
+  if (weights.is_packed()) return {};
+  if (weights.shape.precision == Precision::exact) return {.max_gemv_rows = exact_gemv_rows(weights.shape.use)};
+  return {.max_gemv_rows = tuning.min_rows_to_pack_quantised - 1};
+}
+
 void add_op(Plan& plan, const Linear& op) {
   const RowKernels& kernels = plan.row_kernels;
   const auto prologue = [&op, &kernels](int64_t row, float* a_row) {
@@ -57,7 +57,7 @@ void add_op(Plan& plan, const Linear& op) {
     }
     if (to_out < count) write_to_kv_cache(kernels, op, row, column + to_out, accumulators + to_out, count - to_out);
   };
-  add_gemm_or_gemv(plan, *op.weights, op.x.rows, prologue, epilogue);
+  add_gemm_or_gemv(plan, op.matmul, *op.weights, op.x.rows, prologue, epilogue);
 }
 
 void add_op(Plan& plan, const Conv1d& op) {
@@ -68,7 +68,7 @@ void add_op(Plan& plan, const Conv1d& op) {
     kernels.activate(floats_at(accumulators), floats_at(op.bias, 0, column), op.activation,
                      floats_at(op.residual, row % out_frames, column), floats_at(op.out, row, column), count);
   };
-  add_gemm_or_gemv(plan, *op.weights, op.out.rows, prologue, epilogue);
+  add_gemm_or_gemv(plan, op.matmul, *op.weights, op.out.rows, prologue, epilogue);
 }
 
 }  // namespace pinna::cpu

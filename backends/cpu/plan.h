@@ -100,6 +100,8 @@ class Plan final : public Executable {
 // Each overload appends one op's stages to the plan. The stages refer to the op, so the op must outlive the plan.
 void add_op(Plan& plan, const Linear& op);
 void add_op(Plan& plan, const Conv1d& op);
+void add_op(Plan& plan, const Im2col& op);
+void add_op(Plan& plan, const Copy& op);
 void add_op(Plan& plan, const Attention& op);
 void add_op(Plan& plan, const CachedAttention& op);
 void add_op(Plan& plan, const AttentionScores& op);

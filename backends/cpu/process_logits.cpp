@@ -20,11 +20,11 @@ class TopK {
     ranks_.fill(-INFINITY);
   }
 
-  void offer(int32_t id, float logit, float bonus) {
-    float rank = logit + bonus;
+  void offer(int32_t id, float logit, float bias) {
+    float rank = logit + bias;
     if (row_.temperature > 0) {
       // This is the Gumbel-max trick: after adding Gumbel noise, the best rank is a sample from the softmax.
-      rank = rank / row_.temperature - std::log(-std::log(uniform_draw(row_.seed, row_.text.position, id)));
+      rank = rank / row_.temperature - std::log(-std::log(uniform_draw(row_.seed, row_.self.position, id)));
     }
     const auto beats = [&](int64_t i) { return rank > ranks_[i] || (rank == ranks_[i] && id < candidates_[i].token); };
     int64_t index = k_ - 1;
@@ -34,16 +34,16 @@ class TopK {
       candidates_[index] = candidates_[index - 1];
     }
     ranks_[index] = rank;
-    candidates_[index] = {id, normaliser_.logprob(logit), bonus};
+    candidates_[index] = {id, normaliser_.logprob(logit), bias};
   }
 
-  // Returns a lower bound on the logit that a token with this bonus needs to enter the list.
-  float threshold(float bonus) const {
+  // Returns a lower bound on the logit that a token with this bias needs to enter the list.
+  float threshold(float bias) const {
     constexpr float max_gumbel_noise = 17;  // This bounds -log(-log(u)) for every u that uniform_draw returns.
     const float worst = ranks_[k_ - 1];
     const float needed = row_.temperature > 0 ? (worst - max_gumbel_noise) * row_.temperature : worst;
-    const float rounding_margin = 4 * FLT_EPSILON * (std::abs(needed) + std::abs(bonus));
-    return std::max(-FLT_MAX, needed - bonus - rounding_margin);
+    const float rounding_margin = 4 * FLT_EPSILON * (std::abs(needed) + std::abs(bias));
+    return std::max(-FLT_MAX, needed - bias - rounding_margin);
   }
 
  private:
@@ -67,7 +67,7 @@ LogNormaliser suppress_tokens(const RowKernels& kernels, const Rules& rules, con
                               int64_t count) {
   const Phase* phase = row_of<Phase>(rules.phases, row.phase);
   kernels.suppress(logits, reinterpret_cast<const uint32_t*>(phase + 1), count);
-  const int64_t text_tokens = std::clamp<int64_t>(rules.first_timestamp, 0, count);
+  const int64_t text_tokens = std::clamp<int64_t>(rules.first_timestamp(), 0, count);
   const int64_t lowest = std::clamp(int64_t{row.last_timestamp} + phase->min_advance, text_tokens, count);
   const int64_t end = std::clamp(int64_t{row.max_timestamp} + 1, lowest, count);
   std::fill(logits + text_tokens, logits + lowest, -INFINITY);
@@ -82,17 +82,17 @@ LogNormaliser suppress_tokens(const RowKernels& kernels, const Rules& rules, con
   return combine(log_sum_exp(kernels, floats_at(logits), text_tokens, best_text), timestamps);
 }
 
-// Offers each token that has an edge from this automaton node, with the edge's bonus. The token's logit becomes minus
+// Offers each token that has an edge from this automaton node, with the edge's bias. The token's logit becomes minus
 // infinity, so that the token is not offered a second time.
 void offer_edges(const Rules& rules, const Node& node, float backoff_penalty, float* logits, TopK& top_k) {
   for (const Edge& edge : std::span(row_of<Edge>(rules.edges, node.first_edge), node.edge_count)) {
-    top_k.offer(edge.token, std::exchange(logits[edge.token], -INFINITY), edge.bonus + backoff_penalty);
+    top_k.offer(edge.token, std::exchange(logits[edge.token], -INFINITY), edge.bias + backoff_penalty);
   }
 }
 
 void process_logits_row(const RowKernels& kernels, const ProcessLogits& op, int64_t index) {
   const DecodeRow& row = *row_of<DecodeRow>(op.rows, index);
-  if (row.text.slot == no_slot) return;
+  if (row.self.slot == no_slot) return;
   float* logits = row_of<float>(op.logits, index);
   const int64_t count = op.logits.cols;
   TopK top_k(row, suppress_tokens(kernels, op.rules, row, logits, count), row_of<Candidate>(op.candidates, index),

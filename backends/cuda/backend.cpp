@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "backends/cuda/gemm.h"
 #include "backends/cuda/graph.h"
 #include "backends/cuda/staging.h"
 #include "core/error.h"
@@ -103,6 +104,10 @@ class CudaDevice : public Device {
     return precision == Precision::exact ? DType::f32 : DType::f16;
   }
 
+  MatmulSupport matmul_support(const Weights& weights) const override {
+    return cuda::matmul_support(gpu_, on_gpu(weights));
+  }
+
   std::shared_ptr<Buffer> allocate(int64_t bytes) override {
     const Gpu::Scope scope(gpu_);
     return std::make_shared<GpuBuffer>(gpu_, bytes);
@@ -189,7 +194,7 @@ class CudaDevice : public Device {
     if (!weights.is_exact() && !usable && values.bytes() > 0) {
       const Tensor packed = tensor(DType::f16, matrix.rows, weights.padded_cols());
       Plan plan(gpu_, workspaces_, weights.shape.precision);
-      add_copy(plan, values, packed);
+      add_op(plan, Copy{values, packed});
       start_directly(plan);
       values = packed;
     }

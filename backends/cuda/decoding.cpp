@@ -12,7 +12,7 @@ RuleTables tables_of(const Rules& rules) {
           rules.phases.stride,
           static_cast<const Node*>(pointer_to(rules.nodes)),
           static_cast<const Edge*>(pointer_to(rules.edges)),
-          rules.first_timestamp,
+          rules.first_timestamp(),
           rules.end_token};
 }
 
@@ -37,7 +37,7 @@ void add_op(Plan& plan, const Embed& op) {
 void add_op(Plan& plan, const ProcessLogits& op) {
   using Arguments = ProcessLogitsArguments;
   const int64_t rows = op.logits.rows;
-  const int64_t text_ids = std::clamp<int64_t>(op.rules.first_timestamp, 0, op.logits.cols);
+  const int64_t text_ids = std::clamp<int64_t>(op.rules.first_timestamp(), 0, op.logits.cols);
   const int64_t text_chunks = ceil_div(text_ids, Arguments::chunk_ids);
   const int64_t chunks = text_chunks + ceil_div(op.logits.cols - text_ids, Arguments::chunk_ids);
   const int64_t top_k = op.candidates.cols / words_of<Candidate>;

@@ -1,39 +1,32 @@
-// The launches from which lowering.cpp builds Linear and Conv1d. These functions choose tiles, but never which step
-// to take.
+// The launches of the GEMM and GEMV kernels, and of the kernels that prepare their input.
 #pragma once
 
 #include "backends/cuda/plan.h"
+#include "compute/matmul_support.h"
 
 namespace pinna::cuda {
 
-// ---- Preparing x (gemm_input.cpp)
+// Describes the kernels for these weights to lowering.
+MatmulSupport matmul_support(const Gpu& gpu, const GpuWeights& weights);
 
-// Writes each window of op.x as a row of `out`, with zeros in any further columns.
-void add_im2col(Plan& plan, const Conv1d& op, const Tensor& out);
+// ---- The norm before a GEMM or a GEMV (gemm_input.cpp)
 
-// Returns a workspace for `rows` rows of x, in the type and padding that the kernels for these weights take.
-Tensor gemm_input_workspace(Plan& plan, const GpuWeights& weights, int64_t rows);
+// kernels/warp_norm.cuh needs x and the norm's parameters in this format, with at most `max_warp_norm_cols` columns.
+inline constexpr InputFormat warp_norm_input{
+    .type = DType::f32, .k_multiple = tile_k, .reads_any_type = false, .reads_any_k = false, .alignment = vector_bytes};
 
-// Returns x if the kernels for these weights can read it as it is, and otherwise adds a copy and returns that.
-Tensor as_gemm_input(Plan& plan, const GpuWeights& weights, const Tensor& x);
+// Returns whether add_input_norm can compute the op. Its kernel is faster than the general one, but only as precise as
+// the f16 that it writes.
+bool suits_input_norm(const LayerNorm& op);
+void add_input_norm(Plan& plan, const LayerNorm& op);
 
-// Returns whether the op has a norm that kernels/warp_norm.cuh can compute, in add_input_norm or fused into a GEMV.
-bool has_warp_norm(const Linear& op);
+// ---- Multiplying (gemm.cpp and gemv.cpp). The op must have been lowered according to matmul_support.
 
-// Normalises op.x into a workspace in the GEMM's input format, and returns that. has_warp_norm(op) must hold.
-Tensor add_input_norm(Plan& plan, const Linear& op);
-
-// ---- Multiplying (gemm.cpp and gemv.cpp). op.x must be as as_gemm_input returns it, unless a GEMV fuses the norm. The
-// residual may have fewer rows than x, and then repeats.
-
-// Adds the f32 GEMM for `exact` weights and a tensor-core GEMM for all others. The op must have no norm.
+// Adds the f32 GEMM for `exact` weights and a tensor-core GEMM for all others.
 void add_gemm(Plan& plan, const Linear& op);
 
-// Returns whether the GEMV kernels can take the op: the weights are not `exact`, one of their rows fits in shared
-// memory, and any norm is one that they can fuse.
-bool gemv_supports(const Gpu& gpu, const Linear& op);
-
-// gemv_supports must hold for the op.
+// Returns whether one row of the weights fits in shared memory, beside what a GEMV needs there for `rows` rows of x.
+bool gemv_fits(const Gpu& gpu, const GpuWeights& weights, int64_t rows, bool has_norm);
 void add_gemv(Plan& plan, const Linear& op);
 
 // ---- Kernel arguments that these steps share

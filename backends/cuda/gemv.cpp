@@ -36,15 +36,14 @@ struct GemvProblem {
   }
 };
 
-GemvProblem gemv_problem(const Linear& op) {
-  const GpuWeights& weights = on_gpu(*op.weights);
+GemvProblem gemv_problem(const GpuWeights& weights, int64_t rows, bool has_norm) {
   const bool is_int8 = weights.view.values.type == Element::int8;
-  return {.rows = op.x.rows,
+  return {.rows = rows,
           .cols = weights.shape.rows,
           .padded_k = weights.padded_cols(),
           .row_bytes = weights.view.values.stride * (is_int8 ? 1 : size_of(DType::f16)),
           .is_int8 = is_int8,
-          .has_norm = static_cast<bool>(op.norm)};
+          .has_norm = has_norm};
 }
 
 int64_t gemv_shared_bytes(const GemvProblem& problem, int64_t block_cols) {
@@ -110,14 +109,13 @@ int64_t resident_blocks(const Gpu& gpu, const GemvKernel& kernel, int64_t thread
 
 }  // namespace
 
-bool gemv_supports(const Gpu& gpu, const Linear& op) {
-  if (on_gpu(*op.weights).is_exact() || (op.norm && !has_warp_norm(op))) return false;
-  return max_block_cols(gpu, gemv_problem(op)) >= 1;
+bool gemv_fits(const Gpu& gpu, const GpuWeights& weights, int64_t rows, bool has_norm) {
+  return max_block_cols(gpu, gemv_problem(weights, rows, has_norm)) >= 1;
 }
 
 void add_gemv(Plan& plan, const Linear& op) {
   const Gpu& gpu = plan.gpu;
-  const GemvProblem problem = gemv_problem(op);
+  const GemvProblem problem = gemv_problem(on_gpu(*op.weights), op.x.rows, static_cast<bool>(op.norm));
   const GemvKernel kernel = choose_gemv_kernel(problem);
   const int64_t block_cols = choose_block_cols(gpu, problem);
   const int64_t tiles = ceil_div(block_cols, gemv_tile_cols);

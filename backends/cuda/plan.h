@@ -77,11 +77,10 @@ class Plan {
 
 KernelActivation kernel_activation(Activation activation, bool approximate);
 
-// Adds a copy that converts `from` to the type of `to`, and writes zeros in any further columns of `to`.
-void add_copy(Plan& plan, const Tensor& from, const Tensor& to);
-
 void add_op(Plan& plan, const Linear& op);
 void add_op(Plan& plan, const Conv1d& op);
+void add_op(Plan& plan, const Im2col& op);
+void add_op(Plan& plan, const Copy& op);
 void add_op(Plan& plan, const Attention& op);
 void add_op(Plan& plan, const CachedAttention& op);
 void add_op(Plan& plan, const AttentionScores& op);

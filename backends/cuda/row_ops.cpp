@@ -1,6 +1,7 @@
 // Launches the row ops. kernels/row_team.cuh explains teams, packs and how threads share a row.
 #include <algorithm>
 
+#include "backends/cuda/gemm.h"
 #include "backends/cuda/kernels/shared_memory.h"
 #include "backends/cuda/plan.h"
 #include "compute/operands.h"
@@ -103,7 +104,7 @@ void add_op(Plan& plan, const Geglu& op) {
   const Tensor out = in_place ? plan.workspace(WorkspaceKind::result, op.out.type, op.out.rows, op.out.cols) : op.out;
   launch_elementwise(plan, "geglu", RowVariant({out}, {op.x}), out.rows, out.cols,
                      {.x = view_of(op.x), .out = view_of(out), .activation = activation_for(plan, op.form, out)});
-  if (in_place) add_copy(plan, out, op.out);
+  if (in_place) add_op(plan, Copy{out, op.out});
 }
 
 void add_op(Plan& plan, const GegluBackward& op) {
@@ -115,6 +116,7 @@ void add_op(Plan& plan, const GegluBackward& op) {
 }
 
 void add_op(Plan& plan, const LayerNorm& op) {
+  if (suits_input_norm(op)) return add_input_norm(plan, op);
   launch_whole_rows(plan, {"layer_norm", op.residual ? "residual_layer_norm" : "layer_norm"},
                     RowVariant({op.x, op.residual, op.sum, op.out}, {op.norm.weight, op.norm.bias}),
                     LayerNormArguments{.shape = whole_rows(op.x),

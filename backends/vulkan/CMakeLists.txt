@@ -30,6 +30,7 @@ foreach(folder vulkan vk_video)
 endforeach()
 
 file(GLOB shared_glsl CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/shaders/*.glsl)
+list(APPEND shared_glsl ${PROJECT_SOURCE_DIR}/runtime/compute/kv_head_size.h)
 foreach(pair ${shaders})
   string(REGEX REPLACE ".*:" "" shader ${pair})
   set(source ${PROJECT_SOURCE_DIR}/shaders/${shader}.comp)

@@ -23,7 +23,7 @@ void record_append_token(Recorder& recorder, const BeamSelect& op, int64_t group
                                   .choices = op.choices},
                      .constants = {.beams = op.beams},
                      .parameters = {.rows = op.rows.rows,
-                                    .first_timestamp = op.rules.first_timestamp,
+                                    .first_timestamp = op.rules.first_timestamp(),
                                     .end_token = op.rules.end_token}},
                     {groups, append_token_threads});
 }

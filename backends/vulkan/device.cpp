@@ -1,5 +1,6 @@
 #include "backends/vulkan/device.h"
 
+#include "backends/vulkan/gemm_tiling.h"
 #include "backends/vulkan/kv_cache.h"
 #include "backends/vulkan/ops.h"
 #include "backends/vulkan/queue.h"
@@ -43,6 +44,10 @@ class VulkanDevice final : public Device {
     return precision == Precision::exact ? DType::f32 : DType::f16;
   }
 
+  MatmulSupport matmul_support(const Weights& weights) const override {
+    return vulkan::matmul_support(context_.target, weights.shape);
+  }
+
   std::shared_ptr<Buffer> allocate(int64_t bytes) override { return allocator_.allocate(bytes); }
 
   std::shared_ptr<KvCache> allocate_cache(const KvCacheShape& shape) override {
@@ -56,13 +61,13 @@ class VulkanDevice final : public Device {
   void upload(const void* from, const Tensor& tensor) override { queue_.upload(from, tensor); }
   void download(const Tensor& tensor, void* to) override { queue_.download(tensor, to); }
 
-  // vkCmdCopyBuffer can be five times slower than a kernel. The elementwise kernel therefore copies the whole rows of
-  // an aligned tensor, as a Gelu without an activation, and the transfer command copies only the remainder.
+  // vkCmdCopyBuffer can be five times slower than a kernel. A Copy op therefore moves the whole rows of an aligned
+  // tensor, and the transfer command moves only the remainder.
   void copy(const Tensor& from, const Tensor& to) override {
     const bool aligned = (from.offset | to.offset) % size_of(DType::f32) == 0;
     const int64_t rows = aligned ? from.bytes() / copy_row_bytes : 0;
     if (rows > 0) {
-      const Op bulk = Gelu{.x = as_copy_rows(from, rows), .form = Activation::none, .out = as_copy_rows(to, rows)};
+      const Op bulk = Copy{as_copy_rows(from, rows), as_copy_rows(to, rows)};
       const std::shared_ptr<Executable> executable = compile({&bulk, 1}, Precision::exact, {});
       queue_.keep({executable, from.buffer, to.buffer});
       run(*executable, false);

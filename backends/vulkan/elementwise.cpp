@@ -45,6 +45,16 @@ Tensor half_of(const Tensor& tensor, int64_t half) {
 
 }  // namespace
 
+void record(Recorder& recorder, const Copy& op) {
+  if (op.out.cols == op.x.cols) {
+    return record_elementwise(recorder, sum_mode, Activation::none, {.x = op.x, .result = op.out});
+  }
+  // The elementwise kernel cannot pad rows, but im2col with a single tap can.
+  for (const RowRange range : recorder.split_rows({op.x, op.out})) {
+    record(recorder, Im2col{.x = range.of(op.x), .out = range.of(op.out)});
+  }
+}
+
 void record(Recorder& recorder, const Add& op) {
   record_elementwise(recorder, sum_mode, Activation::none, {.x = op.x, .y = broadcast(op.y, op.x), .result = op.out});
 }
@@ -60,9 +70,9 @@ void record(Recorder& recorder, const Geglu& op) {
   for (const RowRange range : recorder.split_rows({op.x, op.out})) {
     const Tensor x = range.of(op.x);
     const Tensor out = range.of(op.out);
-    const Tensor result = in_place ? recorder.workspace(WorkspaceId::first, out.type, out.rows, out.cols) : out;
+    const Tensor result = in_place ? recorder.workspace(out.type, out.rows, out.cols) : out;
     record_elementwise(recorder, gated_mode, op.form, {.x = half_of(x, 0), .y = half_of(x, 1), .result = result});
-    if (in_place) record_elementwise(recorder, sum_mode, Activation::none, {.x = result, .result = out});
+    if (in_place) record(recorder, Copy{result, out});
   }
 }
 

@@ -5,7 +5,7 @@ namespace pinna::vulkan {
 
 void record(Recorder& recorder, const GatherLogprobs& op) {
   for (const RowRange range : recorder.split_rows({op.logits, op.ids, op.out})) {
-    const Tensor log_sums = recorder.workspace(WorkspaceId::first, DType::f32, range.count, 1);
+    const Tensor log_sums = recorder.workspace(DType::f32, range.count, 1);
     record(recorder, LogSumExp{.x = range.of(op.logits), .out = log_sums});
     recorder.dispatch(gather_logprobs_shader,
                       {.bindings = {.logits = range.of(op.logits),

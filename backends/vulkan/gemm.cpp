@@ -1,9 +1,12 @@
-#include "backends/vulkan/gemm.h"
-
+// Records a Linear with the GEMM or GEMV kernel that lowering (compute/lowering.h) chose for it.
 #include <algorithm>
 
+#include "backends/vulkan/gemm_tiling.h"
 #include "backends/vulkan/kv_cache.h"
+#include "backends/vulkan/ops.h"
 #include "backends/vulkan/weights.h"
+#include "compute/operands.h"
+#include "core/error.h"
 
 namespace pinna::vulkan {
 namespace {
@@ -49,23 +52,29 @@ int64_t record_columns(Recorder& recorder, const Linear& op, const GemmTiling& t
   return end;
 }
 
+GemmTiling tiling_for(const Target& target, const Linear& op) {
+  if (op.matmul == Matmul::gemm) return choose_gemm_tiling(target, op.weights->shape, op.x.rows);
+  const std::optional<GemmTiling> tiling = choose_gemv_tiling(target, op.weights->shape, op.x.rows);
+  if (!tiling) fail(ErrorCode::internal, "lowering chose a GEMV that the Vulkan device cannot run");
+  return *tiling;
+}
+
 }  // namespace
 
-void record_gemm(Recorder& recorder, const Linear& op, const GemmTiling& tiling) {
-  for (const PackedWeights::Piece& piece : static_cast<const PackedWeights&>(*op.weights).pieces) {
-    for (int64_t column = piece.first_row; column < piece.first_row + piece.values.rows;) {
-      column = record_columns(recorder, op, tiling, piece, column);
+void record(Recorder& recorder, const Linear& op) {
+  for (const RowRange range : recorder.split_rows({op.x, op.residual, op.out, op.to_cache.slot_mapping})) {
+    const auto part = std::get<Linear>(row_range(op, range.first, range.count));
+    const GemmTiling tiling = tiling_for(recorder.target, part);
+    for (const PackedWeights::Piece& piece : static_cast<const PackedWeights&>(*op.weights).pieces) {
+      for (int64_t column = piece.first_row; column < piece.first_row + piece.values.rows;) {
+        column = record_columns(recorder, part, tiling, piece, column);
+      }
     }
   }
 }
 
-DType gemm_operand_type(const GemmTiling& tiling) {
-  return tiling.variant == GemmVariant::coopmat ? DType::f16 : DType::f32;
-}
-
-bool gemm_reads_directly(const GemmTiling& tiling, const Tensor& x) {
-  if (x.cols % gemm_k_multiple != 0) return false;
-  return tiling.variant == GemmVariant::plain || (x.type == DType::f16 && is_aligned(x, vec8_size));
+void record(Recorder& /*recorder*/, const Conv1d& /*op*/) {
+  fail(ErrorCode::internal, "a Conv1d was not lowered for Vulkan");
 }
 
 }  // namespace pinna::vulkan

@@ -11,6 +11,14 @@ namespace {
 // A workgroup of the cooperative matrix GEMM has 2 x 2 subgroups, each of which computes a quarter of its tile.
 constexpr int64_t subgroups_per_side = 2;
 
+constexpr InputFormat gemv_input{.type = DType::f32, .k_multiple = gemm_k_multiple};
+constexpr InputFormat plain_gemm_input{.type = DType::f32, .k_multiple = gemm_k_multiple, .reads_any_k = false};
+constexpr InputFormat coopmat_gemm_input{.type = DType::f16,
+                                         .k_multiple = gemm_k_multiple,
+                                         .reads_any_type = false,
+                                         .reads_any_k = false,
+                                         .alignment = vec8_size * size_of(DType::f16)};
+
 bool fits(const Target& target, const GemmTiling& tiling) {
   return target.fits(tiling.shader(), tiling.constants(), tiling.threads);
 }
@@ -109,9 +117,18 @@ GemmKernel::Constants GemmTiling::constants() const {
 
 int64_t GemmTiling::tile_count(int64_t rows, int64_t columns) const { return ceil_div(rows, m) * ceil_div(columns, n); }
 
-bool prefers_gemv(const Target& target, const WeightsShape& weights, int64_t rows) {
-  if (weights.precision == Precision::exact) return weights.use == WeightUse::few_rows;
-  return rows <= target.kernel_set_tuning(weights.precision).gemv_row_limit;
+// Whether a kernel fits the device does not depend on the number of rows, so a single row stands for any number.
+MatmulSupport matmul_support(const Target& target, const WeightsShape& weights) {
+  const int64_t gemv_rows = weights.precision == Precision::exact
+                                ? exact_gemv_rows(weights.use)
+                                : target.kernel_set_tuning(weights.precision).gemv_row_limit;
+  const bool coopmat = choose_gemm_tiling(target, weights, 1).variant == GemmVariant::coopmat;
+  // A GEMM reads each row of x again for every tile of columns, and would have to repeat a fused norm each time.
+  return {.max_gemv_rows = choose_gemv_tiling(target, weights, 1) ? gemv_rows : 0,
+          .gemv = {.input = gemv_input},
+          .gemm = {.input = coopmat ? coopmat_gemm_input : plain_gemm_input, .fused_norm_input = std::nullopt},
+          .fuses_im2col = false,
+          .max_operand_bytes = target.limits.bindable_bytes()};
 }
 
 std::optional<GemmTiling> choose_gemv_tiling(const Target& target, const WeightsShape& weights, int64_t rows) {

@@ -1,7 +1,8 @@
-// Chooses between the GEMV kernel and the two GEMM kernels, and chooses their tile sizes.
+// Chooses the tile sizes of the GEMV kernel, and chooses between the two GEMM kernels and their tile sizes.
 #pragma once
 
 #include "backends/vulkan/target.h"
+#include "compute/matmul_support.h"
 #include "vulkan_generated/kernels.h"
 
 namespace pinna::vulkan {
@@ -24,9 +25,9 @@ struct GemmTiling {
   int64_t tile_count(int64_t rows, int64_t columns) const;
 };
 
-// Returns true if an input of `rows` rows should take the GEMV kernel. In `exact` the answer depends on the weights
-// alone, so that the order of a result's sum does not change with the number of rows.
-bool prefers_gemv(const Target& target, const WeightsShape& weights, int64_t rows);
+// Describes the kernels for these weights to lowering.
+MatmulSupport matmul_support(const Target& target, const WeightsShape& weights);
+
 // Returns nothing if a row of x is too long for a workgroup's registers or shared memory.
 std::optional<GemmTiling> choose_gemv_tiling(const Target& target, const WeightsShape& weights, int64_t rows);
 GemmTiling choose_gemm_tiling(const Target& target, const WeightsShape& weights, int64_t rows);

@@ -1,5 +1,4 @@
-// Each overload of `record` records the dispatches of one op. It is defined in the file named after the op's shader,
-// except that lowering.cpp has Linear and Conv1d.
+// Each overload of `record` records the dispatches of one op. It is defined in the file named after the op's shader.
 #pragma once
 
 #include "backends/vulkan/recorder.h"
@@ -8,6 +7,8 @@ namespace pinna::vulkan {
 
 void record(Recorder& recorder, const Linear& op);
 void record(Recorder& recorder, const Conv1d& op);
+void record(Recorder& recorder, const Im2col& op);
+void record(Recorder& recorder, const Copy& op);
 
 void record(Recorder& recorder, const Attention& op);
 void record(Recorder& recorder, const CachedAttention& op);

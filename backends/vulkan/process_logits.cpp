@@ -17,7 +17,7 @@ void record(Recorder& recorder, const ProcessLogits& op) {
   const int64_t vocabulary = op.logits.cols;
   if (vocabulary > max_vocabulary) fail(ErrorCode::limit, "a vocabulary of ", vocabulary, " is too large for Vulkan");
   const int64_t threads = recorder.target.workgroup_threads();
-  const int64_t first_timestamp = std::min<int64_t>(op.rules.first_timestamp, vocabulary);
+  const int64_t first_timestamp = std::min<int64_t>(op.rules.first_timestamp(), vocabulary);
   const int64_t text_chunks = ceil_div(first_timestamp, ids_per_thread * threads);
   const int64_t chunks = text_chunks + ceil_div(vocabulary - first_timestamp, ids_per_thread * threads);
   const int64_t top_k = op.candidates.cols / words_of<Candidate>;
@@ -31,8 +31,7 @@ void record(Recorder& recorder, const ProcessLogits& op) {
                                     .nodes = op.rules.nodes,
                                     .edges = op.rules.edges,
                                     .candidates = range.of(op.candidates),
-                                    .partials = recorder.workspace(WorkspaceId::first, DType::f32, range.count * chunks,
-                                                                   floats_per_chunk),
+                                    .partials = recorder.workspace(DType::f32, range.count * chunks, floats_per_chunk),
                                     .counters = recorder.arrival_counters(range.count)},
                        .constants = {.ids_per_thread = ids_per_thread},
                        .parameters = {.vocabulary = vocabulary,

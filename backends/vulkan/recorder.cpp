@@ -32,9 +32,9 @@ Recorder::Recorder(const Context& context, Pipelines& pipelines, Workspaces& wor
       workspaces_(workspaces),
       executable_(std::make_unique<VulkanExecutable>(context)) {}
 
-Tensor Recorder::workspace(WorkspaceId id, DType type, int64_t rows, int64_t cols) {
+Tensor Recorder::workspace(DType type, int64_t rows, int64_t cols) {
   Tensor tensor = dense_shape(type, rows, cols);
-  tensor.buffer = workspaces_.scratch(id, tensor.bytes());
+  tensor.buffer = workspaces_.scratch(tensor.bytes());
   executable_->workspaces.push_back(tensor.buffer);
   return tensor;
 }

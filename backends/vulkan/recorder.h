@@ -48,8 +48,8 @@ class Recorder {
                  grid);
   }
 
-  // Returns a dense scratch tensor, whose contents last until the same workspace is requested again.
-  Tensor workspace(WorkspaceId id, DType type, int64_t rows, int64_t cols);
+  // Returns a dense scratch tensor, whose contents last until the next call.
+  Tensor workspace(DType type, int64_t rows, int64_t cols);
   // Returns a row of `count` counters for arrival_counters.glsl.
   Tensor arrival_counters(int64_t count);
   // Splits the first tensor's rows into ranges in which every tensor fits one binding. Each range is a multiple of

@@ -11,11 +11,10 @@ ArrivalCounters::ArrivalCounters(const Context& context, std::shared_ptr<Buffer>
   check(context.vkEndCommandBuffer(clear_commands.handle()), "record a command buffer");
 }
 
-std::shared_ptr<Buffer> Workspaces::scratch(WorkspaceId id, int64_t bytes) {
+std::shared_ptr<Buffer> Workspaces::scratch(int64_t bytes) {
   const std::lock_guard lock(mutex_);
-  std::shared_ptr<Buffer>& buffer = scratch_[static_cast<size_t>(id)];
-  if (!buffer || buffer->bytes < bytes) buffer = allocator_.allocate(bytes);
-  return buffer;
+  if (!scratch_ || scratch_->bytes < bytes) scratch_ = allocator_.allocate(bytes);
+  return scratch_;
 }
 
 std::shared_ptr<ArrivalCounters> Workspaces::arrival_counters(int64_t bytes) {

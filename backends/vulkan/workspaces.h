@@ -2,15 +2,11 @@
 // executable of a device can share the same buffers.
 #pragma once
 
-#include <array>
 #include <mutex>
 
 #include "backends/vulkan/memory.h"
 
 namespace pinna::vulkan {
-
-// An op that needs two scratch tensors at once takes one from each workspace.
-enum class WorkspaceId { first, second };
 
 // The buffer behind arrival_counters.glsl. Kernels leave the counters at zero, so they are cleared only once.
 struct ArrivalCounters {
@@ -29,14 +25,14 @@ class Workspaces {
  public:
   Workspaces(const Context& context, Allocator& allocator) : context_(context), allocator_(allocator) {}
 
-  std::shared_ptr<Buffer> scratch(WorkspaceId id, int64_t bytes);
+  std::shared_ptr<Buffer> scratch(int64_t bytes);
   std::shared_ptr<ArrivalCounters> arrival_counters(int64_t bytes);
 
  private:
   const Context& context_;
   Allocator& allocator_;
   std::mutex mutex_;
-  std::array<std::shared_ptr<Buffer>, 2> scratch_;
+  std::shared_ptr<Buffer> scratch_;
   std::shared_ptr<ArrivalCounters> counters_;
 };
 

@@ -2,10 +2,8 @@
 
 #include <algorithm>
 #include <cstdio>
-#include <limits>
 
 #include "compute/operands.h"
-#include "compute/program.h"
 #include "core/error.h"
 #include "models/whisper/dimensions.h"
 #include "timing.h"
@@ -59,6 +57,21 @@ Cost cost_in_pass(const Op& op, int64_t text_keys) {
   return {cost.flops * share, cost.bytes * share};
 }
 
+// Compiles traced ops. They have been lowered and have their buffers already, so they go to the device without a
+// Program.
+class LoweredOps {
+ public:
+  LoweredOps(Device& device, std::vector<Op> ops, Precision precision)
+      : device_(device), ops_(std::move(ops)), executable_(device.compile(ops_, precision, {})) {}
+
+  void run() const { device_.run(*executable_, false); }
+
+ private:
+  Device& device_;
+  std::vector<Op> ops_;
+  std::unique_ptr<Executable> executable_;
+};
+
 // Times ops after flushing the device's caches.
 class ColdTimer {
  public:
@@ -67,7 +80,7 @@ class ColdTimer {
         precision_(precision),
         trace_(trace),
         one_value_(device.tensor(DType::f32, 1, 1)),
-        flush_(compile({flushing_op(device)})) {
+        flush_(device, {flushing_op(device)}, precision) {
     fill_with_noise(device, one_value_);
     submission_seconds_ = seconds_after_trivial_op({});
   }
@@ -94,16 +107,10 @@ class ColdTimer {
     return RowMax{ballast, device.tensor(DType::f32, ballast.rows, 1)};
   }
 
-  CompiledProgram compile(const std::vector<Op>& ops) {
-    Program program(precision_);
-    for (const Op& op : ops) program.add(op);
-    return {device_, program, arena_, std::numeric_limits<double>::infinity()};
-  }
-
   // Times the ops behind a trivial op. The trivial op alone measures what a submission and its wait cost.
   double seconds_after_trivial_op(std::vector<Op> ops) {
     ops.insert(ops.begin(), Softmax{.x = one_value_, .out = one_value_});
-    CompiledProgram program = compile(ops);
+    const LoweredOps program(device_, std::move(ops), precision_);
     const auto sample = [&] {
       for (const auto& [bytes, tensor] : trace_.uploads) {
         if (tensor.type == DType::i32) device_.upload(bytes.data(), tensor);
@@ -122,9 +129,8 @@ class ColdTimer {
   Device& device_;
   Precision precision_;
   const Trace& trace_;
-  ScratchArena arena_;
   Tensor one_value_;
-  CompiledProgram flush_;
+  LoweredOps flush_;
   double submission_seconds_ = 0;
 };
 

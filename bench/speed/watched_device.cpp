@@ -15,6 +15,7 @@ std::vector<Trace> WatchedDevice::trace(const std::function<void()>& work) {
 }
 
 double WatchedDevice::bytes_held() const {
+  const std::lock_guard lock(mutex_);
   double total = 0;
   for (const auto& [held, bytes] : allocations_) total += held.expired() ? 0 : bytes;
   return total;
@@ -47,16 +48,18 @@ void WatchedDevice::download(const Tensor& tensor, void* to) {
 std::unique_ptr<Executable> WatchedDevice::compile(std::span<const Op> ops, Precision precision,
                                                    const std::stop_token& stop) {
   std::unique_ptr<Executable> executable = device_.compile(ops, precision, stop);
+  const std::lock_guard lock(mutex_);
   ops_[executable.get()] = ops;
   return executable;
 }
 
 void WatchedDevice::run(Executable& executable, const std::atomic<bool>& stop) {
-  // GpuPacer's probe is a lone Add, an op that none of the model's passes uses.
-  const bool is_probe = std::holds_alternative<Add>(ops_.at(&executable).front());
-  if (!traces_.empty() && !is_probe && std::ranges::find(traced_, &executable) == traced_.end()) {
+  if (!traces_.empty() && std::ranges::find(traced_, &executable) == traced_.end()) {
     traced_.push_back(&executable);
-    std::ranges::copy(ops_.at(&executable), std::back_inserter(traces_.back().ops));
+    const std::lock_guard lock(mutex_);
+    const std::span<const Op> ops = ops_.at(&executable);
+    // GpuPacer's probe is a lone Add, an op that none of the model's passes uses.
+    if (!std::holds_alternative<Add>(ops.front())) std::ranges::copy(ops, std::back_inserter(traces_.back().ops));
   }
   device_.run(executable, stop);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <mutex>
 #include <vector>
 
 #include "compute/device.h"
@@ -28,6 +29,7 @@ class WatchedDevice : public Device {
   const DeviceInfo& info() const override { return device_.info(); }
   Throughput throughput(Precision precision) const override { return device_.throughput(precision); }
   DType activation_type(Precision precision) const override { return device_.activation_type(precision); }
+  MatmulSupport matmul_support(const Weights& weights) const override { return device_.matmul_support(weights); }
   std::shared_ptr<Buffer> allocate(int64_t bytes) override;
   std::shared_ptr<KvCache> allocate_cache(const KvCacheShape& shape) override;
   std::shared_ptr<Weights> pack(const HostMatrix& matrix, Precision precision, WeightUse use) override;
@@ -45,11 +47,13 @@ class WatchedDevice : public Device {
  private:
   template <class Held>
   std::shared_ptr<Held> count(std::shared_ptr<Held> held, double bytes) {
+    const std::lock_guard lock(mutex_);
     allocations_.emplace_back(held, bytes);
     return held;
   }
 
   Device& device_;
+  mutable std::mutex mutex_;  // Any thread may allocate and compile, so this guards the next two members.
   std::vector<std::pair<std::weak_ptr<Resource>, double>> allocations_;
   std::map<const Executable*, std::span<const Op>> ops_;
   std::vector<Trace> traces_;  // This is empty outside a call of `trace`.

@@ -119,7 +119,7 @@ EngineOptions read_engine_options(const pinna_engine_options* given) {
   check_range("the slice length in ms", options.slice_ms, 0, max_slice_ms);
   EngineOptions result{.device = {.threads = options.threads,
                                   .low_priority = options.low_priority == PINNA_ON,
-                                  .gives_way = options.low_priority != PINNA_OFF,
+                                  .yields_to_app = options.low_priority != PINNA_OFF,
                                   .cache_folder = options.cache_folder != nullptr ? options.cache_folder : ""},
                        .slice_seconds = options.slice_ms / 1000.0};
   if (options.wake != nullptr) result.wake = [options] { call_back(options.wake, options.user); };

@@ -38,7 +38,7 @@ struct DeviceOptions {
   // Whether to ask a GPU's driver for low-priority queues.
   bool low_priority = false;
   // Whether the app's own work comes first: CPU workers then lower their priority, and a GpuPacer paces GPU work.
-  bool gives_way = false;
+  bool yields_to_app = false;
   // The folder in which compiled pipelines are cached. If it is empty, nothing is written to disk.
   std::string cache_folder;
   // One of DeviceInfo::kernel_sets, or empty for the device's default.

@@ -121,12 +121,17 @@ void check_shapes(const Linear& op) {
   if (op.residual) floats("residual", op.residual).shape_of(out);
 }
 
-void check_shapes(const Conv1d& op) {
-  const std::string weights = describe_weights(op.weights);
+template <class Convolution>
+void check_windows(const Convolution& op) {
   require_range("kernel", op.kernel, 1);
   require_range("stride", op.stride, 1);
   require_range("padding", op.padding, 0);
   require_range("batches", op.batches, 1);
+}
+
+void check_shapes(const Conv1d& op) {
+  const std::string weights = describe_weights(op.weights);
+  check_windows(op);
   const WeightsShape& shape = op.weights->shape;
   const int64_t frames = op.x.rows / op.batches;
   const Checked x =
@@ -139,6 +144,20 @@ void check_shapes(const Conv1d& op) {
   const Checked out = floats("out", op.out).shape(op.batches * out_frames, shape.rows, x.text() + " and " + weights);
   if (op.bias) floats("bias", op.bias).shape(1, shape.rows, weights);
   if (op.residual) floats("residual", op.residual).shape(out_frames, shape.rows, out.text());
+}
+
+void check_shapes(const Im2col& op) {
+  check_windows(op);
+  const std::string sequences = concat("hold ", op.batches, " sequences of equal length");
+  const Checked x = floats("x", op.x).must(op.x.rows % op.batches == 0, sequences);
+  floats("out", op.out)
+      .must(op.out.rows % op.batches == 0, sequences)
+      .must(op.out.cols / op.kernel >= op.x.cols, concat("have room for ", op.kernel, " frames since ", x.text()));
+}
+
+void check_shapes(const Copy& op) {
+  const Checked x = floats("x", op.x);
+  floats("out", op.out).rows_of(x).must(op.out.cols >= op.x.cols, "have no fewer columns than x: " + x.text());
 }
 
 void check_shapes(const Attention& op) {
@@ -208,6 +227,7 @@ void check_rules(const Rules& rules, int64_t vocabulary) {
       .must(rules.phases.rows > 0 && rules.phases.cols >= columns, concat("be at least [1, ", columns, "]"));
   Checked("nodes", rules.nodes).records<Node>().dense();
   Checked("edges", rules.edges).records<Edge>().dense();
+  require_range("the first timestamp token", rules.first_timestamp(), 0);
 }
 
 void check_shapes(const ProcessLogits& op) {

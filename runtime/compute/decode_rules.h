@@ -12,7 +12,7 @@ struct RuleTables {
   int64_t phase_stride;  // The stride counts 32-bit words.
   const Node* nodes;
   const Edge* edges;
-  int32_t first_timestamp;
+  int32_t first_timestamp;  // This is Rules::first_timestamp().
   int32_t end_token;
 
   PINNA_HOST_DEVICE const Phase& phase(int32_t index) const {
@@ -39,14 +39,14 @@ struct RuleTables {
     const Edge* edge = find_edge(node, token);
     if (edge == nullptr && node.fallback == no_node) return {no_token, no_node, 0};
     if (edge == nullptr) edge = find_edge(nodes[node.fallback], token);
-    return edge != nullptr ? Edge{token, edge->next, edge->bonus + node.backoff_penalty}
+    return edge != nullptr ? Edge{token, edge->next, edge->bias + node.backoff_penalty}
                            : Edge{token, node.fallback, node.backoff_penalty};
   }
 
   // Makes the token the row's next input. The end token leaves the row's phase and node as they are.
   PINNA_HOST_DEVICE void advance(DecodeRow& row, int32_t token) const {
     row.token = token;
-    row.text.position += 1;
+    row.self.position += 1;
     if (token == end_token) return;
     const bool is_timestamp = token >= first_timestamp;
     row.phase = is_timestamp ? phase(row.phase).after_timestamp : phase(row.phase).after_other;
@@ -55,13 +55,13 @@ struct RuleTables {
   }
 };
 
-PINNA_HOST_DEVICE inline void go_idle(DecodeRow& row) { row.text.slot = row.audio.slot = no_slot; }
+PINNA_HOST_DEVICE inline void go_idle(DecodeRow& row) { row.self.slot = row.cross.slot = no_slot; }
 
 // Updates a row that is not idle as AppendToken specifies. The caller writes the row's Choice.
 PINNA_HOST_DEVICE inline void take_candidate(const RuleTables& rules, DecodeRow& row, const Candidate& candidate) {
   row.step += 1;
-  row.score += candidate.logprob + candidate.bonus;
-  if (candidate.token == rules.end_token || candidate.token == no_token || row.text.position >= row.last_position) {
+  row.score += candidate.logprob + candidate.bias;
+  if (candidate.token == rules.end_token || candidate.token == no_token || row.self.position >= row.last_position) {
     go_idle(row);
   } else {
     rules.advance(row, candidate.token);

@@ -31,8 +31,8 @@ struct KvSlot {
 
 // One hypothesis that is being decoded. Both slots become `no_slot` when the hypothesis finishes.
 struct DecodeRow {
-  KvSlot text;             // Where the key and value of `token` go in the self-attention KV cache.
-  KvSlot audio;            // The row's slot in the cross-attention KV cache, and the last position of that slot.
+  KvSlot self;             // Where the key and value of `token` go in the self-attention KV cache.
+  KvSlot cross;            // The row's slot in the cross-attention KV cache, and the last position of that slot.
   int32_t token;           // The decoder's input at the next step.
   int32_t last_position;   // The row finishes once it has chosen a token at this position.
   int32_t step;            // The index of the row's next Choice. The host resets it after reading the choices.
@@ -71,7 +71,7 @@ struct Node {
 struct Edge {
   int32_t token;
   int32_t next;
-  float bonus;
+  float bias;
 };
 
 // A token that a row could take next. If too few tokens are allowed, the remaining candidates of the row have
@@ -79,7 +79,7 @@ struct Edge {
 struct Candidate {
   int32_t token;
   float logprob;  // The log-softmax after suppression, without the bias and the temperature.
-  float bonus;    // The automaton's bias for the token, including the node's back-off penalty.
+  float bias;     // The automaton's bias for the token, including the node's back-off penalty.
 };
 
 // The record of one step of one row. The host reads a hypothesis by following `parent` back through the steps.

@@ -7,6 +7,7 @@
 #include <stop_token>
 
 #include "compute/capabilities.h"
+#include "compute/matmul_support.h"
 #include "compute/ops.h"
 #include "core/host_matrix.h"
 
@@ -22,8 +23,9 @@ struct Throughput {
   double op_seconds = 0;  // The fixed overhead of each op, such as a kernel launch.
 };
 
-// Any thread may call the const members at any time. The other members take one caller at a time, though not always
-// on the same thread: DeviceLock sees to that.
+// Any thread may call the const members, `allocate`, `tensor` and `compile` at any time, even while another thread is
+// running work. So a job can compile without holding other jobs up. The remaining members take one caller at a time,
+// though not always on the same thread: DeviceLock sees to that.
 //
 // Work runs in the order of the calls. A failure throws an Error. The codes `out_of_memory` and `limit` leave the
 // device usable, whereas after the code `device` every call may fail.
@@ -39,6 +41,8 @@ class Device {
   virtual Throughput throughput(Precision precision) const = 0;
   // Returns the best type for the activations that pass from one matrix multiplication to the next.
   virtual DType activation_type(Precision precision) const = 0;
+  // Describes the kernels for weights that this device has packed. Lowering fits Linear and Conv1d to the answer.
+  virtual MatmulSupport matmul_support(const Weights& /*weights*/) const { return {}; }
 
   // The new buffer's contents are undefined. `bytes` may be 0.
   virtual std::shared_ptr<Buffer> allocate(int64_t bytes) = 0;
@@ -55,7 +59,8 @@ class Device {
   // Starts a byte-for-byte copy between two dense tensors, which have the same size and do not overlap.
   virtual void copy(const Tensor& from, const Tensor& to) = 0;
 
-  // Prepares ops for `run`. The ops have been checked, have rows, have buffers for all tensors, and outlive the result.
+  // Prepares ops for `run`. The ops have been checked and lowered, have rows, have buffers for all their tensors, and
+  // outlive the result.
   // A device that waits for its driver to compile kernels fails as `cancelled` once `stop` is set.
   virtual std::unique_ptr<Executable> compile(std::span<const Op> ops, Precision precision,
                                               const std::stop_token& stop) = 0;

@@ -8,7 +8,7 @@
 namespace pinna {
 namespace {
 
-// The memory of one scratch tensor. `first_use` and `last_use` are indices of ops, and bound its lifetime.
+// The memory of one scratch tensor. `first_use` and `last_use` are indices of ops, and bound the tensor's lifetime.
 struct Allocation {
   size_t scratch = 0;
   int64_t bytes = 0;
@@ -17,7 +17,10 @@ struct Allocation {
   int64_t offset = 0;
 };
 
-std::vector<Allocation> live_allocations(const Program& program) {
+// For each op, the allocations that have been placed so far and are live during that op.
+using LiveAllocations = std::vector<std::vector<const Allocation*>>;
+
+std::vector<Allocation> used_allocations(const Program& program) {
   std::vector<Allocation> allocations;
   for (const int64_t bytes : program.scratch_bytes()) {
     allocations.push_back({.scratch = allocations.size(), .bytes = round_up(bytes, Buffer::alignment)});
@@ -34,14 +37,17 @@ std::vector<Allocation> live_allocations(const Program& program) {
   return allocations;
 }
 
-// Returns the lowest offset at which the allocation meets none that is live at the same time. `placed` must be sorted
-// by offset.
-int64_t lowest_gap(const Allocation& allocation, const std::vector<Allocation>& placed) {
+// Returns the lowest offset at which the allocation overlaps none that is live at the same time.
+int64_t lowest_gap(const Allocation& allocation, const LiveAllocations& live) {
+  std::vector<const Allocation*> conflicts;
+  for (int64_t op = allocation.first_use; op <= allocation.last_use; ++op) {
+    conflicts.insert(conflicts.end(), live[op].begin(), live[op].end());
+  }
+  std::ranges::sort(conflicts, {}, &Allocation::offset);
   int64_t offset = 0;
-  for (const Allocation& other : placed) {
-    if (other.last_use < allocation.first_use || allocation.last_use < other.first_use) continue;
-    if (offset + allocation.bytes <= other.offset) break;
-    offset = std::max(offset, other.offset + other.bytes);
+  for (const Allocation* other : conflicts) {
+    if (offset + allocation.bytes <= other->offset) break;
+    offset = std::max(offset, other->offset + other->bytes);
   }
   return offset;
 }
@@ -50,13 +56,13 @@ int64_t lowest_gap(const Allocation& allocation, const std::vector<Allocation>& 
 
 // The plan is greedy by size: the largest tensors are placed first, and the small ones then fill the gaps.
 MemoryPlan plan_memory(const Program& program) {
-  std::vector<Allocation> allocations = live_allocations(program);
+  std::vector<Allocation> allocations = used_allocations(program);
   std::ranges::stable_sort(allocations, std::greater{}, &Allocation::bytes);
   MemoryPlan plan{.offsets = std::vector<int64_t>(program.scratch_bytes().size())};
-  std::vector<Allocation> placed;
+  LiveAllocations live(program.ops().size());
   for (Allocation& allocation : allocations) {
-    allocation.offset = lowest_gap(allocation, placed);
-    placed.insert(std::ranges::upper_bound(placed, allocation.offset, {}, &Allocation::offset), allocation);
+    allocation.offset = lowest_gap(allocation, live);
+    for (int64_t op = allocation.first_use; op <= allocation.last_use; ++op) live[op].push_back(&allocation);
     plan.offsets[allocation.scratch] = allocation.offset;
     plan.bytes = std::max(plan.bytes, allocation.offset + allocation.bytes);
   }

@@ -51,6 +51,14 @@ OpTraits declare(const Conv1d& op) {
       .extra_cost = [&op] { return matmul_cost(op.out.rows, op.weights->shape); }};
 }
 
+OpTraits declare(const Im2col& op) {
+  return {.name = "Im2col", .operands = {input("x", op.x), output("out", op.out)}, .rows = op.out.rows};
+}
+
+OpTraits declare(const Copy& op) {
+  return {.name = "Copy", .operands = {input("x", op.x), output("out", op.out)}, .rows = op.x.rows, .row_wise = true};
+}
+
 OpTraits declare(const Attention& op) {
   return {.name = "Attention",
           .operands = {input("q", op.q), input("k", op.k), input("v", op.v), output("out", op.out)},

@@ -5,6 +5,7 @@
 // rows may be strided. An output may share memory with an input only where its comment says so.
 #pragma once
 
+#include <optional>
 #include <variant>
 
 #include "compute/decode_state.h"
@@ -32,6 +33,10 @@ struct Norm {
 // ---- Matrix multiplications and attention. Linear and Conv1d compute in the precision that their weights were packed
 // for, and attention computes in the precision of the program.
 
+// The two kernels that a device may have for a matrix multiplication. A GEMM reuses each weight for many rows and is
+// bound by arithmetic. A GEMV takes a few rows, reads each weight once and is bound by memory bandwidth.
+enum class Matmul { gemm, gemv };
+
 // Makes a Linear store its result columns beyond the width of `out` in a KV cache. Those columns hold the keys and then
 // the values of `first_layer`, and likewise of the following layers.
 struct KvCacheWrite {
@@ -47,9 +52,10 @@ struct Linear {
   std::shared_ptr<Weights> weights;
   Tensor bias;  // Optional, [1, weights' rows].
   Activation activation = Activation::none;
-  Tensor residual;        // Optional. `out` may be the same view.
-  Tensor out;             // With `to_cache`, `out` is a whole number of heads wide, or is left out.
-  KvCacheWrite to_cache;  // Optional. It cannot be combined with an activation or a residual.
+  Tensor residual;               // Optional. `out` may be the same view.
+  Tensor out;                    // With `to_cache`, `out` is a whole number of heads wide, or is left out.
+  KvCacheWrite to_cache;         // Optional. It cannot be combined with an activation or a residual.
+  Matmul matmul = Matmul::gemm;  // Lowering chooses the kernel, whatever was recorded here.
 };
 
 // out = activation(convolution(x) + bias) + residual, over `batches` sequences of equal length that lie end to end.
@@ -63,6 +69,25 @@ struct Conv1d {
   Tensor bias;  // Optional.
   Activation activation = Activation::none;
   Tensor residual;  // Optional, [frames of one output sequence, out]. The same residual is added to every sequence.
+  Tensor out;
+  Matmul matmul = Matmul::gemm;  // Lowering chooses the kernel, whatever was recorded here.
+};
+
+// Copies each input window of a convolution into one row, so that a Linear can compute the convolution. Row i of a
+// sequence gets the `kernel` frames from i * stride - padding on, and then zeros in any further columns. Frames that
+// lie outside the sequence are zeros too.
+struct Im2col {
+  Tensor x;  // [batches * frames, in]
+  int64_t kernel = 1;
+  int64_t stride = 1;
+  int64_t padding = 0;
+  int64_t batches = 1;
+  Tensor out;  // [batches * output frames, at least kernel * in]
+};
+
+// out = x, converted to out's type. `out` may have more columns than x, and those are filled with zeros.
+struct Copy {
+  Tensor x;
   Tensor out;
 };
 
@@ -120,18 +145,29 @@ struct Embed {
   Tensor out;        // f32
 };
 
+// Whisper's rule for timestamp tokens, which are all tokens from `first_token` on. ProcessLogits applies two steps:
+//  - Timestamps below a row's last_timestamp + min_advance, or above its max_timestamp, are suppressed.
+//  - If the remaining timestamps together are likelier than the best other token, all other tokens are suppressed.
+struct TimestampRule {
+  int32_t first_token = 0;
+};
+
 // The decoding rules as data, so that a device can apply them without the host. decode_state.h defines the records.
 struct Rules {
   Tensor phases;  // Each row holds a Phase and its suppression mask.
   Tensor nodes;   // Each row holds a Node. The tensor is dense.
   Tensor edges;   // Each row holds an Edge. The tensor is dense.
-  int32_t first_timestamp = 0;
+  // Without this rule no token is a timestamp, and the fields of DecodeRow and Phase about timestamps have no effect.
+  std::optional<TimestampRule> timestamps;
   int32_t end_token = 0;
+
+  // Returns the first timestamp token for the kernels. Without the rule, it is above every token.
+  int32_t first_timestamp() const { return timestamps ? timestamps->first_token : INT32_MAX; }
 };
 
 // Applies the rules to each row's logits, and writes the top-k tokens as candidates, best first.
-//  1. The phase's mask suppresses tokens. So are timestamps below last_timestamp + min_advance or above max_timestamp.
-//  2. If the remaining timestamps together are likelier than the best other token, all other tokens are suppressed.
+//  1. The tokens in the suppression mask of the row's phase are suppressed.
+//  2. The TimestampRule, if there is one, suppresses further tokens.
 //  3. The log-probabilities are the log-softmax over the tokens that remain.
 //  4. At temperature 0, tokens rank by logit + bias. Above 0 they rank by (logit + bias) / temperature - log(-log(u)),
 //     where u is the token's uniform_draw. This is the Gumbel-max trick, which makes the first candidate a sample.
@@ -225,6 +261,8 @@ struct LayerNorm {
   Tensor out;
   Tensor mean;               // Optional, f32 [rows, 1].
   Tensor inverse_deviation;  // Optional, f32 [rows, 1].
+  // Whether `out` need only be as precise as f16, which allows a faster kernel. Lowering sets this for a GEMM's input.
+  bool approximate = false;
 };
 
 // out = softmax(scale x) along each row. A row of minus infinity gives zeros; a NaN makes its whole row NaN.
@@ -247,8 +285,8 @@ struct LogSumExp {
   Tensor out;  // f32 [rows, 1]
 };
 
-using Op =
-    std::variant<Linear, Conv1d, Attention, CachedAttention, AttentionScores, Embed, ProcessLogits, AppendToken,
-                 BeamSelect, GatherLogprobs, Add, Gelu, Geglu, GegluBackward, LayerNorm, Softmax, RowMax, LogSumExp>;
+using Op = std::variant<Linear, Conv1d, Im2col, Copy, Attention, CachedAttention, AttentionScores, Embed, ProcessLogits,
+                        AppendToken, BeamSelect, GatherLogprobs, Add, Gelu, Geglu, GegluBackward, LayerNorm, Softmax,
+                        RowMax, LogSumExp>;
 
 }  // namespace pinna

@@ -2,6 +2,7 @@
 
 #include "compute/checks.h"
 #include "compute/cost.h"
+#include "compute/lowering.h"
 #include "compute/memory_plan.h"
 #include "compute/operands.h"
 #include "core/error.h"
@@ -47,8 +48,10 @@ std::shared_ptr<Buffer> ScratchArena::reserve(Device& device, int64_t bytes) {
 
 CompiledProgram::CompiledProgram(Device& device, const Program& program, ScratchArena& arena, double slice_seconds,
                                  const std::stop_token& stop)
-    : device_(&device), ops_(program.ops()) {
-  const MemoryPlan plan = plan_memory(program);
+    : device_(&device) {
+  const Program lowered = lower(program, device);
+  const MemoryPlan plan = plan_memory(lowered);
+  ops_ = lowered.ops();
   const std::shared_ptr<Buffer> scratch = arena.reserve(device, plan.bytes);
   for (Op& op : ops_) resolve_scratch(op, plan, scratch);
 

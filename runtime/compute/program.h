@@ -18,6 +18,9 @@ class Program {
   // Appends an op, or fails as `invalid_argument` with the shapes that disagree. An op without rows is dropped.
   void add(Op op);
 
+  // Replaces all ops without checking the new ones. This is for lowering, whose ops follow from checked ones.
+  void replace_ops(std::vector<Op> ops) { ops_ = std::move(ops); }
+
   Precision precision() const { return precision_; }
   const std::vector<Op>& ops() const { return ops_; }
   const std::vector<int64_t>& scratch_bytes() const { return scratch_bytes_; }
@@ -42,8 +45,9 @@ class ScratchArena {
 
 class CompiledProgram {
  public:
-  // Places the scratch tensors in `arena`, and groups the ops into slices that are estimated to take `slice_seconds` at
-  // most. A longer op gets a slice to itself, and a program without ops has no slices.
+  // Lowers the ops for the device, places the scratch tensors in `arena`, and groups the ops into slices that are
+  // estimated to take `slice_seconds` at most. A longer op gets a slice to itself, and a program without ops has no
+  // slices. The caller needs no DeviceLock, but must have the arena to itself.
   CompiledProgram(Device& device, const Program& program, ScratchArena& arena, double slice_seconds,
                   const std::stop_token& stop = {});
 
@@ -54,7 +58,7 @@ class CompiledProgram {
   void run();
 
   double estimated_seconds() const { return estimated_seconds_; }
-  // Returns the ops as the device runs them: their scratch tensors are views of the arena.
+  // Returns the ops as the device runs them: lowered, and with views of the arena as their scratch tensors.
   const std::vector<Op>& ops() const { return ops_; }
 
  private:

@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <memory>
 
+#include "compute/kv_head_size.h"
+
 namespace pinna {
 
 enum class DType { f32, f16, bf16, i32 };
@@ -80,8 +82,7 @@ class Weights : public Resource {
 };
 
 struct KvCacheShape {
-  // The kernels of every back end support cached heads of this width only.
-  static constexpr int64_t head_size = 64;
+  static constexpr int64_t head_size = PINNA_KV_HEAD_SIZE;
   int64_t layers = 0;
   int64_t slots = 0;
   int64_t positions = 0;

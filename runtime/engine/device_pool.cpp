@@ -123,7 +123,7 @@ std::shared_ptr<DeviceQueue> DevicePool::open(const Backend& backend, const Devi
 
   DeviceOptions options = options_;
   options.kernel_set = kernel_set;
-  kept = std::make_shared<DeviceQueue>(backend.open(info, options), slice_seconds_, options.gives_way);
+  kept = std::make_shared<DeviceQueue>(backend.open(info, options), slice_seconds_, options.yields_to_app);
   try {
     if (gpu) self_test(*kept, job_context);
   } catch (const Error& error) {

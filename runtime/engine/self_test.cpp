@@ -49,9 +49,10 @@ std::vector<float> expected_result(const std::vector<float>& x, const std::vecto
 }
 
 // Records the attention of all rows as an encoder would run it. Then records the last row again as a decoder step
-// would run it, through a KV cache, into one more row of `out`.
-void record(Program& program, Device& device, const Tensor& x, const HostMatrix& matrix, const Tensor& slot_mapping,
-            const Tensor& out) {
+// would run it, through a KV cache, into one more row of `out`. Packing the weights needs the lock.
+void record(Program& program, const DeviceLock& device_lock, const Tensor& x, const HostMatrix& matrix,
+            const Tensor& slot_mapping, const Tensor& out) {
+  Device& device = device_lock.device();
   const DType type = device.activation_type(precision);
   const std::shared_ptr<Weights> weights = device.pack(matrix, precision, WeightUse::many_rows);
   const Tensor projected = program.scratch(type, size, size);
@@ -80,20 +81,20 @@ void self_test(DeviceQueue& queue, const JobContext& job_context) {
   std::vector<KvSlot> positions(size);
   for (int32_t position = 0; position < size; ++position) positions[position] = {0, position};
 
-  // These must outlive the lock, whose destructor waits until the device has finished using them.
-  Program program(precision);
-  ScratchArena arena;
-  std::optional<CompiledProgram> compiled;
-  DeviceLock device_lock(queue, job_context);
-  Device& device = device_lock.device();
+  Device& device = queue.device();
   const Tensor input = device.tensor(DType::f32, size, size);
   const Tensor slot_mapping = device.tensor(DType::i32, size, words_of<KvSlot>);
   const Tensor output = device.tensor(DType::f32, size + 1, head);
-  record(program, device, input, HostMatrix::from_floats(weights, size, size), slot_mapping, output);
-  compiled.emplace(device_lock.compile(program, arena));
+  Program program(precision);
+  record(program, DeviceLock(queue, job_context), input, HostMatrix::from_floats(weights, size, size), slot_mapping,
+         output);
+  ScratchArena arena;
+  CompiledProgram compiled = queue.compile(program, arena, job_context);
+
+  DeviceLock device_lock(queue, job_context);
   device.upload(x.data(), input);
   device.upload(positions.data(), slot_mapping);
-  device_lock.run(*compiled);
+  device_lock.run(compiled);
   std::vector<float> result(output.rows * head);
   device.download(output, result.data());
 

@@ -26,8 +26,9 @@ DeviceQueue::DeviceQueue(std::unique_ptr<Device> device, double quantum_seconds,
   slice_seconds_ = is_gpu_ ? quantum_seconds / gpu_slices_per_quantum : quantum_seconds;
 }
 
-CompiledProgram DeviceQueue::compile(const Program& program, ScratchArena& arena, const JobContext& job_context) {
-  return DeviceLock(*this, job_context).compile(program, arena);
+CompiledProgram DeviceQueue::compile(const Program& program, ScratchArena& arena, const JobContext& job_context) const {
+  check_cancelled(job_context.stop);
+  return {*device_, program, arena, slice_seconds_, job_context.stop};
 }
 
 DeviceLock::DeviceLock(DeviceQueue& queue, const JobContext& job_context)
@@ -47,10 +48,6 @@ DeviceLock::~DeviceLock() {
   } catch (const std::exception&) {
     return;
   }
-}
-
-CompiledProgram DeviceLock::compile(const Program& program, ScratchArena& arena) const {
-  return {device(), program, arena, queue_.slice_seconds_, stop_};
 }
 
 void DeviceLock::run(CompiledProgram& program) {

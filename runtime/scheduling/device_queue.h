@@ -39,9 +39,9 @@ class DeviceQueue {
 
   // Without a DeviceLock, a caller may use only the members that Device allows to any thread.
   Device& device() const { return *device_; }
-  // Compiles a program for this queue's slices. The caller must not hold a DeviceLock, and must have the arena to
-  // itself.
-  CompiledProgram compile(const Program& program, ScratchArena& arena, const JobContext& job_context);
+  // Compiles a program for this queue's slices without taking a DeviceLock, so other jobs keep running. A caller that
+  // holds the lock would keep them waiting. The caller must have the arena to itself.
+  CompiledProgram compile(const Program& program, ScratchArena& arena, const JobContext& job_context) const;
   double slice_seconds() const { return slice_seconds_; }
   // Returns extra threads for a job that does several things at once, such as decoding several windows.
   ThreadPool& helpers() { return helpers_; }
@@ -65,7 +65,6 @@ class DeviceLock {
   ~DeviceLock();
 
   Device& device() const { return queue_.device(); }
-  CompiledProgram compile(const Program& program, ScratchArena& arena) const;
 
   // Runs a program to its end. Between slices, waiting jobs of at least this priority get the device.
   void run(CompiledProgram& program);

@@ -48,6 +48,11 @@ TEST_CASE_FIXTURE(Recorder, "matrix multiplications and attention refuse mismatc
   check_refused_after(conv, [](Conv1d& op) { op.kernel = 2; }, "a column for each input");
   check_refused_after(conv, [](Conv1d& op) { op.batches = 5; }, "fill a kernel of 3");
 
+  const Im2col im2col{.x = floats(10, 4), .kernel = 3, .batches = 2, .out = floats(6, 16)};
+  check_refused_after(im2col, [](Im2col& op) { op.kernel = 5; }, "room for 5 frames");
+  check_refused_after(im2col, [](Im2col& op) { op.batches = 5; }, "out is f32 [6, 16], but must hold 5 sequences");
+  check_refused_after(Copy{floats(2, 8), floats(2, 9)}, [&](Copy& op) { op.out = floats(2, 7); }, "no fewer columns");
+
   const Attention attention{
       .q = floats(4, 96), .k = floats(3, 96), .v = floats(3, 96), .heads = 3, .out = floats(4, 96)};
   check_refused_after(attention, [](Attention& op) { op.heads = 2; }, "2 heads of 32, 64 or 128");

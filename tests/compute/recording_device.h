@@ -21,6 +21,7 @@ class RecordingDevice : public Device {
     return {.flops = 1e9, .bytes = 1e6, .op_seconds = 1e-3};
   }
   DType activation_type(Precision /*precision*/) const override { return DType::f16; }
+  MatmulSupport matmul_support(const Weights& /*weights*/) const override { return support; }
 
   std::shared_ptr<Buffer> allocate(int64_t bytes) override { return std::make_shared<Buffer>(bytes); }
   std::shared_ptr<KvCache> allocate_cache(const KvCacheShape& shape) override {
@@ -36,6 +37,7 @@ class RecordingDevice : public Device {
 
   std::unique_ptr<Executable> compile(std::span<const Op> ops, Precision /*precision*/,
                                       const std::stop_token& /*stop*/) override {
+    on_compile();
     return std::make_unique<Slice>(ops.size());
   }
   void run(Executable& executable, const std::atomic<bool>& /*stop*/) override {
@@ -44,6 +46,8 @@ class RecordingDevice : public Device {
   void wait() override { on_wait(); }
 
   std::vector<size_t> slices_run;  // The number of ops in each slice, in the order of the runs.
+  MatmulSupport support;
+  std::function<void()> on_compile = [] {};
   std::function<void()> on_wait = [] {};
 
  private:

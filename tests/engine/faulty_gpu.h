@@ -28,6 +28,7 @@ class FaultyDevice : public Device {
   const DeviceInfo& info() const override { return info_; }
   Throughput throughput(Precision precision) const override { return cpu_->throughput(precision); }
   DType activation_type(Precision precision) const override { return cpu_->activation_type(precision); }
+  MatmulSupport matmul_support(const Weights& weights) const override { return cpu_->matmul_support(weights); }
 
   std::shared_ptr<Buffer> allocate(int64_t bytes) override {
     return with_memory(static_cast<double>(bytes)).allocate(bytes);
@@ -69,7 +70,7 @@ class FaultyDevice : public Device {
   const DeviceInfo info_;
   const std::unique_ptr<Device> cpu_;
   Faults& faults_;
-  bool lost_ = false;
+  std::atomic<bool> lost_ = false;
 };
 
 inline Backend cpu_backend() { return all_backends().back(); }

@@ -47,9 +47,9 @@ PINNA_INLINE void continue_beam(const AppendTokenArguments& op, const BeamScan& 
                                         ended.total};
 
   const bool done =
-      row.endings_left <= endings || scan.kept[0].total == -INFINITY || row.text.position >= row.last_position;
+      row.endings_left <= endings || scan.kept[0].total == -INFINITY || row.self.position >= row.last_position;
   op.rules.advance(row, candidate.token);
-  row.text.slot = scan.rows[beam].text.slot;
+  row.self.slot = scan.rows[beam].self.slot;
   row.seed = scan.rows[beam].seed;
   row.score = total;
   row.step += 1;
@@ -81,7 +81,7 @@ PINNA_KERNEL(warp_size) append_token(const AppendTokenArguments op) {
   if (index >= op.row_count) return;
   DecodeRow row = *op.rows[index];
   const Candidate candidate = *op.candidates[index];
-  if (row.text.slot == no_slot) return;
+  if (row.self.slot == no_slot) return;
   op.choices[index][row.step] = {candidate.token, candidate.logprob, 0, -INFINITY, -INFINITY};
   take_candidate(op.rules, row, candidate);
   *op.rows[index] = row;
@@ -96,19 +96,19 @@ PINNA_KERNEL(beam_threads) beam_select(const AppendTokenArguments op) {
   if (has_candidate) {
     const int parent = thread / (op.beams + 1);
     const Candidate candidate = op.candidates[first + parent][thread % (op.beams + 1)];
-    scan.all[thread] = {op.rows[first + parent]->score + candidate.logprob + candidate.bonus, parent, candidate};
+    scan.all[thread] = {op.rows[first + parent]->score + candidate.logprob + candidate.bias, parent, candidate};
   }
   if (thread < op.beams) {
     scan.rows[thread] = *op.rows[first + thread];
     scan.kept[thread] = scan.ended[thread] = {-INFINITY, 0, {op.rules.end_token, -INFINITY, 0}};
   }
   __syncthreads();
-  if (scan.rows[0].text.slot == no_slot) return;
+  if (scan.rows[0].self.slot == no_slot) return;
   if (has_candidate) rank_candidate(op, scan, thread);
   __syncthreads();
   if (thread < op.beams) continue_beam(op, scan, first, thread);
   // Positions are assigned from the last thread down, because the first threads are busy with continue_beam.
-  for (int position = beam_threads - 1 - thread; position <= scan.rows[0].text.position; position += beam_threads) {
+  for (int position = beam_threads - 1 - thread; position <= scan.rows[0].self.position; position += beam_threads) {
     reorder_beam_indirection(op, scan, first, position);
   }
 }

@@ -6,16 +6,18 @@
 #include <cstdint>
 
 #include "compute/decode_rules.h"
+#include "compute/kv_head_size.h"
 
 namespace pinna::cuda {
 
 inline constexpr int warp_size = 32;
 inline constexpr int max_threads = 1024;  // the most threads in a block
-inline constexpr int head_size = 64;
+inline constexpr int head_size = PINNA_KV_HEAD_SIZE;
 // The tensor-core GEMMs advance along K by this many values. Rows of f16 operands are zero-padded to a multiple of it.
 inline constexpr int tile_k = 64;
 // A row of a shared-memory tile holds 64 f16 values, which are one K tile or one attention head.
 inline constexpr int tile_row_bytes = 128;
+static_assert(tile_row_bytes == 2 * tile_k && tile_row_bytes == 2 * head_size);
 // One mma.sync instruction, or one warp's part of a wgmma instruction, computes this many output rows.
 inline constexpr int mma_m = 16;
 // This many consecutive int8 weights form a quantisation block, which has one scale and one minimum.

@@ -33,9 +33,9 @@ PINNA_INLINE uint64_t best_below(uint64_t bound, uint64_t best, uint64_t key) {
 __device__ __noinline__ float biased_rank(const RuleTables& rules, const DecodeRow& row, int id, float logit) {
   const Edge edge = rules.follow(row.node, id);
   if (edge.token == no_token) return -INFINITY;
-  const float rank = logit + edge.bonus;
+  const float rank = logit + edge.bias;
   if (row.temperature <= 0) return rank;
-  return rank / row.temperature - logf(-logf(uniform_draw(row.seed, row.text.position, id)));
+  return rank / row.temperature - logf(-logf(uniform_draw(row.seed, row.self.position, id)));
 }
 
 // Returns a mask in which bit i is set if the suppression mask and the timestamp rules allow the id first + 32 i.
@@ -79,7 +79,7 @@ top_k_chunks(const __grid_constant__ ProcessLogitsArguments op) {
   pdl_launch_dependents();
   const DecodeRow& row = *op.rows[blockIdx.x];
   const int chunk = blockIdx.y * op.chunks_per_block + warp_index();
-  if (row.text.slot == no_slot || chunk >= op.chunks) return pdl_wait();
+  if (row.self.slot == no_slot || chunk >= op.chunks) return pdl_wait();
   const bool is_timestamp_chunk = chunk >= op.text_chunks;
   const int first = lane_index() +
                     (is_timestamp_chunk ? op.text_ids + (chunk - op.text_chunks) * op.chunk_ids : chunk * op.chunk_ids);
@@ -116,7 +116,7 @@ PINNA_KERNEL(merge_threads) merge_top_k(const ProcessLogitsArguments op) {
   pdl_launch_dependents();
   const DecodeRow row = *op.rows[blockIdx.x];
   pdl_wait();
-  if (row.text.slot == no_slot) return;
+  if (row.self.slot == no_slot) return;
   const LogSum* sums = op.sums + int64_t{blockIdx.x} * op.chunks;
   const uint64_t* sort_keys = op.sort_keys + int64_t{blockIdx.x} * op.chunks * op.top_k;
   const LogSum text = merge_log_sums(sums, 0, op.text_chunks);
@@ -143,7 +143,7 @@ PINNA_KERNEL(merge_threads) merge_top_k(const ProcessLogitsArguments op) {
   op.candidates[blockIdx.x][threadIdx.x] =
       own == no_key ? Candidate{no_token, -INFINITY, 0}
                     : Candidate{id, log_softmax(row_of<float>(op.logits, blockIdx.x)[id], total),
-                                op.rules.follow(row.node, id).bonus};
+                                op.rules.follow(row.node, id).bias};
 }
 
 }  // namespace pinna::cuda

@@ -244,8 +244,7 @@ Handle TensorJobs::record(Handle made, Handle context, ProgramRequest request) {
     const Program program =
         cut_long_ops(whole, front.queue.device().throughput(whole.precision()), front.queue.slice_seconds());
     ScratchArena arena;
-    const DeviceLock device_lock(front.queue, front.job.context());
-    object.program = std::make_unique<CompiledProgram>(device_lock.compile(program, arena));
+    object.program = std::make_unique<CompiledProgram>(front.queue.compile(program, arena, front.job.context()));
     return Event{};
   };
   return start_creating(recorded, std::move(make));

@@ -44,7 +44,7 @@ void EncoderPass::run(const Batcher<Request>::Batch& batch, DeviceLock& device_l
 
 CompiledProgram& EncoderPass::cache_program(int windows, int positions, DeviceLock& device_lock) {
   return cache_programs_.get(
-      {windows, positions}, device_lock, workspace_.weights, lane_.arena, [&](Program&, Network& network) {
+      {windows, positions}, device_lock, workspace_, lane_.arena, [&](Program&, Network& network) {
         const Tensor encoded = network.encode(mel_.row_range(0, windows * 2 * positions), windows);
         network.write_audio_cache(encoded, workspace_.caches.audio, places_.row_range(0, encoded.rows));
       });
@@ -57,7 +57,7 @@ void EncoderPass::encode_frames(std::span<const float> mel, const FrameConsumer&
   if (!frames_) frames_ = device_lock.device().tensor(DType::f32, audio_positions, workspace_.weights.dimensions.width);
   const Tensor input = mel_.row_range(0, 2 * audio_positions);
   CompiledProgram& program =
-      frame_programs_.get(audio_positions, device_lock, workspace_.weights, lane_.arena,
+      frame_programs_.get(audio_positions, device_lock, workspace_, lane_.arena,
                           [&](Program&, Network& network) { network.write_frames(network.encode(input, 1), frames_); });
   device_lock.device().upload(mel.data(), input);
   device_lock.run(program);

@@ -83,7 +83,7 @@ Opening PromptPass::prefill(const Window& window, int text_slot, std::span<const
     const Tensor decoded = network.decode(decoder_rows(count), workspace_.caches);
     program.add(GatherLogprobs{.logits = network.logits(decoded.row_range(0, 1)), .ids = opening_ids_, .out = probed});
   };
-  CompiledProgram& program = prefill_programs_.get(count, device_lock, workspace_.weights, lane_.arena, record);
+  CompiledProgram& program = prefill_programs_.get(count, device_lock, workspace_, lane_.arena, record);
   device_lock.device().upload(rows.data(), table_.row_range(0, count));
   device_lock.run(program);
 
@@ -129,7 +129,7 @@ Alignment PromptPass::align(const Window& window, int text_slot, std::span<const
   if (!scores_) scores_ = device_lock.device().tensor(DType::f32, heads * max_tokens, audio_positions);
   const Tensor scores = reshaped(scores_, heads * count, keys);
   const auto record = [&](Program& program, Network& network) { record_alignment(program, network, scores, count); };
-  CompiledProgram& program = align_programs_.get({count, keys}, device_lock, workspace_.weights, lane_.arena, record);
+  CompiledProgram& program = align_programs_.get({count, keys}, device_lock, workspace_, lane_.arena, record);
   device_lock.device().upload(rows.data(), table_.row_range(0, count));
   device_lock.run(program);
   device_lock.device().download(scores, alignment.score_values.data());

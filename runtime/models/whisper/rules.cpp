@@ -77,7 +77,7 @@ Rules upload_rules(Device& device, const Checkpoint& checkpoint, const Tokenizer
   Rules rules{.phases = device.tensor(DType::i32, phase_count, static_cast<int64_t>(phases.size()) / phase_count),
               .nodes = device.tensor(DType::i32, automata * TokenAutomaton::capacity, words_of<Node>),
               .edges = device.tensor(DType::i32, automata * TokenAutomaton::capacity, words_of<Edge>),
-              .first_timestamp = tokenizer.special().first_timestamp,
+              .timestamps = TimestampRule{tokenizer.special().first_timestamp},
               .end_token = tokenizer.special().end_of_text};
   device.upload(phases.data(), rules.phases);
   device.wait();

@@ -53,14 +53,14 @@ Search::Search(Workspace& workspace, std::shared_ptr<const Window> window, const
   for (int index = 0; index < options.width; ++index) {
     StepRecord& record = records_[index];
     const int slot = slots_.slots()[index];
-    record.row = {.text = {slot, position},
-                  .audio = window_->last_place(),
+    record.row = {.self = {slot, position},
+                  .cross = window_->last_place(),
                   .token = options.prompt.back(),
                   .last_position = std::min(position + options.max_tokens, text_positions) - 1,
                   .phase = options.phase,
                   .node = automaton_ ? window_->slot() * TokenAutomaton::capacity : no_node,
-                  .last_timestamp = rules.first_timestamp - 1,
-                  .max_timestamp = rules.first_timestamp + options.last_timestamp,
+                  .last_timestamp = rules.first_timestamp() - 1,
+                  .max_timestamp = rules.first_timestamp() + options.last_timestamp,
                   .endings_left = most_endings_,
                   // All beams start alike, so only one may offer its candidates.
                   .score = uses_beams_ && index > 0 ? impossible : 0,
@@ -82,7 +82,7 @@ void Search::advance(std::span<const StepRecord> records) {
     live_[index].score = records_[index].row.score;
     records_[index].row.step = 0;
   }
-  const auto idle = [](const StepRecord& record) { return record.row.text.slot == no_slot; };
+  const auto idle = [](const StepRecord& record) { return record.row.self.slot == no_slot; };
   finished_ = std::ranges::all_of(records_, idle) || is_doomed();
 }
 

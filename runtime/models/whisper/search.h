@@ -43,7 +43,7 @@ struct Hypothesis {
 
 // All of a row's state, so that it travels to the device and back in one copy.
 struct StepRecord {
-  DecodeRow row{.text = {no_slot, 0}, .audio = {no_slot, 0}};
+  DecodeRow row{.self = {no_slot, 0}, .cross = {no_slot, 0}};
   std::array<Choice, max_steps_a_submission> choices{};
   std::array<int32_t, text_positions> beam_indirection{};
 };

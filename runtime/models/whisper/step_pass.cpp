@@ -91,8 +91,8 @@ CompiledProgram& StepPass::program_for(int searches, int width, bool beams, Devi
         field_columns<decltype(StepRecord::beam_indirection)>(table, offsetof(StepRecord, beam_indirection));
     // Samples end one by one, so unlike beams they cannot be a group: its first row must be the last to go idle.
     const DecoderRows input{.tokens = field_columns<int32_t>(rows, offsetof(DecodeRow, token)),
-                            .self_slots = field_columns<KvSlot>(rows, offsetof(DecodeRow, text)),
-                            .cross_slots = field_columns<KvSlot>(rows, offsetof(DecodeRow, audio)),
+                            .self_slots = field_columns<KvSlot>(rows, offsetof(DecodeRow, self)),
+                            .cross_slots = field_columns<KvSlot>(rows, offsetof(DecodeRow, cross)),
                             .audio_group = beams ? width : 1,
                             .beam_indirection = width > 1 ? beam_indirection : Tensor{}};
     const Tensor logits = network.logits(network.decode(input, workspace_.caches));
@@ -104,7 +104,7 @@ CompiledProgram& StepPass::program_for(int searches, int width, bool beams, Devi
       program.add(AppendToken{candidates, rows, rules_, choices});
     }
   };
-  return programs_.get({searches, width, beams}, device_lock, workspace_.weights, arena_, record);
+  return programs_.get({searches, width, beams}, device_lock, workspace_, arena_, record);
 }
 
 }  // namespace pinna::whisper

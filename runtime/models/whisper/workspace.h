@@ -68,13 +68,13 @@ class ProgramCache {
  public:
   // `record(Program&, Network&)` is called the first time only.
   template <class Record>
-  CompiledProgram& get(const Key& key, DeviceLock& device_lock, const ModelWeights& weights, ScratchArena& arena,
+  CompiledProgram& get(const Key& key, DeviceLock& device_lock, const Workspace& workspace, ScratchArena& arena,
                        Record record) {
     if (const auto found = programs_.find(key); found != programs_.end()) return found->second;
-    Program program(weights.precision);
-    Network network(program, weights, device_lock.device());
+    Program program(workspace.weights.precision);
+    Network network(program, workspace.weights, device_lock.device());
     record(program, network);
-    return programs_.emplace(key, device_lock.compile(program, arena)).first->second;
+    return programs_.emplace(key, workspace.queue.compile(program, arena, {})).first->second;
   }
 
  private:

@@ -41,7 +41,7 @@ Rules random_rules(Case& test, int32_t vocabulary) {
   const int32_t first_timestamp = vocabulary - std::min(1501, vocabulary / 3);
   Rules rules{.phases = random_phases(test, vocabulary),
               .nodes = Case::poisoned(DType::i32, open_nodes + 2, words_of<Node>),
-              .first_timestamp = first_timestamp,
+              .timestamps = TimestampRule{first_timestamp},
               .end_token = first_timestamp - 3};
   std::vector<Edge> edges;
   for (int32_t node = 0; node < rules.nodes.rows; ++node) {
@@ -79,9 +79,9 @@ struct State {
 
   DecodeRow random_row(Case& test, int32_t slot) const {
     const int32_t position = test.between(0, history - most_steps);
-    const int32_t last_timestamp = test.between(rules.first_timestamp - 1, vocabulary - 1);
-    return {.text = {slot, position},
-            .audio = {7, 1499},
+    const int32_t last_timestamp = test.between(rules.first_timestamp() - 1, vocabulary - 1);
+    return {.self = {slot, position},
+            .cross = {7, 1499},
             .token = 1,
             .last_position = position + test.pick({0, 1, 2, 6, 6, 6}),
             .step = test.between(0, 3),
@@ -94,7 +94,7 @@ struct State {
             .seed = mix_bits(test.between(0, 1 << 30))};
   }
 
-  void make_idle(int64_t index) const { row(index).text.slot = row(index).audio.slot = no_slot; }
+  void make_idle(int64_t index) const { row(index).self.slot = row(index).cross.slot = no_slot; }
 
   // In some rows the timestamps together are likelier than the best other token, and in some rows they are not.
   Tensor random_logits(Case& test) const {
@@ -102,7 +102,7 @@ struct State {
     for (int64_t index = 0; index < rows.rows; ++index) {
       const double timestamp_shift = test.pick({-12, -6, 0});
       for (int32_t id = 0; id < vocabulary; ++id) {
-        set(logits, index, id, on_grid(test, -8, 8) + (id >= rules.first_timestamp ? timestamp_shift : 0));
+        set(logits, index, id, on_grid(test, -8, 8) + (id >= rules.first_timestamp() ? timestamp_shift : 0));
       }
     }
     return logits;
@@ -140,7 +140,7 @@ void add_embed(Case& test, int64_t rows, int64_t width, Storage storage) {
   const Tensor state = Case::table(rows, words_of<DecodeRow>);
   for (int64_t row = 0; row < rows; ++row) {
     auto& fields = record<DecodeRow>(state, row);
-    fields.text = {row % 4 == 2 ? no_slot : 3, test.between(0, history - 1)};
+    fields.self = {row % 4 == 2 ? no_slot : 3, test.between(0, history - 1)};
     fields.token = row == 0 ? vocabulary - 1 : test.between(0, vocabulary - 1);
   }
   test.add(
@@ -165,7 +165,7 @@ void add_process_logits(Case& test, int32_t vocabulary, int64_t rows, int64_t ca
 void add_process_logits_extremes(Case& test, int32_t vocabulary) {
   const State state(test, vocabulary, 7, 3);
   const Tensor logits = state.random_logits(test);
-  const int32_t first_timestamp = state.rules.first_timestamp;
+  const int32_t first_timestamp = state.rules.first_timestamp();
   fill_row(logits, 0, -infinity);
   fill_row(logits, 1, not_a_number);
   fill_row(logits, 2, 1.5);  // Every token of this row ties.
@@ -204,14 +204,14 @@ void add_beam_select(Case& test, int64_t beams, int64_t groups, int runs) {
     const int64_t group = index / beams;
     const DecodeRow& leader = state.row(group * beams);
     DecodeRow& row = state.row(index);
-    row.text.position = leader.text.position;
+    row.self.position = leader.self.position;
     row.last_position = leader.last_position;
     row.step = leader.step;
     row.endings_left = leader.endings_left;
     // A search starts with one live beam, and may end with none.
     if ((group % 5 == 1 && index % beams > 0) || group == 8) row.score = -INFINITY;
-    fill_row(state.beam_indirection, index, row.text.slot);
-    for (int32_t position = 0; position < row.text.position; ++position) {
+    fill_row(state.beam_indirection, index, row.self.slot);
+    for (int32_t position = 0; position < row.self.position; ++position) {
       set(state.beam_indirection, index, position, test.between(group * beams, group * beams + beams - 1));
     }
     state.draw_candidates(test, index);
@@ -219,6 +219,26 @@ void add_beam_select(Case& test, int64_t beams, int64_t groups, int runs) {
   }
   test.runs = runs;
   test.add(BeamSelect{state.candidates, state.rows, beams, state.rules, state.beam_indirection, state.choices});
+}
+
+// The rows keep their random timestamp bounds and the logits their likely timestamps, so a kernel that still applied
+// the rule would choose other tokens.
+void run_cases_without_timestamp_rule(Suite& suite) {
+  const auto remove_rule = [](auto& op) {
+    if constexpr (requires { op.rules; }) op.rules.timestamps.reset();
+  };
+  const auto run = [&](const std::string& name, const std::function<void(Case&)>& build) {
+    suite.run(name + " without timestamps", [&](Case& test) {
+      build(test);
+      for (Op& op : test.ops) std::visit(remove_rule, op);
+    });
+  };
+  for (const int32_t vocabulary : {33, 1024, 51865}) {
+    run(concat("process_logits ", vocabulary), [&](Case& test) { add_process_logits(test, vocabulary, 8, 6); });
+    run(concat("sampled steps ", vocabulary), [&](Case& test) { add_sampled_steps(test, vocabulary); });
+  }
+  run("append token", [](Case& test) { add_append_token(test, 70, 4); });
+  run("beam select", [](Case& test) { add_beam_select(test, 5, 24, 4); });
 }
 
 void add_gather_logprobs(Case& test, int64_t rows, int64_t vocabulary, int64_t count) {
@@ -253,6 +273,7 @@ void run_decoding_cases(Suite& suite) {
     suite.run(concat("gather logprobs ", vocabulary),
               [&](Case& test) { add_gather_logprobs(test, 3, vocabulary, 100); });
   }
+  run_cases_without_timestamp_rule(suite);
   suite.run("gather logprobs of one id", [](Case& test) { add_gather_logprobs(test, 1, 1, 1); });
   for (const int runs : {1, 4}) {
     for (const int64_t rows : {1, 70}) {

@@ -1,4 +1,4 @@
-// Cases for Linear and Conv1d at awkward shapes, in every mix of types, layouts and fused parts.
+// Cases for Linear, Conv1d, Im2col and Copy at awkward shapes, in every mix of types, layouts and fused parts.
 #include <array>
 
 #include "backends/ops/reference.h"
@@ -143,6 +143,26 @@ void run_conv_cases(Suite& suite) {
   }
 }
 
+void run_copy_cases(Suite& suite) {
+  for (int draw = 0; draw < 12; ++draw) {
+    suite.run(concat("copy random #", draw), [](Case& test) {
+      const Tensor x = any_input(test, test.between(1, 40), test.pick({1, 31, 64, 384, 1500}));
+      test.add(Copy{x, any_output(test, x.rows, x.cols + test.pick({0, 0, 1, 64}))});
+    });
+    suite.run(concat("im2col random #", draw), [](Case& test) {
+      Im2col op{.kernel = test.between(1, 5),
+                .stride = test.between(1, 3),
+                .padding = test.between(0, 2),
+                .batches = test.between(1, 3)};
+      const int64_t frames = test.between(1, 50);
+      op.x = any_input(test, op.batches * frames, test.pick({1, 7, 32, 80}));
+      const int64_t out_frames = test.between(1, 50);
+      op.out = any_output(test, op.batches * out_frames, op.kernel * op.x.cols + test.pick({0, 1, 16}));
+      test.add(op);
+    });
+  }
+}
+
 }  // namespace
 
 void run_matmul_cases(Suite& suite) {
@@ -152,6 +172,7 @@ void run_matmul_cases(Suite& suite) {
     run_linear_bits(suite, use);
   }
   run_conv_cases(suite);
+  run_copy_cases(suite);
 }
 
 }  // namespace pinna::test

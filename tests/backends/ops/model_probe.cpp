@@ -45,7 +45,7 @@ std::vector<float> ModelProbe::encode(const std::vector<float>& mel) {
   network.write_frames(encoded, frames);
   network.write_audio_cache(encoded, workspace_->caches.audio,
                             uploaded(device, DType::i32, slot_mapping, audio_positions));
-  CompiledProgram compiled = device_lock.compile(program, arena_);
+  CompiledProgram compiled = queue_.compile(program, arena_, {});
   device_lock.run(compiled);
 
   std::vector<float> values(frames.rows * frames.cols);
@@ -65,7 +65,7 @@ std::vector<float> ModelProbe::logits(const TokenIds& tokens, int64_t rows_at_on
                                  .text_group = rows_at_once,
                                  .audio_group = rows_at_once},
                                 workspace_->caches));
-  CompiledProgram compiled = device_lock.compile(program, arena_);
+  CompiledProgram compiled = queue_.compile(program, arena_, {});
   const Tensor out = std::get<Linear>(compiled.ops().back()).out;
 
   std::vector<float> values(tokens.size() * out.cols);

@@ -27,6 +27,8 @@ using Writes = std::vector<Write>;
 
 Writes reference(const Linear& op);
 Writes reference(const Conv1d& op);
+Writes reference(const Im2col& op);
+Writes reference(const Copy& op);
 Writes reference(const Attention& op);
 Writes reference(const CachedAttention& op);
 Writes reference(const AttentionScores& op);

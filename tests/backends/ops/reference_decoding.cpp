@@ -15,8 +15,8 @@ Value field(double value) { return {value, 1 + std::abs(value), 0, Value::Kind::
 // Returns the expected words of a DecodeRow. Once a row is idle, the fields that describe its next input may hold
 // anything, since the host does not read them.
 Row fields_of(const DecodeRow& row) {
-  const auto live = [&](auto value) { return row.text.slot == no_slot ? unspecified : field(value); };
-  return share({field(row.text.slot), live(row.text.position), field(row.audio.slot), field(row.audio.position),
+  const auto live = [&](auto value) { return row.self.slot == no_slot ? unspecified : field(value); };
+  return share({field(row.self.slot), live(row.self.position), field(row.cross.slot), field(row.cross.position),
                 live(row.token), field(row.last_position), field(row.step), live(row.phase), live(row.node),
                 live(row.last_timestamp), field(row.max_timestamp), field(row.endings_left), field(row.score),
                 field(row.temperature), field(static_cast<int32_t>(row.seed)), unspecified});
@@ -44,30 +44,38 @@ Edge follow(const Rules& rules, int32_t node_index, int32_t token) {
   const Edge* edge = find_edge(rules, node_index, token);
   if (edge == nullptr && node.fallback == no_node) return {token, no_node, minus_infinity};
   if (edge == nullptr) edge = find_edge(rules, node.fallback, token);
-  return edge != nullptr ? Edge{token, edge->next, edge->bonus + node.backoff_penalty}
+  return edge != nullptr ? Edge{token, edge->next, edge->bias + node.backoff_penalty}
                          : Edge{token, node.fallback, node.backoff_penalty};
 }
 
-void suppress(const Rules& rules, const DecodeRow& row, std::vector<double>& logits) {
-  const int32_t lowest_timestamp = row.last_timestamp + record<Phase>(rules.phases, row.phase).min_advance;
+void apply_suppression_mask(const Rules& rules, const DecodeRow& row, std::vector<double>& logits) {
   for (int32_t id = 0; id < std::ssize(logits); ++id) {
-    const bool masked = (record<uint32_t>(rules.phases, row.phase, words_of<Phase> + id / 32) >> (id % 32) & 1U) != 0;
-    const bool out_of_range = id >= rules.first_timestamp && (id < lowest_timestamp || id > row.max_timestamp);
-    if (masked || out_of_range) logits[id] = -infinity;
+    const uint32_t word = record<uint32_t>(rules.phases, row.phase, words_of<Phase> + id / 32);
+    if ((word >> (id % 32) & 1U) != 0) logits[id] = -infinity;
   }
-  const auto timestamps = logits.begin() + std::min<int64_t>(rules.first_timestamp, std::ssize(logits));
+}
+
+void apply_timestamp_rule(const TimestampRule& rule, const Phase& phase, const DecodeRow& row,
+                          std::vector<double>& logits) {
+  for (int32_t id = rule.first_token; id < std::ssize(logits); ++id) {
+    if (id < row.last_timestamp + phase.min_advance || id > row.max_timestamp) logits[id] = -infinity;
+  }
+  const auto timestamps = logits.begin() + std::min<int64_t>(rule.first_token, std::ssize(logits));
   if (log_sum_exp({timestamps, logits.end()}) > *std::max_element(logits.begin(), timestamps)) {
     std::fill(logits.begin(), timestamps, -infinity);
   }
 }
 
 std::vector<Value> best_candidates(const ProcessLogits& op, const DecodeRow& row, std::vector<double> logits) {
-  suppress(op.rules, row, logits);
+  apply_suppression_mask(op.rules, row, logits);
+  if (op.rules.timestamps) {
+    apply_timestamp_rule(*op.rules.timestamps, record<Phase>(op.rules.phases, row.phase), row, logits);
+  }
   std::vector<std::pair<double, int32_t>> ranking;  // Ranks are negated, so that the best token sorts first.
   for (int32_t id = 0; id < std::ssize(logits); ++id) {
-    double rank = logits[id] + follow(op.rules, row.node, id).bonus;
+    double rank = logits[id] + follow(op.rules, row.node, id).bias;
     if (row.temperature > 0) {
-      rank = rank / row.temperature - std::log(-std::log(double{uniform_draw(row.seed, row.text.position, id)}));
+      rank = rank / row.temperature - std::log(-std::log(double{uniform_draw(row.seed, row.self.position, id)}));
     }
     if (rank > -infinity) ranking.emplace_back(-rank, id);
   }
@@ -81,7 +89,7 @@ std::vector<Value> best_candidates(const ProcessLogits& op, const DecodeRow& row
       continue;
     }
     const int32_t id = ranking[index].second;
-    fields.insert(fields.end(), {field(id), field(logits[id] - total), field(follow(op.rules, row.node, id).bonus)});
+    fields.insert(fields.end(), {field(id), field(logits[id] - total), field(follow(op.rules, row.node, id).bias)});
     fields[fields.size() - 2].magnitude += std::abs(total);
   }
   return fields;
@@ -89,15 +97,15 @@ std::vector<Value> best_candidates(const ProcessLogits& op, const DecodeRow& row
 
 void advance(const Rules& rules, DecodeRow& row, int32_t token) {
   const Phase& phase = record<Phase>(rules.phases, row.phase);
-  const bool is_timestamp = token >= rules.first_timestamp;
+  const bool is_timestamp = rules.timestamps && token >= rules.timestamps->first_token;
   row.token = token;
-  row.text.position += 1;
+  row.self.position += 1;
   row.phase = is_timestamp ? phase.after_timestamp : phase.after_other;
   if (is_timestamp) row.last_timestamp = token;
   row.node = follow(rules, row.node, token).next;
 }
 
-void go_idle(DecodeRow& row) { row.text.slot = row.audio.slot = no_slot; }
+void go_idle(DecodeRow& row) { row.self.slot = row.cross.slot = no_slot; }
 
 struct Continuation {
   float total;
@@ -111,7 +119,7 @@ std::vector<Continuation> scan_beams(const BeamSelect& op, int64_t first, std::v
   for (int32_t beam = 0; beam < op.beams; ++beam) {
     for (int64_t index = 0; index <= op.beams; ++index) {
       const Candidate& candidate = record<Candidate>(op.candidates, first + beam, index);
-      const float total = record<DecodeRow>(op.rows, first + beam).score + candidate.logprob + candidate.bonus;
+      const float total = record<DecodeRow>(op.rows, first + beam).score + candidate.logprob + candidate.bias;
       if (total > minus_infinity) all.push_back({total, beam, candidate});
     }
   }
@@ -134,7 +142,7 @@ void select_beams(const BeamSelect& op, int64_t first, Writes& writes) {
   std::vector<Continuation> kept = scan_beams(op, first, choices);
   const auto endings = std::ranges::count_if(choices, [](const Choice& at) { return at.end_score > minus_infinity; });
   const DecodeRow& leader = record<DecodeRow>(op.rows, first);
-  const bool done = leader.endings_left <= endings || kept.empty() || leader.text.position >= leader.last_position;
+  const bool done = leader.endings_left <= endings || kept.empty() || leader.self.position >= leader.last_position;
   kept.resize(op.beams, {minus_infinity, 0, {op.rules.end_token, minus_infinity, 0}});
 
   for (int64_t beam = 0; beam < op.beams; ++beam) {
@@ -143,11 +151,11 @@ void select_beams(const BeamSelect& op, int64_t first, Writes& writes) {
     DecodeRow row = record<DecodeRow>(op.rows, first + parent);
     if (candidate.token == op.rules.end_token) {
       row.token = candidate.token;
-      row.text.position += 1;
+      row.self.position += 1;
     } else {
       advance(op.rules, row, candidate.token);
     }
-    row.text.slot = before.text.slot;
+    row.self.slot = before.self.slot;
     row.seed = before.seed;
     row.score = total;
     row.step += 1;
@@ -155,7 +163,7 @@ void select_beams(const BeamSelect& op, int64_t first, Writes& writes) {
     if (done) go_idle(row);
 
     std::vector<Value> beam_indirection;
-    for (int32_t position = 0; position <= leader.text.position; ++position) {
+    for (int32_t position = 0; position <= leader.self.position; ++position) {
       beam_indirection.push_back(done ? unspecified
                                       : field(record<int32_t>(op.beam_indirection, first + parent, position)));
     }
@@ -193,7 +201,7 @@ Writes reference(const ProcessLogits& op) {
   const Row anything = share(std::vector(op.logits.cols, unspecified));
   for (int64_t index = 0; index < op.rows.rows; ++index) {
     const DecodeRow& row = record<DecodeRow>(op.rows, index);
-    if (row.text.slot == no_slot) continue;
+    if (row.self.slot == no_slot) continue;
     writes.push_back({"candidates", op.candidates, index, share(best_candidates(op, row, read_row(op.logits, index)))});
     writes.push_back({"logits", op.logits, index, anything});
   }
@@ -204,12 +212,12 @@ Writes reference(const AppendToken& op) {
   Writes writes;
   for (int64_t index = 0; index < op.rows.rows; ++index) {
     DecodeRow row = record<DecodeRow>(op.rows, index);
-    if (row.text.slot == no_slot) continue;
-    const auto [token, logprob, bonus] = record<Candidate>(op.candidates, index);
+    if (row.self.slot == no_slot) continue;
+    const auto [token, logprob, bias] = record<Candidate>(op.candidates, index);
     writes.push_back(write_choice(op.choices, index, row.step, {token, logprob, 0, minus_infinity, minus_infinity}));
     row.step += 1;
-    row.score += logprob + bonus;
-    if (token == op.rules.end_token || token == no_token || row.text.position >= row.last_position) {
+    row.score += logprob + bias;
+    if (token == op.rules.end_token || token == no_token || row.self.position >= row.last_position) {
       go_idle(row);
     } else {
       advance(op.rules, row, token);
@@ -222,7 +230,7 @@ Writes reference(const AppendToken& op) {
 Writes reference(const BeamSelect& op) {
   Writes writes;
   for (int64_t first = 0; first < op.rows.rows; first += op.beams) {
-    if (record<DecodeRow>(op.rows, first).text.slot != no_slot) select_beams(op, first, writes);
+    if (record<DecodeRow>(op.rows, first).self.slot != no_slot) select_beams(op, first, writes);
   }
   return writes;
 }

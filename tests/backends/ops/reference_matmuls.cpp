@@ -134,6 +134,24 @@ Writes reference(const Conv1d& op) {
   return writes;
 }
 
+Writes reference(const Im2col& op) {
+  Writes writes;
+  const int64_t frames = op.x.rows / op.batches;
+  const int64_t out_frames = op.out.rows / op.batches;
+  for (int64_t row = 0; row < op.out.rows; ++row) {
+    std::vector<Value> window(op.out.cols);
+    for (int64_t tap = 0; tap < op.kernel; ++tap) {
+      const int64_t frame = row % out_frames * op.stride - op.padding + tap;
+      if (frame < 0 || frame >= frames) continue;
+      std::ranges::copy(read_values(op.x, row / out_frames * frames + frame), &window[tap * op.x.cols]);
+    }
+    writes.push_back({"out", op.out, row, share(std::move(window))});
+  }
+  return writes;
+}
+
+Writes reference(const Copy& op) { return reference(Im2col{.x = op.x, .out = op.out}); }
+
 Writes reference(const Attention& op) {
   Writes writes;
   const int64_t queries = op.q.rows / op.batches;

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "backends/vulkan/backend.h"
-#include "compute/device.h"
+#include "compute/program.h"
 
 namespace pinna::test {
 
@@ -29,8 +29,11 @@ inline std::vector<float> floats_of(Device& device, const Tensor& tensor) {
 }
 
 inline void run_op(Device& device, const Op& op) {
-  const auto executable = device.compile({&op, 1}, Precision::exact, {});
-  device.run(*executable, false);
+  Program program(Precision::exact);
+  program.add(op);
+  ScratchArena arena;
+  CompiledProgram compiled(device, program, arena, 1);
+  compiled.run();
   device.wait();
 }
 

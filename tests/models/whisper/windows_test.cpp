@@ -102,7 +102,7 @@ float bonus_of(const TokenAutomaton& automaton, const TokenIds& tokens) {
         if (edge.token == token) taken = edge;
       }
     }
-    total += node.backoff_penalty + taken.bonus;
+    total += node.backoff_penalty + taken.bias;
     at = taken.next;
   }
   return total;

@@ -1,0 +1,128 @@
+// Tests which ops lowering chooses. tests/backends/ops tests that the lowered ops give the right results.
+#include "compute/lowering.h"
+
+#include <doctest/doctest.h>
+
+#include "compute/memory_plan.h"
+#include "compute/operands.h"
+#include "compute/recording_device.h"
+#include "core/error.h"
+
+namespace pinna::test {
+namespace {
+
+constexpr InputFormat padded_halves{
+    .type = DType::f16, .k_multiple = 64, .reads_any_type = false, .reads_any_k = false, .alignment = 16};
+
+// A GPU with tensor cores. Its GEMV fuses a norm and reads anything, and its GEMM reads only padded f16.
+constexpr MatmulSupport tensor_core_gpu{
+    .max_gemv_rows = 16, .gemm = {.input = padded_halves, .fused_norm_input = std::nullopt}, .fuses_im2col = false};
+
+struct Lowerer {
+  Lowerer() { device.support = tensor_core_gpu; }
+
+  Tensor floats(int64_t rows, int64_t cols, DType type = DType::f32) { return device.tensor(type, rows, cols); }
+
+  Linear linear(const Tensor& x, bool with_norm) {
+    return {.x = x,
+            .norm = with_norm ? Norm{floats(1, x.cols), floats(1, x.cols)} : Norm{},
+            .weights = std::make_shared<Weights>(WeightsShape{8, x.cols}),
+            .out = floats(x.rows, 8)};
+  }
+
+  // Two sequences of 100 frames and 10 channels, each of which gives 50 frames.
+  Conv1d convolution() {
+    return {.x = floats(200, 10),
+            .weights = std::make_shared<Weights>(WeightsShape{8, 30}),
+            .kernel = 3,
+            .stride = 2,
+            .padding = 1,
+            .batches = 2,
+            .residual = floats(50, 8),
+            .out = floats(100, 8)};
+  }
+
+  Program lowered(const Op& op) const {
+    Program program(Precision::balanced);
+    program.add(op);
+    return lower(program, device);
+  }
+
+  // Lists the lowered ops with their inputs x. A Linear appears as the kernel that it was given.
+  std::string steps(const Op& op) const {
+    const Program program = lowered(op);
+    std::string text;
+    for (const Op& step : program.ops()) {
+      std::string name = name_of(step);
+      if (const auto* matmul = std::get_if<Linear>(&step)) {
+        name = concat(matmul->norm ? "norm+" : "", matmul->matmul == Matmul::gemv ? "GEMV" : "GEMM");
+      }
+      text += concat(text.empty() ? "" : "; ", name, " ", describe(operands_of(step).front().tensor));
+    }
+    return text;
+  }
+
+  RecordingDevice device;
+};
+
+TEST_CASE_FIXTURE(Lowerer, "a device that fuses everything gets its ops as they are") {
+  device.support = {};
+  CHECK(steps(linear(floats(100, 33), true)) == "norm+GEMM f32 [100, 33]");
+  CHECK(steps(convolution()) == "Conv1d f32 [200, 10]");
+  CHECK(plan_memory(lowered(convolution())).bytes == 0);
+  device.support.max_gemv_rows = 100;
+  CHECK(std::get<Conv1d>(lowered(convolution()).ops().front()).matmul == Matmul::gemv);
+}
+
+TEST_CASE_FIXTURE(Lowerer, "few rows go to the GEMV, and a norm that the GEMM will not fuse becomes an op") {
+  CHECK(steps(linear(floats(16, 128), true)) == "norm+GEMV f32 [16, 128]");
+  CHECK(steps(linear(floats(17, 128), true)) == "LayerNorm f32 [17, 128]; GEMM f16 [17, 128]");
+  CHECK(steps(linear(floats(17, 100), true)) == "LayerNorm f32 [17, 100]; Copy f16 [17, 100]; GEMM f16 [17, 128]");
+  CHECK(plan_memory(lowered(linear(floats(17, 128), true))).bytes == 17 * 128 * size_of(DType::f16));
+}
+
+TEST_CASE_FIXTURE(Lowerer, "a norm is fused only if its parameters are as aligned as the kernel needs") {
+  device.support.gemv.fused_norm_input = InputFormat{.alignment = 16};
+  Linear op = linear(floats(1, 128), true);
+  CHECK(steps(op) == "norm+GEMV f32 [1, 128]");
+  op.norm.bias = floats(1, 129).column_range(1, 128);
+  CHECK(steps(op) == "LayerNorm f32 [1, 128]; GEMV f32 [1, 128]");
+}
+
+TEST_CASE_FIXTURE(Lowerer, "an input is copied only if its type, width, address or stride does not suit the kernel") {
+  const auto is_copied = [&](const Tensor& x) { return steps(linear(x, false)).starts_with("Copy"); };
+  CHECK_FALSE(is_copied(floats(20, 64, DType::f16)));
+  CHECK_FALSE(is_copied(floats(20, 80, DType::f16).column_range(8, 64)));
+  CHECK(is_copied(floats(20, 64)));
+  CHECK(is_copied(floats(20, 72, DType::f16)));
+  CHECK(is_copied(floats(20, 80, DType::f16).column_range(4, 64)));
+  CHECK(is_copied(floats(20, 68, DType::f16).column_range(0, 64)));
+  device.support.gemm.input.stride_limit = 80;
+  CHECK(is_copied(floats(20, 80, DType::f16).column_range(8, 64)));
+}
+
+TEST_CASE_FIXTURE(Lowerer, "the sequences of a convolution share one GEMM only if the device repeats a residual") {
+  CHECK(steps(convolution()) == "Im2col f32 [100, 10]; GEMM f16 [50, 64]; Im2col f32 [100, 10]; GEMM f16 [50, 64]");
+  device.support.repeats_residual = true;
+  CHECK(steps(convolution()) == "Im2col f32 [200, 10]; GEMM f16 [100, 64]");
+}
+
+TEST_CASE_FIXTURE(Lowerer, "an op whose temporary would be too large is cut into rows, which reuse one temporary") {
+  device.support.max_operand_bytes = int64_t{30} * 64 * size_of(DType::f32);
+  const Linear op = linear(floats(50, 64), false);
+  CHECK(steps(op) == "Copy f32 [30, 64]; GEMM f16 [30, 64]; Copy f32 [20, 64]; GEMM f16 [20, 64]");
+  CHECK(plan_memory(lowered(op)).bytes == 30 * 64 * size_of(DType::f16));
+
+  // The second range starts at output frame 30, whose first tap is input frame 59.
+  const Conv1d conv = convolution();
+  const Program program = lowered(conv);
+  REQUIRE(program.ops().size() == 8);
+  CHECK(std::get<Im2col>(program.ops()[0]).padding == 1);
+  CHECK(std::get<Im2col>(program.ops()[2]).padding == 0);
+  CHECK(same_view(std::get<Im2col>(program.ops()[2]).x, conv.x.row_range(59, 41)));
+  CHECK(same_view(std::get<Linear>(program.ops()[7]).residual, conv.residual.row_range(30, 20)));
+  CHECK(same_view(std::get<Linear>(program.ops()[7]).out, conv.out.row_range(80, 20)));
+}
+
+}  // namespace
+}  // namespace pinna::test
