@@ -17,6 +17,7 @@ from typing import Any
 
 PINNA = Path(__file__).resolve().parent.parent / "build" / "bin" / "pinna"
 UNSPACED_LANGUAGES = {"ja", "zh"}
+INSTALL_REQUIREMENTS = f"pip install --no-deps -r {Path(__file__).with_name('requirements.txt')}"
 
 # `from_ms`, `to_ms`, `text`, and if they were asked for, `tokens` (ids) and `words` ([text, from_ms, to_ms, p]).
 Segment = dict[str, Any]
@@ -28,8 +29,17 @@ Run = dict[str, list[Segment]]
 class Clip:
     name: str
     path: Path
-    language: str
+    language: str  # A clip in several languages has them separated by commas, or `auto` if they are not to be told.
     transcript: str
+    prompt: str = ""
+
+
+@dataclass(frozen=True)
+class Errors:
+    """The total counts substituted, inserted and deleted words."""
+
+    total: int
+    deleted: int
 
 
 def make_parser(description: str, stored_runs: bool = True) -> argparse.ArgumentParser:
@@ -87,18 +97,24 @@ def segment_of(item: dict[str, Any]) -> Segment:
     return segment
 
 
+def flags_for(clip: Clip, flags: list[str]) -> tuple[str, ...]:
+    """Adds the clip's own language and prompt, unless `flags` has others."""
+    language = [] if {"-l", "--language"} & set(flags) else ["-l", clip.language]
+    prompt = ["--prompt", clip.prompt] if clip.prompt and "--prompt" not in flags else []
+    return (*language, *prompt, *flags)
+
+
 def transcribe(pinna: Path, clips: list[Clip], flags: list[str]) -> Run:
-    """One process for each language, which is forced unless `flags` has another."""
+    """Clips that take the same flags share a process."""
     run: Run = {}
     with tempfile.TemporaryDirectory() as folder:
         # Outputs are named after their inputs, and a corpus may use a name in several folders.
         links = {clip: Path(folder, f"{index}-{clip.path.name}") for index, clip in enumerate(clips)}
         for clip, link in links.items():
             link.symlink_to(clip.path.resolve())
-        for language in sorted({clip.language for clip in clips}):
-            forced = [] if {"-l", "--language"} & set(flags) else ["-l", language]
-            inputs = [str(link) for clip, link in links.items() if clip.language == language]
-            command = [str(pinna), "transcribe", "-np", "-oj", "--output-dir", folder, *forced, *flags, *inputs]
+        for shared in sorted({flags_for(clip, flags) for clip in clips}):
+            inputs = [str(link) for clip, link in links.items() if flags_for(clip, flags) == shared]
+            command = [str(pinna), "transcribe", "-np", "-oj", "--output-dir", folder, *shared, *inputs]
             if subprocess.run(command, stdout=subprocess.DEVNULL, check=False).returncode != 0:
                 sys.exit(f"{pinna} failed")
         for clip, link in links.items():
@@ -111,11 +127,11 @@ def text_of(segments: list[Segment]) -> str:
     return "".join(segment["text"] for segment in segments)
 
 
-def required_module(name: str) -> ModuleType:
+def required_module(name: str, remedy: str = INSTALL_REQUIREMENTS) -> ModuleType:
     try:
         return importlib.import_module(name)
     except ImportError as error:
-        sys.exit(f"{error}; run: pip install --no-deps -r {Path(__file__).with_name('requirements.txt')}")
+        sys.exit(f"{error}; run: {remedy}")
 
 
 @cache
@@ -134,9 +150,15 @@ def scored_units(text: str, language: str) -> list[str]:
     return list("".join(words)) if language in UNSPACED_LANGUAGES else words
 
 
+def find_errors(spoken: str, heard: str, language: str) -> Errors:
+    """Aligns the texts with the fewest edits. A spoken word with a wrong one in its place does not count as deleted."""
+    align = required_module("rapidfuzz.distance").Levenshtein.editops
+    edits = align(scored_units(spoken, language), scored_units(heard, language))
+    return Errors(len(edits), sum(edit.tag == "delete" for edit in edits))
+
+
 def count_errors(spoken: str, heard: str, language: str) -> int:
-    distance = required_module("rapidfuzz.distance").Levenshtein.distance
-    return int(distance(scored_units(spoken, language), scored_units(heard, language)))
+    return find_errors(spoken, heard, language).total
 
 
 def print_table(header: list[str], rows: list[list[str]]) -> None:

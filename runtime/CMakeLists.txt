@@ -28,11 +28,11 @@ pinna_add_layer(text LINKS pinna_core pinna::pcre2 pinna::utf8proc pinna::zlib)
 pinna_add_layer(decoding LINKS pinna_scheduling pinna_text)
 
 pinna_add_layer(models LINKS pinna_audio pinna_formats pinna_decoding)
-include(${PROJECT_SOURCE_DIR}/cmake/detector.cmake)
-pinna_find_detector_weights(detector_weights)
-if(detector_weights)
+include(${PROJECT_SOURCE_DIR}/cmake/vad_weights.cmake)
+pinna_find_vad_weights(vad_weights)
+if(vad_weights)
   set_source_files_properties(models/silero/weights.cpp PROPERTIES
-    COMPILE_DEFINITIONS PINNA_DETECTOR_WEIGHTS="${detector_weights}")
+    COMPILE_DEFINITIONS PINNA_DETECTOR_WEIGHTS="${vad_weights}")
 endif()
 
 pinna_add_layer(pipelines LINKS pinna_models)

@@ -81,10 +81,10 @@ double TimedModel::step_seconds(int beams) {
   search(window, 1, 2, beams);
   raise_clocks(*device_, [&] { search(window, 1, timed_steps, beams); });
   // A search begins with a pass over its prompt, whose time is subtracted from that of the steps.
-  const double opening =
+  const double prefill =
       median_seconds(budget_seconds_ / 8, [&] { return seconds_of([&] { session_->probe(*window, {}); }); });
   const auto sample = [&] { return seconds_of([&] { search(window, 1, timed_steps, beams); }); };
-  return (median_seconds(budget_seconds_, sample) - opening) / timed_steps;
+  return (median_seconds(budget_seconds_, sample) - prefill) / timed_steps;
 }
 
 double TimedModel::prefill_seconds() {

@@ -34,7 +34,7 @@ class TimedModel {
   void print_ops(const Throughput& peak);
 
  private:
-  using SharedWindow = std::shared_ptr<const whisper::Window>;
+  using SharedWindow = std::shared_ptr<const CrossKvLease>;
 
   SharedWindow encode() { return session_->encode(mel_, {}); }
   TokenIds prompt(int length) const;

@@ -139,9 +139,8 @@ LoadRequest read_model_options(const pinna_model_options* given, std::shared_ptr
   LoadRequest request{.options = {read_precision(options.precision), options.parallel_windows},
                       .device = read_device_choice(options.backend, options.device, options.kernel_set)};
   const std::span bytes(static_cast<const std::byte*>(options.data), options.data != nullptr ? options.data_size : 0);
-  request.open = [path = std::string(options.path != nullptr ? options.path : ""), bytes, held = std::move(loan)] {
-    return bytes.data() != nullptr ? open_model(bytes) : open_model(path);
-  };
+  request.open = [path = std::string(options.path != nullptr ? options.path : ""), bytes,
+                  held = std::move(loan)](const ModelRegistry& families) { return families.open({path, bytes}); };
   return request;
 }
 
@@ -157,18 +156,18 @@ TranscribeRequest read_transcribe_options(const pinna_transcribe_options* given,
            .boost = read_phrases("boosted phrase", options.boost, options.boost_count),
            .commands = read_phrases("command", options.commands, options.command_count),
            .word_times = options.word_times != 0,
-           .detect_speech = options.speech_detector == PINNA_ON || detector_by_default,
+           .use_vad = options.speech_detector == PINNA_ON || detector_by_default,
            .procedure = static_cast<TranscribeOptions::Procedure>(options.reference),
            .offset_ms = options.offset_ms,
            .duration_ms = options.duration_ms,
            .batch = std::max(options.batch, 1),
            .beam_size = options.beam_size > 0 ? options.beam_size : usual_beams,
            .best_of = options.best_of,
-           .temperature = options.temperature < min_temperature ? 0 : options.temperature,
-           .temperature_step = options.temperature_step,
-           .compression_limit = options.compression_limit,
-           .logprob_threshold = options.logprob_threshold,
-           .no_speech_threshold = options.no_speech_threshold,
+           .fallback = {.temperature = options.temperature < min_temperature ? 0 : options.temperature,
+                        .temperature_step = options.temperature_step,
+                        .compression_limit = options.compression_limit,
+                        .logprob_threshold = options.logprob_threshold,
+                        .no_speech_threshold = options.no_speech_threshold},
            .max_history = options.max_history,
            .seed = options.seed,
            .carry_prompt = options.carry_prompt != 0,

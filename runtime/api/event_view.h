@@ -4,7 +4,7 @@
 
 #include <deque>
 
-#include "engine/event.h"
+#include "engine/event_queue.h"
 #include "pinna/pinna.h"
 
 namespace pinna {

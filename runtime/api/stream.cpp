@@ -1,7 +1,6 @@
 // Implements the functions of pinna.h for live streams.
 #include "api/arguments.h"
 #include "api/boundary.h"
-#include "engine/live_stream.h"
 
 using namespace pinna;
 
@@ -57,8 +56,8 @@ pinna_job pinna_stream_open(pinna_engine* engine, pinna_model model, const pinna
                             const pinna_transcribe_options* transcribe_options) {
   return submit(engine, [&] {
     TranscribeRequest decoding = read_transcribe_options(transcribe_options, default_stream_beams);
-    return open_stream(engine->engine, model, read_stream_options(options), std::move(decoding.options),
-                       decoding.detector);
+    return engine->engine.open_stream(model, read_stream_options(options), std::move(decoding.options),
+                                      decoding.detector);
   });
 }
 

@@ -11,7 +11,7 @@
 namespace pinna {
 namespace {
 
-// Room for floats on the scale of 32-bit integers. Much more, and a spectrum's power would overflow.
+// This leaves room for floats on the scale of 32-bit integers. With much larger ones, a power spectrum would overflow.
 constexpr float largest_sample = 1e12F;
 
 bool is_usable(float sample) { return std::abs(sample) <= largest_sample; }
@@ -29,8 +29,8 @@ void check_audio_layout(int sample_rate, int channels) {
   }
 }
 
-// The mean of the channels, but a channel that runs against those before it is turned over first: one miswired cable
-// would otherwise cancel the speech. Polarity is judged on blocks at fixed places in the stream.
+// Mixes the channels to their mean. A channel whose polarity is opposite to that of the channels before it is inverted
+// first, since one miswired cable would otherwise cancel the speech. Polarity is judged for each 10 ms of the stream.
 class AudioConverter::Downmix {
  public:
   Downmix(int sample_rate, int channels) : block_frames_(sample_rate / blocks_per_second), channels_(channels) {}
@@ -59,12 +59,13 @@ class AudioConverter::Downmix {
 
  private:
   static constexpr int blocks_per_second = 100;
-  static constexpr double memory = 0.99;  // for each block, so about a second
-  // Far apart, because each change is a click.
+  // The correlation's sums are multiplied by this for each block, so they cover about the last second.
+  static constexpr double memory = 0.99;
+  // These thresholds on the correlation are far apart, because each change of polarity is an audible click.
   static constexpr double invert_below = -0.7;
   static constexpr double restore_above = 0.0;
 
-  // Fading sums of products of the channel and of the mix before it.
+  // The decaying sums from which a channel's correlation with the mix of the earlier channels is computed.
   struct Channel {
     double cross = 0;
     double own_energy = 0;
@@ -74,8 +75,8 @@ class AudioConverter::Downmix {
 
   float sample(size_t frame, size_t index) const { return block_[frame * channels_.size() + index]; }
 
-  // Steps between samples are compared, not samples: an offset or mains hum that the channels share must not outvote
-  // the speech.
+  // The correlation is taken of the differences between neighbouring samples, so that a DC offset or mains hum which
+  // the channels share cannot outweigh the speech.
   void judge_polarity(size_t index, std::span<const float> mix) {
     Channel& channel = channels_[index];
     Channel sums{channel.cross * memory, channel.own_energy * memory, channel.mix_energy * memory};
@@ -100,7 +101,7 @@ class AudioConverter::Resampler {
  public:
   explicit Resampler(int sample_rate) : state_(speex_resampler_init(1, sample_rate, speech_rate, quality, nullptr)) {
     if (state_ == nullptr) fail(ErrorCode::out_of_memory, "no memory for the resampler");
-    speex_resampler_skip_zeros(state_);  // takes the filter's delay off the timeline
+    speex_resampler_skip_zeros(state_);  // This takes the filter's delay off the timeline.
   }
   ~Resampler() { speex_resampler_destroy(state_); }
   Resampler(const Resampler&) = delete;
@@ -127,7 +128,7 @@ class AudioConverter::Resampler {
   }
 
  private:
-  // The lowest that keeps the band up to 7 kHz flat and aliases 100 dB down.
+  // This is SpeexDSP's lowest quality that keeps the band up to 7 kHz flat and aliases 100 dB down.
   static constexpr int quality = 6;
   static constexpr spx_uint32_t piece = 1024;
 
@@ -145,11 +146,11 @@ AudioConverter::AudioConverter(int sample_rate, int channels, int64_t first_fram
 AudioConverter::~AudioConverter() = default;
 
 void AudioConverter::push(std::span<const float> interleaved, std::vector<float>& out) {
-  // Counting vectorises, and a search does not.
+  // Counting vectorises and a search does not, so the search is made only once there is something to find.
   if (std::ranges::count_if(interleaved, is_usable) != std::ssize(interleaved)) {
-    const int64_t frame =
-        frames_pushed_ + (std::ranges::find_if_not(interleaved, is_usable) - interleaved.begin()) / channels_;
-    fail(ErrorCode::invalid_argument, "the sample at ", (first_frame_ + frame) * 1000 / sample_rate_,
+    const int64_t usable_frames = (std::ranges::find_if_not(interleaved, is_usable) - interleaved.begin()) / channels_;
+    push(interleaved.first(usable_frames * channels_), out);
+    fail(ErrorCode::invalid_argument, "the sample at ", (first_frame_ + frames_pushed_) * 1000 / sample_rate_,
          " ms is not a number, or is infinite or far past full scale");
   }
   frames_pushed_ += std::ssize(interleaved) / channels_;

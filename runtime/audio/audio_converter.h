@@ -14,18 +14,20 @@ inline constexpr int min_sample_rate = 1000;
 inline constexpr int max_sample_rate = 768000;
 inline constexpr int max_channels = 64;
 
-// Fails as `invalid_argument` for a number that is not positive, and as `limit` past the limits above.
+// Checks a sample rate and a channel count. It fails as `invalid_argument` for a number that is not positive, and as
+// `limit` past the limits above.
 void check_audio_layout(int sample_rate, int channels);
 
 // The output does not depend on how the input is cut into blocks, and it is not delayed on the timeline. Mono at
 // `speech_rate` passes through unchanged; anything else comes out some 15 ms of input later.
 class AudioConverter {
  public:
-  // Errors give times on a timeline where the input starts at `first_frame`.
+  // Error messages give times as if the input started at `first_frame`.
   AudioConverter(int sample_rate, int channels, int64_t first_frame = 0);
   ~AudioConverter();
 
-  // Takes whole interleaved frames and appends to `out`. A sample that is not finite fails as `invalid_argument`.
+  // Takes whole interleaved frames and appends to `out`. At a sample that is not finite it fails as
+  // `invalid_argument`, having converted the frames before it.
   void push(std::span<const float> interleaved, std::vector<float>& out);
 
   // Ends the stream. All the output is then round(frames * speech_rate / sample_rate) samples.

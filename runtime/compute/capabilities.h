@@ -3,6 +3,8 @@
 #pragma once
 
 #include "compute/backend.h"
+#include "compute/tensor.h"
+#include "core/host_matrix.h"
 
 namespace pinna {
 
@@ -22,6 +24,13 @@ constexpr DeviceCapabilities capabilities_of(DeviceKind kind) {
   if (kind == DeviceKind::cpu) return {.asynchronous = false, .int8_gemm = true};
   if (kind == DeviceKind::discrete_gpu) return {.encoder_batch = 4, .parallel_windows = 8};
   return {};
+}
+
+// Estimates the memory of a matrix of this many values, stored in `format`, once any device has packed it.
+constexpr int64_t packed_weight_bytes(int64_t values, WeightFormat format, Precision precision) {
+  // Each block of 8-bit values has an f32 scale.
+  if (precision == Precision::fast || format == WeightFormat::int8) return values + values / quantised_block * 4;
+  return values * (precision == Precision::exact ? 4 : 2);
 }
 
 }  // namespace pinna

@@ -8,12 +8,12 @@ namespace pinna {
 namespace {
 
 struct TrieNode {
-  std::map<int32_t, int32_t> children;  // by token
+  std::map<int32_t, int32_t> children;  // This maps a token to its node.
   int32_t parent = no_node;
   bool ends_phrase = false;
 };
 
-// Parents come before their children.
+// Returns the phrases' prefix tree, in which parents come before their children.
 std::vector<TrieNode> build_trie(std::span<const TokenIds> phrases) {
   std::vector<TrieNode> trie(1);
   for (const TokenIds& phrase : phrases) {
@@ -33,24 +33,24 @@ std::vector<TrieNode> build_trie(std::span<const TokenIds> phrases) {
   return trie;
 }
 
-void add_node(TokenAutomaton& automaton, const TrieNode& node, int32_t fallback, float backoff_penalty, float bonus) {
+void add_node(TokenAutomaton& automaton, const TrieNode& node, int32_t fallback, float backoff_penalty, float bias) {
   automaton.nodes.push_back({static_cast<int32_t>(automaton.edges.size()), static_cast<int32_t>(node.children.size()),
                              fallback, backoff_penalty});
-  for (const auto& [token, child] : node.children) automaton.edges.push_back({token, child, bonus - backoff_penalty});
+  for (const auto& [token, child] : node.children) automaton.edges.push_back({token, child, bias - backoff_penalty});
 }
 
 }  // namespace
 
-TokenAutomaton favour_phrases(std::span<const TokenIds> phrases, const Bonuses& bonuses) {
+TokenAutomaton bias_phrases(std::span<const TokenIds> phrases, const PhraseBias& bias) {
   const std::vector<TrieNode> trie = build_trie(phrases);
-  const auto bonus_from = [&](size_t node) { return node == 0 ? bonuses.first : bonuses.later; };
-  std::vector<float> owed(trie.size());  // the bonuses taken since a phrase was last complete
+  const auto bias_from = [&](size_t node) { return node == 0 ? bias.first_token : bias.later_tokens; };
+  std::vector<float> owed(trie.size());  // This is the bias gained since a phrase was last complete.
   TokenAutomaton automaton;
   for (size_t node = 0; node < trie.size(); ++node) {
-    if (node > 0 && bonuses.repay && !trie[node].ends_phrase) {
-      owed[node] = owed[trie[node].parent] + bonus_from(trie[node].parent);
+    if (node > 0 && bias.backoff_penalty && !trie[node].ends_phrase) {
+      owed[node] = owed[trie[node].parent] + bias_from(trie[node].parent);
     }
-    add_node(automaton, trie[node], 0, -owed[node], bonus_from(node));
+    add_node(automaton, trie[node], 0, -owed[node], bias_from(node));
   }
   return automaton;
 }

@@ -4,7 +4,7 @@
 #include <map>
 #include <tuple>
 
-#include "engine/event.h"
+#include "engine/event_queue.h"
 
 namespace pinna {
 

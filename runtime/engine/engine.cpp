@@ -2,8 +2,9 @@
 
 #include <chrono>
 
-#include "engine/live_stream.h"
 #include "models/silero/weights.h"
+#include "pipelines/commands.h"
+#include "pipelines/long_form.h"
 
 namespace pinna {
 namespace {
@@ -14,19 +15,25 @@ int64_t ms_since(std::chrono::steady_clock::time_point start) {
   return std::chrono::duration_cast<std::chrono::milliseconds>(std::chrono::steady_clock::now() - start).count();
 }
 
-}  // namespace
-
+// In a build without the VAD, this fails if the job requires it, and otherwise turns it off with a warning.
 void check_vad_available(TranscribeOptions& options, VadNeed need, Listener& listener) {
-  if (!options.detect_speech || has_vad_weights()) return;
+  if (!options.use_vad || has_vad_weights()) return;
   const std::string lack = "this build of Pinna has no speech detector";
   if (need == VadNeed::required) fail(ErrorCode::unavailable, lack);
   listener.on_warning(lack + ", so silence and noise may be taken for words");
-  options.detect_speech = false;
+  options.use_vad = false;
 }
 
-Event done_event(const AudioSummary& summary) {
-  return {.content = {.to_ms = summary.end_ms}, .no_speech = summary.no_speech};
-}
+// What the app's calls on a stream share with the stream's job.
+struct OpenStream {
+  OpenStream(StreamTable& table, const StreamOptions& options)
+      : input(options.sample_rate, options.channels, options.backlog_ms), entry(table, input) {}
+
+  LiveInput input;
+  StreamTable::Entry entry;
+};
+
+}  // namespace
 
 Engine::Engine(std::vector<Backend> backends, const EngineOptions& options)
     : log_(options.log ? options.log : [](const std::string&) {}),
@@ -39,7 +46,7 @@ Handle Engine::list_devices() {
 }
 
 Handle Engine::load_model(Handle model, LoadRequest request) {
-  // Made beforehand, since a slot has to be settled even when there is no memory left.
+  // This error is made beforehand, since the slot must get its outcome even when there is no memory left.
   const auto cancelled = std::make_exception_ptr(Error(ErrorCode::invalid_argument, "the model's load was cancelled"));
   const auto slot = std::make_shared<ModelSlot>();
   {
@@ -64,7 +71,7 @@ Handle Engine::load_model(Handle model, LoadRequest request) {
 }
 
 Event Engine::load(ModelSlot& slot, const LoadRequest& request, Job& job) {
-  const std::unique_ptr<ModelFiles> files = request.open();
+  const std::unique_ptr<ModelFiles> files = request.open(families_);
   std::shared_ptr<SpeechModel> model;
   const auto load_on = [&](const std::shared_ptr<DeviceQueue>& queue) {
     const auto start = std::chrono::steady_clock::now();
@@ -81,9 +88,9 @@ Event Engine::load(ModelSlot& slot, const LoadRequest& request, Job& job) {
 }
 
 Handle Engine::inspect_model(LoadRequest request) {
-  auto work = [wanted = std::move(request)](Job&) {
+  auto work = [this, wanted = std::move(request)](Job&) {
     const DeviceKind kind = wanted.device.backend == BackendId::cpu ? DeviceKind::cpu : DeviceKind::discrete_gpu;
-    return Event{.model = ModelDescription{wanted.open()->describe(wanted.options, kind)}};
+    return Event{.model = ModelDescription{wanted.open(families_)->describe(wanted.options, capabilities_of(kind))}};
   };
   return jobs_.start({.kind = JobKind::immediate, .work = std::move(work)});
 }
@@ -114,21 +121,20 @@ Handle Engine::start_on_model(Handle model, JobKind kind, ModelWork work) {
   if (!slot) fail(ErrorCode::invalid_argument, "there is no model with the handle ", model, ", or it was unloaded");
   auto wait_and_work = [slot, then = std::move(work)](Job& job) { return then(slot->wait(job.context().stop), job); };
   const Handle job = jobs_.start({kind, model, std::move(wait_and_work)});
-  if (!find_model(model)) jobs_.cancel(job);  // another thread has just unloaded it, and could not see this job yet
+  if (!find_model(model))
+    jobs_.cancel(job);  // Another thread has just unloaded the model, and could not see this job yet.
   return job;
 }
 
-Handle Engine::transcribe(Handle model, AudioOpener audio, TranscribeOptions options, VadNeed detector) {
-  auto work = [this, open = std::move(audio), wanted = std::move(options), detector](SpeechModel& loaded,
-                                                                                     Job& job) mutable {
+Handle Engine::transcribe(Handle model, AudioOpener audio, TranscribeOptions options, VadNeed vad) {
+  auto work = [this, open = std::move(audio), wanted = std::move(options), vad](SpeechModel& loaded, Job& job) mutable {
     const auto start = std::chrono::steady_clock::now();
-    check_vad_available(wanted, detector, job);
+    check_vad_available(wanted, vad, job);
     const std::unique_ptr<AudioSource> source = open(job.context().stop);
-    const AudioSummary summary = wanted.commands.empty() || wanted.detect_language_only
-                                     ? loaded.transcribe(*source, wanted, job, job.context())
-                                     : find_commands(loaded, *source, wanted, job);
-    log_(concat("job ", job.handle(), " transcribed up to ", summary.end_ms, " ms in ", ms_since(start), " ms"));
-    return done_event(summary);
+    const auto pipeline = wanted.commands.empty() || wanted.detect_language_only ? transcribe_recording : find_commands;
+    Event done = pipeline(loaded, *source, wanted, job, job.context());
+    log_(concat("job ", job.handle(), " transcribed up to ", done.content.to_ms, " ms in ", ms_since(start), " ms"));
+    return done;
   };
   return start_on_model(model, JobKind::queued, std::move(work));
 }
@@ -142,9 +148,22 @@ Handle Engine::encode(Handle model, AudioOpener audio) {
       device_lock.device().download(frames, event.frames.data());
       job.report(std::move(event));
     };
-    return done_event(loaded.encode(*open(job.context().stop), report_frames, job, job.context()));
+    return encode_recording(loaded, *open(job.context().stop), report_frames, job, job.context());
   };
   return start_on_model(model, JobKind::queued, std::move(work));
+}
+
+Handle Engine::open_stream(Handle model, const StreamOptions& options, TranscribeOptions decoding, VadNeed vad) {
+  const auto stream = std::make_shared<OpenStream>(streams_, options);
+  auto work = [stream, options, wanted = std::move(decoding), vad](SpeechModel& loaded, Job& job) mutable {
+    check_vad_available(wanted, vad, job);
+    const auto recogniser =
+        make_phrase_recogniser(loaded, wanted, options.fitted_window, job, job.context().at_least(Priority::live));
+    return run_stream(*recogniser, stream->input, options, wanted, job, job.context().stop);
+  };
+  const Handle job = start_on_model(model, JobKind::immediate, std::move(work));
+  stream->entry.publish(job);
+  return job;
 }
 
 }  // namespace pinna

@@ -1,22 +1,24 @@
 // The library behind the C ABI: models, and the jobs that run on them. Any thread may call it, and no call blocks.
 #pragma once
 
+#include "audio/audio_source.h"
 #include "engine/device_pool.h"
 #include "engine/job_runner.h"
 #include "engine/model_slot.h"
-#include "pipelines/live/input.h"
+#include "models/registry.h"
+#include "pipelines/live/stream.h"
 
 namespace pinna {
 
 struct EngineOptions {
   DeviceOptions device;
   double slice_seconds = 0;
-  std::function<void()> wake;                   // optional
-  std::function<void(const std::string&)> log;  // optional
+  std::function<void()> wake;                   // This is optional.
+  std::function<void(const std::string&)> log;  // This is optional.
 };
 
-// Opening either can be slow and can fail, so the job does it.
-using ModelOpener = std::function<std::unique_ptr<ModelFiles>()>;
+// Opening a model or audio can be slow and can fail, so it is left to the job.
+using ModelOpener = std::function<std::unique_ptr<ModelFiles>(const ModelRegistry&)>;
 using AudioOpener = std::function<std::unique_ptr<AudioSource>(const std::stop_token&)>;
 
 struct LoadRequest {
@@ -25,16 +27,11 @@ struct LoadRequest {
   DeviceChoice device;
 };
 
-// Whether a job must have the speech detector, or only would like to.
+// Says whether a job must have the VAD, or can do without it in a build that has none.
 enum class VadNeed { wanted, required };
 
-// Turns `options.detect_speech` off with a warning, or fails, if the build has no detector.
-void check_vad_available(TranscribeOptions& options, VadNeed need, Listener& listener);
-
-// The DONE event of a job that has heard audio.
-Event done_event(const AudioSummary& summary);
-
-// A call that starts a job returns its handle, or fails at once with what JobRunner::reject makes an event of.
+// A call that starts a job returns the job's handle. If it throws, the caller gives the exception to JobRunner::reject,
+// which makes a FAILED event of it.
 class Engine {
  public:
   using ModelWork = std::function<Event(SpeechModel&, Job&)>;
@@ -47,17 +44,20 @@ class Engine {
   Handle load_model(Handle model, LoadRequest request);
   Handle inspect_model(LoadRequest request);
   std::optional<ModelDescription> describe_model(Handle model);
-  // From the start of its load until it is unloaded.
+  // Returns true from the start of the model's load until it is unloaded.
   bool has_model(Handle model) { return find_model(model) != nullptr; }
   void unload_model(Handle model);
 
-  Handle transcribe(Handle model, AudioOpener audio, TranscribeOptions options, VadNeed detector);
-  // The frames come in events.
+  Handle transcribe(Handle model, AudioOpener audio, TranscribeOptions options, VadNeed vad);
+  // Starts a job that reports the encoder's frames in events.
   Handle encode(Handle model, AudioOpener audio);
+  // Starts a stream's job, which streams() lists until it ends.
+  Handle open_stream(Handle model, const StreamOptions& options, TranscribeOptions decoding, VadNeed vad);
 
-  // A job that waits for the model to be loaded, and is cancelled when it is unloaded.
+  // Starts a job that waits for the model to be loaded, and is cancelled when it is unloaded.
   Handle start_on_model(Handle model, JobKind kind, ModelWork work);
 
+  ModelRegistry& families() { return families_; }
   JobRunner& jobs() { return jobs_; }
   DevicePool& devices() { return devices_; }
   EventQueue& events() { return events_; }
@@ -68,12 +68,13 @@ class Engine {
   std::shared_ptr<ModelSlot> find_model(Handle model);
 
   const std::function<void(const std::string&)> log_;
+  ModelRegistry families_;
   EventQueue events_;
   DevicePool devices_;
   std::mutex models_mutex_;
   std::map<Handle, std::shared_ptr<ModelSlot>> models_;
   StreamTable streams_;
-  JobRunner jobs_;  // last, so that the jobs end before what they use
+  JobRunner jobs_;  // This comes last, so that the jobs end before what they use is destroyed.
 };
 
 }  // namespace pinna

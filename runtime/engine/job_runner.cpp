@@ -61,24 +61,6 @@ void Job::report(Event event) {
   events_.push(std::move(event));
 }
 
-void Job::on_progress(float fraction, int64_t to_ms) {
-  report({.type = EventType::progress, .content = {.to_ms = to_ms}, .progress = fraction});
-}
-
-void Job::on_warning(std::string message) {
-  report({.type = EventType::warning, .content = {.text = valid_utf8(message)}});
-}
-
-void Job::on_language(std::string code, float probability) {
-  report({.type = EventType::language, .content = {.text = std::move(code)}, .probability = probability});
-}
-
-void Job::on_speech(int64_t from_ms, int64_t to_ms) {
-  report({.type = EventType::speech, .content = {.from_ms = from_ms, .to_ms = to_ms}});
-}
-
-void Job::on_segment(Segment segment) { report({.type = EventType::segment, .content = std::move(segment)}); }
-
 JobRunner::~JobRunner() {
   cancel_if([](Handle, const Record&) { return true; });
 }

@@ -4,26 +4,20 @@
 #include <list>
 #include <map>
 
-#include "engine/event.h"
+#include "engine/event_queue.h"
 #include "platform/thread_pool.h"
 
 namespace pinna {
 
 // A running job reports its events to the app through this object.
-class Job : public Listener {
+class Job : public EventSink {
  public:
   Job(Handle handle, std::stop_token stop, EventQueue& events)
       : handle_(handle), job_context_{std::move(stop)}, events_(events) {}
 
   Handle handle() const { return handle_; }
   const JobContext& context() const { return job_context_; }
-  void report(Event event);
-
-  void on_progress(float fraction, int64_t to_ms) override;
-  void on_warning(std::string message) override;
-  void on_language(std::string code, float probability) override;
-  void on_speech(int64_t from_ms, int64_t to_ms) override;
-  void on_segment(Segment segment) override;
+  void report(Event event) override;
 
  private:
   Handle handle_;

@@ -1,15 +1,34 @@
 #include "models/speech_model.h"
 
-#include "models/whisper/model.h"
+#include "core/error.h"
 
 namespace pinna {
+namespace {
 
-std::unique_ptr<ModelFiles> open_model(const std::string& path) {
-  return whisper::model_files(whisper::open_checkpoint(path));
+[[noreturn]] void fail_for_lack_of(const ModelInfo& info, std::string_view capability) {
+  fail(ErrorCode::unavailable, "a model of the ", info.family, " family cannot ", capability);
 }
 
-std::unique_ptr<ModelFiles> open_model(std::span<const std::byte> bytes) {
-  return whisper::model_files(whisper::open_checkpoint(bytes));
+}  // namespace
+
+std::unique_ptr<ChunkRecogniser> SpeechModel::chunk_recogniser(const TranscribeOptions&, Listener&, const JobContext&) {
+  fail_for_lack_of(info(), "transcribe");
+}
+
+std::unique_ptr<CommandMatcher> SpeechModel::command_matcher(std::span<const std::string>, const TranscribeOptions&,
+                                                             Listener&) {
+  fail_for_lack_of(info(), "match commands");
+}
+
+FrameEncoder& SpeechModel::frame_encoder() { fail_for_lack_of(info(), "give encoder frames"); }
+
+void warn_of_text_decoder_options(const ModelInfo& info, const TranscribeOptions& options, Listener& listener) {
+  const auto warn = [&](const char* what) {
+    listener.on_warning(concat("a model of the ", info.family, " family ignores ", what));
+  };
+  if (!options.prompt.empty()) warn("the prompt");
+  if (!options.boost.empty()) warn("boosted phrases");
+  if (options.translate.value_or(false)) warn("the request to translate");
 }
 
 }  // namespace pinna

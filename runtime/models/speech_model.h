@@ -1,69 +1,25 @@
-// A loaded speech model, as the engine sees it. Jobs call it on their own threads, several at once; a call blocks
-// until its work is done, and fails as `cancelled` when its caller is stopped.
+// A speech model of any family, as the pipelines and the engine see it.
 #pragma once
 
-#include <functional>
-#include <string>
-#include <vector>
-
-#include "audio/audio_source.h"
-#include "models/phrase_recogniser.h"
-#include "scheduling/device_queue.h"
-#include "text/transcript.h"
+#include "models/capabilities.h"
 
 namespace pinna {
 
-inline constexpr int default_beams = 5;  // for files
-
-// The options mean what their namesakes in pinna.h do.
-struct TranscribeOptions {
-  enum class Procedure { pinna, reference, reference_fixed_seek };
-
-  std::optional<std::vector<std::string>> languages;  // to choose among; empty for any; none for the model's default
-  std::optional<bool> translate;                      // none for the model's default
-  bool detect_language_only = false;
-  std::string prompt;
-  std::vector<std::string> boost;
-  std::vector<std::string> commands;
-  bool word_times = false;
-
-  bool detect_speech = true;
-  Procedure procedure = Procedure::pinna;
-  int64_t offset_ms = 0;
-  int64_t duration_ms = 0;
-  int batch = 1;
-
-  int beam_size = 1;
-  int best_of = 5;
-  float temperature = 0;
-  float temperature_step = 0.2F;
-  float compression_limit = 2.4F;
-  float logprob_threshold = -1;
-  float no_speech_threshold = 0.6F;
-  int max_history = -1;
-  uint32_t seed = 0;
-  bool carry_prompt = false;
-  bool timestamp_tokens = true;
-
-  bool follows_reference() const { return procedure != Procedure::pinna; }
-};
-
-// Hears how a job is going, on the job's own thread.
+// Receives the progress and the warnings of a job, on the job's own thread.
 class Listener {
  public:
   virtual ~Listener() = default;
-  virtual void on_progress(float fraction, int64_t to_ms) = 0;  // a fraction of -1 if the length is not known
+  // The fraction is -1 if the length of the work is not known.
+  virtual void on_progress(float fraction, int64_t to_ms) = 0;
   virtual void on_warning(std::string message) = 0;
-  virtual void on_language(std::string code, float probability) = 0;
-  virtual void on_speech(int64_t from_ms, int64_t to_ms) = 0;
-  virtual void on_segment(Segment segment) = 0;
 };
 
-struct AudioSummary {
-  int64_t end_ms = 0;
-  bool no_speech = false;
-};
+// The bits of ModelInfo::capabilities. Their values are those of the C API's PINNA_CAN_ constants.
+inline constexpr uint32_t can_transcribe = 1;
+inline constexpr uint32_t can_match_commands = 2;
+inline constexpr uint32_t can_encode = 4;
 
+// The fields mean what their namesakes in pinna_model_info do. A family leaves those at 0 that it has no use for.
 struct ModelInfo {
   std::string name;
   int mels = 0;
@@ -82,35 +38,45 @@ struct ModelInfo {
   float frames_per_second = 0;
   int window_frames = 0;
   int max_tokens = 0;
+
+  // Returns the length of the longest chunk that the model takes, in feature frames.
+  int64_t max_chunk_frames() const { return std::llround(window_frames * 1000.0 / frames_per_second) / frame_ms; }
 };
 
-// Is given f32 [frames, width] on the device, valid during the turn.
-using FrameConsumer = std::function<void(const Tensor& frames, DeviceLock& device_lock)>;
-
+// A model that is loaded on a device. Jobs call it on their own threads, several at once.
+//
+// A family overrides the function of each capability that its info names. The others fail as `unavailable`, with a
+// message that names the capability.
 class SpeechModel {
  public:
   virtual ~SpeechModel() = default;
 
   virtual const ModelInfo& info() const = 0;
   virtual const std::shared_ptr<DeviceQueue>& queue() const = 0;
+  virtual const FeatureExtractor& features() const = 0;
 
-  virtual AudioSummary transcribe(AudioSource& audio, const TranscribeOptions& options, Listener& listener,
-                                  const JobContext& job_context) = 0;
+  // This is `can_transcribe`. The options must outlive the result. It fails if they ask for what the model cannot do,
+  // or warns if it can go on without. A job with live priority gets device memory reserved while the result exists.
+  virtual std::unique_ptr<ChunkRecogniser> chunk_recogniser(const TranscribeOptions& options, Listener& listener,
+                                                            const JobContext& job_context);
 
-  // Gives `consume` the encoder's output, a window at a time.
-  virtual AudioSummary encode(AudioSource& audio, const FrameConsumer& consume, Listener& listener,
-                              const JobContext& job_context) = 0;
+  // This is `can_match_commands`. The options must outlive the result. It fails if the model cannot spell the commands.
+  virtual std::unique_ptr<CommandMatcher> command_matcher(std::span<const std::string> commands,
+                                                          const TranscribeOptions& options, Listener& listener);
 
-  // Without `fitted_window`, quick passes take the full one too. The options and the listener outlive the result.
-  virtual std::unique_ptr<PhraseRecogniser> recognise_phrases(const TranscribeOptions& options, bool fitted_window,
-                                                              Listener& listener, const JobContext& job_context) = 0;
+  // This is `can_encode`.
+  virtual FrameEncoder& frame_encoder();
 };
+
+// Warns of each option that asks for a text decoder's features: a prompt, boosted phrases or translation. It is for
+// families that have none of them.
+void warn_of_text_decoder_options(const ModelInfo& info, const TranscribeOptions& options, Listener& listener);
 
 struct ModelOptions {
   static constexpr int max_parallel_windows = 32;
 
   Precision precision = Precision::balanced;
-  int parallel_windows = 0;  // 0: chosen by device and model
+  int parallel_windows = 0;  // With 0, the model chooses by its size and the device's capabilities.
 };
 
 // A model whose files have been opened and checked, and which can be loaded on any device.
@@ -118,13 +84,10 @@ class ModelFiles {
  public:
   virtual ~ModelFiles() = default;
 
-  virtual ModelInfo describe(const ModelOptions& options, DeviceKind kind) const = 0;
+  // Returns the info that the model would have on a device with these capabilities. It reads no weights.
+  virtual ModelInfo describe(const ModelOptions& options, const DeviceCapabilities& device) const = 0;
   virtual std::shared_ptr<SpeechModel> load(const ModelOptions& options, std::shared_ptr<DeviceQueue> queue,
                                             Listener& listener, const JobContext& job_context) const = 0;
 };
-
-std::unique_ptr<ModelFiles> open_model(const std::string& path);
-// The bytes must outlive the result, but not the models loaded from it.
-std::unique_ptr<ModelFiles> open_model(std::span<const std::byte> bytes);
 
 }  // namespace pinna

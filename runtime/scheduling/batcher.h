@@ -1,4 +1,4 @@
-// Lets jobs on different threads share passes over the device.
+// Dynamic batching: lets jobs on different threads share one pass over the device.
 #pragma once
 
 #include <algorithm>
@@ -11,15 +11,16 @@
 
 namespace pinna {
 
-// The job that has waited longest leads: it runs passes for its own request and for those that can go with it, while
-// their jobs sleep. If it is cancelled or fails, the next one leads and runs the pass again.
+// The job that has waited longest leads: it runs passes for its own request and for those that fit in one batch
+// with it, while their jobs sleep. If the leader is cancelled or fails, the next job leads and runs the pass again.
 //
-// A Request has `bool goes_with(const Request&) const` and `bool finished() const`.
+// A Request must have `bool batches_with(const Request&) const` and `bool finished() const`.
 template <class Request>
 class Batcher {
  public:
   using Batch = std::vector<std::shared_ptr<Request>>;
 
+  // A ticket keeps a request in the queue for as long as it exists.
   class Ticket {
    public:
     Ticket(Batcher& batcher, std::shared_ptr<Request> request) : batcher_(batcher), request_(std::move(request)) {
@@ -34,22 +35,22 @@ class Batcher {
       batcher_.changed_.notify_all();
     }
 
-    // True once it is this job's turn to lead, and false if another job has finished the request for it.
+    // Waits, and returns true once this job is the leader, or false if another job has finished the request for it.
     bool wait_to_lead(const std::stop_token& stop) {
       std::unique_lock lock(batcher_.mutex_);
       const Batch& waiting = batcher_.waiting_;
-      const auto seated = [&] { return std::ranges::find(waiting, request_) != waiting.end(); };
-      batcher_.changed_.wait(lock, stop, [&] { return !seated() || waiting.front() == request_; });
+      const auto is_waiting = [&] { return std::ranges::find(waiting, request_) != waiting.end(); };
+      batcher_.changed_.wait(lock, stop, [&] { return !is_waiting() || waiting.front() == request_; });
       check_cancelled(stop);
-      return seated();
+      return is_waiting();
     }
 
-    // The leader's own request, and then others.
+    // Returns up to `most` requests: the leader's own, and then others that fit in one batch with it.
     Batch next_batch(size_t most) const {
       const std::lock_guard lock(batcher_.mutex_);
       Batch batch;
       for (const auto& other : batcher_.waiting_) {
-        if (batch.size() < most && request_->goes_with(*other)) batch.push_back(other);
+        if (batch.size() < most && request_->batches_with(*other)) batch.push_back(other);
       }
       return batch;
     }

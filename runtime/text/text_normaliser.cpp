@@ -47,7 +47,7 @@ Words name_of_number(int number) {
   return {tens[number / 10 - 2], below_twenty[number % 10]};
 }
 
-// `text` with each run of words that is a key of `table` replaced; the first key that fits wins.
+// Replaces each run of words in `text` that is a key of `table` with its value. The first key that fits wins.
 Words translate(const Words& text, const Glossary& table) {
   Words result;
   for (auto word = text.begin(); word != text.end();) {
@@ -111,14 +111,14 @@ std::string rewritten(std::string text, std::span<const Rewrite> rewrites) {
 
 struct TextNormaliser::Rules {
   Rules() {
-    // Downwards, so that "twenty one" is tried before "twenty".
+    // The numbers are added from the highest down, so that "twenty one" is tried before "twenty".
     for (int number = highest_number; number >= 0; --number)
       to_digits.push_back({name_of_number(number), {concat(number)}});
     to_digits.push_back({{"percent"}, {"%"}});
     for (const auto& [words, digits] : to_digits) to_words.emplace_back(digits, words);
   }
 
-  // As capitals are written, Turkish i and ı cannot be told apart, and Greek has no accents.
+  // The key must match text in capitals too, where Turkish i and ı look alike and Greek has no accents.
   const std::array<Rewrite, 8> to_key{{{R"(\x{131}|i\x{307})", "i"},
                                        {R"((?<=[α-ω])\p{Mn}+)", ""},
                                        {R"((?<=\d),(?=\d{3}\b))", ""},

@@ -55,7 +55,7 @@ const pinna_event& Harness::step() {
     outcome.speech.emplace_back(event->from_ms, event->to_ms);
   }
   if (event->type == PINNA_EVENT_COMMAND) outcome.commands.push_back(event->command);
-  if (event->type == PINNA_EVENT_WARNING) outcome.warning = event->text;
+  if (event->type == PINNA_EVENT_WARNING) outcome.warnings += event->text;
   if (event->type == PINNA_EVENT_LANGUAGE) {
     outcome.language = event->text;
     outcome.language_probability = event->probability;

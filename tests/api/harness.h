@@ -43,7 +43,7 @@ struct Outcome {
   std::vector<HeardSegment> segments;
   std::vector<std::pair<int64_t, int64_t>> speech;  // a stream's utterances too
   std::vector<int> commands;
-  std::string warning;  // the last
+  std::string warnings;
   size_t frames = 0;
 
   // In lower case, with single spaces and no punctuation.

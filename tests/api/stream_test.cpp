@@ -78,7 +78,7 @@ TEST_CASE("a stream gives whole commands or no match, and its list can change") 
 
   const Outcome& outcome = finish_stream(app, stream);
   CHECK(outcome.commands == std::vector{0, 2, -1, -1, 2});
-  CHECK(outcome.warning == "the commands were not changed: the command \"?!\" has no words");
+  CHECK(outcome.warnings == "the commands were not changed: the command \"?!\" has no words");
   CHECK(occurrences(outcome.plain_text(), sentence_start) == 1);
 }
 
@@ -94,17 +94,34 @@ TEST_CASE("single playing cards are picked from the whole deck, and a card that 
   const Outcome outcome =
       find_commands(app, joined({cards("001"), silence(1), cards("003"), silence(1), cards("002")}), deck);
   CHECK(outcome.commands == std::vector{3 * 13 + 9, 3 * 13 + 6, -1});  // the last is "four, queen of clubs"
-  CHECK(outcome.warning == R"(the command "Ten of Clubs" will be reported as "10 of clubs", which is spoken the same)");
+  CHECK(outcome.warnings ==
+        R"(the command "Ten of Clubs" will be reported as "10 of clubs", which is spoken the same)");
 }
 
 TEST_CASE("a command that the fitted window takes for silence is tried on the full one") {
   Harness app;
-  const char* const command = "seven of clubs";
+  const auto listen = [&](pinna_switch fitted_window, const TranscribeOptions& options) {
+    StreamOptions stream_options;
+    stream_options.fitted_window = fitted_window;
+    stream_options.tentative = 0;
+    const pinna_job stream = app.engine.open_stream(app.tiny.model, stream_options, options);
+    push(app, stream, cards("003"));
+    return finish_stream(app, stream);
+  };
+  // With the log-probability threshold out of reach, dictation never retries, and so shows each window's own verdict.
   TranscribeOptions options = greedy();
+  options.logprob_threshold = -100;
+  const float fitted = listen(PINNA_ON, options).segments.at(0).no_speech_probability;
+  const float full = listen(PINNA_OFF, options).segments.at(0).no_speech_probability;
+  REQUIRE(fitted > 1.2F * full);
+
+  const char* const command = "seven of clubs";
   options.commands = &command;
   options.command_count = 1;
-  options.no_speech_threshold = 0.07F;  // the fitted window gives 0.10, and the full one 0.05
-  CHECK(app.transcribe(cards("003"), options).commands == std::vector{0});
+  options.no_speech_threshold = (fitted + full) / 2;
+  CHECK(listen(PINNA_ON, options).commands == std::vector{0});
+  options.no_speech_threshold = full / 2;
+  CHECK(listen(PINNA_ON, options).commands == std::vector{-1});
 }
 
 TEST_CASE("a recording gives a command for each utterance, from a list of 1000") {
@@ -135,11 +152,35 @@ TEST_CASE("bad options and samples fail the stream, by their cause") {
   CHECK(app.finish(stream).message.find("at 1000 ms is not a number") != std::string::npos);
 }
 
+TEST_CASE("a NaN fails a stream or a recording only after the speech before it has given its text") {
+  Harness app;
+  const Samples samples = joined({sentence(), {NAN}, silence(1)});
+  const pinna_job stream = app.engine.open_stream(app.tiny.model, StreamOptions(), greedy());
+  push(app, stream, samples);
+  for (const pinna_job job : {stream, app.start(samples, greedy())}) {
+    const Outcome& outcome = app.finish(job);
+    CHECK(outcome.ending == PINNA_EVENT_FAILED);
+    CHECK(occurrences(outcome.plain_text(), sentence_start) == 1);
+  }
+}
+
+TEST_CASE("samples on the 16-bit scale get a warning that names it") {
+  Harness app;
+  Samples samples = cards("001");
+  for (float& sample : samples) sample *= 32768;
+  const pinna_job stream = app.engine.open_stream(app.tiny.model, StreamOptions(), greedy());
+  push(app, stream, samples);
+  CHECK(finish_stream(app, stream).warnings.find("16-bit scale") != std::string::npos);
+  CHECK(app.transcribe(samples, greedy()).warnings.find("16-bit scale") != std::string::npos);
+}
+
 // Under ThreadSanitizer, this is the test for races.
 TEST_CASE("a stream ends once while one thread pushes, one polls and one cancels at random") {
   Harness app;
   const Samples speech = cards("001");
-  std::mt19937 random(std::random_device{}());
+  const unsigned seed = std::random_device()();
+  CAPTURE(seed);
+  std::mt19937 random(seed);
   for (int round = 0; round < 12; ++round) {
     StreamOptions options;
     options.backlog_ms = 2000;

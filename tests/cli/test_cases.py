@@ -183,8 +183,14 @@ def test_a_model_that_is_cut_short_is_refused(inputs: Path, tmp_path: Path) -> N
 
 def test_a_command_is_whole_or_absent(inputs: Path, tmp_path: Path) -> None:
     """cap.ogg is the word "cap", spoken by the voice of the sample."""
-    (tmp_path / "commands.txt").write_text("caps\n")
-    for audio in (Path(__file__).with_name("cap.ogg"), inputs / "speech.wav"):
+
+    def heard(command: str, audio: Path) -> str:
+        (tmp_path / "commands.txt").write_text(command)
         result = pinna(*FLAGS, "--commands", tmp_path / "commands.txt", "-nt", audio)
         assert result.returncode == 0
-        assert result.stdout.strip() in ("caps", "")
+        return result.stdout.strip()
+
+    cap = Path(__file__).with_name("cap.ogg")
+    assert heard("cap", cap) == "cap"
+    assert heard("cap the well and go home", cap) == ""
+    assert heard("he might even", inputs / "speech.wav") == ""

@@ -46,7 +46,9 @@ class Rig {
                {.device = {.threads = 1}}) {}
 
   Report load(std::optional<BackendId> backend = std::nullopt) {
-    const auto open = [] { return whisper::model_files(whisper::random_checkpoint({80, 64, 1, 1, 1, 2000}, 1)); };
+    const auto open = [](const ModelRegistry&) {
+      return whisper::model_files(whisper::random_checkpoint({80, 64, 1, 1, 1, 2000}, 1));
+    };
     return load({open, {Precision::exact, 3}, {backend}});
   }
 
@@ -58,13 +60,12 @@ class Rig {
   Handle start(int pitch = 1, int beams = 1) {
     const auto open = [pitch](const std::stop_token&) { return std::make_unique<Tone>(pitch); };
     return engine.transcribe(model, open,
-                             {.languages = {"en"},
+                             {.languages = {{"en"}},
                               .word_times = true,
-                              .detect_speech = false,
+                              .use_vad = false,
                               .procedure = TranscribeOptions::Procedure::reference_fixed_seek,
                               .beam_size = beams,
-                              .temperature_step = 0,
-                              .no_speech_threshold = 1},
+                              .fallback = {.temperature_step = 0, .no_speech_threshold = 1}},
                              VadNeed::wanted);
   }
 
@@ -201,7 +202,9 @@ TEST_CASE("jobs that share passes give the bits that they give alone, whichever 
 }
 
 TEST_CASE("the memory that a model is said to need beforehand is what it then takes") {
-  const auto open = [] { return whisper::model_files(whisper::random_checkpoint({80, 256, 4, 1, 2, 20000}, 1)); };
+  const auto open = [](const ModelRegistry&) {
+    return whisper::model_files(whisper::random_checkpoint({80, 256, 4, 1, 2, 20000}, 1));
+  };
   for (const Precision precision : {Precision::exact, Precision::balanced, Precision::fast}) {
     CAPTURE(precision);
     Rig rig;

@@ -3,8 +3,8 @@
 #include <future>
 #include <thread>
 
-#include "engine/live_stream.h"
 #include "pipelines/live/budget.h"
+#include "pipelines/live/stream.h"
 #include "pipelines/scripted_recogniser.h"
 
 namespace pinna::test {
@@ -13,23 +13,22 @@ namespace {
 using Kind = StreamRequest::Kind;
 using namespace std::chrono_literals;
 
-// A stream without a detector, on a thread of its own.
+// Runs a stream without a VAD, on a thread of its own.
 class RunningStream {
  public:
   RunningStream(ScriptedRecogniser& recogniser, LiveInput& input, const StreamOptions& options)
       : thread_([&, options, this](const std::stop_token& stop) {
-          Job job(1, stop, queue_);
-          job.report(done_event(run_stream(recogniser, input, options, {.detect_speech = false}, job)));
+          log_.report(run_stream(recogniser, input, options, {.use_vad = false}, log_, stop));
         }) {}
 
+  // Waits for the stream to finish.
   std::vector<Event> events() {
-    std::vector<Event> all;
-    while (all.empty() || all.back().type != EventType::done) all.push_back(*queue_.pop(std::nullopt));
-    return all;
+    thread_.join();
+    return log_.events;
   }
 
  private:
-  EventQueue queue_{nullptr};
+  EventLog log_;
   std::jthread thread_;
 };
 
@@ -194,11 +193,11 @@ TEST_CASE("the pass that a loss forces causes no second loss") {
 TEST_CASE("final text does not wait for the rest that a tentative pass has earned") {
   const Budget::Clock::time_point start(1h);
   Budget budget(0.125F);
-  budget.charge_spare_work(start, start + 1s);
+  budget.charge_speculative_work(start, start + 1s);
   CHECK(budget.next_needed_work() < start);
   budget.charge_needed_work(start + 1s, start + 2s);
   CHECK(budget.next_needed_work() == start + 7s);
-  CHECK(budget.next_spare_work() > start + 15s);
+  CHECK(budget.next_speculative_work() > start + 15s);
 }
 
 TEST_CASE("with a budget, a pass is followed by a rest") {

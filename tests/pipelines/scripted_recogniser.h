@@ -7,7 +7,8 @@
 #include <numeric>
 #include <random>
 
-#include "engine/event.h"
+#include "pipelines/event_log.h"
+#include "pipelines/live/phrase_recogniser.h"
 
 namespace pinna::test {
 
@@ -18,24 +19,12 @@ inline std::vector<float> numbered_samples(int64_t from, int64_t to) {
   return samples;
 }
 
-// A word every 300 ms, with much real repetition.
+// Returns a word for every 300 ms, with much real repetition.
 inline std::vector<Word> steady_speech(int64_t from_ms, int64_t to_ms) {
   const char* const pattern[] = {" knit", " two,", " knit", " two", " purl", " one", " one", " together", " again"};
   std::vector<Word> words;
   for (int64_t ms = from_ms; ms < to_ms; ms += 300) words.push_back({pattern[ms / 300 % 9], ms, ms + 300});
   return words;
-}
-
-inline std::vector<Event> of_type(const std::vector<Event>& events, EventType type) {
-  std::vector<Event> found;
-  std::ranges::copy_if(events, std::back_inserter(found), [type](const Event& event) { return event.type == type; });
-  return found;
-}
-
-inline std::string final_text(const std::vector<Event>& events) {
-  std::string text;
-  for (const Event& event : of_type(events, EventType::segment)) text += event.content.text;
-  return text;
 }
 
 inline std::vector<int> commands_of(const std::vector<Event>& events) {
@@ -44,7 +33,7 @@ inline std::vector<int> commands_of(const std::vector<Event>& events) {
   return commands;
 }
 
-// It has a model's faults: word times are off by up to 150 ms, and a word that the phrase cuts is misheard.
+// The recogniser has a model's faults: word times are off by up to 150 ms, and a word that the phrase cuts is misheard.
 class ScriptedRecogniser : public PhraseRecogniser {
  public:
   explicit ScriptedRecogniser(std::vector<Word> script) : script_(std::move(script)) {}
@@ -60,7 +49,9 @@ class ScriptedRecogniser : public PhraseRecogniser {
     wants_commands_ = !commands.empty();
   }
 
-  Heard hear(const Phrase& phrase, Effort effort, const std::stop_token& stop) override {
+  int64_t max_samples() const override { return samples_from_ms(30000); }
+
+  PhraseResult recognise(const Phrase& phrase, Effort effort, const std::stop_token& stop) override {
     ++passes;
     thorough_passes += effort == Effort::thorough ? 1 : 0;
     longest_phrase_ms = std::max(longest_phrase_ms, ms_from_samples(std::ssize(phrase.samples)));
@@ -70,7 +61,7 @@ class ScriptedRecogniser : public PhraseRecogniser {
 
     const int64_t from_ms = ms_from_samples(static_cast<int64_t>(phrase.samples.front()));
     const int64_t to_ms = from_ms + ms_from_samples(std::ssize(phrase.samples));
-    Heard heard{.doubtful = doubts};
+    PhraseResult heard{.doubtful = doubts};
     for (Word word : script_) {
       if (word.to_ms <= from_ms || word.from_ms >= to_ms) continue;
       heard.truncated = heard.text.words.size() == room_for_words;
@@ -82,6 +73,13 @@ class ScriptedRecogniser : public PhraseRecogniser {
       heard.text.tokens.push_back({.text = word.text.substr(0, 2)});
       heard.text.tokens.push_back({.text = word.text.substr(2)});
     }
+    if (effort == Effort::thorough && heard.text.words.empty())
+      heard.untranscribed = {phrase.speech.begin(), phrase.speech.end()};
+    if (effort == Effort::thorough || heard.text.words.empty()) return heard;
+    heard.align = [this, heard] {
+      ++alignments;
+      return heard;
+    };
     return heard;
   }
 
@@ -91,6 +89,7 @@ class ScriptedRecogniser : public PhraseRecogniser {
   std::function<void(const std::stop_token&)> during_pass;
   int passes = 0;
   int thorough_passes = 0;
+  int alignments = 0;
   int64_t longest_phrase_ms = 0;
   std::string last_history;
 

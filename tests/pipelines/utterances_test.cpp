@@ -1,7 +1,7 @@
 #include <doctest/doctest.h>
 
 #include "audio/vad/vad.h"
-#include "engine/live_utterances.h"
+#include "pipelines/live/utterances.h"
 #include "pipelines/scripted_recogniser.h"
 
 namespace pinna::test {
@@ -12,24 +12,22 @@ using Break = Utterances::Break;
 const std::vector<std::string> one_command = {"stop"};
 constexpr Utterances::Options captions{.pause_ms = 500, .tentative = true};
 
-// Plays a script, with a detector that is never wrong.
+// Plays a script, with a VAD that is never wrong.
 class Player {
  public:
   Player(const std::vector<std::pair<int64_t, int64_t>>& speech_ms, const Utterances::Options& options)
-      : recogniser(script_of(speech_ms)),
-        utterances(recogniser, options, {}, [this](Event event) { events.push_back(std::move(event)); }),
-        speech_ms_(speech_ms) {}
+      : recogniser(script_of(speech_ms)), utterances(recogniser, options, {}, log), speech_ms_(speech_ms) {}
 
-  // After each block of so many chunks there is time for a spare pass; with 0 there never is.
+  // After each block of so many chunks there is time for a speculative pass; with 0 there never is.
   void play_until(int64_t ms, int chunks_a_pass) {
     for (int chunk = 1; position_ < samples_from_ms(ms); ++chunk, position_ += vad_chunk) {
       const auto covers = [now = ms_from_samples(position_)](auto span) {
         return now >= span.first && now < span.second;
       };
       const float probability = std::ranges::any_of(speech_ms_, covers) ? 1 : 0;
-      utterances.hear(numbered_samples(position_, position_ + vad_chunk), {&probability, 1});
+      utterances.push(numbered_samples(position_, position_ + vad_chunk), {&probability, 1});
       const bool has_time = chunks_a_pass > 0 && chunk % chunks_a_pass == 0;
-      if (has_time && utterances.spare_pass() != Utterances::Spare::none) utterances.run_spare_pass({});
+      if (has_time && utterances.speculation() != Utterances::Speculation::none) utterances.run_speculative_pass({});
     }
   }
 
@@ -43,7 +41,8 @@ class Player {
   size_t count(EventType type) const { return of_type(events, type).size(); }
 
   ScriptedRecogniser recogniser;
-  std::vector<Event> events;
+  EventLog log;
+  std::vector<Event>& events = log.events;
   Utterances utterances;
 
  private:
@@ -217,6 +216,30 @@ TEST_CASE("what follows the last word of a pass that stopped early is heard agai
   player.recogniser.first_pass_stops_at_ms = 4000;
   player.play_until(31000, 0);
   CHECK(final_text(player.events) == player.recogniser.text(0, 30000));
+}
+
+TEST_CASE("words are aligned only by passes whose text becomes final") {
+  Player brief({{0, 6000}}, captions);
+  brief.play_until(7000, 5);
+  CHECK(brief.recogniser.passes > 20);
+  CHECK(brief.recogniser.alignments == 1);
+
+  Player lecture({{0, 60000}}, captions);
+  lecture.play_until(61000, 5);
+  CHECK(final_text(lecture.events) == lecture.recogniser.text(0, 60000));
+  CHECK(lecture.recogniser.alignments <= 2 * static_cast<int>(lecture.count(EventType::segment)));
+}
+
+TEST_CASE("an utterance that gives no text is reported with its times, and a long one with a warning too") {
+  Player player({{1000, 2000}, {4000, 7000}}, captions);
+  player.recogniser.room_for_words = 0;
+  player.recogniser.doubts = true;
+  player.play_until(8000, 0);
+  const std::vector<Event> gaps = of_type(player.events, EventType::untranscribed);
+  REQUIRE(gaps.size() == 2);
+  CHECK(std::abs(gaps[1].content.from_ms - 4000) < 50);
+  CHECK(std::abs(gaps[1].content.to_ms - 7000) < 50);
+  CHECK(player.count(EventType::warning) == 1);
 }
 
 }  // namespace

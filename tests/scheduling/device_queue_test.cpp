@@ -57,6 +57,23 @@ TEST_CASE_FIXTURE(SharedDevice, "a program compiles while another job holds the 
   CHECK(compiling.wait_for(deadlock_time) == std::future_status::ready);
 }
 
+TEST_CASE_FIXTURE(SharedDevice,
+                  "a live stream gets the device at a file job's next yield, and a file job waits for a stream") {
+  const auto overtakes = [&](Priority holder, Priority waiter, auto patience) {
+    std::future<void> waiting;
+    DeviceLock device_lock(queue, {.priority = holder});
+    waiting = std::async(std::launch::async, [&] { const DeviceLock other(queue, {.priority = waiter}); });
+    const auto deadline = std::chrono::steady_clock::now() + patience;
+    while (waiting.wait_for(1ms) != std::future_status::ready) {
+      if (std::chrono::steady_clock::now() > deadline) return false;
+      device_lock.yield();
+    }
+    return true;
+  };
+  CHECK(overtakes(Priority::normal, Priority::live, deadlock_time));
+  CHECK(!overtakes(Priority::live, Priority::window_start, 200ms));
+}
+
 TEST_CASE_FIXTURE(SharedDevice, "a job that has been cancelled compiles nothing") {
   device->on_compile = [] { FAIL_CHECK("the device was asked to compile"); };
   const std::stop_source cancelled;

@@ -1,5 +1,5 @@
-// Tiles of 6 rows by 16 outputs keep a panel of weights in the first-level cache, and multiply-adds bound them. Rows
-// that are left over, and so each recurrent step, take 64 outputs at a time, and the second-level cache bounds those.
+// The GEMM works on tiles of 6 rows by 16 outputs, whose packed weights stay in L1, so it is bound by multiply-adds.
+// Rows that are left over, and so each LSTM step, run as a GEMV of 64 outputs at a time, which is bound by L2.
 #include "audio/vad/dense_layer.h"
 
 #include "audio/lanes.h"
@@ -23,19 +23,21 @@ struct Product {
   void tile(int64_t first_row, int64_t first_panel) const {
     constexpr int vectors = panel_count * panel_vectors;
     const int64_t first_output = first_panel * panel_width;
-    Lanes sums[rows][vectors];
-    each<rows, vectors>([&](int row, int v) { sums[row][v] = load_lanes(bias + first_output + v * lane_count); });
+    Lanes accumulators[rows][vectors];
+    each<rows, vectors>(
+        [&](int row, int v) { accumulators[row][v] = load_lanes(bias + first_output + v * lane_count); });
     for (int64_t k = 0; k < width; ++k) {
       each<rows, vectors>([&](int row, int v) {
         const float* weights = panels[first_panel + v / panel_vectors] + k * panel_width;
-        sums[row][v] += load_lanes(weights + v % panel_vectors * lane_count) * in[first_row + row][k];
+        accumulators[row][v] += load_lanes(weights + v % panel_vectors * lane_count) * in[first_row + row][k];
       });
     }
-    each<rows, vectors>(
-        [&](int row, int v) { store_lanes(out[first_row + row] + first_output + v * lane_count, sums[row][v]); });
+    each<rows, vectors>([&](int row, int v) {
+      store_lanes(out[first_row + row] + first_output + v * lane_count, accumulators[row][v]);
+    });
   }
 
-  // Unrolled, so that the sums stay in registers.
+  // The loop is unrolled so that the accumulators stay in registers.
   template <int rows, int vectors, class Visit>
   static void each(const Visit& visit) {
 #pragma GCC unroll 16
@@ -46,9 +48,9 @@ struct Product {
 }  // namespace
 
 DenseLayer::DenseLayer(std::span<const float> weights, std::vector<float> bias)
-    : inputs_(std::ssize(weights) / std::ssize(bias)), bias_(std::move(bias)), panels_(weights.size() / panel_width) {
+    : inputs_(std::ssize(weights) / std::ssize(bias)), bias_(std::move(bias)), packed_(weights.size() / panel_width) {
   for (int64_t output = 0; output < outputs(); ++output) {
-    Line* panel = &panels_[output / panel_width * inputs_];
+    KRow* panel = &packed_[output / panel_width * inputs_];
     for (int64_t input = 0; input < inputs_; ++input) {
       panel[input].weights[output % panel_width] = weights[output * inputs_ + input];
     }
@@ -56,7 +58,7 @@ DenseLayer::DenseLayer(std::span<const float> weights, std::vector<float> bias)
 }
 
 void DenseLayer::apply(Rows<const float> in, int64_t first_input, int64_t width, Rows<float> out, int64_t rows) const {
-  const Rows<const float> panels{reinterpret_cast<const float*>(&panels_[first_input]), inputs_ * panel_width};
+  const Rows<const float> panels{reinterpret_cast<const float*>(&packed_[first_input]), inputs_ * panel_width};
   const Product product{in, width, panels, bias_.data(), out};
   const int64_t panel_count = outputs() / panel_width;
   const int64_t tiled_rows = rows - rows % tile_rows;

@@ -1,4 +1,4 @@
-// A small f32 matrix product with a bias, for the detector, which runs outside any back end.
+// A small f32 GEMM with a bias, for the VAD, which runs outside any back end.
 #pragma once
 
 #include <cstdint>
@@ -7,7 +7,7 @@
 
 namespace pinna {
 
-// Rows of floats that lie `stride` apart.
+// A view of a matrix whose rows lie `stride` floats apart.
 template <class Float>
 struct Rows {
   Float* data;
@@ -29,14 +29,15 @@ class DenseLayer {
   void apply(Rows<const float> in, int64_t first_input, int64_t width, Rows<float> out, int64_t rows) const;
 
  private:
-  // The weights of one input for neighbouring outputs. A load that straddles cache lines takes twice as long.
-  struct alignas(64) Line {
+  // One k-row of the packed weights: those of one input for 16 neighbouring outputs. It is aligned because a load
+  // that straddles two cache lines takes twice as long.
+  struct alignas(64) KRow {
     float weights[16];
   };
 
   int64_t inputs_;
   std::vector<float> bias_;
-  std::vector<Line> panels_;  // [outputs / 16, inputs]
+  std::vector<KRow> packed_;  // [outputs / 16, inputs]
 };
 
 }  // namespace pinna

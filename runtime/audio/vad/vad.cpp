@@ -1,5 +1,5 @@
 // A chunk's spectra, convolutions and input gates do not depend on earlier chunks, so they are computed for many at
-// once. Only the LSTM's hidden product goes step by step.
+// once. Only the GEMV on the LSTM's hidden state goes step by step.
 #include "audio/vad/vad.h"
 
 #include <algorithm>
@@ -17,7 +17,7 @@
 namespace pinna {
 namespace {
 
-constexpr int64_t context = 64;  // samples before a chunk, and mirrored ones after it
+constexpr int64_t context = 64;  // A chunk is padded with this many earlier samples, and as many mirrored ones.
 constexpr int64_t padded_chunk = context + vad_chunk + context;
 constexpr int64_t frame_size = 256;
 constexpr int64_t frame_hop = 128;
@@ -28,9 +28,9 @@ constexpr int64_t state_size = 128;
 constexpr int64_t gate_count = 4 * state_size;
 constexpr int64_t batch_chunks = 48;
 
-// Within a few units in the last place, without a call or a branch, so that a loop over it vectorises.
+// Computes e^x to a few units in the last place. It has no call and no branch, so that a loop over it vectorises.
 float exp_of(float x) {
-  constexpr float rounder = 0x1.8p23F;  // adding it leaves the nearest integer in the low bits
+  constexpr float rounder = 0x1.8p23F;  // Adding this leaves the nearest integer in the low bits.
   x = std::min(std::max(x, -60.0F), 60.0F);
   const float shifted = x * std::numbers::log2e_v<float> + rounder;
   const float r = x - (shifted - rounder) * std::numbers::ln2_v<float>;
@@ -47,7 +47,7 @@ DenseLayer lstm_gates(const VadWeights& weights, const std::string& side) {
   return {weights("lstm_cell.weight_" + side).to_floats(), weights("lstm_cell.bias_" + side).to_floats()};
 }
 
-// Three taps over a chunk's few frames, with zero padding, and then ReLU.
+// A 1-D convolution of kernel size 3 over a chunk's few frames, with zero padding, followed by ReLU.
 class Convolution {
  public:
   Convolution(const VadWeights& weights, const std::string& name, int64_t input_frames, int64_t stride)

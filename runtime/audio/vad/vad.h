@@ -12,13 +12,14 @@
 
 namespace pinna {
 
-// The samples that one probability stands for.
+// The VAD gives one probability for each chunk of this many samples.
 inline constexpr int64_t vad_chunk = 512;
 
 // Reads one of the network's weights by its name in Silero's checkpoint.
 using VadWeights = std::function<HostMatrix(const std::string& name)>;
 
-// One for each stream. The probabilities do not depend on how the stream is cut into blocks.
+// A Vad carries the LSTM's state, so each stream needs its own. The probabilities do not depend on how the stream is
+// cut into blocks.
 class Vad {
  public:
   explicit Vad(const VadWeights& weights);
@@ -34,7 +35,7 @@ class Vad {
   class Network;
 
   std::unique_ptr<Network> network_;
-  std::vector<float> waiting_;  // the next chunk's context, and what has come of that chunk
+  std::vector<float> waiting_;  // The next chunk's context, followed by its samples so far.
 };
 
 }  // namespace pinna

@@ -1,7 +1,7 @@
 // The state behind the handles of ops.h: a context, and the tensors, weights and programs that an app creates in it.
 #pragma once
 
-#include "engine/event.h"
+#include "engine/event_queue.h"
 #include "engine/tensors/poison.h"
 
 namespace pinna {

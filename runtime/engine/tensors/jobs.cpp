@@ -2,6 +2,7 @@
 
 #include "compute/long_ops.h"
 #include "compute/operands.h"
+#include "pipelines/long_form.h"
 #include "scheduling/transfer.h"
 
 namespace pinna {
@@ -172,9 +173,9 @@ Handle TensorJobs::encode(Handle made, Handle model, AudioOpener audio) {
       device_lock.device().copy(
           frames, windows.emplace_back(device_lock.device().tensor(frames.type, frames.rows, frames.cols)));
     };
-    const AudioSummary summary = front.model->encode(*open(job_context.stop), keep, front.job, job_context);
+    Event done = encode_recording(*front.model, *open(job_context.stop), keep, front.job, job_context);
     object.tensor = join_rows(windows, front.model->info().width, front.queue, job_context);
-    return done_event(summary);
+    return done;
   });
 }
 

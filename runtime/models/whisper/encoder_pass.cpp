@@ -4,37 +4,44 @@
 
 namespace pinna::whisper {
 
-EncoderPass::EncoderPass(Workspace& workspace, Lane& lane, DeviceLock& device_lock)
-    : workspace_(workspace),
-      lane_(lane),
-      max_batch_(max_encoder_batch(device_lock.device().info().kind, workspace.windows)),
-      mel_(
-          device_lock.device().tensor(DType::f32, max_batch_ * 2 * audio_positions, workspace.weights.dimensions.mels)),
-      places_(device_lock.device().tensor(DType::i32, max_batch_ * audio_positions, words_of<KvSlot>)) {
-  cache_program(1, audio_positions, device_lock);
+EncoderPass::EncoderPass(PassResources& resources, const JobContext& job_context)
+    : resources_(resources),
+      max_batch_(
+          std::min<int>(resources.queue.device().capabilities().encoder_batch, resources.caches.cross->shape.slots)),
+      mel_(resources.queue.device().tensor(DType::f32, max_batch_ * 2 * audio_positions,
+                                           resources.weights.dimensions.mels)),
+      slot_mapping_(resources.queue.device().tensor(DType::i32, max_batch_ * audio_positions, words_of<KvSlot>)),
+      cache_programs_(resources.queue, resources.arena, resources.weights.precision),
+      frame_programs_(resources.queue, resources.arena, resources.weights.precision) {
+  compile_cache_program(1, audio_positions, job_context);
 }
 
-void EncoderPass::encode(const std::shared_ptr<const Window>& window, std::vector<float> mel,
+void EncoderPass::encode(const std::shared_ptr<const CrossKvLease>& lease, std::vector<float> mel,
                          const JobContext& job_context) {
-  Batcher<Request>::Ticket ticket(batcher_, std::make_shared<Request>(Request{window, std::move(mel)}));
+  Batcher<Request>::Ticket ticket(batcher_, std::make_shared<Request>(Request{lease, std::move(mel)}));
   if (!ticket.wait_to_lead(job_context.stop)) return;
-  const SlotPool::Lease scratch(lane_.lock, job_context.request());
-  DeviceLock device_lock(workspace_.queue, job_context.at_least(Priority::window_start));
-  Batcher<Request>::Batch batch = ticket.next_batch(max_batch_);
-  batch.resize(std::bit_floor(batch.size()));
-  run(batch, device_lock);
-  ticket.release_finished();
+  const SlotPool::Lease scratch(resources_.scratch_lock, job_context.request());
+  // More windows may arrive while this job waits for the device, so the batch is chosen once it has the lock. If that
+  // size has no program yet, the job gives the device up, compiles, and tries again.
+  for (int windows = 0;; compile_cache_program(windows, lease->positions(), job_context)) {
+    DeviceLock device_lock(resources_.queue, job_context.at_least(Priority::window_start));
+    Batch batch = ticket.next_batch(max_batch_);
+    batch.resize(std::bit_floor(batch.size()));
+    windows = static_cast<int>(batch.size());
+    if (CompiledProgram* program = cache_programs_.find({windows, lease->positions()})) {
+      run(batch, *program, device_lock);
+      return ticket.release_finished();
+    }
+  }
 }
 
-void EncoderPass::run(const Batcher<Request>::Batch& batch, DeviceLock& device_lock) {
-  const int positions = batch.front()->window->positions();
-  CompiledProgram& program = cache_program(static_cast<int>(batch.size()), positions, device_lock);
-  std::vector<KvSlot> slot_mapping;
+void EncoderPass::run(const Batch& batch, CompiledProgram& program, DeviceLock& device_lock) {
+  const int positions = batch.front()->lease->positions();
+  std::vector<KvSlot> slots;
   for (const auto& request : batch) {
-    for (int position = 0; position < positions; ++position)
-      slot_mapping.push_back({request->window->slot(), position});
+    for (int position = 0; position < positions; ++position) slots.push_back({request->lease->slot(), position});
   }
-  device_lock.device().upload(slot_mapping.data(), places_.row_range(0, std::ssize(slot_mapping)));
+  device_lock.device().upload(slots.data(), slot_mapping_.row_range(0, std::ssize(slots)));
   for (int index = 0; index < std::ssize(batch); ++index) {
     device_lock.device().upload(batch[index]->mel.data(), mel_.row_range(index * 2 * positions, 2 * positions));
   }
@@ -42,25 +49,27 @@ void EncoderPass::run(const Batcher<Request>::Batch& batch, DeviceLock& device_l
   for (const auto& request : batch) request->encoded = true;
 }
 
-CompiledProgram& EncoderPass::cache_program(int windows, int positions, DeviceLock& device_lock) {
-  return cache_programs_.get(
-      {windows, positions}, device_lock, workspace_, lane_.arena, [&](Program&, Network& network) {
-        const Tensor encoded = network.encode(mel_.row_range(0, windows * 2 * positions), windows);
-        network.write_audio_cache(encoded, workspace_.caches.audio, places_.row_range(0, encoded.rows));
-      });
+void EncoderPass::compile_cache_program(int windows, int positions, const JobContext& job_context) {
+  cache_programs_.get({windows, positions}, job_context, [&](Program& program) {
+    Network network = resources_.network(program);
+    const Tensor encoded = network.encode(mel_.row_range(0, windows * 2 * positions), windows);
+    network.write_cross_cache(encoded, resources_.caches, slot_mapping_.row_range(0, encoded.rows));
+  });
 }
 
 void EncoderPass::encode_frames(std::span<const float> mel, const FrameConsumer& consume,
                                 const JobContext& job_context) {
-  const SlotPool::Lease scratch(lane_.lock, job_context.request());
-  DeviceLock device_lock(workspace_.queue, job_context);
-  if (!frames_) frames_ = device_lock.device().tensor(DType::f32, audio_positions, workspace_.weights.dimensions.width);
+  const SlotPool::Lease scratch(resources_.scratch_lock, job_context.request());
+  if (!frames_)
+    frames_ = resources_.queue.device().tensor(DType::f32, audio_positions, resources_.weights.dimensions.width);
   const Tensor input = mel_.row_range(0, 2 * audio_positions);
-  CompiledProgram& program =
-      frame_programs_.get(audio_positions, device_lock, workspace_, lane_.arena,
-                          [&](Program&, Network& network) { network.write_frames(network.encode(input, 1), frames_); });
+  CompiledProgram& compiled = frame_programs_.get(audio_positions, job_context, [&](Program& program) {
+    Network network = resources_.network(program);
+    network.write_frames(network.encode(input, 1), frames_);
+  });
+  DeviceLock device_lock(resources_.queue, job_context);
   device_lock.device().upload(mel.data(), input);
-  device_lock.run(program);
+  device_lock.run(compiled);
   consume(frames_, device_lock);
 }
 

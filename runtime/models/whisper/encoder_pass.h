@@ -1,42 +1,42 @@
-// Runs the encoder, for several jobs' windows at once where that gains.
+// Runs the encoder. On a device that one window does not fill, it batches the windows of several jobs.
 #pragma once
 
-#include "models/speech_model.h"
-#include "models/whisper/workspace.h"
-#include "scheduling/batcher.h"
+#include "models/capabilities.h"
+#include "models/whisper/pass_resources.h"
 
 namespace pinna::whisper {
 
 class EncoderPass {
  public:
-  // Compiles the program for one full window, which makes the lane's scratch large enough for most others.
-  EncoderPass(Workspace& workspace, Lane& lane, DeviceLock& device_lock);
+  // Compiles the program for one full window, which makes the scratch arena large enough for most other programs.
+  EncoderPass(PassResources& resources, const JobContext& job_context);
 
-  // Fills the window's cache slot. `mel` is [2 * window's positions, mels].
-  void encode(const std::shared_ptr<const Window>& window, std::vector<float> mel, const JobContext& job_context);
+  // Fills the lease's slot of the cross KV cache. `mel` is [2 * the lease's positions, mels].
+  void encode(const std::shared_ptr<const CrossKvLease>& lease, std::vector<float> mel, const JobContext& job_context);
 
+  // Encodes one full window, and gives `consume` its frames.
   void encode_frames(std::span<const float> mel, const FrameConsumer& consume, const JobContext& job_context);
 
  private:
   struct Request {
-    std::shared_ptr<const Window> window;
+    std::shared_ptr<const CrossKvLease> lease;
     std::vector<float> mel;
     bool encoded = false;
 
-    bool goes_with(const Request& other) const { return window->positions() == other.window->positions(); }
+    bool batches_with(const Request& other) const { return lease->positions() == other.lease->positions(); }
     bool finished() const { return encoded; }
   };
+  using Batch = Batcher<Request>::Batch;
 
-  CompiledProgram& cache_program(int windows, int positions, DeviceLock& device_lock);
-  void run(const Batcher<Request>::Batch& batch, DeviceLock& device_lock);
+  void compile_cache_program(int windows, int positions, const JobContext& job_context);
+  void run(const Batch& batch, CompiledProgram& program, DeviceLock& device_lock);
 
-  Workspace& workspace_;
-  Lane& lane_;
+  PassResources& resources_;
   const int max_batch_;
   Tensor mel_;
-  Tensor places_;
-  Tensor frames_;  // allocated when first asked for
-  ProgramCache<std::pair<int, int>> cache_programs_;
+  Tensor slot_mapping_;
+  Tensor frames_;                                     // This is allocated when it is first needed.
+  ProgramCache<std::pair<int, int>> cache_programs_;  // The key is the number of windows, and their positions.
   ProgramCache<int> frame_programs_;
   Batcher<Request> batcher_;
 };

@@ -1,66 +1,64 @@
 #include "models/whisper/model.h"
 
-#include "core/integers.h"
-#include "models/whisper/feature_stream.h"
-#include "models/whisper/phrases.h"
-#include "models/whisper/transcription.h"
+#include "models/whisper/features.h"
+#include "models/whisper/recogniser.h"
 
 namespace pinna::whisper {
 namespace {
 
-class Model : public SpeechModel {
+class Model final : public SpeechModel, FrameEncoder {
  public:
   Model(const Checkpoint& checkpoint, const ModelOptions& options, std::shared_ptr<DeviceQueue> queue,
         Listener& listener, const JobContext& job_context)
       : queue_(std::move(queue)),
-        info_(describe(checkpoint, options, queue_->device().info().kind)),
-        tokenizer_(checkpoint.tokens, info_.vocabulary, checkpoint.dimensions.added_tokens),
-        log_mel_(info_.mels),
+        info_(describe(checkpoint, options, queue_->device().capabilities())),
+        tokenizer_(checkpoint.tokens, checkpoint.dimensions.vocabulary, checkpoint.dimensions.added_tokens),
+        features_(info_.mels),
         weights_(load_weights(checkpoint, options.precision, *queue_, job_context,
                               [&](float fraction) { listener.on_progress(fraction, 0); })),
-        session_(*queue_, weights_, checkpoint, tokenizer_, info_.parallel_windows, job_context) {}
+        session_(*queue_, weights_, checkpoint, tokenizer_, info_.parallel_windows, job_context),
+        parts_{session_, tokenizer_, info_.mels, checkpoint.default_language, checkpoint.translates_by_default} {}
 
   const ModelInfo& info() const override { return info_; }
   const std::shared_ptr<DeviceQueue>& queue() const override { return queue_; }
+  const FeatureExtractor& features() const override { return features_; }
 
-  AudioSummary transcribe(AudioSource& audio, const TranscribeOptions& options, Listener& listener,
-                          const JobContext& job_context) override {
-    return whisper::transcribe({session_, tokenizer_, log_mel_}, audio, options, listener, job_context);
+  std::unique_ptr<ChunkRecogniser> chunk_recogniser(const TranscribeOptions& options, Listener& /*listener*/,
+                                                    const JobContext& job_context) override {
+    return make_recogniser(parts_, options, job_context);
   }
 
-  AudioSummary encode(AudioSource& audio, const FrameConsumer& consume, Listener& listener,
-                      const JobContext& job_context) override {
-    FeatureStream stream(audio, log_mel_, {}, listener, job_context.stop);
-    for (Excerpt window = stream.read(0); window.length() > 0; window = stream.read(window.to)) {
-      const auto consume_audible = [&](const Tensor& frames, DeviceLock& device_lock) {
-        consume(frames.row_range(0, ceil_div(window.length(), 2)), device_lock);
-      };
-      session_.encode_frames(window.scaled_mel(log_mel_maximum(window.raw_mel)), consume_audible, job_context);
-      stream.report_progress(window.to);
-    }
-    return {stream.finish()};
+  std::unique_ptr<CommandMatcher> command_matcher(std::span<const std::string> commands,
+                                                  const TranscribeOptions& options, Listener& listener) override {
+    return make_command_matcher(parts_, commands, options, listener);
   }
 
-  std::unique_ptr<PhraseRecogniser> recognise_phrases(const TranscribeOptions& options, bool fitted_window,
-                                                      Listener& listener, const JobContext& job_context) override {
-    return whisper::recognise_phrases({session_, tokenizer_, log_mel_}, options, fitted_window, listener, job_context);
-  }
+  FrameEncoder& frame_encoder() override { return *this; }
 
  private:
+  // The encoder always runs on a full window, so the frames that stand for padding are left out.
+  void encode_frames(const AudioChunk& chunk, const FrameConsumer& consume, const JobContext& job_context) override {
+    const auto consume_unpadded = [&](const Tensor& frames, DeviceLock& device_lock) {
+      consume(frames.row_range(0, ceil_div(chunk.length(), 2)), device_lock);
+    };
+    session_.encode_frames(encoder_input(chunk, WindowSize::full), consume_unpadded, job_context);
+  }
+
   const std::shared_ptr<DeviceQueue> queue_;
   const ModelInfo info_;
   const Tokenizer tokenizer_;
-  const LogMel log_mel_;
+  const LogMelExtractor features_;
   const ModelWeights weights_;
   Session session_;
+  const ModelParts parts_;
 };
 
 class Files : public ModelFiles {
  public:
   explicit Files(Checkpoint checkpoint) : checkpoint_(std::move(checkpoint)) {}
 
-  ModelInfo describe(const ModelOptions& options, DeviceKind kind) const override {
-    return whisper::describe(checkpoint_, options, kind);
+  ModelInfo describe(const ModelOptions& options, const DeviceCapabilities& device) const override {
+    return whisper::describe(checkpoint_, options, device);
   }
 
   std::shared_ptr<SpeechModel> load(const ModelOptions& options, std::shared_ptr<DeviceQueue> queue, Listener& listener,
@@ -76,6 +74,14 @@ class Files : public ModelFiles {
 
 std::unique_ptr<ModelFiles> model_files(Checkpoint checkpoint) {
   return std::make_unique<Files>(std::move(checkpoint));
+}
+
+ModelFamily family() {
+  const auto open = [](const ModelSource& source) -> std::unique_ptr<ModelFiles> {
+    if (source.bytes.data() != nullptr) return model_files(open_checkpoint(source.bytes));
+    return recognises(source.path) ? model_files(open_checkpoint(source.path)) : nullptr;
+  };
+  return {"whisper", open};
 }
 
 }  // namespace pinna::whisper

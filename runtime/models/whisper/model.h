@@ -1,14 +1,17 @@
-// Whisper behind the SpeechModel interface.
+// The Whisper family, behind the SpeechModel interface.
 #pragma once
 
-#include "models/speech_model.h"
+#include "models/registry.h"
 #include "models/whisper/checkpoint.h"
 
 namespace pinna::whisper {
 
-// Its shape, and the windows and memory that it would have on a device of this kind.
-ModelInfo describe(const Checkpoint& checkpoint, const ModelOptions& options, DeviceKind kind);
+ModelFamily family();
 
+// Wraps a checkpoint that is already open, such as one of random weights.
 std::unique_ptr<ModelFiles> model_files(Checkpoint checkpoint);
+
+// Returns a checkpoint's shape, and the windows and memory that it would have on a device with these capabilities.
+ModelInfo describe(const Checkpoint& checkpoint, const ModelOptions& options, const DeviceCapabilities& device);
 
 }  // namespace pinna::whisper

@@ -2,6 +2,7 @@
 #include <functional>
 #include <numeric>
 
+#include "compute/cost.h"
 #include "models/whisper/languages.h"
 #include "models/whisper/model.h"
 #include "models/whisper/prompt_pass.h"
@@ -9,52 +10,56 @@
 namespace pinna::whisper {
 namespace {
 
-int64_t value_bytes(Precision precision) { return precision == Precision::exact ? 4 : 2; }
-
 int64_t cache_bytes(const Dimensions& dimensions, Precision precision, int windows) {
-  const int64_t positions = text_slots_for(windows) * text_positions + windows * audio_positions;
-  return positions * dimensions.decoder_layers * 2 * dimensions.width * value_bytes(precision);
+  // Every back end has room for 16 bits a value at least, so `fast` is counted as `balanced`.
+  precision = std::min(precision, Precision::balanced);
+  return static_cast<int64_t>(bytes_of(self_cache_shape(dimensions, precision, windows)) +
+                              bytes_of(cross_cache_shape(dimensions, precision, windows)));
 }
 
-bool is_read_by_steps(std::string_view name) {
-  return name.starts_with("decoder.") && !name.ends_with("cross_attn.key.weight") &&
-         !name.ends_with("cross_attn.value.weight");
+// The decoder's weights are read by GEMVs, but for the cross keys and values, which are projected with the encoder.
+WeightUse use_of(std::string_view name) {
+  const bool in_steps = name.starts_with("decoder.") && !name.ends_with("cross_attn.key.weight") &&
+                        !name.ends_with("cross_attn.value.weight");
+  return in_steps ? WeightUse::few_rows : WeightUse::many_rows;
 }
 
-int64_t weight_bytes(const Checkpoint& checkpoint, Precision precision, DeviceKind kind) {
+int64_t weight_bytes(const Checkpoint& checkpoint, Precision precision, const DeviceCapabilities& device) {
   int64_t bytes = 0;
   for (const auto& [name, shape] : weight_shapes(checkpoint.dimensions)) {
     const int64_t values = std::accumulate(shape.begin(), shape.end(), int64_t{1}, std::multiplies());
-    const bool narrowed = precision == Precision::fast && (kind == DeviceKind::cpu || is_read_by_steps(name));
-    const bool eight_bits = narrowed || checkpoint.format == WeightFormat::int8;
-    bytes += eight_bits ? values + values / quantised_block * 4 : values * value_bytes(precision);
+    const Precision packed = packing_precision(precision, use_of(name), name.starts_with("encoder.conv"), device);
+    bytes += packed_weight_bytes(values, checkpoint.format, packed);
   }
   return bytes;
 }
 
-// The encoder's input and its widest moment, for a full batch; the scores for word times; and a step's logits.
-int64_t scratch_bytes(const Checkpoint& checkpoint, DeviceKind kind, int windows) {
+// Counts the encoder's input and its peak of activations for a full batch, the scores for word times, and a step's
+// logits.
+int64_t scratch_bytes(const Checkpoint& checkpoint, const DeviceCapabilities& device, int windows) {
   const Dimensions& dimensions = checkpoint.dimensions;
-  const int64_t columns = (2 * dimensions.mels + (mlp_ratio + 2) * dimensions.width) * max_encoder_batch(kind, windows);
+  const int64_t columns =
+      (2 * dimensions.mels + (mlp_ratio + 2) * dimensions.width) * std::min(device.encoder_batch, windows);
   const int64_t heads = std::min(checkpoint.alignment_heads.size(), PromptPass::max_alignment_heads);
-  const int64_t logits = int64_t{text_slots_for(windows)} * dimensions.vocabulary;
+  const int64_t logits = int64_t{self_slots_for(windows)} * dimensions.vocabulary;
   return ((columns + heads * PromptPass::max_tokens) * audio_positions + logits) * static_cast<int64_t>(sizeof(float));
 }
 
-// Two let a live stream or a short job get past a long one. More fill the batches, while they cost little.
-int default_windows(const Dimensions& dimensions, Precision precision, DeviceKind kind) {
+// Two windows let a live stream or a short job get past a long one. More windows fill the device's batches, and are
+// taken as long as their KV caches stay small.
+int default_windows(const Dimensions& dimensions, Precision precision, const DeviceCapabilities& device) {
   constexpr int64_t cache_budget = 256 << 20;
-  int windows = kind == DeviceKind::discrete_gpu ? 8 : 4;
+  int windows = device.parallel_windows;
   while (windows > 2 && cache_bytes(dimensions, precision, windows) > cache_budget) --windows;
   return windows;
 }
 
 }  // namespace
 
-ModelInfo describe(const Checkpoint& checkpoint, const ModelOptions& options, DeviceKind kind) {
+ModelInfo describe(const Checkpoint& checkpoint, const ModelOptions& options, const DeviceCapabilities& device) {
   const Dimensions& dimensions = checkpoint.dimensions;
   const int windows =
-      options.parallel_windows > 0 ? options.parallel_windows : default_windows(dimensions, options.precision, kind);
+      options.parallel_windows > 0 ? options.parallel_windows : default_windows(dimensions, options.precision, device);
   ModelInfo info{.name = std::string(shape_name(dimensions)),
                  .mels = dimensions.mels,
                  .width = dimensions.width,
@@ -64,11 +69,11 @@ ModelInfo describe(const Checkpoint& checkpoint, const ModelOptions& options, De
                  .vocabulary = dimensions.vocabulary,
                  .parallel_windows = windows,
                  .precision = options.precision,
-                 .memory_bytes = weight_bytes(checkpoint, options.precision, kind) +
+                 .memory_bytes = weight_bytes(checkpoint, options.precision, device) +
                                  cache_bytes(dimensions, options.precision, windows) +
-                                 scratch_bytes(checkpoint, kind, windows),
+                                 scratch_bytes(checkpoint, device, windows),
                  .family = "whisper",
-                 .capabilities = 7,
+                 .capabilities = can_transcribe | can_match_commands | can_encode,
                  .frames_per_second = 1000.0F / position_ms,
                  .window_frames = audio_positions,
                  .max_tokens = text_positions};

@@ -1,13 +1,11 @@
 #include "models/whisper/network.h"
 
-#include <algorithm>
-
 #include "core/integers.h"
 
 namespace pinna::whisper {
 namespace {
 
-constexpr float attention_scale = 0.125F;  // 1 / sqrt(head_size)
+constexpr float attention_scale = 0.125F;  // This is 1 / sqrt(head_size).
 constexpr int64_t logit_row_alignment = 64;
 
 Linear linear(const Tensor& x, const Projection& projection, const Tensor& out) {
@@ -28,15 +26,6 @@ Conv1d convolution(const Tensor& x, const Projection& projection, int64_t window
 
 }  // namespace
 
-KvCacheShape text_cache_shape(const Dimensions& dimensions, Precision precision, int64_t slots) {
-  // A step reads little of this cache, so 8 bits would gain nothing.
-  return {dimensions.decoder_layers, slots, text_positions, dimensions.heads, std::min(precision, Precision::balanced)};
-}
-
-KvCacheShape audio_cache_shape(const Dimensions& dimensions, Precision precision, int64_t slots) {
-  return {dimensions.decoder_layers, slots, audio_positions, dimensions.heads, precision};
-}
-
 Tensor Network::encode(const Tensor& mel, int64_t windows) {
   const int64_t width = weights_.dimensions.width;
   const Tensor features = activations(mel.rows, width);
@@ -47,8 +36,8 @@ Tensor Network::encode(const Tensor& mel, int64_t windows) {
   downsample.residual = weights_.audio_positions.row_range(0, residual.rows / windows);
   program_.add(downsample);
 
-  for (const Block& block : weights_.encoder) {
-    const Tensor qkv = project(residual, block.self.in);
+  for (const Layer& layer : weights_.encoder) {
+    const Tensor qkv = project(residual, layer.self.in);
     const Tensor attended = activations(residual.rows, width);
     program_.add(Attention{.q = qkv.column_range(0, width),
                            .k = qkv.column_range(width, width),
@@ -57,8 +46,8 @@ Tensor Network::encode(const Tensor& mel, int64_t windows) {
                            .batches = windows,
                            .scale = attention_scale,
                            .out = attended});
-    add_projection(attended, block.self.out, residual);
-    add_mlp(residual, block);
+    add_projection(attended, layer.self.out, residual);
+    add_mlp(residual, layer);
   }
   return residual;
 }
@@ -67,14 +56,13 @@ void Network::write_frames(const Tensor& encoded, const Tensor& frames) {
   program_.add(LayerNorm{.x = encoded, .norm = weights_.cross.norm, .out = frames});
 }
 
-void Network::write_audio_cache(const Tensor& encoded, const std::shared_ptr<KvCache>& cache,
-                                const Tensor& slot_mapping) {
+void Network::write_cross_cache(const Tensor& encoded, const KvCaches& caches, const Tensor& slot_mapping) {
   Linear keys_and_values = linear(encoded, weights_.cross, {});
-  keys_and_values.to_cache = {.cache = cache, .slot_mapping = slot_mapping};
+  keys_and_values.to_cache = {.cache = caches.cross, .slot_mapping = slot_mapping};
   program_.add(keys_and_values);
 }
 
-Tensor Network::decode(const DecoderRows& rows, const Caches& caches) {
+Tensor Network::decode(const DecoderRows& rows, const KvCaches& caches, const ScoreOutput& scored) {
   Tensor residual = program_.scratch(DType::f32, rows.tokens.rows, weights_.dimensions.width);
   program_.add(Embed{.tokens = rows.tokens,
                      .slot_mapping = rows.self_slots,
@@ -83,7 +71,7 @@ Tensor Network::decode(const DecoderRows& rows, const Caches& caches) {
                      .out = residual});
   for (int layer = 0; layer < weights_.dimensions.decoder_layers; ++layer) {
     add_self_attention(residual, layer, rows, caches);
-    add_cross_attention(residual, layer, rows, caches);
+    add_cross_attention(residual, layer, rows, caches, scored);
     add_mlp(residual, weights_.decoder[layer]);
   }
   return residual;
@@ -110,48 +98,49 @@ void Network::add_projection(const Tensor& x, const Projection& projection, cons
   program_.add(op);
 }
 
-void Network::add_mlp(const Tensor& residual, const Block& block) {
-  add_projection(project(residual, block.expand, Activation::gelu_erf), block.contract, residual);
+void Network::add_mlp(const Tensor& residual, const Layer& layer) {
+  add_projection(project(residual, layer.expand, Activation::gelu_erf), layer.contract, residual);
 }
 
-void Network::add_self_attention(const Tensor& residual, int layer, const DecoderRows& rows, const Caches& caches) {
+void Network::add_self_attention(const Tensor& residual, int layer, const DecoderRows& rows, const KvCaches& caches) {
   const AttentionWeights& weights = weights_.decoder[layer].self;
   Linear qkv = linear(residual, weights.in, activations(residual.rows, residual.cols));
-  qkv.to_cache = {.cache = caches.text, .first_layer = layer, .slot_mapping = rows.self_slots};
+  qkv.to_cache = {.cache = caches.self, .first_layer = layer, .slot_mapping = rows.self_slots};
   program_.add(qkv);
 
   const Tensor attended = activations(residual.rows, residual.cols);
   program_.add(CachedAttention{.q = qkv.out,
-                               .cache = caches.text,
+                               .cache = caches.self,
                                .layer = layer,
                                .slot_mapping = rows.self_slots,
-                               .group = rows.text_group,
+                               .group = rows.self_group,
                                .beam_indirection = rows.beam_indirection,
                                .scale = attention_scale,
                                .out = attended});
   add_projection(attended, weights.out, residual);
 }
 
-void Network::add_cross_attention(const Tensor& residual, int layer, const DecoderRows& rows, const Caches& caches) {
+void Network::add_cross_attention(const Tensor& residual, int layer, const DecoderRows& rows, const KvCaches& caches,
+                                  const ScoreOutput& scored) {
   const AttentionWeights& weights = weights_.decoder[layer].cross;
   const Tensor q = project(residual, weights.in);
-  for (size_t index = 0; index < rows.scored_heads.size(); ++index) {
-    if (rows.scored_heads[index].layer != layer) continue;
+  for (size_t index = 0; index < scored.heads.size(); ++index) {
+    if (scored.heads[index].layer != layer) continue;
     program_.add(AttentionScores{.q = q,
-                                 .cache = caches.audio,
+                                 .cache = caches.cross,
                                  .layer = layer,
-                                 .head = rows.scored_heads[index].head,
+                                 .head = scored.heads[index].head,
                                  .slot_mapping = rows.cross_slots,
                                  .scale = attention_scale,
-                                 .out = rows.scores.row_range(static_cast<int64_t>(index) * q.rows, q.rows)});
+                                 .out = scored.scores.row_range(static_cast<int64_t>(index) * q.rows, q.rows)});
   }
 
   const Tensor attended = activations(residual.rows, residual.cols);
   program_.add(CachedAttention{.q = q,
-                               .cache = caches.audio,
+                               .cache = caches.cross,
                                .layer = layer,
                                .slot_mapping = rows.cross_slots,
-                               .group = rows.audio_group,
+                               .group = rows.cross_group,
                                .scale = attention_scale,
                                .out = attended});
   add_projection(attended, weights.out, residual);

@@ -1,57 +1,60 @@
-// Runs known tokens through the decoder all at once: a prompt before a search, or a window's text to align it.
+// Runs known tokens through the decoder all at once: a prompt before a search (prefill), or a window's text to align
+// it.
 #pragma once
 
+#include "decoding/attention_alignment.h"
+#include "models/whisper/pass_resources.h"
 #include "models/whisper/tokenizer.h"
-#include "models/whisper/word_times.h"
-#include "models/whisper/workspace.h"
 
 namespace pinna::whisper {
 
-// What the decoder expects right after start_of_transcript, before any rule.
-struct Opening {
-  std::vector<float> language_logprobs;  // by language; of no use if the model is not multilingual
+// The decoder's probabilities for the token after start-of-transcript, before any token is suppressed.
+struct StartProbabilities {
+  std::vector<float> language_logprobs;  // The index is the language. An English-only model's are meaningless.
   float no_speech_probability = 0;
 };
 
-struct Alignment {
+struct AlignmentOutput {
   std::vector<float> score_values;
-  AlignmentScores scores;            // points into `score_values`
-  std::vector<float> next_logprobs;  // at each token, of the one that follows it, among the text tokens
+  AlignmentScores scores;  // This points into `score_values`.
+  // For each token, this has the log-probability of the token that follows it, normalised over the text tokens.
+  std::vector<float> next_logprobs;
 };
 
 class PromptPass {
  public:
-  // The longest start sequence, history or window text, and a token or two, rounded up to a program's size.
+  // A pass takes this many tokens at most: half the decoder's positions and the start sequence, rounded up to 16.
   static constexpr int max_tokens = 240;
   // Where a model names no alignment heads, half of all its heads are candidates, and their scores would take 460 MB.
   static constexpr size_t max_alignment_heads = 32;
 
-  PromptPass(Workspace& workspace, Lane& lane, const SpecialTokens& special, std::vector<AlignmentHead> heads,
-             DeviceLock& device_lock);
+  PromptPass(PassResources& resources, const SpecialTokens& special, std::vector<AlignmentHead> heads,
+             const JobContext& job_context);
 
-  // Writes the tokens' keys and values to `text_slot`. One of the tokens is start_of_transcript.
-  Opening prefill(const Window& window, int text_slot, std::span<const int32_t> tokens, const JobContext& job_context);
+  // Writes the tokens' keys and values to a slot of the self KV cache. One of the tokens must be start-of-transcript.
+  StartProbabilities prefill(const CrossKvLease& encoded, int self_slot, std::span<const int32_t> tokens,
+                             const JobContext& job_context);
 
-  // Leaves `scores.start_rows` and `scores.keys` to the caller.
-  Alignment align(const Window& window, int text_slot, std::span<const int32_t> tokens, const JobContext& job_context);
+  // Returns the alignment heads' scores for the tokens. The caller fills in `scores.leading_rows` and `scores.keys`.
+  AlignmentOutput align(const CrossKvLease& encoded, int self_slot, std::span<const int32_t> tokens,
+                        const JobContext& job_context);
 
  private:
   struct Row;
 
-  std::vector<Row> rows_for(const Window& window, int text_slot, std::span<const int32_t> tokens) const;
+  std::vector<Row> rows_for(const CrossKvLease& encoded, int self_slot, std::span<const int32_t> tokens) const;
   DecoderRows decoder_rows(int count) const;
-  void record_alignment(Program& program, Network& network, const Tensor& scores, int rows) const;
+  void record_alignment(Program& program, const Tensor& scores, int rows) const;
 
-  Workspace& workspace_;
-  Lane& lane_;
+  PassResources& resources_;
   const SpecialTokens special_;
   const std::vector<AlignmentHead> heads_;
-  Tensor table_;        // a Row for each token
-  Tensor opening_ids_;  // the languages, then no_speech
+  Tensor table_;      // This has a Row for each token.
+  Tensor start_ids_;  // This has the ids of the language tokens, and then that of the no-speech token.
   Tensor logprobs_;
-  Tensor scores_;  // allocated when first asked for
+  Tensor scores_;  // This is allocated when it is first needed.
   ProgramCache<int> prefill_programs_;
-  ProgramCache<std::pair<int, int>> align_programs_;
+  ProgramCache<std::pair<int, int>> align_programs_;  // The key is the number of rows, and that of the keys.
 };
 
 }  // namespace pinna::whisper

@@ -1,29 +1,28 @@
-// Whisper's bans and timestamp rules, as the phases that ProcessLogits reads.
+// Whisper's suppressed tokens and timestamp grammar, as the table of phases that the ProcessLogits op reads.
 #pragma once
 
-#include <vector>
-
-#include "compute/device.h"
 #include "models/whisper/checkpoint.h"
 #include "models/whisper/tokenizer.h"
+#include "scheduling/device_queue.h"
 
 namespace pinna::whisper {
 
 enum PhaseId : int32_t {
-  // With timestamps, the output is segments of: an opening timestamp, text, a closing timestamp.
+  // With timestamp tokens, the output is a series of segments: an opening timestamp, text, and a closing timestamp.
   phase_first_timestamp,
   phase_opened,
   phase_text,
   phase_closed,
-  // Without.
+  // Without timestamp tokens, the output is text alone, which may not start with a blank.
   phase_first_plain,
   phase_plain,
-  // Without, and with no text banned: for when an automaton says what may come.
+  // This suppresses no text token. It is for searches in which an automaton says what may come.
   phase_listed,
   phase_count,
 };
 
-// Rules with these phases, and room for `automata` TokenAutomatons.
-Rules upload_rules(Device& device, const Checkpoint& checkpoint, const Tokenizer& tokenizer, int automata);
+// Returns rules with these phases on the device, and with room for `automata` TokenAutomatons.
+Rules upload_rules(DeviceQueue& queue, const Checkpoint& checkpoint, const Tokenizer& tokenizer, int automata,
+                   const JobContext& job_context);
 
 }  // namespace pinna::whisper

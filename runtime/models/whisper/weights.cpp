@@ -10,15 +10,15 @@ namespace {
 
 constexpr unsigned max_readers = 8;
 
-// Where a Projection comes from.
+// Names the checkpoint's weights from which a Projection is made.
 struct Recipe {
   Projection* projection;
-  std::vector<std::string> matrices;  // stacked, with their biases
+  std::vector<std::string> matrices;  // These are stacked into one matrix, and so are their biases.
   std::string norm;
   WeightUse use;
 };
 
-void add_block(std::vector<Recipe>& recipes, Block& block, const std::string& name, WeightUse use) {
+void add_layer(std::vector<Recipe>& recipes, Layer& block, const std::string& name, WeightUse use) {
   const std::string self = name + ".attn";
   recipes.push_back({&block.self.in, {self + ".query", self + ".key", self + ".value"}, self + "_ln", use});
   recipes.push_back({&block.self.out, {self + ".out"}, "", use});
@@ -26,7 +26,8 @@ void add_block(std::vector<Recipe>& recipes, Block& block, const std::string& na
   recipes.push_back({&block.contract, {name + ".mlp.2"}, "", use});
 }
 
-// The largest come first: readers then finish together, and the host's copies are gone before memory is fullest.
+// The largest matrices come first. The reader threads then finish together, and the host's copies of those matrices
+// are gone before the device's memory is fullest.
 std::vector<Recipe> recipes_for(ModelWeights& model) {
   std::vector<Recipe> recipes = {
       {&model.vocabulary, {"decoder.token_embedding"}, "decoder.ln", WeightUse::few_rows},
@@ -35,12 +36,12 @@ std::vector<Recipe> recipes_for(ModelWeights& model) {
       {&model.conv2, {"encoder.conv2"}, "", WeightUse::many_rows},
   };
   for (size_t layer = 0; layer < model.encoder.size(); ++layer) {
-    add_block(recipes, model.encoder[layer], concat("encoder.blocks.", layer), WeightUse::many_rows);
+    add_layer(recipes, model.encoder[layer], concat("encoder.blocks.", layer), WeightUse::many_rows);
   }
   for (size_t layer = 0; layer < model.decoder.size(); ++layer) {
-    Block& block = model.decoder[layer];
+    Layer& block = model.decoder[layer];
     const std::string cross = concat("decoder.blocks.", layer, ".cross_attn");
-    add_block(recipes, block, concat("decoder.blocks.", layer), WeightUse::few_rows);
+    add_layer(recipes, block, concat("decoder.blocks.", layer), WeightUse::few_rows);
     recipes.push_back({&block.cross.in, {cross + ".query"}, cross + "_ln", WeightUse::few_rows});
     recipes.push_back({&block.cross.out, {cross + ".out"}, "", WeightUse::few_rows});
     recipes[1].matrices.push_back(cross + ".key");
@@ -72,12 +73,11 @@ class Loader {
     HostMatrix matrix = read_matrices(recipe);
     if (convolution) matrix = taps_outermost(matrix, conv_kernel);
     const std::vector<float> vectors = read_vectors(recipe);
-    // The convolutions are a small part of the work, and every later layer would inherit their rounding. A GPU gains
-    // from 8 bits only where it is bound by bytes, and takes them as a file has them; the CPU has formats of its own.
-    const bool on_gpu = queue_.device().info().kind != DeviceKind::cpu;
-    const bool gains = on_gpu ? recipe.use == WeightUse::few_rows : !convolution;
-    const Precision precision = gains ? precision_ : std::min(precision_, Precision::balanced);
-    if (on_gpu && precision == Precision::fast) matrix = quantised(std::move(matrix), job_context_.stop);
+    const DeviceCapabilities device = queue_.device().capabilities();
+    const Precision precision = packing_precision(precision_, recipe.use, convolution, device);
+    // A device with 8-bit GEMMs quantises to formats of its own. The others take 8-bit weights as a file would have
+    // them.
+    if (!device.int8_gemm && precision == Precision::fast) matrix = quantised(std::move(matrix), job_context_.stop);
 
     const DeviceLock device_lock(queue_, job_context_);
     Projection& projection = *recipe.projection;
@@ -97,7 +97,7 @@ class Loader {
     return stack_rows(std::move(parts), job_context_.stop);
   }
 
-  // The norm's weight and bias and then the matrices' biases, to share one allocation.
+  // Returns the norm's weight and bias followed by the matrices' biases, so that they share one allocation.
   std::vector<float> read_vectors(const Recipe& recipe) const {
     std::vector<float> vectors;
     const auto append = [&](const std::string& name) {
@@ -110,7 +110,7 @@ class Loader {
     }
     for (const std::string& name : recipe.matrices) {
       if (name.ends_with(".key")) {
-        vectors.resize(vectors.size() + checkpoint_.dimensions.width);  // keys have no bias
+        vectors.resize(vectors.size() + checkpoint_.dimensions.width);  // Keys have no bias, so theirs is zeros.
       } else if (!name.ends_with("token_embedding")) {
         append(name + ".bias");
       }
@@ -125,6 +125,13 @@ class Loader {
 };
 
 }  // namespace
+
+Precision packing_precision(Precision precision, WeightUse use, bool convolution, const DeviceCapabilities& device) {
+  // The convolutions are a small part of the work, and every later layer would inherit their rounding. A device without
+  // 8-bit GEMMs gains from 8-bit weights only in GEMVs, which are bound by the bytes that they read.
+  const bool gains_from_int8 = device.int8_gemm ? !convolution : use == WeightUse::few_rows;
+  return gains_from_int8 ? precision : std::min(precision, Precision::balanced);
+}
 
 ModelWeights load_weights(const Checkpoint& checkpoint, Precision precision, DeviceQueue& queue,
                           const JobContext& job_context, const std::function<void(float)>& report_progress) {

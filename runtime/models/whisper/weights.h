@@ -1,4 +1,4 @@
-// A Whisper model's weights on a device. They never change, whatever runs on them.
+// A Whisper model's weights on a device. They never change, so any number of jobs can use them at once.
 #pragma once
 
 #include <vector>
@@ -10,20 +10,21 @@ namespace pinna::whisper {
 
 // The operands of one Linear or Conv1d.
 struct Projection {
-  Norm norm;  // of its input, if it has one
+  Norm norm;  // This is optional, and is applied to the input.
   std::shared_ptr<Weights> weights;
   Tensor bias;
 };
 
 struct AttentionWeights {
-  Projection in;  // queries, keys and values side by side; for cross-attention, only the queries
+  Projection in;  // This gives queries, keys and values side by side; for cross-attention, only the queries.
   Projection out;
 };
 
-struct Block {
+// One transformer layer.
+struct Layer {
   AttentionWeights self;
-  AttentionWeights cross;  // the decoder's only
-  Projection expand;
+  AttentionWeights cross;  // Only the decoder has this.
+  Projection expand;       // These two are the MLP.
   Projection contract;
 };
 
@@ -34,15 +35,18 @@ struct ModelWeights {
   Projection conv1;
   Projection conv2;
   Tensor audio_positions;
-  std::vector<Block> encoder;
-  Projection cross;  // the encoder's last norm, then the keys and values of every decoder layer
+  std::vector<Layer> encoder;
+  Projection cross;  // This is the encoder's last norm, then the key and value matrices of every decoder layer.
 
-  Projection vocabulary;  // the decoder's last norm, and the matrix that both embeds tokens and scores them
+  Projection vocabulary;  // This is the decoder's last norm, then the matrix that both embeds tokens and scores them.
   Tensor text_positions;
-  std::vector<Block> decoder;
+  std::vector<Layer> decoder;
 };
 
-// Reads on several threads, each taking a turn on the device only to pack what it has read.
+// Returns the precision in which a matrix is packed, when its model is loaded with the given one.
+Precision packing_precision(Precision precision, WeightUse use, bool convolution, const DeviceCapabilities& device);
+
+// Reads the weights on several threads, each of which locks the device only to pack what it has read.
 ModelWeights load_weights(const Checkpoint& checkpoint, Precision precision, DeviceQueue& queue,
                           const JobContext& job_context, const std::function<void(float)>& report_progress = {});
 

@@ -1,4 +1,4 @@
-// From the tokens' starts to words. Alignment hands a pause to the word beside it, so a word that comes out long at
+// Alignment hands a pause to the word beside it, so a word that comes out long at
 // the edge of a sentence or a segment is cut back.
 #include "models/whisper/word_times.h"
 
@@ -19,9 +19,9 @@ constexpr std::string_view opening_marks = "\"'“¿([{-";
 constexpr std::string_view closing_marks = "\"'.。,，!！?？:：”)]}、";
 constexpr std::string_view sentence_ends = ".。!！?？";
 constexpr int64_t longest_typical_ms = 700;
-constexpr int64_t timestamp_slack_ms = 500;  // a word may stick out of its segment's timestamps by this much
+constexpr int64_t timestamp_slack_ms = 500;  // A word may stick out of its segment's timestamps by this much.
 
-// As in openai/whisper, a run of marks counts only if the list has them in that order.
+// Tests for a substring, as openai/whisper does, so several marks count only if the list has them in that order.
 bool among(std::string_view text, std::string_view marks) { return marks.find(text) != std::string_view::npos; }
 
 int64_t length_ms(const Word& word) { return word.to_ms - word.from_ms; }
@@ -38,7 +38,7 @@ struct Piece : Word {
 
 using Pieces = std::vector<Piece>;
 
-// The shortest runs of tokens that end on a whole character.
+// Splits a segment into the shortest runs of tokens that end on a whole UTF-8 character.
 Pieces split_characters(const Tokenizer& tokenizer, Segment& segment) {
   Pieces pieces;
   std::string bytes;
@@ -52,7 +52,7 @@ Pieces split_characters(const Tokenizer& tokenizer, Segment& segment) {
   return pieces;
 }
 
-// Adds each piece that `joins` the one before it to that one, which keeps its times.
+// Merges each piece into the previous one if `joins` says so of their texts. The previous piece keeps its times.
 template <class Predicate>
 Pieces join_to_previous(Pieces pieces, Predicate joins) {
   Pieces joined;
@@ -66,7 +66,7 @@ Pieces join_to_previous(Pieces pieces, Predicate joins) {
   return joined;
 }
 
-// Punctuation is a word of its own here.
+// Splits a segment into words. At this stage a punctuation mark is a word of its own.
 Pieces split_words(const Tokenizer& tokenizer, int language, Segment& segment) {
   const bool spaced = separates_words(language);
   return join_to_previous(split_characters(tokenizer, segment), [spaced](std::string_view, std::string_view text) {
@@ -74,7 +74,8 @@ Pieces split_words(const Tokenizer& tokenizer, int language, Segment& segment) {
   });
 }
 
-// `next` counts the window's text tokens.
+// Gives a word its times and probability. `next` is the index of its first token among the window's text tokens, and
+// is moved past its last.
 void time_word(const WindowAlignment& alignment, Piece& word, size_t& next) {
   if (next + word.tokens.size() >= alignment.token_starts_ms.size()) {
     fail(ErrorCode::internal, "a window has more tokens than were aligned");
@@ -89,7 +90,7 @@ void time_word(const WindowAlignment& alignment, Piece& word, size_t& next) {
   word.to_ms = word.tokens.back()->to_ms;
 }
 
-// The median length of the words that have one.
+// Returns the median duration of the words that have one, but no more than `longest_typical_ms`.
 int64_t typical_length_ms(std::span<Piece* const> words) {
   std::vector<int64_t> lengths;
   for (const Piece* word : words) {
@@ -112,7 +113,7 @@ void shorten_at_sentence_ends(std::span<Piece* const> words, int64_t longest_ms)
   }
 }
 
-// A mark joins the word that it opens or closes, which keeps its own times and probability.
+// Joins each punctuation mark to the word that it opens or closes. The word keeps its own times and probability.
 Pieces attach_punctuation(Pieces words) {
   for (auto i = std::ssize(words) - 2; i >= 0; --i) {
     Piece& mark = words[i];
@@ -140,7 +141,7 @@ void shorten_after_pause(Pieces& words, int64_t typical_ms, int64_t last_speech_
   first.from_ms = std::max<int64_t>(0, first.to_ms - longest_ms);
 }
 
-// The words give the segment its times, unless they reach far past its timestamps.
+// Moves the segment's edges to those of its words. But a word that reaches far past a timestamp is cut back instead.
 void agree_on_edges(Piece& first, Piece& last, int64_t typical_ms, Segment& segment) {
   if (segment.from_ms < first.to_ms && segment.from_ms - timestamp_slack_ms > first.from_ms) {
     first.from_ms = std::max<int64_t>(0, std::min(first.to_ms - typical_ms, segment.from_ms));
@@ -154,7 +155,7 @@ void agree_on_edges(Piece& first, Piece& last, int64_t typical_ms, Segment& segm
   }
 }
 
-// A word's tokens fill it, and a special token takes no time.
+// Adjusts the tokens' times so that each word's tokens fill it exactly, and a special token takes no time.
 void fit_tokens(const Pieces& words, Segment& segment) {
   for (const Piece& word : words) {
     int64_t spoken_ms = word.from_ms;

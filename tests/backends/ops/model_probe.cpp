@@ -8,8 +8,8 @@ namespace {
 using namespace whisper;
 
 struct TokenRow {
-  KvSlot text;
-  KvSlot audio;
+  KvSlot self;
+  KvSlot cross;
   int32_t token;
 };
 
@@ -24,12 +24,15 @@ Tensor uploaded(Device& device, DType type, const std::vector<Element>& values, 
 
 ModelProbe::ModelProbe(DeviceQueue& queue, const Checkpoint& checkpoint, const Tokenizer& tokenizer,
                        Precision precision)
-    : queue_(queue), weights_(load_weights(checkpoint, precision, queue, {})) {
-  DeviceLock device_lock(queue, {});
-  workspace_.emplace(device_lock, queue, weights_, 1);
-  steps_.emplace(*workspace_, upload_rules(device_lock.device(), checkpoint, tokenizer, 1), device_lock);
-  window_ = std::make_shared<const Window>(*workspace_, audio_positions, JobContext{});
-}
+    : queue_(queue),
+      weights_(load_weights(checkpoint, precision, queue, {})),
+      caches_(queue, weights_, 1, {}),
+      steps_(queue, precision, upload_rules(queue, checkpoint, tokenizer, 1, {}),
+             [this](Program& program, const DecoderRows& rows) {
+               Network network(program, weights_, queue_.device());
+               return network.logits(network.decode(rows, caches_));
+             }),
+      window_(std::make_shared<const CrossKvLease>(caches_.cross_slots, JobContext().request(), audio_positions)) {}
 
 std::vector<float> ModelProbe::encode(const std::vector<float>& mel) {
   DeviceLock device_lock(queue_, {});
@@ -43,8 +46,7 @@ std::vector<float> ModelProbe::encode(const std::vector<float>& mel) {
   Network network(program, weights_, device);
   const Tensor encoded = network.encode(uploaded(device, DType::f32, mel, 2 * audio_positions), 1);
   network.write_frames(encoded, frames);
-  network.write_audio_cache(encoded, workspace_->caches.audio,
-                            uploaded(device, DType::i32, slot_mapping, audio_positions));
+  network.write_cross_cache(encoded, caches_, uploaded(device, DType::i32, slot_mapping, audio_positions));
   CompiledProgram compiled = queue_.compile(program, arena_, {});
   device_lock.run(compiled);
 
@@ -53,18 +55,18 @@ std::vector<float> ModelProbe::encode(const std::vector<float>& mel) {
   return values;
 }
 
-std::vector<float> ModelProbe::logits(const TokenIds& tokens, int64_t rows_at_once, int32_t text_slot) {
+std::vector<float> ModelProbe::logits(const TokenIds& tokens, int64_t rows_at_once, int32_t self_slot) {
   DeviceLock device_lock(queue_, {});
   Device& device = device_lock.device();
   const Tensor table = device.tensor(DType::i32, rows_at_once, words_of<TokenRow>);
   Program program(weights_.precision);
   Network network(program, weights_, device);
   network.logits(network.decode({.tokens = field_columns<int32_t>(table, offsetof(TokenRow, token)),
-                                 .self_slots = field_columns<KvSlot>(table, offsetof(TokenRow, text)),
-                                 .cross_slots = field_columns<KvSlot>(table, offsetof(TokenRow, audio)),
-                                 .text_group = rows_at_once,
-                                 .audio_group = rows_at_once},
-                                workspace_->caches));
+                                 .self_slots = field_columns<KvSlot>(table, offsetof(TokenRow, self)),
+                                 .cross_slots = field_columns<KvSlot>(table, offsetof(TokenRow, cross)),
+                                 .self_group = rows_at_once,
+                                 .cross_group = rows_at_once},
+                                caches_));
   CompiledProgram compiled = queue_.compile(program, arena_, {});
   const Tensor out = std::get<Linear>(compiled.ops().back()).out;
 
@@ -72,7 +74,7 @@ std::vector<float> ModelProbe::logits(const TokenIds& tokens, int64_t rows_at_on
   std::vector<TokenRow> rows(rows_at_once);
   for (int32_t first = 0; first < std::ssize(tokens); first += static_cast<int32_t>(rows_at_once)) {
     for (int32_t row = 0; row < rows_at_once; ++row) {
-      rows[row] = {{text_slot, first + row}, window_->last_place(), tokens.at(first + row)};
+      rows[row] = {{self_slot, first + row}, window_->last_key(), tokens.at(first + row)};
     }
     device.upload(rows.data(), table);
     device_lock.run(compiled);
@@ -83,10 +85,11 @@ std::vector<float> ModelProbe::logits(const TokenIds& tokens, int64_t rows_at_on
 }
 
 TokenIds ModelProbe::transcribe(const TokenIds& prompt, int beams) {
-  const auto search = std::make_shared<Search>(*workspace_, window_, SearchOptions{.prompt = prompt, .width = beams},
-                                               steps_->rules(), JobContext{});
+  const auto search = std::make_shared<Search>(
+      window_, caches_.self_slots, JobContext().request(beams),
+      SearchOptions{.prompt = prompt, .width = beams, .phase = phase_first_timestamp}, steps_.rules());
   logits(prompt, std::ssize(prompt), search->prompt_slot());
-  steps_->run(search, {});
+  steps_.run(search, {});
   return search->hypotheses().at(0).tokens;
 }
 

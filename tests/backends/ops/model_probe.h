@@ -1,7 +1,8 @@
 // Runs a Whisper model on one device in a way that exposes its encoder's frames and its logits.
 #pragma once
 
-#include "models/whisper/step_pass.h"
+#include "models/whisper/network.h"
+#include "models/whisper/rules.h"
 
 namespace pinna::test {
 
@@ -15,7 +16,7 @@ class ModelProbe {
 
   // Returns the logits after each token. The tokens are fed `rows_at_once` at a time: 1 runs the kernels of a decoder
   // step, and all at once runs those of a prompt.
-  std::vector<float> logits(const TokenIds& tokens, int64_t rows_at_once, int32_t text_slot = 0);
+  std::vector<float> logits(const TokenIds& tokens, int64_t rows_at_once, int32_t self_slot = 0);
 
   // Decodes with timestamps, under the model's own rules.
   TokenIds transcribe(const TokenIds& prompt, int beams);
@@ -23,9 +24,9 @@ class ModelProbe {
  private:
   DeviceQueue& queue_;
   const whisper::ModelWeights weights_;
-  std::optional<whisper::Workspace> workspace_;
-  std::optional<whisper::StepPass> steps_;
-  std::shared_ptr<const whisper::Window> window_;
+  whisper::KvCaches caches_;
+  StepRunner steps_;
+  const std::shared_ptr<const CrossKvLease> window_;
   ScratchArena arena_;
 };
 

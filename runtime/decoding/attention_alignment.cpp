@@ -1,0 +1,137 @@
+// Every inner loop runs along the keys, so that it vectorises.
+#include "decoding/attention_alignment.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <span>
+
+namespace pinna {
+namespace {
+
+constexpr int median_width = 7;
+constexpr int median_reach = median_width / 2;
+
+void softmax(const float* scores, int keys, float* out) {
+  const float peak = *std::max_element(scores, scores + keys);
+  double sum = 0;
+  for (int key = 0; key < keys; ++key) sum += out[key] = std::exp(scores[key] - peak);
+  const auto scale = static_cast<float>(1 / sum);
+  for (int key = 0; key < keys; ++key) out[key] *= scale;
+}
+
+// Turns each key's weights into z-scores over the rows. It uses doubles, as the squares of small weights underflow a
+// float.
+void standardise(std::span<float> weights, int rows, int keys) {
+  std::vector<double> means(keys);
+  std::vector<double> scales(keys);
+  const auto each_weight = [&](auto visit) {
+    for (int row = 0; row < rows; ++row) {
+      for (int key = 0; key < keys; ++key) visit(weights[row * keys + key], key);
+    }
+  };
+  each_weight([&](float weight, int key) { means[key] += weight; });
+  for (double& mean : means) mean /= rows;
+  each_weight([&](float weight, int key) { scales[key] += (weight - means[key]) * (weight - means[key]); });
+  for (double& scale : scales) scale = scale > 0 ? std::sqrt(rows / scale) : 0;
+  each_weight([&](float& weight, int key) { weight = static_cast<float>((weight - means[key]) * scales[key]); });
+}
+
+// Returns the median of seven values, by a selection network of thirteen compare-exchanges.
+float median(const float* window) {
+  float a = window[0], b = window[1], c = window[2], d = window[3], e = window[4], f = window[5], g = window[6];
+  const auto order = [](float& low, float& high) {
+    const float least = high < low ? high : low;
+    high = low > high ? low : high;
+    low = least;
+  };
+  order(a, f);
+  order(a, d);
+  order(b, g);
+  order(c, e);
+  order(a, b);
+  order(d, f);
+  order(c, g);
+  order(c, d);
+  order(d, g);
+  order(e, f);
+  order(b, e);
+  order(b, d);
+  order(d, e);
+  return d;
+}
+
+// Adds a row to `sums` after a median filter with mirrored ends. A row too short to mirror is added as it is.
+void add_smoothed(const float* row, int keys, float* sums, std::vector<float>& padded) {
+  if (keys <= median_reach) {
+    for (int key = 0; key < keys; ++key) sums[key] += row[key];
+    return;
+  }
+  padded.resize(keys + 2 * median_reach);
+  std::copy_n(row, keys, padded.begin() + median_reach);
+  std::reverse_copy(row + 1, row + 1 + median_reach, padded.begin());
+  std::reverse_copy(row + keys - 1 - median_reach, row + keys - 1, padded.end() - median_reach);
+  for (int key = 0; key < keys; ++key) sums[key] += median(&padded[key]);
+}
+
+// Returns [token][key] costs, which are low where the token is likely to be spoken at the key.
+std::vector<float> alignment_costs(const AlignmentScores& scores, int tokens) {
+  const int keys = scores.keys;
+  std::vector<float> costs(tokens * keys);
+  std::vector<float> weights(scores.rows * keys);
+  std::vector<float> padded;
+  for (int head = 0; head < scores.heads; ++head) {
+    for (int row = 0; row < scores.rows; ++row) {
+      softmax(scores.values + head * scores.head_stride + row * scores.row_stride, keys, &weights[row * keys]);
+    }
+    standardise(weights, scores.rows, keys);
+    for (int token = 0; token < tokens; ++token) {
+      add_smoothed(&weights[(scores.leading_rows + token) * keys], keys, &costs[token * keys], padded);
+    }
+  }
+  for (float& cost : costs) cost /= -static_cast<float>(scores.heads);
+  return costs;
+}
+
+enum class Step : uint8_t { both, token, key };
+
+// Runs the DTW, and returns for each cell the last step of the cheapest path to it. Ties go as in openai/whisper.
+std::vector<Step> cheapest_steps(std::span<const float> costs, int tokens, int keys) {
+  constexpr float unreachable = std::numeric_limits<float>::infinity();
+  std::vector<Step> steps(costs.size());
+  // This holds the path costs of the previous token, each until the current token's overwrites it.
+  std::vector<float> totals(keys, unreachable);
+  for (int token = 0; token < tokens; ++token) {
+    float diagonal = token == 0 ? 0 : unreachable;
+    float left = unreachable;
+    for (int key = 0; key < keys; ++key) {
+      const float above = totals[key];
+      const bool by_both = diagonal < above && diagonal < left;
+      const bool by_token = above < diagonal && above < left;
+      steps[token * keys + key] = by_both ? Step::both : by_token ? Step::token : Step::key;
+      totals[key] = left = costs[token * keys + key] + (by_both ? diagonal : by_token ? above : left);
+      diagonal = above;
+    }
+  }
+  return steps;
+}
+
+}  // namespace
+
+std::vector<int64_t> align_tokens(const AlignmentScores& scores, int64_t key_ms) {
+  // A row attends to the token that it predicts: the row before the text to the first token, and the last text
+  // token's row to the end.
+  const int tokens = scores.rows - scores.leading_rows - 1;
+  std::vector<int64_t> starts_ms(tokens);
+  if (scores.keys == 0) return starts_ms;
+  const std::vector<Step> steps = cheapest_steps(alignment_costs(scores, tokens), tokens, scores.keys);
+  for (int token = tokens - 1, key = scores.keys - 1; token >= 0 && key >= 0;) {
+    starts_ms[token] = key * key_ms;
+    const Step step = steps[token * scores.keys + key];
+    if (step != Step::key) --token;
+    if (step != Step::token) --key;
+  }
+  return starts_ms;
+}
+
+}  // namespace pinna

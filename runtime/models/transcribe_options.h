@@ -1,0 +1,44 @@
+// The options of a transcription, once the C API has checked them.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "decoding/fallback.h"
+
+namespace pinna {
+
+inline constexpr int default_beams = 5;  // File jobs use this many unless they are told otherwise.
+
+// The fields mean what their namesakes in pinna_transcribe_options do.
+struct TranscribeOptions {
+  enum class Procedure { pinna, reference, reference_fixed_seek };
+
+  // The language is chosen among these, or among all if the list is empty. Without a list, the model's files decide.
+  std::optional<std::vector<std::string>> languages;
+  std::optional<bool> translate;  // If this is not set, the model's files decide.
+  bool detect_language_only = false;
+  std::string prompt;
+  std::vector<std::string> boost;
+  std::vector<std::string> commands;
+  bool word_times = false;
+
+  bool use_vad = true;
+  Procedure procedure = Procedure::pinna;
+  int64_t offset_ms = 0;
+  int64_t duration_ms = 0;
+  int batch = 1;
+
+  int beam_size = 1;
+  int best_of = 5;
+  FallbackOptions fallback;
+  int max_history = -1;
+  uint32_t seed = 0;
+  bool carry_prompt = false;
+  bool timestamp_tokens = true;
+
+  bool follows_reference() const { return procedure != Procedure::pinna; }
+};
+
+}  // namespace pinna

@@ -1,0 +1,27 @@
+// Chooses where chunks start and end, from the VAD's regions. A cut in a pause splits no word.
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "audio/audio_chunk.h"
+
+namespace pinna {
+
+// Returns the longest chunk from this frame on, which is empty once there is no more audio.
+using ChunkReader = std::function<AudioChunk(int64_t from)>;
+
+// Returns the next chunk that has speech, from `seek` on. It leaves out long silences, and ends in a pause if it can.
+std::optional<AudioChunk> next_speech_chunk(const ChunkReader& read, int64_t seek);
+
+// Returns the chunk up to the pause nearest to its middle, if it has a pause.
+std::optional<AudioChunk> first_half(const AudioChunk& chunk);
+
+// Returns the chunk's utterances: its regions of speech, joined across pauses shorter than `min_pause` frames.
+std::vector<FrameRange> utterances_of(const AudioChunk& chunk, int64_t min_pause);
+
+// Returns the part of the chunk that holds the speech in `range` and a little of the silence around it, but no other
+// speech.
+AudioChunk isolate(const AudioChunk& chunk, FrameRange range);
+
+}  // namespace pinna

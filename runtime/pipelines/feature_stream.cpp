@@ -1,0 +1,200 @@
+#include "pipelines/feature_stream.h"
+
+#include <limits>
+#include <utility>
+
+#include "core/integers.h"
+#include "models/silero/weights.h"
+#include "platform/thread.h"
+
+namespace pinna {
+namespace {
+
+constexpr int64_t min_speech = samples_from_ms(64);
+constexpr int64_t min_silence = samples_from_ms(160);
+// The VAD must be this many frames past a chunk for its verdict on the chunk to be final.
+constexpr int64_t vad_lookahead = 50;
+constexpr int64_t all_frames = std::numeric_limits<int64_t>::max() / 2;
+// With a shorter queue between them, the two threads take turns, and the system keeps them on one core.
+constexpr size_t blocks_awaiting_vad = 8;
+
+// Returns how many frames after the last whole one still read some of the samples.
+int64_t trailing_frames(const FeatureExtractor& extractor) { return ceil_div(extractor.reach(), frame_samples) + 1; }
+
+std::optional<int64_t> expected_length_ms(const AudioSource& audio, const AudioReader::Options& options) {
+  const std::optional<int64_t> frames = audio.expected_frames();
+  if (!frames) return std::nullopt;
+  const int64_t length = *frames / audio.sample_rate() * 1000 + 1000 - options.offset_ms;
+  return options.duration_ms > 0 ? std::min(length, options.duration_ms) : length;
+}
+
+// Computes features as samples arrive, and keeps the samples that later frames will read.
+class FrameMaker {
+ public:
+  explicit FrameMaker(const FeatureExtractor& extractor) : extractor_(extractor) {}
+
+  // Returns the frames that these samples complete.
+  std::vector<float> add(std::span<const float> samples, bool last) {
+    samples_.insert(samples_.end(), samples.begin(), samples.end());
+    const int64_t end = first_sample_ + std::ssize(samples_);
+    const int64_t end_frame =
+        last ? end / frame_samples + trailing_frames(extractor_) : (end - extractor_.reach()) / frame_samples;
+    if (end_frame <= next_frame_) return {};
+
+    std::vector<float> features((end_frame - next_frame_) * extractor_.width());
+    extractor_.compute(samples_, first_sample_, next_frame_, features);
+    next_frame_ = end_frame;
+    const int64_t spent =
+        std::clamp(next_frame_ * frame_samples - extractor_.reach() - first_sample_, int64_t{0}, std::ssize(samples_));
+    samples_.erase(samples_.begin(), samples_.begin() + spent);
+    first_sample_ += spent;
+    return features;
+  }
+
+ private:
+  const FeatureExtractor& extractor_;
+  std::vector<float> samples_;
+  int64_t first_sample_ = 0;
+  int64_t next_frame_ = 0;
+};
+
+}  // namespace
+
+AudioReader::Options reader_options(const TranscribeOptions& options) {
+  return {options.use_vad ? vad_weights() : VadWeights(), options.offset_ms, options.duration_ms};
+}
+
+template <class Stage>
+std::jthread FeatureStream::start(Stage stage) {
+  return start_thread([this, stage](const std::stop_token& stop) {
+    try {
+      stage(stop);
+    } catch (...) {
+      const std::lock_guard lock(mutex_);
+      failure_ = std::current_exception();
+      changed_.notify_all();
+    }
+  });
+}
+
+FeatureStream::FeatureStream(AudioSource& audio, const FeatureExtractor& extractor, int64_t max_chunk_frames,
+                             const AudioReader::Options& options, EventSink& sink, std::stop_token stop)
+    : extractor_(extractor),
+      max_chunk_frames_(max_chunk_frames),
+      uses_vad_(options.vad),
+      offset_ms_(options.offset_ms),
+      expected_ms_(expected_length_ms(audio, options)),
+      sink_(sink),
+      stop_(std::move(stop)),
+      reader_(audio.sample_rate(), audio.channels(), options),
+      tracker_(min_speech, min_silence),
+      wanted_frames_(max_chunk_frames),
+      awaiting_vad_(blocks_awaiting_vad),
+      vad_thread_(start([this](const std::stop_token& ending) {
+        while (std::optional<Addition> addition = awaiting_vad_.receive(ending)) {
+          if (uses_vad_) find_speech(*addition);
+          publish(*addition, ending);
+        }
+      })),
+      decoder_thread_(start([this, &audio](const std::stop_token& ending) { decode(audio, ending); })) {}
+
+void FeatureStream::decode(AudioSource& audio, const std::stop_token& stop) {
+  const std::stop_callback interrupt(stop, [&audio] { audio.interrupt(); });
+  FrameMaker frames(extractor_);
+  for (bool last = false; !last && !stop.stop_requested();) {
+    Addition addition{reader_.read(audio)};
+    last = addition.block.last;
+    addition.features = frames.add(addition.block.samples, last);
+    awaiting_vad_.send(std::move(addition), stop);
+  }
+}
+
+void FeatureStream::find_speech(Addition& addition) {
+  reader_.run_vad(addition.block);
+  tracked_samples_ += std::ssize(addition.block.samples);
+  const auto in_frames = [&](const SpeechRegion& region) {
+    return SpeechRange{{region.from / frame_samples, std::min(region.to, tracked_samples_) / frame_samples},
+                       region.confident};
+  };
+  const auto keep = [&](const std::optional<SpeechRegion>& region) {
+    if (region) addition.speech.push_back(in_frames(*region));
+  };
+  for (const float probability : addition.block.speech_probabilities) keep(tracker_.push(probability));
+  if (addition.block.last) keep(tracker_.close(tracked_samples_));
+  if (const std::optional<SpeechRegion> open = tracker_.current()) addition.open_speech = in_frames(*open);
+}
+
+void FeatureStream::publish(Addition& addition, const std::stop_token& stop) {
+  std::unique_lock lock(mutex_);
+  features_.insert(features_.end(), addition.features.begin(), addition.features.end());
+  speech_.insert(speech_.end(), addition.speech.begin(), addition.speech.end());
+  unreported_speech_.insert(unreported_speech_.end(), addition.speech.begin(), addition.speech.end());
+  open_speech_ = addition.open_speech;
+  found_confident_speech_ |= std::ranges::any_of(addition.speech, &SpeechRange::confident);
+  audible_ms_ = reader_.audible_ms();
+  position_ = addition.block.position;
+  ended_ = addition.block.last;
+  std::ranges::move(addition.block.warnings, std::back_inserter(warnings_));
+  if (addition.block.failure) failure_ = addition.block.failure;
+
+  if (ended_ || frames_made() >= wanted_frames_) changed_.notify_all();
+  changed_.wait(lock, stop, [this] { return ended_ || frames_made() < wanted_frames_ + max_chunk_frames_; });
+}
+
+std::unique_lock<std::mutex> FeatureStream::wait_for(int64_t frames) {
+  std::unique_lock lock(mutex_);
+  wanted_frames_ = frames;
+  changed_.notify_all();
+  changed_.wait(lock, stop_, [&] { return failure_ || ended_ || frames_made() >= frames; });
+  check_cancelled(stop_);
+  if (failure_ && !ended_) std::rethrow_exception(failure_);
+
+  for (const FrameRange& region : std::exchange(unreported_speech_, {})) {
+    sink_.report_span(EventType::speech, offset_ms_ + region.from * frame_ms, offset_ms_ + region.to * frame_ms);
+  }
+  for (std::string& warning : std::exchange(warnings_, {})) sink_.on_warning(std::move(warning));
+  return lock;
+}
+
+AudioChunk FeatureStream::read(int64_t from) {
+  const std::unique_lock lock = wait_for(from + max_chunk_frames_ + vad_lookahead);
+  const int64_t width = extractor_.width();
+  const int64_t end = frames_made() - (ended_ ? trailing_frames(extractor_) : 0);
+  if (from >= end) return {{from, from}, width};
+  // Erasing the front moves all the rest, so it waits until the front is the larger part.
+  if (from - first_frame_ > end - from) {
+    features_.erase(features_.begin(), features_.begin() + (from - first_frame_) * width);
+    first_frame_ = from;
+  }
+  while (!speech_.empty() && speech_.front().to <= from) speech_.pop_front();
+
+  AudioChunk chunk{{from, std::min(from + max_chunk_frames_, end)}, width};
+  const auto first = features_.begin() + (from - first_frame_) * width;
+  chunk.features.assign(first, first + chunk.length() * width);
+  chunk.ends_in_pause = ended_ && chunk.to == end;
+  for (const SpeechRange& region : speech_) chunk.add_speech(region);
+  if (open_speech_) chunk.add_speech(*open_speech_);
+  if (!uses_vad_) chunk.add_speech({chunk});
+  return chunk;
+}
+
+std::span<const float> FeatureStream::read_all() {
+  const std::unique_lock lock = wait_for(all_frames);
+  return features_;
+}
+
+void FeatureStream::report_progress(int64_t frame) const {
+  const int64_t ms = frame * frame_ms;
+  const bool known = expected_ms_ && *expected_ms_ > 0;
+  sink_.on_progress(known ? std::min(static_cast<float>(ms) / static_cast<float>(*expected_ms_), 1.0F) : -1.0F,
+                    offset_ms_ + ms);
+}
+
+int64_t FeatureStream::finish() {
+  const std::lock_guard lock(mutex_);
+  if (failure_) std::rethrow_exception(failure_);
+  if (ended_ && !found_confident_speech_) sink_.warn_if_audible(audible_ms_);
+  return ms_from_samples(position_);
+}
+
+}  // namespace pinna
