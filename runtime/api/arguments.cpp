@@ -148,7 +148,7 @@ TranscribeRequest read_transcribe_options(const pinna_transcribe_options* given,
   check_initialised(given, "pinna_transcribe_options");
   const pinna_transcribe_options options = with_defaults(given, default_transcribe_options);
   check_decoding(options);
-  const bool detector_by_default = options.speech_detector == PINNA_DEFAULT && options.reference == PINNA_REFERENCE_OFF;
+  const bool vad_by_default = options.speech_detector == PINNA_DEFAULT && options.reference == PINNA_REFERENCE_OFF;
   return {{.languages = read_languages(options.language),
            .translate = read_task(options),
            .detect_language_only = options.detect_language_only != 0,
@@ -156,7 +156,7 @@ TranscribeRequest read_transcribe_options(const pinna_transcribe_options* given,
            .boost = read_phrases("boosted phrase", options.boost, options.boost_count),
            .commands = read_phrases("command", options.commands, options.command_count),
            .word_times = options.word_times != 0,
-           .use_vad = options.speech_detector == PINNA_ON || detector_by_default,
+           .use_vad = options.speech_detector == PINNA_ON || vad_by_default,
            .procedure = static_cast<TranscribeOptions::Procedure>(options.reference),
            .offset_ms = options.offset_ms,
            .duration_ms = options.duration_ms,

@@ -36,7 +36,7 @@ AudioOpener read_audio(const pinna_audio* given, std::shared_ptr<void> loan);
 
 struct TranscribeRequest {
   TranscribeOptions options;
-  VadNeed detector = VadNeed::wanted;
+  VadNeed vad = VadNeed::wanted;
 };
 
 // `usual_beams` is the beam size to use if the app has left the field at 0.

@@ -120,7 +120,7 @@ pinna_job pinna_transcribe(pinna_engine* engine, pinna_model model, const pinna_
                            const pinna_transcribe_options* options) {
   return submit_audio(engine, audio, [&](AudioOpener open) {
     TranscribeRequest request = read_transcribe_options(options, default_beams);
-    return engine->engine.transcribe(model, std::move(open), std::move(request.options), request.detector);
+    return engine->engine.transcribe(model, std::move(open), std::move(request.options), request.vad);
   });
 }
 

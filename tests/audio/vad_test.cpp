@@ -17,7 +17,7 @@ std::vector<SpeechRegion> track(SpeechTracker& tracker, std::initializer_list<fl
   return regions;
 }
 
-TEST_CASE("the detector gives the probabilities of its makers' ONNX model" * doctest::skip(!has_vad_weights())) {
+TEST_CASE("the VAD gives the probabilities of its makers' ONNX model" * doctest::skip(!has_vad_weights())) {
   const std::vector<float> probabilities = run_in_blocks(Vad(vad_weights()), sentence(), 1 << 20);
   REQUIRE(probabilities.size() == 103);
   const std::pair<int, float> expected[] = {{0, 0.281881F},  {1, 0.225762F},  {2, 0.675939F},
@@ -38,9 +38,9 @@ TEST_CASE("speech starts at 0.5, lasts down to 0.35 and bridges short pauses") {
   SpeechTracker tracker(0, 3 * vad_chunk);
   CHECK(track(tracker, {0.4F, 0.6F, 0.4F, 0.1F, 0.1F, 0.9F, 0.2F, 0.4F}).empty());
   CHECK(tracker.current() == chunks(1, 6));
-  CHECK(tracker.settled() == vad_chunk);
+  CHECK(tracker.decided_to() == vad_chunk);
   CHECK(track(tracker, {0.4F}) == std::vector{chunks(1, 6)});
-  CHECK(tracker.settled() == 9 * vad_chunk);
+  CHECK(tracker.decided_to() == 9 * vad_chunk);
 }
 
 TEST_CASE("speech that is too short is ignored, and closing ends the region under way") {
