@@ -34,7 +34,7 @@ struct ChunkResult {
   // The times are on the chunk's timeline. A segment may be blank, and may end past the chunk.
   std::vector<Segment> segments;
   // If this is false, the model gave no times: there is at most one segment, which spans the chunk.
-  bool timed = true;
+  bool timed = false;
   // If this is set, the model stopped in the middle of a segment, and the audio from this frame on must be decoded
   // again.
   std::optional<int64_t> resume_at;

@@ -1,7 +1,6 @@
 #include "pipelines/chunk_transcriber.h"
 
 #include <cmath>
-#include <cstdio>
 #include <utility>
 
 #include "core/error.h"
@@ -143,15 +142,6 @@ DecodedChunk ChunkTranscriber::decode(const AudioChunk& chunk, DecodeRequest req
   // A history in another language would draw the model back into that language.
   if (decoded.request.history_language != decoded.language.code) decoded.request.context.history.clear();
   decoded.result = decoded.encoded->decode(decoded.request);
-  if (getenv("DBG")) {
-    fprintf(stderr, "DEC %ld-%ld %s %.2f alone=%d conf=%d sp=%ld nsp=%.2f lp=%.2f ok=%d:", chunk.from, chunk.to,
-            decoded.language.code.c_str(), decoded.language.probability, is_by_itself(decoded.request),
-            chunk.has_confident_speech(), chunk.speech_frames(), decoded.result.no_speech_probability,
-            decoded.result.mean_logprob, is_speech(chunk, decoded));
-    for (auto& s : decoded.result.segments)
-      fprintf(stderr, " [%ld-%ld%s%s]", s.from_ms, s.to_ms, may_be_foreign(s) ? " F" : "", s.text.c_str());
-    fprintf(stderr, "\n");
-  }
   if (!is_speech(chunk, decoded)) decoded.result = {.timed = decoded.result.timed};
   return decoded;
 }
@@ -209,17 +199,6 @@ ChunkText ChunkTranscriber::align(const AudioChunk& chunk, DecodedChunk& decoded
   if (!decoded.result.timed && !text.segments.empty()) text.segments = split_into_sentences(text.segments.front());
 
   text.untranscribed = find_gaps(text.segments, chunk);
-  if (getenv("DBG")) {
-    fprintf(stderr, "ALIGN");
-    for (auto& g : text.untranscribed) fprintf(stderr, " gap %ld-%ld", g.from, g.to);
-    fprintf(stderr, "\n");
-    if (!text.untranscribed.empty()) {
-      for (auto& r : chunk.speech) fprintf(stderr, " <%ld-%ld>", r.from, r.to);
-      for (auto& s : text.segments)
-        for (auto& w : s.words) fprintf(stderr, "%s(%ld-%ld)", w.text.c_str(), w.from_ms / 10, w.to_ms / 10);
-      fprintf(stderr, "\n");
-    }
-  }
   split_at_gaps(text.segments, text.untranscribed);
   extend_to_pauses(text.segments, chunk);
   keep_segments_in_order(text, chunk.from);

@@ -12,6 +12,8 @@ namespace {
 constexpr int64_t suspect_speech = 30;
 // Read speech has about 16 letters a second between its pauses. A segment with fewer than this may have skipped words.
 constexpr int64_t slow_letters_a_second = 11;
+// A segment of several utterances may have skipped a whole one, and is suspect sooner.
+constexpr int64_t slow_letters_across_utterances = 13;
 constexpr int64_t fastest_letters_a_second = 30;
 // A model tends to skip whole utterances. Its text can still look dense enough if the utterance is a brief answer, or
 // lies beyond a long pause.
@@ -28,8 +30,13 @@ bool has_speech_outside(std::span<const Segment> segments, const FrameRange& reg
   return outside >= std::min(region.length(), suspect_speech);
 }
 
-bool has_too_few_words(const Segment& segment, const AudioChunk& chunk) {
-  const int64_t explained = spoken_length(segment.text) * 1000 / frame_ms / slow_letters_a_second;
+bool has_too_few_words(const Segment& segment, const AudioChunk& chunk, std::span<const FrameRange> utterances) {
+  const auto is_spanned = [&](const FrameRange& utterance) {
+    return utterance.intersection(frames_of(segment)).length() > 0;
+  };
+  const int64_t rate =
+      std::ranges::count_if(utterances, is_spanned) > 1 ? slow_letters_across_utterances : slow_letters_a_second;
+  const int64_t explained = spoken_length(segment.text) * 1000 / frame_ms / rate;
   return chunk.speech_frames(frames_of(segment)) > explained + suspect_speech;
 }
 
@@ -107,7 +114,7 @@ bool may_have_gaps(std::span<const Segment> segments, const AudioChunk& chunk) {
   return std::ranges::any_of(chunk.speech,
                              [&](const FrameRange& region) { return has_speech_outside(segments, region); }) ||
          std::ranges::any_of(segments, [&](const Segment& segment) {
-           return has_too_few_words(segment, chunk) || spans_skippable_utterance(segment, utterances);
+           return has_too_few_words(segment, chunk, utterances) || spans_skippable_utterance(segment, utterances);
          });
 }
 

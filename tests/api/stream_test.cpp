@@ -105,17 +105,17 @@ TEST_CASE("a command that the fitted window takes for silence is tried on the fu
     stream_options.fitted_window = fitted_window;
     stream_options.tentative = 0;
     const pinna_job stream = app.engine.open_stream(app.tiny.model, stream_options, options);
-    push(app, stream, cards("003"));
+    push(app, stream, cards("005"));
     return finish_stream(app, stream);
   };
-  // With the log-probability threshold out of reach, dictation never retries, and so shows each window's own verdict.
+  // Dictation is sure of these words and does not try again, so it shows each window's own verdict.
   TranscribeOptions options = greedy();
   options.logprob_threshold = -100;
   const float fitted = listen(PINNA_ON, options).segments.at(0).no_speech_probability;
   const float full = listen(PINNA_OFF, options).segments.at(0).no_speech_probability;
   REQUIRE(fitted > 1.2F * full);
 
-  const char* const command = "seven of clubs";
+  const char* const command = "eight of spades, four of clubs, seven of hearts";
   options.commands = &command;
   options.command_count = 1;
   options.no_speech_threshold = (fitted + full) / 2;

@@ -13,7 +13,10 @@ from harness import ON_TINY
 from programs import SPEECH, TINY, book, pinna, plain, sox
 
 FRENCH = "Bonjour tout le monde, je voudrais acheter du pain et du fromage pour le dîner de ce soir."
-GERMAN = "Guten Morgen, meine Damen und Herren, wir fahren heute mit dem Zug von Berlin nach München."
+GERMAN = (
+    "Guten Morgen, meine Damen und Herren, wir fahren heute mit dem Zug von Berlin nach München. "
+    "Ich wünsche Ihnen eine angenehme Reise, und ich hoffe, dass wir nicht zu spät ankommen."
+)
 # Each of the book's sentences, by its number, with a phrase that no other has.
 PHRASES = {
     "0870": "leisure to consider",
@@ -81,7 +84,7 @@ def test_the_last_sentence_under_a_prompt(studio: Studio, first: str) -> None:
 
 def test_one_word_answers(studio: Studio) -> None:
     five = studio.join(SPEECH / "cards/004.wav", effects="trim 0 0.7")
-    ten = studio.join(SPEECH / "cards/001.wav", effects="trim 0 0.42")
+    ten = studio.join(SPEECH / "cards/001.wav", effects="trim 0 0.36")
     seven = studio.join(SPEECH / "cards/003.wav", effects="trim 0 0.62")
     dry = studio.with_pauses(five, seven, ten, five, seconds=8)
     hiss = studio.join(dry, effects="synth whitenoise vol 0.003")

@@ -9,8 +9,8 @@ namespace pinna {
 struct SpeechRegion {
   int64_t from = 0;
   int64_t to = 0;
-  // True if the VAD was almost certain for a syllable's length. Music and clatter can start a region, but seldom
-  // make a confident one.
+  // True if the VAD was almost certain for a syllable's length, or fairly sure for over a second. Music and
+  // clatter can start a region, but seldom make a confident one.
   bool confident = false;
 
   bool operator==(const SpeechRegion&) const = default;
@@ -41,7 +41,9 @@ class SpeechTracker {
   int64_t min_speech_;
   int64_t min_silence_;
   int64_t position_ = 0;
-  int confident_chunks_ = 0;  // This counts the open region's chunks with a very high probability.
+  // These count the open region's chunks with a very high probability, and with a high one.
+  int confident_chunks_ = 0;
+  int likely_chunks_ = 0;
   std::optional<SpeechRegion> open_;
 };
 

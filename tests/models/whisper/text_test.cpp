@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "decoding/attention_alignment.h"
 #include "models/whisper/checkpoint.h"
 #include "models/whisper/languages.h"
 #include "models/whisper/tokenizer.h"
@@ -120,12 +121,12 @@ TEST_CASE("tokens are aligned as in the reference") {
     }
   }
   AlignmentScores scores{values.data(), heads, rows, 3, keys, rows * stride, stride};
-  CHECK(align_tokens(scores) == Times{0, 140, 220, 320, 420, 560, 740, 900});
+  CHECK(align_tokens(scores, whisper::position_ms) == Times{0, 140, 220, 320, 420, 560, 740, 900});
 
   // A last window may be a few frames long, and damaged weights may give scores that are not numbers.
   for (const int few : {0, 1, 2, 3, 4, 7, stride}) {
     scores.keys = few;
-    const Times starts = align_tokens(scores);
+    const Times starts = align_tokens(scores, whisper::position_ms);
     CHECK(starts.size() == 8);
     CHECK(std::is_sorted(starts.begin(), starts.end()));
     CHECK(starts.back() <= few * position_ms);
