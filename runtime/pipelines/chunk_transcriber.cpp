@@ -45,6 +45,15 @@ bool may_mix_languages(const ChunkText& text, const LanguageTracker& languages) 
          std::ranges::any_of(text.segments, may_be_foreign);
 }
 
+// A model answers music with a word or two, such as "Music" or "you", however long it lasts. Even a drawn-out answer of
+// one word has more letters for its time.
+bool is_mere_label(const ChunkResult& result, const AudioChunk& chunk) {
+  constexpr int64_t fewest_letters_a_second = 4;
+  int64_t letters = 0;
+  for (const Segment& segment : result.segments) letters += spoken_length(segment.text);
+  return letters * 1000 < fewest_letters_a_second * chunk.speech_frames() * frame_ms;
+}
+
 // Returns whether the decoding had nothing that could have misled the model: no context, and no timestamps to place.
 bool is_by_itself(const DecodeRequest& request) { return request.context.empty() && !request.timestamp_tokens; }
 
@@ -147,19 +156,24 @@ DecodedChunk ChunkTranscriber::decode(const AudioChunk& chunk, DecodeRequest req
 }
 
 // Weighs the VAD against the model's no-speech probability. The VAD mistakes some music and clatter for speech, but
-// only briefly and without confidence. The model mistakes a lone word for silence.
+// only briefly and seldom with confidence. The model mistakes a lone word for silence.
 bool ChunkTranscriber::is_speech(const AudioChunk& chunk, const DecodedChunk& decoded) const {
   const ChunkResult& result = decoded.result;
   if (!options_.use_vad) return !result.silent;
   const bool by_itself = is_by_itself(decoded.request);
-  if (by_itself && chunk.has_confident_speech()) return true;
+  const FallbackOptions& limits = options_.fallback;
+  if (by_itself && chunk.has_confident_speech()) {
+    return result.mean_logprob >= limits.logprob_threshold || !is_mere_label(result, chunk);
+  }
   if (result.silent) return false;
   // The last words of a sentence that an earlier chunk began are brief, and do not sound like the start of anything.
   if (!by_itself && !chunk.speech.empty() && chunk.speech.front().clipped) return true;
 
-  const FallbackOptions& limits = options_.fallback;
-  if (chunk.speech_frames() < shortest_sentence && result.no_speech_probability > limits.no_speech_threshold)
-    return false;
+  if (chunk.speech_frames() < shortest_sentence) {
+    // A model that loses count in a moment of doubtful speech is spelling out beeps or a drum.
+    if (result.too_long && !chunk.has_confident_speech()) return false;
+    if (result.no_speech_probability > limits.no_speech_threshold) return false;
+  }
   // If all the speech is brief and the text is unlikely too, a third of the usual doubt is enough.
   const auto is_brief = [](const FrameRange& region) { return region.length() < shortest_sentence; };
   return !std::ranges::all_of(chunk.speech, is_brief) || result.mean_logprob >= limits.logprob_threshold ||

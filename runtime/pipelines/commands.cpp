@@ -53,7 +53,7 @@ Event find_commands(SpeechModel& model, AudioSource& audio, const TranscribeOpti
   }
   utterances.break_off(Utterances::Break::end_of_audio, 0);
   if (block.failure) std::rethrow_exception(block.failure);
-  if (!utterances.found_confident_speech()) sink.warn_if_audible(reader.audible_ms());
+  if (!utterances.found_clear_speech()) sink.warn_if_audible(reader.audible_ms());
   return done_event(ms_from_samples(block.position), !events.found_speech());
 }
 

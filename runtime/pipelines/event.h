@@ -70,7 +70,7 @@ class EventSink : public Listener {
   // Reports speech that gave no text, with a warning too if it is long enough to have held a sentence.
   void report_untranscribed(int64_t from_ms, int64_t to_ms);
   // Warns that the VAD may have missed the speech, if the audio was plainly not silent. A job calls this at its end, if
-  // the VAD was never confident of any speech.
+  // the VAD found no clear speech.
   void warn_if_audible(int64_t audible_ms);
 };
 

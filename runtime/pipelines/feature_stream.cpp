@@ -130,7 +130,9 @@ void FeatureStream::publish(Addition& addition, const std::stop_token& stop) {
   speech_.insert(speech_.end(), addition.speech.begin(), addition.speech.end());
   unreported_speech_.insert(unreported_speech_.end(), addition.speech.begin(), addition.speech.end());
   open_speech_ = addition.open_speech;
-  found_confident_speech_ |= std::ranges::any_of(addition.speech, &SpeechRange::confident);
+  found_clear_speech_ |= std::ranges::any_of(addition.speech, [](const SpeechRange& region) {
+    return is_clear_speech(region.confident, region.length() * frame_ms);
+  });
   audible_ms_ = reader_.audible_ms();
   position_ = addition.block.position;
   ended_ = addition.block.last;
@@ -193,7 +195,7 @@ void FeatureStream::report_progress(int64_t frame) const {
 int64_t FeatureStream::finish() {
   const std::lock_guard lock(mutex_);
   if (failure_) std::rethrow_exception(failure_);
-  if (ended_ && !found_confident_speech_) sink_.warn_if_audible(audible_ms_);
+  if (ended_ && !found_clear_speech_) sink_.warn_if_audible(audible_ms_);
   return ms_from_samples(position_);
 }
 

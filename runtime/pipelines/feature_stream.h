@@ -76,7 +76,7 @@ class FeatureStream {
   std::deque<SpeechRange> speech_;
   std::vector<SpeechRange> unreported_speech_;
   std::optional<SpeechRange> open_speech_;
-  bool found_confident_speech_ = false;
+  bool found_clear_speech_ = false;
   int64_t audible_ms_ = 0;
   int64_t position_ = 0;  // This counts the samples decoded so far, those before the offset included.
   bool ended_ = false;

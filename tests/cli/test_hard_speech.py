@@ -131,7 +131,7 @@ def test_the_language_changes_on_strong_evidence(studio: Studio) -> None:
     assert language_runs(transcript["transcription"]) == ["en", "de"]
     assert transcript["result"]["language"] == "en"
     assert sentences_in(transcript) == list(PHRASES)
-    assert "meine damen und herren" in text_of(transcript)
+    assert "ich wünsche ihnen" in text_of(transcript)
 
 
 @pytest.mark.parametrize("live", [False, True])

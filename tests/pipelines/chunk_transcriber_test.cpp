@@ -65,6 +65,18 @@ TEST_CASE("skipped speech is decoded again by itself, wherever it is and however
   }
 }
 
+TEST_CASE("an unlikely word is kept for a moment of confident speech, but not for seconds of it") {
+  const auto text_for = [](int64_t frames) {
+    const ScriptedModel model(
+        {{.frames = {50, 50 + frames}, .text = " Music", .no_speech_probability = 0.5F, .mean_logprob = -1.5F}});
+    return transcribe(model, model.audio(400));
+  };
+  CHECK(text_of(text_for(50)) == " Music");
+  const ChunkText music = text_for(180);
+  CHECK(music.segments.empty());
+  CHECK(music.untranscribed == std::vector<FrameRange>{{50, 230}});
+}
+
 TEST_CASE("a brief answer is found inside a segment that has enough words without it") {
   ScriptedModel model({{{50, 350}, first}, {{410, 440}, " No.", "en", true, true}, {{500, 800}, third}});
   model.timestamps = Timestamps::one_segment;

@@ -15,6 +15,7 @@ struct Spoken {
   bool confident = true;  // This is the VAD's verdict.
   bool skipped = false;   // The decoder leaves it out unless it is all that the chunk holds, and has no context.
   float no_speech_probability = 0;
+  float mean_logprob = 0;
 };
 
 class ScriptedModel final : public ChunkRecogniser {
@@ -86,6 +87,7 @@ class ScriptedModel final : public ChunkRecogniser {
       const bool one_segment = !request.timestamp_tokens || model_.timestamps == Timestamps::one_segment;
       for (const Spoken& spoken : heard_) {
         result.no_speech_probability = spoken.no_speech_probability;
+        result.mean_logprob = spoken.mean_logprob;
         if (spoken.skipped && (heard_.size() > 1 || !request.context.empty())) continue;
         if (result.segments.empty() || !one_segment) {
           const FrameRange frames = one_segment ? frames_ : spoken.frames;

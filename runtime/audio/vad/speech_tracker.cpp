@@ -13,9 +13,6 @@ constexpr float speech_ends = 0.35F;
 // A region is confident once this many of its chunks have reached this probability.
 constexpr float confident_probability = 0.97F;
 constexpr int min_confident_chunks = 3;
-// Speech over a poor telephone line never reaches that, but keeps up a lower probability for longer than music does.
-constexpr float likely_probability = 0.8F;
-constexpr int min_likely_chunks = 40;
 
 }  // namespace
 
@@ -25,11 +22,9 @@ std::optional<SpeechRegion> SpeechTracker::push(float probability) {
 
   const bool was_speech = open_ && open_->to == from;
   if (probability >= (was_speech ? speech_ends : speech_starts)) {
-    if (!open_) confident_chunks_ = likely_chunks_ = 0;
-    if (probability >= likely_probability) ++likely_chunks_;
+    if (!open_) confident_chunks_ = 0;
     if (probability >= confident_probability) ++confident_chunks_;
-    open_ = SpeechRegion{open_ ? open_->from : from, position_,
-                         confident_chunks_ >= min_confident_chunks || likely_chunks_ >= min_likely_chunks};
+    open_ = SpeechRegion{open_ ? open_->from : from, position_, confident_chunks_ >= min_confident_chunks};
     return std::nullopt;
   }
   if (open_ && position_ - open_->to >= min_silence_) return close(position_);

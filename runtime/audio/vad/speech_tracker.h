@@ -9,12 +9,16 @@ namespace pinna {
 struct SpeechRegion {
   int64_t from = 0;
   int64_t to = 0;
-  // True if the VAD was almost certain for a syllable's length, or fairly sure for over a second. Music and
-  // clatter can start a region, but seldom make a confident one.
+  // True if the VAD was almost certain for a syllable's length. Music and clatter can start a region, but seldom
+  // make a confident one.
   bool confident = false;
 
   bool operator==(const SpeechRegion&) const = default;
 };
+
+// A recording that has no such region gets a warning if it is audible. Speech over a poor telephone line never makes a
+// confident region, but it does make long ones.
+constexpr bool is_clear_speech(bool confident, int64_t length_ms) { return confident || length_ms >= 1000; }
 
 // The tracker does not pad its regions: the caller chooses how much audio to keep around them.
 class SpeechTracker {
@@ -41,9 +45,7 @@ class SpeechTracker {
   int64_t min_speech_;
   int64_t min_silence_;
   int64_t position_ = 0;
-  // These count the open region's chunks with a very high probability, and with a high one.
-  int confident_chunks_ = 0;
-  int likely_chunks_ = 0;
+  int confident_chunks_ = 0;  // This counts the open region's chunks with a very high probability.
   std::optional<SpeechRegion> open_;
 };
 

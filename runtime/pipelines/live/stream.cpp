@@ -51,7 +51,7 @@ class Stream final : EventSink {
         break_off(Break::end_of_utterance, block.request->frame);
       } else if (block.request) {
         break_off(Break::end_of_audio, block.request->frame);
-        if (!utterances_.found_confident_speech()) warn_if_audible(audible_ms_);
+        if (!utterances_.found_clear_speech()) warn_if_audible(audible_ms_);
         return done_event(ms_at(block.request->frame), !found_speech_);
       }
       if (block.caught_up) idle();

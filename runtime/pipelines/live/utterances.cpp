@@ -102,7 +102,7 @@ void Utterances::follow(const SpeechRegion& speech) {
   if (window_speech_.empty() || news.from - window_speech_.back().to >= shortest_pause) window_speech_.push_back(news);
   window_speech_.back().to = news.to;
   window_speech_.back().confident |= speech.confident;
-  found_confident_speech_ |= speech.confident;
+  found_clear_speech_ |= is_clear_speech(speech.confident, ms_from_samples(speech.to - speech.from));
   speech_to_ = news.to;
 }
 

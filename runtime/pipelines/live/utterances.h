@@ -41,7 +41,7 @@ class Utterances {
   Speculation speculation() const;
   void run_speculative_pass(const std::stop_token& stop);
 
-  bool found_confident_speech() const { return found_confident_speech_; }
+  bool found_clear_speech() const { return found_clear_speech_; }
 
  private:
   struct Pass {
@@ -86,7 +86,7 @@ class Utterances {
 
   int64_t speech_to_ = 0;  // This is the end of the latest speech, or the latest break.
   std::optional<SpeechRegion> utterance_;
-  bool found_confident_speech_ = false;
+  bool found_clear_speech_ = false;
   bool partial_ = false;  // The window lacks some of the utterance, and so cannot be a command.
   bool has_results_ = false;
   std::optional<int64_t> window_from_;       // The window is the audio from here on, which the passes decode.
