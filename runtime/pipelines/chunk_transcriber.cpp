@@ -19,8 +19,10 @@ constexpr int64_t cut_margin = 150;
 // Untranscribed speech is reported in separate pieces if it has a pause of this length.
 constexpr int64_t untranscribed_pause = 100;
 
-// A gap's text may leave gaps of its own. This bounds how often those are decoded again in their turn.
+// A gap's text may leave gaps of its own. This bounds how often those are decoded again in their turn, not counting
+// the rounds that account for at least so many frames. A model may write a repeated sentence only once in each round.
 constexpr int max_recovery_depth = 3;
+constexpr int64_t good_progress = 100;
 
 // A chunk whose language is less likely than this may hold a second language.
 constexpr float clear_language_probability = 0.9F;
@@ -245,8 +247,10 @@ void ChunkTranscriber::decode_gaps(const AudioChunk& chunk, ChunkText& text, con
     if (part.has_confident_speech()) request.context.prompt = prompt;
     DecodedChunk decoded = decode(part, request, WindowSize::full, languages);
     ChunkText found = align(part, decoded);
-    if (!is_by_itself(request) || (!found.segments.empty() && depth + 1 < max_recovery_depth)) {
-      decode_gaps(part, found, {}, languages, depth + 1);
+    const auto is_much_shorter = [&](const FrameRange& left) { return left.length() + good_progress <= gap.length(); };
+    const int next_depth = std::ranges::all_of(found.untranscribed, is_much_shorter) ? depth : depth + 1;
+    if (!is_by_itself(request) || (!found.segments.empty() && next_depth < max_recovery_depth)) {
+      decode_gaps(part, found, {}, languages, next_depth);
     }
     drop_doubled_words(found.segments, text.segments, gap, chunk);
 

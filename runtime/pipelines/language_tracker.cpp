@@ -12,7 +12,7 @@ constexpr float sure_probability = 0.9F;
 // Among all languages, a change needs this much speech and a likely new language, and the present one must be all but
 // ruled out. An accent or a related language lowers its probability, but seldom that far.
 constexpr int64_t min_evidence_frames = 200;
-constexpr float min_new_probability = 0.8F;
+constexpr float min_new_probability = 0.5F;
 constexpr float max_old_probability = 0.02F;
 
 // A speaker changes language only at a pause of at least this many frames.

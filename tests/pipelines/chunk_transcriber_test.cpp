@@ -77,6 +77,18 @@ TEST_CASE("an unlikely word is kept for a moment of confident speech, but not fo
   CHECK(music.untranscribed == std::vector<FrameRange>{{50, 230}});
 }
 
+TEST_CASE("a model that writes one repeat in each pass is asked until it has written them all") {
+  std::vector<Spoken> script;
+  std::string all;
+  for (int64_t start = 50; start < 2800; start += 360) {
+    script.push_back({{start, start + 300}, first});
+    all += first;
+  }
+  ScriptedModel model(script);
+  model.written_utterances = 1;
+  CHECK(text_of(transcribe(model, model.audio(3000))) == all);
+}
+
 TEST_CASE("a brief answer is found inside a segment that has enough words without it") {
   ScriptedModel model({{{50, 350}, first}, {{410, 440}, " No.", "en", true, true}, {{500, 800}, third}});
   model.timestamps = Timestamps::one_segment;

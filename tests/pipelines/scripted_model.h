@@ -51,6 +51,7 @@ class ScriptedModel final : public ChunkRecogniser {
   }
 
   Timestamps timestamps = Timestamps::exact;
+  size_t written_utterances = SIZE_MAX;    // The decoder ends its text after this many.
   size_t countable_utterances = SIZE_MAX;  // The decoder says that a chunk with more is too long.
   TextCodec codec = word_codec();
   mutable std::vector<Call> calls;
@@ -85,7 +86,7 @@ class ScriptedModel final : public ChunkRecogniser {
       model_.calls.push_back({frames_, request});
       ChunkResult result{.timed = request.timestamp_tokens, .too_long = heard_.size() > model_.countable_utterances};
       const bool one_segment = !request.timestamp_tokens || model_.timestamps == Timestamps::one_segment;
-      for (const Spoken& spoken : heard_) {
+      for (const Spoken& spoken : std::span(heard_).first(std::min(heard_.size(), model_.written_utterances))) {
         result.no_speech_probability = spoken.no_speech_probability;
         result.mean_logprob = spoken.mean_logprob;
         if (spoken.skipped && (heard_.size() > 1 || !request.context.empty())) continue;
