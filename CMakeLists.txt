@@ -7,6 +7,7 @@ option(PINNA_AUDIO_FILES "Decode audio files, with libsndfile" ON)
 option(PINNA_PROGRAMS "Build the programs and examples" ${PROJECT_IS_TOP_LEVEL})
 option(PINNA_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(PINNA_INSTALL "Add rules to install and package the library" ${PROJECT_IS_TOP_LEVEL})
+option(PINNA_INSTALL_STATIC "Install the static library too" ${PINNA_INSTALL})
 option(PINNA_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
 
 include(cmake/targets.cmake)

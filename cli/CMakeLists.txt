@@ -1,18 +1,20 @@
 # The `pinna` command, and common/, which it shares with the demo app. Both see the library's public headers only.
 
-find_package(CURL REQUIRED)
-find_package(fmt REQUIRED)
-pkg_check_modules(libmd REQUIRED IMPORTED_TARGET libmd)
-pkg_check_modules(sdl2 REQUIRED IMPORTED_TARGET GLOBAL sdl2)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(program_libraries REQUIRED IMPORTED_TARGET GLOBAL fmt libcurl libmd libuv)
+pkg_check_modules(sdl2 REQUIRED sdl2)
 
-pinna_sources(common_sources ${CMAKE_CURRENT_SOURCE_DIR}/common)
-pinna_add_program_library(pinna_cli_common SOURCES ${common_sources}
-  LINKS pinna::pinna fmt::fmt utf8cpp Threads::Threads)
+file(GLOB common_sources CONFIGURE_DEPENDS common/*.cpp)
+pinna_add_program_library(pinna_cli_common SOURCES ${common_sources} common/platform/${pinna_system}.cpp
+  LINKS pinna::pinna PkgConfig::program_libraries utf8cpp Threads::Threads)
 target_include_directories(pinna_cli_common PUBLIC ${PROJECT_SOURCE_DIR})
 # Only SDL's headers: sound.cpp opens the library when it is needed.
-target_include_directories(pinna_cli_common SYSTEM PRIVATE ${sdl2_INCLUDE_DIRS})
-target_link_libraries(pinna_cli_common
-  PRIVATE CURL::libcurl PkgConfig::libmd nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+target_include_directories(pinna_cli_common SYSTEM PUBLIC ${sdl2_INCLUDE_DIRS})
+target_link_libraries(pinna_cli_common PRIVATE nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+if(WIN32)
+  target_sources(pinna_cli_common INTERFACE common/platform/windows.rc)
+  target_compile_definitions(pinna_cli_common PUBLIC SDL_MAIN_HANDLED _FILE_OFFSET_BITS=64 _POSIX_THREAD_SAFE_FUNCTIONS)
+endif()
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 pinna_add_program_library(pinna_cli SOURCES ${sources} LINKS pinna_cli_common)

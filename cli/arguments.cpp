@@ -16,14 +16,16 @@ namespace {
 
 using Apply = decltype(Flag::apply);
 
-constexpr std::array command_names{"transcribe", "listen", "encode", "inspect", "pull", "devices"};
+constexpr std::array command_names{"transcribe", "listen", "encode", "inspect", "pull", "devices", "pack", "doctor"};
 constexpr const char* overview = R"(Usage:
   pinna [transcribe] [FLAGS] FILE...   Transcribe audio or video files; - is standard input
   pinna listen [FLAGS]                 Caption the microphone
   pinna encode [FLAGS] FILE...         Write the encoder's frames as .npy
   pinna inspect [FLAGS] [MODEL]        Describe a model without loading it
+  pinna pack [FLAGS] MODEL -o FILE     Write a model as one file, for an app to ship
   pinna pull NAME...                   Download models
   pinna devices                        List the devices, and why a back end cannot run
+  pinna doctor                         Test and time every device, for a bug report
   pinna @FILE                          Read the arguments from a file, one on each line
 )";
 
@@ -93,7 +95,7 @@ FlagGroup general_flags(Arguments& to, bool& help) {
 FlagGroup model_flags(Arguments& to, Modifiers& modifiers) {
   return {
       "Model and device",
-      {{"m", "model", "NAME|PATH", "A name, a Hugging Face folder or a ggml file (base)", text(to.model)},
+      {{"m", "model", "NAME|PATH", "A name, or a model's folder or file (base)", text(to.model)},
        {"", "backend", "NAME", "auto, cpu, cuda or vulkan (auto)", choice(to.loading.backend, backend_names)},
        {"dev", "device", "N", "Which of the back end's devices (its best)", number(to.loading.device, 0)},
        {"ng", "no-gpu", "", "The same as --backend cpu", set(modifiers.no_gpu, true)},
@@ -203,6 +205,13 @@ FlagGroup listen_flags(Arguments& to) {
         choice(to.stream.fitted_window, switch_names)}}};
 }
 
+FlagGroup pack_flags(Arguments& to) {
+  return {"Packing",
+          {{"o", "output", "FILE", "The file to write", text(to.packed_file)},
+           {"", "precision", "NAME", "Store weights as they are (exact), in 16 bits (balanced) or in 8 (fast)",
+            choice(to.loading.precision, precision_names)}}};
+}
+
 // These flags of whisper-cli have no meaning in Pinna. They are accepted so that scripts which pass them keep working.
 FlagGroup ignored_flags() {
   constexpr auto names = std::to_array<std::array<const char*, 3>>({
@@ -257,6 +266,7 @@ std::vector<FlagGroup> command_flags(Arguments& to, Modifiers& modifiers) {
       return {model_flags(to, modifiers), listen_flags(to), input_flags(to.input), decoding_flags(to, modifiers)};
     case Command::encode: return {model_flags(to, modifiers), file_flags(to), input_flags(to.input)};
     case Command::inspect: return {model_flags(to, modifiers)};
+    case Command::pack: return {pack_flags(to)};
     default: return {};
   }
 }
@@ -318,7 +328,13 @@ void check_operands(const Arguments& arguments) {
     if (arguments.operands.size() > 1) throw UsageError("inspect takes one model");
     return;
   }
-  const bool takes_none = arguments.command == Command::listen || arguments.command == Command::devices;
+  if (arguments.command == Command::pack) {
+    if (arguments.operands.size() != 1) throw UsageError("pack takes one model");
+    if (arguments.packed_file.empty()) throw UsageError("pack needs a file to write: name it with -o");
+    return;
+  }
+  const bool takes_none = arguments.command == Command::listen || arguments.command == Command::devices ||
+                          arguments.command == Command::doctor;
   if (takes_none && !arguments.operands.empty())
     throw UsageError(fmt::format("unexpected argument '{}'", arguments.operands[0]));
   if (!takes_none && arguments.operands.empty()) {
@@ -332,7 +348,11 @@ Arguments parse_arguments(std::span<char*> given_words) {
   std::vector<std::string> words = with_argument_file({given_words.begin(), given_words.end()});
   Arguments arguments;
   const auto* named = std::find(command_names.begin(), command_names.end(), words.size() > 1 ? words[1] : "");
-  if (named != command_names.end()) {
+  // 0.1.0 had no `pack` or `doctor`, and transcribed a file of such a name.
+  const bool is_recording = named != command_names.end() &&
+                            named - command_names.begin() >= static_cast<int>(Command::pack) && exists(*named) &&
+                            !is_folder(*named);
+  if (named != command_names.end() && !is_recording) {
     arguments.command = static_cast<Command>(named - command_names.begin());
     words.erase(words.begin());
   }

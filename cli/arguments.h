@@ -13,7 +13,7 @@
 
 namespace pinna::demo {
 
-enum class Command { transcribe, listen, encode, inspect, pull, devices };
+enum class Command { transcribe, listen, encode, inspect, pull, devices, pack, doctor };
 
 // Flags write straight into the library's option structs. Strings are kept beside those structs, which hold only
 // pointers; Session connects the two.
@@ -40,6 +40,7 @@ struct Arguments {
   std::vector<Format> formats;
   std::vector<std::string> output_names;  // The first -of name belongs to the first input, and so on.
   std::string output_folder;
+  std::string packed_file;
   bool timestamps = true;
   int32_t max_characters = 0;
 

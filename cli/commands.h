@@ -9,5 +9,7 @@ bool run_transcribe(const Arguments& arguments);
 bool run_encode(const Arguments& arguments);
 bool run_listen(const Arguments& arguments);
 bool run_inspect(const Arguments& arguments);
+bool run_pack(const Arguments& arguments);
+bool run_doctor(const Arguments& arguments);
 
 }  // namespace pinna::demo

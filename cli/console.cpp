@@ -1,16 +1,15 @@
 #include "cli/console.h"
 
-#include <sys/ioctl.h>
 #include <unistd.h>
 #include <utf8.h>
 
 #include <algorithm>
 #include <atomic>
-#include <csignal>
 #include <cstdio>
 #include <mutex>
 
 #include "cli/common/failure.h"
+#include "cli/common/platform/system.h"
 #include "cli/common/text.h"
 
 namespace pinna::demo {
@@ -35,9 +34,8 @@ std::string fitted_to_terminal(std::string_view line) {
   constexpr char32_t first_wide = 0x1100;
   constexpr char32_t first_symbol = 0x2000;
   constexpr char32_t first_radical = 0x2e80;
-  winsize size{};
-  ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
-  int free_cells = (size.ws_col > 0 ? size.ws_col : 80) - 1;
+  const int columns = terminal_columns(STDERR_FILENO).value_or(0);
+  int free_cells = (columns > 0 ? columns : 80) - 1;
   const std::string valid = utf8::replace_invalid(single_line(line));
   auto start = valid.end();
   for (auto next = start; next != valid.begin(); start = next) {
@@ -54,7 +52,7 @@ void print(std::string_view text) {
   if (text.empty()) return;
   const std::scoped_lock lock(terminal_mutex);
   wipe_status();
-  mid_line = text.back() != '\n' && isatty(STDOUT_FILENO) != 0;
+  mid_line = text.back() != '\n' && terminal_columns(STDOUT_FILENO).has_value();
   if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
     fail_to("write", "standard output");
   }
@@ -69,7 +67,7 @@ void say(std::string_view line) {
 void report(std::string_view kind, std::string_view message) { say(fmt::format("pinna: {}: {}", kind, message)); }
 
 void show_status(std::string_view line) {
-  static const bool on_terminal = isatty(STDERR_FILENO) != 0;
+  static const bool on_terminal = terminal_columns(STDERR_FILENO).has_value();
   const std::scoped_lock lock(terminal_mutex);
   if (!on_terminal || mid_line || line == shown_status) return;
   shown_status = line;
@@ -89,14 +87,7 @@ void show_progress(std::string_view label, double fraction, std::string_view det
 }
 
 void catch_interrupts() {
-  for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
-    // A signal that the parent process set to be ignored, as nohup does, stays ignored.
-    if (std::signal(number, [](int) { interrupted = true; }) == SIG_IGN) std::signal(number, SIG_IGN);
-  }
-  // With these two signals ignored, a closed pipe or a file size limit makes write() fail instead of ending the
-  // process.
-  std::signal(SIGPIPE, SIG_IGN);
-  std::signal(SIGXFSZ, SIG_IGN);
+  catch_signals([](int) { interrupted = true; });
 }
 
 bool take_interrupt() { return interrupted.exchange(false); }

@@ -5,8 +5,8 @@
 
 #include "cli/commands.h"
 #include "cli/common/failure.h"
-#include "cli/common/ffmpeg_decoder.h"
 #include "cli/common/sound.h"
+#include "cli/common/sound_file.h"
 #include "cli/common/text.h"
 #include "cli/console.h"
 #include "cli/session.h"
@@ -19,49 +19,51 @@ constexpr int idle_wait_ms = 100;
 // Pushes a file or a pipe to a stream as a microphone would: each block is pushed when its last sample is due.
 class PlayedFile {
  public:
+  // Waits for the first samples, so that an input which cannot be read fails before the model is loaded.
   explicit PlayedFile(const Arguments& arguments)
-      : decoder_(arguments.played_file, arguments.input), speed_(arguments.speed) {
-    std::optional<AudioFormat> opened;
-    while (!(opened = decoder_.format(idle_wait_ms))) throw_if_interrupted();
-    if (!decoder_.track_note().empty()) report("note", decoder_.track_note());
-    format_ = *opened;
-    block_frames_ = std::max<int64_t>(int64_t{format_.sample_rate} * arguments.block_ms / 1000, 1);
-    block_.resize(block_frames_ * format_.channels);
+      : file_(arguments.played_file, arguments.input),
+        speed_(arguments.speed),
+        block_(sound_rate * arguments.block_ms / 1000) {
+    constexpr int opening_wait_ms = 5;
+    while (filled_ == 0 && !ended_) {
+      throw_if_interrupted();
+      read_more(opening_wait_ms);
+    }
   }
-
-  const AudioFormat& format() const { return format_; }
-  bool is_pipe() const { return decoder_.reads_pipe(); }
-  std::string damage() const { return decoder_.damage(); }
 
   // Pushes the blocks that are due. Returns the milliseconds until the next one, or nothing at the end of the input.
   std::optional<int> push_due(Engine& engine, pinna_job stream, int64_t now_ms) {
     while (true) {
       // A block is read before it is due, so that the end of the input is known in time to push the last, shorter
       // block.
-      while (!ended_ && filled_frames_ < block_frames_) {
-        const std::optional<int64_t> frames =
-            decoder_.read(&block_[filled_frames_ * format_.channels], block_frames_ - filled_frames_, 0);
-        if (frames == 0) return 1;
-        ended_ = !frames;
-        filled_frames_ += frames.value_or(0);
+      while (!ended_ && filled_ < block_.size()) {
+        if (!read_more(0)) return 1;
       }
-      if (filled_frames_ == 0) return std::nullopt;
-      const int64_t due_ms = (pushed_frames_ + filled_frames_) * 1000 / format_.sample_rate / speed_;
+      if (filled_ == 0) return std::nullopt;
+      const auto due_ms = static_cast<int64_t>((pushed_ + filled_) * 1000 / sound_rate / speed_);
       if (due_ms > now_ms) return static_cast<int>(std::min<int64_t>(due_ms - now_ms, idle_wait_ms));
-      engine.push(stream, block_.data(), filled_frames_);
-      pushed_frames_ += std::exchange(filled_frames_, 0);
+      engine.push(stream, block_.data(), static_cast<int64_t>(filled_));
+      pushed_ += std::exchange(filled_, 0);
     }
   }
 
  private:
-  FfmpegDecoder decoder_;
+  // Returns false if the input has nothing yet.
+  bool read_more(int wait_ms) {
+    const std::optional<size_t> count = file_.read(std::span(block_).subspan(filled_), wait_ms);
+    if (const std::string note = file_.take_track_note(); !note.empty()) report("note", note);
+    for (const std::string& warning : file_.take_warnings()) report("warning", warning);
+    ended_ = !count;
+    filled_ += count.value_or(0);
+    return count != 0;
+  }
+
+  SoundFile file_;
   int32_t speed_;
-  AudioFormat format_;
-  int64_t block_frames_ = 0;
-  int64_t pushed_frames_ = 0;
-  int64_t filled_frames_ = 0;
-  bool ended_ = false;
   std::vector<float> block_;
+  uint64_t pushed_ = 0;
+  size_t filled_ = 0;
+  bool ended_ = false;
 };
 
 const char* json_type(const pinna_event& event) {
@@ -124,8 +126,8 @@ class Listener {
     }
     session_.load_model();
     StreamOptions options = arguments.stream;
-    options.sample_rate = file_ ? file_->format().sample_rate : sound_rate;
-    options.channels = file_ ? file_->format().channels : 1;
+    options.sample_rate = sound_rate;
+    options.channels = 1;
     stream_ = session_.engine().open_stream(session_.model(), options, session_.decoding());
     if (!file_) {
       microphone_.emplace(SoundDevice::Kind::microphone, arguments.microphone, [this](std::span<float> samples) {
@@ -135,7 +137,7 @@ class Listener {
     }
     // A pipe may carry live sound that went on while the model loaded. Its clock keeps the earlier start, so that this
     // backlog is worked off at once instead of delaying every caption.
-    if (!file_ || !file_->is_pipe()) start_ = Clock::now();
+    if (!file_ || !is_pipe(arguments.played_file)) start_ = Clock::now();
   }
 
   bool run() {
@@ -168,7 +170,6 @@ class Listener {
       stop();
     } else if (file_) {
       if (const std::optional<int> wait_ms = file_->push_due(session_.engine(), stream_, now_ms())) return *wait_ms;
-      if (const std::string damage = file_->damage(); !damage.empty()) report("warning", damage);
       stop();
     } else if (microphone_ && !microphone_->connected()) {
       report("error", "the microphone was disconnected");

@@ -5,6 +5,7 @@
 #include "cli/common/download.h"
 #include "cli/common/files.h"
 #include "cli/common/names.h"
+#include "cli/common/platform/system.h"
 #include "cli/common/text.h"
 #include "cli/console.h"
 #include "cli/flags.h"
@@ -54,6 +55,8 @@ bool run(const Arguments& arguments) {
     case Command::listen: return run_listen(arguments);
     case Command::encode: return run_encode(arguments);
     case Command::inspect: return run_inspect(arguments);
+    case Command::pack: return run_pack(arguments);
+    case Command::doctor: return run_doctor(arguments);
     case Command::pull: return run_pull(arguments);
     case Command::devices: return run_devices(arguments);
   }
@@ -67,7 +70,7 @@ int main(int count, char** words) {
   using namespace pinna::demo;
   catch_interrupts();
   try {
-    reserve_standard_descriptors();
+    prepare_standard_streams();
     const bool succeeded = run(parse_arguments({words, static_cast<size_t>(count)}));
     clear_status();
     return succeeded ? EXIT_SUCCESS : EXIT_FAILURE;

@@ -18,7 +18,8 @@ std::string output_stem(const Arguments& arguments, size_t index) {
   const std::string& folder = arguments.output_folder;
   if (index < arguments.output_names.size()) {
     const std::string& name = arguments.output_names[index];
-    return folder.empty() || name == "-" || name.starts_with('/') ? name : folder + "/" + name;
+    return folder.empty() || name == "-" || std::filesystem::path(name).has_root_directory() ? name
+                                                                                             : folder + "/" + name;
   }
   if (folder.empty()) return input;
   return folder + "/" + (input == "-" ? "stdin" : file_name(input));
@@ -48,7 +49,7 @@ std::vector<PlannedOutput> plan_outputs(const Arguments& arguments, const std::v
     report("note", "no file is written without a format, such as -otxt or -oj");
   } else if (!arguments.output_folder.empty()) {
     make_folders(arguments.output_folder);
-    if (access(arguments.output_folder.c_str(), W_OK | X_OK) != 0) fail_to("write in", arguments.output_folder);
+    if (access(arguments.output_folder.c_str(), W_OK) != 0) fail_to("write in", arguments.output_folder);
   }
 
   std::map<std::string, std::string> uses;

@@ -9,6 +9,7 @@
 #include "cli/common/atomic_file.h"
 #include "cli/common/audio_input.h"
 #include "cli/common/failure.h"
+#include "cli/common/platform/system.h"
 #include "cli/common/text.h"
 #include "cli/console.h"
 #include "cli/file_queue.h"

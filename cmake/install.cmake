@@ -3,7 +3,10 @@
 include(CMakePackageConfigHelpers)
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/pinna)
 
-install(TARGETS pinna pinna_static EXPORT pinna)
+install(TARGETS pinna EXPORT pinna)
+if(PINNA_INSTALL_STATIC)
+  install(TARGETS pinna_static EXPORT pinna)
+endif()
 install(DIRECTORY runtime/include/pinna TYPE INCLUDE)
 install(FILES LICENSE docs/dependencies.md TYPE DOC)
 if(TARGET sndfile)
@@ -18,7 +21,9 @@ install(FILES ${PROJECT_BINARY_DIR}/pinna-config.cmake ${PROJECT_BINARY_DIR}/pin
   DESTINATION ${package_folder})
 
 file(RELATIVE_PATH lib_to_include ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
-list(JOIN static_link_flags " " private_libraries)
+if(PINNA_INSTALL_STATIC)
+  list(JOIN static_link_flags " " private_libraries)
+endif()
 configure_file(cmake/pinna.pc.in pinna.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/pinna.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 

@@ -26,6 +26,7 @@ set_target_properties(pinna PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PR
 if(MINGW)
   # So that an app ships no DLL of the compiler's.
   target_link_options(pinna PRIVATE -static)
+  set_target_properties(pinna PROPERTIES IMPORT_PREFIX "" IMPORT_SUFFIX .lib)
 elseif(NOT APPLE)
   # Hidden visibility does not reach the standard library's templates.
   set(exports ${CMAKE_CURRENT_LIST_DIR}/exports.map)
@@ -43,7 +44,7 @@ list(APPEND static_link_flags ${cxx_runtime})
 
 pinna_add_library(pinna_static STATIC ${bundled_objects})
 add_library(pinna::static ALIAS pinna_static)
-set_target_properties(pinna_static PROPERTIES EXPORT_NAME static EXCLUDE_FROM_ALL $<NOT:$<BOOL:${PINNA_INSTALL}>>)
+set_target_properties(pinna_static PROPERTIES EXPORT_NAME static EXCLUDE_FROM_ALL $<NOT:$<BOOL:${PINNA_INSTALL_STATIC}>>)
 target_link_libraries(pinna_static INTERFACE ${static_link_flags})
 # The linker merges the app's copies of the standard library's inline functions with ours, so they must agree.
 target_compile_definitions(pinna_static INTERFACE ${pinna_standard_library_definitions})

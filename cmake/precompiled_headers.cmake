@@ -3,7 +3,7 @@
 
 # The first target to name a `group` gives it its compile options.
 function(pinna_share_headers target group)
-  if(CMAKE_CXX_COMPILER_LAUNCHER)
+  if(CMAKE_CXX_COMPILER_LAUNCHER OR (WIN32 AND group STREQUAL "program")) # Those define macros of the C library.
     return()
   endif()
   # Executables would differ in their kind of position-independent code, and SDL's flags define this macro.

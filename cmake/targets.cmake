@@ -6,6 +6,13 @@ if(MINGW AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION
   set(pinna_standard_library_definitions _GLIBCXX_USE_POSIX_SEMAPHORE)
 endif()
 
+# Where the programs have a source file for each kind of system, this is the name of the one to compile.
+if(WIN32)
+  set(pinna_system windows)
+else()
+  set(pinna_system posix)
+endif()
+
 function(pinna_configure_target target)
   set_target_properties(${target} PROPERTIES
     CXX_STANDARD 20

@@ -4,14 +4,15 @@ pinna_add_layer(core)
 target_include_directories(pinna_core PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(pinna_core PRIVATE utf8cpp)
 
-pinna_add_layer(platform LINKS pinna_core Threads::Threads ${CMAKE_DL_LIBS})
+pinna_add_layer(platform OWN_FLAGS LINKS pinna_core pinna::zlib Threads::Threads ${CMAKE_DL_LIBS})
+target_compile_definitions(pinna_platform PRIVATE _FILE_OFFSET_BITS=64) # MinGW's offsets have 32 bits otherwise.
 pinna_add_layer(compute LINKS pinna_platform)
 pinna_add_layer(scheduling LINKS pinna_compute)
 
 pinna_add_layer(audio OWN_FLAGS LINKS pinna_platform pinna::speexdsp)
 if(PINNA_AUDIO_FILES)
   target_link_libraries(pinna_audio PUBLIC pinna::libsndfile)
-  target_compile_definitions(pinna_audio PRIVATE PINNA_AUDIO_FILES _FILE_OFFSET_BITS=64)
+  target_compile_definitions(pinna_audio PRIVATE PINNA_AUDIO_FILES)
 else()
   pinna_sources(file_decoders ${CMAKE_CURRENT_SOURCE_DIR}/audio/file)
   set_source_files_properties(${file_decoders} PROPERTIES HEADER_FILE_ONLY ON)
@@ -41,4 +42,5 @@ pinna_add_layer(engine LINKS pinna_pipelines)
 # The one layer that knows which back ends there are.
 pinna_add_layer(api LINKS pinna_engine pinna_backends)
 target_include_directories(pinna_api PUBLIC include)
-target_compile_definitions(pinna_api PRIVATE PINNA_VERSION="${PROJECT_VERSION}")
+set_source_files_properties(api/pinna.cpp engine/driver_history.cpp PROPERTIES
+  COMPILE_DEFINITIONS PINNA_VERSION="${PROJECT_VERSION}")

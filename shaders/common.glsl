@@ -4,6 +4,7 @@
 // kernel's own start at 20. A kernel's push constants are a block named `op` that opens with STANDARD_PARAMETERS.
 
 #extension GL_EXT_control_flow_attributes : require
+#extension GL_KHR_memory_scope_semantics : require
 #extension GL_KHR_shader_subgroup_shuffle : require
 
 layout(local_size_x_id = 16) in;

@@ -32,7 +32,7 @@ class CpuDevice final : public Device {
 
   const DeviceInfo& info() const override { return info_; }
 
-  Throughput throughput(Precision precision) const override {
+  Throughput nominal_throughput(Precision precision) const override {
     const Tuning& tuned = kernels_.tuning;
     // A format with 2 or 4 values in a lane is credited with half of its ideal gain over f32.
     const auto values_per_lane = static_cast<double>(kernels_.gemm(precision, WeightUse::many_rows).values_per_lane);

@@ -1,6 +1,8 @@
 set(PINNA_CUDA_ARCHS "" CACHE STRING
   "Compute capabilities to compile for, such as 86;90. Empty for this machine's GPUs; ptx for portable PTX alone")
 set(PINNA_NVCC_FLAGS "" CACHE STRING "Further flags for nvcc, as a list")
+set(PINNA_CUDA_IMAGES "" CACHE PATH
+  "The backends/cuda folder of a finished build with the same architectures, to take the compiled kernels from")
 
 find_program(PINNA_NVCC nvcc HINTS ${CUDAToolkit_ROOT} ENV CUDA_PATH PATHS /usr/local/cuda PATH_SUFFIXES bin)
 if(NOT PINNA_NVCC)

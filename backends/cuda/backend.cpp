@@ -94,7 +94,7 @@ class CudaDevice : public Device {
 
   const DeviceInfo& info() const override { return info_; }
 
-  Throughput throughput(Precision precision) const override {
+  Throughput nominal_throughput(Precision precision) const override {
     const RateTuning& rates = gpu_.tuning.rates;
     if (precision != Precision::exact) return throughput_;
     return {throughput_.flops / rates.exact_slowdown, throughput_.bytes, rates.exact_op_seconds};
@@ -226,9 +226,11 @@ std::vector<DeviceInfo> list_devices() {
   int count = 0;
   driver.check(driver.cuDeviceGetCount(&count), "count the GPUs");
   std::vector<DeviceInfo> devices;
+  const std::string version = driver.version();
   std::string reason = "there is no NVIDIA GPU";
   for (int index = 0; index < count; ++index) {
     DeviceInfo info = describe_device(driver, index);
+    info.driver = version;
     if (info.kernel_sets.empty()) {
       reason = concat("the ", info.name, " is older than Turing (GeForce 16 and 20)");
     } else {

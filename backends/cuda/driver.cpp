@@ -1,6 +1,7 @@
 #include "backends/cuda/driver.h"
 
 #include <algorithm>
+#include <array>
 
 #include "core/error.h"
 #include "platform/driver_libraries.h"
@@ -17,7 +18,7 @@ std::string version_text(int version) { return concat(version / 1000, ".", versi
 
 SharedLibrary open_library() {
   try {
-    return SharedLibrary(cuda_driver_library);
+    return SharedLibrary(cuda_driver_libraries);
   } catch (const Error& error) {
     fail(ErrorCode::unavailable, "no NVIDIA driver is installed (", error.what(), ")");
   }
@@ -36,6 +37,27 @@ void require_recent(const SharedLibrary& library) {
   if (get_version(&version) == CUDA_SUCCESS && version < oldest_version) {
     fail(ErrorCode::unavailable, "the NVIDIA driver is too old: it runs CUDA ", version_text(version),
          ", and this build of Pinna needs ", version_text(oldest_version));
+  }
+}
+
+// CUDA tells only which release of itself the driver supports. The driver's own version comes from NVML, which every
+// driver installs. The result ends in a space, or is empty.
+std::string nvidia_driver_version() {
+  try {
+    const SharedLibrary library(nvml_libraries);
+    int (*start)() = nullptr;
+    int (*get_version)(char*, unsigned) = nullptr;
+    int (*stop)() = nullptr;
+    find(library, "nvmlInit_v2", start);
+    find(library, "nvmlSystemGetDriverVersion", get_version);
+    find(library, "nvmlShutdown", stop);
+    std::array<char, 80> text{};
+    if (start() != 0) return {};
+    get_version(text.data(), text.size() - 1);
+    stop();
+    return concat(text.data(), " ");
+  } catch (const Error&) {
+    return {};
   }
 }
 
@@ -64,6 +86,12 @@ void Driver::check(CUresult result, const char* action) const {
   if (result == CUDA_SUCCESS) return;
   fail(result == CUDA_ERROR_OUT_OF_MEMORY ? ErrorCode::out_of_memory : ErrorCode::device, "CUDA could not ", action,
        ": ", reason_for(*this, result));
+}
+
+std::string Driver::version() const {
+  int version = 0;
+  check(cuDriverGetVersion(&version), "tell its version");
+  return concat("NVIDIA ", nvidia_driver_version(), "(CUDA ", version_text(version), ")");
 }
 
 int Driver::attribute(CUdevice device, CUdevice_attribute which) const {

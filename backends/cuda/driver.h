@@ -4,6 +4,8 @@
 
 #include <cuda.h>
 
+#include <string>
+
 namespace pinna::cuda {
 
 // cuda.h defines many of these names as macros for versioned symbols, such as cuMemcpyHtoDAsync_v2. The members and the
@@ -18,6 +20,7 @@ namespace pinna::cuda {
   X(cuDevicePrimaryCtxRelease)     \
   X(cuDevicePrimaryCtxRetain)      \
   X(cuDeviceTotalMem)              \
+  X(cuDriverGetVersion)            \
   X(cuEventCreate)                 \
   X(cuEventDestroy)                \
   X(cuEventRecord)                 \
@@ -61,6 +64,8 @@ struct Driver {
   // Fails with the driver's reason unless `result` is a success. `action` completes "CUDA could not ...".
   void check(CUresult result, const char* action) const;
 
+  // Returns text such as "NVIDIA 580.82 (CUDA 13.0)".
+  std::string version() const;
   int attribute(CUdevice device, CUdevice_attribute which) const;
 
 #define PINNA_DECLARE(name) decltype(&::name) name = nullptr;  // NOLINT(bugprone-macro-parentheses): it is a name

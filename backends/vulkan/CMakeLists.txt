@@ -53,7 +53,6 @@ pinna_add_layer(vulkan SOURCES ${sources} ${generated}/kernels.cpp ${generated}/
 target_include_directories(pinna_vulkan PRIVATE ${PROJECT_SOURCE_DIR})
 target_include_directories(pinna_vulkan SYSTEM PRIVATE ${include_folder})
 target_compile_definitions(pinna_vulkan PRIVATE VK_NO_PROTOTYPES PINNA_VULKAN_COOPMAT=$<BOOL:${has_coopmat}>)
-target_link_libraries(pinna_vulkan PRIVATE pinna::zlib)
 set_target_properties(pinna_vulkan PROPERTIES PINNA_SPIRV "${binaries}" PINNA_HAS_COOPMAT ${has_coopmat})
 
 target_link_libraries(pinna_backends PUBLIC pinna_vulkan)

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/text.h"
+
 namespace pinna::vulkan {
 namespace {
 
@@ -51,16 +53,43 @@ const char* missing_feature(const Adapter& adapter) {
   return (subgroups.supportedOperations & VK_SUBGROUP_FEATURE_SHUFFLE_BIT) == 0 ? "subgroup shuffles" : nullptr;
 }
 
-// Chooses the subgroup size that every pipeline will require, if the device lets compute pipelines choose one.
-void fix_subgroup_size(const Adapter& adapter, Limits& limits) {
-  if (adapter.properties.apiVersion < VK_API_VERSION_1_3) return;
-  const auto sizes = properties_of<VkPhysicalDeviceSubgroupSizeControlProperties>(
-      adapter, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_PROPERTIES);
-  const bool can_choose = (sizes.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT) != 0;
-  if (!can_choose) return;
-  const int64_t wished = vendor_tuning(adapter.properties.vendorID).subgroup_size;
-  limits.subgroup = std::clamp<int64_t>(wished, sizes.minSubgroupSize, sizes.maxSubgroupSize);
-  limits.threads = std::min(limits.threads, limits.subgroup * sizes.maxComputeWorkgroupSubgroups);
+VkPhysicalDeviceVulkan12Properties vulkan_12_properties(const Adapter& adapter) {
+  if (adapter.properties.apiVersion < VK_API_VERSION_1_2) return {};
+  return properties_of<VkPhysicalDeviceVulkan12Properties>(adapter,
+                                                           VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_PROPERTIES);
+}
+
+VkPhysicalDeviceVulkan13Properties vulkan_13_properties(const Adapter& adapter) {
+  if (adapter.properties.apiVersion < VK_API_VERSION_1_3) return {};
+  return properties_of<VkPhysicalDeviceVulkan13Properties>(adapter,
+                                                           VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_3_PROPERTIES);
+}
+
+DriverFacts query_facts(const Adapter& adapter) {
+  const VkPhysicalDeviceVulkan13Properties properties = vulkan_13_properties(adapter);
+  return {.vendor_id = adapter.properties.vendorID,
+          .driver_id = vulkan_12_properties(adapter).driverID,
+          .min_subgroup = properties.minSubgroupSize,
+          .max_subgroup = properties.maxSubgroupSize,
+          .can_choose_subgroup = (properties.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT) != 0,
+          .has_mixed_sign_dot_product = properties.integerDotProduct4x8BitPackedMixedSignednessAccelerated != 0};
+}
+
+FloatControls query_float_controls(const Adapter& adapter) {
+  const VkPhysicalDeviceVulkan12Properties properties = vulkan_12_properties(adapter);
+  return {.keeps_f32_infinities = properties.shaderSignedZeroInfNanPreserveFloat32 != 0,
+          .keeps_f16_infinities = properties.shaderSignedZeroInfNanPreserveFloat16 != 0,
+          .keeps_f16_subnormals = properties.shaderDenormPreserveFloat16 != 0 &&
+                                  properties.denormBehaviorIndependence != VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_NONE};
+}
+
+// Each vendor packs its version into `driverVersion` in its own way, so the number is given as it is.
+std::string describe_driver(const Adapter& adapter) {
+  const VkPhysicalDeviceVulkan12Properties driver = vulkan_12_properties(adapter);
+  const uint32_t api = adapter.properties.apiVersion;
+  return std::string(
+      trim(concat(driver.driverName, " ", driver.driverInfo, " (version ", adapter.properties.driverVersion,
+                  ", Vulkan ", VK_API_VERSION_MAJOR(api), ".", VK_API_VERSION_MINOR(api), ")")));
 }
 
 #if PINNA_VULKAN_COOPMAT
@@ -144,8 +173,12 @@ Limits query_limits(const Adapter& adapter) {
       .threads = std::min(stated.maxComputeWorkGroupInvocations, stated.maxComputeWorkGroupSize[0]),
       .groups = stated.maxComputeWorkGroupCount[0],
       .packs_to_nearest = vendor_tuning(adapter.properties.vendorID).packs_to_nearest};
-  fix_subgroup_size(adapter, limits);
-  if (limits.subgroup > 1) limits.coopmat = choose_mma_shape(adapter);
+  limits.subgroup = choose_subgroup_size(adapter.facts);
+  if (adapter.facts.can_choose_subgroup) {
+    limits.threads =
+        std::min(limits.threads, limits.subgroup * vulkan_13_properties(adapter).maxComputeWorkgroupSubgroups);
+  }
+  if (limits.subgroup > 1 && has_fast_coopmat(adapter.facts)) limits.coopmat = choose_mma_shape(adapter);
   limits.coopmat2 = limits.coopmat && has_coopmat2(adapter);
   return limits;
 }
@@ -169,10 +202,13 @@ int64_t count_cores(const Adapter& adapter) {
   return adapter.target.tuning.assumed_cores;
 }
 
-int64_t largest_local_heap(const VkPhysicalDeviceMemoryProperties& memory) {
+// An integrated GPU may set only a little of the host's memory aside as device-local, but can use the other heaps too.
+int64_t largest_usable_heap(const Adapter& adapter) {
+  const VkPhysicalDeviceMemoryProperties& memory = adapter.memory;
+  const bool is_discrete = kind_of(adapter.properties.deviceType) == DeviceKind::discrete_gpu;
   VkDeviceSize largest = 0;
   for (const VkMemoryHeap& heap : std::span(memory.memoryHeaps, memory.memoryHeapCount)) {
-    if ((heap.flags & VK_MEMORY_HEAP_DEVICE_LOCAL_BIT) != 0) largest = std::max(largest, heap.size);
+    if (!is_discrete || (heap.flags & VK_MEMORY_HEAP_DEVICE_LOCAL_BIT) != 0) largest = std::max(largest, heap.size);
   }
   return static_cast<int64_t>(largest);
 }
@@ -185,16 +221,19 @@ void complete_adapter(Adapter& adapter, int index) {
       },
       "list extensions");
   adapter.queue_family = *choose_queue_family(adapter);
+  adapter.facts = query_facts(adapter);
+  adapter.float_controls = query_float_controls(adapter);
   adapter.target.limits = query_limits(adapter);
   adapter.info = {.backend = BackendId::vulkan,
                   .index = index,
                   .name = adapter.properties.deviceName,
                   .kind = kind_of(adapter.properties.deviceType),
-                  .memory_bytes = largest_local_heap(adapter.memory),
-                  .kernel_sets = {"plain", "minimum"}};
+                  .memory_bytes = largest_usable_heap(adapter),
+                  .kernel_sets = {"plain", "minimum"},
+                  .driver = describe_driver(adapter)};
   if (adapter.target.limits.coopmat) adapter.info.kernel_sets.insert(adapter.info.kernel_sets.begin(), "coopmat");
   if (adapter.target.limits.coopmat2) adapter.info.kernel_sets.insert(adapter.info.kernel_sets.begin(), "coopmat2");
-  adapter.target.tuning = device_tuning(adapter.info.kind);
+  adapter.target.tuning = device_tuning(adapter.info.kind, adapter.facts.vendor_id);
   adapter.target.cores = count_cores(adapter);
 }
 

@@ -1,8 +1,9 @@
 // A physical device, and what the kernels may use of it.
 #pragma once
 
+#include "backends/vulkan/driver_facts.h"
+#include "backends/vulkan/float_controls.h"
 #include "backends/vulkan/instance.h"
-#include "backends/vulkan/target.h"
 #include "compute/backend.h"
 
 namespace pinna::vulkan {
@@ -14,6 +15,8 @@ struct Adapter {
   VkPhysicalDeviceProperties properties{};
   VkPhysicalDeviceMemoryProperties memory{};
   std::vector<VkExtensionProperties> extensions;
+  DriverFacts facts;
+  FloatControls float_controls;
   uint32_t queue_family = 0;
   // This describes the default kernel set, which uses all that the device offers.
   Target target;

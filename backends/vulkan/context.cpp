@@ -5,6 +5,9 @@ namespace {
 
 VkDevice create_device(const Adapter& adapter, const Limits& limits, bool low_priority) {
   std::vector<const char*> extensions;
+  // A driver that has this extension requires it to be enabled. The kernels use nothing that it takes away.
+  constexpr const char* portability_subset = "VK_KHR_portability_subset";
+  if (adapter.has_extension(portability_subset)) extensions.push_back(portability_subset);
   const float priority = low_priority ? 0 : 1;
   VkDeviceQueueCreateInfo queue{.sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
                                 .queueFamilyIndex = adapter.queue_family,

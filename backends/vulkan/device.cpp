@@ -32,7 +32,7 @@ class VulkanDevice final : public Device {
 
   const DeviceInfo& info() const override { return context_.adapter.info; }
 
-  Throughput throughput(Precision precision) const override {
+  Throughput nominal_throughput(Precision precision) const override {
     const RateTuning& rates = context_.target.tuning.rates;
     const double cores = rates.scale_with_cores ? static_cast<double>(context_.target.cores) : 1;
     return {.flops = cores * context_.target.kernel_set_tuning(precision).core_flops,

@@ -1,5 +1,7 @@
 #include "backends/vulkan/instance.h"
 
+#include <algorithm>
+
 #include "platform/driver_libraries.h"
 #include "platform/shared_library.h"
 
@@ -30,14 +32,21 @@ void check(VkResult result, const char* action) {
 }
 
 Instance::Instance()
-    : get_address_(reinterpret_cast<PFN_vkGetInstanceProcAddr>(
-          SharedLibrary(vulkan_loader_library).find("vkGetInstanceProcAddr"))) {
+    : get_address_(
+          reinterpret_cast<PFN_vkGetInstanceProcAddr>(SharedLibrary(vulkan_libraries).find("vkGetInstanceProcAddr"))) {
   if (get_address_ == nullptr || find<PFN_vkVoidFunction>("vkEnumerateInstanceVersion") == nullptr) {
-    fail(ErrorCode::unavailable, vulkan_loader_library, " is not a loader for Vulkan 1.1 or later");
+    fail(ErrorCode::unavailable, "the system's Vulkan library is not a loader for Vulkan 1.1 or later");
   }
   const VkApplicationInfo application{
       .sType = VK_STRUCTURE_TYPE_APPLICATION_INFO, .pEngineName = "Pinna", .apiVersion = VK_API_VERSION_1_3};
-  const VkInstanceCreateInfo info{.sType = VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO, .pApplicationInfo = &application};
+  VkInstanceCreateInfo info{.sType = VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO, .pApplicationInfo = &application};
+  // The loader hides a driver that implements only a subset of Vulkan, such as MoltenVK, unless it is asked for.
+  const char* const portability = VK_KHR_PORTABILITY_ENUMERATION_EXTENSION_NAME;
+  if (has_extension(portability)) {
+    info.flags = VK_INSTANCE_CREATE_ENUMERATE_PORTABILITY_BIT_KHR;
+    info.enabledExtensionCount = 1;
+    info.ppEnabledExtensionNames = &portability;
+  }
   const VkResult result = find<PFN_vkCreateInstance>("vkCreateInstance")(&info, nullptr, &handle);
   // Older loaders report a manifest that they cannot parse as a lack of memory.
   if (result == VK_ERROR_OUT_OF_HOST_MEMORY) {
@@ -48,6 +57,16 @@ Instance::Instance()
 #define PINNA_VULKAN_LOAD(name) name = find<PFN_##name>(#name);
   PINNA_VULKAN_INSTANCE_FUNCTIONS(PINNA_VULKAN_LOAD)
 #undef PINNA_VULKAN_LOAD
+}
+
+// A failure to list the extensions is left for vkCreateInstance to report.
+bool Instance::has_extension(std::string_view name) const {
+  const auto list = find<PFN_vkEnumerateInstanceExtensionProperties>("vkEnumerateInstanceExtensionProperties");
+  const auto extensions = enumerate<VkExtensionProperties>(
+      [&](uint32_t* count, VkExtensionProperties* items) { return std::max(list(nullptr, count, items), VK_SUCCESS); },
+      "list extensions");
+  return std::ranges::any_of(extensions,
+                             [&](const VkExtensionProperties& found) { return found.extensionName == name; });
 }
 
 Instance::~Instance() { vkDestroyInstance(handle, nullptr); }

@@ -59,6 +59,8 @@ class Instance {
   PINNA_VULKAN_INSTANCE_FUNCTIONS(PINNA_VULKAN_DECLARE)
 
  private:
+  bool has_extension(std::string_view name) const;
+
   PFN_vkGetInstanceProcAddr get_address_;
 };
 

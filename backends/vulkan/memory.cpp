@@ -10,19 +10,42 @@ namespace {
 constexpr int64_t shared_allocation_bytes = int64_t{32} << 20;
 constexpr int64_t largest_shared_buffer = shared_allocation_bytes / 4;
 
-// Returns the first suitable memory type, because Vulkan has drivers list the simpler and faster types first.
-uint32_t choose_memory_type(const VkPhysicalDeviceMemoryProperties& memory, uint32_t allowed, MemoryUse use) {
+// Returns the memory types to try, best first. Vulkan has drivers list the simpler and faster types first. A discrete
+// GPU gets only its own memory, because a model would crawl in the host's.
+std::vector<uint32_t> memory_types_for(const Adapter& adapter, uint32_t allowed, MemoryUse use) {
   constexpr VkMemoryPropertyFlags mappable = VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT;
+  constexpr VkMemoryPropertyFlags local = VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT;
+  constexpr VkMemoryPropertyFlags cached = VK_MEMORY_PROPERTY_HOST_CACHED_BIT;
+  // Every other property needs a feature that Pinna does not enable.
+  constexpr VkMemoryPropertyFlags ordinary = mappable | local | cached;
   const bool staging = use == MemoryUse::staging;
-  const VkMemoryPropertyFlags needed = staging ? mappable : 0;
-  const VkMemoryPropertyFlags wished =
-      staging ? VK_MEMORY_PROPERTY_HOST_CACHED_BIT : VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT;
-  for (const VkMemoryPropertyFlags flags : {needed | wished, needed}) {
-    for (uint32_t type = 0; type < memory.memoryTypeCount; ++type) {
-      if ((allowed >> type & 1) != 0 && (memory.memoryTypes[type].propertyFlags & flags) == flags) return type;
-    }
+  const VkMemoryPropertyFlags wished = staging ? cached : local;
+  VkMemoryPropertyFlags needed = staging ? mappable : 0;
+  if (!staging && adapter.info.kind == DeviceKind::discrete_gpu) needed = local;
+
+  const auto flags_of = [&](uint32_t type) { return adapter.memory.memoryTypes[type].propertyFlags; };
+  std::vector<uint32_t> types;
+  for (uint32_t type = 0; type < adapter.memory.memoryTypeCount; ++type) {
+    const bool suits = (flags_of(type) & needed) == needed && (flags_of(type) & ~ordinary) == 0;
+    if (suits && (allowed >> type & 1) != 0) types.push_back(type);
   }
-  fail(ErrorCode::device, "the Vulkan device has no memory for buffers");
+  std::ranges::stable_partition(types, [&](uint32_t type) { return (flags_of(type) & wished) != 0; });
+  return types;
+}
+
+Owned<VkDeviceMemory> allocate_memory(const Context& context, const VkMemoryRequirements& needs, MemoryUse use) {
+  VkResult result = VK_ERROR_OUT_OF_DEVICE_MEMORY;
+  VkDeviceMemory memory = VK_NULL_HANDLE;
+  for (const uint32_t type : memory_types_for(context.adapter, needs.memoryTypeBits, use)) {
+    const VkPhysicalDeviceMemoryProperties& properties = context.adapter.memory;
+    if (needs.size > properties.memoryHeaps[properties.memoryTypes[type].heapIndex].size) continue;
+    const VkMemoryAllocateInfo info{
+        .sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, .allocationSize = needs.size, .memoryTypeIndex = type};
+    result = context.vkAllocateMemory(context.device, &info, nullptr, &memory);
+    if (result != VK_ERROR_OUT_OF_DEVICE_MEMORY) break;
+  }
+  check(result, concat("allocate ", needs.size, " bytes").c_str());
+  return {context.device, memory, context.vkFreeMemory};
 }
 
 }  // namespace
@@ -36,11 +59,7 @@ Allocation::Allocation(const Context& context, int64_t bytes, MemoryUse use) : b
                            "create a buffer");
   VkMemoryRequirements needs{};
   context.vkGetBufferMemoryRequirements(context.device, *buffer_, &needs);
-  memory_ = context.create(context.vkAllocateMemory, context.vkFreeMemory,
-                           {.sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO,
-                            .allocationSize = needs.size,
-                            .memoryTypeIndex = choose_memory_type(context.adapter.memory, needs.memoryTypeBits, use)},
-                           concat("allocate ", bytes, " bytes").c_str());
+  memory_ = allocate_memory(context, needs, use);
   check(context.vkBindBufferMemory(context.device, *buffer_, *memory_, 0), "bind a buffer");
   if (use == MemoryUse::staging) {
     void* mapped = nullptr;

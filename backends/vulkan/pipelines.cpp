@@ -1,7 +1,7 @@
 #include "backends/vulkan/pipelines.h"
 
-#include "backends/vulkan/cache_file.h"
 #include "core/cancel.h"
+#include "platform/cache_file.h"
 #include "platform/file.h"
 #include "platform/thread.h"
 #include "vulkan_generated/kernels.h"
@@ -90,10 +90,11 @@ PipelineFuture Pipelines::request(const ShaderCode& shader, std::vector<SpecCons
 
 Owned<VkPipeline> Pipelines::create(const ShaderCode& shader, const std::vector<SpecConstant>& constants) const {
   const std::string action = concat("compile the kernel ", shader.name);
+  const std::vector<uint32_t> words = with_float_controls(shader.words, context_.adapter.float_controls);
   const auto module = context_.create(context_.vkCreateShaderModule, context_.vkDestroyShaderModule,
                                       {.sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
-                                       .codeSize = shader.words.size_bytes(),
-                                       .pCode = shader.words.data()},
+                                       .codeSize = std::span(words).size_bytes(),
+                                       .pCode = words.data()},
                                       action.c_str());
   std::vector<VkSpecializationMapEntry> entries;
   for (const SpecConstant& constant : constants) {
@@ -113,7 +114,7 @@ Owned<VkPipeline> Pipelines::create(const ShaderCode& shader, const std::vector<
       .sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO,
       .requiredSubgroupSize = static_cast<uint32_t>(context_.target.limits.subgroup)};
   if (context_.target.limits.subgroup > 1) {
-    info.stage.pNext = &subgroup;
+    if (context_.adapter.facts.can_choose_subgroup) info.stage.pNext = &subgroup;
     info.stage.flags = VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT;
   }
   VkPipeline pipeline = VK_NULL_HANDLE;

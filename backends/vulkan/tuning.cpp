@@ -8,9 +8,6 @@
 namespace pinna::vulkan {
 namespace {
 
-constexpr uint32_t nvidia_vendor_id = 0x10de;
-constexpr uint32_t intel_vendor_id = 0x8086;
-
 constexpr std::array<std::pair<uint32_t, VendorTuning>, 2> vendor_table{{
     {nvidia_vendor_id, {.subgroup_size = 32, .packs_to_nearest = true}},
     // On Intel's GPUs a subgroup has the same registers whatever its size, so the smallest leaves each thread the most.
@@ -18,7 +15,7 @@ constexpr std::array<std::pair<uint32_t, VendorTuning>, 2> vendor_table{{
 }};
 constexpr VendorTuning other_vendors{.subgroup_size = 32};
 
-// These values were chosen on NVIDIA's Hopper GPUs, and all vendors share them.
+// These values were chosen on NVIDIA's Hopper GPUs. device_tuning() has the changes for other vendors.
 constexpr Tuning discrete_gpu_tuning{
     .plain = {.gemv_row_limit = 64, .core_flops = 2e11},
     .coopmat = {.gemv_row_limit = 24, .core_flops = 1.6e12},
@@ -85,9 +82,14 @@ VendorTuning vendor_tuning(uint32_t vendor_id) {
   return other_vendors;
 }
 
-Tuning device_tuning(DeviceKind kind) {
-  if (kind == DeviceKind::discrete_gpu) return discrete_gpu_tuning;
-  return kind == DeviceKind::software_gpu ? software_gpu_tuning : integrated_gpu_tuning;
+Tuning device_tuning(DeviceKind kind, uint32_t vendor_id) {
+  if (kind == DeviceKind::software_gpu) return software_gpu_tuning;
+  Tuning tuning = kind == DeviceKind::discrete_gpu ? discrete_gpu_tuning : integrated_gpu_tuning;
+  if (vendor_id == intel_vendor_id) {
+    // The accumulators of 4 x 4 matrices would fill all 128 of a subgroup's registers.
+    tuning.coopmat_gemm.large = tuning.coopmat_gemm.narrow = {.m = 4, .n = 2};
+  }
+  return tuning;
 }
 
 }  // namespace pinna::vulkan

@@ -1,5 +1,5 @@
 // The numbers that steer the choice of kernels and tiles, and the rates from which programs are cut into time slices.
-// tuning.cpp has the tables. What a device merely permits is in Limits (adapter.h).
+// tuning.cpp has the tables. What a device merely permits is in Limits (target.h).
 #pragma once
 
 #include <cstdint>
@@ -7,6 +7,10 @@
 #include "compute/backend.h"
 
 namespace pinna::vulkan {
+
+inline constexpr uint32_t amd_vendor_id = 0x1002;
+inline constexpr uint32_t intel_vendor_id = 0x8086;
+inline constexpr uint32_t nvidia_vendor_id = 0x10de;
 
 struct VendorTuning {
   // Pipelines ask for the supported subgroup size that is nearest to this one.
@@ -142,6 +146,6 @@ struct Tuning {
 
 // `vendor_id` is the PCI vendor ID that Vulkan reports.
 VendorTuning vendor_tuning(uint32_t vendor_id);
-Tuning device_tuning(DeviceKind kind);
+Tuning device_tuning(DeviceKind kind, uint32_t vendor_id);
 
 }  // namespace pinna::vulkan

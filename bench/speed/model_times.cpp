@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "core/error.h"
+#include "scheduling/measured_rates.h"
 #include "timing.h"
 
 namespace pinna::bench {
@@ -36,6 +37,7 @@ TimedModel::TimedModel(Device& device, const std::string& shape, Precision preci
       device_(new WatchedDevice(device)),
       queue_(std::unique_ptr<Device>(device_), 0) {
   for (int32_t index = 0; index < std::ssize(mel_); ++index) mel_[index] = 2 * uniform_draw(0, 0, index) - 1;
+  if (device.info().kind != DeviceKind::cpu) device_->calibrate(measure_rates(queue_, {}));
   load_seconds_ = seconds_of([&] {
     weights_ = load_weights(checkpoint_, precision, queue_, {});
     session_ = std::make_unique<Session>(queue_, weights_, checkpoint_, tokenizer_, windows, JobContext{});

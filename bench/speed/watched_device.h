@@ -27,7 +27,7 @@ class WatchedDevice : public Device {
   double bytes_held() const;
 
   const DeviceInfo& info() const override { return device_.info(); }
-  Throughput throughput(Precision precision) const override { return device_.throughput(precision); }
+  Throughput nominal_throughput(Precision precision) const override { return device_.throughput(precision); }
   DType activation_type(Precision precision) const override { return device_.activation_type(precision); }
   MatmulSupport matmul_support(const Weights& weights) const override { return device_.matmul_support(weights); }
   std::shared_ptr<Buffer> allocate(int64_t bytes) override;

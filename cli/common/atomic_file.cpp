@@ -1,11 +1,6 @@
 #include "cli/common/atomic_file.h"
 
 #include <fcntl.h>
-#include <fnmatch.h>
-#include <poll.h>
-#include <sys/file.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
@@ -13,18 +8,24 @@
 #include <mutex>
 #include <random>
 #include <set>
+#include <thread>
 
 #include "cli/common/failure.h"
+#include "cli/common/platform/system.h"
 
 namespace pinna::demo {
 namespace {
 
+namespace fs = std::filesystem;
+
 constexpr int fifo_wait_ms = 20;
 
 // A draft is not named after its destination, whose name may already be as long as the file system allows.
-constexpr const char* draft_name_pattern = ".pinna-draft-????????.part";
-
 std::string new_draft_name() { return fmt::format(".pinna-draft-{:08x}.part", std::random_device()()); }
+
+bool is_draft_name(const std::string& name) {
+  return name.starts_with(".pinna-draft-") && name.ends_with(".part") && name.size() == new_draft_name().size();
+}
 
 // A process holds a lock on each of its drafts, and the kernel releases the lock however the process ends. So a draft
 // that can be locked has been abandoned.
@@ -34,53 +35,40 @@ void remove_abandoned_drafts(const std::string& folder) {
   const std::scoped_lock lock(mutex);
   if (!cleaned_folders.insert(folder).second) return;
   std::error_code error;
-  for (std::filesystem::directory_iterator entry(folder, error), end; entry != end; entry.increment(error)) {
-    const std::filesystem::path& path = entry->path();
-    if (fnmatch(draft_name_pattern, path.filename().c_str(), 0) != 0) continue;
-    const Descriptor draft(open(path.c_str(), O_WRONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
-    if (draft.get() >= 0 && flock(draft.get(), LOCK_EX | LOCK_NB) == 0) unlink(path.c_str());
+  for (fs::directory_iterator entry(folder, error), end; entry != end; entry.increment(error)) {
+    const std::string path = entry->path().string();
+    if (!is_draft_name(file_name(path)) || !fs::is_regular_file(entry->symlink_status(error))) continue;
+    const Descriptor draft = open_file(path, O_WRONLY);
+    if (draft.get() >= 0 && lock_file(draft.get(), /*wait=*/false)) unlink(path.c_str());
   }
-}
-
-// Returns the descriptor that `path` leads to, if it is a link such as /dev/stdout. A file or a socket that the shell
-// has put behind that descriptor can only be written through the descriptor itself.
-std::optional<int> linked_standard_descriptor(const std::string& path) {
-  std::error_code error;
-  struct stat target{};
-  if (!std::filesystem::is_symlink(path, error) || stat(path.c_str(), &target) != 0) return std::nullopt;
-  if (!S_ISREG(target.st_mode) && !S_ISSOCK(target.st_mode)) return std::nullopt;
-  for (const int number : {STDOUT_FILENO, STDERR_FILENO}) {
-    struct stat status{};
-    if (fstat(number, &status) == 0 && status.st_dev == target.st_dev && status.st_ino == target.st_ino) return number;
-  }
-  return std::nullopt;
 }
 
 }  // namespace
 
 AtomicFile::AtomicFile(const std::string& path) : path_(path), destination_(resolved_path(path)) {
-  struct stat existing{};
-  const bool is_new = stat(path.c_str(), &existing) != 0;
-  if (is_new && errno != ENOENT) fail_to("write", path);
-  if (S_ISDIR(existing.st_mode)) fail_to("write", path, EISDIR);
+  std::error_code error;
+  const fs::file_status existing = fs::status(path, error);
+  const bool is_new = !fs::exists(existing);
+  if (is_new && error != std::errc::no_such_file_or_directory) fail("cannot write {}: {}", path, error.message());
+  if (fs::is_directory(existing)) fail_to("write", path, EISDIR);
   if (!is_new && access(path.c_str(), W_OK) != 0) fail_to("write", path);
 
-  if (is_new || (S_ISREG(existing.st_mode) && !linked_standard_descriptor(path))) {
+  if (is_new || (fs::is_regular_file(existing) && !is_standard_stream(path))) {
     create_draft_file();
     // The new file gets the old one's permissions, so that a private transcript stays private.
-    if (!is_new) fchmod(draft_->descriptor(), existing.st_mode & ACCESSPERMS);
+    if (!is_new) fs::permissions(draft_path_, existing.permissions() & fs::perms::all, error);
     return;
   }
-  Descriptor memory(memfd_create("draft", MFD_CLOEXEC));
-  if (memory.get() < 0) fail_to("write", path);
-  draft_.emplace(std::move(memory), path);
-  fifo_awaits_end_ = S_ISFIFO(existing.st_mode);
+  Descriptor temporary = open_temporary_file();
+  if (temporary.get() < 0) fail_to("write", path);
+  draft_.emplace(std::move(temporary), path);
+  fifo_awaits_end_ = fs::is_fifo(existing);
 }
 
 AtomicFile::~AtomicFile() {
   if (!draft_path_.empty()) unlink(draft_path_.c_str());
   // Opening and closing a FIFO gives a waiting reader the end of the file, so that it does not hang after a failure.
-  if (fifo_awaits_end_) const Descriptor fifo(open(path_.c_str(), O_WRONLY | O_NONBLOCK | O_CLOEXEC));
+  if (fifo_awaits_end_) open_stream_for_writing(path_);
 }
 
 void AtomicFile::check_writable(const std::string& path) {
@@ -92,11 +80,11 @@ void AtomicFile::create_draft_file() {
   const std::string folder = parent_folder(destination_);
   remove_abandoned_drafts(folder);
   // Another process may remove the draft in the moment between its creation and its lock. A new one is then made.
-  // Where the file system has no locks, flock fails for every process alike, and no draft is ever removed.
+  // Where the file system has no locks, locking fails for every process alike, and no draft is ever removed.
   while (!exists(draft_path_)) {
-    draft_path_ = std::filesystem::path(folder) / new_draft_name();
+    draft_path_ = (fs::path(folder) / new_draft_name()).string();
     draft_.emplace(draft_path_, O_WRONLY | O_CREAT | O_EXCL, path_);
-    flock(draft_->descriptor(), LOCK_EX);
+    lock_file(draft_->descriptor(), /*wait=*/true);
   }
 }
 
@@ -114,15 +102,13 @@ void AtomicFile::commit(const std::function<void()>& while_waiting) {
 
 // The destination is opened without blocking, because a blocked open() or write() would not notice Ctrl-C.
 Descriptor AtomicFile::open_destination(const std::function<void()>& while_waiting) const {
-  const std::optional<int> standard = linked_standard_descriptor(path_);
   while (true) {
-    Descriptor opened(standard ? fcntl(*standard, F_DUPFD_CLOEXEC, 0)
-                               : open(path_.c_str(), O_WRONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
+    Descriptor opened = open_stream_for_writing(path_);
     if (opened.get() >= 0) return opened;
     if (errno != ENXIO || !fifo_awaits_end_) fail_to("write", path_);
     if (!while_waiting) fail("cannot write {}: it is a FIFO that nothing reads", path_);
     while_waiting();
-    poll(nullptr, 0, fifo_wait_ms);
+    std::this_thread::sleep_for(std::chrono::milliseconds(fifo_wait_ms));
   }
 }
 
@@ -140,8 +126,7 @@ void AtomicFile::copy_through(const std::function<void()>& while_waiting) {
       }
       if (errno != EAGAIN) fail_to("write", path_);
       if (while_waiting) while_waiting();
-      pollfd writable{.fd = destination.get(), .events = POLLOUT};
-      poll(&writable, 1, fifo_wait_ms);
+      wait_until_writable(destination.get(), fifo_wait_ms);
     }
   }
 }

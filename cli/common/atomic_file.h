@@ -11,8 +11,8 @@
 namespace pinna::demo {
 
 // The bytes go to a hidden draft beside the destination, which commit() renames into place. A symbolic link is
-// followed, not replaced. A FIFO or a device must not be replaced either, so its draft is held in memory, and commit()
-// copies it through. Without commit() the destination stays as it was.
+// followed, not replaced. A FIFO or a device must not be replaced either, so its draft is a temporary file, and
+// commit() copies it through. Without commit() the destination stays as it was.
 class AtomicFile {
  public:
   // The first AtomicFile of a process in each folder also removes the drafts that killed processes left there.
@@ -38,7 +38,7 @@ class AtomicFile {
 
   std::string path_;
   std::string destination_;
-  std::string draft_path_;  // This is empty if the draft is in memory.
+  std::string draft_path_;  // This is empty if the draft has no name.
   std::optional<File> draft_;
   bool fifo_awaits_end_ = false;
 };

@@ -7,7 +7,8 @@
 #include <string_view>
 
 #include "cli/common/failure.h"
-#include "cli/common/files.h"
+#include "cli/common/ffmpeg_decoder.h"
+#include "cli/common/platform/system.h"
 
 namespace pinna::demo {
 namespace {
@@ -41,8 +42,10 @@ void check_input(const std::string& path) {
   if (path != "-" && access(path.c_str(), R_OK) != 0) fail_to("read", path);
 }
 
+bool is_pipe(const std::string& path) { return path == "-" || !S_ISREG(status_of(path).st_mode); }
+
 bool suits_library(const std::string& path, const InputOptions& options) {
-  if (path == "-" || !S_ISREG(status_of(path).st_mode)) return false;
+  if (is_pipe(path)) return options.track <= 1 && !ffmpeg_is_installed();
   return options.is_raw() || (options.track <= 1 && !is_multiplexed_ogg(path));
 }
 

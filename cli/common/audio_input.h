@@ -26,8 +26,11 @@ std::string input_name(const std::string& path);
 // Fails, naming the cause, if the input is missing, unreadable, empty or a folder.
 void check_input(const std::string& path);
 
-// Returns whether the library should try the input before FFmpeg does. A pipe can be read only once, and the library
-// cannot choose among tracks, so pipes and files with several tracks go straight to FFmpeg.
+// Returns whether the input can be read only once.
+bool is_pipe(const std::string& path);
+
+// Returns whether the library should try the input before FFmpeg does. The library cannot choose among tracks, so a
+// file with several goes straight to FFmpeg. So does a pipe, which cannot be tried twice, if FFmpeg is installed.
 bool suits_library(const std::string& path, const InputOptions& options);
 
 }  // namespace pinna::demo

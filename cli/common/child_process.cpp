@@ -1,77 +1,141 @@
 #include "cli/common/child_process.h"
 
-#include <fcntl.h>
-#include <poll.h>
-#include <spawn.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <sys/wait.h>
-#include <unistd.h>
+#include <uv.h>
 
-#include <algorithm>
 #include <array>
 #include <csignal>
+#include <optional>
 
 #include "cli/common/failure.h"
+#include "cli/common/platform/system.h"
 
 namespace pinna::demo {
-namespace {
 
-constexpr int pipe_bytes = 1 << 20;  // A large pipe lets a decoder work well ahead of its reader.
+// Each child has an event loop of its own, which runs only inside the calls that wait for the child.
+struct ChildProcess::State {
+  // One of the child's output streams, with the bytes that have arrived and not been taken.
+  struct Stream {
+    uv_pipe_t pipe{};
+    std::string bytes;
+    bool ended = false;
+    std::array<char, 1 << 16> buffer{};
 
-}  // namespace
+    uv_stream_t* handle() { return reinterpret_cast<uv_stream_t*>(&pipe); }
 
-// Standard error goes to a file in memory, so the child never waits for us to read it.
-ChildProcess::ChildProcess(const std::vector<std::string>& arguments) : errors_(memfd_create("errors", MFD_CLOEXEC)) {
-  std::array<int, 2> ends{};
-  if (errors_.get() < 0 || pipe2(ends.data(), O_CLOEXEC) != 0) fail_to("run", arguments[0]);
-  output_ = Descriptor(ends[0]);
-  const Descriptor write_end(ends[1]);
-  fcntl(output_.get(), F_SETPIPE_SZ, pipe_bytes);
+    // Opens a pipe, and returns the end that the child is to write to.
+    Descriptor open(uv_loop_t& loop, const std::string& program) {
+      std::array<uv_file, 2> ends{};
+      if (const int error = uv_pipe(ends.data(), UV_NONBLOCK_PIPE, 0))
+        fail("cannot run {}: {}", program, uv_strerror(error));
+      enlarge_pipe(ends[0]);
+      uv_pipe_init(&loop, &pipe, 0);
+      uv_pipe_open(&pipe, ends[0]);
+      pipe.data = this;
+      return Descriptor(ends[1]);
+    }
 
+    void start_reading() {
+      const auto lend_buffer = [](uv_handle_t* from, size_t, uv_buf_t* lent) {
+        Stream& stream = *static_cast<Stream*>(from->data);
+        *lent = uv_buf_init(stream.buffer.data(), stream.buffer.size());
+      };
+      const auto take = [](uv_stream_t* from, ssize_t count, const uv_buf_t* filled) {
+        Stream& stream = *static_cast<Stream*>(from->data);
+        if (count > 0) stream.bytes.append(filled->base, count);
+        stream.ended = count < 0;
+      };
+      if (!ended) uv_read_start(handle(), lend_buffer, take);
+    }
+  };
+
+  State() {
+    if (const int error = uv_loop_init(&loop)) fail("cannot run another program: {}", uv_strerror(error));
+    uv_timer_init(&loop, &timer);
+  }
+  State(const State&) = delete;
+  State& operator=(const State&) = delete;
+  ~State() {
+    uv_walk(&loop, [](uv_handle_t* handle, void*) { uv_close(handle, nullptr); }, nullptr);
+    uv_run(&loop, UV_RUN_DEFAULT);
+    uv_loop_close(&loop);
+  }
+
+  // Handles what has happened, and if nothing has, waits up to `wait_ms` for something to.
+  void run(int wait_ms) {
+    uv_update_time(&loop);
+    uv_timer_start(&timer, [](uv_timer_t* due) { uv_stop(due->loop); }, wait_ms, 0);
+    uv_run(&loop, UV_RUN_ONCE);
+    uv_timer_stop(&timer);
+  }
+
+  uv_loop_t loop{};
+  uv_timer_t timer{};
+  uv_process_t process{};
+  Stream output;
+  Stream errors;
+  size_t output_taken = 0;
+  std::optional<int> exit_status;
+};
+
+ChildProcess::ChildProcess(const std::vector<std::string>& arguments, int input) : state_(std::make_unique<State>()) {
+  const std::string& program = arguments[0];
   std::vector<char*> pointers(arguments.size() + 1);
   for (size_t i = 0; i < arguments.size(); ++i) pointers[i] = const_cast<char*>(arguments[i].c_str());
-
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_adddup2(&actions, write_end.get(), STDOUT_FILENO);
-  posix_spawn_file_actions_adddup2(&actions, errors_.get(), STDERR_FILENO);
-  const int error = posix_spawnp(&id_, pointers[0], &actions, nullptr, pointers.data(), environ);
-  posix_spawn_file_actions_destroy(&actions);
-  if (error == ENOENT) fail("{} is needed for this, and is not installed", arguments[0]);
-  if (error != 0) fail_to("run", arguments[0], error);
+  const Descriptor output = state_->output.open(state_->loop, program);
+  const Descriptor errors = state_->errors.open(state_->loop, program);
+  std::array<uv_stdio_container_t, 3> streams{{{input < 0 ? UV_IGNORE : UV_INHERIT_FD, {.fd = input}},
+                                               {UV_INHERIT_FD, {.fd = output.get()}},
+                                               {UV_INHERIT_FD, {.fd = errors.get()}}}};
+  const auto note_exit = [](uv_process_t* process, int64_t status, int signal) {
+    static_cast<State*>(process->data)->exit_status = signal != 0 ? -1 : static_cast<int>(status);
+  };
+  // A detached child gets no signal from the terminal, and so lives exactly as long as its parent wants.
+  const uv_process_options_t options{.exit_cb = note_exit,
+                                     .file = pointers[0],
+                                     .args = pointers.data(),
+                                     .flags = UV_PROCESS_DETACHED | UV_PROCESS_WINDOWS_HIDE_CONSOLE,
+                                     .stdio_count = streams.size(),
+                                     .stdio = streams.data()};
+  state_->process.data = state_.get();
+  const int error = uv_spawn(&state_->loop, &state_->process, &options);
+  if (error == UV_ENOENT) fail("{} is needed for this, and is not installed", program);
+  if (error != 0) fail("cannot run {}: {}", program, uv_strerror(error));
+  state_->errors.start_reading();
 }
 
 ChildProcess::~ChildProcess() {
-  if (!exit_status_) kill(id_, SIGKILL);
-  exit_status();
+  if (!state_->exit_status) uv_process_kill(&state_->process, SIGKILL);
+  while (!state_->exit_status) uv_run(&state_->loop, UV_RUN_ONCE);
 }
 
+// The output is read only when all that came before has been taken, so a fast child waits instead of filling memory.
 bool ChildProcess::read(std::string& output, size_t most, int wait_ms) {
-  pollfd readable{.fd = output_.get(), .events = POLLIN};
-  if (poll(&readable, 1, wait_ms) <= 0) return true;
-  const size_t start = output.size();
-  output.resize(start + most);
-  const ssize_t count = ::read(output_.get(), output.data() + start, most);
-  output.resize(start + std::max<ssize_t>(count, 0));
-  return count > 0;
+  State::Stream& stream = state_->output;
+  if (state_->output_taken == stream.bytes.size()) {
+    if (stream.ended) return false;
+    stream.bytes.clear();
+    state_->output_taken = 0;
+    stream.start_reading();
+    state_->run(wait_ms);
+    uv_read_stop(stream.handle());
+  }
+  const std::string_view part = std::string_view(stream.bytes).substr(state_->output_taken, most);
+  output += part;
+  state_->output_taken += part.size();
+  return true;
 }
 
 int ChildProcess::exit_status() {
-  if (!exit_status_) {
-    int status = 0;
-    while (waitpid(id_, &status, 0) < 0 && errno == EINTR) continue;
-    exit_status_ = WIFEXITED(status) ? WEXITSTATUS(status) : -1;
-  }
-  return *exit_status_;
+  while (!state_->exit_status) uv_run(&state_->loop, UV_RUN_ONCE);
+  return *state_->exit_status;
 }
 
 std::string ChildProcess::errors() const {
-  struct stat status{};
-  fstat(errors_.get(), &status);
-  std::string text(status.st_size, '\0');
-  text.resize(std::max<ssize_t>(pread(errors_.get(), text.data(), text.size(), 0), 0));
-  return text;
+  for (size_t held = SIZE_MAX; held != state_->errors.bytes.size();) {
+    held = state_->errors.bytes.size();
+    uv_run(&state_->loop, UV_RUN_NOWAIT);
+  }
+  return state_->errors.bytes;
 }
 
 }  // namespace pinna::demo

@@ -1,21 +1,18 @@
-// Runs another program, without a shell, and reads its output as it comes.
+// Runs another program, without a shell, and reads its output as it comes. libuv does so on every system.
 #pragma once
 
-#include <sys/types.h>
-
 #include <cstddef>
-#include <optional>
+#include <memory>
 #include <string>
 #include <vector>
-
-#include "cli/common/files.h"
 
 namespace pinna::demo {
 
 class ChildProcess {
  public:
-  // The first argument is looked up on the PATH. The child shares our standard input.
-  explicit ChildProcess(const std::vector<std::string>& arguments);
+  // The first argument is looked up on the PATH. The descriptor `input` becomes the child's standard input, and with -1
+  // it has none.
+  explicit ChildProcess(const std::vector<std::string>& arguments, int input = -1);
   ChildProcess(const ChildProcess&) = delete;
   ChildProcess& operator=(const ChildProcess&) = delete;
   // Kills the child if it still runs.
@@ -32,10 +29,9 @@ class ChildProcess {
   std::string errors() const;
 
  private:
-  Descriptor output_;
-  Descriptor errors_;
-  pid_t id_ = 0;
-  std::optional<int> exit_status_;
+  struct State;
+
+  std::unique_ptr<State> state_;
 };
 
 }  // namespace pinna::demo

@@ -82,7 +82,8 @@ class Staging {
     namespace fs = std::filesystem;
     std::error_code error;
     if (exists(model_path_)) {
-      for (const std::string& name : names_) move_file(fs::path(folder_) / name, fs::path(model_path_) / name);
+      for (const std::string& name : names_)
+        move_file(fmt::format("{}/{}", folder_, name), fmt::format("{}/{}", model_path_, name));
       fs::remove_all(folder_, error);
       return;
     }

@@ -1,10 +1,5 @@
 #include "cli/common/ffmpeg_decoder.h"
 
-#include <endian.h>
-#include <fcntl.h>
-#include <poll.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <array>
 #include <bit>
@@ -15,6 +10,7 @@
 
 #include "cli/common/failure.h"
 #include "cli/common/names.h"
+#include "cli/common/platform/system.h"
 #include "cli/common/text.h"
 
 namespace pinna::demo {
@@ -28,21 +24,8 @@ enum AuWord { au_header_bytes = 1, au_sample_rate = 4, au_channels = 5, au_words
 uint32_t big_endian_word(const std::string& bytes, size_t index) {
   uint32_t word = 0;
   std::memcpy(&word, bytes.data() + index * sizeof word, sizeof word);
-  return be32toh(word);
-}
-
-// Returns the first bytes of a file or a pipe without consuming them, so that FFmpeg still gets them.
-std::string peek(int source) {
-  std::string bytes(peeked_bytes, '\0');
-  ssize_t count = pread(source, bytes.data(), bytes.size(), 0);
-  if (std::array<int, 2> ends{}; count < 0 && pipe2(ends.data(), O_CLOEXEC | O_NONBLOCK) == 0) {
-    const Descriptor copy(ends[0]);
-    const Descriptor write_end(ends[1]);
-    tee(source, write_end.get(), bytes.size(), SPLICE_F_NONBLOCK);
-    count = read(copy.get(), bytes.data(), bytes.size());
-  }
-  bytes.resize(std::max<ssize_t>(count, 0));
-  return bytes;
+  static_assert(std::endian::native == std::endian::little);
+  return __builtin_bswap32(word);
 }
 
 // A program that streams a WAV cannot go back to fill in its length, and writes 0 or a value near 2^31 or 2^32.
@@ -52,7 +35,7 @@ bool is_wav_of_stated_length(const std::string& start) {
   uint32_t length = 0;
   if (!start.starts_with("RIFF") || chunk == start.npos || chunk + 2 * sizeof length > start.size()) return false;
   std::memcpy(&length, &start[chunk + sizeof length], sizeof length);
-  const int64_t bytes = le32toh(length);
+  const int64_t bytes = length;
   const auto is_about = [bytes](int64_t limit) { return std::abs(bytes - limit) < 65536; };
   return bytes != 0 && !is_about(int64_t{1} << 31) && !is_about(int64_t{1} << 32);
 }
@@ -63,7 +46,7 @@ bool is_mp3(const std::string& start) {
 }
 
 std::vector<std::string> ffmpeg_command(const std::string& url, const InputOptions& options, int32_t track,
-                                        bool fills_gaps, int32_t mono_rate) {
+                                        bool fills_gaps) {
   std::vector<std::string> command{"ffmpeg", "-nostdin", "-hide_banner", "-nostats", "-loglevel", "repeat+level+info"};
   const auto add = [&command](std::initializer_list<std::string> words) { command.insert(command.end(), words); };
   // With these protocols alone, neither a file's name nor a playlist inside it can make FFmpeg go online.
@@ -81,7 +64,6 @@ std::vector<std::string> ffmpeg_command(const std::string& url, const InputOptio
   // aresample fills gaps with silence. Its `first_pts` could pad a late start too, but would do so again whenever the
   // sample rate or the channels change in mid-stream, so FfmpegDecoder::read pads the start itself.
   add({"-af", fmt::format("{},aresample=async={:d}:rematrix_maxval=1", gap_logging_filter, fills_gaps)});
-  if (mono_rate > 0) add({"-ac", "1", "-ar", std::to_string(mono_rate)});
   add({"-map_metadata", "-1", "-c:a", "pcm_f32be", "-f", "au", "pipe:1"});
   return command;
 }
@@ -124,34 +106,32 @@ std::string gap_list(const std::vector<TimeSpan>& gaps, bool lengths_known) {
 
 }  // namespace
 
-FfmpegDecoder::FfmpegDecoder(const std::string& path, const InputOptions& options, int32_t mono_rate)
-    : path_(path),
-      options_(options),
-      mono_rate_(mono_rate),
-      source_(path == "-" ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
-                          : open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC)),
-      forced_track_(options.track) {
+bool ffmpeg_is_installed() {
+  try {
+    const ChildProcess trial({"ffmpeg", "-version"});
+    return true;
+  } catch (const Failure&) {
+    return false;
+  }
+}
+
+FfmpegDecoder::FfmpegDecoder(const std::string& path, const InputOptions& options)
+    : path_(path), options_(options), source_(open_input(path)), forced_track_(options.track) {
   if (source_.get() < 0) fail_to("read", input_name(path_));
 }
 
 bool FfmpegDecoder::start(int wait_ms) {
-  pollfd readable{.fd = source_.get(), .events = POLLIN};
-  if (poll(&readable, 1, wait_ms) <= 0) return false;
-  const Descriptor source = std::move(source_);
-  const std::string first_bytes = options_.is_raw() ? "" : peek(source.get());
+  if (!wait_for_input(source_.get(), wait_ms)) return false;
+  const std::string first_bytes = options_.is_raw() ? "" : peek_input(source_.get(), peeked_bytes);
   is_wav_of_stated_length_ = is_wav_of_stated_length(first_bytes);
   // An MP3 has no timestamps of its own. Those that FFmpeg makes up jump ahead where the sample rate changes, as it may
   // between joined files, so the gaps in them must not be filled.
   fills_gaps_ = !is_mp3(first_bytes);
 
   // FFmpeg seeks only in files that it opens itself, so a seekable input is passed by name.
-  piped_ = lseek(source.get(), 0, SEEK_CUR) != 0;
-  url_ = "file:" + (path_ == "-" ? "/dev/stdin" : path_);
-  if (piped_) {
-    url_ = fmt::format("pipe:{}", source.get());
-    fcntl(source.get(), F_SETFD, 0);
-    fcntl(source.get(), F_SETFL, 0);
-  }
+  const std::optional<std::string> own_path = path_for_child(source_.get(), path_);
+  piped_ = !own_path;
+  url_ = own_path ? "file:" + *own_path : "pipe:0";
   run_ffmpeg();
   return true;
 }
@@ -159,7 +139,7 @@ bool FfmpegDecoder::start(int wait_ms) {
 void FfmpegDecoder::run_ffmpeg() {
   unread_.clear();
   try {
-    process_.emplace(ffmpeg_command(url_, options_, forced_track_, fills_gaps_, mono_rate_));
+    process_.emplace(ffmpeg_command(url_, options_, forced_track_, fills_gaps_), source_.get());
   } catch (const Failure& failure) {
     fail("{} cannot be decoded: {}", input_name(path_), failure.what());
   }

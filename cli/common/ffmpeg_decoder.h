@@ -1,4 +1,4 @@
-// Runs FFmpeg as a child process to decode what the library cannot: AAC, video, and anything on a pipe.
+// Runs FFmpeg as a child process to decode what the library cannot: AAC and video.
 #pragma once
 
 #include <cstdint>
@@ -8,8 +8,11 @@
 #include "cli/common/audio_input.h"
 #include "cli/common/child_process.h"
 #include "cli/common/ffmpeg_log.h"
+#include "cli/common/files.h"
 
 namespace pinna::demo {
+
+bool ffmpeg_is_installed();
 
 // A frame is one sample of each channel.
 struct AudioFormat {
@@ -22,8 +25,7 @@ struct AudioFormat {
 // A failure's message names the input and the cause.
 class FfmpegDecoder {
  public:
-  // The samples keep their rate and channels, unless `mono_rate` asks for one channel at that rate.
-  explicit FfmpegDecoder(const std::string& path, const InputOptions& options = {}, int32_t mono_rate = 0);
+  explicit FfmpegDecoder(const std::string& path, const InputOptions& options = {});
 
   // Waits up to `wait_ms` for FFmpeg to open the input, and returns nothing if it has not done so yet. The functions
   // below may be called only after this one has returned a format.
@@ -31,8 +33,6 @@ class FfmpegDecoder {
 
   // Writes up to `frames` interleaved frames and returns how many, or returns nothing at the end of the input.
   std::optional<int64_t> read(float* samples, int64_t frames, int wait_ms);
-
-  bool reads_pipe() const { return piped_; }
 
   // Says which track is being decoded, if there are several and the user chose none. It is empty otherwise.
   const std::string& track_note() const { return track_note_; }
@@ -53,8 +53,7 @@ class FfmpegDecoder {
 
   std::string path_;
   InputOptions options_;
-  int32_t mono_rate_;
-  Descriptor source_;  // The input is held open here until FFmpeg starts.
+  Descriptor source_;
   std::string url_;
   int32_t forced_track_;  // With 0, FFmpeg chooses the track.
   std::optional<ChildProcess> process_;

@@ -81,7 +81,7 @@ bool FileJob::handle(const pinna_event& event) {
 }
 
 void FileJob::submit_file() {
-  Audio audio = audio_file(path_.c_str());
+  Audio audio = audio_file(path_ == "-" ? "/dev/stdin" : path_.c_str());
   audio.sample_format = options_.sample_format;
   audio.sample_rate = options_.sample_rate;
   audio.channels = options_.channels;
@@ -100,6 +100,7 @@ void FileJob::handle_failure(const pinna_event& event) {
     const bool ffmpeg_may_help =
         event.status == PINNA_ERROR_AUDIO_FORMAT && !decoding_ && !has_results_ && !options_.is_raw();
     if (!ffmpeg_may_help) throw Failure(with_name(event.text));
+    if (is_pipe(path_)) fail("{}; other formats need FFmpeg, which is not installed", with_name(event.text));
     decoding_ = std::make_shared<Decoding>(path_, options_);
     state_ = State::starting;
   });

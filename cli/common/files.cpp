@@ -1,7 +1,6 @@
 #include "cli/common/files.h"
 
 #include <fcntl.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <utf8.h>
@@ -13,21 +12,18 @@
 
 #include "cli/common/atomic_file.h"
 #include "cli/common/failure.h"
+#include "cli/common/platform/system.h"
 
 namespace pinna::demo {
 namespace {
 
 namespace fs = std::filesystem;
 
-constexpr mode_t readable_and_writable = 0666;  // The umask is taken off these permissions.
-
-std::string user_folder(const char* variable, const char* below_home) {
-  if (const char* folder = std::getenv(variable); folder != nullptr && *folder != '\0') {
-    return fmt::format("{}/pinna", folder);
-  }
-  const char* home = std::getenv("HOME");
-  if (home == nullptr) fail("neither {} nor HOME is set", variable);
-  return fmt::format("{}/{}/pinna", home, below_home);
+std::string user_folder(const char* variable, UserFolder kind) {
+  const char* chosen = std::getenv(variable);
+  const std::string folder = chosen != nullptr && *chosen != '\0' ? chosen : default_user_folder(kind);
+  if (folder.empty()) fail("neither {} nor HOME is set", variable);
+  return folder + "/pinna";
 }
 
 }  // namespace
@@ -37,7 +33,7 @@ Descriptor::~Descriptor() {
 }
 
 File::File(const std::string& path, int flags, const std::string& name)
-    : name_(name.empty() ? path : name), descriptor_(open(path.c_str(), flags | O_CLOEXEC, readable_and_writable)) {
+    : name_(name.empty() ? path : name), descriptor_(open_file(path, flags)) {
   if (descriptor_.get() < 0) fail_to((flags & O_ACCMODE) == O_RDONLY ? "read" : "write", name_);
 }
 
@@ -64,7 +60,7 @@ void File::truncate() {
 }
 
 void File::sync() {
-  if (fsync(descriptor_.get()) != 0) fail_to("write", name_);
+  if (!flush_to_disk(descriptor_.get())) fail_to("write", name_);
 }
 
 uint64_t File::size() const {
@@ -74,22 +70,9 @@ uint64_t File::size() const {
 }
 
 bool File::try_lock() {
-  if (flock(descriptor_.get(), LOCK_EX | LOCK_NB) == 0) return true;
+  if (lock_file(descriptor_.get(), /*wait=*/false)) return true;
   if (errno != EWOULDBLOCK) fail_to("lock", name_);
   return false;
-}
-
-void reserve_standard_descriptors() {
-  // open() returns the lowest free number, so going through the descriptors in order fills exactly the closed ones.
-  for (const int number : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
-    if (fcntl(number, F_GETFD) < 0 && open("/dev/null", number == STDIN_FILENO ? O_WRONLY : O_RDONLY) < 0)
-      fail_to("open", "/dev/null");
-  }
-}
-
-bool is_open_for(int descriptor, int direction) {
-  const int flags = fcntl(descriptor, F_GETFL);
-  return flags >= 0 && ((flags & O_ACCMODE) == direction || (flags & O_ACCMODE) == O_RDWR);
 }
 
 std::string read_file(const std::string& path) {
@@ -121,11 +104,11 @@ void write_file(const std::string& path, std::string_view bytes) {
 void make_folders(const std::string& path) {
   std::error_code error;
   fs::create_directories(path, error);
-  if (error) fail_to("create the folder", path, error.value());
+  if (error) fail("cannot create the folder {}: {}", path, error.message());
 }
 
 void move_file(const std::string& from, const std::string& to) {
-  if (rename(from.c_str(), to.c_str()) != 0) fail_to("write", to);
+  if (!rename_file(from, to)) fail_to("write", to);
 }
 
 bool exists(const std::string& path) { return access(path.c_str(), F_OK) == 0; }
@@ -135,9 +118,9 @@ bool is_folder(const std::string& path) {
   return fs::is_directory(path, ignored);
 }
 
-std::string file_name(const std::string& path) { return fs::path(path).filename(); }
+std::string file_name(const std::string& path) { return fs::path(path).filename().string(); }
 
-std::string parent_folder(const std::string& path) { return fs::path(path).parent_path(); }
+std::string parent_folder(const std::string& path) { return fs::path(path).parent_path().string(); }
 
 std::string resolved_path(const std::string& path) {
   std::error_code error;
@@ -150,7 +133,7 @@ std::string resolved_path(const std::string& path) {
   return error ? path : resolved.string();
 }
 
-std::string cache_folder() { return user_folder("XDG_CACHE_HOME", ".cache"); }
-std::string config_folder() { return user_folder("XDG_CONFIG_HOME", ".config"); }
+std::string cache_folder() { return user_folder("XDG_CACHE_HOME", UserFolder::cache); }
+std::string config_folder() { return user_folder("XDG_CONFIG_HOME", UserFolder::config); }
 
 }  // namespace pinna::demo

@@ -49,13 +49,6 @@ class File {
   Descriptor descriptor_;
 };
 
-// A program calls this first of all. If descriptor 0, 1 or 2 is closed, the next file opened would get its number, and
-// log lines would end up in that file. So /dev/null is opened there, in the direction that makes every use fail.
-void reserve_standard_descriptors();
-
-// `direction` is O_RDONLY or O_WRONLY.
-bool is_open_for(int descriptor, int direction);
-
 std::string read_file(const std::string& path);
 // Reads a text file that a person has saved, without its byte-order mark. Fails, naming the line, unless it is UTF-8.
 std::string read_text_file(const std::string& path);
@@ -72,7 +65,8 @@ std::string parent_folder(const std::string& path);
 // exist.
 std::string resolved_path(const std::string& path);
 
-// These return Pinna's folders below XDG_CACHE_HOME and XDG_CONFIG_HOME, which may not exist yet.
+// These return Pinna's folders below XDG_CACHE_HOME and XDG_CONFIG_HOME, or else below the system's own places for such
+// files. They may not exist yet.
 std::string cache_folder();
 std::string config_folder();
 

@@ -10,6 +10,7 @@
 #include "cli/common/failure.h"
 #include "cli/common/files.h"
 #include "cli/common/model_files.h"
+#include "cli/common/platform/system.h"
 #include "cli/common/text.h"
 
 namespace pinna::demo {
@@ -24,7 +25,7 @@ std::string variable(const char* name) {
 std::string path_variable(const char* name, const std::string& otherwise) {
   const std::string path = variable(name);
   if (path.empty()) return otherwise;
-  return path.starts_with("~/") ? variable("HOME") + path.substr(1) : path;
+  return path.starts_with("~/") ? default_user_folder(UserFolder::home) + path.substr(1) : path;
 }
 
 bool is_switched_on(const char* name) {
@@ -34,7 +35,8 @@ bool is_switched_on(const char* name) {
 }
 
 std::string hub_home() {
-  return path_variable("HF_HOME", path_variable("XDG_CACHE_HOME", variable("HOME") + "/.cache") + "/huggingface");
+  return path_variable(
+      "HF_HOME", path_variable("XDG_CACHE_HOME", default_user_folder(UserFolder::home) + "/.cache") + "/huggingface");
 }
 
 std::string repository_folder(std::string repository) {
@@ -83,7 +85,7 @@ HubSnapshot find_hub_snapshot(const std::string& repository) {
   std::error_code error;
   for (std::filesystem::directory_iterator entry(snapshot.folder, error), end; entry != end; entry.increment(error)) {
     // The entries are symbolic links, whose targets may have been deleted.
-    if (exists(entry->path())) names.push_back(entry->path().filename());
+    if (exists(entry->path().string())) names.push_back(entry->path().filename().string());
   }
   if (is_whole_model(names)) snapshot.files = model_files(names);
   return snapshot;

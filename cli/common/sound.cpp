@@ -1,9 +1,9 @@
 #include "cli/common/sound.h"
 
 #include <SDL.h>
-#include <dlfcn.h>
 
 #include "cli/common/failure.h"
+#include "cli/common/platform/system.h"
 
 namespace pinna::demo {
 namespace {
@@ -11,8 +11,7 @@ namespace {
 constexpr int block_frames = 512;  // A block lasts 32 ms at `sound_rate`.
 
 void* sdl_symbol(const char* name) {
-  static void* const library = dlopen("libSDL2-2.0.so.0", RTLD_NOW);
-  void* symbol = library != nullptr ? dlsym(library, name) : nullptr;
+  void* symbol = find_sdl_function(name);
   if (symbol == nullptr) fail("sound needs SDL 2 (libsdl2-2.0-0), which is not installed");
   return symbol;
 }

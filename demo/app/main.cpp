@@ -3,13 +3,12 @@
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
-#include <ctime>
 #include <optional>
 #include <utility>
 #include <vector>
 
 #include "cli/common/failure.h"
-#include "cli/common/files.h"
+#include "cli/common/platform/system.h"
 #include "demo/app/ui/shortcuts.h"
 #include "demo/app/ui/view.h"
 #include "demo/app/ui/window.h"
@@ -60,13 +59,6 @@ std::string sample_path() {
   std::string path = fmt::format("{}../share/pinna/sample.ogg", folder != nullptr ? folder : "");
   SDL_free(folder);
   return path;
-}
-
-// Returns the CPU time of this thread, which unlike wall time leaves out what other threads and programs took.
-double thread_processor_ms() {
-  timespec time{};
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-  return 1e3 * time.tv_sec + 1e-6 * time.tv_nsec;
 }
 
 // The engine calls this on one of its own threads when an event is ready. Posting an SDL event ends the loop's sleep.
@@ -190,7 +182,7 @@ void run(const Options& options) {
 
 int main(int count, char** words) {
   try {
-    pinna::demo::reserve_standard_descriptors();
+    pinna::demo::prepare_standard_streams();
     const auto options = pinna::demo::parse_options({words, static_cast<size_t>(count)});
     if (options.help) {
       std::fputs(pinna::demo::usage, stdout);

@@ -70,6 +70,26 @@ void check_decoding(const pinna_transcribe_options& options) {
   }
 }
 
+// Returns the model's file if the app supplies it, in memory or through a callback, and otherwise null.
+std::shared_ptr<const File> supplied_file(const pinna_model_options& options) {
+  if (options.path != nullptr) return nullptr;
+  if (options.data_size > INT64_MAX) fail(ErrorCode::invalid_argument, "the model's data_size is past any file's");
+  if (options.data != nullptr) {
+    const std::span bytes(static_cast<const std::byte*>(options.data), options.data_size);
+    return std::make_shared<const File>(bytes, "the model in memory");
+  }
+  // Several threads read a model, and a game's pack file can seldom serve more than one at a time.
+  const auto read = [options, mutex = std::make_shared<std::mutex>()](int64_t offset, std::span<std::byte> out) {
+    const std::lock_guard lock(*mutex);
+    if (out.empty() ||
+        call_back(options.read, options.user, static_cast<uint64_t>(offset), out.data(), out.size()) == 0)
+      return;
+    fail(ErrorCode::file, "the model's read callback could not read ", out.size(), " bytes at offset ", offset);
+  };
+  return std::make_shared<const File>(static_cast<int64_t>(options.data_size), read,
+                                      "the model from the read callback");
+}
+
 }  // namespace
 
 void check_choice(const char* name, int32_t value, int32_t highest) {
@@ -132,15 +152,14 @@ EngineOptions read_engine_options(const pinna_engine_options* given) {
 LoadRequest read_model_options(const pinna_model_options* given, std::shared_ptr<void> loan) {
   check_initialised(given, "pinna_model_options");
   const pinna_model_options options = with_defaults(given, default_model_options);
-  if ((options.path == nullptr) == (options.data == nullptr)) {
-    fail(ErrorCode::invalid_argument, "a model needs either a path or data");
+  if (int{options.path != nullptr} + int{options.data != nullptr} + int{options.read != nullptr} != 1) {
+    fail(ErrorCode::invalid_argument, "a model needs either a path or data, or else a read callback");
   }
   check_range("parallel_windows", options.parallel_windows, 0, ModelOptions::max_parallel_windows);
   LoadRequest request{.options = {read_precision(options.precision), options.parallel_windows},
                       .device = read_device_choice(options.backend, options.device, options.kernel_set)};
-  const std::span bytes(static_cast<const std::byte*>(options.data), options.data != nullptr ? options.data_size : 0);
-  request.open = [path = std::string(options.path != nullptr ? options.path : ""), bytes,
-                  held = std::move(loan)](const ModelRegistry& families) { return families.open({path, bytes}); };
+  request.open = [source = ModelSource{options.path != nullptr ? options.path : "", supplied_file(options)},
+                  held = std::move(loan)](const ModelRegistry& families) { return families.open(source); };
   return request;
 }
 

@@ -21,7 +21,8 @@ pinna_device device_view(const DeviceInfo& info, const std::string& kernel_sets)
           .kind = static_cast<pinna_device_kind>(info.kind),
           .memory_bytes = static_cast<uint64_t>(info.memory_bytes),
           .name = info.name.c_str(),
-          .kernel_sets = kernel_sets.c_str()};
+          .kernel_sets = kernel_sets.c_str(),
+          .driver = info.driver.c_str()};
 }
 
 pinna_precision precision_view(Precision precision) {
@@ -71,6 +72,12 @@ EventView::EventView(const Event& event) {
     if (!entry.unavailable.empty()) devices_.back().unavailable = entry.unavailable.c_str();
   }
   if (event.model) model_.emplace(*event.model);
+  if (const std::optional<DeviceCheck>& check = event.device_check) {
+    for (const auto& [name, error, tolerance] : check->kernels) {
+      kernel_errors_.push_back({name, static_cast<float>(error), static_cast<float>(tolerance)});
+    }
+    device_check_ = {array_of(kernel_errors_), check->rates.flops, check->rates.bytes};
+  }
   const auto frame_width = static_cast<size_t>(event.frame_width);
   view_ = {.size = sizeof(pinna_event),
            .type = static_cast<pinna_event_type>(event.type),
@@ -92,7 +99,8 @@ EventView::EventView(const Event& event) {
            .devices = array_of(devices_),
            .model_info = model_ ? model_->get() : nullptr,
            .command_list = event.command_list,
-           .language = content.language.c_str()};
+           .language = content.language.c_str(),
+           .device_check = event.device_check ? &device_check_ : nullptr};
 }
 
 }  // namespace pinna

@@ -41,6 +41,8 @@ class EventView {
   std::vector<pinna_device> devices_;
   std::deque<std::string> kernel_sets_;
   std::optional<ModelView> model_;
+  std::vector<pinna_kernel_error> kernel_errors_;
+  pinna_device_check device_check_{};
   pinna_event view_{};
 };
 

@@ -84,6 +84,10 @@ pinna_job pinna_list_devices(pinna_engine* engine) {
   return submit(engine, [&] { return engine->engine.list_devices(); });
 }
 
+pinna_job pinna_check_device(pinna_engine* engine, pinna_backend backend, int32_t device, const char* kernel_set) {
+  return submit(engine, [&] { return engine->engine.check_device(read_device_choice(backend, device, kernel_set)); });
+}
+
 pinna_job pinna_model_load(pinna_engine* engine, const pinna_model_options* options, pinna_model* model) {
   if (model != nullptr) *model = 0;
   return submit_model(engine, options, [&](LoadRequest request) {
@@ -96,6 +100,14 @@ pinna_job pinna_model_load(pinna_engine* engine, const pinna_model_options* opti
 pinna_job pinna_model_inspect(pinna_engine* engine, const pinna_model_options* options) {
   return submit_model(engine, options,
                       [&](LoadRequest request) { return engine->engine.inspect_model(std::move(request)); });
+}
+
+pinna_job pinna_model_pack(pinna_engine* engine, const pinna_model_options* options, const char* path) {
+  return submit_model(engine, options, [&](LoadRequest request) {
+    if (path == nullptr || *path == '\0')
+      fail(ErrorCode::invalid_argument, "a packed model needs a path to be written to");
+    return engine->engine.pack_model(std::move(request), path);
+  });
 }
 
 const pinna_model_info* pinna_model_describe(pinna_engine* engine, pinna_model model) {
@@ -130,6 +142,16 @@ pinna_job pinna_encode(pinna_engine* engine, pinna_model model, const pinna_audi
     if (tensor == nullptr) return engine->engine.encode(model, std::move(open));
     *tensor = engine->engine.jobs().new_handle();
     return engine->tensors.encode(*tensor, model, std::move(open));
+  });
+}
+
+pinna_job pinna_decode(pinna_engine* engine, const pinna_audio* audio,
+                       int32_t (*write)(void* user, const float* samples, int64_t count), void* user) {
+  return submit_audio(engine, audio, [&](AudioOpener open) {
+    if (write == nullptr) fail(ErrorCode::invalid_argument, "decoding needs a write callback");
+    return engine->engine.decode(std::move(open), [write, user](std::span<const float> samples) {
+      return call_back(write, user, samples.data(), static_cast<int64_t>(samples.size())) == 0;
+    });
   });
 }
 

@@ -10,7 +10,7 @@
 namespace pinna {
 namespace {
 
-// A block holds two seconds, or this many interleaved values if that is less.
+// A block holds at most this many interleaved values.
 constexpr int64_t max_block_values = 1 << 16;
 constexpr std::chrono::milliseconds retry_interval{5};
 
@@ -21,6 +21,7 @@ constexpr float implausible_sample = 100;
 
 AudioReader::AudioReader(int sample_rate, int channels, const Options& options)
     : converter_(sample_rate, channels, options.first_frame),
+      block_ms_(options.block_ms),
       first_sample_(samples_from_ms(options.offset_ms)),
       end_sample_(options.duration_ms > 0 ? first_sample_ + samples_from_ms(options.duration_ms)
                                           : std::numeric_limits<int64_t>::max()) {
@@ -29,7 +30,7 @@ AudioReader::AudioReader(int sample_rate, int channels, const Options& options)
 
 AudioBlock AudioReader::read(AudioSource& source) {
   const int64_t channels = source.channels();
-  const int64_t wanted = std::min<int64_t>(2 * source.sample_rate(), max_block_values / channels);
+  const int64_t wanted = std::min<int64_t>(block_ms_ * source.sample_rate() / 1000, max_block_values / channels);
   interleaved_.resize(wanted * channels);
   int64_t frames = AudioSource::end;
   std::exception_ptr failure;

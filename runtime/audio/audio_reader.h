@@ -34,6 +34,7 @@ class AudioReader {
     int64_t offset_ms = 0;    // The reader leaves out this much at the start.
     int64_t duration_ms = 0;  // The reader stops after this much; 0 means at the end.
     int64_t first_frame = 0;  // Error messages give times as if the input started at this frame.
+    int64_t block_ms = 2000;  // `read` asks its source for at most this much at a time.
   };
 
   AudioReader(int sample_rate, int channels, const Options& options);
@@ -55,6 +56,7 @@ class AudioReader {
   void keep_wanted_samples(AudioBlock& block);
 
   AudioConverter converter_;
+  const int64_t block_ms_;
   const int64_t first_sample_;
   const int64_t end_sample_;
   int64_t position_ = 0;

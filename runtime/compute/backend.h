@@ -30,6 +30,8 @@ struct DeviceInfo {
   int64_t memory_bytes = 0;
   // The sets of kernels that the device can run, such as "avx2" or "plain". The first is the default.
   std::vector<std::string> kernel_sets;
+  // The name and version of a GPU's driver. What is remembered of a device holds only while this stays the same.
+  std::string driver;
 };
 
 struct DeviceOptions {

@@ -1,6 +1,7 @@
 // The interface that each back end implements. Ops are checked before they reach a Device, so it is a thin driver.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstddef>
 #include <span>
@@ -38,7 +39,20 @@ class Device {
 
   virtual const DeviceInfo& info() const = 0;
   DeviceCapabilities capabilities() const { return capabilities_of(info().kind); }
-  virtual Throughput throughput(Precision precision) const = 0;
+  // Returns the rates that the back end expects of such a device, from its tuning table.
+  virtual Throughput nominal_throughput(Precision precision) const = 0;
+  // Returns the nominal rates, corrected by `calibrate`.
+  Throughput throughput(Precision precision) const {
+    const Throughput nominal = nominal_throughput(precision);
+    return {nominal.flops * flops_correction_, nominal.bytes * bytes_correction_, nominal.op_seconds};
+  }
+  // Takes rates that were measured in `balanced`, before the device is shared. The other precisions keep their ratios
+  // to it. A large cache can inflate the measured bandwidth, so that is only ever corrected downwards.
+  void calibrate(const Throughput& measured) {
+    const Throughput nominal = nominal_throughput(Precision::balanced);
+    flops_correction_ = measured.flops / nominal.flops;
+    bytes_correction_ = std::min(measured.bytes / nominal.bytes, 1.0);
+  }
   // Returns the best type for the activations that pass from one matrix multiplication to the next.
   virtual DType activation_type(Precision precision) const = 0;
   // Describes the kernels for weights that this device has packed. Lowering fits Linear and Conv1d to the answer.
@@ -77,6 +91,10 @@ class Device {
   Tensor tensor(DType type, int64_t rows, int64_t cols) {
     return {.buffer = allocate(rows * cols * size_of(type)), .type = type, .rows = rows, .cols = cols, .stride = cols};
   }
+
+ private:
+  double flops_correction_ = 1;
+  double bytes_correction_ = 1;
 };
 
 }  // namespace pinna

@@ -3,19 +3,18 @@
 #include <algorithm>
 
 #include "core/text.h"
+#include "scheduling/measured_rates.h"
 
 namespace pinna {
 namespace {
 
 // Lists discrete GPUs first, then integrated ones, then software ones. Devices of one kind keep the driver's order.
-std::vector<DeviceInfo> best_first(const Backend& backend) {
-  std::vector<DeviceInfo> devices = backend.list_devices();
+std::vector<DeviceInfo> best_first(std::vector<DeviceInfo> devices) {
   std::ranges::stable_sort(devices, {}, &DeviceInfo::kind);
   return devices;
 }
 
-DeviceInfo named_device(const Backend& backend, int index) {
-  const std::vector<DeviceInfo> devices = best_first(backend);
+DeviceInfo named_device(const std::vector<DeviceInfo>& devices, int index) {
   const auto found = index < 0 ? devices.begin() : std::ranges::find(devices, index, &DeviceInfo::index);
   if (found == devices.end()) {
     fail(ErrorCode::unavailable, "there is no device ", index, ", only ", devices.size(), ", counted from 0");
@@ -31,7 +30,9 @@ bool blames_device(const Error& error) {
 
 bool still_works(DeviceQueue& queue, const JobContext& job_context) {
   try {
-    self_test(queue, job_context);
+    const Tensor word = queue.device().tensor(DType::f32, 1, 1);
+    float value = 0;
+    DeviceLock(queue, job_context).device().download(word, &value);
     return true;
   } catch (const Error& error) {
     if (!blames_device(error)) throw;
@@ -39,13 +40,59 @@ bool still_works(DeviceQueue& queue, const JobContext& job_context) {
   }
 }
 
+// Estimates the time of a typical job: Whisper base encoding one window and decoding 100 tokens.
+double typical_seconds(const Throughput& rates) {
+  constexpr double encoder_flops = 1e11;
+  constexpr double decoder_bytes = 1e10;
+  constexpr double ops = 5000;
+  return encoder_flops / rates.flops + decoder_bytes / rates.bytes + ops * rates.op_seconds;
+}
+
+DriverHistory::Key driver_start(const Backend& backend) { return DriverHistory::key(backend.id, "start"); }
+DriverHistory::Key device_start(const DeviceInfo& info) { return DriverHistory::key(info, "start"); }
+
 }  // namespace
 
-std::vector<DeviceEntry> DevicePool::list() const {
+const Backend& DevicePool::backend_with(BackendId id) const {
+  const auto found = std::ranges::find(backends_, id, &Backend::id);
+  if (found == backends_.end()) fail(ErrorCode::unavailable, "the engine was made without it");
+  return *found;
+}
+
+// Listing a back end's GPUs loads their drivers, which is the first chance for one to crash.
+std::vector<DeviceInfo> DevicePool::list_devices(const Backend& backend) {
+  if (backend.id == BackendId::cpu) return backend.list_devices();
+  std::vector<DeviceInfo> devices;
+  history_.watch(driver_start(backend), [&] { devices = backend.list_devices(); });
+  return devices;
+}
+
+void DevicePool::refuse_if_crashed(const DriverHistory::Key& start) {
+  const std::lock_guard lock(crashes_mutex_);
+  if (!skipped_starts_.contains(start.name)) skipped_starts_[start.name] = history_.should_skip(start);
+  if (skipped_starts_[start.name]) {
+    fail(ErrorCode::unavailable,
+         "the program died while it was starting this driver; name the back end to try it again");
+  }
+}
+
+void DevicePool::refuse_if_slower_than_cpu(const DeviceInfo& info, const std::function<Throughput()>& rates,
+                                           const JobContext& job_context) {
+  const auto find_faster = [&] {
+    const double gpu_seconds = typical_seconds(rates());
+    return gpu_seconds < typical_seconds(measure_rates(*make_cpu_queue(), job_context)) ? "gpu" : "cpu";
+  };
+  DriverHistory::Key key = DriverHistory::key(info, "faster");
+  key.version += concat(" ", options_.threads);
+  if (history_.recall(key, find_faster) == "cpu") fail(ErrorCode::unavailable, "it is slower than the CPU");
+}
+
+std::vector<DeviceEntry> DevicePool::list() {
   std::vector<DeviceEntry> entries;
   for (const Backend& backend : backends_) {
     try {
-      for (DeviceInfo& info : backend.list_devices()) entries.push_back({std::move(info)});
+      refuse_if_crashed(driver_start(backend));
+      for (DeviceInfo& info : list_devices(backend)) entries.push_back({std::move(info)});
     } catch (const Error& error) {
       entries.push_back({{.backend = backend.id, .index = -1}, valid_utf8(error.what())});
     }
@@ -59,12 +106,11 @@ void DevicePool::use_device(const DeviceChoice& choice, const Use& use, Listener
     use_any(use, listener, job_context);
     return;
   }
-  const auto backend = std::ranges::find(backends_, *choice.backend, &Backend::id);
   try {
-    if (backend == backends_.end()) fail(ErrorCode::unavailable, "the engine was made without it");
-    const DeviceInfo info = named_device(*backend, choice.index);
-    use(choice.kernel_set.empty() ? open_working(*backend, info, listener, job_context)
-                                  : open(*backend, info, choice.kernel_set, job_context));
+    const Backend& backend = backend_with(*choice.backend);
+    const DeviceInfo info = named_device(best_first(list_devices(backend)), choice.index);
+    use(choice.kernel_set.empty() ? open_working(backend, info, listener, job_context)
+                                  : open(backend, info, choice.kernel_set, job_context));
   } catch (const Error& error) {
     if (!blames_device(error)) throw;
     fail(error.code(), "the ", name_of(*choice.backend), " back end cannot be used: ", error.what());
@@ -75,14 +121,22 @@ void DevicePool::use_any(const Use& use, Listener& listener, const JobContext& j
   for (const Backend& backend : backends_) {
     std::vector<DeviceInfo> devices;
     try {
-      devices = best_first(backend);
+      refuse_if_crashed(driver_start(backend));
+      devices = best_first(list_devices(backend));
     } catch (const Error& error) {
       listener.on_warning(concat("not using ", name_of(backend.id), ": ", error.what()));
     }
     for (const DeviceInfo& info : devices) {
       try {
         if (info.kind == DeviceKind::software_gpu) fail(ErrorCode::unavailable, "it is software, slower than the CPU");
-        use(open_working(backend, info, listener, job_context));
+        refuse_if_crashed(device_start(info));
+        std::shared_ptr<DeviceQueue> queue;
+        const auto opened = [&] { return queue ? queue : queue = open_working(backend, info, listener, job_context); };
+        if (info.kind == DeviceKind::integrated_gpu) {
+          refuse_if_slower_than_cpu(
+              info, [&] { return opened()->device().throughput(Precision::balanced); }, job_context);
+        }
+        use(opened());
         return;
       } catch (const Error& error) {
         if (!blames_device(error) || info.kind == DeviceKind::cpu) throw;
@@ -110,28 +164,61 @@ std::shared_ptr<DeviceQueue> DevicePool::open_working(const Backend& backend, co
 
 std::shared_ptr<DeviceQueue> DevicePool::open(const Backend& backend, const DeviceInfo& info,
                                               const std::string& kernel_set, const JobContext& job_context) {
+  const SlotPool::Lease lock(opening_, job_context.request());
+  Opened& opened = opened_[{backend.id, info.index, kernel_set}];
+  std::shared_ptr<DeviceQueue>& kept = opened.ready;
+  const bool gpu = info.kind != DeviceKind::cpu;
+  // A GPU may have been lost since its last use, and is then opened anew.
+  if (kept && (!gpu || still_works(*kept, job_context))) return kept;
+  kept = nullptr;
+  if (!gpu) return kept = make_queue(backend, info, kernel_set);
+
+  history_.watch(device_start(info), [&] {
+    if (!opened.unproven) opened.unproven = make_queue(backend, info, kernel_set);
+    try {
+      prove(*opened.unproven, kernel_set, job_context);
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::cancelled) opened.unproven = nullptr;
+      throw;
+    }
+    kept = std::move(opened.unproven);
+  });
+  return kept;
+}
+
+std::shared_ptr<DeviceQueue> DevicePool::make_queue(const Backend& backend, const DeviceInfo& info,
+                                                    const std::string& kernel_set) const {
   if (std::ranges::find(info.kernel_sets, kernel_set) == info.kernel_sets.end()) {
     fail(ErrorCode::unavailable, info.name, " has no kernel set \"", kernel_set,
          "\", only: ", join(info.kernel_sets, " "));
   }
-  const SlotPool::Lease lock(opening_, job_context.request());
-  std::shared_ptr<DeviceQueue>& kept = opened_[{backend.id, info.index, kernel_set}];
-  const bool gpu = info.kind != DeviceKind::cpu;
-  // A GPU may have been lost since its last use, so it is tested again, and opened anew if the test fails.
-  if (kept && (!gpu || still_works(*kept, job_context))) return kept;
-  kept = nullptr;
-
   DeviceOptions options = options_;
   options.kernel_set = kernel_set;
-  kept = std::make_shared<DeviceQueue>(backend.open(info, options), slice_seconds_, options.yields_to_app);
-  try {
-    if (gpu) self_test(*kept, job_context);
-  } catch (const Error& error) {
-    // After a cancel the device stays open, because closing it would wait for the kernels that it is compiling.
-    if (error.code() != ErrorCode::cancelled) kept = nullptr;
-    throw;
-  }
-  return kept;
+  return std::make_shared<DeviceQueue>(backend.open(info, options), slice_seconds_, options.yields_to_app);
+}
+
+std::shared_ptr<DeviceQueue> DevicePool::make_cpu_queue() const {
+  const Backend& cpu = backend_with(BackendId::cpu);
+  const DeviceInfo info = cpu.list_devices().front();
+  return make_queue(cpu, info, info.kernel_sets.front());
+}
+
+// The rates are measured anew in each process, since they also depend on power settings and on the app's own load.
+void DevicePool::prove(DeviceQueue& gpu, const std::string& kernel_set, const JobContext& job_context) {
+  const std::string failed = history_.recall(DriverHistory::key(gpu.device().info(), kernel_set + ".self-test"), [&] {
+    return failed_kernels(run_self_test(gpu, *make_cpu_queue(), job_context));
+  });
+  if (!failed.empty()) fail(ErrorCode::device, "it failed its self-test, with wrong results in: ", failed);
+  gpu.device().calibrate(measure_rates(gpu, job_context));
+}
+
+DeviceCheck DevicePool::check(const DeviceChoice& choice, const JobContext& job_context) {
+  if (!choice.backend) fail(ErrorCode::invalid_argument, "a device to check needs its back end to be named");
+  const Backend& backend = backend_with(*choice.backend);
+  const DeviceInfo info = named_device(best_first(list_devices(backend)), choice.index);
+  const auto queue =
+      make_queue(backend, info, choice.kernel_set.empty() ? info.kernel_sets.front() : choice.kernel_set);
+  return {run_self_test(*queue, *make_cpu_queue(), job_context), measure_rates(*queue, job_context)};
 }
 
 }  // namespace pinna

@@ -2,8 +2,10 @@
 
 #include <chrono>
 
+#include "models/packing.h"
 #include "models/silero/weights.h"
 #include "pipelines/commands.h"
+#include "pipelines/decode_audio.h"
 #include "pipelines/long_form.h"
 
 namespace pinna {
@@ -43,6 +45,13 @@ Engine::Engine(std::vector<Backend> backends, const EngineOptions& options)
 
 Handle Engine::list_devices() {
   return jobs_.start({.kind = JobKind::immediate, .work = [this](Job&) { return Event{.devices = devices_.list()}; }});
+}
+
+Handle Engine::check_device(DeviceChoice choice) {
+  auto work = [this, wanted = std::move(choice)](Job& job) {
+    return Event{.device_check = devices_.check(wanted, job.context())};
+  };
+  return jobs_.start({.kind = JobKind::immediate, .work = std::move(work)});
 }
 
 Handle Engine::load_model(Handle model, LoadRequest request) {
@@ -93,6 +102,14 @@ Handle Engine::inspect_model(LoadRequest request) {
     return Event{.model = ModelDescription{wanted.open(families_)->describe(wanted.options, capabilities_of(kind))}};
   };
   return jobs_.start({.kind = JobKind::immediate, .work = std::move(work)});
+}
+
+Handle Engine::pack_model(LoadRequest request, std::string path) {
+  auto work = [this, wanted = std::move(request), to = std::move(path)](Job& job) {
+    pinna::pack_model(*wanted.open(families_), wanted.options.precision, to, job, job.context().stop);
+    return Event{};
+  };
+  return jobs_.start({.work = std::move(work)});
 }
 
 std::shared_ptr<ModelSlot> Engine::find_model(Handle model) {
@@ -151,6 +168,13 @@ Handle Engine::encode(Handle model, AudioOpener audio) {
     return encode_recording(loaded, *open(job.context().stop), report_frames, job, job.context());
   };
   return start_on_model(model, JobKind::queued, std::move(work));
+}
+
+Handle Engine::decode(AudioOpener audio, std::function<bool(std::span<const float>)> write) {
+  auto work = [open = std::move(audio), consume = std::move(write)](Job& job) {
+    return decode_audio(*open(job.context().stop), consume, job, job.context().stop);
+  };
+  return jobs_.start({.work = std::move(work)});
 }
 
 Handle Engine::open_stream(Handle model, const StreamOptions& options, TranscribeOptions decoding, VadNeed vad) {

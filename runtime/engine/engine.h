@@ -39,10 +39,12 @@ class Engine {
   Engine(std::vector<Backend> backends, const EngineOptions& options);
 
   Handle list_devices();
+  Handle check_device(DeviceChoice choice);
 
   // `model` is a new handle from jobs().
   Handle load_model(Handle model, LoadRequest request);
   Handle inspect_model(LoadRequest request);
+  Handle pack_model(LoadRequest request, std::string path);
   std::optional<ModelDescription> describe_model(Handle model);
   // Returns true from the start of the model's load until it is unloaded.
   bool has_model(Handle model) { return find_model(model) != nullptr; }
@@ -51,6 +53,8 @@ class Engine {
   Handle transcribe(Handle model, AudioOpener audio, TranscribeOptions options, VadNeed vad);
   // Starts a job that reports the encoder's frames in events.
   Handle encode(Handle model, AudioOpener audio);
+  // Starts a job that gives `write` the audio as mono at `speech_rate`, until that returns false.
+  Handle decode(AudioOpener audio, std::function<bool(std::span<const float>)> write);
   // Starts a stream's job, which streams() lists until it ends.
   Handle open_stream(Handle model, const StreamOptions& options, TranscribeOptions decoding, VadNeed vad);
 

@@ -111,4 +111,8 @@ std::unique_ptr<const JsonFile> JsonFile::open_if_present(const std::string& fol
   return path_exists(path) ? std::make_unique<const JsonFile>(path) : nullptr;
 }
 
+std::string json_quoted(std::string_view text) {
+  return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+}
+
 }  // namespace pinna

@@ -49,6 +49,9 @@ class Json {
   Value value_;
 };
 
+// Returns the text as a JSON string, with quotes and escapes.
+std::string json_quoted(std::string_view text);
+
 // A parsed JSON file, which keeps the file open for its values to refer to.
 class JsonFile {
  public:

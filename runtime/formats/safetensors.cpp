@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "formats/file_cursor.h"
 #include "formats/json.h"
 
 namespace pinna {
@@ -13,6 +14,8 @@ StoredType parse_type(const Json& entry) {
   if (name == "F32") return StoredType::f32;
   if (name == "F16") return StoredType::f16;
   if (name == "BF16") return StoredType::bf16;
+  const std::span<const Json> shape = entry.at("shape").items();
+  if (name == "U8" && shape.size() == 3 && shape[2].integer() == q8_0_block_bytes) return StoredType::q8_0;
   refuse(entry.file(), entry.key(), " is of type ", name, ", and only F64, F32, F16 and BF16 are supported");
 }
 
@@ -37,6 +40,9 @@ void add_entry(const std::shared_ptr<const File>& file, int64_t data_start, cons
   // The start is clamped so that the sum cannot overflow. add_tensor then refuses a tensor that starts past the end.
   StoredTensor tensor{.file = file, .offset = data_start + std::min(begin, file->size()), .type = parse_type(entry)};
   for (const Json& size : entry.at("shape").items()) tensor.shape.push_back(size.integer());
+  if (tensor.type == StoredType::q8_0) {
+    tensor.shape = {tensor.shape[0], std::clamp<int64_t>(tensor.shape[1], 0, max_tensor_values) * quantised_block};
+  }
   if (add_tensor(index, entry.key(), std::move(tensor)).stored_bytes() != offsets[1].integer() - begin) {
     refuse(*file, "is damaged: the bytes of ", entry.key(), " do not match its shape");
   }
@@ -52,6 +58,20 @@ TensorIndex open_safetensors(const std::shared_ptr<const File>& file) {
     if (entry.key() != "__metadata__") add_entry(file, int64_t{sizeof header_size} + header_size, entry, index);
   }
   return index;
+}
+
+std::map<std::string, std::string> read_safetensors_metadata(const File& file) {
+  // A header's size is far below 2^32, so the upper half of its eight bytes is zeros.
+  constexpr std::string_view size_end_and_brace{"\0\0\0\0{", 5};
+  if (!first_bytes(file, sizeof(uint64_t) + 1).ends_with(size_end_and_brace)) return {};
+  const Json header = Json::parse(file, sizeof(uint64_t), read_header_size(file));
+  std::map<std::string, std::string> metadata;
+  if (const Json* entries = header.find("__metadata__")) {
+    for (const Json& entry : entries->items()) {
+      if (entry.is_string()) metadata[entry.key()] = entry.string();
+    }
+  }
+  return metadata;
 }
 
 }  // namespace pinna

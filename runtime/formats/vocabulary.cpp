@@ -74,13 +74,29 @@ int32_t count_bpe_tokens(const Json& ids, const std::map<int32_t, AddedToken>& a
   return count;
 }
 
+constexpr std::string_view base64_digits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+
+// An empty token is written as "=", as in Whisper's own .tiktoken files.
+std::string encode_base64(std::string_view bytes) {
+  std::string text;
+  uint32_t pending = 0;
+  int pending_bits = 0;
+  for (const unsigned char byte : bytes) {
+    pending = pending << 8 | byte;
+    for (pending_bits += 8; pending_bits >= 6; pending_bits -= 6)
+      text += base64_digits[pending >> (pending_bits - 6) & 63];
+  }
+  if (pending_bits > 0) text += base64_digits[pending << (6 - pending_bits) & 63];
+  text.append(text.empty() ? 1 : (4 - text.size() % 4) % 4, '=');
+  return text;
+}
+
 std::string decode_base64(const File& file, std::string_view text) {
-  constexpr std::string_view digits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
   std::string bytes;
   uint32_t pending = 0;
   int pending_bits = 0;
   for (const char digit : text.substr(0, text.find('='))) {
-    const size_t value = digits.find(digit);
+    const size_t value = base64_digits.find(digit);
     if (value == std::string_view::npos) refuse_foreign(file, "a tiktoken file");
     pending = pending << 6 | value;
     pending_bits += 6;
@@ -173,6 +189,12 @@ Vocabulary parse_tiktoken(const File& file) {
     if (parse_token_id(file, line.substr(space + 1)) != id) refuse(file, "is damaged: it lacks token ", id);
   }
   return vocabulary;
+}
+
+std::string tiktoken_text(std::span<const std::string> tokens) {
+  std::string text;
+  for (size_t id = 0; id < tokens.size(); ++id) text += concat(encode_base64(tokens[id]), " ", id, "\n");
+  return text;
 }
 
 std::optional<Vocabulary> read_folder_vocabulary(const std::string& folder) {

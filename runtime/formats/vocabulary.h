@@ -40,6 +40,9 @@ Vocabulary parse_vocabulary(const Json& ids, std::map<int32_t, AddedToken> added
 // Parses a .tiktoken file, in which each line has a token in base64 and its id. Such a file lists no added tokens.
 Vocabulary parse_tiktoken(const File& file);
 
+// Returns the text of a .tiktoken file with these tokens.
+std::string tiktoken_text(std::span<const std::string> tokens);
+
 // Reads a folder's tokenizer.json, or else its vocab.json with the files of added tokens beside it. The result is empty
 // if the folder has neither.
 std::optional<Vocabulary> read_folder_vocabulary(const std::string& folder);

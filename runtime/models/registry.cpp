@@ -1,5 +1,7 @@
 #include "models/registry.h"
 
+#include <algorithm>
+
 #include "core/error.h"
 #include "models/whisper/model.h"
 
@@ -11,7 +13,19 @@ ModelRegistry::ModelRegistry() { add(whisper::family()); }
 
 void ModelRegistry::add(ModelFamily family) { families_.insert(families_.begin(), std::move(family)); }
 
+std::unique_ptr<ModelFiles> ModelRegistry::open_packed(PackedModel packed) const {
+  const auto family = std::ranges::find(families_, packed.header.family, &ModelFamily::name);
+  if (family == families_.end()) {
+    refuse(*packed.file, "holds a model of the family \"", packed.header.family, "\", which this Pinna does not run");
+  }
+  return family->open_packed(std::move(packed));
+}
+
 std::unique_ptr<ModelFiles> ModelRegistry::open(const ModelSource& source) const {
+  if (source.file || !is_folder(source.path)) {
+    auto packed = open_packed_model(source.file ? source.file : std::make_shared<const File>(source.path));
+    if (packed) return open_packed(std::move(*packed));
+  }
   std::vector<std::string> names;
   for (const ModelFamily& family : families_) {
     if (std::unique_ptr<ModelFiles> files = family.open(source)) return files;

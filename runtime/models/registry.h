@@ -5,11 +5,11 @@
 
 namespace pinna {
 
-// Where a model comes from: a path, or else the bytes of one file. The bytes must outlive the ModelFiles that are
-// opened from them, but not the models that are loaded from those.
+// Where a model comes from: a path, or else one file that the app supplies. What such a file reads from must outlive
+// the ModelFiles that are opened from it, but not the models that are loaded from those.
 struct ModelSource {
   std::string path;
-  std::span<const std::byte> bytes;
+  std::shared_ptr<const File> file;
 };
 
 struct ModelFamily {
@@ -17,6 +17,8 @@ struct ModelFamily {
   // Opens and checks the files, or returns null if they are of another family. It fails if they are this family's, but
   // damaged.
   std::function<std::unique_ptr<ModelFiles>(const ModelSource&)> open;
+  // Opens a packed model that names this family, from what ModelFiles::contents gave.
+  std::function<std::unique_ptr<ModelFiles>(PackedModel)> open_packed;
 };
 
 class ModelRegistry {
@@ -31,6 +33,8 @@ class ModelRegistry {
   std::unique_ptr<ModelFiles> open(const ModelSource& source) const;
 
  private:
+  std::unique_ptr<ModelFiles> open_packed(PackedModel packed) const;
+
   std::vector<ModelFamily> families_;
 };
 

@@ -1,6 +1,7 @@
 // A speech model of any family, as the pipelines and the engine see it.
 #pragma once
 
+#include "formats/packed_model.h"
 #include "models/capabilities.h"
 
 namespace pinna {
@@ -79,6 +80,19 @@ struct ModelOptions {
   int parallel_windows = 0;  // With 0, the model chooses by its size and the device's capabilities.
 };
 
+// Everything that a family needs to open a model again from a packed file.
+struct ModelContents {
+  struct Weight {
+    std::string name;
+    std::vector<int64_t> shape;
+    Precision narrowest = Precision::exact;  // The weight is never stored less precisely than this.
+  };
+
+  PackedHeader header;
+  std::vector<Weight> weights;
+  std::function<HostMatrix(std::string_view name, const std::stop_token& stop)> read;
+};
+
 // A model whose files have been opened and checked, and which can be loaded on any device.
 class ModelFiles {
  public:
@@ -88,6 +102,7 @@ class ModelFiles {
   virtual ModelInfo describe(const ModelOptions& options, const DeviceCapabilities& device) const = 0;
   virtual std::shared_ptr<SpeechModel> load(const ModelOptions& options, std::shared_ptr<DeviceQueue> queue,
                                             Listener& listener, const JobContext& job_context) const = 0;
+  virtual ModelContents contents() const = 0;
 };
 
 }  // namespace pinna

@@ -3,6 +3,7 @@
 
 #include "core/error.h"
 #include "models/speech_model.h"
+#include "scheduling/self_test.h"
 
 namespace pinna {
 
@@ -35,6 +36,11 @@ struct DeviceEntry {
   std::string unavailable;
 };
 
+struct DeviceCheck {
+  std::vector<KernelError> kernels;
+  Throughput rates;
+};
+
 struct ModelDescription {
   ModelInfo info;
   std::optional<DeviceInfo> device;
@@ -55,6 +61,7 @@ struct Event {
   int64_t frame_width = 0;
   std::vector<DeviceEntry> devices;
   std::optional<ModelDescription> model;
+  std::optional<DeviceCheck> device_check;
 };
 
 // Takes a job's events, on the job's own thread.

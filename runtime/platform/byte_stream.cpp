@@ -10,11 +10,11 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <filesystem>
 #include <system_error>
 
 #include "core/error.h"
 #include "platform/file.h"
+#include "platform/native_path.h"
 
 namespace pinna {
 namespace {
@@ -28,8 +28,11 @@ constexpr int64_t file_history_bytes = 64 << 10;
 
 int open_for_reading(const std::string& path) {
 #ifdef _WIN32
-  return _wopen(std::filesystem::path(std::u8string(path.begin(), path.end())).c_str(),
-                O_RDONLY | O_BINARY | O_NOINHERIT);
+  // Windows has no path for standard input, so the one that other systems have stands in.
+  if (path != "/dev/stdin") return _wopen(native_path(path).c_str(), O_RDONLY | O_BINARY | O_NOINHERIT);
+  const int input = _dup(STDIN_FILENO);
+  if (input >= 0) _setmode(input, O_BINARY);
+  return input;
 #else
   // Without O_NONBLOCK, opening a FIFO would wait for its writer, and could not be cancelled.
   return open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC);

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <fstream>
-#include <set>
+#include <map>
 #include <thread>
 #include <vector>
 
@@ -21,6 +21,8 @@
 #include <sched.h>
 #include <sys/auxv.h>
 #include <sys/syscall.h>
+#elif defined(__APPLE__)
+#include <sys/sysctl.h>
 #endif
 
 namespace pinna {
@@ -64,19 +66,27 @@ bool request_amx() {
 
 #endif
 
-// Counts the physical cores in the process's affinity mask, or returns 0 if the system does not tell.
+// Counts the physical cores in the process's affinity mask, or returns 0 if the system does not tell. Efficiency cores
+// do not count, because every op would wait for the tile that an efficiency core had taken.
 int usable_physical_cores() {
 #if defined(__linux__)
   cpu_set_t allowed;
   if (sched_getaffinity(getpid(), sizeof allowed, &allowed) != 0) return 0;
-  std::set<int> cores;
+  // The kernel rates each core's speed if they differ. Arm's efficiency cores have under half the largest capacity.
+  std::map<int, int> capacities;
   for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
     if (!CPU_ISSET(cpu, &allowed)) continue;
-    std::ifstream siblings("/sys/devices/system/cpu/cpu" + std::to_string(cpu) + "/topology/thread_siblings_list");
-    int first_sibling = 0;
-    cores.insert(siblings >> first_sibling ? first_sibling : cpu);
+    const std::string folder = "/sys/devices/system/cpu/cpu" + std::to_string(cpu);
+    const auto number_in = [&](const char* file, int otherwise) {
+      int number = 0;
+      return std::ifstream(folder + file) >> number ? number : otherwise;
+    };
+    capacities[number_in("/topology/thread_siblings_list", cpu)] = number_in("/cpu_capacity", 0);
   }
-  return static_cast<int>(cores.size());
+  int largest = 0;
+  for (const auto& [core, capacity] : capacities) largest = std::max(largest, capacity);
+  return static_cast<int>(
+      std::ranges::count_if(capacities, [&](const auto& core) { return 2 * core.second >= largest; }));
 #elif defined(_WIN32)
   DWORD_PTR allowed = 0;
   DWORD_PTR present = 0;
@@ -88,6 +98,10 @@ int usable_physical_cores() {
   return static_cast<int>(std::ranges::count_if(parts, [&](const auto& part) {
     return part.Relationship == RelationProcessorCore && (part.ProcessorMask & allowed) != 0;
   }));
+#elif defined(__APPLE__)
+  int cores = 0;
+  size_t bytes = sizeof cores;
+  return sysctlbyname("hw.perflevel0.physicalcpu", &cores, &bytes, nullptr, 0) == 0 ? cores : 0;
 #else
   return 0;
 #endif

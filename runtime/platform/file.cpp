@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "core/error.h"
-#include "core/text.h"
+#include "platform/native_path.h"
 
 #ifdef _WIN32
 #include <windows.h>
@@ -23,15 +23,6 @@ namespace fs = std::filesystem;
 
 // Linux and Windows both limit the bytes that one system call can read, so a larger read is split.
 constexpr size_t longest_read = size_t{1} << 30;
-
-fs::path native_path(const std::string& path) {
-#ifdef _WIN32
-  const std::string text = valid_utf8(path);
-  return std::u8string(text.begin(), text.end());
-#else
-  return path;
-#endif
-}
 
 std::string utf8_path(const fs::path& path) {
   const std::u8string text = path.u8string();
@@ -97,7 +88,15 @@ File::File(const std::string& path) : name_(path), size_(regular_file_size(path)
 }
 
 File::File(std::span<const std::byte> bytes, std::string name)
-    : name_(std::move(name)), memory_(bytes.data()), size_(std::ssize(bytes)) {}
+    : File(
+          std::ssize(bytes),
+          [bytes](int64_t offset, std::span<std::byte> out) {
+            std::copy_n(bytes.data() + offset, out.size(), out.data());
+          },
+          std::move(name)) {}
+
+File::File(int64_t size, Reader reader, std::string name)
+    : name_(std::move(name)), reader_(std::move(reader)), size_(size) {}
 
 File::~File() {
   if (handle_ != no_handle) close_handle(handle_);
@@ -105,10 +104,7 @@ File::~File() {
 
 void File::read(int64_t offset, std::span<std::byte> out) const {
   if (offset < 0 || std::ssize(out) > size_ - offset) fail(ErrorCode::file, name_, ": read past its end");
-  if (handle_ == no_handle) {
-    std::copy_n(memory_ + offset, out.size(), out.data());
-    return;
-  }
+  if (reader_) return reader_(offset, out);
   while (!out.empty()) {
     const int64_t count = read_some(handle_, offset, out.first(std::min(out.size(), longest_read)));
     if (count < 0) fail(ErrorCode::file, name_, ": cannot be read: ", last_error().message());

@@ -1,8 +1,9 @@
-// Random access to a file, or to memory that the app has lent in place of one. Paths are UTF-8 on every system.
+// Random access to a file, or to what the app supplies in place of one. Paths are UTF-8 on every system.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <string>
 
@@ -12,10 +13,14 @@ namespace pinna {
 // number of threads may read at once.
 class File {
  public:
+  // Fills all of `out` with the bytes from `offset` on, or throws. It is asked only for bytes that the file has.
+  using Reader = std::function<void(int64_t offset, std::span<std::byte> out)>;
+
   // Fails as `file`, with the path and the system's reason.
   explicit File(const std::string& path);
   // Reads from `bytes`, which must outlive this object. Error messages use `name` in place of a path.
   File(std::span<const std::byte> bytes, std::string name);
+  File(int64_t size, Reader reader, std::string name);
   ~File();
   File(const File&) = delete;
   File& operator=(const File&) = delete;
@@ -32,7 +37,7 @@ class File {
 
   std::string name_;
   intptr_t handle_ = no_handle;
-  const std::byte* memory_ = nullptr;
+  Reader reader_;
   int64_t size_ = 0;
 };
 

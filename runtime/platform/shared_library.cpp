@@ -12,9 +12,12 @@ namespace pinna {
 
 #ifdef _WIN32
 
-SharedLibrary::SharedLibrary(const std::string& name)
-    : handle_(LoadLibraryExA(name.c_str(), nullptr, LOAD_LIBRARY_SEARCH_DEFAULT_DIRS)) {
-  if (handle_ == nullptr) fail(ErrorCode::unavailable, name, " cannot be loaded (error ", GetLastError(), ")");
+SharedLibrary::SharedLibrary(std::span<const char* const> names) {
+  for (const char* name : names) {
+    handle_ = LoadLibraryExA(name, nullptr, LOAD_LIBRARY_SEARCH_DEFAULT_DIRS);
+    if (handle_ != nullptr) return;
+  }
+  fail(ErrorCode::unavailable, names.back(), " cannot be loaded (error ", GetLastError(), ")");
 }
 
 void* SharedLibrary::find(const char* symbol) const {
@@ -23,8 +26,12 @@ void* SharedLibrary::find(const char* symbol) const {
 
 #else
 
-SharedLibrary::SharedLibrary(const std::string& name) : handle_(dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL)) {
-  if (handle_ == nullptr) fail(ErrorCode::unavailable, dlerror());
+SharedLibrary::SharedLibrary(std::span<const char* const> names) {
+  for (const char* name : names) {
+    handle_ = dlopen(name, RTLD_NOW | RTLD_LOCAL);
+    if (handle_ != nullptr) return;
+  }
+  fail(ErrorCode::unavailable, dlerror());
 }
 
 void* SharedLibrary::find(const char* symbol) const { return dlsym(handle_, symbol); }

@@ -17,7 +17,7 @@ class RecordingDevice : public Device {
   explicit RecordingDevice(DeviceKind kind = DeviceKind::cpu) : info_{.kind = kind} {}
 
   const DeviceInfo& info() const override { return info_; }
-  Throughput throughput(Precision /*precision*/) const override {
+  Throughput nominal_throughput(Precision /*precision*/) const override {
     return {.flops = 1e9, .bytes = 1e6, .op_seconds = 1e-3};
   }
   DType activation_type(Precision /*precision*/) const override { return DType::f16; }

@@ -26,7 +26,7 @@ class FaultyDevice : public Device {
       : info_(std::move(info)), cpu_(std::move(cpu)), faults_(faults) {}
 
   const DeviceInfo& info() const override { return info_; }
-  Throughput throughput(Precision precision) const override { return cpu_->throughput(precision); }
+  Throughput nominal_throughput(Precision precision) const override { return cpu_->throughput(precision); }
   DType activation_type(Precision precision) const override { return cpu_->activation_type(precision); }
   MatmulSupport matmul_support(const Weights& weights) const override { return cpu_->matmul_support(weights); }
 

@@ -1,7 +1,7 @@
 # libFuzzer targets for the parsers of model files. Without PINNA_FUZZ they are only compiled, so that they keep up.
 
 option(PINNA_FUZZ "Link the fuzzers, which needs Clang and -fsanitize=fuzzer-no-link" OFF)
-set(fuzzers config ggml pickle pytorch safetensors tokenizer vocabulary)
+set(fuzzers config ggml packed pickle pytorch safetensors tokenizer vocabulary)
 
 if(NOT PINNA_FUZZ)
   file(GLOB sources *.cpp)
@@ -15,8 +15,8 @@ endif()
 
 # Only the parsers are built with instrumentation, because the whole library would take minutes.
 file(GLOB parsers ${PROJECT_SOURCE_DIR}/runtime/formats/*.cpp)
-foreach(source platform/file core/host_matrix core/text models/whisper/checkpoint models/whisper/dimensions
-    models/whisper/hugging_face models/whisper/languages models/whisper/openai_checkpoint
+foreach(source platform/file platform/output_file core/host_matrix core/text models/whisper/checkpoint models/whisper/dimensions
+    models/whisper/hugging_face models/whisper/languages models/whisper/openai_checkpoint models/whisper/packed_checkpoint
     models/whisper/random_checkpoint models/whisper/token_layout models/whisper/tokenizer text/bpe)
   list(APPEND parsers ${PROJECT_SOURCE_DIR}/runtime/${source}.cpp)
 endforeach()

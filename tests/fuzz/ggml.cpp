@@ -7,7 +7,6 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace pinna;
   return fuzz::run(data, size, [](const fuzz::Input& file) {
     fuzz::read_all(open_ggml(file).tensors);
-    const std::string bytes = file->read_string(0, file->size());
-    whisper::open_checkpoint(std::as_bytes(std::span(bytes)));
+    whisper::open_checkpoint(file);
   });
 }

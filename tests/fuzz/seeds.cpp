@@ -43,6 +43,13 @@ void write_seeds(const std::filesystem::path& folder) {
       {"id":1700,"content":"Ġword"}]})");
   write("safetensors",
         safetensors_file({{"a", "F32", {2}, "12345678"}, {"b", "F16", {1, 1, 2}, "1234"}, {"c", "BF16", {}, "12"}}));
+  write("packed",
+        safetensors_file(
+            R"({"__metadata__":{"pinna_format":"1","family":"whisper","tokenizer":"IQ== 0\n",
+      "config":"{\"d_model\":64,\"num_mel_bins\":80,\"vocab_size\":1609,\"added_tokens\":-50256,)"
+            R"(\"encoder_layers\":1,\"decoder_layers\":1,\"encoder_attention_heads\":1,\"decoder_attention_heads\":1}"},
+      "w":{"dtype":"U8","shape":[1,1,34],"data_offsets":[0,34]}})",
+            std::string(34, 'x')));
   write("tokenizer", "{\"Ġt\":0,\"he\":1,\"Ġthe\":2,\"Ã©\":3,\"\\u00e8\":4}\nIt's the  thé, 12 語!");
   write("config", R"({"model_type":"whisper","activation_function":"gelu","scale_embedding":false,
       "language":["<|de|>"],"task":"translate","d_model":384,

@@ -80,9 +80,18 @@ PINNA_INLINE void send_to_first_block(const float* to, float2 values, const Mbar
       : "memory");
 }
 
+// GeForce 50 implements a copy to `shared::cluster` as a call into the driver, which then reserves gigabytes of video
+// memory for that call's stacks. `shared::cta` needs CUDA 12.8, as compiling for that GPU does.
+#if __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1208
+#define PINNA_OWN_SHARED "shared::cta"
+#else
+#define PINNA_OWN_SHARED "shared::cluster"
+#endif
+
+// Starts a TMA load of contiguous bytes into this block's shared memory.
 PINNA_INLINE void tma_load_bytes(void* to, const void* from, int bytes, const Mbarrier& barrier) {
-  asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::"r"(
-                   shared_address(to)),
+  asm volatile("cp.async.bulk." PINNA_OWN_SHARED
+               ".global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::"r"(shared_address(to)),
                "l"(from), "r"(bytes), "r"(barrier.address())
                : "memory");
 }

@@ -194,11 +194,11 @@ void App::choose_files() {
 }
 
 void App::choose_model_file() {
-  open_dialog(FileDialog::Kind::open_one, "Choose a ggml model, or the config.json of a Hugging Face folder", "",
+  open_dialog(FileDialog::Kind::open_one, "Choose a model's file, or the config.json of a Hugging Face folder", "",
               [this](const std::string& path) {
                 Settings changed = settings_;
-                changed.choice.model =
-                    path.ends_with(".json") || path.ends_with(".safetensors") ? parent_folder(path) : path;
+                const bool is_in_folder = path.ends_with(".json") || file_name(path) == "model.safetensors";
+                changed.choice.model = is_in_folder ? parent_folder(path) : path;
                 change_settings(changed);
               });
 }

@@ -11,8 +11,8 @@
 #include <vector>
 
 #include "cli/common/writers.h"
+#include "demo/app/platform/file_dialog.h"
 #include "demo/app/state/comparison.h"
-#include "demo/app/state/file_dialog.h"
 #include "demo/app/state/player.h"
 #include "demo/app/state/recorder.h"
 #include "demo/app/state/saved_transcript.h"

@@ -6,7 +6,7 @@
 
 #include "cli/common/atomic_file.h"
 #include "cli/common/failure.h"
-#include "cli/common/ffmpeg_decoder.h"
+#include "cli/common/sound_file.h"
 
 namespace pinna::demo {
 namespace {
@@ -80,11 +80,10 @@ void Clip::peaks(double first_sample, double samples_per_column, std::span<float
 
 void decode_into(Clip& clip, const std::string& path, const std::stop_token& stop) {
   constexpr int wait_ms = 3;
-  FfmpegDecoder decoder(path, {}, sound_rate);
+  SoundFile file(path);
   std::vector<float> block(block_samples);
   while (!stop.stop_requested()) {
-    if (!decoder.format(wait_ms)) continue;
-    const std::optional<int64_t> count = decoder.read(block.data(), block_samples, wait_ms);
+    const std::optional<size_t> count = file.read(block, wait_ms);
     if (!count) return;
     clip.append(std::span(block).first(*count));
   }

@@ -1,13 +1,13 @@
 // A thread for long work outside the engine, such as a download or the decoding of a file for display.
 #pragma once
 
-#include <sys/resource.h>
-
 #include <atomic>
 #include <exception>
 #include <functional>
 #include <string>
 #include <thread>
+
+#include "cli/common/platform/system.h"
 
 namespace pinna::demo {
 
@@ -17,8 +17,7 @@ class Task {
  public:
   explicit Task(std::function<void(const std::stop_token&)> work)
       : thread_([this, work = std::move(work)](const std::stop_token& stop) {
-          // On Linux, this lowers the priority of this thread alone, and of the processes that it starts.
-          setpriority(PRIO_PROCESS, 0, background_niceness);
+          lower_thread_priority();
           try {
             work(stop);
           } catch (const std::exception& failure) {
@@ -32,8 +31,6 @@ class Task {
   const std::string& error() const { return error_; }
 
  private:
-  static constexpr int background_niceness = 10;
-
   std::atomic<bool> finished_ = false;
   std::string error_;
   std::jthread thread_;

@@ -1,6 +1,5 @@
 #include "demo/app/ui/fonts.h"
 
-#include <fontconfig/fontconfig.h>
 #include <ft2build.h>
 #include <imgui_freetype.h>
 #include <utf8.h>
@@ -11,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "demo/app/platform/system_fonts.h"
 #include "demo/app/state/worker.h"
 
 namespace pinna::demo {
@@ -18,69 +18,56 @@ namespace {
 
 struct Face {
   float em;
-  int weight;
+  bool semibold;
 };
 
-constexpr std::array<Face, text_style_count> faces{{{14, FC_WEIGHT_REGULAR},
-                                                    {12.5F, FC_WEIGHT_REGULAR},
-                                                    {14, FC_WEIGHT_SEMIBOLD},
-                                                    {17, FC_WEIGHT_REGULAR},
-                                                    {19, FC_WEIGHT_SEMIBOLD},
-                                                    {28, FC_WEIGHT_SEMIBOLD}}};
+constexpr std::array<Face, text_style_count> faces{
+    {{14, false}, {12.5F, false}, {14, true}, {17, false}, {19, true}, {28, true}}};
 
-using FontList = std::unique_ptr<FcFontSet, decltype(&FcFontSetDestroy)>;
+// Tells which characters a font has, and how tall its lines are.
+class FontProbe {
+ public:
+  explicit FontProbe(const FontFile& font) {
+    if (FT_Init_FreeType(&library_) == 0) FT_New_Face(library_, font.path.c_str(), font.index, &face_);
+  }
+  FontProbe(const FontProbe&) = delete;
+  FontProbe& operator=(const FontProbe&) = delete;
+  ~FontProbe() { FT_Done_FreeType(library_); }
 
-// Returns the installed fonts, with Fontconfig's best match first.
-FontList installed_fonts(int weight, const std::string& language) {
-  FcPattern* pattern = FcNameParse(reinterpret_cast<const FcChar8*>("Inter,sans-serif"));
-  FcPatternAddInteger(pattern, FC_WEIGHT, weight);
-  if (!language.empty()) FcPatternAddString(pattern, FC_LANG, reinterpret_cast<const FcChar8*>(language.c_str()));
-  FcConfigSubstitute(nullptr, pattern, FcMatchPattern);
-  FcDefaultSubstitute(pattern);
-  FcResult result{};
-  FontList list(FcFontSort(nullptr, pattern, FcTrue, nullptr, &result), FcFontSetDestroy);
-  FcPatternDestroy(pattern);
-  return list;
-}
+  // A font that Dear ImGui cannot use has no characters.
+  bool has(ImWchar character) const {
+    return face_ != nullptr && FT_IS_SCALABLE(face_) && !FT_HAS_COLOR(face_) &&
+           FT_Get_Char_Index(face_, character) != 0;
+  }
 
-// Returns a font's line height divided by its em size, or 0 if the font cannot be used. Dear ImGui sizes a font by its
-// line height, but two fonts look alike in size when their ems are equal.
-float line_per_em(const char* path, int index) {
-  FT_Library library = nullptr;
-  FT_Face face = nullptr;
-  if (FT_Init_FreeType(&library) != 0) return 0;
-  const bool usable = FT_New_Face(library, path, index, &face) == 0 && FT_IS_SCALABLE(face) && !FT_HAS_COLOR(face);
-  const float ratio = usable ? static_cast<float>(face->ascender - face->descender) / face->units_per_EM : 0;
-  FT_Done_FreeType(library);
-  return ratio;
-}
+  // Dear ImGui sizes a font by its line height, but two fonts look alike in size when their ems are equal.
+  float line_per_em() const { return static_cast<float>(face_->ascender - face_->descender) / face_->units_per_EM; }
+
+ private:
+  FT_Library library_ = nullptr;
+  FT_Face face_ = nullptr;
+};
 
 // Takes each character from the first installed font that has it. `ranges` must last until the atlas is built.
-void add_style(ImFontAtlas& atlas, const FcFontSet* installed, float em, const Fonts::Characters& characters,
-               std::list<std::vector<ImWchar>>& ranges) {
+void add_style(ImFontAtlas& atlas, const std::vector<FontFile>& installed, float em,
+               const Fonts::Characters& characters, std::list<std::vector<ImWchar>>& ranges) {
   std::vector<ImWchar> missing;
   for (size_t character = 1; character < characters.size(); ++character) {
     if (characters[character]) missing.push_back(character);
   }
   ImFontConfig config;
-  for (int i = 0; installed != nullptr && i < installed->nfont && !missing.empty(); ++i) {
-    FcChar8* file = nullptr;
-    FcCharSet* has = nullptr;
-    if (FcPatternGetString(installed->fonts[i], FC_FILE, 0, &file) != FcResultMatch ||
-        FcPatternGetCharSet(installed->fonts[i], FC_CHARSET, 0, &has) != FcResultMatch) {
-      continue;
-    }
-    FcPatternGetInteger(installed->fonts[i], FC_INDEX, 0, &config.FontNo);
+  for (const FontFile& font : installed) {
+    if (missing.empty()) break;
+    const FontProbe probe(font);
     std::vector<ImWchar>& taken = ranges.emplace_back();
     for (const ImWchar character : missing) {
-      if (FcCharSetHasChar(has, character)) taken.insert(taken.end(), {character, character});
+      if (probe.has(character)) taken.insert(taken.end(), {character, character});
     }
-    const char* path = reinterpret_cast<const char*>(file);
-    const float ratio = taken.empty() ? 0 : line_per_em(path, config.FontNo);
-    if (ratio <= 0) continue;
+    if (taken.empty() || probe.line_per_em() <= 0) continue;
     taken.push_back(0);
-    atlas.AddFontFromFileTTF(path, std::round(em * ratio), &config, taken.data());
-    std::erase_if(missing, [has](ImWchar character) { return FcCharSetHasChar(has, character); });
+    config.FontNo = font.index;
+    atlas.AddFontFromFileTTF(font.path.c_str(), std::round(em * probe.line_per_em()), &config, taken.data());
+    std::erase_if(missing, [&](ImWchar character) { return probe.has(character); });
     config.MergeMode = true;
   }
   if (!config.MergeMode) atlas.AddFontDefault();  // This is for a system without any usable font.
@@ -90,12 +77,12 @@ std::unique_ptr<ImFontAtlas> build_atlas(const Fonts::Request& request) {
   auto atlas = std::make_unique<ImFontAtlas>();
   atlas->FontBuilderIO = ImGuiFreeType::GetBuilderForFreeType();
   atlas->FontBuilderFlags = ImGuiFreeTypeBuilderFlags_LightHinting;
-  const FontList regular = installed_fonts(FC_WEIGHT_REGULAR, request.language);
-  const FontList bold = installed_fonts(FC_WEIGHT_SEMIBOLD, request.language);
+  const std::vector<FontFile> regular = system_fonts(false, request.language);
+  const std::vector<FontFile> bold = system_fonts(true, request.language);
   std::list<std::vector<ImWchar>> ranges;
   for (size_t style = 0; style < text_style_count; ++style) {
-    const FontList& installed = faces[style].weight == FC_WEIGHT_REGULAR ? regular : bold;
-    add_style(*atlas, installed.get(), faces[style].em * request.scale, request.characters[style], ranges);
+    add_style(*atlas, faces[style].semibold ? bold : regular, faces[style].em * request.scale,
+              request.characters[style], ranges);
   }
   unsigned char* pixels = nullptr;
   atlas->GetTexDataAsRGBA32(&pixels, nullptr, nullptr);  // Asking for the pixels builds the atlas.

@@ -13,10 +13,12 @@
 namespace pinna::demo {
 namespace {
 
-float x11_scale() {
+// X11 and Windows count a window in pixels, whatever their size. Other systems scale the window by themselves.
+float pixel_display_scale() {
   constexpr float plain_dpi = 96;
   float dpi = plain_dpi;
-  if (std::string_view(SDL_GetCurrentVideoDriver()) == "x11") SDL_GetDisplayDPI(0, nullptr, &dpi, nullptr);
+  const std::string_view driver = SDL_GetCurrentVideoDriver();
+  if (driver == "x11" || driver == "windows") SDL_GetDisplayDPI(0, nullptr, &dpi, nullptr);
   return std::clamp(std::floor(4 * dpi / plain_dpi) / 4, 1.0F, 3.0F);
 }
 
@@ -33,7 +35,7 @@ Window::Window(const Settings& settings) {
   if ((driver == "offscreen" || driver == "KMSDRM") && SDL_getenv("SDL_VIDEODRIVER") == nullptr) {
     fail("there is no display to open a window on");
   }
-  display_scale_ = x11_scale();
+  display_scale_ = pixel_display_scale();
   SDL_Rect screen{0, 0, settings.width, settings.height};
   SDL_GetDisplayUsableBounds(0, &screen);
   SDL_GL_SetAttribute(SDL_GL_DEPTH_SIZE, 0);

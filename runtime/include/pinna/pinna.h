@@ -184,7 +184,11 @@ typedef struct pinna_engine_options {
    * Default: 0, which chooses a length for the kind of device.
    */
   float slice_ms;
-  /** The folder in which compiled Vulkan pipelines are kept between runs. Default: null, which keeps none. */
+  /**
+   * The folder in which Pinna keeps what it learns about the GPUs between runs: compiled Vulkan pipelines and, since
+   * 0.2.0, the self-test's verdict, whether an integrated GPU beats the CPU, and whether a driver crashed the process
+   * while it started. A new driver version makes Pinna find these out again. Default: null, which keeps nothing.
+   */
   const char* cache_folder;
   /**
    * Pinna calls this function when an event arrives in an empty queue, so that an app that sleeps can wake and poll
@@ -249,7 +253,9 @@ typedef int32_t pinna_backend;
 enum {
   /**
    * Pinna tries CUDA, a discrete Vulkan GPU, an integrated one, and then the CPU. It passes over a device that does not
-   * start, fails a short self-test or has no room for the model, and reports each such device in a WARNING.
+   * start, fails a short self-test or has no room for the model, and reports each such device in a WARNING. Since
+   * 0.2.0 it also passes over an integrated GPU that a brief timing shows to be slower than the CPU and, if there is a
+   * pinna_engine_options::cache_folder, a driver that crashed the process the last time.
    */
   PINNA_BACKEND_AUTO = 0,
   /** The host's processor, which is always available. */
@@ -294,7 +300,29 @@ typedef struct pinna_device {
   const char* kernel_sets;
   /** The reason why the back end cannot run, or null if this entry is a device. */
   const char* unavailable;
+  /** The name and version of a GPU's driver. It is empty for the CPU. \since 0.2.0 */
+  const char* driver;
 } pinna_device;
+
+/** How far one kind of kernel was from the CPU's result in #PINNA_PRECISION_EXACT. \since 0.2.0 */
+typedef struct pinna_kernel_error {
+  /** What the kernel computes, in English, such as "large GEMM". */
+  const char* name;
+  /** The largest difference, as a share of the root mean square of the CPU's result. It is infinite for a NaN. */
+  float error;
+  /** The largest `error` with which the kernel passes the self-test. */
+  float tolerance;
+} pinna_kernel_error;
+
+/** The result of pinna_check_device(). \since 0.2.0 */
+typedef struct pinna_device_check {
+  /** The results of the self-test. The items are of type pinna_kernel_error. */
+  pinna_array kernels;
+  /** The speed of a large matrix multiplication in #PINNA_PRECISION_BALANCED, in floating-point operations a second. */
+  double flops;
+  /** The bandwidth of the device's memory, in bytes a second. */
+  double bytes_per_second;
+} pinna_device_check;
 
 /**
  * Starts a job that lists the machine's devices. The job loads the GPU drivers, which can take seconds.
@@ -306,6 +334,22 @@ typedef struct pinna_device {
  * \since 0.1.0
  */
 PINNA_API pinna_job pinna_list_devices(pinna_engine* engine);
+
+/**
+ * Starts a job that runs the self-test on one kernel set of a device and times it briefly, for a bug report. A load
+ * does the same by itself, so an app has no need to call this first.
+ *
+ * \param engine The engine.
+ * \param backend The device's back end. This must not be #PINNA_BACKEND_AUTO.
+ * \param device The device's pinna_device::index, or -1 for the back end's best device.
+ * \param kernel_set One of the device's pinna_device::kernel_sets, or null for its first.
+ * \returns The job. Its DONE event has `device_check`, even if kernels gave wrong results. It fails with
+ * #PINNA_ERROR_UNAVAILABLE if there is no such device or kernel set.
+ * \threadsafety Any thread may call this function.
+ * \since 0.2.0
+ */
+PINNA_API pinna_job pinna_check_device(pinna_engine* engine, pinna_backend backend, int32_t device,
+                                       const char* kernel_set);
 
 /** @} */
 
@@ -330,30 +374,30 @@ enum {
 };
 
 /**
- * The options of pinna_model_load() and pinna_model_inspect(). Fill the struct with pinna_model_options_init() first,
- * and then set exactly one of `path` and `data`.
+ * The options of pinna_model_load(), pinna_model_inspect() and pinna_model_pack(). Fill the struct with
+ * pinna_model_options_init() first, and then set exactly one of `path`, `data` and `read`.
  */
 typedef struct pinna_model_options {
   /** The size of the struct in bytes, which pinna_model_options_init() sets. */
   size_t size;
   /**
-   * The path of a Hugging Face model folder, of a ggml `.bin` file or, since 0.2.0, of a PyTorch checkpoint.
-   * docs/models.md lists the files that each needs. Pinna never downloads a model. Default: null.
+   * The path of a Hugging Face model folder, of a ggml `.bin` file or, since 0.2.0, of a PyTorch checkpoint or a packed
+   * model. docs/models.md lists the files that each needs. Pinna never downloads a model. Default: null.
    */
   const char* path;
   /**
-   * The bytes of a ggml file in memory. They are lent: they must stay unchanged until Pinna calls `release` or, if that
-   * is null, until the job's final event. The loaded model does not need them. Default: null.
+   * The bytes of a ggml file or a packed model in memory. They are lent: they must stay unchanged until Pinna calls
+   * `release` or, if that is null, until the job's final event. The loaded model does not need them. Default: null.
    */
   const void* data;
-  /** The number of bytes at `data`. Default: 0. */
+  /** The number of bytes at `data`, or the size of the file that `read` reads. Default: 0. */
   size_t data_size;
   /**
-   * Pinna calls this function exactly once, when it no longer needs `data`, even if the job fails or cannot start. The
-   * call can come on any thread, and comes before the job's final event. Default: null, for no callback.
+   * Pinna calls this function exactly once, when it no longer needs `data` or `read`, even if the job fails or cannot
+   * start. The call can come on any thread, and comes before the job's final event. Default: null, for no callback.
    */
   void (*release)(void* user);
-  /** The value that `release` is given. Default: null. */
+  /** The value that `release` and `read` are given. Default: null. */
   void* user;
 
   /** The back end to run on. If a named one cannot be used, the job fails. Default: #PINNA_BACKEND_AUTO. */
@@ -376,6 +420,14 @@ typedef struct pinna_model_options {
    * chooses a number for the device and the model's size.
    */
   int32_t parallel_windows;
+  /**
+   * Reads a ggml file or a packed model of `data_size` bytes from wherever the app keeps it, such as a game's pack
+   * file, so that the model is never in memory twice. The callback must copy exactly `count` bytes from `offset` on to
+   * `bytes` and return 0, or return any other value to fail the job with #PINNA_ERROR_FILE. The calls come on Pinna's
+   * threads, one at a time for each job and at offsets in any order, until `release` is called or, if that is null,
+   * until the job's final event. Default: null. \since 0.2.0
+   */
+  int32_t (*read)(void* user, uint64_t offset, void* bytes, size_t count);
 } pinna_model_options;
 
 /**
@@ -472,6 +524,20 @@ PINNA_API pinna_job pinna_model_load(pinna_engine* engine, const pinna_model_opt
  * \since 0.1.0
  */
 PINNA_API pinna_job pinna_model_inspect(pinna_engine* engine, const pinna_model_options* options);
+
+/**
+ * Starts a job that writes a model as one file, with its settings and its tokenizer inside, for an app to ship. The
+ * file loads on every back end and in every precision, from a path, from memory or through a callback.
+ *
+ * \param engine The engine.
+ * \param options Where the model is. This must not be null. Its `precision` says how narrow the stored weights may be:
+ * as they are in #PINNA_PRECISION_EXACT, 16 bits in #PINNA_PRECISION_BALANCED, and 8 in #PINNA_PRECISION_FAST.
+ * \param path The file to write. It appears whole or not at all, and replaces any file of that name.
+ * \returns The job. It reports PROGRESS. It fails as a load does, and with #PINNA_ERROR_FILE if it cannot write.
+ * \threadsafety Any thread may call this function.
+ * \since 0.2.0
+ */
+PINNA_API pinna_job pinna_model_pack(pinna_engine* engine, const pinna_model_options* options, const char* path);
 
 /**
  * Gets the description of a loaded model.
@@ -828,6 +894,24 @@ PINNA_API pinna_job pinna_transcribe(pinna_engine* engine, pinna_model model, co
  */
 PINNA_API pinna_job pinna_encode(pinna_engine* engine, pinna_model model, const pinna_audio* audio, uint64_t* tensor);
 
+/**
+ * Starts a job that decodes a recording to what a model hears, one channel at 16 kHz, for an app that shows or plays
+ * it.
+ *
+ * \param engine The engine.
+ * \param audio The recording. This must not be null.
+ * \param write Pinna calls this function on the job's own thread with each next `count` samples, which last only during
+ * the call. It returns 0 to go on, or any other value to end the job with DONE. It may wait, which holds the job back,
+ * but cancelling the job or destroying the engine then waits too. This must not be null.
+ * \param user The value that `write` is given. It must stay valid until the job's final event.
+ * \returns The job. It reports WARNING events, and its DONE event has `to_ms`. It fails with #PINNA_ERROR_FILE if the
+ * audio cannot be read, and with #PINNA_ERROR_AUDIO_FORMAT if it cannot be decoded.
+ * \threadsafety Any thread may call this function.
+ * \since 0.2.0
+ */
+PINNA_API pinna_job pinna_decode(pinna_engine* engine, const pinna_audio* audio,
+                                 int32_t (*write)(void* user, const float* samples, int64_t count), void* user);
+
 /** @} */
 
 /**
@@ -1120,6 +1204,8 @@ typedef struct pinna_event {
   int64_t command_list;
   /** The code of the language that the segment was spoken in, such as "en". It is never null. \since 0.2.0 */
   const char* language;
+  /** The result of pinna_check_device(), in its DONE event. \since 0.2.0 */
+  const pinna_device_check* device_check;
 } pinna_event;
 
 /**

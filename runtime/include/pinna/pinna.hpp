@@ -183,6 +183,10 @@ class Engine {
 
   /** Starts a job that lists the machine's devices, with pinna_list_devices(). */
   pinna_job list_devices() { return pinna_list_devices(get()); }
+  /** Starts a job that tests and times a device, with pinna_check_device(). \since 0.2.0 */
+  pinna_job check_device(pinna_backend backend, int32_t device = -1, const char* kernel_set = nullptr) {
+    return pinna_check_device(get(), backend, device, kernel_set);
+  }
 
   /** Starts a job that loads a model, with pinna_model_load(). */
   LoadingModel load_model(const pinna_model_options& options) {
@@ -192,6 +196,10 @@ class Engine {
   }
   /** Starts a job that describes a model without loading it, with pinna_model_inspect(). */
   pinna_job inspect_model(const pinna_model_options& options) { return pinna_model_inspect(get(), &options); }
+  /** Starts a job that writes a model as one file, with pinna_model_pack(). \since 0.2.0 */
+  pinna_job pack_model(const pinna_model_options& options, const char* path) {
+    return pinna_model_pack(get(), &options, path);
+  }
   /** Returns the description of a loaded model, or null, with pinna_model_describe(). */
   const pinna_model_info* describe_model(pinna_model model) const { return pinna_model_describe(get(), model); }
   /** Cancels a model's jobs and frees the model, with pinna_model_unload(). */
@@ -205,6 +213,10 @@ class Engine {
   /** Starts a job that runs only the encoder, with pinna_encode(). */
   pinna_job encode(pinna_model model, const pinna_audio& audio, uint64_t* tensor = nullptr) {
     return pinna_encode(get(), model, &audio, tensor);
+  }
+  /** Starts a job that decodes a recording to one channel at 16 kHz, with pinna_decode(). \since 0.2.0 */
+  pinna_job decode(const pinna_audio& audio, int32_t (*write)(void*, const float*, int64_t), void* user) {
+    return pinna_decode(get(), &audio, write, user);
   }
 
   /** Starts a live stream, with pinna_stream_open(). */

@@ -184,8 +184,9 @@ Checkpoint open_checkpoint(const std::string& path) {
   refuse_foreign(*file, "a ggml Whisper model, a PyTorch checkpoint or a Hugging Face folder");
 }
 
-Checkpoint open_checkpoint(std::span<const std::byte> bytes) {
-  return open_ggml_checkpoint(std::make_shared<const File>(bytes, "the model in memory"));
+Checkpoint open_checkpoint(const std::shared_ptr<const File>& file) {
+  if (!is_ggml(*file)) refuse_foreign(*file, "a ggml Whisper model or a file that `pinna pack` wrote");
+  return open_ggml_checkpoint(file);
 }
 
 }  // namespace pinna::whisper

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <span>
 #include <stop_token>
@@ -13,6 +14,7 @@
 
 #include "core/host_matrix.h"
 #include "models/whisper/dimensions.h"
+#include "platform/file.h"
 
 namespace pinna::whisper {
 
@@ -42,8 +44,8 @@ bool recognises(const std::string& path);
 // reads no weights, but checks that each one is there, whole and of the right shape.
 Checkpoint open_checkpoint(const std::string& path);
 
-// Opens a ggml file in memory. The bytes must stay valid until the last call of `read` has returned.
-Checkpoint open_checkpoint(std::span<const std::byte> bytes);
+// Opens a ggml file that the app supplies. Any other kind of checkpoint needs the files beside it.
+Checkpoint open_checkpoint(const std::shared_ptr<const File>& file);
 
 // Makes a model for benchmarks and tests, with made-up tokens and random f16 weights that keep activations near 1. The
 // vocabulary may be as small as 2000.

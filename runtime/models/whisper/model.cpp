@@ -1,6 +1,7 @@
 #include "models/whisper/model.h"
 
 #include "models/whisper/features.h"
+#include "models/whisper/packed_checkpoint.h"
 #include "models/whisper/recogniser.h"
 
 namespace pinna::whisper {
@@ -66,6 +67,8 @@ class Files : public ModelFiles {
     return std::make_shared<Model>(checkpoint_, options, std::move(queue), listener, job_context);
   }
 
+  ModelContents contents() const override { return contents_of(checkpoint_); }
+
  private:
   const Checkpoint checkpoint_;
 };
@@ -78,10 +81,10 @@ std::unique_ptr<ModelFiles> model_files(Checkpoint checkpoint) {
 
 ModelFamily family() {
   const auto open = [](const ModelSource& source) -> std::unique_ptr<ModelFiles> {
-    if (source.bytes.data() != nullptr) return model_files(open_checkpoint(source.bytes));
+    if (source.file) return model_files(open_checkpoint(source.file));
     return recognises(source.path) ? model_files(open_checkpoint(source.path)) : nullptr;
   };
-  return {"whisper", open};
+  return {"whisper", open, [](PackedModel packed) { return model_files(open_packed(std::move(packed))); }};
 }
 
 }  // namespace pinna::whisper

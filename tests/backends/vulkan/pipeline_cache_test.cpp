@@ -1,5 +1,5 @@
-#include "backends/vulkan/cache_file.h"
 #include "backends/vulkan/small_programs.h"
+#include "platform/cache_file.h"
 #include "platform/file.h"
 #include "support/temporary_folder.h"
 
@@ -15,17 +15,17 @@ TEST_CASE("a cache file is read back only if it is whole and of the same identit
   const TemporaryFolder folder;
   const std::string contents("two\nlines\0of code", 17);
   const std::string path = folder.path("new folder/cache");
-  CHECK(vulkan::read_cache_file(path, "driver 1").empty());
-  vulkan::write_cache_file(path, "driver 1", contents);
-  CHECK(vulkan::read_cache_file(path, "driver 1") == contents);
-  CHECK(vulkan::read_cache_file(path, "driver 2").empty());
+  CHECK(read_cache_file(path, "driver 1").empty());
+  write_cache_file(path, "driver 1", contents);
+  CHECK(read_cache_file(path, "driver 1") == contents);
+  CHECK(read_cache_file(path, "driver 2").empty());
 
   const std::string whole = contents_of(path);
   for (size_t index = 0; index < whole.size(); ++index) {
     std::string flipped = whole;
     flipped[index] ^= 1;
-    CHECK(vulkan::read_cache_file(folder.write("flipped", flipped), "driver 1").empty());
-    CHECK(vulkan::read_cache_file(folder.write("cut", whole.substr(0, index)), "driver 1").empty());
+    CHECK(read_cache_file(folder.write("flipped", flipped), "driver 1").empty());
+    CHECK(read_cache_file(folder.write("cut", whole.substr(0, index)), "driver 1").empty());
   }
 }
 
@@ -39,7 +39,7 @@ TEST_CASE("a device replaces a stale or corrupt cache") {
   const std::string name = files.front().path().filename().string();
   const std::string good = contents_of(folder.path(name));
 
-  SUBCASE("stale") { vulkan::write_cache_file(folder.path(name), "an older driver", std::string(good.size(), 'x')); }
+  SUBCASE("stale") { write_cache_file(folder.path(name), "an older driver", std::string(good.size(), 'x')); }
   SUBCASE("corrupt") { folder.write(name, good.substr(0, good.size() - 8) + "damaged!"); }
   SUBCASE("empty") { folder.write(name, ""); }
   check_adds(*open_vulkan(options));

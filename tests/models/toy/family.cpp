@@ -172,7 +172,7 @@ class ToyModel final : public SpeechModel {
 
 class ToyFiles final : public ModelFiles {
  public:
-  explicit ToyFiles(const std::string& folder) : stored_(open_folder_weights(folder)) {}
+  explicit ToyFiles(TensorIndex stored) : stored_(std::move(stored)) {}
 
   ModelInfo describe(const ModelOptions& options, const DeviceCapabilities& /*device*/) const override {
     return toy_info(options);
@@ -183,6 +183,15 @@ class ToyFiles final : public ModelFiles {
     return std::make_shared<ToyModel>(stored_, options, std::move(queue), job_context);
   }
 
+  ModelContents contents() const override {
+    const auto read = [this](std::string_view name, const std::stop_token& stop) {
+      return stored_.find(name)->second.read(stop);
+    };
+    ModelContents contents{.header = {.family = "toy"}, .read = read};
+    for (const auto& [name, tensor] : stored_) contents.weights.push_back({name, tensor.shape});
+    return contents;
+  }
+
  private:
   const TensorIndex stored_;
 };
@@ -191,9 +200,9 @@ class ToyFiles final : public ModelFiles {
 
 ModelFamily family() {
   const auto open = [](const ModelSource& source) -> std::unique_ptr<ModelFiles> {
-    return model_type_of(source.path) == "toy" ? std::make_unique<ToyFiles>(source.path) : nullptr;
+    return model_type_of(source.path) == "toy" ? std::make_unique<ToyFiles>(open_folder_weights(source.path)) : nullptr;
   };
-  return {"toy", open};
+  return {"toy", open, [](PackedModel packed) { return std::make_unique<ToyFiles>(std::move(packed.tensors)); }};
 }
 
 }  // namespace pinna::toy

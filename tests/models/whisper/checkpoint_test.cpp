@@ -64,7 +64,7 @@ TEST_CASE("a ggml model is the same from a path and from memory") {
   const Checkpoint original = random_checkpoint(least_dimensions, 1);
   const std::string bytes = ggml_file(original);
   const TemporaryFolder folder;
-  for (const Checkpoint& copy : {open_checkpoint(bytes_of(bytes)), open_checkpoint(folder.write("any name", bytes))}) {
+  for (const Checkpoint& copy : {open_checkpoint(in_memory(bytes)), open_checkpoint(folder.write("any name", bytes))}) {
     CHECK(copy.dimensions == least_dimensions);
     CHECK(copy.tokens == original.tokens);
     CHECK(copy.format == WeightFormat::f16);

@@ -1,15 +1,13 @@
-#include "backends/vulkan/cache_file.h"
+#include "platform/cache_file.h"
 
 #include <zlib.h>
 
-#include <filesystem>
-#include <fstream>
-#include <random>
-
 #include "core/error.h"
 #include "platform/file.h"
+#include "platform/native_path.h"
+#include "platform/output_file.h"
 
-namespace pinna::vulkan {
+namespace pinna {
 namespace {
 
 // Returns the file's first line, which has checksums of the identity and of the contents.
@@ -19,8 +17,6 @@ std::string header_line(const std::string& identity, std::string_view contents) 
   };
   return concat("pinna pipelines ", checksum(identity), " ", contents.size(), " ", checksum(contents), "\n");
 }
-
-std::filesystem::path native_path(const std::string& utf8) { return std::u8string(utf8.begin(), utf8.end()); }
 
 }  // namespace
 
@@ -36,15 +32,20 @@ std::string read_cache_file(const std::string& path, const std::string& identity
 }
 
 void write_cache_file(const std::string& path, const std::string& identity, const std::string& contents) {
-  const std::filesystem::path target = native_path(path);
-  const std::filesystem::path draft = native_path(concat(path, ".", std::random_device()()));
   std::error_code ignored;
-  std::filesystem::create_directories(target.parent_path(), ignored);
-  std::ofstream out(draft, std::ios::binary);
-  out << header_line(identity, contents) << contents;
-  out.close();
-  if (out) std::filesystem::rename(draft, target, ignored);
-  std::filesystem::remove(draft, ignored);
+  std::filesystem::create_directories(native_path(parent_folder(path)), ignored);
+  try {
+    OutputFile file(path);
+    file.write_at(0, std::as_bytes(std::span<const char>(header_line(identity, contents) + contents)));
+    file.commit();
+  } catch (const Error&) {
+    return;
+  }
 }
 
-}  // namespace pinna::vulkan
+void remove_cache_file(const std::string& path) {
+  std::error_code ignored;
+  std::filesystem::remove(native_path(path), ignored);
+}
+
+}  // namespace pinna

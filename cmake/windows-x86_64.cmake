@@ -9,6 +9,4 @@ set(CMAKE_CROSSCOMPILING_EMULATOR wine)
 set(CMAKE_EXE_LINKER_FLAGS_INIT -static)
 
 set(CMAKE_FIND_ROOT_PATH /usr/x86_64-w64-mingw32)
-set(CMAKE_FIND_ROOT_PATH_MODE_INCLUDE ONLY)
-set(CMAKE_FIND_ROOT_PATH_MODE_LIBRARY ONLY)
-set(CMAKE_DISABLE_FIND_PACKAGE_PkgConfig ON) # it would answer with the build machine's libraries
+include(${CMAKE_CURRENT_LIST_DIR}/cross_search.cmake)

@@ -1,11 +1,10 @@
-// Shows a file dialog by running zenity as a child process, so that the app keeps drawing while it is open.
+// Shows a file dialog of the desktop's own, while the app keeps drawing.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
-
-#include "cli/common/child_process.h"
 
 namespace pinna::demo {
 
@@ -15,13 +14,16 @@ class FileDialog {
 
   // `start` is a file, or a folder with a slash at its end.
   FileDialog(Kind kind, const std::string& title, const std::string& start);
+  // Closes the dialog if it is still open.
+  ~FileDialog();
 
   // Returns nothing while the dialog is open. Then it returns the chosen paths, or an empty list if the user cancelled.
   std::optional<std::vector<std::string>> poll();
 
  private:
-  ChildProcess process_;
-  std::string output_;
+  struct State;
+
+  std::unique_ptr<State> state_;
 };
 
 }  // namespace pinna::demo
