@@ -196,6 +196,9 @@ def main() -> None:
             raise SystemExit(f"{shader}.comp: {error}") from error
         header.append(f"extern const Shader<{kernel_type}> {shader}_shader;\n")
 
+    addresses = ", ".join(f"&{pair.split(':')[1]}_shader" for pair in arguments.shaders)
+    header.append("std::vector<const ShaderCode*> all_shaders();")
+    source.append(f"std::vector<const ShaderCode*> all_shaders() {{ return {{{addresses}}}; }}")
     header.append("// This hash changes whenever a shader does.\nextern const char* const shaders_digest;")
     source.append(f'const char* const shaders_digest = "{digest.hexdigest()}";')
     write_cpp(arguments.folder / "kernels.h", '#pragma once\n#include "backends/vulkan/shader.h"', header)

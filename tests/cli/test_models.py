@@ -135,3 +135,26 @@ def test_a_ctranslate2_folder_is_refused_with_the_remedy(bare: Path) -> None:
     (bare / "vocabulary.txt").write_text("!\n")
     for path in (bare, bare / "model.bin"):
         assert_refused(run(path), "CTranslate2", "converted from")
+
+
+def test_a_packed_model_keeps_added_tokens_and_defaults(tiny: dict[str, Tensor], folder: Path) -> None:
+    tensors = dict(tiny)
+    add_tokens(folder, tensors, bytes(tensors[EMBEDDING].values) + bytes(ROW_BYTES), ["Pinna"])
+    defaults = json.loads((folder / "generation_config.json").read_text())
+    (folder / "generation_config.json").write_text(json.dumps(defaults | {"language": "german"}))
+    packed = folder / "elsewhere/tiny.pinna"
+    packed.parent.mkdir()
+    assert pinna("pack", folder, "--precision", "fast", "-o", packed).returncode == 0
+    assert list(packed.parent.iterdir()) == [packed]
+    assert words(packed) == CARD_TEXT
+    result = pinna("-m", packed, "--backend", "cpu", "-bs", 1, "-oj", "-of", "-", CARD)
+    assert json.loads(result.stdout)["result"]["language"] == "de"
+    assert str(STOCK_ROWS + 1) in pinna("inspect", packed).stdout
+
+
+def test_packing_refuses_to_lose_anything(tiny: dict[str, Tensor], folder: Path) -> None:
+    save_safetensors(tiny, folder / "model.safetensors")
+    assert_refused(pinna("pack", folder, "-o", folder / "model.safetensors"), "the model's own files")
+    assert_refused(pinna("pack", folder, "-o", folder / "missing/packed"), "missing/packed", "cannot be written")
+    assert_refused(pinna("pack", folder, "-o", folder), "the model's own files")
+    assert_refused(pinna("pack", folder), "-o")

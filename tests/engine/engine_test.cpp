@@ -40,7 +40,7 @@ struct Report {
 
 class Rig {
  public:
-  explicit Rig(DeviceKind second = DeviceKind::integrated_gpu)
+  explicit Rig(DeviceKind second = DeviceKind::discrete_gpu)
       : engine({faulty_gpu(BackendId::cuda, DeviceKind::discrete_gpu, cuda),
                 faulty_gpu(BackendId::vulkan, second, vulkan), cpu_backend()},
                {.device = {.threads = 1}}) {}
@@ -113,7 +113,8 @@ TEST_CASE("auto takes the first device that works, and says why it passed over t
     reason = "self-test";
   }
   SUBCASE("weights") {
-    rig.cuda.allocations_left = 25;
+    rig.load(BackendId::cuda);
+    rig.cuda.allocations_left = 10;
     reason = "out of memory";
   }
   const Report load = rig.load();

@@ -31,6 +31,7 @@ Options:
   --precision LIST   of exact, balanced and fast
   --require LIST     back ends that must run
   --model PATH       for --speech (default: the tests' whisper-tiny)
+  --packed FILE      for --speech: test this packed copy of the model against the original
   --clips FOLDER     for --speech: the first 30 s of each file there (default: five sentences)
   --only TEXT        cases with this in their name
   --shard I/N        every N-th case, from the I-th (counted from 0)
@@ -44,8 +45,7 @@ struct Options {
   std::string kernels;
   std::string required;
   std::set<std::string> sets;
-  std::string model;
-  std::string clips;
+  SpeechInputs speech;
   int threads = 2;
   bool hardware_only = false;
   SuiteOptions suite;
@@ -57,7 +57,7 @@ bool lists(const std::string& list, std::string name) {
 }
 
 Options parse(int argc, char** argv) {
-  static constexpr std::array<option, 18> known{{{"ops", no_argument, nullptr, 'c'},
+  static constexpr std::array<option, 19> known{{{"ops", no_argument, nullptr, 'c'},
                                                  {"backend", required_argument, nullptr, 'b'},
                                                  {"kernels", required_argument, nullptr, 'k'},
                                                  {"precision", required_argument, nullptr, 'p'},
@@ -67,6 +67,7 @@ Options parse(int argc, char** argv) {
                                                  {"huge", no_argument, nullptr, 'c'},
                                                  {"speech", no_argument, nullptr, 'c'},
                                                  {"model", required_argument, nullptr, 'm'},
+                                                 {"packed", required_argument, nullptr, 'P'},
                                                  {"clips", required_argument, nullptr, 'f'},
                                                  {"only", required_argument, nullptr, 'o'},
                                                  {"shard", required_argument, nullptr, 'n'},
@@ -84,8 +85,9 @@ Options parse(int argc, char** argv) {
       case 'p': std::erase_if(suite.precisions, [&](Precision at) { return !lists(value, name_of(at)); }); break;
       case 'r': options.required = value; break;
       case 'c': options.sets.insert(known.at(index).name); break;
-      case 'm': options.model = value; break;
-      case 'f': options.clips = value; break;
+      case 'm': options.speech.model = value; break;
+      case 'P': options.speech.packed = value; break;
+      case 'f': options.speech.clips = value; break;
       case 'o': suite.only = value; break;
       case 'n':
         suite.shard = std::stoi(value);
@@ -196,7 +198,7 @@ int run(const Options& options) {
   if (options.sets.contains("large")) run_large_cases(suite, *open_baseline(options));
   if (options.sets.contains("huge")) run_huge_cases(suite);
   if (options.sets.contains("speech")) {
-    run_speech_cases(suite, *open_baseline(options), options.model, options.clips);
+    run_speech_cases(suite, *open_baseline(options), options.speech);
   }
   suite.print_errors();
   return all_opened && suite.failures() == 0 && suite.checks() > 0 ? EXIT_SUCCESS : EXIT_FAILURE;

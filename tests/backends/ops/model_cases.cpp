@@ -11,6 +11,7 @@
 #include "backends/ops/suite.h"
 #include "backends/ops/tolerances.h"
 #include "core/error.h"
+#include "models/whisper/packed_checkpoint.h"
 #include "support/test_data.h"
 
 namespace pinna::test {
@@ -130,6 +131,9 @@ class Comparison {
     }
   }
 
+  // Makes `run` test a packed copy of the model, against the original's baseline.
+  void test_copy(whisper::Checkpoint copy) { checkpoint_ = std::move(copy); }
+
   // With `measured_input` unset, the table's rows for single kernel sets do not apply, and only its promises do.
   void run(Suite& suite, const ToleranceTable& table, bool measured_input) const {
     suite.on_each_target(table.title, [&](const Target& target, Precision precision) {
@@ -210,11 +214,18 @@ std::vector<float> mel_of(const std::vector<std::string>& paths, int64_t mels) {
   return mel;
 }
 
+whisper::Checkpoint open_whisper(const std::string& path) {
+  std::optional<PackedModel> packed =
+      is_folder(path) ? std::nullopt : open_packed_model(std::make_shared<const File>(path));
+  return packed ? whisper::open_packed(std::move(*packed)) : whisper::open_checkpoint(path);
+}
+
 }  // namespace
 
-void run_speech_cases(Suite& suite, DeviceQueue& baseline, const std::string& model, const std::string& clips) {
+void run_speech_cases(Suite& suite, DeviceQueue& baseline, const SpeechInputs& inputs) {
+  const auto& [model, packed, clips] = inputs;
   if (!suite.selects("speech")) return;
-  whisper::Checkpoint checkpoint = whisper::open_checkpoint(model.empty() ? tiny_model() : model);
+  whisper::Checkpoint checkpoint = open_whisper(model.empty() ? tiny_model() : model);
   const int64_t mel_count = checkpoint.dimensions.mels;
   std::vector<std::vector<float>> mels;
   if (clips.empty()) {
@@ -228,7 +239,8 @@ void run_speech_cases(Suite& suite, DeviceQueue& baseline, const std::string& mo
   if (mels.empty()) fail(ErrorCode::invalid_argument, "there are no clips in ", clips);
   Comparison comparison(std::move(checkpoint));
   comparison.take_baseline(baseline, mels, true);
-  comparison.run(suite, speech_tolerances(), model.empty() && clips.empty());
+  if (!packed.empty()) comparison.test_copy(open_whisper(packed));
+  comparison.run(suite, speech_tolerances(), model.empty() && packed.empty() && clips.empty());
 }
 
 void run_random_model_case(Suite& suite, DeviceQueue& baseline) {

@@ -86,9 +86,14 @@ void run_decoder_cases(Suite& suite, int64_t width, std::initializer_list<int64_
 void run_huge_cases(Suite& suite);
 void run_logits_case(Suite& suite, int64_t width);
 
-// These compare whole models with `exact` on the `baseline` device. `model` is a path and `clips` a folder of audio
-// files. If they are empty, whisper-tiny and five sentences of the test data are used.
-void run_speech_cases(Suite& suite, DeviceQueue& baseline, const std::string& model, const std::string& clips);
+struct SpeechInputs {
+  std::string model;   // If this path is empty, whisper-tiny is used.
+  std::string packed;  // If this is not empty, it is a packed copy of the model, which is tested in its place.
+  std::string clips;   // This is a folder of audio files. Without one, five sentences of the test data are used.
+};
+
+// These compare whole models with `exact` on the `baseline` device.
+void run_speech_cases(Suite& suite, DeviceQueue& baseline, const SpeechInputs& inputs);
 void run_random_model_case(Suite& suite, DeviceQueue& baseline);
 
 }  // namespace pinna::test

@@ -9,9 +9,16 @@ endfunction()
 
 # The device's tests include the back end's own headers, so that they can make driver functions fail or stall.
 pinna_add_test_program(vulkan pinna_internal)
-target_compile_definitions(pinna-test-vulkan PRIVATE VK_NO_PROTOTYPES)
-target_include_directories(pinna-test-vulkan SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/backends/vulkan/include)
 add_lavapipe_test(device $<TARGET_FILE:pinna-test-vulkan>)
+
+# This program needs a driver that reports its pipelines' statistics, so `scripts/check-all amd` runs it, and not ctest.
+add_executable(pinna-test-occupancy occupancy/main.cpp)
+pinna_configure_program(pinna-test-occupancy)
+target_link_libraries(pinna-test-occupancy PRIVATE pinna_internal)
+foreach(program vulkan occupancy)
+  target_compile_definitions(pinna-test-${program} PRIVATE VK_NO_PROTOTYPES)
+  target_include_directories(pinna-test-${program} SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/backends/vulkan/include)
+endforeach()
 
 # Nearly every case has pipelines of its own, and compiling them takes most of the time. So each kernel set takes a
 # share of the cases here, and scripts/check-all runs them all.

@@ -66,6 +66,37 @@ TEST_CASE("exhausted memory leaves the device usable") {
   check_adds(*device);
 }
 
+// The device is given a first memory type that is device-local and full, beside its real one.
+TEST_CASE(
+    "an integrated GPU turns to its other memory when the device-local heap is full, and a discrete one does not") {
+  static PFN_vkGetDeviceProcAddr find = nullptr;
+  const auto instance = std::make_shared<vulkan::Instance>();
+  find = std::exchange(instance->vkGetDeviceProcAddr, [](VkDevice device, const char* name) {
+    static const auto allocate = [](VkDevice on, const VkMemoryAllocateInfo* asked,
+                                    const VkAllocationCallbacks* callbacks, VkDeviceMemory* memory) {
+      VkMemoryAllocateInfo info = *asked;
+      if (std::exchange(info.memoryTypeIndex, 0) == 0) return VK_ERROR_OUT_OF_DEVICE_MEMORY;
+      return reinterpret_cast<PFN_vkAllocateMemory>(find(on, "vkAllocateMemory"))(on, &info, callbacks, memory);
+    };
+    static const auto allow_both = [](VkDevice on, VkBuffer buffer, VkMemoryRequirements* needs) {
+      reinterpret_cast<PFN_vkGetBufferMemoryRequirements>(find(on, "vkGetBufferMemoryRequirements"))(on, buffer, needs);
+      needs->memoryTypeBits = 0b11;
+    };
+    if (std::string_view(name) == "vkAllocateMemory") return reinterpret_cast<PFN_vkVoidFunction>(+allocate);
+    if (std::string_view(name) == "vkGetBufferMemoryRequirements")
+      return reinterpret_cast<PFN_vkVoidFunction>(+allow_both);
+    return find(device, name);
+  });
+  vulkan::Adapter adapter = vulkan::find_adapters(instance).front();
+  adapter.memory.memoryTypeCount = 2;
+  adapter.memory.memoryTypes[0] = {VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT, 0};
+  adapter.memory.memoryTypes[1] = {VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT, 0};
+  adapter.info.kind = DeviceKind::integrated_gpu;
+  check_adds(*vulkan::open_device(adapter, {}));
+  adapter.info.kind = DeviceKind::discrete_gpu;
+  check_refused([&] { check_adds(*vulkan::open_device(adapter, {})); }, ErrorCode::out_of_memory, {"out of memory"});
+}
+
 TEST_CASE("a kernel that the driver cannot compile is an error that names it") {
   const auto device = open_with_fault<PFN_vkCreateComputePipelines>("vkCreateComputePipelines");
   fault.result = VK_ERROR_UNKNOWN;

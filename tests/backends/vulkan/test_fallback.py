@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import pytest
-from programs import TINY, book, environment, pinna, plain
+from programs import CACHE, TINY, book, environment, pinna, plain
 
 Breakage = Callable[[Path], dict[str, str]]
 
@@ -61,3 +61,13 @@ def test_a_broken_vulkan(breakage: Breakage, reason: str, tmp_path: Path) -> Non
     assert named.returncode == 1
     assert not named.stdout
     assert any(line.startswith("pinna: error: ") and reason in line for line in named.stderr.splitlines()), named.stderr
+
+
+def test_a_portability_driver_is_found(tmp_path: Path) -> None:
+    """MoltenVK's manifest marks it so, and the loader then hides it from a program that does not ask for such drivers."""
+    libraries = CACHE / "pinna/vulkan/lib"
+    if not (libraries / "libvulkan_lvp.so").exists():
+        pytest.skip("lavapipe is not installed")
+    driver = {"library_path": str(libraries / "libvulkan_lvp.so"), "api_version": "1.3.0", "is_portability_driver": True}
+    variables = manifest(json.dumps({"file_format_version": "1.0.1", "ICD": driver}))(tmp_path)
+    assert "llvmpipe" in pinna("devices", env=environment(LD_LIBRARY_PATH=libraries, **variables)).stdout

@@ -121,6 +121,21 @@ TEST_CASE_FIXTURE(ToyApp, "a recording of several windows gives every word at it
   check_tune(transcribe(melody(tune)));
 }
 
+TEST_CASE_FIXTURE(ToyApp, "the model can be packed, and the packed file finds its family") {
+  const std::string source = folder.path();
+  const std::string packed = folder.path("packed.safetensors");
+  api::ModelOptions model_options;
+  model_options.path = source.c_str();
+  model_options.backend = PINNA_BACKEND_CPU;
+  engine.pack_model(model_options, packed.c_str());
+  REQUIRE(finish().status == PINNA_OK);
+  folder.remove("config.json");
+  model_options.path = packed.c_str();
+  model = engine.load_model(model_options).model;
+  REQUIRE(finish().status == PINNA_OK);
+  check_tune(transcribe(melody(tune)));
+}
+
 TEST_CASE_FIXTURE(ToyApp, "a live stream gives every word once") {
   const std::vector<float> samples = melody(tune);
   const pinna_job stream = engine.open_stream(model, api::StreamOptions(), options);
