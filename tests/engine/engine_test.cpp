@@ -209,6 +209,8 @@ TEST_CASE("the memory that a model is said to need beforehand is what it then ta
   for (const Precision precision : {Precision::exact, Precision::balanced, Precision::fast}) {
     CAPTURE(precision);
     Rig rig;
+    rig.load(BackendId::cuda);  // The first load also tests and times the device.
+    rig.cuda.bytes_asked = 0;
     const LoadRequest request{open, {precision, 1}, {BackendId::cuda}};
     const Report inspected = rig.finish(rig.engine.inspect_model(request));
     CHECK(rig.cuda.bytes_asked == 0);
