@@ -23,6 +23,7 @@ constexpr const char* vnni = "cpu/avx512-vnni cpu/avx-vnni";
 constexpr const char* cuda = "cuda/hopper cuda/mma cuda/turing";
 constexpr const char* nvidia_coopmat = "nvidia-vulkan/coopmat2 nvidia-vulkan/coopmat";
 constexpr const char* nvidia_plain = "nvidia-vulkan/plain nvidia-vulkan/minimum";
+constexpr const char* lavapipe = "lavapipe/coopmat lavapipe/plain lavapipe/minimum";
 
 template <class... Kinds>
 bool is_one_of(const Op& op) {
@@ -63,6 +64,8 @@ const ToleranceTable& op_tolerances() {
       {nvidia_plain,      exact,    {3e-6,   3e-6,        2e-7,    1e-6,   1e-6,   7e-7,      0}},
       {nvidia_plain,      balanced, {6e-4,   2e-3,        1e-3,    1e-6,   1e-6,   7e-7,      0}},
       {nvidia_plain,      fast,     {6e-4,   2e-3,        1e-3,    1e-6,   1e-6,   7e-7,      0}},
+      {lavapipe,          exact,    {3e-6,   3e-6,        2e-7,    1e-6,   6e-7,   7e-7,      0}},
+      {lavapipe,          balanced, {7e-4,   2e-3,        1e-3,    1e-6,   6e-7,   7e-7,      0}},
   }};
   return table;
 }
@@ -73,28 +76,28 @@ const ToleranceTable& speech_tolerances() {
       {other_kernel_sets, exact,    {1e-4,      1e-3,         1e-8, 0}},
       {other_kernel_sets, balanced, {3e-2,      unbounded,    2e-4, 0.05}},
       {other_kernel_sets, fast,     {2e-1,      unbounded,    5e-3, 0.1}},
-      {"cpu/amx",         exact,    {6e-6,      2e-4,         8e-12,0}},
+      {"cpu/amx",         exact,    {6e-6,      2e-4,         8e-12, 0}},
       {"cpu/amx",         balanced, {3e-2,      1,            5e-5, 5e-2}},
       {"cpu/amx",         fast,     {1e-1,      4,            1e-3, 1e-1}},
-      {vnni,              exact,    {6e-6,      2e-4,         8e-12,0}},
+      {vnni,              exact,    {6e-6,      2e-4,         8e-12, 0}},
       {vnni,              balanced, {9e-3,      1e-1,         2e-6, 5e-2}},
       {vnni,              fast,     {1e-1,      4,            2e-3, 1e-1}},
-      {"cpu/avx512",      exact,    {6e-6,      2e-4,         8e-12,0}},
+      {"cpu/avx512",      exact,    {6e-6,      2e-4,         8e-12, 0}},
       {"cpu/avx512",      balanced, {9e-3,      1e-1,         2e-6, 5e-2}},
       {"cpu/avx512",      fast,     {2e-1,      8,            5e-3, 1e-1}},
-      {"cpu/avx2",        exact,    {6e-6,      2e-4,         8e-12,0}},
+      {"cpu/avx2",        exact,    {6e-6,      2e-4,         8e-12, 0}},
       {"cpu/avx2",        balanced, {8e-3,      1e-1,         2e-6, 5e-2}},
       {"cpu/avx2",        fast,     {1e-1,      4,            4e-3, 1e-1}},
-      {"cpu/baseline",    exact,    {6e-6,      2e-4,         8e-12,0}},
+      {"cpu/baseline",    exact,    {6e-6,      2e-4,         8e-12, 0}},
       {"cpu/baseline",    balanced, {8e-3,      1e-1,         2e-6, 5e-2}},
       {"cpu/baseline",    fast,     {7e-3,      6e-1,         4e-5, 1e-1}},
-      {cuda,              exact,    {8e-6,      4e-4,         1e-11,0}},
+      {cuda,              exact,    {8e-6,      4e-4,         1e-11, 0}},
       {cuda,              balanced, {6e-3,      1e-1,         4e-6, 5e-2}},
       {cuda,              fast,     {6e-3,      2,            9e-4, 1e-1}},
-      {nvidia_coopmat,    exact,    {1e-5,      8e-4,         5e-11,0}},
+      {nvidia_coopmat,    exact,    {1e-5,      8e-4,         5e-11, 0}},
       {nvidia_coopmat,    balanced, {4e-3,      1e-1,         2e-6, 5e-2}},
       {nvidia_coopmat,    fast,     {4e-3,      2,            9e-4, 1e-1}},
-      {nvidia_plain,      exact,    {1e-5,      8e-4,         5e-11,0}},
+      {nvidia_plain,      exact,    {1e-5,      8e-4,         5e-11, 0}},
       {nvidia_plain,      balanced, {4e-3,      1e-1,         1e-6, 5e-2}},
       {nvidia_plain,      fast,     {4e-3,      2,            8e-4, 1e-1}},
   }};
