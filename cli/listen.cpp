@@ -47,6 +47,8 @@ class PlayedFile {
     }
   }
 
+  const std::string& error() const { return file_.error(); }
+
  private:
   // Returns false if the input has nothing yet.
   bool read_more(int wait_ms) {
@@ -140,7 +142,7 @@ class Listener {
     if (!file_ || !is_pipe(arguments.played_file)) start_ = Clock::now();
   }
 
-  bool run() {
+  void run() {
     while (true) {
       const pinna_event* event = session_.engine().wait(feed());
       if (event == nullptr) continue;
@@ -155,8 +157,9 @@ class Listener {
       } else {
         print_caption(*event, arguments_);
       }
-      if (is_final(*event)) return !unplugged_;
+      if (is_final(*event)) break;
     }
+    if (!input_error_.empty()) throw Failure(input_error_);
   }
 
  private:
@@ -170,10 +173,10 @@ class Listener {
       stop();
     } else if (file_) {
       if (const std::optional<int> wait_ms = file_->push_due(session_.engine(), stream_, now_ms())) return *wait_ms;
+      input_error_ = file_->error();
       stop();
     } else if (microphone_ && !microphone_->connected()) {
-      report("error", "the microphone was disconnected");
-      unplugged_ = true;
+      input_error_ = "the microphone was disconnected";
       stop();
     }
     return idle_wait_ms;
@@ -191,14 +194,17 @@ class Listener {
   std::optional<PlayedFile> file_;
   std::optional<SoundDevice> microphone_;
   Clock::time_point start_ = Clock::now();
-  bool unplugged_ = false;
+  std::string input_error_;  // This is reported last, so that the speech before it is not lost.
 };
 
 }  // namespace
 
 bool run_listen(const Arguments& arguments) {
-  if (!arguments.list_microphones) return Listener(arguments).run();
-  for (const std::string& name : microphone_names()) print(name + "\n");
+  if (arguments.list_microphones) {
+    for (const std::string& name : microphone_names()) print(name + "\n");
+  } else {
+    Listener(arguments).run();
+  }
   return true;
 }
 

@@ -23,12 +23,12 @@ struct ChildProcess::State {
     uv_stream_t* handle() { return reinterpret_cast<uv_stream_t*>(&pipe); }
 
     // Opens a pipe, and returns the end that the child is to write to.
-    Descriptor open(uv_loop_t& loop, const std::string& program) {
+    Descriptor open(uv_loop_t& event_loop, const std::string& program) {
       std::array<uv_file, 2> ends{};
       if (const int error = uv_pipe(ends.data(), UV_NONBLOCK_PIPE, 0))
         fail("cannot run {}: {}", program, uv_strerror(error));
       enlarge_pipe(ends[0]);
-      uv_pipe_init(&loop, &pipe, 0);
+      uv_pipe_init(&event_loop, &pipe, 0);
       uv_pipe_open(&pipe, ends[0]);
       pipe.data = this;
       return Descriptor(ends[1]);

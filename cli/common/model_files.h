@@ -13,7 +13,8 @@ std::vector<std::string> model_files(const std::vector<std::string>& names);
 // Returns whether the configuration, a tokenizer and every shard of the weights are there.
 bool is_whole_model(const std::vector<std::string>& names);
 
-// Fails with what a repository without model_files() holds, and with the remedy.
+// Fails because a repository has no model that the library reads. The message says what it has instead, such as a LoRA,
+// and what the user can do about it.
 [[noreturn]] void fail_as_no_model(const std::string& repository, const std::vector<std::string>& names);
 
 }  // namespace pinna::demo

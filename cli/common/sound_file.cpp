@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "cli/common/failure.h"
 #include "cli/common/sound.h"
 
 namespace pinna::demo {
@@ -31,10 +30,7 @@ std::optional<size_t> SoundFile::read(std::span<float> samples, int wait_ms) {
   while (const pinna_event* event = engine_.poll()) job_.handle(*event);
 
   std::unique_lock lock(mutex_);
-  if (decoded_.empty() && job_.ended()) {
-    if (job_.state() != FileJob::State::done) throw Failure(job_.error());
-    return std::nullopt;
-  }
+  if (decoded_.empty() && job_.ended()) return std::nullopt;
   changed_.wait_for(lock, std::chrono::milliseconds(wait_ms), [this] { return !decoded_.empty(); });
   const auto count = std::min(std::ssize(samples), std::ssize(decoded_));
   std::copy_n(decoded_.begin(), count, samples.begin());

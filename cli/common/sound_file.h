@@ -20,8 +20,10 @@ class SoundFile {
   ~SoundFile();
 
   // Fills the start of `samples` and returns how many it wrote, waiting up to `wait_ms` for the first. Returns nothing
-  // at the end of the input. If the input cannot be read any further, this fails after the last samples.
+  // after the last samples, whether the input has ended or cannot be read any further.
   std::optional<size_t> read(std::span<float> samples, int wait_ms);
+  // Returns why the input ended early, or an empty string if it did not.
+  const std::string& error() const { return job_.error(); }
 
   std::vector<std::string> take_warnings() { return job_.take_warnings(); }
   std::string take_track_note() { return job_.take_track_note(); }

@@ -56,8 +56,7 @@ pinna_job pinna_stream_open(pinna_engine* engine, pinna_model model, const pinna
                             const pinna_transcribe_options* transcribe_options) {
   return submit(engine, [&] {
     TranscribeRequest decoding = read_transcribe_options(transcribe_options, default_stream_beams);
-    return engine->engine.open_stream(model, read_stream_options(options), std::move(decoding.options),
-                                      decoding.vad);
+    return engine->engine.open_stream(model, read_stream_options(options), std::move(decoding.options), decoding.vad);
   });
 }
 

@@ -178,6 +178,7 @@ Handle Engine::decode(AudioOpener audio, std::function<bool(std::span<const floa
 }
 
 Handle Engine::open_stream(Handle model, const StreamOptions& options, TranscribeOptions decoding, VadNeed vad) {
+  decoding.detect_language_only = false;
   const auto stream = std::make_shared<OpenStream>(streams_, options);
   auto work = [stream, options, wanted = std::move(decoding), vad](SpeechModel& loaded, Job& job) mutable {
     check_vad_available(wanted, vad, job);

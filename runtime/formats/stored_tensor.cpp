@@ -115,7 +115,8 @@ void check_shape(const std::string& name, const StoredTensor& tensor) {
     fail(ErrorCode::limit, file.name(), ": ", name, " has more values than the file has bytes");
   }
   if (tensor.format() != WeightFormat::int8) return;
-  // A k-quant's super-block may span rows, because it is unpacked into blocks of 32.
+  // The kernels take blocks of 32 values, so each row must be a multiple of 32. A k-quant's super-block of 256 is split
+  // into such blocks as it is read, so only the whole tensor, and not each row, must be a multiple of that.
   const int64_t block_values = ggml_block_type(tensor.type).values;
   if (count % block_values != 0 || tensor.shape.back() % quantised_block != 0) {
     refuse(file, "is damaged: the rows of ", name, ", of shape ", shape_text(tensor.shape),

@@ -1,5 +1,6 @@
 #include "pipelines/language_tracker.h"
 
+#include "audio/vad/speech_tracker.h"
 #include "pipelines/chunking.h"
 
 namespace pinna {
@@ -47,7 +48,7 @@ std::optional<AudioChunk> up_to_language_change(const AudioChunk& chunk, Languag
   bool first = true;
   for (const FrameRange& utterance : utterances) {
     const AudioChunk part = isolate(chunk, utterance);
-    if (!part.has_confident_speech()) continue;
+    if (!is_clear_speech(part.has_confident_speech(), part.speech_frames() * frame_ms)) continue;
     const LanguageGuess language = languages.choose(
         recogniser.encode(part, WindowSize::fitted, job_context)->detect_language(), part.speech_frames());
     if (!first && language.code != languages.current()->code) return chunk.up_to_pause(part.from);

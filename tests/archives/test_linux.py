@@ -28,7 +28,9 @@ def root(linux: Path, tmp_path_factory: pytest.TempPathFactory) -> Path:
         shutil.copy(linux / "lib" / name, folder / "app")
     shutil.copytree(linux, folder / "pinna", symlinks=True)
     compiler = [TOOLS / "bin/x86_64-conda-linux-gnu-gcc", ROOT / "demo/examples/transcribe.c"]
-    output_of(*compiler, f"-I{linux}/include", f"-L{linux}/lib", "-lpinna", "-Wl,-rpath,/app", "-o", folder / "app/transcribe")
+    output_of(
+        *compiler, f"-I{linux}/include", f"-L{linux}/lib", "-lpinna", "-Wl,-rpath,/app", "-o", folder / "app/transcribe"
+    )
     output_of(linux / "bin/pinna", "pack", TINY, "--precision", "fast", "-o", folder / "app/tiny.safetensors")
     return folder
 

@@ -29,7 +29,9 @@ def wine() -> Iterator[dict[str, str]]:
 
 def run(variables: dict[str, str], *command: object, audio: bytes = b"") -> str:
     words = ["wine", *(on_windows(word) if isinstance(word, Path) else str(word) for word in command)]
-    result = subprocess.run(words, env=variables, input=audio, capture_output=True, timeout=PATIENCE_SECONDS, check=False)
+    result = subprocess.run(
+        words, env=variables, input=audio, capture_output=True, timeout=PATIENCE_SECONDS, check=False
+    )
     assert result.returncode == 0, result.stderr.decode()
     return result.stdout.decode()
 
@@ -89,7 +91,9 @@ def test_the_app_shows_a_transcript(windows: Path, wine: dict[str, str], tmp_pat
             process.kill()
 
 
-def test_microsofts_dialect_compiles_the_header_and_links_the_import_library(windows: Path, wine: dict[str, str], tmp_path: Path) -> None:
+def test_microsofts_dialect_compiles_the_header_and_links_the_import_library(
+    windows: Path, wine: dict[str, str], tmp_path: Path
+) -> None:
     """Microsoft's own headers and libraries are not at hand, so the program does without a C library."""
     source = "#include <pinna/ops.h>\nint start(void) { return *pinna_version() == '0' ? 0 : 1; }\n"
     (tmp_path / "app.c").write_text(source)

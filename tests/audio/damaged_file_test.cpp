@@ -7,6 +7,7 @@
 #include "audio/file/byte_fields.h"
 #include "audio/file/ogg_page.h"
 #include "audio/scratch_audio.h"
+#include "core/text.h"
 
 namespace pinna::test {
 namespace {
@@ -246,7 +247,7 @@ TEST_CASE("damage that takes the start of a link loses no later link") {
     CAPTURE(format);
     const std::string first = scratch.encode({format}, long_speech(second));
     const std::string last = encode_sweep(scratch, {format});
-    const std::string bytes = first + scratch.encode({format}, long_speech(second)) + last;
+    const std::string bytes = concat(first, scratch.encode({format}, long_speech(second)), last);
     const Decoded decoded = scratch.decode(damaged(bytes, Damage::zeroed, first.size() - 500, 1000));
     CHECK(decoded.warnings.at(0).find("is damaged") != std::string::npos);
     CHECK(std::abs(std::ssize(decoded.samples) - 34 * second) < 2 * second);

@@ -1,6 +1,7 @@
 #include <cstring>
 
 #include "audio/scratch_audio.h"
+#include "core/text.h"
 #include "support/refusal.h"
 
 namespace pinna::test {
@@ -66,7 +67,7 @@ TEST_CASE("tags and padding around compressed audio change nothing") {
     CAPTURE(format);
     const std::string bytes = encode_speech(scratch, format);
     const std::vector<float> clean = scratch.decode(bytes).samples;
-    for (const std::string& saved : {id3v2 + bytes + id3v1, bytes + std::string(1000, '\0')}) {
+    for (const std::string& saved : {concat(id3v2, bytes, id3v1), bytes + std::string(1000, '\0')}) {
       const Decoded decoded = scratch.decode(saved);
       CHECK(largest_difference(decoded.samples, clean) == 0);
       CHECK(decoded.warnings.empty());

@@ -301,7 +301,9 @@ def fill_hub_cache(cache: Path, repository: str, files: dict[str, bytes]) -> Pat
     return snapshot
 
 
-@pytest.mark.parametrize(("variable", "below"), [("XDG_CACHE_HOME", "huggingface/hub"), ("HF_HOME", "hub"), ("HF_HUB_CACHE", "")])
+@pytest.mark.parametrize(
+    ("variable", "below"), [("XDG_CACHE_HOME", "huggingface/hub"), ("HF_HOME", "hub"), ("HF_HUB_CACHE", "")]
+)
 def test_only_what_the_hub_clients_cache_lacks_is_fetched(client: Client, variable: str, below: str) -> None:
     client.variables[variable] = client.cache
     snapshot = fill_hub_cache(client.cache / below, "openai/whisper-tiny", client.hub.files)

@@ -168,7 +168,9 @@ def test_a_fine_tunes_language_and_task_are_defaults_that_flags_override(studio:
 )
 def test_a_prompts_spelling_reaches_a_later_window(studio: Studio, flags: tuple[object, ...], kept: bool) -> None:
     audio = studio.with_pauses(book("0920"), book("0870"), seconds=10)
-    text = text_of(transcribe(audio, "-l", "en", "--prompt", "Mr. Jon Dashwood was a young man of some fortune.", *flags))
+    text = text_of(
+        transcribe(audio, "-l", "en", "--prompt", "Mr. Jon Dashwood was a young man of some fortune.", *flags)
+    )
     assert ("jon " in text) == kept, text
 
 

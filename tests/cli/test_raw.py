@@ -1,6 +1,8 @@
 """Raw samples without a header: as a file, on a pipe and live."""
 
 import json
+import math
+import struct
 import subprocess
 from pathlib import Path
 
@@ -39,6 +41,15 @@ def test_listen_captions_a_pipe_that_stays_open(tmp_path: Path) -> None:
         final = next(event for event in map(json.loads, process.stdout) if event["type"] == "final")
         process.stdin.close()
         assert (plain(final["text"]), final["language"], process.wait()) == (CARD_TEXT, "en", 0)
+
+
+def test_listen_gives_the_speech_before_a_failure_and_then_fails(tmp_path: Path) -> None:
+    audio = raw_card(tmp_path / "a.pcm", "f32le")
+    audio.write_bytes(audio.read_bytes() + struct.pack("<f", math.nan) * 100)
+    result = pinna("listen", *QUICK, "--json", "--no-tentative", "--raw", "f32le", "--rate", 16000, "--from", audio)
+    finals = [event["text"] for event in map(json.loads, result.stdout.splitlines()) if event["type"] == "final"]
+    assert (plain("".join(finals)), result.returncode) == (CARD_TEXT, 1)
+    assert "a.pcm" in result.stderr
 
 
 @pytest.mark.parametrize("name", ["a.pcm", "a.raw", "a.sw"])

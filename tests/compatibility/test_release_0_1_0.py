@@ -44,7 +44,9 @@ def test_the_released_python_example_transcribes() -> None:
 
 
 def test_the_released_tensor_example_gives_a_distribution_for_each_second(tmp_path: Path) -> None:
-    head, *seconds = output_of(build_with_released_headers("encoder_head.cpp", tmp_path), TINY, CLIP, "cpu").splitlines()
+    head, *seconds = output_of(
+        build_with_released_headers("encoder_head.cpp", tmp_path), TINY, CLIP, "cpu"
+    ).splitlines()
     assert head.startswith("165 frames on ")  # The clip lasts 3.29 s, and there are 50 frames a second.
     assert len(seconds) == 4
     for line in seconds:

@@ -58,14 +58,26 @@ def test_the_reference_refuses_an_undocumented_name(header: str, before: str, ad
     headers = shutil.copytree(INCLUDE, tmp_path / "include")
     path = headers / "pinna" / header
     path.write_text(path.read_text().replace(before, f"{addition}\n{before}"))
-    command = [ROOT / "scripts/reference", "--headers", headers, "--output", tmp_path / "reference"]
+    command = [ROOT / "scripts/api-reference", "--headers", headers, "--output", tmp_path / "reference"]
     result = subprocess.run(command, capture_output=True, text=True)
     assert result.returncode == 1
     assert "added" in result.stderr
 
 
 # A folder of runtime/ may include itself and those before it.
-LAYERS = "core platform compute scheduling audio formats text decoding models pipelines engine".split()
+LAYERS = [
+    "core",
+    "platform",
+    "compute",
+    "scheduling",
+    "audio",
+    "formats",
+    "text",
+    "decoding",
+    "models",
+    "pipelines",
+    "engine",
+]
 LAYERS_SEEN = {
     **{f"runtime/{layer}": " ".join(LAYERS[: index + 1]) for index, layer in enumerate(LAYERS)},
     "runtime/include": "pinna",

@@ -3,6 +3,7 @@
 
 #include <doctest/doctest.h>
 
+#include "core/text.h"
 #include "pipelines/coverage.h"
 #include "pipelines/scripted_model.h"
 
@@ -39,7 +40,7 @@ std::vector<FrameRange> times_of(const ChunkText& text) {
 TEST_CASE("text that covers its speech takes one pass, and no alignment") {
   const ScriptedModel model(three_sentences());
   const ChunkText text = transcribe(model, model.audio(1200));
-  CHECK(text_of(text) == first + second + third);
+  CHECK(text_of(text) == concat(first, second, third));
   CHECK(text.end == 1200);
   CHECK(text.untranscribed.empty());
   CHECK(model.encodes == 1);
@@ -55,7 +56,7 @@ TEST_CASE("skipped speech is decoded again by itself, wherever it is and however
       ScriptedModel model(script);
       model.timestamps = timestamps;
       const ChunkText text = transcribe(model, model.audio(1200), {.prompt = "Glossary"});
-      CHECK(text_of(text) == first + second + third);
+      CHECK(text_of(text) == concat(first, second, third));
       CHECK(text.untranscribed.empty());
       REQUIRE(model.calls.size() == 3);
       CHECK(model.calls[1].request.context.prompt == model.calls[0].request.context.prompt);
@@ -160,7 +161,7 @@ TEST_CASE("the next chunk starts in the pause before an unfinished segment") {
   ScriptedModel model(three_sentences());
   model.timestamps = Timestamps::unfinished;
   const ChunkText text = transcribe(model, model.audio(1200));
-  CHECK(text_of(text) == first + second);
+  CHECK(text_of(text) == concat(first, second));
   CHECK(text.end == 720);
   CHECK(text.untranscribed.empty());
 }
@@ -169,14 +170,14 @@ TEST_CASE("a chunk that is too long for the decoder is halved at a pause") {
   ScriptedModel model(three_sentences());
   model.countable_utterances = 2;
   const ChunkText text = transcribe(model, model.audio(1200));
-  CHECK(text_of(text) == first + second);
+  CHECK(text_of(text) == concat(first, second));
   CHECK(text.end == 740);
 }
 
 TEST_CASE("without timestamp tokens, segments are sentences with the times of their speech") {
   const ScriptedModel model(three_sentences());
   const ChunkText text = transcribe(model, model.audio(1200), {.timestamp_tokens = false});
-  CHECK(text_of(text) == first + second + third);
+  CHECK(text_of(text) == concat(first, second, third));
   CHECK(times_of(text) == std::vector<FrameRange>{{40, 360}, {400, 720}, {760, 1080}});
 }
 
@@ -195,11 +196,19 @@ TEST_CASE("a chunk ends where its language changes, whether the languages are li
   const ScriptedModel model(script, {"en", "fr"});
   for (const TranscribeOptions& options : {TranscribeOptions{.languages = model.languages()}, TranscribeOptions{}}) {
     const ChunkText english = transcribe(model, model.audio(1200), options);
-    CHECK(text_of(english) == first + second);
+    CHECK(text_of(english) == concat(first, second));
     const ChunkText french = transcribe(model, model.audio(1200).part({english.end, 1200}), options);
     CHECK(text_of(french) == third);
     CHECK(french.segments.at(0).language == "fr");
   }
+}
+
+TEST_CASE("a long utterance gets its own listed language even if the VAD is unsure of it, as on a telephone") {
+  std::vector<Spoken> script = three_sentences();
+  script[2].language = "fr";
+  script[2].confident = false;
+  const ScriptedModel model(script, {"en", "fr"});
+  CHECK(text_of(transcribe(model, model.audio(1200), {.languages = model.languages()})) == concat(first, second));
 }
 
 TEST_CASE("a chunk in one clear language is encoded once") {

@@ -84,9 +84,10 @@ void decode_into(Clip& clip, const std::string& path, const std::stop_token& sto
   std::vector<float> block(block_samples);
   while (!stop.stop_requested()) {
     const std::optional<size_t> count = file.read(block, wait_ms);
-    if (!count) return;
+    if (!count) break;
     clip.append(std::span(block).first(*count));
   }
+  if (!file.error().empty()) throw Failure(file.error());
 }
 
 void save_wav(const Clip& clip, const std::string& path) {

@@ -71,7 +71,8 @@ class SndfileDecoder {
 // Returns the number of frames that libsndfile works out when it is told the file's size, or nothing for a pipe.
 std::optional<int64_t> measure_frames(ByteStream& bytes);
 
-// Fails with the reason why `bytes` could not be read, or else as `audio_format`.
+// Fails for a file that did not open as audio. If reading its bytes failed, that is the error. Otherwise the error is
+// ErrorCode::audio_format.
 [[noreturn]] void fail_as_not_audio(const ByteStream& bytes);
 
 // Fails, naming the file, unless `decoder` is open and its sample rate and channel count are within the limits.

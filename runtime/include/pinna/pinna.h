@@ -26,7 +26,11 @@
  *
  * **Arguments.** Strings and paths are UTF-8. A function copies what it needs of its arguments before it returns,
  * except for memory that the comment calls lent. An engine never gives out a handle twice, so a stale handle is
- * harmless. A frame of audio is one sample for each channel. An encoder frame is one vector of the encoder's output.
+ * harmless.
+ *
+ * **Words.** A frame of audio is one sample for each channel, an encoder frame is one vector of the encoder's output,
+ * and an app's frame is one picture that it draws. Contexts, tensors, ops and programs belong to the tensor API of
+ * ops.h.
  *
  * **Compatibility.** A later version may add functions, enumeration values, and fields at the end of a struct. The app
  * must therefore fill each struct that it passes with the struct's `_init` function, read arrays with #PINNA_AT, and
@@ -708,6 +712,7 @@ typedef struct pinna_transcribe_options {
    *
    * - A code or an English name, such as "de" or "German", sets the language.
    * - Several of them, separated by commas, make Pinna decode each utterance in the likeliest of those languages.
+   *   Without the VAD the choice is made for each window, and with `reference` once for the recording.
    * - "auto" detects the language among all that the model knows, and changes it later only on strong evidence.
    * - Null or an empty string means the language that the model's files name, as a fine-tune's may, or else "auto".
    *
@@ -799,7 +804,8 @@ typedef struct pinna_transcribe_options {
   float no_speech_threshold;
   /**
    * The most tokens of the text so far that a window is conditioned on. With 0, a window is given no earlier text, but
-   * every window is still given `prompt`. Default: -1, which means as many as fit, or 28 in a live stream.
+   * every window is still given `prompt`, unless `reference` is set. Default: -1, which means as many as fit, or 28 in
+   * a live stream.
    */
   int32_t max_history;
   /** The seed of the sampling at temperatures above 0. The same seed draws the same random numbers. Default: 0. */
@@ -1116,8 +1122,9 @@ enum {
    */
   PINNA_EVENT_UTTERANCE_DONE = 15,
   /**
-   * The VAD found speech from `from_ms` to `to_ms`, but the model gave no text for it, even when that audio was decoded
-   * by itself. Recordings and live streams both report this, and add a WARNING if it is longer than 2 s.
+   * The VAD found speech from `from_ms` to `to_ms`, but the model gave no text for it. Unless it is brief and the VAD
+   * was unsure of it, that audio was also decoded by itself. Recordings and live streams both report this, and add a
+   * WARNING if it is longer than 2 s. It never comes without the VAD, or with `reference`.
    *
    * \since 0.2.0
    */

@@ -18,14 +18,14 @@ class Network {
   Network(Program& program, const ModelWeights& weights, const Device& device)
       : program_(program), weights_(weights), activations_(device.activation_type(weights.precision)) {}
 
-  // Runs the encoder up to its last norm, from [windows * 2 * positions, mels] to [windows * positions, width].
+  // Runs the encoder without its last norm, from [windows * 2 * positions, mels] to [windows * positions, width].
   Tensor encode(const Tensor& mel, int64_t windows);
   // Applies the last norm to the result of `encode`, which gives the encoder's output frames.
   void write_frames(const Tensor& encoded, const Tensor& frames);
   // Projects the result of `encode` to the cross keys and values of every decoder layer.
   void write_cross_cache(const Tensor& encoded, const KvCaches& caches, const Tensor& slot_mapping);
 
-  // Runs the decoder up to its last norm, which gives [rows, width].
+  // Runs the decoder without its last norm, which gives [rows, width].
   Tensor decode(const DecoderRows& rows, const KvCaches& caches, const ScoreOutput& scored = {});
   // Turns some of the rows that `decode` gave into f32 [rows, vocabulary].
   Tensor logits(const Tensor& decoded);

@@ -17,7 +17,7 @@ inline constexpr int timestamp_count = audio_positions + 1;
 
 // The ids that follow the text tokens, in ascending order. The timestamps run from `first_timestamp` to the last id.
 struct SpecialTokens {
-  // The arguments are the fields of Dimensions that have the same names.
+  // `vocabulary` counts all of the model's tokens, including the `added_tokens` that a fine-tune appended.
   explicit SpecialTokens(int vocabulary, int added_tokens = 0);
 
   bool is_text(int32_t id) const { return id < end_of_text; }

@@ -64,10 +64,14 @@ def test_a_broken_vulkan(breakage: Breakage, reason: str, tmp_path: Path) -> Non
 
 
 def test_a_portability_driver_is_found(tmp_path: Path) -> None:
-    """MoltenVK's manifest marks it so, and the loader then hides it from a program that does not ask for such drivers."""
+    """MoltenVK's manifest marks it so, and the loader then hides it unless a program asks for such drivers."""
     libraries = CACHE / "pinna/vulkan/lib"
     if not (libraries / "libvulkan_lvp.so").exists():
         pytest.skip("lavapipe is not installed")
-    driver = {"library_path": str(libraries / "libvulkan_lvp.so"), "api_version": "1.3.0", "is_portability_driver": True}
+    driver = {
+        "library_path": str(libraries / "libvulkan_lvp.so"),
+        "api_version": "1.3.0",
+        "is_portability_driver": True,
+    }
     variables = manifest(json.dumps({"file_format_version": "1.0.1", "ICD": driver}))(tmp_path)
     assert "llvmpipe" in pinna("devices", env=environment(LD_LIBRARY_PATH=libraries, **variables)).stdout
