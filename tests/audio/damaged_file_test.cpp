@@ -7,7 +7,7 @@
 #include "audio/file/byte_fields.h"
 #include "audio/file/ogg_page.h"
 #include "audio/scratch_audio.h"
-#include "core/text.h"
+#include "core/error.h"
 
 namespace pinna::test {
 namespace {

@@ -1,7 +1,7 @@
 #include <cstring>
 
 #include "audio/scratch_audio.h"
-#include "core/text.h"
+#include "core/error.h"
 #include "support/refusal.h"
 
 namespace pinna::test {

@@ -3,7 +3,6 @@
 
 #include <doctest/doctest.h>
 
-#include "core/text.h"
 #include "pipelines/coverage.h"
 #include "pipelines/scripted_model.h"
 
