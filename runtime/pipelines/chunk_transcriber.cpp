@@ -25,7 +25,7 @@ constexpr int max_recovery_depth = 3;
 constexpr int64_t good_progress = 100;
 
 // A chunk whose language is less likely than this may hold a second language.
-constexpr float clear_language_probability = 0.9F;
+constexpr float single_language_probability = 0.9F;
 // So may a chunk with a sentence whose mean log-probability is below this: a model that is forced into the wrong
 // language translates, and does so with little confidence.
 constexpr float foreign_sentence_logprob = -0.6F;
@@ -43,7 +43,7 @@ bool may_be_foreign(const Segment& segment) {
 
 bool may_mix_languages(const ChunkText& text, const LanguageTracker& languages) {
   const bool changed = languages.current() && languages.current()->code != text.language.code;
-  return changed || text.language.probability < clear_language_probability ||
+  return changed || text.language.probability < single_language_probability ||
          std::ranges::any_of(text.segments, may_be_foreign);
 }
 

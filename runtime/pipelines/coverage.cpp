@@ -68,7 +68,7 @@ std::optional<FrameRange> gap_within(FrameRange wordless, const AudioChunk& chun
   return gap;
 }
 
-std::vector<Word> words_of(std::span<const Segment> segments) {
+std::vector<Word> all_words(std::span<const Segment> segments) {
   std::vector<Word> words;
   for (const Segment& segment : segments) words.insert(words.end(), segment.words.begin(), segment.words.end());
   return words;
@@ -119,7 +119,7 @@ bool may_have_gaps(std::span<const Segment> segments, const AudioChunk& chunk) {
 }
 
 std::vector<FrameRange> find_gaps(std::span<const Segment> segments, const AudioChunk& chunk) {
-  const std::vector<Word> words = words_of(segments);
+  const std::vector<Word> words = all_words(segments);
   if (words.empty() && !chunk.speech.empty()) return {{chunk.speech.front().from, chunk.speech.back().to}};
   std::vector<FrameRange> gaps;
   int64_t covered_to = chunk.from;
@@ -151,7 +151,7 @@ void split_at_gaps(std::vector<Segment>& segments, std::span<const FrameRange> g
 void drop_doubled_words(std::vector<Segment>& recovered, std::span<const Segment> segments, FrameRange gap,
                         const AudioChunk& chunk) {
   if (recovered.empty()) return;
-  const std::vector<Word> words = words_of(segments);
+  const std::vector<Word> words = all_words(segments);
   const auto after = std::ranges::find_if_not(words, [&](const Word& word) { return lies_before(word, gap); });
   Segment& first = recovered.front();
   first = slice_words(first, doubled_words({words.begin(), after}, first.words, chunk), first.words.size());
