@@ -83,6 +83,17 @@ void leave_cut_words_to_next_chunk(const AudioChunk& chunk, ChunkText& text) {
   text.untranscribed = find_gaps(text.segments, chunk.part({chunk.from, text.end}));
 }
 
+TokenIds text_tokens_before(FrameRange gap, const ChunkText& text) {
+  TokenIds ids;
+  for (const Segment& segment : text.segments) {
+    if (frames_of(segment).from >= gap.from) break;
+    for (const Token& token : segment.tokens) {
+      if (!token.special) ids.push_back(token.id);
+    }
+  }
+  return ids;
+}
+
 void keep_segments_in_order(ChunkText& text, int64_t from) {
   int64_t earliest_ms = from * frame_ms;
   for (Segment& segment : text.segments) {
@@ -230,8 +241,8 @@ void ChunkTranscriber::recover(const AudioChunk& chunk, ChunkText& text, const D
   }
 }
 
-// A prompt sets the spelling and the script, so clear speech is first decoded with it. Whatever that leaves out is then
-// decoded without it.
+// A prompt asks for a spelling and a script, so clear speech is first decoded with the prompt and with the chunk's own
+// text so far, as if the decoder had not skipped it. Whatever that leaves out is then decoded without either.
 void ChunkTranscriber::decode_gaps(const AudioChunk& chunk, ChunkText& text, const TokenIds& prompt,
                                    LanguageTracker languages, int depth) const {
   if (text.untranscribed.empty()) return;
@@ -244,7 +255,10 @@ void ChunkTranscriber::decode_gaps(const AudioChunk& chunk, ChunkText& text, con
       continue;
     }
     DecodeRequest request{.timestamp_tokens = false, .last_word_end_ms = part.from * frame_ms};
-    if (part.has_confident_speech()) request.context.prompt = prompt;
+    if (!prompt.empty() && has_clear_speech(part)) {
+      request.context = {prompt, text_tokens_before(gap, text)};
+      request.history_language = text.language.code;
+    }
     DecodedChunk decoded = decode(part, request, WindowSize::full, languages);
     ChunkText found = align(part, decoded);
     const auto is_much_shorter = [&](const FrameRange& left) { return left.length() + good_progress <= gap.length(); };

@@ -2,6 +2,8 @@
 
 #include <cstdlib>
 
+#include "audio/vad/speech_tracker.h"
+
 namespace pinna {
 namespace {
 
@@ -80,6 +82,10 @@ AudioChunk isolate(const AudioChunk& chunk, FrameRange range) {
   AudioChunk part = chunk.part(padded);
   part.ends_in_pause = true;
   return part;
+}
+
+bool has_clear_speech(const AudioChunk& chunk) {
+  return is_clear_speech(chunk.has_confident_speech(), chunk.speech_frames() * frame_ms);
 }
 
 }  // namespace pinna

@@ -24,4 +24,7 @@ std::vector<FrameRange> utterances_of(const AudioChunk& chunk, int64_t min_pause
 // speech.
 AudioChunk isolate(const AudioChunk& chunk, FrameRange range);
 
+// Returns whether the VAD was confident of the speech, or found too much of it for a noise to be the likely cause.
+bool has_clear_speech(const AudioChunk& chunk);
+
 }  // namespace pinna

@@ -1,6 +1,5 @@
 #include "pipelines/language_tracker.h"
 
-#include "audio/vad/speech_tracker.h"
 #include "pipelines/chunking.h"
 
 namespace pinna {
@@ -48,7 +47,7 @@ std::optional<AudioChunk> up_to_language_change(const AudioChunk& chunk, Languag
   bool first = true;
   for (const FrameRange& utterance : utterances) {
     const AudioChunk part = isolate(chunk, utterance);
-    if (!is_clear_speech(part.has_confident_speech(), part.speech_frames() * frame_ms)) continue;
+    if (!has_clear_speech(part)) continue;
     const LanguageGuess language = languages.choose(
         recogniser.encode(part, WindowSize::fitted, job_context)->detect_language(), part.speech_frames());
     if (!first && language.code != languages.current()->code) return chunk.up_to_pause(part.from);

@@ -59,6 +59,9 @@ TEST_CASE("skipped speech is decoded again by itself, wherever it is and however
       CHECK(text.untranscribed.empty());
       REQUIRE(model.calls.size() == 3);
       CHECK(model.calls[1].request.context.prompt == model.calls[0].request.context.prompt);
+      std::string before;
+      for (const Spoken& spoken : std::span(script).first(skipped)) before += spoken.text;
+      CHECK(model.calls[1].request.context.history == model.tokenise(before));
       CHECK(model.calls[2].request.context.empty());
       CHECK(model.calls[2].frames.intersection(script[skipped].frames) == script[skipped].frames);
     }
