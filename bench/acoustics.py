@@ -28,7 +28,7 @@ def read(path: Path, max_seconds: float) -> Samples:
 
 
 def as_pcm16(samples: Samples) -> bytes:
-    return (samples.clip(-1, 1) * 32767).round().astype("<i2").tobytes()
+    return bytes((samples.clip(-1, 1) * 32767).round().astype("<i2"))
 
 
 def write(samples: Samples, path: Path) -> None:
