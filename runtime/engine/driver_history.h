@@ -20,9 +20,10 @@ class DriverHistory {
 
   explicit DriverHistory(std::string folder) : folder_(std::move(folder)) {}
 
-  // Names a fact about a device, which holds for this version of its driver and of Pinna.
+  // Returns the key under which something learnt about a device, such as its self-test's verdict, is stored. The key
+  // changes with the version of the driver and of Pinna.
   static Key key(const DeviceInfo& device, const std::string& fact);
-  // Names a fact about a back end, for the time before its driver has told its version.
+  // Returns such a key for a back end, for the time before its driver has told its version.
   static Key key(BackendId backend, const std::string& fact);
 
   // Returns the remembered answer. If there is none, this calls `find_out` and remembers its answer.

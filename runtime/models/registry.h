@@ -5,7 +5,7 @@
 
 namespace pinna {
 
-// Where a model comes from: a path, or else one file that the app supplies. What such a file reads from must outlive
+// Where a model comes from: a path, or else one file that the app supplies. The data behind that file must outlive
 // the ModelFiles that are opened from it, but not the models that are loaded from those.
 struct ModelSource {
   std::string path;

@@ -183,7 +183,7 @@ bool ChunkTranscriber::is_speech(const AudioChunk& chunk, const DecodedChunk& de
   if (!by_itself && !chunk.speech.empty() && chunk.speech.front().clipped) return true;
 
   if (chunk.speech_frames() < shortest_sentence) {
-    // A model that loses count in a moment of doubtful speech is spelling out beeps or a drum.
+    // Overlong text for a brief sound that the VAD is unsure of is a hallucination, as beeps or a drum can cause.
     if (result.too_long && !chunk.has_confident_speech()) return false;
     if (result.no_speech_probability > limits.no_speech_threshold) return false;
   }

@@ -18,7 +18,8 @@ class ByteStream {
   // A parser can go back this many bytes in a pipe, unless it has called forget_before().
   static constexpr int64_t pipe_history_bytes = 32 << 20;
 
-  // Fails as `file`. Before each read from a pipe, and while waiting for one, `cancelled` is asked whether to give up.
+  // Throws ErrorCode::file if the path cannot be opened. Before each read from a pipe, and while waiting for one,
+  // `cancelled` is asked whether to give up.
   ByteStream(const std::string& path, std::function<bool()> cancelled);
   ~ByteStream();
   ByteStream(const ByteStream&) = delete;

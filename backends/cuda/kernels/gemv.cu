@@ -15,8 +15,8 @@ using Arguments = GemvArguments;
 constexpr int tile_cols = Arguments::tile_cols;
 constexpr int chunk_bytes = Arguments::k_chunk * sizeof(__half);
 
-// ---- Weight formats. Each class reads one weight row in shared memory, and returns this lane's eight values of a K
-// chunk as f16.
+// ---- Weight formats. Each class reads one weight row in shared memory, and returns as f16 this lane's eight values
+// of one chunk of the reduction dimension.
 
 class F16Row {
  public:
