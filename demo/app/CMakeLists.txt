@@ -12,7 +12,8 @@ pkg_check_modules(stb QUIET stb) # Debian's Dear ImGui needs it, and does not sa
 
 file(GLOB sources CONFIGURE_DEPENDS state/*.cpp ui/*.cpp)
 pinna_add_program_library(pinna_demo_app SOURCES ${sources} platform/${pinna_system}.cpp
-  LINKS pinna_cli_common nlohmann_json::nlohmann_json PkgConfig::app_libraries ${stb_LINK_LIBRARIES} OpenGL::GL)
+  LINKS pinna_cli_common nlohmann_json::nlohmann_json pinna::utf8proc PkgConfig::app_libraries ${stb_LINK_LIBRARIES}
+  OpenGL::GL)
 pinna_add_program(pinna-demo pinna-demo pinna_demo_app)
 set_target_properties(pinna-demo PROPERTIES WIN32_EXECUTABLE ON) # Windows opens no console beside such a program.
 

@@ -1,10 +1,9 @@
 #include "demo/app/state/editable_transcript.h"
 
 #include <utf8.h>
+#include <utf8proc.h>
 
 #include <algorithm>
-#include <clocale>
-#include <cwctype>
 #include <utility>
 
 #include "cli/common/text.h"
@@ -18,13 +17,12 @@ constexpr int64_t shortest_pause_ms = 300;
 // Returns the text in lower case, for searching. A letter whose lower case has a different length in UTF-8 is left
 // alone, so that byte offsets still apply to the original.
 std::string folded(const std::string& text) {
-  static const locale_t unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
   std::string result;
   for (auto next = text.begin(); next != text.end();) {
     const auto start = next;
-    const wint_t character = utf8::unchecked::next(next);
+    const auto character = static_cast<utf8proc_int32_t>(utf8::unchecked::next(next));
     std::string lower;
-    utf8::append(unicode != nullptr ? towlower_l(character, unicode) : towlower(character), std::back_inserter(lower));
+    utf8::append(static_cast<char32_t>(utf8proc_tolower(character)), std::back_inserter(lower));
     result += std::ssize(lower) == next - start ? lower : std::string(start, next);
   }
   return result;
