@@ -7,6 +7,7 @@
 #include <map>
 
 #include "cli/common/atomic_file.h"
+#include "cli/common/native_path.h"
 #include "cli/console.h"
 #include "cli/flags.h"
 
@@ -18,8 +19,7 @@ std::string output_stem(const Arguments& arguments, size_t index) {
   const std::string& folder = arguments.output_folder;
   if (index < arguments.output_names.size()) {
     const std::string& name = arguments.output_names[index];
-    return folder.empty() || name == "-" || std::filesystem::path(name).has_root_directory() ? name
-                                                                                             : folder + "/" + name;
+    return folder.empty() || name == "-" || native_path(name).has_root_directory() ? name : folder + "/" + name;
   }
   if (folder.empty()) return input;
   return folder + "/" + (input == "-" ? "stdin" : file_name(input));
@@ -29,7 +29,7 @@ std::string output_stem(const Arguments& arguments, size_t index) {
 void claim_output(const std::string& path, const std::string& input, std::map<std::string, std::string>& uses) {
   AtomicFile::check_writable(path);
   // Any number of outputs may go to one device, such as /dev/null or a terminal.
-  if (std::error_code ignored; std::filesystem::is_character_file(path, ignored)) return;
+  if (std::error_code ignored; std::filesystem::is_character_file(native_path(path), ignored)) return;
   const auto [use, is_new] = uses.emplace(resolved_path(path), "the output for " + input);
   if (!is_new) fail("{} would be both {} and the output for {}: name them with -of", path, use->second, input);
 }

@@ -11,6 +11,7 @@
 #include <thread>
 
 #include "cli/common/failure.h"
+#include "cli/common/native_path.h"
 #include "cli/common/platform/system.h"
 
 namespace pinna::demo {
@@ -35,7 +36,7 @@ void remove_abandoned_drafts(const std::string& folder) {
   const std::scoped_lock lock(mutex);
   if (!cleaned_folders.insert(folder).second) return;
   std::error_code error;
-  for (fs::directory_iterator entry(folder, error), end; entry != end; entry.increment(error)) {
+  for (fs::directory_iterator entry(native_path(folder), error), end; entry != end; entry.increment(error)) {
     const std::string path = entry->path().string();
     if (!is_draft_name(file_name(path)) || !fs::is_regular_file(entry->symlink_status(error))) continue;
     const Descriptor draft = open_file(path, O_WRONLY);
@@ -47,7 +48,7 @@ void remove_abandoned_drafts(const std::string& folder) {
 
 AtomicFile::AtomicFile(const std::string& path) : path_(path), destination_(resolved_path(path)) {
   std::error_code error;
-  const fs::file_status existing = fs::status(path, error);
+  const fs::file_status existing = fs::status(native_path(path), error);
   const bool is_new = !fs::exists(existing);
   if (is_new && error != std::errc::no_such_file_or_directory) fail("cannot write {}: {}", path, error.message());
   if (fs::is_directory(existing)) fail_to("write", path, EISDIR);
@@ -56,7 +57,7 @@ AtomicFile::AtomicFile(const std::string& path) : path_(path), destination_(reso
   if (is_new || (fs::is_regular_file(existing) && !is_standard_stream(path))) {
     create_draft_file();
     // The new file gets the old one's permissions, so that a private transcript stays private.
-    if (!is_new) fs::permissions(draft_path_, existing.permissions() & fs::perms::all, error);
+    if (!is_new) fs::permissions(native_path(draft_path_), existing.permissions() & fs::perms::all, error);
     return;
   }
   Descriptor temporary = open_temporary_file();
@@ -82,7 +83,7 @@ void AtomicFile::create_draft_file() {
   // Another process may remove the draft in the moment between its creation and its lock. A new one is then made.
   // Where the file system has no locks, locking fails for every process alike, and no draft is ever removed.
   while (!exists(draft_path_)) {
-    draft_path_ = (fs::path(folder) / new_draft_name()).string();
+    draft_path_ = (native_path(folder) / new_draft_name()).string();
     draft_.emplace(draft_path_, O_WRONLY | O_CREAT | O_EXCL, path_);
     lock_file(draft_->descriptor(), /*wait=*/true);
   }

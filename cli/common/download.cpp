@@ -13,6 +13,7 @@
 #include "cli/common/hub.h"
 #include "cli/common/hub_cache.h"
 #include "cli/common/model_files.h"
+#include "cli/common/native_path.h"
 
 namespace pinna::demo {
 namespace {
@@ -47,8 +48,8 @@ bool is_intact(const std::string& path, const RemoteFile& remote, const Tick& ti
 // A hard link costs no space, and outlives the other cache's copy. Across file systems the file is copied.
 void link_or_copy(const std::string& from, const std::string& to, const Tick& tick) {
   std::error_code error;
-  std::filesystem::remove(to, error);
-  std::filesystem::create_hard_link(resolved_path(from), to, error);
+  std::filesystem::remove(native_path(to), error);
+  std::filesystem::create_hard_link(native_path(resolved_path(from)), native_path(to), error);
   if (!error) return;
 
   File source(from, O_RDONLY);
@@ -84,11 +85,11 @@ class Staging {
     if (exists(model_path_)) {
       for (const std::string& name : names_)
         move_file(fmt::format("{}/{}", folder_, name), fmt::format("{}/{}", model_path_, name));
-      fs::remove_all(folder_, error);
+      fs::remove_all(native_path(folder_), error);
       return;
     }
     // An earlier attempt may have left files that this revision does not have.
-    for (fs::directory_iterator entry(folder_, error), end; entry != end; entry.increment(error)) {
+    for (fs::directory_iterator entry(native_path(folder_), error), end; entry != end; entry.increment(error)) {
       if (std::ranges::count(names_, entry->path().filename().string()) == 0) fs::remove(entry->path(), error);
     }
     move_file(folder_, model_path_);

@@ -12,6 +12,7 @@
 
 #include "cli/common/atomic_file.h"
 #include "cli/common/failure.h"
+#include "cli/common/native_path.h"
 #include "cli/common/platform/system.h"
 
 namespace pinna::demo {
@@ -103,7 +104,7 @@ void write_file(const std::string& path, std::string_view bytes) {
 
 void make_folders(const std::string& path) {
   std::error_code error;
-  fs::create_directories(path, error);
+  fs::create_directories(native_path(path), error);
   if (error) fail("cannot create the folder {}: {}", path, error.message());
 }
 
@@ -115,16 +116,16 @@ bool exists(const std::string& path) { return access(path.c_str(), F_OK) == 0; }
 
 bool is_folder(const std::string& path) {
   std::error_code ignored;
-  return fs::is_directory(path, ignored);
+  return fs::is_directory(native_path(path), ignored);
 }
 
-std::string file_name(const std::string& path) { return fs::path(path).filename().string(); }
+std::string file_name(const std::string& path) { return native_path(path).filename().string(); }
 
-std::string parent_folder(const std::string& path) { return fs::path(path).parent_path().string(); }
+std::string parent_folder(const std::string& path) { return native_path(path).parent_path().string(); }
 
 std::string resolved_path(const std::string& path) {
   std::error_code error;
-  fs::path target = fs::absolute(path, error);
+  fs::path target = fs::absolute(native_path(path), error);
   // weakly_canonical does not follow a link whose target is yet to be created.
   constexpr int most_links = 40;
   for (int links = 0; links < most_links && fs::is_symlink(target, error) && !exists(target.string()); ++links)

@@ -10,6 +10,7 @@
 #include "cli/common/failure.h"
 #include "cli/common/files.h"
 #include "cli/common/model_files.h"
+#include "cli/common/native_path.h"
 #include "cli/common/platform/system.h"
 #include "cli/common/text.h"
 
@@ -83,7 +84,8 @@ HubSnapshot find_hub_snapshot(const std::string& repository) {
   HubSnapshot snapshot{fmt::format("{}/snapshots/{}", root, commit)};
   std::vector<std::string> names;
   std::error_code error;
-  for (std::filesystem::directory_iterator entry(snapshot.folder, error), end; entry != end; entry.increment(error)) {
+  for (std::filesystem::directory_iterator entry(native_path(snapshot.folder), error), end; entry != end;
+       entry.increment(error)) {
     // The entries are symbolic links, whose targets may have been deleted.
     if (exists(entry->path().string())) names.push_back(entry->path().filename().string());
   }

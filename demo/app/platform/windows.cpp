@@ -7,6 +7,7 @@
 #include <future>
 
 #include "cli/common/files.h"
+#include "cli/common/native_path.h"
 #include "demo/app/platform/file_dialog.h"
 #include "demo/app/platform/system_fonts.h"
 
@@ -64,7 +65,8 @@ std::vector<FontFile> registered_fonts() {
     DWORD file_size = file.size() - 1;
     const LSTATUS status = RegEnumValueA(key, index, name.data(), &name_size, nullptr, nullptr,
                                          reinterpret_cast<BYTE*>(file.data()), &file_size);
-    if (status == ERROR_SUCCESS) fonts.push_back({(fs::path(windows.data()) / "Fonts" / file.data()).string()});
+    if (status == ERROR_SUCCESS)
+      fonts.push_back({(native_path(windows.data()) / "Fonts" / native_path(file.data())).string()});
     if (status != ERROR_SUCCESS && status != ERROR_MORE_DATA) break;
   }
   RegCloseKey(key);
@@ -82,7 +84,7 @@ FileDialog::FileDialog(Kind kind, const std::string& title, const std::string& s
     : state_(std::make_unique<State>()) {
   state_->paths = std::async(std::launch::async, [state = state_.get(), kind, title, start] {
     state->thread = GetCurrentThreadId();
-    return run_dialog(kind, title, start);
+    return run_dialog(kind, native_path(title), native_path(start));
   });
 }
 
