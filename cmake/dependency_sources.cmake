@@ -58,6 +58,9 @@ function(pinna_build_zlib folder)
   set(sources adler32.c compress.c crc32.c deflate.c trees.c zutil.c)
   list(TRANSFORM sources PREPEND ${folder}/)
   pinna_bundle(zlib SOURCES ${sources} INCLUDES ${folder})
+  if(APPLE) # Unless fdopen is a macro already, zlib 1.2 defines it away, which breaks the system's stdio.h.
+    target_compile_definitions(pinna_zlib PRIVATE fdopen=fdopen)
+  endif()
 endfunction()
 
 function(pinna_build_pcre2 folder)
