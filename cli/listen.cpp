@@ -29,6 +29,7 @@ class PlayedFile {
       throw_if_interrupted();
       read_more(opening_wait_ms);
     }
+    if (!error().empty() && filled_ == 0) throw Failure(error());
   }
 
   // Pushes the blocks that are due. Returns the milliseconds until the next one, or nothing at the end of the input.

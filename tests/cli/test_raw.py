@@ -52,6 +52,11 @@ def test_listen_gives_the_speech_before_a_failure_and_then_fails(tmp_path: Path)
     assert "a.pcm" in result.stderr
 
 
+def test_listen_refuses_an_unreadable_input_before_it_loads_the_model(tmp_path: Path) -> None:
+    result = pinna("listen", "-m", tmp_path / "missing.bin", "--from", raw_card(tmp_path / "a.pcm"))
+    assert_refused(result, "a.pcm", "--raw")
+
+
 @pytest.mark.parametrize("name", ["a.pcm", "a.raw", "a.sw"])
 def test_without_a_stated_format_the_error_names_the_flags(tmp_path: Path, name: str) -> None:
     assert_refused(transcribe(raw_card(tmp_path / name)), name, "--raw", "--rate", "--channels")
