@@ -269,9 +269,7 @@ void ChunkTranscriber::decode_gaps(const AudioChunk& chunk, ChunkText& text, con
     drop_doubled_words(found.segments, text.segments, gap, chunk);
 
     if (text.segments.empty()) text.language = found.language;
-    const auto is_before_gap = [&](const Segment& segment) {
-      return segment.from_ms + segment.to_ms < (gap.from + gap.to) * frame_ms;
-    };
+    const auto is_before_gap = [&](const Segment& segment) { return lies_before(segment, gap); };
     text.segments.insert(std::ranges::find_if_not(text.segments, is_before_gap), found.segments.begin(),
                          found.segments.end());
     text.untranscribed.insert(text.untranscribed.end(), found.untranscribed.begin(), found.untranscribed.end());

@@ -74,10 +74,6 @@ std::vector<Word> all_words(std::span<const Segment> segments) {
   return words;
 }
 
-bool lies_before(const Word& word, FrameRange gap) {
-  return word.from_ms + word.to_ms < (gap.from + gap.to) * frame_ms;
-}
-
 bool had_time_to_say(std::span<const Word> words, const AudioChunk& chunk) {
   int64_t letters = 0;
   for (const Word& word : words) letters += spoken_length(word.text);

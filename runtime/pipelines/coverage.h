@@ -21,4 +21,10 @@ void split_at_gaps(std::vector<Segment>& segments, std::span<const FrameRange> g
 void drop_doubled_words(std::vector<Segment>& recovered, std::span<const Segment> segments, FrameRange gap,
                         const AudioChunk& chunk);
 
+// Returns whether the middle of a word or a segment comes before the middle of a gap.
+template <class Timed>
+bool lies_before(const Timed& timed, FrameRange gap) {
+  return timed.from_ms + timed.to_ms < (gap.from + gap.to) * frame_ms;
+}
+
 }  // namespace pinna
