@@ -45,7 +45,7 @@ class FrameMaker {
     extractor_.compute(samples_, first_sample_, next_frame_, features);
     next_frame_ = end_frame;
     const int64_t spent =
-        std::clamp(next_frame_ * frame_samples - extractor_.reach() - first_sample_, int64_t{0}, std::ssize(samples_));
+        std::clamp<int64_t>(next_frame_ * frame_samples - extractor_.reach() - first_sample_, 0, std::ssize(samples_));
     samples_.erase(samples_.begin(), samples_.begin() + spent);
     first_sample_ += spent;
     return features;

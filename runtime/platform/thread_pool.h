@@ -6,8 +6,10 @@
 #include <functional>
 #include <future>
 #include <list>
+#include <memory>
 #include <mutex>
 #include <thread>
+#include <utility>
 
 #include "platform/thread.h"
 
@@ -18,18 +20,24 @@ namespace pinna {
 template <class Result>
 class Task {
  public:
-  explicit Task(std::future<Result> result) : result_(std::move(result)) {}
+  Task(std::unique_ptr<std::packaged_task<Result()>> work, std::future<void> ended)
+      : work_(std::move(work)), ended_(std::move(ended)) {}
   Task(Task&&) noexcept = default;
   Task& operator=(Task&&) = delete;
   ~Task() {
-    if (result_.valid()) result_.wait();
+    if (ended_.valid()) ended_.wait();
   }
 
   // Waits for the work, and returns its result or rethrows its exception. This may be called only once.
-  Result get() { return result_.get(); }
+  Result get() {
+    ended_.get();
+    return std::exchange(work_, nullptr)->get_future().get();
+  }
 
  private:
-  std::future<Result> result_;
+  // The task alone owns the work and its outcome, so the pooled thread frees neither while the caller goes on.
+  std::unique_ptr<std::packaged_task<Result()>> work_;
+  std::future<void> ended_;
 };
 
 // Work never waits for a free thread: if all threads are busy, the pool starts another, and it never shrinks.
@@ -48,10 +56,14 @@ class ThreadPool {
   template <class Work>
   Task<std::invoke_result_t<Work>> async(Work work) {
     using Result = std::invoke_result_t<Work>;
-    const auto packaged = std::make_shared<std::packaged_task<Result()>>(at_own_priority(std::move(work)));
-    std::future<Result> result = packaged->get_future();
-    start([packaged] { (*packaged)(); });
-    return Task(std::move(result));
+    auto packaged = std::make_unique<std::packaged_task<Result()>>(at_own_priority(std::move(work)));
+    const auto ending = std::make_shared<std::promise<void>>();
+    std::future<void> ended = ending->get_future();
+    start([run = packaged.get(), ending] {
+      (*run)();
+      ending->set_value();
+    });
+    return Task<Result>(std::move(packaged), std::move(ended));
   }
 
  private:

@@ -1,6 +1,7 @@
 // Lowers the scheduling priority of Pinna's threads, so that the app's own threads run first.
 #pragma once
 
+#include <type_traits>
 #include <utility>
 
 namespace pinna {
@@ -15,7 +16,8 @@ bool has_low_priority();
 // or a new one on Windows, does not inherit the caller's priority by itself.
 template <class Work>
 auto at_own_priority(Work work) {
-  return [low = has_low_priority(), work = std::move(work)]<class... Arguments>(Arguments&&... arguments) mutable {
+  return [low = has_low_priority(), work = std::move(work)]<class... Arguments>(
+             Arguments&&... arguments) mutable -> std::invoke_result_t<Work&, Arguments...> {
     if (low) lower_thread_priority();
     return work(std::forward<Arguments>(arguments)...);
   };

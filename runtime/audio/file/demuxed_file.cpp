@@ -58,7 +58,7 @@ class DemuxedFile final : public AudioSource {
   // Takes one step, which may give no frames.
   int64_t produce(float* samples, int64_t frames) {
     if (!converted_.empty()) {
-      const int64_t count = std::min(frames, std::ssize(converted_) / channels_);
+      const int64_t count = std::min<int64_t>(frames, std::ssize(converted_) / channels_);
       std::copy_n(converted_.begin(), count * channels_, samples);
       converted_.erase(converted_.begin(), converted_.begin() + count * channels_);
       return count;
