@@ -98,7 +98,7 @@ VkResult VKAPI_CALL create_device(VkPhysicalDevice physical, const VkDeviceCreat
   return create_real_device(physical, &info, callbacks, device);
 }
 
-// Nothing is computed, so a search ends at once or finds no tokens. Its programs have been compiled by then.
+// Nothing is computed, so a pass may refuse its own results. Its programs have been compiled by then.
 void attempt(const std::function<void()>& work) {
   try {
     work();
@@ -124,7 +124,9 @@ void compile_model(DeviceQueue& queue, const char* shape, Precision precision) {
     }
     for (const int beams : {1, 2, default_beams, max_beams}) {
       attempt([&] {
-        session.search(window, {.prompt = {start}, .width = beams, .phase = whisper::phase_plain, .max_tokens = 1}, {});
+        SearchOptions options{.prompt = {start}, .width = beams, .phase = whisper::phase_plain};
+        options.early_abort = [](const Hypothesis&) { return true; };
+        session.search(window, options, {});
       });
     }
   }
