@@ -41,6 +41,13 @@ bool has_nan(vec4 quad) {
   return max(max(magnitudes.x, magnitudes.y), max(magnitudes.z, magnitudes.w)) > 0xff000000u;
 }
 
+// A driver's exp2 need not pass a NaN on, but a sum does. The values are scaled down so that their sum cannot overflow.
+bool round_has_nan() {
+  vec4 sums = vec4(0);
+  [[unroll]] for (uint i = 0; i < QUADS; ++i) sums = fma(values[i], vec4(exp2(-16.0)), sums);
+  return is_nan(sum_of(sums));
+}
+
 // Folds one round into the running maximum and sum. In MAXIMUM mode, `sum` instead counts the quads that hold a NaN.
 void add_round(inout float row_max, inout float sum) {
   const float earlier_max = row_max;
@@ -49,6 +56,7 @@ void add_round(inout float row_max, inout float sum) {
   [[unroll]] for (uint i = 0; i < QUADS; ++i) {
     sum += MODE == MAXIMUM ? float(has_nan(values[i])) : sum_of(shifted_exp(values[i], row_max));
   }
+  if (MODE != MAXIMUM && round_has_nan()) sum = NOT_A_NUMBER;
 }
 
 void main() {

@@ -31,16 +31,18 @@ float round_small_to_f16(float value) {
   return rounded;
 }
 
-// Rounds any value to the nearest f16. Magnitudes of 65520 and above round to infinity.
-float round_to_f16(float value) {
-  const float size = mix(round_small_to_f16(abs(value)), -MINUS_INFINITY, abs(value) >= 65520.0);
-  return uintBitsToFloat(floatBitsToUint(size) | floatBitsToUint(value) & 0x80000000u);
+// Returns the bits of the nearest f16. Magnitudes of 65520 and above round to infinity. Only finite values go through
+// packHalf2x16, because SwiftShader's garbles the others.
+uint f16_bits(float value) {
+  const uint special = is_nan(value) ? 0x7e00u : abs(value) >= 65520.0 ? 0x7c00u : 0u;
+  const uint size = special != 0 ? special : packHalf2x16(vec2(round_small_to_f16(abs(value)), 0.0));
+  return size | floatBitsToUint(value) >> 16 & 0x8000u;
 }
 
 // Packs two floats into one word of f16 or bf16, rounding to nearest.
 uint pack_pair(uint format, vec2 pair) {
   if ((format & TYPE_MASK) == BF16) return round_bits(pair.x, 16) >> 16 | round_bits(pair.y, 16);
-  return packHalf2x16(PACKS_TO_NEAREST ? pair : vec2(round_to_f16(pair.x), round_to_f16(pair.y)));
+  return PACKS_TO_NEAREST ? packHalf2x16(pair) : f16_bits(pair.x) | f16_bits(pair.y) << 16;
 }
 
 vec2 unpack_pair(uint format, uint word) {

@@ -233,7 +233,7 @@ void complete_adapter(Adapter& adapter, int index) {
                   .driver = describe_driver(adapter)};
   if (adapter.target.limits.coopmat) adapter.info.kernel_sets.insert(adapter.info.kernel_sets.begin(), "coopmat");
   if (adapter.target.limits.coopmat2) adapter.info.kernel_sets.insert(adapter.info.kernel_sets.begin(), "coopmat2");
-  adapter.target.tuning = device_tuning(adapter.info.kind, adapter.facts.vendor_id);
+  adapter.target.tuning = device_tuning(adapter.info.kind, adapter.facts.vendor_id, adapter.target.limits.subgroup);
   adapter.target.cores = count_cores(adapter);
 }
 

@@ -14,6 +14,8 @@ constexpr std::array<std::pair<uint32_t, VendorTuning>, 2> vendor_table{{
     {intel_vendor_id, {.subgroup_size = 1}},
 }};
 constexpr VendorTuning other_vendors{.subgroup_size = 32};
+// AMD's GPUs before RDNA have subgroups of this size only.
+constexpr int64_t gcn_wave_size = 64;
 
 // These values were chosen on NVIDIA's Hopper GPUs. device_tuning() has the changes for other vendors.
 constexpr Tuning discrete_gpu_tuning{
@@ -82,12 +84,18 @@ VendorTuning vendor_tuning(uint32_t vendor_id) {
   return other_vendors;
 }
 
-Tuning device_tuning(DeviceKind kind, uint32_t vendor_id) {
+Tuning device_tuning(DeviceKind kind, uint32_t vendor_id, int64_t subgroup_size) {
   if (kind == DeviceKind::software_gpu) return software_gpu_tuning;
   Tuning tuning = kind == DeviceKind::discrete_gpu ? discrete_gpu_tuning : integrated_gpu_tuning;
   if (vendor_id == intel_vendor_id) {
     // The accumulators of 4 x 4 matrices would fill all 128 of a subgroup's registers.
     tuning.coopmat_gemm.large = tuning.coopmat_gemm.narrow = {.m = 4, .n = 2};
+  } else if (vendor_id == amd_vendor_id && subgroup_size == gcn_wave_size) {
+    // Up to Vega, a SIMD holds two waves only if each needs at most 128 registers and 8 KB of shared memory.
+    tuning.large_gemm_tiles = false;
+    tuning.gemv.max_vec8s_per_thread = 5;
+    tuning.attention.plain = {.queries = 32, .keys = 16};
+    tuning.attention.cached_keys_per_thread = 4;
   }
   return tuning;
 }

@@ -146,6 +146,6 @@ struct Tuning {
 
 // `vendor_id` is the PCI vendor ID that Vulkan reports.
 VendorTuning vendor_tuning(uint32_t vendor_id);
-Tuning device_tuning(DeviceKind kind, uint32_t vendor_id);
+Tuning device_tuning(DeviceKind kind, uint32_t vendor_id, int64_t subgroup_size);
 
 }  // namespace pinna::vulkan

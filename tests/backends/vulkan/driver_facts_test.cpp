@@ -35,7 +35,7 @@ TEST_CASE("a subgroup size is relied on if it can be chosen, or if there is only
 TEST_CASE("the accumulators of a GEMM take at most half of Intel's registers") {
   constexpr int64_t register_file_bytes = int64_t{128} * 64;
   const Target xe2{.limits = {.shared_bytes = 49152, .threads = 1024, .subgroup = 16, .coopmat = MmaShape{8, 16, 16}},
-                   .tuning = device_tuning(DeviceKind::discrete_gpu, intel_vendor_id),
+                   .tuning = device_tuning(DeviceKind::discrete_gpu, intel_vendor_id, 16),
                    .cores = 20};
   const GemmTiling tiling = choose_gemm_tiling(xe2, {5120, 1280}, 1500);
   CHECK(tiling.variant == GemmVariant::coopmat);

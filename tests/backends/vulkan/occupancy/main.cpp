@@ -104,6 +104,8 @@ void attempt(const std::function<void()>& work) {
     work();
   } catch (const Error& error) {
     if (error.code() == ErrorCode::device) throw;
+  } catch (const std::out_of_range&) {
+    return;  // A beam names a parent that does not exist.
   }
 }
 
