@@ -90,6 +90,8 @@ def save_run(run: Run, path: Path) -> None:
 
 def segment_of(item: dict[str, Any]) -> Segment:
     segment = {"from_ms": item["offsets"]["from"], "to_ms": item["offsets"]["to"], "text": item["text"]}
+    if "slots" in item:
+        segment["slots"] = item["slots"]
     if "tokens" in item:
         segment["tokens"] = [token["id"] for token in item["tokens"]]
     if "words" in item:

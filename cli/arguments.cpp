@@ -119,6 +119,8 @@ FlagGroup decoding_flags(Arguments& to, Modifiers& modifiers) {
        {"", "carry-initial-prompt", "", "Give the prompt to every window", set(options.carry_prompt, 1)},
        {"", "boost", "PHRASE", "Favour a name or term; may be repeated", append(to.boost)},
        {"", "commands", "FILE", "Recognise only these phrases, one a line", text(to.commands_file)},
+       {"", "command-templates", "FILE", "Recognise only these phrases with slots, such as: go {steps: 1..99} steps",
+        text(to.templates_file)},
        {"bs", "beam-size", "N", "Beams; 1 is greedy (5; live, 1)", count(options.beam_size)},
        {"bo", "best-of", "N", "Samples drawn above temperature 0 (5)", count(options.best_of)},
        {"tp", "temperature", "X", "The temperature of the first attempt (0)", number(options.temperature, 0, 1)},

@@ -35,6 +35,7 @@ struct Arguments {
   std::string prompt;
   std::vector<std::string> boost;
   std::string commands_file;
+  std::string templates_file;
 
   InputOptions input;
   std::vector<Format> formats;

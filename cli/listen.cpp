@@ -93,7 +93,9 @@ void print_json(const pinna_event& event, int64_t at_ms) {
   };
   std::string line = fmt::format(R"({{"type": "{}", {}, "at_ms": {})", type, timed_text(event), at_ms);
   if (event.type == PINNA_EVENT_COMMAND) {
-    line += fmt::format(R"(, "index": {}, "score": {})", event.command, json_number(event.probability));
+    line += fmt::format(R"(, "index": {}, "score": {}, "heard": {}, "slots": {})", event.command,
+                        json_number(event.probability), json_string(event.heard),
+                        json_slots(to_command_result(event).slots));
   } else if (event.type == PINNA_EVENT_UTTERANCE_DONE) {
     line += fmt::format(R"(, "no_speech": {})", event.no_speech != 0);
   } else if (event.type == PINNA_EVENT_SEGMENT) {
@@ -111,7 +113,7 @@ void print_caption(const pinna_event& event, const Arguments& arguments) {
   if (event.type == PINNA_EVENT_TENTATIVE) {
     show_status(trimmed(event.text));
   } else if (event.type == PINNA_EVENT_COMMAND && event.command < 0) {
-    if (!arguments.quiet) say("(no match)");
+    if (!arguments.quiet) say(fmt::format("(no match) {}", single_line(event.heard)));
   } else if (event.type == PINNA_EVENT_UNTRANSCRIBED) {
     if (!arguments.quiet)
       say(fmt::format("(no text for the speech from {} to {})", timestamp(event.from_ms), timestamp(event.to_ms)));

@@ -29,6 +29,13 @@ std::vector<std::string> read_commands(const std::string& path) {
   return list.phrases;
 }
 
+std::string read_templates(const std::string& path) {
+  if (path.empty()) return {};
+  std::string text = read_text_file(path);
+  if (trimmed(text).empty()) fail("{} has no templates: write one on each line", path);
+  return text;
+}
+
 std::vector<const char*> pointers_to(const std::vector<std::string>& strings) {
   std::vector<const char*> pointers;
   pointers.reserve(strings.size());
@@ -54,6 +61,7 @@ void pull_model(const ModelLocation& model, bool quiet) {
 Session::Session(const Arguments& arguments)
     : arguments_(arguments),
       commands_(read_commands(arguments.commands_file)),
+      templates_(read_templates(arguments.templates_file)),
       command_pointers_(pointers_to(commands_)),
       boost_pointers_(pointers_to(arguments.boost)),
       decoding_(arguments.decoding),
@@ -64,6 +72,7 @@ Session::Session(const Arguments& arguments)
   decoding_.boost_count = boost_pointers_.size();
   decoding_.commands = command_pointers_.data();
   decoding_.command_count = command_pointers_.size();
+  decoding_.command_templates = templates_.c_str();
 }
 
 void Session::load_model() {

@@ -43,6 +43,7 @@ class Session {
 
   const Arguments& arguments_;
   std::vector<std::string> commands_;
+  std::string templates_;
   std::vector<const char*> command_pointers_;
   std::vector<const char*> boost_pointers_;
   TranscribeOptions decoding_;

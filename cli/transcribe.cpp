@@ -46,7 +46,8 @@ class Transcription : public FileTask {
       // Programs that call whisper-cli search its log for this exact wording.
       session_.note(fmt::format("{}: auto-detected language: {} (p = {:.6f})", name_, event.text, event.probability));
     } else if (event.type == PINNA_EVENT_COMMAND && event.command < 0) {
-      session_.note(fmt::format("{}: no command matches the speech at {}", name_, timestamp(event.from_ms)));
+      session_.note(fmt::format("{}: no command matches the speech at {}: \"{}\"", name_, timestamp(event.from_ms),
+                                single_line(event.heard)));
     } else if (event.type == PINNA_EVENT_SEGMENT && arguments_.max_characters > 0) {
       for (const Segment& piece : split_segment(to_segment(event), arguments_.max_characters)) add(piece);
     } else if (event.type == PINNA_EVENT_SEGMENT || event.type == PINNA_EVENT_COMMAND) {

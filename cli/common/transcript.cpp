@@ -32,6 +32,12 @@ void share_tokens(const std::vector<Token>& tokens, std::vector<Segment>& pieces
 
 }  // namespace
 
+CommandResult to_command_result(const pinna_event& event) {
+  CommandResult result{{event.from_ms, event.to_ms}, event.probability, event.heard};
+  for (const pinna_slot& slot : slot_values(event)) result.slots.push_back({slot.name, slot.text, slot.is_number != 0});
+  return result;
+}
+
 Segment to_segment(const pinna_event& event) {
   Segment segment{.text = event.text,
                   .from_ms = event.from_ms,
@@ -48,7 +54,7 @@ Segment to_segment(const pinna_event& event) {
   }
   if (event.type == PINNA_EVENT_COMMAND) {
     segment.text.insert(0, " ");
-    segment.command_score = event.probability;
+    segment.command = to_command_result(event);
   }
   return segment;
 }
@@ -102,6 +108,8 @@ void TranscriptInfo::update(const pinna_event& event) {
     language_probability = event.probability;
   } else if (event.type == PINNA_EVENT_UNTRANSCRIBED) {
     untranscribed.push_back({event.from_ms, event.to_ms});
+  } else if (event.type == PINNA_EVENT_COMMAND && event.command < 0) {
+    unmatched.push_back(to_command_result(event));
   } else if (event.type == PINNA_EVENT_DONE) {
     duration_ms = event.to_ms;
     no_speech = event.no_speech != 0;

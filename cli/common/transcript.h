@@ -30,6 +30,22 @@ struct Token : Word {
   bool special = false;  // A special token, such as a timestamp, stands for no text.
 };
 
+struct Slot {
+  std::string name;
+  std::string text;
+  bool is_number = false;
+};
+
+// What a COMMAND event says about an utterance, whether or not it matched.
+struct CommandResult {
+  TimeSpan span;
+  float score = 0;
+  std::string heard;
+  std::vector<Slot> slots;
+};
+
+CommandResult to_command_result(const pinna_event& event);
+
 struct Segment {
   std::string text;  // The text includes its leading space.
   int64_t from_ms = 0;
@@ -38,8 +54,8 @@ struct Segment {
   std::vector<Word> words;
   float mean_logprob = 0;
   float no_speech_probability = 0;
-  std::optional<float> command_score;  // This is set if the text is one of the job's commands.
-  std::string language;                // This is a code such as "en", or empty if the language is not known.
+  std::optional<CommandResult> command;  // This is set if the text is one of the job's commands.
+  std::string language;                  // This is a code such as "en", or empty if the language is not known.
 };
 
 // Copies a SEGMENT event, or a COMMAND event that matched a phrase.
@@ -57,7 +73,7 @@ std::vector<Segment> split_segment(const Segment& segment, size_t max_characters
 struct TranscriptInfo {
   // The values are copied, since `model` is valid only until the model is unloaded.
   void set_model(const std::string& name, const pinna_model_info& model);
-  // Records what a LANGUAGE, UNTRANSCRIBED or DONE event says, and ignores other events.
+  // Records what a LANGUAGE, UNTRANSCRIBED, unmatched COMMAND or DONE event says, and ignores other events.
   void update(const pinna_event& event);
 
   std::string system;
@@ -73,7 +89,8 @@ struct TranscriptInfo {
   float language_probability = 0;
   int64_t duration_ms = 0;
   bool no_speech = false;
-  std::vector<TimeSpan> untranscribed;  // The VAD found speech here, but the model gave no text for it.
+  std::vector<TimeSpan> untranscribed;   // The VAD found speech here, but the model gave no text for it.
+  std::vector<CommandResult> unmatched;  // These utterances were none of the job's commands.
 };
 
 }  // namespace pinna::demo

@@ -53,11 +53,20 @@ std::string json_members(const Token& token) {
                      token.special ? -1 : token.to_ms / 10);
 }
 
+std::string json_members(const TimeSpan& span) { return json_times(span.from_ms, span.to_ms); }
+
+std::string json_members(const CommandResult& unmatched) {
+  return fmt::format(R"({}, "heard": {}, "score": {})", json_members(unmatched.span), json_string(unmatched.heard),
+                     json_number(unmatched.score));
+}
+
+// `indent` is that of the line on which the list starts.
 template <class Item>
-std::string json_list(const std::vector<Item>& items) {
+std::string json_list(const std::vector<Item>& items, std::string_view indent = "      ") {
   std::string list;
-  for (const Item& item : items) list += fmt::format("{}\n        {{{}}}", list.empty() ? "" : ",", json_members(item));
-  return list.empty() ? "[]" : "[" + list + "\n      ]";
+  for (const Item& item : items)
+    list += fmt::format("{}\n{}  {{{}}}", list.empty() ? "" : ",", indent, json_members(item));
+  return list.empty() ? "[]" : fmt::format("[{}\n{}]", list, indent);
 }
 
 std::string json_segment(const Segment& segment, bool full) {
@@ -67,7 +76,11 @@ std::string json_segment(const Segment& segment, bool full) {
   };
   add("text", json_string(segment.text));
   if (!segment.language.empty()) add("language", json_string(segment.language));
-  if (segment.command_score) add("score", json_number(*segment.command_score));
+  if (segment.command) {
+    add("score", json_number(segment.command->score));
+    add("heard", json_string(segment.command->heard));
+    add("slots", json_slots(segment.command->slots));
+  }
   if (full) {
     add("avg_logprob", json_number(segment.mean_logprob));
     add("no_speech_prob", json_number(segment.no_speech_probability));
@@ -100,21 +113,27 @@ std::string json_head(const TranscriptInfo& info) {
 }
 
 std::string json_tail(const TranscriptInfo& info) {
-  std::string spans;
-  for (const TimeSpan& span : info.untranscribed)
-    spans += fmt::format("{}\n    {{{}}}", spans.empty() ? "" : ",", json_times(span.from_ms, span.to_ms));
-  if (!spans.empty()) spans += "\n  ";
   return fmt::format(R"(
   ],
-  "untranscribed": [{}],
+  "untranscribed": {},
+  "unmatched": {},
   "result": {{"language": {}, "language_probability": {}, "duration_ms": {}, "no_speech": {}}}
 }}
 )",
-                     spans, json_string(info.language), json_number(info.language_probability), info.duration_ms,
-                     info.no_speech);
+                     json_list(info.untranscribed, "  "), json_list(info.unmatched, "  "), json_string(info.language),
+                     json_number(info.language_probability), info.duration_ms, info.no_speech);
 }
 
 }  // namespace
+
+std::string json_slots(const std::vector<Slot>& slots) {
+  std::string members;
+  for (const Slot& slot : slots) {
+    members += fmt::format("{}{}: {}", members.empty() ? "" : ", ", json_string(slot.name),
+                           slot.is_number ? slot.text : json_string(slot.text));
+  }
+  return "{" + members + "}";
+}
 
 const char* extension(Format format) {
   switch (format) {

@@ -16,6 +16,9 @@ enum class Format { timed_lines, running_text, txt, srt, vtt, csv, lrc, json, fu
 // Returns the extension of a format's files, including the dot.
 const char* extension(Format format);
 
+// Returns a JSON object of the slots, in which a number has no quotes.
+std::string json_slots(const std::vector<Slot>& slots);
+
 // Formats a transcript piece by piece, so that it need not be held in memory. The caller writes out the result of
 // head(), then that of add() for each segment, and then that of tail().
 class TranscriptWriter {

@@ -13,6 +13,7 @@ constexpr int64_t max_slice_ms = 10000;
 constexpr int64_t max_prompt_bytes = 1 << 16;
 constexpr int64_t max_phrases = 1000;
 constexpr int64_t max_phrase_bytes = 256;
+constexpr int64_t max_templates_bytes = 1 << 18;
 constexpr int64_t max_time_ms = int64_t{1} << 42;  // This is more than a century.
 constexpr float min_temperature_step = 0.01F;
 // A lower temperature is treated as 0: dividing the logits by it could overflow, and sampling is greedy by then anyway.
@@ -23,6 +24,19 @@ std::string read_text(const char* name, const char* text, int64_t max_bytes) {
   if (std::ssize(copy) > max_bytes) fail(ErrorCode::limit, name, " has more than ", max_bytes, " bytes");
   if (valid_utf8(copy) != copy) fail(ErrorCode::invalid_argument, name, " is not UTF-8");
   return copy;
+}
+
+std::vector<std::string> read_phrases(const char* name, const char* const* phrases, size_t count) {
+  if (count > max_phrases)
+    fail(ErrorCode::limit, "there are ", count, " ", name, "s, and at most ", max_phrases, " fit");
+  if (count > 0 && phrases == nullptr) fail(ErrorCode::invalid_argument, "the list of ", name, "s is null");
+  std::vector<std::string> copies;
+  for (size_t index = 0; index < count; ++index) {
+    const std::string which = concat(name, " ", index + 1);
+    copies.push_back(read_text(which.c_str(), phrases[index], max_phrase_bytes));
+    if (trim(copies.back()).empty()) fail(ErrorCode::invalid_argument, which, " is empty");
+  }
+  return copies;
 }
 
 // Returns the listed languages, an empty list for "auto", or nothing if the choice is left to the model's files.
@@ -102,17 +116,9 @@ void check_range(const char* name, double value, int64_t lowest, int64_t highest
        lowest, " to ", highest);
 }
 
-std::vector<std::string> read_phrases(const char* name, const char* const* phrases, size_t count) {
-  if (count > max_phrases)
-    fail(ErrorCode::limit, "there are ", count, " ", name, "s, and at most ", max_phrases, " fit");
-  if (count > 0 && phrases == nullptr) fail(ErrorCode::invalid_argument, "the list of ", name, "s is null");
-  std::vector<std::string> copies;
-  for (size_t index = 0; index < count; ++index) {
-    const std::string which = concat(name, " ", index + 1);
-    copies.push_back(read_text(which.c_str(), phrases[index], max_phrase_bytes));
-    if (trim(copies.back()).empty()) fail(ErrorCode::invalid_argument, which, " is empty");
-  }
-  return copies;
+Commands read_commands(const char* const* phrases, size_t count, const char* templates) {
+  const std::string lines = read_text("the text of the command templates", templates, max_templates_bytes);
+  return {read_phrases("command", phrases, count), trim(lines).empty() ? "" : lines};
 }
 
 Precision read_precision(pinna_precision precision) {
@@ -173,7 +179,7 @@ TranscribeRequest read_transcribe_options(const pinna_transcribe_options* given,
            .detect_language_only = options.detect_language_only != 0,
            .prompt = read_text("the prompt", options.prompt, max_prompt_bytes),
            .boost = read_phrases("boosted phrase", options.boost, options.boost_count),
-           .commands = read_phrases("command", options.commands, options.command_count),
+           .commands = read_commands(options.commands, options.command_count, options.command_templates),
            .word_times = options.word_times != 0,
            .use_vad = options.speech_detector == PINNA_ON || vad_by_default,
            .procedure = static_cast<TranscribeOptions::Procedure>(options.reference),

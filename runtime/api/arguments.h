@@ -23,8 +23,7 @@ void check_choice(const char* name, int32_t value, int32_t highest);
 // Fails as `invalid_argument` below the range, or for NaN, and as `limit` above it.
 void check_range(const char* name, double value, int64_t lowest, int64_t highest);
 
-// Copies a list of boosted phrases or commands.
-std::vector<std::string> read_phrases(const char* name, const char* const* phrases, size_t count);
+Commands read_commands(const char* const* phrases, size_t count, const char* templates);
 
 Precision read_precision(pinna_precision precision);
 DeviceChoice read_device_choice(pinna_backend backend, int32_t device, const char* kernel_set);

@@ -67,6 +67,9 @@ EventView::EventView(const Event& event) {
   for (const Word& word : content.words) {
     words_.push_back({word.text.c_str(), word.from_ms, word.to_ms, word.probability});
   }
+  for (const SlotValue& slot : event.command.phrase.slots) {
+    slots_.push_back({slot.name.c_str(), slot.text.c_str(), slot.number.value_or(0), slot.number.has_value()});
+  }
   for (const DeviceEntry& entry : event.devices) {
     devices_.push_back(device_view(entry.info, kernel_sets_.emplace_back(join(entry.info.kernel_sets, " "))));
     if (!entry.unavailable.empty()) devices_.back().unavailable = entry.unavailable.c_str();
@@ -91,7 +94,7 @@ EventView::EventView(const Event& event) {
            .mean_logprob = content.mean_logprob,
            .no_speech_probability = content.no_speech_probability,
            .no_speech = event.no_speech,
-           .command = event.command,
+           .command = event.type == EventType::command ? event.command.phrase.command : 0,
            .tokens = array_of(tokens_),
            .words = array_of(words_),
            .frames = {event.frames.data(), frame_width > 0 ? event.frames.size() / frame_width : 0,
@@ -100,7 +103,9 @@ EventView::EventView(const Event& event) {
            .model_info = model_ ? model_->get() : nullptr,
            .command_list = event.command_list,
            .language = content.language.c_str(),
-           .device_check = event.device_check ? &device_check_ : nullptr};
+           .device_check = event.device_check ? &device_check_ : nullptr,
+           .heard = event.command.heard.c_str(),
+           .slot_values = array_of(slots_)};
 }
 
 }  // namespace pinna

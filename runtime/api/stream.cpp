@@ -36,9 +36,9 @@ StreamOptions read_stream_options(const pinna_stream_options* given) {
 }
 
 pinna_status request(pinna_engine* engine, pinna_job stream, StreamRequest::Kind kind,
-                     const char* const* commands = nullptr, size_t count = 0) {
+                     const char* const* commands = nullptr, size_t count = 0, const char* templates = nullptr) {
   return status_of(engine, [&] {
-    StreamRequest wanted{kind, read_phrases("command", commands, count)};
+    StreamRequest wanted{kind, read_commands(commands, count, templates)};
     const StreamTable::Visit visit(engine->engine.streams(), stream);
     if (visit.input() == nullptr || !visit.input()->request(std::move(wanted))) {
       fail(ErrorCode::invalid_argument, "the stream is not open");
@@ -76,6 +76,11 @@ pinna_status pinna_stream_end_utterance(pinna_engine* engine, pinna_job stream) 
 pinna_status pinna_stream_set_commands(pinna_engine* engine, pinna_job stream, const char* const* commands,
                                        size_t count) {
   return request(engine, stream, StreamRequest::Kind::set_commands, commands, count);
+}
+
+pinna_status pinna_stream_set_command_templates(pinna_engine* engine, pinna_job stream, const char* const* commands,
+                                                size_t count, const char* templates) {
+  return request(engine, stream, StreamRequest::Kind::set_commands, commands, count, templates);
 }
 
 pinna_status pinna_stream_finish(pinna_engine* engine, pinna_job stream) {

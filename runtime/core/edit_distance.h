@@ -30,6 +30,14 @@ class EditDistance {
     return row_.back();
   }
 
+  // Returns the distance between each prefix of the fixed text, the empty one first, and the second text so far.
+  const std::vector<float>& prefix_distances() const { return row_; }
+
+  // Makes this stand for whichever is nearer of its own second text and that of `other`, which has the same fixed text.
+  void merge(const EditDistance& other) {
+    for (size_t i = 0; i < row_.size(); ++i) row_[i] = std::min(row_[i], other.row_[i]);
+  }
+
  private:
   std::string_view fixed_;
   float leading_cost_;

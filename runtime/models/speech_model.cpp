@@ -15,8 +15,7 @@ std::unique_ptr<ChunkRecogniser> SpeechModel::chunk_recogniser(const TranscribeO
   fail_for_lack_of(info(), "transcribe");
 }
 
-std::unique_ptr<CommandMatcher> SpeechModel::command_matcher(std::span<const std::string>, const TranscribeOptions&,
-                                                             Listener&) {
+std::unique_ptr<CommandMatcher> SpeechModel::command_matcher(const Commands&, const TranscribeOptions&, Listener&) {
   fail_for_lack_of(info(), "match commands");
 }
 

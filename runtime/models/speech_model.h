@@ -62,8 +62,8 @@ class SpeechModel {
                                                             const JobContext& job_context);
 
   // This is `can_match_commands`. The options must outlive the result. It fails if the model cannot spell the commands.
-  virtual std::unique_ptr<CommandMatcher> command_matcher(std::span<const std::string> commands,
-                                                          const TranscribeOptions& options, Listener& listener);
+  virtual std::unique_ptr<CommandMatcher> command_matcher(const Commands& commands, const TranscribeOptions& options,
+                                                          Listener& listener);
 
   // This is `can_encode`.
   virtual FrameEncoder& frame_encoder();

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "decoding/command_list.h"
 #include "decoding/fallback.h"
 
 namespace pinna {
@@ -21,7 +22,7 @@ struct TranscribeOptions {
   bool detect_language_only = false;
   std::string prompt;
   std::vector<std::string> boost;
-  std::vector<std::string> commands;
+  Commands commands;
   bool word_times = false;
 
   bool use_vad = true;

@@ -55,7 +55,7 @@ struct Event {
   float progress = 0;
   float probability = 0;
   bool no_speech = false;
-  int command = 0;
+  CommandMatch command;
   int64_t command_list = 0;
   std::vector<float> frames;
   int64_t frame_width = 0;

@@ -12,14 +12,10 @@
 #include <span>
 
 #include "core/error.h"
+#include "core/text.h"
 
 namespace pinna {
 namespace {
-
-using Words = std::vector<std::string>;
-using Glossary = std::vector<std::pair<Words, Words>>;
-
-constexpr int highest_number = 100;
 
 Words split_at_spaces(std::string_view text) {
   Words words;
@@ -30,37 +26,21 @@ Words split_at_spaces(std::string_view text) {
   return words;
 }
 
-std::string join(const Words& words) {
+std::string join_spaced(const Words& words) {
   std::string text;
   for (const std::string& word : words) text += concat(text.empty() || word == "%" ? "" : " ", word);
   return text;
 }
 
-Words name_of_number(int number) {
-  static constexpr std::array below_twenty = {
-      "zero", "one",    "two",    "three",    "four",     "five",    "six",     "seven",     "eight",    "nine",
-      "ten",  "eleven", "twelve", "thirteen", "fourteen", "fifteen", "sixteen", "seventeen", "eighteen", "nineteen"};
-  static constexpr std::array tens = {"twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"};
-  if (number < 20) return {below_twenty[number]};
-  if (number == highest_number) return {"one", "hundred"};
-  if (number % 10 == 0) return {tens[number / 10 - 2]};
-  return {tens[number / 10 - 2], below_twenty[number % 10]};
+Words with_digits(const Words& words) {
+  Words result = numbers_as_digits(words);
+  std::ranges::replace(result, std::string("percent"), std::string("%"));
+  return result;
 }
 
-// Replaces each run of words in `text` that is a key of `table` with its value. The first key that fits wins.
-Words translate(const Words& text, const Glossary& table) {
-  Words result;
-  for (auto word = text.begin(); word != text.end();) {
-    const auto entry = std::ranges::find_if(table, [&](const auto& each) {
-      return std::mismatch(each.first.begin(), each.first.end(), word, text.end()).first == each.first.end();
-    });
-    if (entry == table.end()) {
-      result.push_back(*word++);
-    } else {
-      result.insert(result.end(), entry->second.begin(), entry->second.end());
-      word += std::ssize(entry->first);
-    }
-  }
+Words with_names(const Words& words) {
+  Words result = numbers_as_names(words);
+  std::ranges::replace(result, std::string("%"), std::string("percent"));
   return result;
 }
 
@@ -110,14 +90,6 @@ std::string rewritten(std::string text, std::span<const Rewrite> rewrites) {
 }  // namespace
 
 struct TextNormaliser::Rules {
-  Rules() {
-    // The numbers are added from the highest down, so that "twenty one" is tried before "twenty".
-    for (int number = highest_number; number >= 0; --number)
-      to_digits.push_back({name_of_number(number), {concat(number)}});
-    to_digits.push_back({{"percent"}, {"%"}});
-    for (const auto& [words, digits] : to_digits) to_words.emplace_back(digits, words);
-  }
-
   // The key must match text in capitals too, where Turkish i and ı look alike and Greek has no accents.
   const std::array<Rewrite, 8> to_key{{{R"(\x{131}|i\x{307})", "i"},
                                        {R"((?<=[α-ω])\p{Mn}+)", ""},
@@ -129,23 +101,45 @@ struct TextNormaliser::Rules {
                                        {R"(([%&*/@\\])|[\p{P}\s])", " ${1:-} "}}};
   const std::array<Rewrite, 3> to_lower_case{{{"İ", "i"}, {R"((?<=\p{L})Σ\b)", "ς"}, {R"(\p{Lu})", R"(\l$0)"}}};
   const Rewrite join_words{R"((?<=\D) | (?=\D))", ""};
+  const Rewrite part_digits{R"(\d(?=[a-z]))", "$0 "};  // The model may write "16 eggs" as "16x".
   const Rewrite capitalise{R"(^\p{Ll}|\bi\b)", R"(\u$0)"};
   const Rewrite trim_punctuation{R"(^\s+|[\s.,!?\x{964}\x{3002}\x{ff01}\x{ff1f}]+$)", ""};
   const Rewrite unspaced_start{
       R"(^\P{L}*+[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}])", ""};
-  Glossary to_digits;
-  Glossary to_words;
 };
 
 TextNormaliser::TextNormaliser() : rules_(std::make_unique<Rules>()) {}
 
 TextNormaliser::~TextNormaliser() = default;
 
-std::string TextNormaliser::key(std::string_view text) const {
+Words TextNormaliser::words(std::string_view text) const {
   const std::string folded =
       normalise(text, UTF8PROC_DECOMPOSE | UTF8PROC_COMPAT | UTF8PROC_CASEFOLD | UTF8PROC_IGNORE);
-  const Words words = translate(split_at_spaces(rewritten(folded, rules_->to_key)), rules_->to_digits);
-  return normalise(rules_->join_words(join(words)), UTF8PROC_COMPOSE);
+  return with_digits(split_at_spaces(rewritten(folded, rules_->to_key)));
+}
+
+std::string TextNormaliser::key(std::string_view text) const {
+  return normalise(rules_->join_words(join_spaced(words(text))), UTF8PROC_COMPOSE);
+}
+
+std::string TextNormaliser::letters(std::string_view text) const {
+  return normalise(join(with_names(split_at_spaces(rules_->part_digits(join_spaced(words(text))))), ""),
+                   UTF8PROC_COMPOSE);
+}
+
+std::string TextNormaliser::spelt_like(std::string_view phrase, std::string_view model) const {
+  const Words written = split_at_spaces(rules_->trim_punctuation(model));
+  Words words = split_at_spaces(rules_->trim_punctuation(phrase));
+  auto unused = written.begin();
+  for (std::string& word : words) {
+    const std::string wanted = key(word);
+    const auto same =
+        std::find_if(unused, written.end(), [&](const std::string& other) { return key(other) == wanted; });
+    if (same == written.end()) continue;
+    word = *same;
+    unused = same + 1;
+  }
+  return rules_->capitalise(rules_->trim_punctuation(join_spaced(words)));
 }
 
 bool TextNormaliser::goes_beyond(std::string_view heard, std::string_view phrase) const {
@@ -164,12 +158,12 @@ bool TextNormaliser::is_unspaced(std::string_view text) const { return rules_->u
 std::vector<std::string> TextNormaliser::spellings(std::string_view phrase) const {
   const std::string given = rules_->trim_punctuation(normalise(phrase, UTF8PROC_COMPOSE));
   const Words words = split_at_spaces(rewritten(given, rules_->to_lower_case));
-  const std::string with_digits = join(translate(words, rules_->to_digits));
-  const std::string with_words = join(translate(words, rules_->to_words));
+  const std::string in_digits = join_spaced(with_digits(words));
+  const std::string in_names = join_spaced(with_names(words));
 
   std::vector<std::string> all;
   for (const std::string& spelling :
-       {rules_->capitalise(with_words), rules_->capitalise(with_digits), given, with_words, with_digits}) {
+       {rules_->capitalise(in_names), rules_->capitalise(in_digits), given, in_names, in_digits}) {
     if (!spelling.empty() && std::ranges::find(all, spelling) == all.end()) all.push_back(spelling);
   }
   return all;

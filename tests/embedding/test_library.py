@@ -125,11 +125,15 @@ def test_includes_run_one_way(folder: str) -> None:
         assert set(LAYER_INCLUDE.findall(source.read_text())) <= set(LAYERS_SEEN[folder].split()), source
 
 
+# Each binding's own tests compile its samples.
+LANGUAGES_OF_BINDINGS = {"csharp", "gdscript", "rust", "toml"}
+
+
 def samples() -> Iterator[object]:
     for page in [*ROOT.glob("*.md"), *sorted(ROOT.glob("docs/*.md"))]:
         text = page.read_text()
         for block in re.finditer(r"^ *```(\w*)\n(.*?)^ *```", text, re.M | re.S):
-            if block[1] not in {"", "text", "json", "csv"}:
+            if block[1] not in {"", "text", "json", "csv", *LANGUAGES_OF_BINDINGS}:
                 line = text.count("\n", 0, block.start()) + 1
                 yield pytest.param(block[1], block[2], id=f"{page.name}:{line}")
 

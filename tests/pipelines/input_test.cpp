@@ -108,12 +108,12 @@ TEST_CASE("audio that is waiting after a loss can be dropped in its turn") {
 TEST_CASE("events name their list of commands, and a list that is refused leaves the one before it") {
   ScriptedRecogniser recogniser(steady_speech(0, 3000));
   LiveInput input(16000, 1, 30000);
-  input.request({Kind::set_commands, {"stop"}});
-  input.request({Kind::set_commands, {"?"}});
+  input.request({Kind::set_commands, {.phrases = {"stop"}}});
+  input.request({Kind::set_commands, {.phrases = {"?"}}});
   push_ms(input, 0, 1000);
   input.request({Kind::end_utterance});
   input.request({Kind::end_utterance});
-  input.request({Kind::set_commands, {"go"}});
+  input.request({Kind::set_commands, {.phrases = {"go"}}});
   push_ms(input, 1000, 2000);
   input.request({Kind::finish});
 
@@ -131,7 +131,7 @@ TEST_CASE("requests take effect at their place in the audio, and a stream that i
   LiveInput input(16000, 1, 30000);
   push_ms(input, 0, 3000);
   input.request({Kind::end_utterance});
-  input.request({Kind::set_commands, {"stop"}});
+  input.request({Kind::set_commands, {.phrases = {"stop"}}});
   push_ms(input, 3000, 6000);
   input.request({Kind::finish});
 

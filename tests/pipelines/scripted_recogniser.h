@@ -29,7 +29,7 @@ inline std::vector<Word> steady_speech(int64_t from_ms, int64_t to_ms) {
 
 inline std::vector<int> commands_of(const std::vector<Event>& events) {
   std::vector<int> commands;
-  for (const Event& event : of_type(events, EventType::command)) commands.push_back(event.command);
+  for (const Event& event : of_type(events, EventType::command)) commands.push_back(event.command.phrase.command);
   return commands;
 }
 
@@ -44,8 +44,8 @@ class ScriptedRecogniser : public PhraseRecogniser {
     return text;
   }
 
-  void set_commands(std::span<const std::string> commands) override {
-    if (std::ranges::count(commands, "?") > 0) fail(ErrorCode::invalid_argument, "no words");
+  void set_commands(const Commands& commands) override {
+    if (std::ranges::count(commands.phrases, "?") > 0) fail(ErrorCode::invalid_argument, "no words");
     wants_commands_ = !commands.empty();
   }
 
@@ -57,7 +57,7 @@ class ScriptedRecogniser : public PhraseRecogniser {
     longest_phrase_ms = std::max(longest_phrase_ms, ms_from_samples(std::ssize(phrase.samples)));
     last_history = phrase.history;
     if (during_pass) during_pass(stop);
-    if (wants_commands_) return {.command = 0, .score = 1};
+    if (wants_commands_) return {.command = {.phrase = {0}, .heard = "Stop.", .score = 1}};
 
     const int64_t from_ms = ms_from_samples(static_cast<int64_t>(phrase.samples.front()));
     const int64_t to_ms = from_ms + ms_from_samples(std::ssize(phrase.samples));

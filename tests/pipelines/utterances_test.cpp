@@ -9,7 +9,7 @@ namespace {
 
 using Break = Utterances::Break;
 
-const std::vector<std::string> one_command = {"stop"};
+const Commands one_command{.phrases = {"stop"}};
 constexpr Utterances::Options captions{.pause_ms = 500, .tentative = true};
 
 // Plays a script, with a VAD that is never wrong.

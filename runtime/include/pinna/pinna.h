@@ -833,6 +833,15 @@ typedef struct pinna_transcribe_options {
    * \since 0.2.0
    */
   pinna_task task;
+  /**
+   * Templates of voice commands, one on each line, such as `give {amount: 1..999} {item: gold|arrows} [please]`.
+   * docs/commands.md has the syntax. They work as `commands` do, alone or beside those, and are numbered after them.
+   * Blank lines, and lines that start with `#`, get no number. A wrong template fails the job with its line and column.
+   * The text may have 262144 bytes. Default: null.
+   *
+   * \since 0.2.0
+   */
+  const char* command_templates;
 } pinna_transcribe_options;
 
 /** The values of pinna_transcribe_options::reference. */
@@ -1043,6 +1052,23 @@ PINNA_API pinna_status pinna_stream_set_commands(pinna_engine* engine, pinna_job
                                                  size_t count);
 
 /**
+ * Replaces a stream's voice commands with phrases, templates or both. Otherwise it is pinna_stream_set_commands(), and
+ * the two number their lists together. A wrong template gives that function's WARNING, with its line and column.
+ *
+ * \param engine The engine.
+ * \param stream The job that pinna_stream_open() returned.
+ * \param commands The phrases, as for pinna_transcribe_options::commands. This may be null if `count` is 0.
+ * \param count The number of phrases.
+ * \param templates The templates, as for pinna_transcribe_options::command_templates, or null for none.
+ * \returns What pinna_stream_set_commands() does.
+ * \threadsafety Any thread may call this function. It takes a lock, so an audio callback should not.
+ * \since 0.2.0
+ */
+PINNA_API pinna_status pinna_stream_set_command_templates(pinna_engine* engine, pinna_job stream,
+                                                          const char* const* commands, size_t count,
+                                                          const char* templates);
+
+/**
  * Tells a stream that no more audio will come. The stream works off its backlog, and then ends with DONE.
  *
  * \param engine The engine.
@@ -1112,6 +1138,8 @@ enum {
   /**
    * The utterance from `from_ms` to `to_ms` has been matched against list number `command_list`. If it is a command,
    * `command` is its index, `text` is its phrase, and `probability` is a score from 0.5 to 1. If not, `command` is -1.
+   * A template's phrase has the values that were spoken, which are also in `slot_values`. Either way, the event has
+   * `heard`.
    */
   PINNA_EVENT_COMMAND = 13,
   /** A live stream fell more than its `backlog_ms` behind, and skipped the audio from `from_ms` to `to_ms`. */
@@ -1162,6 +1190,18 @@ typedef struct pinna_word {
   float probability;
 } pinna_word;
 
+/** The value that was spoken for one slot of a command template. \since 0.2.0 */
+typedef struct pinna_slot {
+  /** The slot's name. */
+  const char* name;
+  /** The value as the template writes it, or a number in digits. */
+  const char* text;
+  /** The value if it is a number, and otherwise 0. */
+  int64_t number;
+  /** This is nonzero if the value is a number. */
+  int32_t is_number;
+} pinna_slot;
+
 /**
  * One report from a job. Every event has `size`, `type` and `job`, and the comment on its type names the other fields
  * that it sets. In the fields that it does not set, numbers are 0, strings and arrays are empty, and `model_info` is
@@ -1195,7 +1235,7 @@ typedef struct pinna_event {
   float no_speech_probability;
   /** This is nonzero if the job or the utterance gave neither a SEGMENT nor a COMMAND. */
   int32_t no_speech;
-  /** The index of the matched phrase in its list of commands, or -1 if the utterance matched none. */
+  /** The index of the matched phrase or template in its list of commands, or -1 if the utterance matched none. */
   int32_t command;
   /** The segment's tokens. The items are of type pinna_token. */
   pinna_array tokens;
@@ -1213,6 +1253,10 @@ typedef struct pinna_event {
   const char* language;
   /** The result of pinna_check_device(), in its DONE event. \since 0.2.0 */
   const pinna_device_check* device_check;
+  /** What the model made of a COMMAND event's utterance when it was free to write anything. \since 0.2.0 */
+  const char* heard;
+  /** The slots of the matched template that were spoken, in order. The items are of type pinna_slot. \since 0.2.0 */
+  pinna_array slot_values;
 } pinna_event;
 
 /**

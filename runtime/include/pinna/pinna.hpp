@@ -146,6 +146,8 @@ class Items {
 inline Items<pinna_token> tokens(const pinna_event& event) { return Items<pinna_token>(event.tokens); }
 /** Returns the words of a SEGMENT event. */
 inline Items<pinna_word> words(const pinna_event& event) { return Items<pinna_word>(event.words); }
+/** Returns the slots of a COMMAND event. \since 0.2.0 */
+inline Items<pinna_slot> slot_values(const pinna_event& event) { return Items<pinna_slot>(event.slot_values); }
 /** Returns the devices in the DONE event of a job that lists devices or opens a context. */
 inline Items<pinna_device> devices(const pinna_event& event) { return Items<pinna_device>(event.devices); }
 
@@ -233,6 +235,10 @@ class Engine {
   /** Replaces a stream's voice commands, with pinna_stream_set_commands(). */
   pinna_status set_commands(pinna_job stream, const char* const* commands, size_t count) {
     return pinna_stream_set_commands(get(), stream, commands, count);
+  }
+  /** Replaces them with phrases and templates, with pinna_stream_set_command_templates(). \since 0.2.0 */
+  pinna_status set_commands(pinna_job stream, const char* const* commands, size_t count, const char* templates) {
+    return pinna_stream_set_command_templates(get(), stream, commands, count, templates);
   }
   /** Tells a stream that no more audio will come, with pinna_stream_finish(). */
   pinna_status finish_stream(pinna_job stream) { return pinna_stream_finish(get(), stream); }

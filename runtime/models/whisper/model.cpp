@@ -29,8 +29,8 @@ class Model final : public SpeechModel, FrameEncoder {
     return make_recogniser(parts_, options, job_context);
   }
 
-  std::unique_ptr<CommandMatcher> command_matcher(std::span<const std::string> commands,
-                                                  const TranscribeOptions& options, Listener& listener) override {
+  std::unique_ptr<CommandMatcher> command_matcher(const Commands& commands, const TranscribeOptions& options,
+                                                  Listener& listener) override {
     return make_command_matcher(parts_, commands, options, listener);
   }
 

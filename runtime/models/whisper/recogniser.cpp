@@ -1,5 +1,6 @@
 #include "models/whisper/recogniser.h"
 
+#include "audio/speech_rate.h"
 #include "decoding/biasing.h"
 #include "models/whisper/encoded_window.h"
 #include "models/whisper/features.h"
@@ -50,8 +51,7 @@ class Recogniser final : public ChunkRecogniser {
 
 class Matcher final : public CommandMatcher {
  public:
-  Matcher(const ModelParts& model, std::span<const std::string> commands, const TranscribeOptions& options,
-          Listener& listener)
+  Matcher(const ModelParts& model, const Commands& commands, const TranscribeOptions& options, Listener& listener)
       : model_(model),
         no_speech_threshold_(options.fallback.no_speech_threshold),
         task_(model, options),
@@ -61,29 +61,31 @@ class Matcher final : public CommandMatcher {
 
   CommandMatch match(const AudioChunk& utterance, WindowSize size, const JobContext& job_context) override {
     const auto encoded = model_.session.encode(encoder_input(utterance, size), job_context);
-    CommandMatch match = match_encoded(encoded, job_context);
+    CommandMatch match = match_encoded(encoded, ms_from_samples(utterance.length() * frame_samples), job_context);
     if (encoded->positions() == audio_positions) match.doubtful = false;
     return match;
   }
 
  private:
   // A word or two say little about their language, so the language that last gave a match is tried first.
-  CommandMatch match_encoded(const std::shared_ptr<const CrossKvLease>& encoded, const JobContext& job_context) {
+  CommandMatch match_encoded(const std::shared_ptr<const CrossKvLease>& encoded, int64_t ms,
+                             const JobContext& job_context) {
     const auto search_in = [&](const std::string& language) -> CommandList::Searcher {
       return [&, language](SearchOptions options) {
-        options.prompt = task_.start_sequence(language, {}, false);
+        options.prompt = task_.start_sequence(language, {.prompt = options.prompt}, false);
         options.phase = options.automaton ? phase_listed : phase_first_plain;
         return model_.session.search(encoded, options, job_context);
       };
     };
-    CommandList::Evidence evidence = commands_.weigh(search_in(language_));
-    if (evidence.no_speech_probability > no_speech_threshold_) return {.doubtful = true};
+    CommandList::Evidence evidence = commands_.weigh(search_in(language_), ms);
+    if (evidence.no_speech_probability > no_speech_threshold_) return {.heard = evidence.heard, .doubtful = true};
     if (task_.language_codes().size() > 1 && !evidence.matches()) {
       const std::string detected = task_.detect_language(*encoded, job_context).front().code;
-      if (detected != language_) evidence = commands_.weigh(search_in(detected), evidence.baseline);
+      if (detected != language_) evidence = commands_.weigh(search_in(detected), ms, evidence.baseline);
       if (evidence.matches()) language_ = detected;
     }
-    return evidence.verdict();
+    if (encoded->positions() != audio_positions) return evidence.verdict();
+    return commands_.weigh_with_examples(search_in(language_), evidence).verdict();
   }
 
   const ModelParts& model_;
@@ -100,7 +102,7 @@ std::unique_ptr<ChunkRecogniser> make_recogniser(const ModelParts& model, const 
   return std::make_unique<Recogniser>(model, options, job_context);
 }
 
-std::unique_ptr<CommandMatcher> make_command_matcher(const ModelParts& model, std::span<const std::string> commands,
+std::unique_ptr<CommandMatcher> make_command_matcher(const ModelParts& model, const Commands& commands,
                                                      const TranscribeOptions& options, Listener& listener) {
   return std::make_unique<Matcher>(model, commands, options, listener);
 }

@@ -20,7 +20,7 @@ struct ModelParts {
 // result.
 std::unique_ptr<ChunkRecogniser> make_recogniser(const ModelParts& model, const TranscribeOptions& options,
                                                  const JobContext& job_context);
-std::unique_ptr<CommandMatcher> make_command_matcher(const ModelParts& model, std::span<const std::string> commands,
+std::unique_ptr<CommandMatcher> make_command_matcher(const ModelParts& model, const Commands& commands,
                                                      const TranscribeOptions& options, Listener& listener);
 
 }  // namespace pinna::whisper

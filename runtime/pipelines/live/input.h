@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "core/ring_buffer.h"
+#include "decoding/command_list.h"
 
 namespace pinna {
 
@@ -20,7 +21,7 @@ struct StreamRequest {
   enum class Kind { end_utterance, set_commands, finish };
 
   Kind kind;
-  std::vector<std::string> commands;
+  Commands commands;
   int64_t frame = 0;  // This many frames had been pushed when the request was made.
 };
 

@@ -46,9 +46,8 @@ class ChunkAdapter final : public PhraseRecogniser {
 
   int64_t max_samples() const override { return model_.info().max_chunk_frames() * frame_samples; }
 
-  void set_commands(std::span<const std::string> commands) override {
+  void set_commands(const Commands& commands) override {
     matcher_ = commands.empty() ? nullptr : model_.command_matcher(commands, options_, sink_);
-    commands_.assign(commands.begin(), commands.end());
   }
 
   PhraseResult recognise(const Phrase& phrase, Effort effort, const std::stop_token& stop) override {
@@ -81,10 +80,7 @@ class ChunkAdapter final : public PhraseRecogniser {
 
   PhraseResult match(const AudioChunk& chunk, WindowSize size) {
     const CommandMatch found = matcher_->match(chunk, size, job_context_);
-    return {.text = {.text = found.command >= 0 ? commands_[found.command] : ""},
-            .command = found.command,
-            .score = found.score,
-            .doubtful = found.doubtful};
+    return {.command = found, .doubtful = found.doubtful};
   }
 
   PhraseResult quick_result(AudioChunk chunk, DecodedChunk decoded) {
@@ -142,7 +138,6 @@ class ChunkAdapter final : public PhraseRecogniser {
   const TokenIds prompt_;
   LanguageTracker languages_;
   std::unique_ptr<CommandMatcher> matcher_;
-  std::vector<std::string> commands_;
 };
 
 }  // namespace

@@ -20,12 +20,10 @@ struct Phrase {
 enum class Effort { quick, thorough };
 
 struct PhraseResult {
-  // This has words, with times from the phrase's start, unless there was no speech. A command has its text alone.
-  Segment text;
-  int command = -1;                       // This is an index into the list of commands.
-  float score = 0;                        // This is the best command's, even if it is too low for a match.
-  bool doubtful = false;                  // A thorough pass might do better.
-  bool truncated = false;                 // There was no room for all the words.
+  Segment text;            // This has words, with times from the phrase's start, unless there was no speech.
+  CommandMatch command;    // If there are commands, this takes the place of `text`.
+  bool doubtful = false;   // A thorough pass might do better.
+  bool truncated = false;  // There was no room for all the words.
   std::vector<FrameRange> untranscribed;  // This speech gave no text, in frames from the phrase's start.
   // If this is set, the words' times are only estimates, and calling it returns the result with aligned times.
   // Alignment takes a pass of the decoder, so it is left to text that becomes final. The function holds device memory,
@@ -41,7 +39,7 @@ class PhraseRecogniser {
   virtual int64_t max_samples() const = 0;
 
   // With an empty list, phrases give text.
-  virtual void set_commands(std::span<const std::string> commands) = 0;
+  virtual void set_commands(const Commands& commands) = 0;
 
   // Blocks until the pass is done, or fails as `cancelled`.
   virtual PhraseResult recognise(const Phrase& phrase, Effort effort, const std::stop_token& stop) = 0;

@@ -117,7 +117,7 @@ class Stream final : EventSink {
 
   // The app's call has long returned, and a list that the model cannot take must not end the stream. So it is a
   // warning.
-  void set_commands(const std::vector<std::string>& commands) {
+  void set_commands(const Commands& commands) {
     ++latest_list_;
     speculation_fits_ = true;
     try {

@@ -54,7 +54,7 @@ Utterances::Utterances(PhraseRecogniser& recogniser, const Options& options, std
       longest_window_(recogniser.max_samples() * 2 / 3),
       tracker_(shortest_speech, shortest_gap) {}
 
-void Utterances::set_commands(std::span<const std::string> commands) {
+void Utterances::set_commands(const Commands& commands) {
   recogniser_.set_commands(commands);
   wants_commands_ = !commands.empty();
   last_pass_.reset();
@@ -122,11 +122,10 @@ void Utterances::close_utterance(int64_t at) {
     sink_.report(event);
     close_window();
     if (wants_commands_) {
-      const PhraseResult result = partial_ ? PhraseResult{} : command_;
       event.type = EventType::command;
-      event.content.text = result.text.text;
-      event.command = result.command;
-      event.probability = result.score;
+      event.command = partial_ ? CommandMatch{.heard = command_.heard} : command_;
+      event.content.text = event.command.phrase.text;
+      event.probability = event.command.score;
       sink_.report(std::move(event));
       has_results_ = true;
     }
@@ -155,8 +154,11 @@ void Utterances::close_window() {
     report_final(text_.new_words(result.text));
     report_untranscribed(result, from_ms, ms_from_samples(window_end()));
     report_tentative({});
-  } else if (!partial_) {
-    command_ = final_pass(window_end());
+  } else {
+    // An utterance that takes several windows is no command, but all of its text is reported.
+    const std::string earlier = command_.heard;
+    command_ = final_pass(window_end()).command;
+    command_.heard = std::string(trim(concat(earlier, " ", command_.heard)));
   }
   text_.close();
   window_from_.reset();

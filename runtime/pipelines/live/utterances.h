@@ -18,7 +18,7 @@ class Utterances {
   // The recogniser and the sink must outlive this. `stop` cancels the passes that final results need.
   Utterances(PhraseRecogniser& recogniser, const Options& options, std::stop_token stop, EventSink& sink);
 
-  void set_commands(std::span<const std::string> commands);
+  void set_commands(const Commands& commands);
 
   // Takes the next samples, and the VAD's probabilities for the chunks that they complete.
   void push(std::span<const float> samples, std::span<const float> probabilities);
@@ -92,7 +92,7 @@ class Utterances {
   std::optional<int64_t> window_from_;       // The window is the audio from here on, which the passes decode.
   std::vector<SpeechRegion> window_speech_;  // These are the VAD's regions in the window.
   std::optional<Pass> last_pass_;            // This is the latest speculative pass over the window.
-  PhraseResult command_;                     // This is the utterance's command, once its window has been closed.
+  CommandMatch command_;                     // This is the utterance's command, once its window has been closed.
   LocalAgreement text_;
   int64_t earliest_word_ms_ = 0;  // This is the end of the last final word, or the start of the window's speech.
   std::string tentative_;
