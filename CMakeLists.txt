@@ -8,6 +8,7 @@ option(PINNA_PROGRAMS "Build the programs and examples" ${PROJECT_IS_TOP_LEVEL})
 option(PINNA_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(PINNA_INSTALL "Add rules to install and package the library" ${PROJECT_IS_TOP_LEVEL})
 option(PINNA_INSTALL_STATIC "Install the static library too" ${PINNA_INSTALL})
+set(PINNA_GODOT_HEADERS "" CACHE PATH "The folder with gdextension_interface.h, to build the Godot add-on")
 option(PINNA_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
 
 include(cmake/targets.cmake)
@@ -20,6 +21,10 @@ include(cmake/library.cmake)
 if(PINNA_PROGRAMS)
   add_subdirectory(cli)
   add_subdirectory(demo)
+endif()
+
+if(PINNA_GODOT_HEADERS)
+  add_subdirectory(bindings/godot)
 endif()
 
 if(PINNA_TESTS)

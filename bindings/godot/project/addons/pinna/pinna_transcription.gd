@@ -1,0 +1,144 @@
+@tool
+class_name PinnaTranscription
+extends RefCounted
+## A transcription that [method PinnaModel.transcribe] has started, and its results.
+##
+## Times are in seconds from the start of the audio.
+
+## Emitted as the work goes on, with a value from 0 to 1 if the audio's length is known.
+signal progressed(fraction: float)
+## Emitted for each new entry of [member segments].
+signal segment_added(segment: Dictionary)
+## Emitted when something should be known, such as that some speech gave no text.
+signal warned(message: String)
+## Emitted once, when the transcription has succeeded, failed or been cancelled.
+signal finished(result: PinnaTranscription)
+
+const Hub := preload("internal/hub.gd")
+const OPTIONS := {language = TYPE_STRING, translate = TYPE_BOOL, prompt = TYPE_STRING, boost = TYPE_PACKED_STRING_ARRAY}
+
+## All the text so far.
+var text: String:
+	get:
+		return _text.strip_edges()
+## Each segment has [code]text[/code], [code]from[/code], [code]to[/code] and [code]words[/code].
+var segments: Array[Dictionary] = []
+## Each word has [code]text[/code], with its leading space, [code]from[/code], [code]to[/code] and
+## [code]probability[/code].
+var words: Array[Dictionary] = []
+## The code of the language that was spoken first, such as "en".
+var language := ""
+## Why the transcription failed or that it was cancelled, or an empty string. The results so far stay valid.
+var error := ""
+## Whether [signal finished] has been emitted.
+var is_finished := false
+## Whether the transcription was cancelled.
+var is_cancelled := false
+
+var _model: PinnaModel
+var _options: Dictionary
+var _job := 0
+var _text := ""
+
+
+# Godot's decoders report a file of another format poorly, so the first bytes choose the decoder.
+static func _decode(path: String) -> AudioStream:
+	if path.begins_with("res://") or path.begins_with("uid://"):
+		if ResourceLoader.exists(path):
+			return load(path) as AudioStream
+	var bytes := FileAccess.get_file_as_bytes(path)
+	var magic := bytes.slice(0, 4).get_string_from_ascii()
+	if magic == "RIFF":
+		return AudioStreamWAV.load_from_buffer(bytes)
+	if magic == "OggS":
+		return AudioStreamOggVorbis.load_from_buffer(bytes)
+	if magic.begins_with("ID3") or (bytes.size() > 0 and bytes[0] == 0xff):
+		return AudioStreamMP3.load_from_buffer(bytes)
+	return null
+
+
+func _init(model: PinnaModel, options: Dictionary) -> void:
+	_model = model
+	_options = options.duplicate()
+
+
+## Stops the work soon. [signal finished] still follows.
+func cancel() -> void:
+	is_cancelled = not is_finished or is_cancelled
+	Hub.get_instance().core.cancel(_job)
+
+
+## Use [method PinnaModel.transcribe], which calls this.
+func start(stream: AudioStream) -> void:
+	var problem := _find_problem(stream)
+	if not problem.is_empty():
+		_fail(problem)
+		return
+	var decoding := {word_times = true}
+	for key: String in _options:
+		decoding[key] = type_convert(_options[key], OPTIONS[key])
+	var playback := stream.instantiate_playback()
+	playback.start()
+	var rate := int(AudioServer.get_mix_rate())
+	var frames := ceili(stream.get_length() * rate)
+	_job = Hub.get_instance().core.transcribe(_model.get_handle(), playback, frames, rate, decoding)
+	Hub.get_instance().watch(_job, _on_event, self)
+
+
+## Use [method PinnaModel.transcribe_file], which calls this.
+func start_from_file(path: String) -> void:
+	if not ResourceLoader.exists(path) and not FileAccess.file_exists(path):
+		_fail('there is no file "%s"' % path)
+		return
+	Hub.get_instance().run_on_thread(_decode.bind(path), _on_decoded.bind(path), self)
+
+
+func _on_decoded(stream: AudioStream, path: String) -> void:
+	if is_cancelled:
+		_on_event({type = Hub.Event.CANCELLED, text = "the job was cancelled"})
+	elif stream == null:
+		_fail('"%s" is not WAV, Ogg Vorbis or MP3 audio that Godot can read' % path)
+	else:
+		start(stream)
+
+
+func _find_problem(stream: AudioStream) -> String:
+	for key: String in _options:
+		if not OPTIONS.has(key):
+			return 'there is no option "%s"; the options are %s' % [key, ", ".join(OPTIONS.keys())]
+	if stream == null:
+		return "the audio stream is null"
+	if stream is AudioStreamMicrophone or stream is AudioStreamGenerator or stream is AudioStreamPolyphonic:
+		return "an %s never ends: use a PinnaListener" % stream.get_class()
+	return _model.error if _model.get_handle() == 0 else ""
+
+
+# The failure comes in a later frame, so that the caller can await it.
+func _fail(message: String) -> void:
+	Hub.get_instance().fail_later(message, _on_event, self)
+
+
+func _on_event(event: Dictionary) -> void:
+	match event.type:
+		Hub.Event.PROGRESS:
+			if event.progress >= 0:
+				progressed.emit(event.progress)
+		Hub.Event.WARNING:
+			Hub.report_warning(warned, event.text)
+		Hub.Event.LANGUAGE:
+			language = event.text
+		Hub.Event.SEGMENT:
+			_add_segment({text = event.text, from = event.from, to = event.to, words = event.words})
+		Hub.Event.DONE, Hub.Event.FAILED, Hub.Event.CANCELLED:
+			error = "" if event.type == Hub.Event.DONE else event.text
+			is_cancelled = event.type == Hub.Event.CANCELLED
+			is_finished = true
+			_model = null
+			finished.emit(self)
+
+
+func _add_segment(segment: Dictionary) -> void:
+	_text += segment.text
+	segments.append(segment)
+	words.append_array(segment.words)
+	segment_added.emit(segment)
