@@ -112,6 +112,9 @@ function(pinna_build_libsndfile folder)
   set(CMAKE_POLICY_VERSION_MINIMUM 3.5) # or CMake 4 refuses it
   set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
   add_subdirectory(${folder} ${PROJECT_BINARY_DIR}/libsndfile EXCLUDE_FROM_ALL)
+  if(APPLE AND CMAKE_CROSSCOMPILING) # Zig's linker takes no list of exported symbols.
+    set_target_properties(sndfile PROPERTIES LINK_OPTIONS "" LINK_FLAGS "")
+  endif()
   add_library(pinna::libsndfile ALIAS sndfile)
   set_property(GLOBAL APPEND PROPERTY PINNA_SYSTEM_LIBRARIES -lsndfile)
 endfunction()
