@@ -1,0 +1,82 @@
+using System;
+using System.Collections.Generic;
+using System.Linq;
+using System.Threading;
+using System.Threading.Tasks;
+using static Pinna.Raw;
+
+namespace Pinna
+{
+    /// <summary>A model on a device, which serves any number of threads and jobs at once.</summary>
+    public sealed class Model : IDisposable
+    {
+        private readonly Dispatcher dispatcher;
+        private readonly ChildHandle handle;
+
+        internal Model(Dispatcher dispatcher, ChildHandle handle, ModelInfo info, IReadOnlyList<string> warnings) =>
+            (this.dispatcher, this.handle, Info, Warnings) = (dispatcher, handle, info, warnings);
+
+        /// <summary>Describes the model, and the device that it is on.</summary>
+        public ModelInfo Info { get; }
+
+        /// <summary>The load's warnings, such as why a GPU was passed over.</summary>
+        public IReadOnlyList<string> Warnings { get; }
+
+        private ulong Handle => handle.ValueFor(nameof(Model));
+
+        /// <summary>Transcribes a recording of any length.</summary>
+        public async Task<Transcript> TranscribeAsync(Audio audio, TranscribeOptions? options = null,
+            IProgress<float>? progress = null, CancellationToken cancellation = default)
+        {
+            using Transcription job = StartTranscription(audio, options);
+            await job.RunAsync(progress, cancellation).ConfigureAwait(false);
+            return job.SoFar();
+        }
+
+        /// <summary>Starts a transcription whose segments can be polled or read as they arrive.</summary>
+        public unsafe Transcription StartTranscription(Audio audio, TranscribeOptions? options = null)
+        {
+            var mailbox = new Mailbox { Model = this };
+            return new Transcription(dispatcher, mailbox, strings =>
+            {
+                pinna_transcribe_options decoding = (options ?? new()).ToRaw(strings);
+                pinna_audio recording = audio.ToRaw(strings, mailbox);
+                return pinna_transcribe(dispatcher.Engine, Handle, &recording, &decoding);
+            });
+        }
+
+        /// <summary>Opens a live stream.</summary>
+        public unsafe LiveStream Listen(StreamOptions stream, TranscribeOptions? options = null)
+        {
+            var mailbox = new Mailbox(keepsHistory: false) { Model = this };
+            return new LiveStream(dispatcher, mailbox, strings =>
+            {
+                pinna_stream_options timing = stream.ToRaw();
+                pinna_transcribe_options decoding = (options ?? new()).ToRaw(strings);
+                return pinna_stream_open(dispatcher.Engine, Handle, &timing, &decoding);
+            }, stream.Channels);
+        }
+
+        /// <summary>Gives the encoder's output: Info.FramesPerSecond rows a second, each of Info.Width floats.</summary>
+        public async Task<float[]> EncodeAsync(Audio audio, IProgress<float>? progress = null,
+            CancellationToken cancellation = default)
+        {
+            using Job job = StartEncoding(audio);
+            await job.RunAsync(progress, cancellation).ConfigureAwait(false);
+            return job.Mailbox.History().OfType<Frames>().SelectMany(frames => frames.Values).ToArray();
+        }
+
+        /// <summary>Cancels the model's jobs, and frees it in the background.</summary>
+        public void Dispose() => handle.Dispose();
+
+        private unsafe Job StartEncoding(Audio audio)
+        {
+            var mailbox = new Mailbox { Model = this };
+            return new Job(dispatcher, mailbox, strings =>
+            {
+                pinna_audio recording = audio.ToRaw(strings, mailbox);
+                return pinna_encode(dispatcher.Engine, Handle, &recording, null);
+            });
+        }
+    }
+}

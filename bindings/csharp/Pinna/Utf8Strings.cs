@@ -1,0 +1,38 @@
+using System;
+using System.Collections.Generic;
+using System.Runtime.InteropServices;
+
+namespace Pinna
+{
+    /// <summary>Owns the native strings that a struct points to during a call.</summary>
+    internal sealed unsafe class Utf8Strings : IDisposable
+    {
+        private readonly List<IntPtr> blocks = new();
+
+        public byte* Text(string? text)
+        {
+            if (text == null) return null;
+            if (text.Contains('\0')) throw new ArgumentException($"\"{text}\" has a null character");
+            return (byte*)Own(Marshal.StringToCoTaskMemUTF8(text));
+        }
+
+        public byte** List(IReadOnlyList<string>? texts, out nuint count)
+        {
+            count = (nuint)(texts?.Count ?? 0);
+            if (texts == null) return null;
+            var list = (byte**)Own(Marshal.AllocCoTaskMem(texts.Count * sizeof(byte*)));
+            for (int index = 0; index < texts.Count; ++index) list[index] = Text(texts[index]);
+            return list;
+        }
+
+        public byte* Lines(IReadOnlyList<string>? lines) => lines == null ? null : Text(string.Join('\n', lines));
+
+        public void Dispose() => blocks.ForEach(Marshal.FreeCoTaskMem);
+
+        private IntPtr Own(IntPtr block)
+        {
+            blocks.Add(block);
+            return block;
+        }
+    }
+}

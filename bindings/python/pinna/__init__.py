@@ -1,0 +1,85 @@
+"""Speech recognition on your own CPU or GPU.
+
+>>> print(pinna.load("base").transcribe("talk.m4a").text)
+"""
+
+from . import _raw
+from ._audio import Audio
+from ._engine import Engine, devices, load
+from ._errors import (
+    AudioFormatError,
+    CancelledError,
+    DeviceError,
+    Error,
+    FileError,
+    InvalidArgumentError,
+    LimitError,
+    ModelFormatError,
+    OutOfMemoryError,
+    PinnaWarning,
+    UnavailableError,
+)
+from ._events import (
+    Command,
+    Device,
+    Dropped,
+    Event,
+    Language,
+    ModelInfo,
+    Segment,
+    Speech,
+    SpeechEnded,
+    SpeechStarted,
+    Tentative,
+    Token,
+    Untranscribed,
+    UtteranceDone,
+    Word,
+)
+from ._model import Model
+from ._options import Backend, ModelOptions, Precision, TranscribeOptions
+from ._stream import Stream
+from ._transcription import Transcript, Transcription
+
+__version__: str = _raw.pinna_version().decode()
+
+__all__ = [
+    "Audio",
+    "AudioFormatError",
+    "Backend",
+    "CancelledError",
+    "Command",
+    "Device",
+    "DeviceError",
+    "Dropped",
+    "Engine",
+    "Error",
+    "Event",
+    "FileError",
+    "InvalidArgumentError",
+    "Language",
+    "LimitError",
+    "Model",
+    "ModelFormatError",
+    "ModelInfo",
+    "ModelOptions",
+    "OutOfMemoryError",
+    "PinnaWarning",
+    "Precision",
+    "Segment",
+    "Speech",
+    "SpeechEnded",
+    "SpeechStarted",
+    "Stream",
+    "Tentative",
+    "Token",
+    "TranscribeOptions",
+    "Transcript",
+    "Transcription",
+    "UnavailableError",
+    "Untranscribed",
+    "UtteranceDone",
+    "Word",
+    "devices",
+    "load",
+]

@@ -1,0 +1,102 @@
+"""Engines, and the functions that use a default one."""
+
+import ctypes
+import os
+import sys
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+from typing_extensions import Unpack
+
+from . import _raw as raw
+from ._dispatcher import Dispatcher, Mailbox
+from ._events import Device, ModelInfo
+from ._hub import locate
+from ._job import Job
+from ._model import Model
+from ._options import ModelOptions, Precision, StrPath, c_string, check_names, filled
+from ._progress import ProgressOption
+
+
+def pipeline_cache() -> Path | None:
+    """Returns the folder that the pinna command uses too. Without one, a GPU only starts more slowly."""
+    with suppress(OSError, RuntimeError):
+        base = os.environ.get("XDG_CACHE_HOME") or (sys.platform == "win32" and os.environ.get("LOCALAPPDATA"))
+        folder = Path(base or Path.home() / ".cache") / "pinna/pipelines"
+        folder.mkdir(parents=True, exist_ok=True)
+        return folder
+    return None
+
+
+def model_options(model: StrPath | bytes, options: ModelOptions) -> raw.pinna_model_options:
+    check_names(options, ModelOptions.__annotations__)
+    struct = filled(raw.pinna_model_options, options)
+    if isinstance(model, bytes):
+        struct.data, struct.data_size = ctypes.cast(model, ctypes.c_void_p), len(model)
+        struct.lent = model  # A cast does not keep its bytes alive.
+    else:
+        struct.path = c_string(locate(model))
+    return struct
+
+
+class Engine:
+    """Owns models and the threads that run them. `pinna.load` uses a default engine, which suits most programs.
+
+    `threads` is the number that the CPU back end computes with, or 0 for one on each core. With `low_priority`, the
+    engine yields to the program's own threads and rendering.
+    """
+
+    def __init__(self, *, threads: int = 0, low_priority: bool = False) -> None:
+        options = {"threads": threads, "low_priority": low_priority, "cache_folder": pipeline_cache()}
+        self._dispatcher = Dispatcher(filled(raw.pinna_engine_options, options))
+
+    def devices(self) -> list[Device]:
+        """Lists the machine's devices, and the back ends that cannot run."""
+        return Job(self._dispatcher, Mailbox(), raw.pinna_list_devices).wait().devices
+
+    def load(self, model: StrPath | bytes, *, progress: ProgressOption = None, **options: Unpack[ModelOptions]) -> Model:
+        """Does what `pinna.load` does, on this engine."""
+        return Model(self._dispatcher, model_options(model, options), progress)
+
+    def inspect(self, model: StrPath | bytes, **options: Unpack[ModelOptions]) -> ModelInfo:
+        """Describes a model without loading its weights."""
+        struct = model_options(model, options)
+        info = Job(self._dispatcher, Mailbox(struct), raw.pinna_model_inspect, struct).wait().model_info
+        assert info is not None
+        return info
+
+    def pack(self, model: StrPath | bytes, path: StrPath, *, precision: Precision = "balanced") -> None:
+        """Writes a model as one file, for an app to ship. `precision` says how narrow the stored weights may be."""
+        struct = model_options(model, {"precision": precision})
+        Job(self._dispatcher, Mailbox(struct), raw.pinna_model_pack, struct, c_string(os.fspath(path))).wait()
+
+    def close(self) -> None:
+        """Cancels every job, waits for them to end, and frees the models."""
+        self._dispatcher.close()
+
+    def __enter__(self) -> "Engine":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+@cache
+def default_engine(_process: int) -> Engine:
+    """An engine does not survive a fork, so each process has its own."""
+    return Engine()
+
+
+def devices() -> list[Device]:
+    """Lists the machine's devices, and the back ends that cannot run."""
+    return default_engine(os.getpid()).devices()
+
+
+def load(model: StrPath | bytes, *, progress: ProgressOption = None, **options: Unpack[ModelOptions]) -> Model:
+    """Loads a model onto the best device, or onto the one that the options name. See `ModelOptions` for those.
+
+    `model` is a name such as "base", an OWNER/REPOSITORY of the Hugging Face hub, the path of a model's folder or file,
+    or the bytes of a packed model. The first two are downloaded into huggingface_hub's cache unless they are there.
+    """
+    return default_engine(os.getpid()).load(model, progress=progress, **options)

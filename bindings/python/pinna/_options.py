@@ -1,0 +1,190 @@
+"""Keyword arguments, and the C structs that they become. A struct keeps alive the strings that it points to."""
+
+import ctypes
+import os
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, Literal, TypedDict, TypeVar
+
+from . import _raw as raw
+from ._errors import InvalidArgumentError
+
+Backend = Literal["auto", "cpu", "cuda", "vulkan"]
+Precision = Literal["balanced", "exact", "fast"]
+StrPath = str | os.PathLike[str]
+Struct = TypeVar("Struct", bound=ctypes.Structure)
+
+BACKENDS: dict[Backend, int] = {
+    "auto": raw.PINNA_BACKEND_AUTO,
+    "cpu": raw.PINNA_BACKEND_CPU,
+    "cuda": raw.PINNA_BACKEND_CUDA,
+    "vulkan": raw.PINNA_BACKEND_VULKAN,
+}
+PRECISIONS: dict[Precision, int] = {
+    "balanced": raw.PINNA_PRECISION_BALANCED,
+    "exact": raw.PINNA_PRECISION_EXACT,
+    "fast": raw.PINNA_PRECISION_FAST,
+}
+TASKS = {"transcribe": raw.PINNA_TASK_TRANSCRIBE, "translate": raw.PINNA_TASK_TRANSLATE}
+SWITCHES = {True: raw.PINNA_ON, False: raw.PINNA_OFF}
+
+
+class ModelOptions(TypedDict, total=False):
+    """The keyword arguments of `load`."""
+
+    backend: Backend
+    """Where the model runs. Default: "auto", the best device that works."""
+    device: int | None
+    """The `index` of one of the back end's `devices()`. Default: its best."""
+    kernel_set: str | None
+    """One of the device's `kernel_sets`. Default: the first that works."""
+    precision: Precision
+    """ "fast" has 8-bit operands where that pays, and "exact" 32-bit floats throughout. Default: "balanced"."""
+    parallel_windows: int
+    """How many windows the model can decode at once over all its jobs, up to 32."""
+
+
+class TranscribeOptions(TypedDict, total=False):
+    """The keyword arguments of a transcription or a live stream. None means the default, and times are in seconds."""
+
+    language: str | None
+    """A code or an English name, several with commas between them, or "auto", which is the default."""
+    task: Literal["transcribe", "translate"]
+    """Whether the text is in the spoken language, or in English."""
+    detect_language_only: bool
+    """Whether the job ends once it knows the language."""
+    word_times: bool
+    """Whether each segment has its `words`."""
+    prompt: str | None
+    """Text whose style and spelling the model tends to follow."""
+    carry_prompt: bool
+    """Whether every window is given the prompt."""
+    boost: Iterable[str] | None
+    """Names and jargon to favour (hotwords)."""
+    commands: Iterable[str] | None
+    """Phrases to listen for, in place of text."""
+    command_templates: Iterable[str] | None
+    """The same with slots, such as "give {amount: 1..99} {item: gold|arrows} [please]"."""
+    vad: bool
+    """Whether voice activity detection finds the speech first. Default: on, unless `reference` is."""
+    reference: bool
+    """Whether to follow openai/whisper's procedure, faults included."""
+    offset: float
+    """How much of the recording's start to skip."""
+    duration: float | None
+    """How much to transcribe from there. Default: all the rest."""
+    batch: int
+    """How many chunks are decoded at once, up to 32. More than 1 fills a GPU."""
+    beam_size: int
+    """Default: 5 for a recording, and 1 live."""
+    best_of: int
+    """How many candidates are sampled above temperature 0. Default: 5."""
+    temperature: float
+    """The temperature of the first attempt at a window. Default: 0."""
+    temperature_step: float
+    """How much warmer each further attempt is, or 0 for no more attempts. Default: 0.2."""
+    compression_limit: float
+    """An attempt fails if its text compresses by more than this. Default: 2.4."""
+    logprob_threshold: float
+    """An attempt fails if its mean log-probability is below this. Default: -1."""
+    no_speech_threshold: float
+    """Such an attempt is taken for silence if its no-speech probability is above this. Default: 0.6."""
+    max_history: int
+    """The most tokens of earlier text that a window is given. Default: as many as fit."""
+    timestamp_tokens: bool
+    """Whether the decoder writes timestamps. Most fine-tunes do better without. Default: on."""
+    seed: int
+    """The seed of the sampling."""
+
+
+def defaults(kind: type[Struct]) -> Struct:
+    struct = kind()
+    getattr(raw, f"{kind.__name__}_init")(struct, ctypes.sizeof(struct))
+    return struct
+
+
+def c_string(text: str) -> bytes:
+    if "\0" in text:
+        raise InvalidArgumentError(f"{text!r} has a null character")
+    return str.encode(text, errors="surrogateescape")
+
+
+def phrase_list(phrases: Iterable[str]) -> list[str]:
+    """A string is one phrase, and not a sequence of letters."""
+    return [phrases] if isinstance(phrases, str) else list(phrases)
+
+
+def c_strings(phrases: Iterable[str]) -> "ctypes.Array[ctypes.c_char_p]":
+    encoded = [c_string(phrase) for phrase in phrase_list(phrases)]
+    return (ctypes.c_char_p * len(encoded))(*encoded)
+
+
+def c_lines(lines: Iterable[str]) -> bytes:
+    return c_string("\n".join(phrase_list(lines)))
+
+
+def milliseconds(seconds: float) -> int:
+    return round(seconds * 1000)
+
+
+def one_of(choices: Mapping[Any, int]) -> Callable[[object], int]:
+    def choose(value: object) -> int:
+        if value not in choices:
+            raise InvalidArgumentError(f"it must be one of {', '.join(map(repr, choices))}")
+        return choices[value]
+
+    return choose
+
+
+# An option that is not here has its field's name and value.
+FIELDS: dict[str, tuple[str, Callable[[Any], object]]] = {
+    "backend": ("backend", one_of(BACKENDS)),
+    "backlog": ("backlog_ms", milliseconds),
+    "boost": ("boost", c_strings),
+    "command_templates": ("command_templates", c_lines),
+    "commands": ("commands", c_strings),
+    "duration": ("duration_ms", milliseconds),
+    "fitted_window": ("fitted_window", one_of(SWITCHES)),
+    "low_priority": ("low_priority", one_of(SWITCHES)),
+    "offset": ("offset_ms", milliseconds),
+    "pause": ("pause_ms", milliseconds),
+    "precision": ("precision", one_of(PRECISIONS)),
+    "task": ("task", one_of(TASKS)),
+    "timestamp_tokens": ("timestamp_tokens", one_of(SWITCHES)),
+    "vad": ("speech_detector", one_of(SWITCHES)),
+}
+COUNT_FIELDS = {"boost": "boost_count", "commands": "command_count"}
+
+
+def set_option(struct: ctypes.Structure, name: str, given: object) -> None:
+    field, convert = FIELDS.get(name, (name, lambda value: value))
+    value = convert(given)
+    if isinstance(value, str | os.PathLike):
+        value = c_string(os.fspath(value))
+    elif isinstance(value, int) and getattr(struct, field) is None:  # ctypes would take the number for an address.
+        raise TypeError("it must be a string")
+    setattr(struct, field, value)
+    if isinstance(value, int) and getattr(struct, field) != value:  # ctypes drops the bits that do not fit.
+        raise InvalidArgumentError("it is out of range")
+    if isinstance(value, ctypes.Array):
+        setattr(struct, COUNT_FIELDS[name], len(value))
+
+
+def filled(kind: type[Struct], options: Mapping[str, object]) -> Struct:
+    struct = defaults(kind)
+    for name, value in options.items():
+        try:
+            if value is not None:
+                set_option(struct, name, value)
+        except (TypeError, ValueError, OverflowError) as error:
+            raise InvalidArgumentError(f"{name} cannot be {value!r}: {error}") from None
+    return struct
+
+
+def check_names(options: Mapping[str, object], known: Iterable[str]) -> None:
+    if unknown := options.keys() - known:
+        raise TypeError(f"there is no option {min(unknown)!r}; the options are {', '.join(known)}")
+
+
+def transcribe_options(options: TranscribeOptions) -> raw.pinna_transcribe_options:
+    check_names(options, TranscribeOptions.__annotations__)
+    return filled(raw.pinna_transcribe_options, options)

@@ -1,0 +1,97 @@
+use std::ptr;
+use std::sync::{Arc, OnceLock};
+
+use pinna_sys as sys;
+
+use crate::dispatcher::Dispatcher;
+use crate::strings::Strings;
+use crate::{Audio, Input, Job, ModelInfo, Stream, StreamOptions, TranscribeOptions, Transcript};
+
+/// Unloads a model when it is dropped, whether or not the load has ended.
+pub struct ModelHandle {
+    dispatcher: Arc<Dispatcher>,
+    pub model: OnceLock<sys::pinna_model>,
+}
+
+impl ModelHandle {
+    pub fn new(dispatcher: &Arc<Dispatcher>) -> Self {
+        Self { dispatcher: Arc::clone(dispatcher), model: OnceLock::new() }
+    }
+
+    fn raw(&self) -> sys::pinna_model {
+        self.model.get().copied().unwrap_or(0)
+    }
+}
+
+impl Drop for ModelHandle {
+    fn drop(&mut self) {
+        // SAFETY: The dispatcher keeps the engine alive.
+        unsafe { sys::pinna_model_unload(self.dispatcher.engine(), self.raw()) }
+    }
+}
+
+/// A model on a device, which serves any number of threads and jobs at once. A clone is the same model.
+///
+/// It is unloaded with the last of its clones and jobs.
+#[derive(Clone)]
+pub struct Model {
+    handle: Arc<ModelHandle>,
+    info: Arc<ModelInfo>,
+    warnings: Arc<[String]>,
+}
+
+impl Model {
+    pub(crate) fn new(handle: Arc<ModelHandle>, info: ModelInfo, warnings: Vec<String>) -> Self {
+        Self { handle, info: info.into(), warnings: warnings.into() }
+    }
+
+    /// Describes the model, and the device that it is on.
+    pub fn info(&self) -> &ModelInfo {
+        &self.info
+    }
+
+    /// Returns the load's warnings, such as why a GPU was passed over.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+
+    /// Transcribes a recording of any length.
+    pub fn transcribe(&self, audio: impl Into<Audio>, options: &TranscribeOptions) -> Job<Transcript> {
+        let audio = audio.into();
+        let start = |engine, strings: &mut Strings| {
+            let (audio, options) = (audio.to_raw(strings)?, options.to_raw(strings)?);
+            // SAFETY: The strings outlive the call, and the samples are lent until the job has ended.
+            Ok(unsafe { sys::pinna_transcribe(engine, self.handle.raw(), &audio, &options) })
+        };
+        self.serve(Job::start(&self.handle.dispatcher, audio.lent(), start, |gathered, summary| Transcript {
+            duration: summary.duration,
+            ..gathered.transcript
+        }))
+    }
+
+    /// Gives the encoder's output: `frames_per_second` rows a second, each of `width` floats.
+    pub fn encode(&self, audio: impl Into<Audio>) -> Job<Vec<f32>> {
+        let audio = audio.into();
+        let start = |engine, strings: &mut Strings| {
+            // SAFETY: The strings outlive the call, and the samples are lent until the job has ended.
+            Ok(unsafe { sys::pinna_encode(engine, self.handle.raw(), &audio.to_raw(strings)?, ptr::null_mut()) })
+        };
+        self.serve(Job::start(&self.handle.dispatcher, audio.lent(), start, |gathered, _| gathered.frames))
+    }
+
+    /// Opens a live stream. The input goes to the audio thread, and the stream to whichever reads the events.
+    pub fn listen(&self, stream: StreamOptions, options: &TranscribeOptions) -> (Input, Stream) {
+        let start = |engine, strings: &mut Strings| {
+            // SAFETY: The strings outlive the call.
+            Ok(unsafe { sys::pinna_stream_open(engine, self.handle.raw(), &stream.raw, &options.to_raw(strings)?) })
+        };
+        let mut job = self.serve(Job::start(&self.handle.dispatcher, None, start, |_, _| ()));
+        job.gathered = None;
+        (Input::new(job.canceller(), stream.raw.channels as usize), Stream::new(job))
+    }
+
+    fn serve<T>(&self, mut job: Job<T>) -> Job<T> {
+        job.model = Some(self.clone());
+        job
+    }
+}
