@@ -255,13 +255,10 @@ CommandList::Evidence CommandList::weigh_with_examples(const Searcher& search, c
   if (index < 0 || first.matches() || first.shortfall >= hopeless_shortfall) return first;
   const Hypothesis free = search({.prompt = examples_of(templates_[index]), .max_tokens = most_tokens_}).hypotheses[0];
   const std::string heard(trim(codec_.decode(free.tokens)));
-  for (const auto& [key, phrase] : free.ended ? shortlist(heard) : PhrasesByKey{}) {
-    if (sound_of(phrase.text) == sound_of(heard) && !rules_out(first.heard, phrase.text) &&
-        !contradicts(normaliser_.words(heard), normaliser_.words(phrase.text))) {
-      return {.best = phrase, .heard = heard, .shortfall = match_shortfall, .consistent = true};
-    }
-  }
-  return first;
+  const std::optional<CommandPhrase> phrase =
+      free.ended ? find(normaliser_.key(heard), shortlist(heard)) : std::nullopt;
+  if (!phrase || rules_out(first.heard, phrase->text)) return first;
+  return {.best = *phrase, .heard = heard, .shortfall = match_shortfall, .consistent = true};
 }
 
 }  // namespace pinna

@@ -61,7 +61,7 @@ class CommandList {
 
   // Gives an utterance that nearly matched a template a second chance: it is decoded freely again, with examples of the
   // template as the prompt. That helps the model with rare words and with numbers, but it also makes a near miss look
-  // likely, so only a text that sounds just like a command is a match. Otherwise the result is `first`.
+  // likely, so only a text that spells a command is a match. Otherwise the result is `first`.
   Evidence weigh_with_examples(const Searcher& search, const Evidence& first) const;
 
  private:
