@@ -36,6 +36,7 @@ if(PINNA_TESTS AND PINNA_PROGRAMS)
   add_subdirectory(bench/speed)
   add_subdirectory(bench/host)
   add_subdirectory(bench/jobs)
+  add_subdirectory(bench/audio)
 endif()
 
 if(PINNA_INSTALL)

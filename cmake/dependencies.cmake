@@ -48,7 +48,6 @@ pinna_find_headers(nlohmann_json::nlohmann_json nlohmann/json.hpp nlohmann inclu
 pinna_find_headers(utf8cpp utf8.h utfcpp source)
 pinna_find_library(zlib zlib)
 pinna_find_library(pcre2 libpcre2-8)
-pinna_find_library(speexdsp speexdsp)
 pinna_find_library(utf8proc libutf8proc)
 if(PINNA_AUDIO_FILES)
   pinna_find_library(libsndfile sndfile)

@@ -6,8 +6,6 @@ set(pinna_source_nlohmann https://github.com/nlohmann/json/archive/refs/tags/v3.
   d69f9deb6a75e2580465c6c4c5111b89c4dc2fa94e3a85fcd2ffcd9a143d9273)
 set(pinna_source_pcre2 https://github.com/PCRE2Project/pcre2/releases/download/pcre2-10.42/pcre2-10.42.tar.gz
   c33b418e3b936ee3153de2c61cc638e7e4fe3156022a5c77d0711bcbb9d64f1f)
-set(pinna_source_speexdsp https://downloads.xiph.org/releases/speex/speexdsp-1.2.1.tar.gz
-  8c777343e4a6399569c72abc38a95b24db56882c83dbdb6c6424a5f4aeb54d3d)
 set(pinna_source_utf8proc https://github.com/JuliaStrings/utf8proc/archive/v2.8.0.tar.gz
   a0a60a79fe6f6d54e7d411facbfcc867a6e198608f2cd992490e46f04b1bcecc)
 set(pinna_source_utfcpp https://github.com/nemtrif/utfcpp/archive/v3.2.3.tar.gz
@@ -75,22 +73,6 @@ function(pinna_build_pcre2 folder)
     DEFINITIONS HAVE_CONFIG_H HAVE_MEMMOVE PCRE2_CODE_UNIT_WIDTH=8 SUPPORT_PCRE2_8 SUPPORT_UNICODE)
   target_include_directories(pinna_pcre2 PRIVATE ${generated}/private ${folder}/src)
   target_compile_definitions(pinna_pcre2 PUBLIC PCRE2_STATIC)
-endfunction()
-
-function(pinna_build_speexdsp folder)
-  set(generated ${PROJECT_BINARY_DIR}/speexdsp)
-  set(INCLUDE_STDINT "#include <stdint.h>")
-  set(SIZE16 int16_t)
-  set(SIZE32 int32_t)
-  set(USIZE16 uint16_t)
-  set(USIZE32 uint32_t)
-  configure_file(${folder}/include/speex/speexdsp_config_types.h.in ${generated}/speexdsp_config_types.h)
-  set(definitions FLOATING_POINT EXPORT=)
-  if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
-    list(APPEND definitions USE_SSE USE_SSE2)
-  endif()
-  pinna_bundle(speexdsp SOURCES ${folder}/libspeexdsp/resample.c INCLUDES ${folder}/include ${generated}
-    DEFINITIONS ${definitions})
 endfunction()
 
 function(pinna_build_utf8proc folder)

@@ -9,7 +9,7 @@ target_compile_definitions(pinna_platform PRIVATE _FILE_OFFSET_BITS=64) # MinGW'
 pinna_add_layer(compute LINKS pinna_platform)
 pinna_add_layer(scheduling LINKS pinna_compute)
 
-pinna_add_layer(audio OWN_FLAGS LINKS pinna_platform pinna::speexdsp)
+pinna_add_layer(audio OWN_FLAGS LINKS pinna_platform)
 if(PINNA_AUDIO_FILES)
   target_link_libraries(pinna_audio PUBLIC pinna::libsndfile)
   target_compile_definitions(pinna_audio PRIVATE PINNA_AUDIO_FILES)

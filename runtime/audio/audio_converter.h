@@ -2,10 +2,12 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
+#include "audio/downmix.h"
+#include "audio/resampler.h"
 #include "audio/speech_rate.h"
 
 namespace pinna {
@@ -24,7 +26,6 @@ class AudioConverter {
  public:
   // Error messages give times as if the input started at `first_frame`.
   AudioConverter(int sample_rate, int channels, int64_t first_frame = 0);
-  ~AudioConverter();
 
   // Takes whole interleaved frames and appends to `out`. At a sample that is not finite it fails as
   // `invalid_argument`, having converted the frames before it.
@@ -34,17 +35,14 @@ class AudioConverter {
   void flush(std::vector<float>& out);
 
  private:
-  class Downmix;
-  class Resampler;
-
   void resample(std::span<const float> mono, std::vector<float>& out);
 
   int sample_rate_;
   int channels_;
   int64_t first_frame_;
   int64_t frames_pushed_ = 0;
-  std::unique_ptr<Downmix> downmix_;      // null for mono
-  std::unique_ptr<Resampler> resampler_;  // null at `speech_rate`
+  std::optional<Downmix> downmix_;      // There is none for mono.
+  std::optional<Resampler> resampler_;  // There is none at `speech_rate`.
   std::vector<float> mono_;
 };
 

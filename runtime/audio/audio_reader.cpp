@@ -4,6 +4,7 @@
 #include <chrono>
 #include <cmath>
 #include <thread>
+#include <utility>
 
 #include "core/error.h"
 
@@ -11,7 +12,7 @@ namespace pinna {
 namespace {
 
 // A block holds at most this many interleaved values.
-constexpr int64_t max_block_values = 1 << 16;
+constexpr int64_t max_block_values = 1 << 18;
 constexpr std::chrono::milliseconds retry_interval{5};
 
 // Float audio may overshoot its full scale of 1, but not by 40 dB. Such values were meant as integers.
@@ -84,6 +85,12 @@ void AudioReader::check_scale(AudioBlock& block) {
 }
 
 void AudioReader::run_vad(AudioBlock& block) {
+  cut_for_vad(block);
+  encode_for_vad(block);
+  classify_with_vad(block);
+}
+
+void AudioReader::cut_for_vad(AudioBlock& block) {
   if (!vad_) {
     samples_without_probability_ += std::ssize(block.samples) + (block.last ? vad_chunk - 1 : 0);
     block.speech_probabilities.assign(samples_without_probability_ / vad_chunk, 1);
@@ -91,9 +98,17 @@ void AudioReader::run_vad(AudioBlock& block) {
     return;
   }
   std::vector<float> conditioned;
+  conditioned.reserve(block.samples.size() + vad_chunk);
   conditioner_.push(block.samples, block.last, conditioned);
-  vad_->push(conditioned, block.speech_probabilities);
-  if (block.last) vad_->flush(block.speech_probabilities);
+  block.vad_values = vad_->take_chunks(conditioned, block.last);
+}
+
+void AudioReader::encode_for_vad(AudioBlock& block) const {
+  if (vad_) block.vad_values = vad_->encode(block.vad_values);
+}
+
+void AudioReader::classify_with_vad(AudioBlock& block) {
+  if (vad_) vad_->classify(std::exchange(block.vad_values, {}), block.speech_probabilities);
 }
 
 }  // namespace pinna

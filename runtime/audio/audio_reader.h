@@ -17,6 +17,7 @@ struct AudioBlock {
   std::vector<float> samples;  // These are mono at `speech_rate`.
   // The VAD's probability for each chunk that the samples complete. Without a VAD, every probability is 1.
   std::vector<float> speech_probabilities;
+  std::vector<float> vad_values;  // These pass from one of the VAD's steps to the next.
   int64_t position = 0;  // This counts the samples converted so far, those before the reader's offset included.
   bool last = false;
   std::vector<std::string> warnings;
@@ -48,7 +49,12 @@ class AudioReader {
   // Fills in the block's probabilities. Blocks must come in order.
   void run_vad(AudioBlock& block);
 
-  // Returns how much of the audio that went through the VAD was plainly not silent.
+  // These are the steps of `run_vad`. Threads may share them as they may share those of a Vad.
+  void cut_for_vad(AudioBlock& block);
+  void encode_for_vad(AudioBlock& block) const;
+  void classify_with_vad(AudioBlock& block);
+
+  // Returns how much of the audio that was cut for the VAD was plainly not silent.
   int64_t audible_ms() const { return ms_from_samples(conditioner_.audible_samples()); }
 
  private:

@@ -15,8 +15,8 @@ constexpr int64_t min_silence = samples_from_ms(160);
 // The VAD must be this many frames past a chunk for its verdict on the chunk to be final.
 constexpr int64_t vad_lookahead = 50;
 constexpr int64_t all_frames = std::numeric_limits<int64_t>::max() / 2;
-// With a shorter queue between them, the two threads take turns, and the system keeps them on one core.
-constexpr size_t blocks_awaiting_vad = 8;
+// With a shorter queue between them, the threads take turns, and the system keeps them on one core.
+constexpr size_t blocks_in_flight = 8;
 
 // Returns how many frames after the last whole one still read some of the samples.
 int64_t trailing_frames(const FeatureExtractor& extractor) { return ceil_div(extractor.reach(), frame_samples) + 1; }
@@ -28,27 +28,36 @@ std::optional<int64_t> expected_length_ms(const AudioSource& audio, const AudioR
   return options.duration_ms > 0 ? std::min(length, options.duration_ms) : length;
 }
 
-// Computes features as samples arrive, and keeps the samples that later frames will read.
-class FrameMaker {
- public:
-  explicit FrameMaker(const FeatureExtractor& extractor) : extractor_(extractor) {}
+// Some frames, with a copy of the samples that they read, so that any thread can compute them.
+struct FrameInput {
+  std::vector<float> compute(const FeatureExtractor& extractor) const {
+    std::vector<float> features(frames.length() * extractor.width());
+    if (!features.empty()) extractor.compute(samples, first_sample, frames.from, features);
+    return features;
+  }
 
-  // Returns the frames that these samples complete.
-  std::vector<float> add(std::span<const float> samples, bool last) {
+  std::vector<float> samples;
+  int64_t first_sample = 0;
+  FrameRange frames{};
+};
+
+// Finds the frames that arriving samples complete, and keeps the samples that later frames will read.
+class FrameCutter {
+ public:
+  explicit FrameCutter(const FeatureExtractor& extractor) : extractor_(extractor) {}
+
+  FrameInput add(std::span<const float> samples, bool last) {
     samples_.insert(samples_.end(), samples.begin(), samples.end());
     const int64_t end = first_sample_ + std::ssize(samples_);
     const int64_t end_frame =
         last ? end / frame_samples + trailing_frames(extractor_) : (end - extractor_.reach()) / frame_samples;
     if (end_frame <= next_frame_) return {};
 
-    std::vector<float> features((end_frame - next_frame_) * extractor_.width());
-    extractor_.compute(samples_, first_sample_, next_frame_, features);
+    FrameInput input{std::move(samples_), first_sample_, {next_frame_, end_frame}};
     next_frame_ = end_frame;
-    const int64_t spent =
-        std::clamp<int64_t>(next_frame_ * frame_samples - extractor_.reach() - first_sample_, 0, std::ssize(samples_));
-    samples_.erase(samples_.begin(), samples_.begin() + spent);
-    first_sample_ += spent;
-    return features;
+    first_sample_ = std::clamp(next_frame_ * frame_samples - extractor_.reach(), first_sample_, end);
+    samples_.assign(input.samples.end() - (end - first_sample_), input.samples.end());
+    return input;
   }
 
  private:
@@ -89,28 +98,36 @@ FeatureStream::FeatureStream(AudioSource& audio, const FeatureExtractor& extract
       reader_(audio.sample_rate(), audio.channels(), options),
       tracker_(min_speech, min_silence),
       wanted_frames_(max_chunk_frames),
-      awaiting_vad_(blocks_awaiting_vad),
+      analysed_(blocks_in_flight),
       vad_thread_(start([this](const std::stop_token& ending) {
-        while (std::optional<Addition> addition = awaiting_vad_.receive(ending)) {
-          if (uses_vad_) find_speech(*addition);
-          publish(*addition, ending);
+        while (std::optional<Task<Addition>> task = analysed_.receive(ending)) {
+          Addition addition = task->get();
+          if (uses_vad_) find_speech(addition);
+          publish(addition, ending);
         }
       })),
       decoder_thread_(start([this, &audio](const std::stop_token& ending) { decode(audio, ending); })) {}
 
 void FeatureStream::decode(AudioSource& audio, const std::stop_token& stop) {
   const std::stop_callback interrupt(stop, [&audio] { audio.interrupt(); });
-  FrameMaker frames(extractor_);
+  FrameCutter frames(extractor_);
   for (bool last = false; !last && !stop.stop_requested();) {
     Addition addition{reader_.read(audio)};
     last = addition.block.last;
-    addition.features = frames.add(addition.block.samples, last);
-    awaiting_vad_.send(std::move(addition), stop);
+    if (uses_vad_) reader_.cut_for_vad(addition.block);
+    addition.audible_ms = reader_.audible_ms();
+    FrameInput input = frames.add(addition.block.samples, last);
+    auto analyse = [this, addition = std::move(addition), input = std::move(input)]() mutable {
+      addition.features = input.compute(extractor_);
+      reader_.encode_for_vad(addition.block);
+      return std::move(addition);
+    };
+    analysed_.send(analysers_.async(std::move(analyse)), stop);
   }
 }
 
 void FeatureStream::find_speech(Addition& addition) {
-  reader_.run_vad(addition.block);
+  reader_.classify_with_vad(addition.block);
   tracked_samples_ += std::ssize(addition.block.samples);
   const auto in_frames = [&](const SpeechRegion& region) {
     return SpeechRange{{region.from / frame_samples, std::min(region.to, tracked_samples_) / frame_samples},
@@ -133,7 +150,7 @@ void FeatureStream::publish(Addition& addition, const std::stop_token& stop) {
   found_clear_speech_ |= std::ranges::any_of(addition.speech, [](const SpeechRange& region) {
     return is_clear_speech(region.confident, region.length() * frame_ms);
   });
-  audible_ms_ = reader_.audible_ms();
+  audible_ms_ = addition.audible_ms;
   position_ = addition.block.position;
   ended_ = addition.block.last;
   std::ranges::move(addition.block.warnings, std::back_inserter(warnings_));

@@ -1,5 +1,6 @@
-// Reads a recording ahead of its job. One thread decodes the audio and computes the model's features, while another
-// runs the VAD. Both stay a chunk ahead of the job, and what the job has passed is forgotten.
+// Reads a recording ahead of its job. One thread decodes the audio into blocks, pooled threads compute each block's
+// features and the VAD's encoder, and a last thread runs the VAD's LSTM. They stay a chunk ahead of the job, and what
+// the job has passed is forgotten.
 #pragma once
 
 #include <condition_variable>
@@ -11,6 +12,7 @@
 #include "audio/vad/speech_tracker.h"
 #include "core/channel.h"
 #include "pipelines/event.h"
+#include "platform/thread_pool.h"
 
 namespace pinna {
 
@@ -44,6 +46,7 @@ class FeatureStream {
     std::vector<float> features;
     std::vector<SpeechRange> speech;
     std::optional<SpeechRange> open_speech;
+    int64_t audible_ms = 0;
   };
 
   template <class Stage>
@@ -83,7 +86,8 @@ class FeatureStream {
   std::vector<std::string> warnings_;
   std::exception_ptr failure_;
 
-  Channel<Addition> awaiting_vad_;
+  ThreadPool analysers_;
+  Channel<Task<Addition>> analysed_;
   // The threads come last, so that they are joined before the rest is destroyed.
   std::jthread vad_thread_;
   std::jthread decoder_thread_;

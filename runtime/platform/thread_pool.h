@@ -28,6 +28,8 @@ class Task {
     if (ended_.valid()) ended_.wait();
   }
 
+  bool has_ended() const { return ended_.wait_for(std::chrono::seconds(0)) == std::future_status::ready; }
+
   // Waits for the work, and returns its result or rethrows its exception. This may be called only once.
   Result get() {
     ended_.get();

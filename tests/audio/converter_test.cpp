@@ -37,6 +37,16 @@ TEST_CASE("the band up to 7 kHz stays, and what lies above 8.5 kHz goes") {
   CHECK(largest_difference(middle(convert(tone(8500, 48000, 48000), 48000, 1)), middle(tone(0, 16000, 16000))) < 1e-4);
 }
 
+TEST_CASE("aliases are 100 dB down at usual and at odd rates") {
+  for (const int rate : {22050, 44100, 44101, 96000, max_sample_rate - 1}) {
+    for (const double hertz : {8100.0, 9000.0, 0.499 * rate}) {
+      CAPTURE(rate);
+      CAPTURE(hertz);
+      CHECK(largest_difference(middle(convert(tone(hertz, rate, rate / 4), rate, 1)), std::vector<float>(2000)) < 5e-6);
+    }
+  }
+}
+
 TEST_CASE("the output's length is the input's, rounded") {
   for (const int rate : {min_sample_rate, 8000, 16000, 44100, max_sample_rate}) {
     for (const int frames : {0, 1, 2, 441, 10007}) {

@@ -9,6 +9,15 @@ namespace {
 
 SpeechRegion chunks(int64_t from, int64_t to) { return {from * vad_chunk, to * vad_chunk}; }
 
+struct VadStream {
+  void push(std::span<const float> samples, std::vector<float>& out, bool last = false) {
+    vad.classify(vad.encode(vad.take_chunks(samples, last)), out);
+  }
+  void flush(std::vector<float>& out) { push({}, out, true); }
+
+  Vad vad{vad_weights()};
+};
+
 std::vector<SpeechRegion> track(SpeechTracker& tracker, std::initializer_list<float> probabilities) {
   std::vector<SpeechRegion> regions;
   for (const float probability : probabilities) {
@@ -18,7 +27,7 @@ std::vector<SpeechRegion> track(SpeechTracker& tracker, std::initializer_list<fl
 }
 
 TEST_CASE("the VAD gives the probabilities of its makers' ONNX model" * doctest::skip(!has_vad_weights())) {
-  const std::vector<float> probabilities = run_in_blocks(Vad(vad_weights()), sentence(), 1 << 20);
+  const std::vector<float> probabilities = run_in_blocks(VadStream(), sentence(), 1 << 20);
   REQUIRE(probabilities.size() == 103);
   const std::pair<int, float> expected[] = {{0, 0.281881F},  {1, 0.225762F},  {2, 0.675939F},
                                             {3, 0.379494F},  {4, 0.220937F},  {47, 0.999712F},
@@ -26,7 +35,7 @@ TEST_CASE("the VAD gives the probabilities of its makers' ONNX model" * doctest:
   for (const auto& [chunk, probability] : expected) CHECK(std::abs(probabilities[chunk] - probability) < 1e-5);
 
   for (const size_t block : {1, 511, 5000}) {
-    CHECK(largest_difference(run_in_blocks(Vad(vad_weights()), sentence(), block), probabilities) == 0);
+    CHECK(largest_difference(run_in_blocks(VadStream(), sentence(), block), probabilities) == 0);
   }
 }
 

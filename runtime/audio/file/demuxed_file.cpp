@@ -5,7 +5,7 @@
 
 #include "audio/file/file_warnings.h"
 #include "audio/file/link_converter.h"
-#include "audio/file/section_decoder.h"
+#include "audio/file/parallel_decoder.h"
 #include "audio/file/tags.h"
 
 namespace pinna {
@@ -13,9 +13,6 @@ namespace {
 
 // A timestamp that jumps further than this is more likely to be wrong than to mark lost audio.
 constexpr double max_gap_seconds = 3600;
-
-// After an error a decoder goes on with its next packet, so a section is given up only after this many errors in a row.
-constexpr int max_errors_in_a_row = 256;
 
 bool can_decode(const SndfileDecoder& decoder) {
   return decoder.is_open() && decoder.sample_rate() >= min_sample_rate && decoder.sample_rate() <= max_sample_rate &&
@@ -27,7 +24,7 @@ class DemuxedFile final : public AudioSource {
   DemuxedFile(std::unique_ptr<ByteStream> bytes, std::unique_ptr<Demuxer> demuxer)
       : bytes_(std::move(bytes)), demuxer_(std::move(demuxer)), warnings_(bytes_->path()) {
     if (!open_next_section()) fail_as_not_audio(*bytes_);
-    const SndfileDecoder& first = decoder_->sndfile();
+    const SndfileDecoder& first = decoder_->format();
     check_decodable(first, *bytes_);
     sample_rate_ = first.sample_rate();
     channels_ = first.channels();
@@ -75,7 +72,7 @@ class DemuxedFile final : public AudioSource {
     }
     if (!converter_) return decode(samples, frames);
 
-    const int link_channels = decoder_->sndfile().channels();
+    const int link_channels = decoder_->format().channels();
     unconverted_.resize(SndfileDecoder::frames_per_call * link_channels);
     const int64_t count = decode(unconverted_.data(), SndfileDecoder::frames_per_call);
     converter_->push(std::span(unconverted_).first(count * link_channels), converted_);
@@ -87,13 +84,13 @@ class DemuxedFile final : public AudioSource {
     const int64_t count = decoder_->decode(samples, frames);
     section_frames_ += count;
     // An error after the last frame that the header states comes from a tag or padding.
-    const bool failed = decoder_->sndfile().failed() && section_frames_ != decoder_->sndfile().stated_frames();
+    const bool failed = decoder_->failed() && section_frames_ != decoder_->format().stated_frames();
     if (failed && !failed_at_) failed_at_ = seconds_read();
     // An error that no audio follows may only be the start of a gap, which has its own warning.
     if (!failed && count > 0) report_decoder_error();
 
     errors_in_a_row_ = failed && count == 0 ? errors_in_a_row_ + 1 : 0;
-    if (count == 0 && (!failed || errors_in_a_row_ == max_errors_in_a_row)) close_section();
+    if (count == 0 && (!failed || errors_in_a_row_ == SectionDecoder::max_errors_in_a_row)) close_section();
     return count;
   }
 
@@ -106,15 +103,20 @@ class DemuxedFile final : public AudioSource {
     std::optional<Section> section = demuxer_->next_section(std::exchange(section_frames_, 0));
     if (!section) return false;
     if (section->gap_before) gaps_.push_back(*section->gap_before);
-    decoder_ = std::make_unique<SectionDecoder>(std::move(section->first_bytes), demuxer_.get());
+    // Reading ahead in a pipe would hold back the audio that has already come.
+    if (demuxer_->can_restart() && bytes_->size()) {
+      decoder_ = std::make_unique<ParallelDecoder>(std::move(section->first_bytes), *demuxer_, threads_);
+    } else {
+      decoder_ = std::make_unique<SerialDecoder>(std::move(section->first_bytes), demuxer_.get());
+    }
     errors_in_a_row_ = 0;
     return true;
   }
 
   void close_section() {
     if (section_frames_ > 0) {
-      bytes_decoded_ += decoder_->sndfile().position();
-      seconds_decoded_ += static_cast<double>(section_frames_) / decoder_->sndfile().sample_rate();
+      bytes_decoded_ += decoder_->position();
+      seconds_decoded_ += static_cast<double>(section_frames_) / decoder_->format().sample_rate();
     }
     const int64_t unread = decoder_->skip_rest();
     if (unread > max_padding_bytes) gaps_.push_back({.bytes = unread});
@@ -125,7 +127,7 @@ class DemuxedFile final : public AudioSource {
   void advance() {
     converter_.reset();
     while (open_next_section()) {
-      const SndfileDecoder& link = decoder_->sndfile();
+      const SndfileDecoder& link = decoder_->format();
       if (can_decode(link)) {
         if (link.sample_rate() != sample_rate_ || link.channels() != channels_) {
           converter_ = std::make_unique<LinkConverter>(link.sample_rate(), link.channels(), sample_rate_, channels_);
@@ -133,7 +135,7 @@ class DemuxedFile final : public AudioSource {
         fill_gaps();
         return;
       }
-      gaps_.push_back({.bytes = link.position() + decoder_->skip_rest()});
+      gaps_.push_back({.bytes = decoder_->position() + decoder_->skip_rest()});
       decoder_.reset();
     }
 
@@ -182,6 +184,7 @@ class DemuxedFile final : public AudioSource {
   int64_t frames_read_ = 0;
   bool ended_ = false;
 
+  ThreadPool threads_;
   std::unique_ptr<SectionDecoder> decoder_;  // The decoder is null between sections.
   int64_t section_frames_ = 0;
   int errors_in_a_row_ = 0;

@@ -28,6 +28,12 @@ struct Section {
   std::optional<Gap> gap_before;
 };
 
+// A place in a section at which a new decoder can take over, and give the very samples that the old one would.
+struct RestartPoint {
+  std::string first_bytes;     // The new decoder reads these before the next packet.
+  int64_t frames_to_drop = 0;  // It makes this many frames of them.
+};
+
 class Demuxer {
  public:
   virtual ~Demuxer() = default;
@@ -38,6 +44,12 @@ class Demuxer {
 
   // Returns the section's next packet, or an empty view at its end. The view is valid until the next call.
   virtual std::string_view next_packet() = 0;
+
+  // Returns whether the format has restart points.
+  virtual bool can_restart() const { return false; }
+
+  // Returns the restart point before the next packet, if there is one. They come every few hundred thousand frames.
+  virtual std::optional<RestartPoint> restart_point() { return std::nullopt; }
 
   // Returns whether audio is missing after the last section. Call this once next_section() has returned nothing.
   virtual bool is_cut_off() const = 0;

@@ -93,6 +93,7 @@ class FlacDemuxer final : public Demuxer {
     // The decoder alone can tell whether the last FLAC frame before the damage was intact.
     const int64_t undecoded = std::max<int64_t>(std::exchange(section_samples_, 0) - frames_decoded, 0);
     link_samples_ += frames_decoded;
+    restart_samples_ = 0;
     if (next_link_) return start_link(*std::exchange(next_link_, std::nullopt));
     if (!resume_at_) return std::nullopt;
 
@@ -122,6 +123,15 @@ class FlacDemuxer final : public Demuxer {
       skipped_bytes_ = 0;
     }
     return bytes_.peek(frame.offset, size);
+  }
+
+  bool can_restart() const override { return true; }
+
+  std::optional<RestartPoint> restart_point() override {
+    constexpr int64_t restart_interval = 1 << 18;
+    if (!frame_ || section_samples_ < restart_samples_ + restart_interval) return std::nullopt;
+    restart_samples_ = section_samples_;
+    return RestartPoint{flac_.bytes};
   }
 
   bool is_cut_off() const override { return link_samples_ < flac_.total_samples; }
@@ -215,6 +225,7 @@ class FlacDemuxer final : public Demuxer {
   int64_t skipped_bytes_ = 0;
   int64_t next_sample_ = 0;      // The last packet ends before the sample of this number.
   int64_t section_samples_ = 0;  // The section's packets so far hold this many samples for each channel.
+  int64_t restart_samples_ = 0;  // The section had this many at its last restart point.
   int64_t link_samples_ = 0;     // The link's finished sections and its gaps last this many samples.
 };
 

@@ -1,14 +1,10 @@
 // Converts a later link of a joined file to the sample rate and channel count of the first link.
 #pragma once
 
-#include <cstdint>
-#include <memory>
 #include <span>
 #include <vector>
 
 #include "audio/audio_converter.h"
-
-struct SpeexResamplerState_;
 
 namespace pinna {
 
@@ -24,16 +20,13 @@ class LinkConverter {
   void flush(std::vector<float>& out);
 
  private:
-  void resample(std::span<const float> mono, int64_t max_frames_out, std::vector<float>& out);
+  void spread(std::vector<float>& out);
 
-  int from_rate_;
-  int to_rate_;
   int to_channels_;
   AudioConverter downmix_;
-  std::unique_ptr<SpeexResamplerState_, void (*)(SpeexResamplerState_*)> resampler_;
+  Resampler resampler_;
   std::vector<float> mono_;
-  int64_t frames_in_ = 0;
-  int64_t frames_out_ = 0;
+  std::vector<float> resampled_;
 };
 
 }  // namespace pinna

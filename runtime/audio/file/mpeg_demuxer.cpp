@@ -7,6 +7,7 @@
 
 #include "audio/file/demuxer.h"
 #include "audio/file/mpeg_frame.h"
+#include "audio/file/mpeg_preroll.h"
 #include "audio/file/tags.h"
 
 namespace pinna {
@@ -124,6 +125,7 @@ class MpegDemuxer final : public Demuxer {
     if (!next_start_) return std::nullopt;
     frame_ = std::exchange(next_start_, std::nullopt);
     reservoir_ = {};
+    preroll_ = {};
     return Section{.gap_before = std::exchange(gap_, std::nullopt)};
   }
 
@@ -133,7 +135,10 @@ class MpegDemuxer final : public Demuxer {
     bytes_.forget_before(frame.offset);
     packet_ = bytes_.peek(frame.offset, frame.size);
     const bool is_xing = read_xing_header(bytes_, frame).has_value();
-    if (!is_xing) reservoir_.add(frame, packet_);
+    if (!is_xing) {
+      reservoir_.add(frame, packet_);
+      preroll_.add(frame, packet_);
+    }
 
     const MpegSuccessor next = find_successor(bytes_, frame);
     // libmpg123 stops after the number of frames that a Xing header states, so what follows is another link.
@@ -146,6 +151,8 @@ class MpegDemuxer final : public Demuxer {
     return packet_;
   }
 
+  bool can_restart() const override { return true; }
+  std::optional<RestartPoint> restart_point() override { return frame_ ? preroll_.restart_point() : std::nullopt; }
   bool is_cut_off() const override { return is_cut_off_; }
 
   std::optional<int64_t> estimate_frames() override {
@@ -243,6 +250,7 @@ class MpegDemuxer final : public Demuxer {
   MpegFrame first_;
   LossPlan plan_;
   BitReservoir reservoir_;
+  MpegPreroll preroll_;
   std::optional<MpegFrame> frame_;       // next_packet() returns this frame next.
   std::optional<MpegFrame> next_start_;  // The next section starts with this frame, after `gap_`.
   std::optional<Gap> gap_;

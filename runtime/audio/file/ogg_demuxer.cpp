@@ -39,12 +39,12 @@ OggCodec identify_codec(std::string_view first_packet) {
 
 // Returns how long the audio of a short Ogg stream in memory lasts, or nothing if the stream cannot be decoded.
 std::optional<double> decoded_seconds(std::string stream) {
-  SectionDecoder decoder(std::move(stream), nullptr);
-  if (!decoder.sndfile().is_open()) return std::nullopt;
-  std::vector<float> samples(SndfileDecoder::frames_per_call * decoder.sndfile().channels());
+  SerialDecoder decoder(std::move(stream), nullptr);
+  if (!decoder.format().is_open()) return std::nullopt;
+  std::vector<float> samples(SndfileDecoder::frames_per_call * decoder.format().channels());
   int64_t frames = 0;
   while (const int64_t count = decoder.decode(samples.data(), SndfileDecoder::frames_per_call)) frames += count;
-  return static_cast<double>(frames) / decoder.sndfile().sample_rate();
+  return static_cast<double>(frames) / decoder.format().sample_rate();
 }
 
 // Of several streams that are multiplexed in one link, the first is decoded and the others are skipped.

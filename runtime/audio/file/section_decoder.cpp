@@ -11,7 +11,7 @@ constexpr int64_t longest_jump_bytes = 1 << 20;
 
 }  // namespace
 
-SectionDecoder::SectionDecoder(std::string first_bytes, Demuxer* demuxer)
+SerialDecoder::SerialDecoder(std::string first_bytes, Demuxer* demuxer)
     : demuxer_(demuxer),
       buffer_(std::move(first_bytes)),
       decoder_({.read = [this](int64_t offset, std::span<char> out) { return read(offset, out); },
@@ -19,7 +19,7 @@ SectionDecoder::SectionDecoder(std::string first_bytes, Demuxer* demuxer)
   if (thrown_) std::rethrow_exception(thrown_);
 }
 
-int64_t SectionDecoder::decode(float* samples, int64_t frames) {
+int64_t SerialDecoder::decode(float* samples, int64_t frames) {
   // Erasing moves the rest of the buffer, so it waits until half of the buffer has been read.
   const int64_t consumed = std::min(decoder_.position(), buffer_end()) - buffer_start_;
   if (2 * consumed >= std::ssize(buffer_)) {
@@ -31,7 +31,7 @@ int64_t SectionDecoder::decode(float* samples, int64_t frames) {
   return count;
 }
 
-int64_t SectionDecoder::skip_rest() {
+int64_t SerialDecoder::skip_rest() {
   int64_t skipped = 0;
   while (demuxer_ != nullptr) {
     const std::string_view packet = demuxer_->next_packet();
@@ -42,7 +42,7 @@ int64_t SectionDecoder::skip_rest() {
 }
 
 // An exception must not cross libsndfile's C frames, so it ends the section and is rethrown later.
-bool SectionDecoder::fill_to(int64_t offset) noexcept {
+bool SerialDecoder::fill_to(int64_t offset) noexcept {
   if (offset - buffer_end() > longest_jump_bytes) return false;
   try {
     while (buffer_end() < offset && demuxer_ != nullptr) {
@@ -57,7 +57,7 @@ bool SectionDecoder::fill_to(int64_t offset) noexcept {
   return offset <= buffer_end();
 }
 
-int64_t SectionDecoder::read(int64_t offset, std::span<char> out) noexcept {
+int64_t SerialDecoder::read(int64_t offset, std::span<char> out) noexcept {
   fill_to(offset + std::ssize(out));
   if (offset < buffer_start_ || offset >= buffer_end()) return 0;
   return static_cast<int64_t>(buffer_.copy(out.data(), out.size(), offset - buffer_start_));

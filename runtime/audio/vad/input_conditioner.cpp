@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "audio/lanes.h"
 #include "audio/vad/vad.h"
 
 namespace pinna {
@@ -37,19 +38,27 @@ void InputConditioner::push(std::span<const float> samples, bool last, std::vect
 void InputConditioner::finish_chunk(std::vector<float>& out) {
   double offset = offset_ ? *offset_ : std::reduce(chunk_.begin(), chunk_.end(), 0.0) / chunk_.size();
   float peak = 0;
-  for (float& sample : chunk_) {
-    const double centred = sample - offset;
-    offset += offset_tracking * centred;
-    sample = static_cast<float>(centred);
-    peak = std::max(peak, std::abs(sample));
-  }
+  // Written this way, each sample waits for only one multiply-add of the sample before it.
+  run_vectorised([&] {
+    double mean = offset;
+    float largest = 0;
+    for (float& sample : chunk_) {
+      const double input = sample;
+      sample = static_cast<float>(input - mean);
+      mean = mean * (1 - offset_tracking) + input * offset_tracking;
+      largest = std::max(largest, std::abs(sample));
+    }
+    offset = mean;
+    peak = largest;
+  });
   // In digital silence the mean would decay into subnormal numbers, which are slow.
   offset_ = std::abs(offset) < 1e-12 ? 0 : offset;
   if (peak > audible_peak) audible_samples_ += std::ssize(chunk_);
 
   peak_envelope_ = std::max({peak, peak_envelope_ * envelope_decay, target_peak / max_gain});
   const float gain = std::max(target_peak / peak_envelope_, 1.0F);
-  for (const float sample : chunk_) out.push_back(sample * gain);
+  for (float& sample : chunk_) sample *= gain;
+  out.insert(out.end(), chunk_.begin(), chunk_.end());
   chunk_.clear();
 }
 

@@ -9,10 +9,12 @@
 #include <numbers>
 #include <numeric>
 #include <string>
+#include <utility>
 
+#include "audio/dense_layer.h"
 #include "audio/lanes.h"
 #include "audio/power_spectrum.h"
-#include "audio/vad/dense_layer.h"
+#include "core/integers.h"
 
 namespace pinna {
 namespace {
@@ -54,22 +56,22 @@ class Convolution {
       : layer_(taps_outermost(weights(name + ".weight"), taps).to_floats(), weights(name + ".bias").to_floats()),
         input_frames_(input_frames),
         stride_(stride),
-        output_frames_((input_frames - 1) / stride + 1),
-        output_(batch_chunks * output_frames_ * layer_.outputs()) {}
+        output_frames_((input_frames - 1) / stride + 1) {}
 
   // Both the input and the result are [chunks, frames, channels].
-  const float* apply(const float* input, int64_t chunks) {
+  std::vector<float> apply(const float* input, int64_t chunks) const {
     const int64_t channels = layer_.inputs() / taps;
     const int64_t output_width = output_frames_ * layer_.outputs();
+    std::vector<float> output(chunks * output_width);
     for (int64_t frame = 0; frame < output_frames_; ++frame) {
       const int64_t first_tap_frame = frame * stride_ - 1;
       const int64_t from = std::max<int64_t>(first_tap_frame, 0);
       const int64_t to = std::min(first_tap_frame + taps, input_frames_);
       layer_.apply({input + from * channels, input_frames_ * channels}, (from - first_tap_frame) * channels,
-                   (to - from) * channels, {output_.data() + frame * layer_.outputs(), output_width}, chunks);
+                   (to - from) * channels, {output.data() + frame * layer_.outputs(), output_width}, chunks);
     }
-    for (float& value : std::span(output_).first(chunks * output_width)) value = std::max(value, 0.0F);
-    return output_.data();
+    for (float& value : output) value = std::max(value, 0.0F);
+    return output;
   }
 
  private:
@@ -77,7 +79,6 @@ class Convolution {
   int64_t input_frames_;
   int64_t stride_;
   int64_t output_frames_;
-  std::vector<float> output_;
 };
 
 }  // namespace
@@ -93,35 +94,15 @@ class Vad::Network {
         final_weights_(weights("final_conv.weight").to_floats()),
         final_bias_(weights("final_conv.bias").to_floats().at(0)) {}
 
-  // `samples` begins with the first chunk's context.
-  void run(const float* samples, int64_t chunks, std::vector<float>& probabilities) {
+  // `samples` begins with the first chunk's context, and `gates` is [chunks, gate_count].
+  void encode(const float* samples, int64_t chunks, float* gates) const {
+    std::vector<float> features(chunks * frames_per_chunk * bins);
     for (int64_t first = 0; first < chunks; first += lane_count) {
-      find_magnitudes(samples + first * vad_chunk, std::min(lane_count, chunks - first), first);
+      find_magnitudes(samples + first * vad_chunk, std::min(lane_count, chunks - first),
+                      &features[first * frames_per_chunk * bins]);
     }
-    const float* features = magnitudes_.data();
-    for (Convolution& convolution : convolutions_) features = convolution.apply(features, chunks);
-    input_layer_.apply({features, state_size}, 0, state_size, {input_gates_.data(), gate_count}, chunks);
-    for (int64_t chunk = 0; chunk < chunks; ++chunk) probabilities.push_back(step(&input_gates_[chunk * gate_count]));
-  }
-
- private:
-  // The network's first layer is stored as a convolution, whose weights are a Fourier transform under a Hann window.
-  void find_magnitudes(const float* samples, int64_t chunks, int64_t first_chunk) {
-    for (int64_t chunk = 0; chunk < chunks; ++chunk) {
-      float* end = std::copy_n(samples + chunk * vad_chunk, context + vad_chunk, &padded_[chunk * padded_chunk]);
-      std::reverse_copy(end - context - 1, end - 1, end);
-    }
-    std::array<float, bins * lane_count> spectra;
-    for (int64_t frame = 0; frame < frames_per_chunk; ++frame) {
-      spectrum_.compute(&padded_[frame * frame_hop], padded_chunk, spectra.data());
-      run_vectorised([&] {
-        for (float& value : spectra) value = std::sqrt(value);
-      });
-      for (int64_t chunk = 0; chunk < chunks; ++chunk) {
-        float* out = &magnitudes_[((first_chunk + chunk) * frames_per_chunk + frame) * bins];
-        for (int64_t bin = 0; bin < bins; ++bin) out[bin] = spectra[bin * lane_count + chunk];
-      }
-    }
+    for (const Convolution& convolution : convolutions_) features = convolution.apply(features.data(), chunks);
+    input_layer_.apply({features.data(), state_size}, 0, state_size, {gates, gate_count}, chunks);
   }
 
   float step(const float* input_gates) {
@@ -140,6 +121,28 @@ class Vad::Network {
     return sigmoid_of(std::accumulate(votes.begin(), votes.end(), final_bias_));
   }
 
+ private:
+  // The network's first layer is stored as a convolution, whose weights are a Fourier transform under a Hann window.
+  void find_magnitudes(const float* samples, int64_t chunks, float* magnitudes) const {
+    std::array<float, lane_count * padded_chunk> padded;
+    for (int64_t chunk = 0; chunk < chunks; ++chunk) {
+      float* end = std::copy_n(samples + chunk * vad_chunk, context + vad_chunk, &padded[chunk * padded_chunk]);
+      std::reverse_copy(end - context - 1, end - 1, end);
+    }
+    std::fill(padded.begin() + chunks * padded_chunk, padded.end(), 0.0F);
+    std::array<float, bins * lane_count> spectra;
+    for (int64_t frame = 0; frame < frames_per_chunk; ++frame) {
+      spectrum_.compute(&padded[frame * frame_hop], padded_chunk, spectra.data());
+      run_vectorised([&] {
+        for (float& value : spectra) value = std::sqrt(value);
+      });
+      for (int64_t chunk = 0; chunk < chunks; ++chunk) {
+        float* out = &magnitudes[(chunk * frames_per_chunk + frame) * bins];
+        for (int64_t bin = 0; bin < bins; ++bin) out[bin] = spectra[bin * lane_count + chunk];
+      }
+    }
+  }
+
   PowerSpectrum spectrum_{frame_size};
   std::array<Convolution, 4> convolutions_;
   DenseLayer input_layer_;
@@ -149,32 +152,34 @@ class Vad::Network {
 
   std::array<float, state_size> cell_{};
   std::array<float, state_size> hidden_{};
-
-  std::array<float, lane_count * padded_chunk> padded_{};
-  std::array<float, batch_chunks * frames_per_chunk * bins> magnitudes_{};
-  std::array<float, batch_chunks * gate_count> input_gates_{};
 };
 
 Vad::Vad(const VadWeights& weights) : network_(std::make_unique<Network>(weights)), waiting_(context) {}
 
 Vad::~Vad() = default;
 
-void Vad::push(std::span<const float> samples, std::vector<float>& probabilities) {
-  while (!samples.empty()) {
-    const size_t count = std::min<size_t>(samples.size(), context + batch_chunks * vad_chunk - waiting_.size());
-    waiting_.insert(waiting_.end(), samples.begin(), samples.begin() + count);
-    samples = samples.subspan(count);
-
-    const int64_t chunks = (std::ssize(waiting_) - context) / vad_chunk;
-    if (chunks == 0) return;
-    network_->run(waiting_.data(), chunks, probabilities);
-    waiting_.erase(waiting_.begin(), waiting_.begin() + chunks * vad_chunk);
-  }
+std::vector<float> Vad::take_chunks(std::span<const float> samples, bool last) {
+  waiting_.insert(waiting_.end(), samples.begin(), samples.end());
+  if (last) waiting_.resize(context + round_up(std::ssize(waiting_) - context, vad_chunk));
+  const int64_t taken = (std::ssize(waiting_) - context) / vad_chunk * vad_chunk;
+  std::vector<float> rest(waiting_.begin() + taken, waiting_.end());
+  waiting_.resize(context + taken);
+  return std::exchange(waiting_, std::move(rest));
 }
 
-void Vad::flush(std::vector<float>& probabilities) {
-  const int64_t begun = std::ssize(waiting_) - context;
-  if (begun > 0) push(std::vector<float>(vad_chunk - begun), probabilities);
+std::vector<float> Vad::encode(std::span<const float> chunks) const {
+  const int64_t count = (std::ssize(chunks) - context) / vad_chunk;
+  std::vector<float> gates(count * gate_count);
+  for (int64_t first = 0; first < count; first += batch_chunks) {
+    network_->encode(&chunks[first * vad_chunk], std::min(batch_chunks, count - first), &gates[first * gate_count]);
+  }
+  return gates;
+}
+
+void Vad::classify(std::span<const float> encoded, std::vector<float>& probabilities) {
+  for (size_t first = 0; first < encoded.size(); first += gate_count) {
+    probabilities.push_back(network_->step(&encoded[first]));
+  }
 }
 
 }  // namespace pinna

@@ -25,11 +25,17 @@ class Vad {
   explicit Vad(const VadWeights& weights);
   ~Vad();
 
-  // Appends a probability for each chunk that `samples` completes.
-  void push(std::span<const float> samples, std::vector<float>& probabilities);
+  // A block of samples goes through these three steps. They share no state, so each may have a thread of its own. The
+  // first and the last must be given the blocks in order, and the second may run on any number of threads at once.
 
-  // Ends the stream: a last, incomplete chunk is filled up with zeros.
-  void flush(std::vector<float>& probabilities);
+  // Returns the chunks that `samples` completes, after the first one's context. With `last`, zeros complete the last.
+  std::vector<float> take_chunks(std::span<const float> samples, bool last);
+
+  // Runs the convolutional encoder, which is most of the work, and returns the LSTM's input gates for each chunk.
+  std::vector<float> encode(std::span<const float> chunks) const;
+
+  // Runs the LSTM, and appends a probability for each chunk.
+  void classify(std::span<const float> encoded, std::vector<float>& probabilities);
 
  private:
   class Network;

@@ -1,4 +1,4 @@
-// A small f32 GEMM with a bias, for the VAD, which runs outside any back end.
+// A small f32 GEMM with a bias, for the VAD and the resampler, which run outside any back end.
 #pragma once
 
 #include <cstdint>
@@ -18,7 +18,7 @@ struct Rows {
 
 class DenseLayer {
  public:
-  // `weights` is [outputs, inputs]. There is a bias for each output, and their number is a multiple of 64.
+  // `weights` is [outputs, inputs]. There is a bias for each output, and their number is a multiple of 16.
   DenseLayer(std::span<const float> weights, std::vector<float> bias);
 
   int64_t inputs() const { return inputs_; }

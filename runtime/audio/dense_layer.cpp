@@ -1,6 +1,6 @@
 // The GEMM works on tiles of 6 rows by 16 outputs, whose packed weights stay in L1, so it is bound by multiply-adds.
 // Rows that are left over, and so each LSTM step, run as a GEMV of 64 outputs at a time, which is bound by L2.
-#include "audio/vad/dense_layer.h"
+#include "audio/dense_layer.h"
 
 #include "audio/lanes.h"
 
@@ -67,9 +67,11 @@ void DenseLayer::apply(Rows<const float> in, int64_t first_input, int64_t width,
       for (int64_t row = 0; row < tiled_rows; row += tile_rows) product.tile<tile_rows, 1>(row, panel);
     }
     for (int64_t row = tiled_rows; row < rows; ++row) {
-      for (int64_t panel = 0; panel < panel_count; panel += single_row_panels) {
+      int64_t panel = 0;
+      for (; panel + single_row_panels <= panel_count; panel += single_row_panels) {
         product.tile<1, single_row_panels>(row, panel);
       }
+      for (; panel < panel_count; ++panel) product.tile<1, 1>(row, panel);
     }
   });
 }
