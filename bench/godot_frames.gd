@@ -53,6 +53,6 @@ func _time_frames(listeners: Array[PinnaListener]) -> PackedInt64Array:
 		var start := Time.get_ticks_usec()
 		hub.deliver_events()
 		for listener in listeners:
-			listener._update(1.0 / FRAME_RATE)
+			listener._update()
 		times.append(Time.get_ticks_usec() - start)
 	return times

@@ -12,7 +12,12 @@ add_library(pinna_godot MODULE ${sources})
 pinna_configure_target(pinna_godot)
 target_include_directories(pinna_godot SYSTEM PRIVATE ${PINNA_GODOT_HEADERS})
 target_compile_definitions(pinna_godot PRIVATE PINNA_BUILDING)
-target_link_libraries(pinna_godot PRIVATE pinna_godot_no_decoder pinna::static)
+target_include_directories(pinna_godot PRIVATE ${PROJECT_SOURCE_DIR}/runtime/include)
+# The target pinna::static would ask for libsndfile, so its file is linked instead.
+add_dependencies(pinna_godot pinna_static)
+target_link_libraries(pinna_godot PRIVATE pinna_godot_no_decoder $<TARGET_FILE:pinna_static> pinna::pcre2
+  pinna::utf8proc pinna::zlib Threads::Threads ${CMAKE_DL_LIBS})
+set_property(TARGET pinna_godot PROPERTY LINK_DEPENDS $<TARGET_FILE:pinna_static>)
 set_target_properties(pinna_godot PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${project}/addons/pinna/bin)
 if(MINGW)
   target_link_options(pinna_godot PRIVATE -static)

@@ -44,7 +44,7 @@ Event find_commands(SpeechModel& model, AudioSource& audio, const TranscribeOpti
   AudioBlock block;
   while (!block.last) {
     check_cancelled(job_context.stop);
-    block = reader.read(audio);
+    block = reader.convert(reader.fetch(audio));
     reader.run_vad(block);
     for (std::string& warning : block.warnings) sink.on_warning(std::move(warning));
     utterances.push(block.samples, block.speech_probabilities);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <iterator>
 
 namespace pinna {
 namespace {
@@ -50,12 +49,29 @@ constexpr auto opposite_prefixes = std::to_array<WordPair>({{"", "un"},
                                                             {"im", "ex"},
                                                             {"up", "down"}});
 
-// Returns the words of `words` that `other` lacks, or has less often.
-Words surplus(Words words, Words other) {
-  std::ranges::sort(words);
-  std::ranges::sort(other);
-  Words left;
-  std::ranges::set_difference(words, other, std::back_inserter(left));
+constexpr auto ordinals =
+    std::to_array<std::string_view>({"first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth",
+                                     "ninth", "tenth", "eleventh", "twelfth"});
+
+// Returns the words of each text that lie outside their longest common subsequence.
+std::pair<Words, Words> differences(const Words& one, const Words& other) {
+  std::vector common(one.size() + 1, std::vector<size_t>(other.size() + 1));  // This is for each pair of suffixes.
+  for (size_t i = one.size(); i-- > 0;) {
+    for (size_t j = other.size(); j-- > 0;) {
+      common[i][j] = one[i] == other[j] ? common[i + 1][j + 1] + 1 : std::max(common[i + 1][j], common[i][j + 1]);
+    }
+  }
+  std::pair<Words, Words> left;
+  for (size_t i = 0, j = 0; i < one.size() || j < other.size();) {
+    if (i < one.size() && j < other.size() && one[i] == other[j]) {
+      ++i;
+      ++j;
+    } else if (j == other.size() || (i < one.size() && common[i + 1][j] >= common[i][j + 1])) {
+      left.first.push_back(one[i++]);
+    } else {
+      left.second.push_back(other[j++]);
+    }
+  }
   return left;
 }
 
@@ -72,20 +88,14 @@ bool is_opposite(std::string_view one, std::string_view other) {
     return one.starts_with(prefixes.first) && other.starts_with(prefixes.second) &&
            one.substr(prefixes.first.size()) == other.substr(prefixes.second.size());
   };
+  if (one != other && std::ranges::count(ordinals, one) > 0 && std::ranges::count(ordinals, other) > 0) return true;
   return std::ranges::count(opposites, WordPair(one, other)) > 0 || std::ranges::any_of(opposite_prefixes, shares_stem);
 }
 
 }  // namespace
 
 bool contradicts(const Words& heard, const Words& phrase) {
-  // A fitted window may repeat the phrase, so only words that the other text lacks altogether count for negations and
-  // opposites.
-  const auto only_in = [](Words words, const Words& other) {
-    std::erase_if(words, [&](const std::string& word) { return std::ranges::count(other, word) > 0; });
-    return words;
-  };
-  const Words only_heard = only_in(heard, phrase);
-  const Words unheard = only_in(phrase, heard);
+  const auto [only_heard, unheard] = differences(heard, phrase);
   for (const std::string& one : only_heard) {
     for (const std::string& other : unheard) {
       if (is_opposite(one, other) || is_opposite(other, one)) return true;
@@ -95,7 +105,7 @@ bool contradicts(const Words& heard, const Words& phrase) {
     return std::ranges::any_of(words, is_negation) && std::ranges::none_of(by_sound(other), is_negation);
   };
   if (negates(only_heard, unheard) || negates(unheard, only_heard)) return true;
-  return !only_in(digit_runs(only_heard), digit_runs(by_sound(surplus(phrase, heard)))).empty();
+  return !differences(digit_runs(only_heard), digit_runs(by_sound(unheard))).first.empty();
 }
 
 }  // namespace pinna

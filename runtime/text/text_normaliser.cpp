@@ -35,6 +35,9 @@ std::string join_spaced(const Words& words) {
 Words with_digits(const Words& words) {
   Words result = numbers_as_digits(words);
   std::ranges::replace(result, std::string("percent"), std::string("%"));
+  for (size_t index = 1; index < result.size(); ++index) {
+    if (result[index - 1] == "negative" && parse_digits(result[index])) result[index - 1] = "minus";
+  }
   return result;
 }
 
@@ -91,17 +94,21 @@ std::string rewritten(std::string text, std::span<const Rewrite> rewrites) {
 
 struct TextNormaliser::Rules {
   // The key must match text in capitals too, where Turkish i and ı look alike and Greek has no accents.
-  const std::array<Rewrite, 8> to_key{{{R"(\x{131}|i\x{307})", "i"},
-                                       {R"((?<=[α-ω])\p{Mn}+)", ""},
-                                       {R"((?<=\d),(?=\d{3}\b))", ""},
-                                       {R"((?<![\p{L}\d\p{Pd}])[\p{Pd}\x{2212}](?=\.?\d))", " minus "},
-                                       {R"((?<=\d),(?=\d)|(?<![\p{L}.])\.(?=\d))", " point "},
-                                       {R"([#\x{266f}])", " sharp "},
-                                       {R"(\+)", " plus "},
-                                       {R"(([%&*/@\\])|[\p{P}\s])", " ${1:-} "}}};
+  const std::array<Rewrite, 11> to_key{{{R"(\x{131}|i\x{307})", "i"},
+                                        {R"((?<=[α-ω])\p{Mn}+)", ""},
+                                        {R"((?<=\d),(?=\d{3}\b))", ""},
+                                        {R"(\$(\d+(?:\.\d+)?))", "$1 dollars"},
+                                        {R"(€(\d+(?:\.\d+)?))", "$1 euros"},
+                                        {R"(£(\d+(?:\.\d+)?))", "$1 pounds"},
+                                        {R"((?<![\p{L}\d\p{Pd}])[\p{Pd}\x{2212}](?=\.?\d))", " minus "},
+                                        {R"((?<=\d),(?=\d)|(?<![\p{L}.])\.(?=\d))", " point "},
+                                        {R"([#\x{266f}])", " sharp "},
+                                        {R"(\+)", " plus "},
+                                        {R"(([%&*/@\\])|[\p{P}\s])", " ${1:-} "}}};
   const std::array<Rewrite, 3> to_lower_case{{{"İ", "i"}, {R"((?<=\p{L})Σ\b)", "ς"}, {R"(\p{Lu})", R"(\l$0)"}}};
   const Rewrite join_words{R"((?<=\D) | (?=\D))", ""};
-  const Rewrite part_digits{R"(\d(?=[a-z]))", "$0 "};  // The model may write "16 eggs" as "16x".
+  // Chinese has no spaces around its numbers, and the model may write "16 eggs" as "16x".
+  const Rewrite part_digits{R"(\d(?=\p{L})|\p{L}(?=\d))", "$0 "};
   const Rewrite capitalise{R"(^\p{Ll}|\bi\b)", R"(\u$0)"};
   const Rewrite trim_punctuation{R"(^\s+|[\s.,!?\x{964}\x{3002}\x{ff01}\x{ff1f}]+$)", ""};
   const Rewrite unspaced_start{

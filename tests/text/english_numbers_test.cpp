@@ -24,6 +24,8 @@ TEST_CASE("numbers are read as people say them, and neighbours stay apart") {
   CHECK(read("give 200 and 66 wood") == "give 266 wood");
   CHECK(read("3000 and five, or 2 hundred") == "3005 or 200");
   CHECK(read("200 66, 250 and 5, 200 and 300") == "200 66 250 and 5 200 and 300");
+  CHECK(read("Pay $1,200, €3 or £5.") == "pay 1200 dollars 3 euros or 5 pounds");
+  CHECK(read("negative five, negative space") == "minus 5 negative space");
   CHECK(read("five five") == "5 5");
   CHECK(read("one hundred and two hundred") == "100 and 200");
   CHECK(read("a hundred and a sword") == "100 and a sword");

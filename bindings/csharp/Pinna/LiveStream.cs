@@ -51,7 +51,7 @@ namespace Pinna
         {
             using var strings = new Utf8Strings();
             byte** phrases = strings.List(commands, out nuint count);
-            Check(pinna_stream_set_command_templates(Dispatcher.Engine, Handle, phrases, count, strings.Lines(templates)));
+            Check(pinna_stream_set_command_templates(Dispatcher.Engine, Handle, phrases, count, strings.Templates(templates)));
         }
 
         /// <summary>Says that no more audio will come. The events of the audio so far still follow.</summary>

@@ -143,7 +143,7 @@ namespace Pinna
             raw.carry_prompt = CarryPrompt ? 1 : 0;
             raw.boost = strings.List(Boost, out raw.boost_count);
             raw.commands = strings.List(Commands, out raw.command_count);
-            raw.command_templates = strings.Lines(CommandTemplates);
+            raw.command_templates = strings.Templates(CommandTemplates);
             raw.speech_detector = Option.Switch(Vad);
             raw.reference = Reference ? PINNA_REFERENCE : PINNA_REFERENCE_OFF;
             raw.offset_ms = (long)Offset.TotalMilliseconds;

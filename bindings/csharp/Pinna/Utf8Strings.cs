@@ -25,7 +25,18 @@ namespace Pinna
             return list;
         }
 
-        public byte* Lines(IReadOnlyList<string>? lines) => lines == null ? null : Text(string.Join('\n', lines));
+        /// <summary>The library gives a blank line or a comment no number, so either would shift the indices.</summary>
+        public byte* Templates(IReadOnlyList<string>? templates)
+        {
+            if (templates == null) return null;
+            for (int index = 0; index < templates.Count; ++index)
+            {
+                string bare = templates[index].Trim();
+                if (bare.Length > 0 && bare[0] != '#' && !bare.Contains('\n')) continue;
+                throw new ArgumentException($"entry {index} of the command templates is not one template");
+            }
+            return Text(string.Join('\n', templates));
+        }
 
         public void Dispose() => blocks.ForEach(Marshal.FreeCoTaskMem);
 

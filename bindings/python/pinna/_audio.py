@@ -15,6 +15,7 @@ from ._dispatcher import Dispatcher, Mailbox
 from ._errors import AudioFormatError, InvalidArgumentError, PinnaWarning
 from ._job import Job
 from ._options import StrPath, filled
+from ._read_ahead import ReadAhead
 
 Audio = StrPath | bytes | BinaryIO | ArrayLike | Iterator[ArrayLike]
 """A path, a file's bytes, an open file, samples, or an iterator of blocks of mono samples.
@@ -103,7 +104,7 @@ def describe(audio: Audio, sample_rate: int, dispatcher: Dispatcher, mailbox: Ma
     if hasattr(audio, "read"):
         return from_media(audio, mailbox)
     if isinstance(audio, Iterator):
-        return from_blocks(audio, mailbox, sample_rate=sample_rate)
+        return from_blocks(ReadAhead(audio), mailbox, sample_rate=sample_rate)
     frames = as_frames(audio)
     struct = filled(raw.pinna_audio, {"sample_rate": sample_rate, "channels": frames.shape[1], "frames": len(frames)})
     struct.samples = frames.ctypes.data_as(FLOATS)

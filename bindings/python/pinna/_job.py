@@ -1,11 +1,14 @@
 """The reading end of a job: its events in order, with or without waiting, and then its outcome."""
 
 import asyncio
+import sys
 import threading
+import traceback
 import warnings
 import weakref
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import contextmanager, suppress
+from itertools import takewhile
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +24,13 @@ from ._progress import ProgressDisplay, ProgressOption
 LONGEST_WAIT_SECONDS = 0.1
 
 
+def warn_the_caller(warning: Warning) -> None:
+    """Attributes a warning to the first frame outside this package."""
+    frames = (frame for frame, _ in traceback.walk_stack(sys._getframe()))
+    own_frames = takewhile(lambda frame: frame.f_globals.get("__package__") == __package__, frames)
+    warnings.warn(warning, stacklevel=len(list(own_frames)) + 1)
+
+
 class Job:
     """A job is cancelled when it is collected, or when a wait for it is interrupted."""
 
@@ -30,7 +40,7 @@ class Job:
         self.cancel = weakref.finalize(self, dispatcher.call, raw.pinna_cancel, self.handle)
         self.display = ProgressDisplay("", False)
         self.frames: list[NDArray[np.float32]] = []
-        self.warn: Callable[[Warning], None] = warnings.warn
+        self.warn: Callable[[Warning], None] = warn_the_caller
         self._source_failure: BaseException | None = None
         self._outcome: Done | BaseException | None = None
 

@@ -1,6 +1,7 @@
 """A loaded model, and the jobs that it serves."""
 
 import ctypes
+import logging
 import weakref
 
 import numpy as np
@@ -32,6 +33,8 @@ class Model:
         self._handle = ctypes.c_uint64()
         job = Job(dispatcher, Mailbox(options), raw.pinna_model_load, options, self._handle)
         self._unload = weakref.finalize(self, dispatcher.call, raw.pinna_model_unload, self._handle)
+        # The load warns of each GPU that it passes over, which on most machines is no news.
+        job.warn = logging.getLogger("pinna").info
         info = job.show_progress("Loading", progress).wait().model_info
         assert info is not None
         self.info = info

@@ -119,7 +119,12 @@ def c_strings(phrases: Iterable[str]) -> "ctypes.Array[ctypes.c_char_p]":
 
 
 def c_lines(lines: Iterable[str]) -> bytes:
-    return c_string("\n".join(phrase_list(lines)))
+    """A string is the text of a file of templates. In a list, each entry must be one, or the indices would shift."""
+    entries = phrase_list(lines)
+    for index, entry in enumerate([] if isinstance(lines, str) else entries):
+        if len(entry.strip().splitlines()) != 1 or entry.lstrip().startswith("#"):
+            raise InvalidArgumentError(f"entry {index} is not one template; give a file's text as one string")
+    return c_string("\n".join(entry.rstrip("\r\n") for entry in entries))
 
 
 def milliseconds(seconds: float) -> int:
@@ -158,10 +163,13 @@ COUNT_FIELDS = {"boost": "boost_count", "commands": "command_count"}
 def set_option(struct: ctypes.Structure, name: str, given: object) -> None:
     field, convert = FIELDS.get(name, (name, lambda value: value))
     value = convert(given)
+    is_text = isinstance(value, str | os.PathLike)
+    # Only a pointer's default is None, and ctypes would take a number for an address.
+    if name not in FIELDS and is_text != (getattr(struct, field) is None):
+        hint = ', and a name such as "cuda" goes in `backend`' if name == "device" else ""
+        raise TypeError(f"it must be a number{hint}" if is_text else "it must be a string")
     if isinstance(value, str | os.PathLike):
         value = c_string(os.fspath(value))
-    elif isinstance(value, int) and getattr(struct, field) is None:  # ctypes would take the number for an address.
-        raise TypeError("it must be a string")
     setattr(struct, field, value)
     if isinstance(value, int) and getattr(struct, field) != value:  # ctypes drops the bits that do not fit.
         raise InvalidArgumentError("it is out of range")

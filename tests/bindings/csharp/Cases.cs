@@ -129,6 +129,8 @@ namespace Pinna.Tests
             error = await Throws<PinnaException>(() => model.TranscribeAsync(Audio.FromReader(_ => throw cause, 16000)));
             Check(error.InnerException == cause);
             await Throws<ArgumentException>(() => model.TranscribeAsync(Book, new TranscribeOptions { Prompt = "a\0b" }));
+            var blank = new TranscribeOptions { CommandTemplates = Templates.Prepend(" ").ToArray() };
+            await Throws<ArgumentException>(() => model.TranscribeAsync(Book, blank));
             model.Dispose();
             await Throws<ObjectDisposedException>(() => model.TranscribeAsync(Book));
         }

@@ -7,7 +7,7 @@ from pathlib import Path
 import hub
 import pytest
 from godot_project import Project
-from programs import ROOT, TINY
+from programs import ROOT, TINY, book, ffmpeg
 
 CASES = [
     (script.stem, name)
@@ -23,6 +23,23 @@ def run_case(project, script, name, **variables):
 @pytest.mark.parametrize(("script", "name"), CASES)
 def test_case(project, script, name):
     run_case(project, script, name)
+
+
+def test_a_wav_of_24_bits_is_read(project, tmp_path):
+    ffmpeg("-i", book("0880"), "-c:a", "pcm_s24le", "-ar", 48000, tmp_path / "deep.wav")
+    run_case(project, "files", "read_24_bits", WAV=tmp_path / "deep.wav")
+
+
+def test_a_bus_is_heard_with_surround_sound(project, tmp_path):
+    """Only the movie writer can give Godot eight speakers on a machine that has none. It needs a window."""
+    settings = ["[editor]", "movie_writer/speaker_mode=3", "[display]", "window/size/viewport_height=64"]
+    (project.folder / "override.cfg").write_text("\n".join(settings))
+    try:
+        movie = ["--write-movie", tmp_path / "movie.avi"]
+        log = project.run_in_window(*movie, "--script", "res://cases/listening.gd", "--", "hear_surround_sound")
+    finally:
+        (project.folder / "override.cfg").unlink()
+    assert "PASSED" in log and "FAILED" not in log, log
 
 
 def test_the_dock_downloads_a_model_and_refuses_a_damaged_one(project):

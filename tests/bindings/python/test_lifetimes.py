@@ -49,13 +49,15 @@ def test_cancelling_a_task_cancels_its_job(model):
         job.result()
 
 
-def test_ctrl_c_cancels_and_the_model_stays_usable():
+def test_ctrl_c_cancels_even_a_blocked_iterator_and_the_model_stays_usable():
     script = f"""{ENDLESS_JOB}
-import signal
+import signal, threading
 signal.signal(signal.SIGINT, signal.default_int_handler)
 def blocks():
+    yield speech
+    threading.Event().wait(1)
     print(flush=True)
-    yield from itertools.repeat(speech)
+    threading.Event().wait()
 try:
     model.transcribe(blocks())
 except KeyboardInterrupt:

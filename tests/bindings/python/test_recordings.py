@@ -83,6 +83,8 @@ def test_a_packed_model_loads_from_memory_onto_a_listed_device(tmp_path):
         (BOOK, {"language": "Elvish"}, pinna.InvalidArgumentError, "(?i)elvish"),
         (BOOK, {"beam_size": 2**32 + 1}, ValueError, "beam_size"),
         (BOOK, {"prompt": 7}, ValueError, "prompt"),
+        (BOOK, {"language": ["en", "de"]}, ValueError, "must be a string"),
+        (BOOK, {"command_templates": ["", "stop"]}, ValueError, "entry 0"),
         (BOOK, {"word_timestamps": True}, TypeError, "word_times"),
         (BOOK, {"command_templates": ["stop", "go {far"]}, ValueError, "line 2, column 4"),
     ],
@@ -105,8 +107,9 @@ def test_an_iterators_exception_is_raised_and_the_text_before_it_stays(model):
 
 def test_a_damaged_file_gives_a_warning(model, tmp_path):
     (tmp_path / "cut.wav").write_bytes(BOOK.read_bytes()[:60000])
-    with pytest.warns(pinna.PinnaWarning, match="cut.wav"):
+    with pytest.warns(pinna.PinnaWarning, match="cut.wav") as caught:
         assert model.transcribe(tmp_path / "cut.wav", **QUICK).text
+    assert caught[0].filename == __file__
 
 
 def test_the_model_names_are_the_commands():

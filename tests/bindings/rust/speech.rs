@@ -83,7 +83,8 @@ fn a_file_gives_text_words_and_progress() {
 #[test]
 fn stereo_samples_give_what_the_file_does() {
     let model = load();
-    let stereo = samples(BOOK).into_iter().flat_map(|sample| [sample; 2]);
+    let book = samples(BOOK);
+    let stereo = (0..usize::MAX / 2).map_while(move |index| book.get(index / 2).copied());
     let from_samples = model.transcribe(
         Audio::samples(
             stereo,
@@ -290,6 +291,19 @@ fn failures_are_errors_that_name_their_cause() {
             .contains("whole frames")
     );
     assert_eq!(input.push(&[]), Ok(()));
+
+    let (mut input, stream) = model.listen(
+        StreamOptions::new(MONO),
+        &english().command_templates("go {far"),
+    );
+    stream.for_each(drop);
+    assert!(
+        input
+            .push(&[0.0])
+            .unwrap_err()
+            .to_string()
+            .contains("line 1, column 4")
+    );
 }
 
 #[test]

@@ -46,7 +46,7 @@ namespace Pinna.Unity
                 Model model = await own.LoadAsync(Path.Combine(Application.streamingAssetsPath, modelPath), options);
                 if (engine == own) Listen(model);
             }
-            catch (PinnaException error)
+            catch (Exception error) when (error is PinnaException or ArgumentException)
             {
                 Fail(error.Message);
             }

@@ -46,7 +46,8 @@ impl Audio {
     /// panics, the job fails. A last frame that is incomplete is filled with silence.
     pub fn samples(samples: impl IntoIterator<Item = f32, IntoIter: Send + 'static>, format: Format) -> Self {
         let samples = samples.into_iter().fuse();
-        let frames = samples.size_hint().1.unwrap_or(0) / usize::from(format.channels.max(1));
+        let (least, most) = samples.size_hint();
+        let frames = most.filter(|&most| most == least).unwrap_or(0) / usize::from(format.channels.max(1));
         Self(Source::Samples { reader: Arc::new(Reader { samples: Mutex::new(Box::new(samples)), format }), frames })
     }
 

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::panic::{self, AssertUnwindSafe};
 use std::ptr::NonNull;
 use std::sync::mpsc::Sender;
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::thread::{self, JoinHandle};
 
 use pinna_sys as sys;
@@ -17,9 +17,22 @@ pub type WakeHook = Box<dyn Fn() + Send + Sync>;
 /// Whatever the library may use until a job's final event.
 pub type Lent = Option<Box<dyn Send>>;
 
-struct Route {
-    reports: Sender<Report>,
-    _lent: Lent,
+/// A job's error, for those who do not read its events.
+pub type Failure = Arc<OnceLock<Error>>;
+
+pub struct Route {
+    pub reports: Sender<Report>,
+    pub failure: Failure,
+    pub _lent: Lent,
+}
+
+impl Route {
+    fn send(&self, report: Report) {
+        if let Report::End(Err(error)) = &report {
+            self.failure.get_or_init(|| error.clone());
+        }
+        let _ = self.reports.send(report); // The job may have been dropped.
+    }
 }
 
 #[derive(Default)]
@@ -68,7 +81,7 @@ impl Shared {
     fn deliver(&self, job: sys::pinna_job, report: Report) -> Option<Route> {
         let is_last = matches!(report, Report::End(_));
         let mut routes = self.routes();
-        let _ = routes.by_job.get(&job)?.reports.send(report); // The job may have been dropped.
+        routes.by_job.get(&job)?.send(report);
         if is_last { routes.by_job.remove(&job) } else { None }
     }
 
@@ -107,19 +120,19 @@ impl Dispatcher {
 
     /// Calls `start` under the lock, so that the job's first event finds its route. A failure to start is reported
     /// as the job's own, and gives the handle 0.
-    pub fn start(&self, reports: Sender<Report>, lent: Lent, start: impl FnOnce() -> Result<u64>) -> sys::pinna_job {
+    pub fn start(&self, route: Route, start: impl FnOnce() -> Result<u64>) -> sys::pinna_job {
         let mut routes = self.shared.routes();
         let error = match start() {
             Ok(0) => Error::new(ErrorKind::OutOfMemory, "there is no memory left to start a job"),
             Err(error) => error,
             Ok(job) => {
-                routes.by_job.insert(job, Route { reports, _lent: lent });
+                routes.by_job.insert(job, route);
                 self.shared.changed.notify_one();
                 return job;
             }
         };
         drop(routes);
-        let _ = reports.send(Report::End(Err(error)));
+        route.send(Report::End(Err(error)));
         self.shared.wake();
         0
     }

@@ -4,7 +4,7 @@ use std::sync::mpsc::{self, Receiver};
 use pinna_sys as sys;
 
 use crate::convert::{Report, Summary};
-use crate::dispatcher::{Dispatcher, Lent};
+use crate::dispatcher::{Dispatcher, Failure, Lent, Route};
 use crate::strings::Strings;
 use crate::{Event, Model, Result, Transcript};
 
@@ -13,6 +13,7 @@ use crate::{Event, Model, Result, Transcript};
 pub struct Canceller {
     pub(crate) dispatcher: Arc<Dispatcher>,
     pub(crate) job: sys::pinna_job,
+    pub(crate) failure: Failure,
 }
 
 impl Canceller {
@@ -56,9 +57,12 @@ impl<T> Job<T> {
         finish: impl FnOnce(Gathered, Summary) -> T + Send + 'static,
     ) -> Self {
         let (sender, reports) = mpsc::channel();
-        let job = dispatcher.start(sender, lent, || start(dispatcher.engine(), &mut Strings::default()));
+        let failure = Failure::default();
+        let job = dispatcher.start(Route { reports: sender, failure: Arc::clone(&failure), _lent: lent }, || {
+            start(dispatcher.engine(), &mut Strings::default())
+        });
         Self {
-            canceller: Canceller { dispatcher: Arc::clone(dispatcher), job },
+            canceller: Canceller { dispatcher: Arc::clone(dispatcher), job, failure },
             model: None,
             gathered: Some(Gathered::default()),
             reports,

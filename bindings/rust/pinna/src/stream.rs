@@ -3,10 +3,11 @@ use pinna_sys as sys;
 use crate::strings::Strings;
 use crate::{Canceller, Error, ErrorKind, Event, Job, Result};
 
-fn check(status: sys::pinna_status) -> Result<()> {
-    match status {
-        sys::PINNA_OK => Ok(()),
-        sys::PINNA_ERROR_LIMIT => Err(Error::from_status(status, "the commands are too many or too long")),
+fn check(stream: &Canceller, status: sys::pinna_status) -> Result<()> {
+    match (status, stream.failure.get()) {
+        (sys::PINNA_OK, _) => Ok(()),
+        (_, Some(cause)) => Err(cause.clone()),
+        (sys::PINNA_ERROR_LIMIT, _) => Err(Error::from_status(status, "the commands are too many or too long")),
         _ => Err(Error::from_status(status, "the stream has been finished or has ended, or a command is empty")),
     }
 }
@@ -31,7 +32,7 @@ impl Input {
         }
         let (engine, frames) = (self.stream.dispatcher.engine(), samples.len() / self.channels);
         // SAFETY: The slice has this many frames, and `&mut self` allows only one push at a time.
-        check(unsafe { sys::pinna_stream_push(engine, self.stream.job, samples.as_ptr(), frames as i64) })
+        check(&self.stream, unsafe { sys::pinna_stream_push(engine, self.stream.job, samples.as_ptr(), frames as i64) })
     }
 }
 
@@ -62,19 +63,19 @@ impl Stream {
 
     /// Ends the utterance after the audio so far, as when a push-to-talk key is released.
     pub fn end_utterance(&self) -> Result<()> {
-        let Canceller { dispatcher, job } = &self.job.canceller;
+        let Canceller { dispatcher, job, .. } = &self.job.canceller;
         // SAFETY: The dispatcher keeps the engine alive.
-        check(unsafe { sys::pinna_stream_end_utterance(dispatcher.engine(), *job) })
+        check(&self.job.canceller, unsafe { sys::pinna_stream_end_utterance(dispatcher.engine(), *job) })
     }
 
     /// Replaces the commands with these phrases, and templates that are one on each line. With neither, the stream
     /// gives text. A wrong template gives an [`Event::Warning`] with its line and column, and changes nothing.
     pub fn set_commands(&self, phrases: &[&str], templates: &str) -> Result<()> {
-        let Canceller { dispatcher, job } = &self.job.canceller;
+        let Canceller { dispatcher, job, .. } = &self.job.canceller;
         let mut strings = Strings::default();
         let (list, templates) = (strings.list(phrases)?, strings.text(templates)?);
         // SAFETY: The strings outlive the call.
-        check(unsafe {
+        check(&self.job.canceller, unsafe {
             sys::pinna_stream_set_command_templates(dispatcher.engine(), *job, list, phrases.len(), templates)
         })
     }

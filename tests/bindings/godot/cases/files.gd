@@ -20,6 +20,16 @@ func test_a_looping_stream_of_the_project_is_heard_once() -> void:
 	check_equal(result.text.count("Put on the blue"), 1)
 	result = await model.transcribe_file("res://sample/recordings/campfire.ogg").finished
 	check("campfire" in result.text, result.text)
+	var wav := speech(SENTENCE)
+	wav.loop_mode = AudioStreamWAV.LOOP_FORWARD
+	wav.loop_end = 8000
+	result = await model.transcribe(wav).finished
+	check("young man" in result.text, result.text)
+
+
+func read_24_bits() -> void:
+	var result: PinnaTranscription = await model.transcribe_file(OS.get_environment("WAV")).finished
+	check("young man" in result.text, result.error)
 
 
 func test_a_transcription_can_be_cancelled() -> void:

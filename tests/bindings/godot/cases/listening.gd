@@ -36,8 +36,43 @@ func test_push_to_talk_hears_only_while_the_action_is_held() -> void:
 	await create_timer(1).timeout
 	check(commands.is_empty(), "a pause ended the utterance")
 	Input.action_release("talk")
+	Engine.time_scale = 0
 	await until_count(commands, 1)
 	check_equal([commands[0].slots, rejected], [{"rank": 7, "suit": "clubs"}, []])
+
+
+func test_a_new_bus_layout_is_survived() -> void:
+	add_voice_bus()
+	var layout := AudioServer.generate_bus_layout()
+	var final := collect(add_listener({source = PinnaListener.Source.BUS, bus = &"Voice"}).final_text)
+	var microphone := add_listener({source = PinnaListener.Source.MICROPHONE})
+	await until(func() -> bool: return AudioServer.bus_count == 3)
+	AudioServer.set_bus_layout(layout)
+	await play(speech(SENTENCE), &"Voice")
+	await until_count(final, 1)
+	check("young man" in final[0] and AudioServer.is_bus_mute(2), final)
+	microphone.free()
+	await create_timer(0.2).timeout
+
+
+func hear_surround_sound() -> void:
+	var final := collect(add_listener({source = PinnaListener.Source.BUS}).final_text)
+	await model.wait_until_loaded()
+	check_equal(AudioServer.get_bus_channels(0), 4)
+	await play(speech(SENTENCE), &"Master")
+	await until_count(final, 1)
+	check("young man" in final[0], final)
+
+
+func test_wrong_commands_can_be_corrected_at_once() -> void:
+	var listener := add_listener({commands = ["walk {"]})
+	var commands := collect(listener.command_recognized)
+	var failures := collect(listener.failed)
+	listener.push_samples([])
+	listener.commands = [CARD]
+	await until_count(failures, 1)
+	listener.push_samples(samples_of(TEN_OF_CLUBS))
+	await until_count(commands, 1)
 
 
 func test_commands_have_slots_and_can_change() -> void:

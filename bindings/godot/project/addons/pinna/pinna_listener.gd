@@ -121,7 +121,8 @@ var runs_in_editor := false
 var _stream: Stream
 var _tap: BusTap
 var _is_due := false
-var _margin_left := 0.0
+# This is in real time, which Engine.time_scale does not slow. It is 0 outside the margin after a release.
+var _margin_end_ms := 0
 var _was_action_held := false
 
 
@@ -137,12 +138,11 @@ func _exit_tree() -> void:
 
 func _notification(what: int) -> void:
 	if what == NOTIFICATION_INTERNAL_PROCESS:
-		_update(get_process_delta_time())
+		_update()
 	elif what == NOTIFICATION_PAUSED and _stream != null:
 		_stream.core.end_utterance(_stream.handle)
 	elif what == NOTIFICATION_UNPAUSED and _tap != null:
-		_tap.capture.clear_buffer()
-		_tap.has_overflowed()
+		_tap.clear()
 
 
 func _get_configuration_warnings() -> PackedStringArray:
@@ -174,9 +174,9 @@ func push_frames(frames: PackedVector2Array) -> void:
 func end_utterance() -> void:
 	if _stream == null:
 		return
-	if _tap != null and (not push_to_talk or talking or _margin_left > 0):
+	if _tap != null and (not push_to_talk or talking or _margin_end_ms > 0):
 		_stream.core.push_frames(_stream.handle, _tap.take_all_but(0))
-	_margin_left = 0
+	_margin_end_ms = 0
 	_stream.core.end_utterance(_stream.handle)
 
 
@@ -185,10 +185,10 @@ func _takes_pushed_audio() -> bool:
 		push_error("Pinna: audio was pushed to %s, whose source is not PUSHED" % name)
 		return false
 	_open_if_due()
-	return _stream != null and (talking or not push_to_talk)
+	return _stream != null and can_process() and (talking or not push_to_talk)
 
 
-func _update(delta: float) -> void:
+func _update() -> void:
 	_open_if_due()
 	if _stream == null:
 		return
@@ -197,12 +197,14 @@ func _update(delta: float) -> void:
 		talking = _was_action_held
 	if _tap == null:
 		return
+	if not _tap.attach():
+		_restart()
+		return
 	if _tap.has_overflowed():
 		Hub.report_warning(warned, "sound was lost, because a frame took too long")
-	if talking or not push_to_talk or _margin_left > delta:
+	if talking or not push_to_talk or Time.get_ticks_msec() < _margin_end_ms:
 		_stream.core.push_frames(_stream.handle, _tap.take_all_but(0))
-		_margin_left = maxf(_margin_left - delta, 0)
-	elif _margin_left > 0:
+	elif _margin_end_ms > 0:
 		end_utterance()
 	else:
 		_tap.take_all_but(TALK_MARGIN_SECONDS)
@@ -210,11 +212,11 @@ func _update(delta: float) -> void:
 
 func _set_talking(value: bool) -> void:
 	var is_released := talking and not value and push_to_talk
-	if value and _margin_left > 0:
+	if value and _margin_end_ms > 0:
 		end_utterance()
 	talking = value
 	if is_released and _tap != null:
-		_margin_left = TALK_MARGIN_SECONDS
+		_margin_end_ms = Time.get_ticks_msec() + int(TALK_MARGIN_SECONDS * 1000)
 	elif is_released:
 		end_utterance()
 
@@ -264,15 +266,17 @@ func _open_if_due() -> void:
 	}
 	var decoding := {language = language, translate = translate, prompt = prompt, boost = boost}
 	_stream = Stream.new(self, model.get_handle(), options, decoding, commands)
-	_stream.failed.connect(_on_stream_failed.bind(_stream.handle))
+	_stream.failed.connect(_on_stream_failed.bind(_stream.handle, commands))
 	if source != Source.PUSHED:
 		_tap = BusTap.new(_tapped_bus())
 		add_child(_tap, false, INTERNAL_MODE_BACK)
 
 
-func _on_stream_failed(message: String, handle: int) -> void:
+func _on_stream_failed(message: String, handle: int, first_commands: PackedStringArray) -> void:
 	if _stream != null and _stream.handle == handle:
 		_close()
+		# The commands that the stream failed on may have been corrected meanwhile.
+		_is_due = commands != first_commands
 		Hub.report_error(failed, message)
 
 

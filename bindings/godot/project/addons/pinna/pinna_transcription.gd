@@ -49,12 +49,31 @@ static func _decode(path: String) -> AudioStream:
 	var bytes := FileAccess.get_file_as_bytes(path)
 	var magic := bytes.slice(0, 4).get_string_from_ascii()
 	if magic == "RIFF":
-		return AudioStreamWAV.load_from_buffer(bytes)
+		return AudioStreamWAV.load_from_buffer(_with_plain_format(bytes))
 	if magic == "OggS":
 		return AudioStreamOggVorbis.load_from_buffer(bytes)
 	if magic.begins_with("ID3") or (bytes.size() > 0 and bytes[0] == 0xff):
 		return AudioStreamMP3.load_from_buffer(bytes)
 	return null
+
+
+# Godot refuses WAVE_FORMAT_EXTENSIBLE, in which most programs write 24 bits. It names the plain format further on.
+static func _with_plain_format(wav: PackedByteArray) -> PackedByteArray:
+	var chunk := 12
+	while chunk + 34 <= wav.size() and wav.slice(chunk, chunk + 4) != "fmt ".to_ascii_buffer():
+		chunk += 8 + (wav.decode_u32(chunk + 4) + 1) / 2 * 2
+	if chunk + 34 <= wav.size() and wav.decode_u16(chunk + 8) == 0xfffe:
+		wav.encode_u16(chunk + 8, wav.decode_u16(chunk + 32))
+	return wav
+
+
+# The other kinds of stream loop only at their end, where the transcription stops anyway.
+static func _without_loop(stream: AudioStream) -> AudioStream:
+	if stream is not AudioStreamWAV or stream.loop_mode == AudioStreamWAV.LOOP_DISABLED:
+		return stream
+	var once: AudioStreamWAV = stream.duplicate()
+	once.loop_mode = AudioStreamWAV.LOOP_DISABLED
+	return once
 
 
 func _init(model: PinnaModel, options: Dictionary) -> void:
@@ -77,7 +96,10 @@ func start(stream: AudioStream) -> void:
 	var decoding := {word_times = true}
 	for key: String in _options:
 		decoding[key] = type_convert(_options[key], OPTIONS[key])
-	var playback := stream.instantiate_playback()
+	var playback := _without_loop(stream).instantiate_playback()
+	if playback == null:
+		_fail("the audio stream is empty, or cannot be played")
+		return
 	playback.start()
 	var rate := int(AudioServer.get_mix_rate())
 	var frames := ceili(stream.get_length() * rate)
@@ -119,6 +141,9 @@ func _fail(message: String) -> void:
 
 
 func _on_event(event: Dictionary) -> void:
+	# A model that fails to load is unloaded, which cancels the jobs that wait for it.
+	if event.type == Hub.Event.CANCELLED and not is_cancelled and not _model.error.is_empty():
+		event = {type = Hub.Event.FAILED, text = _model.error}
 	match event.type:
 		Hub.Event.PROGRESS:
 			if event.progress >= 0:

@@ -12,6 +12,7 @@ var core: PinnaCore = Hub.get_instance().core
 
 var _listener: Node
 var _final_text := ""
+var _is_in_utterance := false
 # The engine numbers the lists of commands, and an event may refer to an earlier one.
 var _command_lists: Dictionary[int, PackedStringArray] = {}
 var _last_list := 0
@@ -52,6 +53,7 @@ func _on_event(event: Dictionary) -> void:
 		return
 	match event.type:
 		Hub.Event.SPEECH_STARTED:
+			_is_in_utterance = true
 			_listener.speech_started.emit()
 		Hub.Event.SPEECH_ENDED:
 			_listener.speech_ended.emit()
@@ -72,11 +74,14 @@ func _on_event(event: Dictionary) -> void:
 			Hub.report_warning(_listener.warned, event.text)
 		Hub.Event.WARNING:
 			Hub.report_error(_listener.failed, event.text)
+		Hub.Event.CANCELLED when _is_in_utterance:
+			Hub.report_warning(_listener.warned, "an utterance was lost, because its model was unloaded or changed")
 		Hub.Event.FAILED:
 			failed.emit(event.text)
 
 
 func _end_utterance() -> void:
+	_is_in_utterance = false
 	var text := _final_text.strip_edges()
 	_final_text = ""
 	if not text.is_empty():
