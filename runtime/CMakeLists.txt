@@ -19,14 +19,16 @@ else()
 endif()
 # What audio/lanes.h needs: loops with a comparison or a square root must vectorise, vectors never cross a call, and
 # MinGW does not align its stack for them.
-target_compile_options(pinna_audio PRIVATE -fno-math-errno -fno-trapping-math -ffp-contract=fast -Wno-psabi
+set(lanes_flags -fno-math-errno -fno-trapping-math -ffp-contract=fast -Wno-psabi
   $<$<BOOL:${MINGW}>:-Wa$<COMMA>-muse-unaligned-vector-move>)
+target_compile_options(pinna_audio PRIVATE ${lanes_flags})
 
 pinna_add_layer(formats LINKS pinna_platform)
 target_link_libraries(pinna_formats PRIVATE nlohmann_json::nlohmann_json utf8cpp)
 
 pinna_add_layer(text LINKS pinna_core pinna::pcre2 pinna::utf8proc pinna::zlib)
-pinna_add_layer(decoding LINKS pinna_scheduling pinna_text)
+pinna_add_layer(decoding OWN_FLAGS LINKS pinna_scheduling pinna_text)
+target_compile_options(pinna_decoding PRIVATE ${lanes_flags})
 
 pinna_add_layer(models LINKS pinna_audio pinna_formats pinna_decoding)
 include(${PROJECT_SOURCE_DIR}/cmake/vad_weights.cmake)

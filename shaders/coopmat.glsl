@@ -5,9 +5,17 @@
 // slower if the array spills to memory. NVIDIA's compiler does not unroll a loop that contains a loop of unknown length
 // or a call to a long function.
 
-#define MatrixA coopmat<float16_t, gl_ScopeSubgroup, MMA_M, MMA_K, gl_MatrixUseA>
-#define MatrixB coopmat<float16_t, gl_ScopeSubgroup, MMA_K, MMA_N, gl_MatrixUseB>
-#define Accumulator coopmat<float, gl_ScopeSubgroup, MMA_M, MMA_N, gl_MatrixUseAccumulator>
+#if INT8
+#define Operand int8_t
+#define Sum int
+#else
+#define Operand float16_t
+#define Sum float
+#endif
+
+#define MatrixA coopmat<Operand, gl_ScopeSubgroup, MMA_M, MMA_K, gl_MatrixUseA>
+#define MatrixB coopmat<Operand, gl_ScopeSubgroup, MMA_K, MMA_N, gl_MatrixUseB>
+#define Accumulator coopmat<Sum, gl_ScopeSubgroup, MMA_M, MMA_N, gl_MatrixUseAccumulator>
 #define HalfAccumulator coopmat<float16_t, gl_ScopeSubgroup, MMA_M, MMA_N, gl_MatrixUseAccumulator>
 
 const int ROW_MAJOR = gl_CooperativeMatrixLayoutRowMajor;

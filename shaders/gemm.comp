@@ -1,64 +1,99 @@
-// GEMM in f32 FMAs, for any device. A workgroup computes a TILE_M x TILE_N tile from operand tiles in shared memory,
-// and each thread holds SUBTILE_M x SUBTILE_N accumulators. The next K tile is prefetched into registers while the
-// current one is multiplied. K must be a multiple of TILE_K. The kernel is bound by f32 arithmetic.
+// GEMM without matrix units, in f32 FMAs or in dot products of four int8 values. Either way an operand is a 32-bit word.
+// A workgroup computes a TILE_M x TILE_N tile from operand tiles in shared memory. These are transposed, so that each
+// step along K is an outer product into a thread's SUBTILE_M x SUBTILE_N accumulators. The next K tile is prefetched
+// into registers meanwhile. K must be a multiple of TILE_K. The kernel is bound by arithmetic.
 #version 450
 #extension GL_GOOGLE_include_directive : require
+#if INT8
+#extension GL_EXT_spirv_intrinsics : require
+#endif
 #include "gemm.glsl"
 
-const uint K_VEC8S = TILE_K / 8;
-const uint X_FETCHES = TILE_M * K_VEC8S / THREADS;
-const uint WEIGHT_FETCHES = TILE_N * K_VEC8S / THREADS;
-const uint THREADS_N = TILE_N / SUBTILE_N;
+#if INT8
+// This is OpSDot for packed bytes, which older compilers do not know by name.
+spirv_instruction(extensions = ["SPV_KHR_integer_dot_product"], capabilities = [6018, 6019], id = 4450)
+int signed_dot(uint a, uint b, spirv_literal int packing);
+
+const uint VALUES_PER_WORD = 4;
+#define Sums ivec4
+Sums multiply_add(uint x, uvec4 weights, Sums sums) {
+  return sums + Sums(signed_dot(x, weights.x, 0), signed_dot(x, weights.y, 0), signed_dot(x, weights.z, 0),
+                     signed_dot(x, weights.w, 0));
+}
+uvec4 fetch_x_words(uint row, uint word) { return x_16_bytes[x_index(row, word) / 4]; }
+uvec4 fetch_weight_words(uint row, uint word) { return weights_16_bytes[weights_index(row, word) / 4]; }
+uvec4 decode_weight_words(uvec4 fetched) { return fetched; }
+#else
+const uint VALUES_PER_WORD = 1;
+#define Sums vec4
+Sums multiply_add(uint x, uvec4 weights, Sums sums) { return fma(uintBitsToFloat(x).xxxx, uintBitsToFloat(weights), sums); }
+uvec4 fetch_x_words(uint row, uint word) { return floatBitsToUint(x_load4(row, word, op.k)); }
+uvec4 fetch_weight_words(uint row, uint word) { return fetch_weight_quad(row, word); }
+uvec4 decode_weight_words(uvec4 fetched) { return floatBitsToUint(quad_to_f32(fetched)); }
+#endif
+
+const uint TILE_WORDS = TILE_K / VALUES_PER_WORD;
+const uint K_QUADS = TILE_WORDS / 4;
 const uint THREADS_M = TILE_M / SUBTILE_M;
-const uint TILE_QUADS = TILE_N / 4;
-// The padding spreads the stores of one operand row over different shared memory banks.
-const uint PADDING = 2;
+const uint THREADS_N = TILE_N / SUBTILE_N;
+// A thread fetches squares of four rows by four words, and transposes them in its registers.
+const uint X_SQUARES = TILE_M / 4 * K_QUADS;
+const uint WEIGHT_SQUARES = TILE_N / 4 * K_QUADS;
+const uint X_FETCHES = (X_SQUARES + THREADS - 1) / THREADS;
+const uint WEIGHT_FETCHES = (WEIGHT_SQUARES + THREADS - 1) / THREADS;
+// Word w of the K tile goes to row w % 4 * K_QUADS + w / 4. With this padding, eight neighbouring threads then store to
+// different shared memory banks.
+const uint PADDING = (8 + K_QUADS - 1) / K_QUADS;
 
-shared vec4 x_tile[TILE_K / 4][TILE_M + PADDING];
-// Column c is stored at index c % 4 * TILE_QUADS + c / 4. Each thread thus owns four consecutive columns of the result,
-// while consecutive threads still read consecutive addresses, without bank conflicts.
-shared vec4 weight_tile[TILE_K / 4][TILE_N + PADDING];
+shared uvec4 x_tile[TILE_WORDS][TILE_M / 4 + PADDING];
+shared uvec4 weight_tile[TILE_WORDS][TILE_N / 4 + PADDING];
 
-Vec8 next_x[X_FETCHES];
-RawVec8 next_weights[WEIGHT_FETCHES];
-vec4 accumulators[SUBTILE_M][SUBTILE_N / 4];
+uvec4 next_x[X_FETCHES][4];
+uvec4 next_weights[WEIGHT_FETCHES][4];
+Sums accumulators[SUBTILE_M][SUBTILE_N / 4];
 
+// If there are fewer squares than threads, the others fetch one again, which keeps branches away from the loads.
 void fetch_tiles(uint first_row, uint first_column, uint first_k) {
-  const uint own_k = first_k + thread_index() % K_VEC8S * 8;
-  [[unroll]] for (uint i = 0; i < X_FETCHES; ++i) {
-    const uint row = min(first_row + (i * THREADS + thread_index()) / K_VEC8S, op.m - 1);
-    next_x[i] = Vec8(x_load4(row, own_k, op.k), x_load4(row, own_k + 4, op.k));
+  const uint word = first_k / VALUES_PER_WORD + thread_index() % K_QUADS * 4;
+  [[unroll]] for (uint i = 0; i < 4 * X_FETCHES; ++i) {
+    const uint square = (i / 4 * THREADS + thread_index()) % X_SQUARES;
+    next_x[i / 4][i % 4] = fetch_x_words(min(first_row + square / K_QUADS * 4 + i % 4, op.m - 1), word);
   }
-  [[unroll]] for (uint i = 0; i < WEIGHT_FETCHES; ++i) {
-    const uint tile_row = (i * THREADS + thread_index()) / K_VEC8S;
-    const uint column = first_column + tile_row % TILE_QUADS * 4 + tile_row / TILE_QUADS;
-    next_weights[i] = fetch_weights(min(column, op.n - 1), own_k);
+  [[unroll]] for (uint i = 0; i < 4 * WEIGHT_FETCHES; ++i) {
+    const uint square = (i / 4 * THREADS + thread_index()) % WEIGHT_SQUARES;
+    next_weights[i / 4][i % 4] = fetch_weight_words(min(first_column + square / K_QUADS * 4 + i % 4, op.n - 1), word);
   }
 }
 
+uvec4 column_of(uvec4 square[4], uint column) {
+  return uvec4(square[0][column], square[1][column], square[2][column], square[3][column]);
+}
+
 void store_tiles_to_shared() {
-  const uint quad = thread_index() % K_VEC8S * 2;
+  const uint own = thread_index() % K_QUADS;
   [[unroll]] for (uint i = 0; i < X_FETCHES; ++i) {
-    const uint tile_row = (i * THREADS + thread_index()) / K_VEC8S;
-    x_tile[quad][tile_row] = next_x[i].low;
-    x_tile[quad + 1][tile_row] = next_x[i].high;
+    const uint square = i * THREADS + thread_index();
+    if (X_SQUARES % THREADS != 0 && square >= X_SQUARES) continue;
+    [[unroll]] for (uint j = 0; j < 4; ++j) x_tile[own + j * K_QUADS][square / K_QUADS] = column_of(next_x[i], j);
   }
   [[unroll]] for (uint i = 0; i < WEIGHT_FETCHES; ++i) {
-    const uint tile_row = (i * THREADS + thread_index()) / K_VEC8S;
-    const Vec8 vec8 = to_f32(next_weights[i]);
-    weight_tile[quad][tile_row] = vec8.low;
-    weight_tile[quad + 1][tile_row] = vec8.high;
+    const uint square = i * THREADS + thread_index();
+    if (WEIGHT_SQUARES % THREADS != 0 && square >= WEIGHT_SQUARES) continue;
+    uvec4 words[4];
+    [[unroll]] for (uint j = 0; j < 4; ++j) words[j] = decode_weight_words(next_weights[i][j]);
+    [[unroll]] for (uint j = 0; j < 4; ++j) weight_tile[own + j * K_QUADS][square / K_QUADS] = column_of(words, j);
   }
 }
 
 void multiply_tiles(uint thread_m, uint thread_n) {
-  for (uint quad = 0; quad < TILE_K / 4; ++quad) {
-    vec4 x[SUBTILE_M];
-    [[unroll]] for (uint i = 0; i < SUBTILE_M; ++i) x[i] = x_tile[quad][i * THREADS_M + thread_m];
-    [[unroll]] for (uint j = 0; j < SUBTILE_N; ++j) {
-      const vec4 weights = weight_tile[quad][j % 4 * TILE_QUADS + j / 4 * THREADS_N + thread_n];
+  [[unroll]] for (uint word = 0; word < TILE_WORDS; ++word) {
+    const uint at = word % 4 * K_QUADS + word / 4;
+    uvec4 x[SUBTILE_M / 4];
+    [[unroll]] for (uint i = 0; i < SUBTILE_M / 4; ++i) x[i] = x_tile[at][i * THREADS_M + thread_m];
+    [[unroll]] for (uint j = 0; j < SUBTILE_N / 4; ++j) {
+      const uvec4 weights = weight_tile[at][j * THREADS_N + thread_n];
       [[unroll]] for (uint i = 0; i < SUBTILE_M; ++i) {
-        accumulators[i][j / 4][j % 4] = accumulate_dot(accumulators[i][j / 4][j % 4], x[i], weights);
+        accumulators[i][j] = multiply_add(x[i / 4][i % 4], weights, accumulators[i][j]);
       }
     }
   }
@@ -66,24 +101,28 @@ void multiply_tiles(uint thread_m, uint thread_n) {
 
 void main() {
   const uint first_row = tile_first_row(), first_column = tile_first_column();
-  const uint thread_m = thread_index() / THREADS_N, thread_n = thread_index() % THREADS_N;
+  // Each 32 threads form a patch of 4 x 8, which reads fewer distinct operands than a row of threads would.
+  const uint patch_index = thread_index() / 32;
+  const uint thread_m = patch_index / (THREADS_N / 8) * 4 + thread_index() / 8 % 4;
+  const uint thread_n = patch_index % (THREADS_N / 8) * 8 + thread_index() % 8;
   [[unroll]] for (uint i = 0; i < SUBTILE_M; ++i) {
-    [[unroll]] for (uint j = 0; j < SUBTILE_N / 4; ++j) accumulators[i][j] = vec4(0);
+    [[unroll]] for (uint j = 0; j < SUBTILE_N / 4; ++j) accumulators[i][j] = Sums(0);
   }
   fetch_tiles(first_row, first_column, 0);
-  for (uint first_k = 0; first_k < op.k; first_k += TILE_K) {
+  [[dont_unroll]] for (uint first_k = 0; first_k < op.k; first_k += TILE_K) {
     store_tiles_to_shared();
-    barrier();
     fetch_tiles(first_row, first_column, min(first_k + TILE_K, op.k - TILE_K));
+    barrier();
     multiply_tiles(thread_m, thread_n);
     barrier();
   }
   // The epilogue always reads the first row of accumulators and then shifts the others up. The indices are thus
   // constant, and the accumulators stay in registers although the loop is not unrolled.
-  [[dont_unroll]] for (uint row = first_row + thread_m; row < first_row + TILE_M; row += THREADS_M) {
+  [[dont_unroll]] for (uint own_row = 0; own_row < SUBTILE_M; ++own_row) {
+    const uint row = first_row + (own_row / 4 * THREADS_M + thread_m) * 4 + own_row % 4;
     [[unroll]] for (uint j = 0; j < SUBTILE_N / 4; ++j) {
       const uint column = first_column + (j * THREADS_N + thread_n) * 4;
-      run_epilogue(row, column, accumulators[0][j], load_epilogue_inputs(row, column));
+      run_epilogue(row, column, vec4(accumulators[0][j]), load_epilogue_inputs(row, column));
       [[unroll]] for (uint i = 1; i < SUBTILE_M; ++i) accumulators[i - 1][j] = accumulators[i][j];
     }
   }

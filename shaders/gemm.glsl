@@ -1,6 +1,9 @@
 // Declarations and the epilogue that the GEMM and GEMV kernels share. They compute
 //   result[M, N] = activation(x[M, K] * weights[N, K]^T + bias) + residual
 // and can write trailing columns straight into the KV cache. A quad is four consecutive elements of a row.
+//
+// If INT8 is 1, x and the weights come from quantise.comp, with four values in each word. A row of x is followed by its
+// scale, and `scales` has one for each row of the weights.
 
 #include "common.glsl"
 #include "tensor.glsl"
@@ -38,7 +41,7 @@ INPUT(0, x)
 INPUT(1, norm_weight)
 INPUT(2, norm_bias)
 INPUT(3, weights)
-TABLE(4, scales, readonly)
+INPUT(4, scales)
 INPUT(5, bias)
 INPUT(6, residual)
 OUTPUT(7, result)
@@ -51,6 +54,7 @@ TABLE(9, slot_mapping, readonly)
 // Everything that the epilogue reads for one quad of results. Loading it is a separate step so that it can be issued
 // early.
 struct EpilogueInputs {
+  vec4 scale;
   vec4 bias;
   vec4 residual;
   // x is the row's KV cache slot, which is negative for an idle row, and y is its position.
@@ -59,12 +63,17 @@ struct EpilogueInputs {
 
 EpilogueInputs load_epilogue_inputs(uint row, uint column) {
   row = min(row, op.m - 1);
-  return EpilogueInputs(bias_load4(0, column, op.n), residual_load4(row, column, op.n),
+#if INT8
+  const vec4 scale = scales_load4(0, column, op.n) * uintBitsToFloat(x_words[x_index(row, op.k / 4)]);
+#else
+  const vec4 scale = vec4(1);
+#endif
+  return EpilogueInputs(scale, bias_load4(0, column, op.n), residual_load4(row, column, op.n),
                         cache_format == ABSENT ? ivec2(0) : ivec2(slot_mapping_int(row, 0), slot_mapping_int(row, 1)));
 }
 
 vec4 apply_epilogue(vec4 accumulators, EpilogueInputs inputs) {
-  return activate(ACTIVATION, accumulators + inputs.bias) + inputs.residual;
+  return activate(ACTIVATION, accumulators * inputs.scale + inputs.bias) + inputs.residual;
 }
 
 void store_quad(uint row, uint column, vec4 quad, ivec2 kv_slot) {

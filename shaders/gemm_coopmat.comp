@@ -1,7 +1,7 @@
-// GEMM on cooperative matrices (tensor cores). A workgroup computes a TILE_M x TILE_N tile from f16 operand tiles in
-// shared memory, and each subgroup holds SUBTILE_M x SUBTILE_N f32 accumulators. The next K tile is prefetched into
-// registers while the current one is multiplied, and int8 weights are dequantised on their way to shared memory. x must
-// be f16, and K a multiple of TILE_K. The kernel is bound by the bandwidth of the L2 cache.
+// GEMM on cooperative matrices (tensor cores). A workgroup computes a TILE_M x TILE_N tile from operand tiles in
+// shared memory, and each subgroup holds SUBTILE_M x SUBTILE_N accumulators. The next K tile is prefetched into
+// registers while the current one is multiplied, and in the f16 GEMM, ggml's int8 weights are dequantised on their way
+// to shared memory. x must be f16 or int8, and K a multiple of TILE_K. The kernel is bound by the bandwidth of the L2 cache.
 //
 // The layout of a cooperative matrix in registers is opaque, so the epilogue stages the accumulators in shared memory,
 // MMA_M rows at a time, and reads them back as quads of four consecutive columns.
@@ -9,14 +9,36 @@
 #extension GL_GOOGLE_include_directive : require
 #extension GL_KHR_cooperative_matrix : require
 #extension GL_EXT_shader_explicit_arithmetic_types_float16 : require
+#if INT8
+#extension GL_EXT_shader_explicit_arithmetic_types_int8 : require
+#endif
 #include "gemm.glsl"
 #include "coopmat.glsl"
 
-const uint K_VEC8S = TILE_K / 8;
+// Operands move in vectors of 16 bytes.
+#if INT8
+const uint VECTOR_VALUES = 16, VECTOR_ELEMENTS = 4;
+RawVec8 fetch_weight_vector(uint row, uint vector) {
+  return RawVec8(weights_16_bytes[weights_index(row, 0) / 4 + vector], uvec4(0));
+}
+uvec4 decode_weight_vector(RawVec8 raw) { return raw.first; }
+vec4 staged_sums(uvec4 words) { return vec4(ivec4(words)); }
+#else
+const uint VECTOR_VALUES = 8, VECTOR_ELEMENTS = 8;
+RawVec8 fetch_weight_vector(uint row, uint vector) { return fetch_weights(row, vector * 8); }
+uvec4 decode_weight_vector(RawVec8 raw) {
+  if (!QUANTISED) return raw.first;
+  const Vec8 vec8 = to_f32(raw);
+  return uvec4(pack_quad(F16, vec8.low), pack_quad(F16, vec8.high));
+}
+vec4 staged_sums(uvec4 words) { return uintBitsToFloat(words); }
+#endif
+
+const uint K_VECTORS = TILE_K / VECTOR_VALUES;
 // The row pitch, in 16-byte units, is odd so that the rows of a matrix fall in different shared memory banks.
-const uint PITCH = K_VEC8S + 1;
+const uint PITCH = K_VECTORS + 1;
 const uint TILES_SIZE = (TILE_M + TILE_N) * PITCH;
-const uint ROWS_PER_FETCH = THREADS / K_VEC8S;
+const uint ROWS_PER_FETCH = THREADS / K_VECTORS;
 const uint X_FETCHES = TILE_M / ROWS_PER_FETCH;
 const uint WEIGHT_FETCHES = TILE_N / ROWS_PER_FETCH;
 const uint MMAS_M = SUBTILE_M / MMA_M;
@@ -33,28 +55,22 @@ uvec4 next_x[X_FETCHES];
 RawVec8 next_weights[WEIGHT_FETCHES];
 
 void fetch_tiles(uint first_row, uint first_column, uint first_k) {
-  const uint vec8 = thread_index() % K_VEC8S;
+  const uint vector = first_k / VECTOR_VALUES + thread_index() % K_VECTORS;
   [[unroll]] for (uint i = 0; i < X_FETCHES; ++i) {
-    const uint row = min(first_row + i * ROWS_PER_FETCH + thread_index() / K_VEC8S, op.m - 1);
-    next_x[i] = x_16_bytes[x_index(row, 0) / 8 + vec8 + first_k / 8];
+    const uint row = min(first_row + i * ROWS_PER_FETCH + thread_index() / K_VECTORS, op.m - 1);
+    next_x[i] = x_16_bytes[x_index(row, 0) / VECTOR_ELEMENTS + vector];
   }
   [[unroll]] for (uint i = 0; i < WEIGHT_FETCHES; ++i) {
-    const uint column = min(first_column + i * ROWS_PER_FETCH + thread_index() / K_VEC8S, op.n - 1);
-    next_weights[i] = fetch_weights(column, first_k + vec8 * 8);
+    const uint column = min(first_column + i * ROWS_PER_FETCH + thread_index() / K_VECTORS, op.n - 1);
+    next_weights[i] = fetch_weight_vector(column, vector);
   }
-}
-
-uvec4 to_f16(RawVec8 raw) {
-  if (!QUANTISED) return raw.first;
-  const Vec8 vec8 = to_f32(raw);
-  return uvec4(pack_quad(F16, vec8.low), pack_quad(F16, vec8.high));
 }
 
 void store_tiles_to_shared() {
-  const uint own = thread_index() / K_VEC8S * PITCH + thread_index() % K_VEC8S;
+  const uint own = thread_index() / K_VECTORS * PITCH + thread_index() % K_VECTORS;
   [[unroll]] for (uint i = 0; i < X_FETCHES; ++i) tiles[own + i * ROWS_PER_FETCH * PITCH] = next_x[i];
   [[unroll]] for (uint i = 0; i < WEIGHT_FETCHES; ++i) {
-    tiles[own + (TILE_M + i * ROWS_PER_FETCH) * PITCH] = to_f16(next_weights[i]);
+    tiles[own + (TILE_M + i * ROWS_PER_FETCH) * PITCH] = decode_weight_vector(next_weights[i]);
   }
 }
 
@@ -79,7 +95,7 @@ void run_staged_epilogue(uint stage, uint first_row, uint first_column) {
     [[unroll]] for (uint i = 0; i < BATCH; ++i) {
       const uvec2 at = position_in_stage(first + i);
       const EpilogueInputs inputs = load_epilogue_inputs(first_row + at.y, first_column + at.x * 4);
-      quads[i] = apply_epilogue(uintBitsToFloat(tiles[stage + at.y * STAGE_PITCH + at.x]), inputs);
+      quads[i] = apply_epilogue(staged_sums(tiles[stage + at.y * STAGE_PITCH + at.x]), inputs);
       kv_slots[i] = inputs.kv_slot;
     }
     [[unroll]] for (uint i = 0; i < BATCH; ++i) {
@@ -94,7 +110,7 @@ void main() {
   const uint subtile_row = gl_SubgroupID / (TILE_N / SUBTILE_N) * SUBTILE_M;
   const uint subtile_column = gl_SubgroupID % (TILE_N / SUBTILE_N) * SUBTILE_N;
   Accumulator accumulators[MMAS_M * MMAS_N];
-  [[unroll]] for (uint i = 0; i < MMAS_M * MMAS_N; ++i) accumulators[i] = Accumulator(0.0);
+  [[unroll]] for (uint i = 0; i < MMAS_M * MMAS_N; ++i) accumulators[i] = Accumulator(0);
 
   fetch_tiles(first_row, first_column, 0);
   [[dont_unroll]] for (uint first_k = 0; first_k < op.k; first_k += TILE_K) {
@@ -102,14 +118,14 @@ void main() {
     fetch_tiles(first_row, first_column, min(first_k + TILE_K, op.k - TILE_K));
     barrier();
     [[unroll]] for (uint step = 0; step < TILE_K / MMA_K; ++step) {
-      const uint vec8 = step * MMA_K / 8;
+      const uint vector = step * MMA_K / VECTOR_VALUES;
       MatrixA x[MMAS_M];
       [[unroll]] for (uint i = 0; i < MMAS_M; ++i) {
-        coopMatLoad(x[i], tiles, (subtile_row + i * MMA_M) * PITCH + vec8, PITCH, ROW_MAJOR);
+        coopMatLoad(x[i], tiles, (subtile_row + i * MMA_M) * PITCH + vector, PITCH, ROW_MAJOR);
       }
       [[unroll]] for (uint j = 0; j < MMAS_N; ++j) {
         MatrixB weights;
-        coopMatLoad(weights, tiles, (TILE_M + subtile_column + j * MMA_N) * PITCH + vec8, PITCH, COLUMN_MAJOR);
+        coopMatLoad(weights, tiles, (TILE_M + subtile_column + j * MMA_N) * PITCH + vector, PITCH, COLUMN_MAJOR);
         [[unroll]] for (uint i = 0; i < MMAS_M; ++i) {
           accumulators[i * MMAS_N + j] = coopMatMulAdd(x[i], weights, accumulators[i * MMAS_N + j]);
         }

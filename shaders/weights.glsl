@@ -34,6 +34,21 @@ vec4 dequantise(uint word, vec2 scale_and_minimum) {
   return fma(values, scale_and_minimum.xxxx, scale_and_minimum.yyyy);
 }
 
+// These two do what fetch_weights and to_f32 do, for four weights.
+uvec4 fetch_weight_quad(uint row, uint column) {
+  if (QUANTISED) {
+    const uint scale_and_minimum = scales_words[scales_index(row, column / QUANTISATION_BLOCK)];
+    return uvec4(weights_words[weights_index(row, column / 4)], scale_and_minimum, 0, 0);
+  }
+  const uint quad = weights_index(row, column) / 4;
+  return is_16_bit(weights_format) ? uvec4(weights_8_bytes[quad], 0, 0) : weights_16_bytes[quad];
+}
+
+vec4 quad_to_f32(uvec4 raw) {
+  if (QUANTISED) return dequantise(raw.x, unpackHalf2x16(raw.y));
+  return is_16_bit(weights_format) ? unpack_quad(F16, raw.xy) : uintBitsToFloat(raw);
+}
+
 Vec8 to_f32(RawVec8 raw) {
   if (QUANTISED) {
     const vec2 scale_and_minimum = unpackHalf2x16(raw.first.z);

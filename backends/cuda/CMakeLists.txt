@@ -34,7 +34,7 @@ message(STATUS "Building CUDA kernels with nvcc ${version}, as PTX and for these
 pinna_cuda_targets("${archs}")
 
 pinna_add_kernels(shared append_token attention cached_attention elementwise embed gather_logprobs gemm im2col
-  layer_norm process_logits softmax)
+  layer_norm process_logits quantise softmax)
 pinna_add_kernels(turing attention_mma cached_attention_mma gemm_mma gemv)
 pinna_add_kernels(mma attention_mma cached_attention_mma gemm_mma gemv)
 pinna_add_kernels(hopper attention_hopper cached_attention_mma gemm_hopper gemv)

@@ -127,6 +127,7 @@ class CudaDevice : public Device {
     } else {
       pack_floats(matrix, *weights);
     }
+    if (suits_int8_gemm(weights->shape)) repack_for_int8_gemm(*weights);
     return weights;
   }
 
@@ -184,6 +185,26 @@ class CudaDevice : public Device {
     }
     weights.buffer = packed.buffer;
     weights.view.values = {pointer_to(packed), 2 * row_halves, Element::int8};
+  }
+
+  void repack_for_int8_gemm(GpuWeights& weights) {
+    const int64_t rows = weights.shape.rows;
+    const int64_t padded_cols = weights.padded_cols();
+    Plan plan(gpu_, workspaces_, Precision::fast);
+    const Tensor halves = weights.view.values.type == Element::int8 ? add_dequantisation(plan, weights)
+                                                                    : Tensor{.buffer = weights.buffer,
+                                                                             .type = DType::f16,
+                                                                             .rows = rows,
+                                                                             .cols = padded_cols,
+                                                                             .stride = padded_cols};
+    const Int8Operand packed{tensor(DType::f16, rows, int8_pairs_for(padded_cols)),
+                             tensor(DType::f32, 1, round_up(rows, fragment_pair_cols))};
+    add_quantisation(plan, halves, {}, packed);
+    start_directly(plan);
+    weights.buffer = packed.pairs.buffer;
+    weights.view = {
+        {pointer_to(packed.pairs), packed.pairs.stride, Element::f16}, narrow(rows), narrow(packed.pairs.cols)};
+    weights.row_scales = packed.scales;
   }
 
   void pack_floats(const HostMatrix& matrix, GpuWeights& weights) {

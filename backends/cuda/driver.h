@@ -23,6 +23,7 @@ namespace pinna::cuda {
   X(cuDriverGetVersion)            \
   X(cuEventCreate)                 \
   X(cuEventDestroy)                \
+  X(cuEventQuery)                  \
   X(cuEventRecord)                 \
   X(cuEventSynchronize)            \
   X(cuFuncGetAttribute)            \

@@ -9,9 +9,6 @@
 namespace pinna::cuda {
 namespace {
 
-// The fragment epilogue stores two fragments of 8 columns at a time.
-constexpr int64_t fragment_pair_cols = 16;
-
 void add_f32_gemm(Plan& plan, const Linear& op) {
   constexpr int64_t tile = GemmArguments::f32_tile;
   plan.launch({"gemm", "gemm_f32"},
@@ -20,37 +17,49 @@ void add_f32_gemm(Plan& plan, const Linear& op) {
               GemmArguments{view_of(op.x), on_gpu(*op.weights).view, epilogue_of(op)});
 }
 
+Extent grid_of(const MmaTile& tile, const Epilogue& epilogue) {
+  return {ceil_div(epilogue.rows, tile.rows), ceil_div(epilogue.cols, tile.cols)};
+}
+
+int64_t shared_bytes_of(const MmaTile& tile) { return int64_t{tile.stages} * gemm_stage_bytes(tile.rows, tile.cols); }
+
+MmaTile choose_mma_tile(const Gpu& gpu, const Epilogue& epilogue) {
+  const MmaGemmTuning& tuning = gpu.tuning.mma_gemm;
+  const auto blocks = [&](const MmaTile& tile) { return grid_of(tile, epilogue).x * grid_of(tile, epilogue).y; };
+  if (100 * blocks(tuning.large_tile) < tuning.min_large_tile_fill_percent * gpu.multiprocessors) return small_mma_tile;
+  // A wave is as many blocks as the GPU runs at once. If narrow tiles need no more waves than large ones, they fill the
+  // last wave better, and each wave is shorter.
+  const int64_t resident = std::max<int64_t>(gpu.shared_bytes_per_sm / shared_bytes_of(tuning.large_tile), 1);
+  const auto waves = [&](const MmaTile& tile) { return ceil_div(blocks(tile), resident * gpu.multiprocessors); };
+  const bool narrow_pays = waves(tuning.large_tile) > 1 && waves(narrow_mma_tile) == waves(tuning.large_tile);
+  return tuning.has_narrow_tile && narrow_pays ? narrow_mma_tile : tuning.large_tile;
+}
+
 void add_mma_gemm(Plan& plan, const GemmArguments& gemm) {
-  const MmaGemmTuning& tuning = plan.gpu.tuning.mma_gemm;
-  const auto grid_of = [&](const MmaTile& tile) {
-    return Extent{ceil_div(gemm.epilogue.rows, tile.rows), ceil_div(gemm.epilogue.cols, tile.cols)};
-  };
-  const Extent large_grid = grid_of(tuning.large_tile);
-  const bool fills_gpu =
-      100 * large_grid.x * large_grid.y >= tuning.min_large_tile_fill_percent * plan.gpu.multiprocessors;
-  const MmaTile& tile = fills_gpu ? tuning.large_tile : small_mma_tile;
-  plan.launch({"gemm_mma", concat("gemm_mma_", tile.rows, "x", tile.cols)},
-              {.grid = grid_of(tile),
-               .block = {tile.threads()},
-               .shared_bytes = tile.stages * gemm_stage_bytes(tile.rows, tile.cols)},
+  const MmaTile tile = choose_mma_tile(plan.gpu, gemm.epilogue);
+  plan.launch({"gemm_mma", concat("gemm_mma_", operand_name(gemm), "_", tile.rows, "x", tile.cols)},
+              {.grid = grid_of(tile, gemm.epilogue), .block = {tile.threads()}, .shared_bytes = shared_bytes_of(tile)},
               gemm);
 }
 
-// Dequantises int8 weights into a workspace, because the tensor-core GEMMs read only f16.
-WeightsView add_dequantisation(Plan& plan, const GpuWeights& weights) {
-  const Tensor out = plan.workspace(WorkspaceKind::weights, DType::f16, weights.shape.rows, weights.padded_cols());
-  const View view{pointer_to(out), out.stride, Element::f16};
-  plan.launch({"gemm", "dequantise_int8"},
-              {.grid = {out.rows}, .block = threads_for_row(out.cols * size_of(DType::f16) / vector_bytes)},
-              DequantiseArguments{weights.view, view});
-  return {.values = view, .rows = weights.view.rows, .cols = weights.view.cols};
+WeightsView weights_view_of(const Tensor& matrix) {
+  return {{pointer_to(matrix), matrix.stride, Element::f16}, narrow(matrix.rows), narrow(matrix.cols)};
 }
 
 void add_tensor_core_gemm(Plan& plan, const Linear& op, const Epilogue& epilogue) {
   const GpuWeights& weights = on_gpu(*op.weights);
-  const bool is_int8 = weights.view.values.type == Element::int8;
-  const GemmArguments gemm{view_of(op.x), is_int8 ? add_dequantisation(plan, weights) : weights.view, epilogue};
-  if (plan.gpu.set == KernelSet::hopper) return add_hopper_gemm(plan, gemm, /*weights_are_constant=*/!is_int8);
+  GemmArguments gemm{view_of(op.x), weights.view, epilogue};
+  const bool is_in_blocks = weights.view.values.type == Element::int8;
+  if (is_in_blocks) gemm.weights = weights_view_of(add_dequantisation(plan, weights));
+  if (weights.row_scales) {
+    const Int8Operand x{plan.workspace(WorkspaceKind::input, DType::f16, op.x.rows, weights.view.cols),
+                        plan.workspace(WorkspaceKind::input_scales, DType::f32, 1, op.x.rows)};
+    add_quantisation(plan, op.x, op.norm, x);
+    gemm.x = view_of(x.pairs);
+    gemm.epilogue.row_scales = static_cast<const float*>(pointer_to(x.scales));
+    gemm.epilogue.col_scales = static_cast<const float*>(pointer_to(weights.row_scales));
+  }
+  if (plan.gpu.set == KernelSet::hopper) return add_hopper_gemm(plan, gemm, /*weights_are_constant=*/!is_in_blocks);
   add_mma_gemm(plan, gemm);
 }
 
@@ -86,6 +95,14 @@ void add_gemm_then_epilogue(Plan& plan, const Linear& op, const Epilogue& epilog
 }
 
 }  // namespace
+
+Tensor add_dequantisation(Plan& plan, const GpuWeights& weights) {
+  Tensor out = plan.workspace(WorkspaceKind::weights, DType::f16, weights.shape.rows, weights.padded_cols());
+  plan.launch({"gemm", "dequantise_int8"},
+              {.grid = {out.rows}, .block = threads_for_row(out.cols * size_of(DType::f16) / vector_bytes)},
+              DequantiseArguments{weights.view, weights_view_of(out).values});
+  return out;
+}
 
 Epilogue epilogue_of(const Linear& op) {
   Epilogue epilogue{.rows = narrow(op.x.rows),

@@ -6,6 +6,9 @@
 
 namespace pinna::cuda {
 
+// The fragment epilogue stores two fragments of 8 columns at a time.
+inline constexpr int64_t fragment_pair_cols = 16;
+
 // Describes the kernels for these weights to lowering.
 MatmulSupport matmul_support(const Gpu& gpu, const GpuWeights& weights);
 
@@ -20,10 +23,29 @@ inline constexpr InputFormat warp_norm_input{
 bool suits_input_norm(const LayerNorm& op);
 void add_input_norm(Plan& plan, const LayerNorm& op);
 
+// ---- The operands of the int8 GEMM (gemm_input.cpp)
+
+// kernels/quantise.cu needs x and the norm's parameters in this format.
+inline constexpr InputFormat quantiser_input{.k_multiple = 4, .reads_any_k = false, .alignment = vector_bytes};
+
+// A matrix that has been rotated and quantised. `pairs` has an f16 for each two int8 values, as GemmArguments
+// describes.
+struct Int8Operand {
+  Tensor pairs;
+  Tensor scales;
+};
+
+// Returns the columns of `pairs` for this K.
+int64_t int8_pairs_for(int64_t k);
+void add_quantisation(Plan& plan, const Tensor& x, const Norm& norm, const Int8Operand& out);
+
 // ---- Multiplying (gemm.cpp and gemv.cpp). The op must have been lowered according to matmul_support.
 
 // Adds the f32 GEMM for `exact` weights and a tensor-core GEMM for all others.
 void add_gemm(Plan& plan, const Linear& op);
+
+// Dequantises weights in ggml's blocks of int8 into a workspace, as zero-padded f16.
+Tensor add_dequantisation(Plan& plan, const GpuWeights& weights);
 
 // Returns whether one row of the weights fits in shared memory, beside what a GEMV needs there for `rows` rows of x.
 bool gemv_fits(const Gpu& gpu, const GpuWeights& weights, int64_t rows, bool has_norm);
@@ -32,6 +54,9 @@ void add_gemv(Plan& plan, const Linear& op);
 // ---- Kernel arguments that these steps share
 
 Epilogue epilogue_of(const Linear& op);
+
+// Returns how the kernels' names spell the type of the GEMM's operands.
+inline const char* operand_name(const GemmArguments& gemm) { return gemm.epilogue.row_scales ? "int8" : "f16"; }
 
 // Returns the norm's view for the next launch, which reads the parameters before pdl_wait().
 NormView prefetched_norm(Plan& plan, const Norm& norm);

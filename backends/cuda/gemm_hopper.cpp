@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <limits>
 
+#include "backends/cuda/gemm.h"
 #include "backends/cuda/kernels/shared_memory.h"
 #include "backends/cuda/tensor_map.h"
+#include "core/error.h"
 #include "core/integers.h"
 
 namespace pinna::cuda {
@@ -118,7 +120,7 @@ void add_hopper_gemm(Plan& plan, const GemmArguments& gemm, bool weights_are_con
       .weights_are_constant = weights_are_constant};
   // The kernel is persistent, so the grid has at most one block for each SM, in whole clusters.
   const int blocks = std::min(narrow(tiling.count()), gpu.multiprocessors / cluster.size() * cluster.size());
-  plan.launch({"gemm_hopper", tiling.kernel.name},
+  plan.launch({"gemm_hopper", concat("gemm_hopper_", operand_name(gemm), "_to_", tiling.kernel.name_suffix)},
               {.grid = {blocks},
                .block = {(tiling.consumer_warps() + HopperGemmArguments::producer_warps) * warp_size},
                .shared_bytes = tiling.shared_bytes(stages),

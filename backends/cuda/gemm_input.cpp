@@ -1,4 +1,5 @@
-// The kernels that bring x into the form that a GEMM or GEMV reads: im2col, a converting copy, and the norm.
+// The kernels that bring x into the form that a GEMM or GEMV reads: im2col, a converting copy, the norm, and
+// quantisation.
 #include <algorithm>
 
 #include "backends/cuda/gemm.h"
@@ -49,6 +50,23 @@ void add_input_norm(Plan& plan, const LayerNorm& op) {
               {.grid = {ceil_div(out.rows, block_rows)}, .block = {block_rows * warp_size}},
               InputNormArguments{view_of(op.x), prefetched_norm(plan, op.norm), view_of(out), narrow(out.rows),
                                  narrow(out.cols)});
+}
+
+int64_t int8_pairs_for(int64_t k) { return round_up(k, rotation_block) / 2; }
+
+void add_quantisation(Plan& plan, const Tensor& x, const Norm& norm, const Int8Operand& out) {
+  using Arguments = QuantiseArguments;
+  static_assert(Arguments::rotation_block == rotation_block && rotation_block == tile_row_bytes &&
+                Arguments::max_block_threads * Arguments::values_per_thread == max_int8_gemm_k);
+  const int64_t padded_cols = 2 * out.pairs.cols;
+  plan.launch({"quantise", norm ? "norm_and_quantise_rows" : "quantise_rows"},
+              {.grid = {x.rows}, .block = {round_up(padded_cols / Arguments::values_per_thread, warp_size)}},
+              Arguments{.x = view_of(x),
+                        .norm = {view_of(norm.weight), view_of(norm.bias), norm.epsilon},
+                        .cols = narrow(x.cols),
+                        .padded_cols = narrow(padded_cols),
+                        .out = static_cast<int8_t*>(pointer_to(out.pairs)),
+                        .scales = static_cast<float*>(pointer_to(out.scales))});
 }
 
 }  // namespace pinna::cuda

@@ -21,13 +21,15 @@ Gpu::Gpu(const Driver& its_driver, CUdevice device, KernelSet its_set)
     : driver(its_driver),
       set(its_set),
       multiprocessors(driver.attribute(device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)),
+      shared_bytes_per_sm(driver.attribute(device, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR)),
       tuning(tuning_for(set)) {
   CUcontext context = nullptr;
   driver.check(driver.cuDevicePrimaryCtxRetain(&context, device), "open the GPU");
   context_ = {context, [this, device](CUcontext) { driver.cuDevicePrimaryCtxRelease(device); }};
   const Scope scope(*this);
   stream_ = own("make a stream", driver.cuStreamDestroy, driver.cuStreamCreate, CU_STREAM_NON_BLOCKING);
-  keep_up_event_ = own("make an event", driver.cuEventDestroy, driver.cuEventCreate, CU_EVENT_DISABLE_TIMING);
+  keep_up_event_ = make_event();
+  end_event_ = make_event();
   const CUmemPoolProps properties{.allocType = CU_MEM_ALLOCATION_TYPE_PINNED,
                                   .location = {CU_MEM_LOCATION_TYPE_DEVICE, device}};
   pool_ = own("make a memory pool", driver.cuMemPoolDestroy, driver.cuMemPoolCreate, &properties);
@@ -36,8 +38,26 @@ Gpu::Gpu(const Driver& its_driver, CUdevice device, KernelSet its_set)
   module("append_token");
 }
 
+// The context's scheduling flags belong to the app, so it is the event that makes a wait sleep.
+Owned<CUevent> Gpu::make_event() const {
+  return own("make an event", driver.cuEventDestroy, driver.cuEventCreate,
+             CU_EVENT_DISABLE_TIMING | CU_EVENT_BLOCKING_SYNC);
+}
+
+void Gpu::wait_for(CUevent event, GpuWait kind) const {
+  CUresult result = CUDA_ERROR_NOT_READY;
+  poll_gpu(kind, [&] { return (result = driver.cuEventQuery(event)) != CUDA_ERROR_NOT_READY; });
+  if (result == CUDA_ERROR_NOT_READY) result = driver.cuEventSynchronize(event);
+  driver.check(result, "finish its work");
+}
+
+void Gpu::wait() const {
+  driver.check(driver.cuEventRecord(end_event_.get(), stream()), "finish its work");
+  wait_for(end_event_.get(), GpuWait::for_all);
+}
+
 void Gpu::keep_up() const {
-  driver.check(driver.cuEventSynchronize(keep_up_event_.get()), "finish its work");
+  wait_for(keep_up_event_.get(), GpuWait::for_earlier);
   driver.check(driver.cuEventRecord(keep_up_event_.get(), stream()), "record an event");
 }
 

@@ -11,6 +11,7 @@
 #include "backends/cuda/driver.h"
 #include "backends/cuda/images.h"
 #include "backends/cuda/tuning.h"
+#include "compute/polling.h"
 
 namespace pinna::cuda {
 
@@ -65,7 +66,10 @@ class Gpu {
 
   CUstream stream() const { return stream_.get(); }
   CUmemoryPool pool() const { return pool_.get(); }
-  void wait() const { driver.check(driver.cuStreamSynchronize(stream()), "finish its work"); }
+  Owned<CUevent> make_event() const;
+  // Waits for an event, or for all earlier work. compute/polling.h says how.
+  void wait_for(CUevent event, GpuWait kind) const;
+  void wait() const;
   // Waits for the work that was in the stream at the previous call, so that later work keeps the GPU busy meanwhile.
   void keep_up() const;
 
@@ -75,6 +79,7 @@ class Gpu {
   const Driver driver;
   const KernelSet set;
   const int multiprocessors;
+  const int shared_bytes_per_sm;
   const Tuning& tuning;
 
  private:
@@ -84,6 +89,7 @@ class Gpu {
   Owned<CUcontext> context_;
   Owned<CUstream> stream_;
   Owned<CUevent> keep_up_event_;  // recorded by each call of keep_up
+  Owned<CUevent> end_event_;      // recorded by each call of wait
   Owned<CUmemoryPool> pool_;
   std::mutex kernels_mutex_;  // guards modules_ and kernels_
   std::map<std::string, Owned<CUmodule>> modules_;

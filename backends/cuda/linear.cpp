@@ -19,6 +19,9 @@ constexpr InputFormat tensor_core_input{.type = DType::f16,
 }  // namespace
 
 MatmulSupport matmul_support(const Gpu& gpu, const GpuWeights& weights) {
+  if (weights.row_scales) {
+    return {.gemm = {quantiser_input, quantiser_input}, .fuses_im2col = false, .repeats_residual = true};
+  }
   const MatmulKernelSupport without_norm{.input = weights.is_exact() ? f32_input : tensor_core_input,
                                          .fused_norm_input = std::nullopt};
   MatmulSupport support{.gemv = without_norm, .gemm = without_norm, .fuses_im2col = false, .repeats_residual = true};

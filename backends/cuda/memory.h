@@ -23,8 +23,9 @@ class GpuBuffer : public Buffer {
   CUdeviceptr address_ = 0;
 };
 
-// A row-major weight matrix. int8 weights stay int8, and `exact` keeps any stored type. All others become f16, in rows
-// that are zero-padded to a multiple of `tile_k`.
+// A row-major weight matrix. Weights for the int8 GEMM are rotated and quantised by rows. Otherwise int8 weights stay
+// as they are, `exact` keeps any stored type, and the rest become f16, in rows that are zero-padded to a multiple of
+// `tile_k`.
 class GpuWeights : public Weights {
  public:
   using Weights::Weights;
@@ -34,6 +35,7 @@ class GpuWeights : public Weights {
 
   std::shared_ptr<Buffer> buffer;
   WeightsView view{};
+  Tensor row_scales;  // Only the weights of the int8 GEMM have these.
 };
 
 // A KV cache, which is f32 in `exact` and f16 otherwise. KvCacheView describes its layout.

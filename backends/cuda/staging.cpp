@@ -36,7 +36,7 @@ Staging::Staging(const Gpu& gpu) : gpu_(gpu) {
   const Driver& driver = gpu.driver;
   memory_ = gpu.own("pin host memory", driver.cuMemFreeHost, driver.cuMemHostAlloc, segments * segment_bytes, 0);
   for (Owned<CUevent>& event : segment_done_) {
-    event = gpu.own("make an event", driver.cuEventDestroy, driver.cuEventCreate, CU_EVENT_DISABLE_TIMING);
+    event = gpu.make_event();
   }
 }
 
@@ -46,7 +46,7 @@ char* Staging::reserve(int64_t bytes) {
     driver.check(driver.cuEventRecord(segment_done_.at(segment_).get(), gpu_.stream()), "record an event");
     segment_ = (segment_ + 1) % segments;
     used_ = 0;
-    driver.check(driver.cuEventSynchronize(segment_done_.at(segment_).get()), "finish a copy");
+    gpu_.wait_for(segment_done_.at(segment_).get(), GpuWait::for_earlier);
   }
   char* room = static_cast<char*>(memory_.get()) + segment_ * segment_bytes + used_;
   used_ += round_up(bytes, Buffer::alignment);

@@ -4,7 +4,7 @@
 namespace pinna::cuda {
 namespace {
 
-#define PINNA_HOPPER_GEMM_KERNEL(output, cols) {Element::output, (cols), "gemm_hopper_" #output "_" #cols},
+#define PINNA_HOPPER_GEMM_KERNEL(output, cols) {Element::output, (cols), #output "_" #cols},
 constexpr HopperGemmKernel hopper_gemm_kernels[] = {PINNA_HOPPER_GEMM_TILES(PINNA_HOPPER_GEMM_KERNEL)};
 #undef PINNA_HOPPER_GEMM_KERNEL
 
@@ -22,7 +22,7 @@ constexpr Tuning mma_tuning{
     .name = "mma",
     .shared_bytes = 99 << 10,
     .rates = geforce_rates,
-    .mma_gemm = {.large_tile = large_mma_tile},
+    .mma_gemm = {.large_tile = large_mma_tile, .has_narrow_tile = true},
 };
 
 constexpr Tuning hopper_tuning{

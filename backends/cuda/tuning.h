@@ -34,6 +34,8 @@ struct GemvTuning {
 struct MmaGemmTuning {
   // This must be the tile for which the set's gemm_mma.cu was compiled.
   MmaTile large_tile{};
+  // Whether the set has the kernel for `narrow_mma_tile`.
+  bool has_narrow_tile = false;
   // The small tile is used if the large one would give fewer blocks than this percentage of the SM count.
   int64_t min_large_tile_fill_percent = 75;
 };
@@ -42,7 +44,7 @@ struct MmaGemmTuning {
 struct HopperGemmKernel {
   Element output;
   int cols;
-  const char* name;
+  const char* name_suffix;
 };
 
 struct HopperGemmTuning {
@@ -52,8 +54,9 @@ struct HopperGemmTuning {
   int64_t loaded_bytes_per_cycle = 56;
   int64_t epilogue_fixed_cycles = 500;
   int64_t epilogue_outputs_per_cycle = 16;
-  // A cluster that is two blocks wide starts more slowly, which pays off only from this K on.
-  int64_t wide_cluster_min_k = 3072;
+  // A cluster that is two blocks wide starts more slowly, which pays off only from this K on, in f16 values or int8
+  // pairs.
+  int64_t wide_cluster_min_k = 2560;
   // Clusters of four blocks cannot use the last few SMs, so wide clusters need this many SMs for every 100 tiles.
   int64_t wide_cluster_sms_per_100_tiles = 110;
 };

@@ -10,7 +10,7 @@
 namespace pinna::cuda {
 
 // One op may use several kinds at once, so each kind has a buffer of its own.
-enum class WorkspaceKind { weights, result, sort_keys, arrival_counters, count };
+enum class WorkspaceKind { input, input_scales, weights, result, sort_keys, arrival_counters, count };
 
 // All the graphs of a device share these buffers. That is safe because they run one after another on one stream, and no
 // op expects to find its data in a workspace later.

@@ -6,14 +6,16 @@ if(NOT PINNA_GLSLANG OR NOT PINNA_SPIRV_CROSS OR NOT PINNA_VULKAN_HEADERS OR NOT
 endif()
 
 # Each entry is KERNEL:SHADER. The shaders of one kernel have the same bindings and constants, and share a C++ struct.
+# A shader whose name ends in _int8 is compiled from the file without that ending, with INT8 as 1.
 set(shaders append_token attention attention_scores cached_attention elementwise embed gather_logprobs gemm im2col
-  layer_norm process_logits softmax)
+  layer_norm process_logits quantise softmax)
 list(TRANSFORM shaders REPLACE "^(.+)$" "\\1:\\1")
-list(APPEND shaders gemm:gemv)
+list(APPEND shaders gemm:gemv gemm:gemm_int8)
 
 pinna_check_vulkan_coopmat(has_coopmat)
 if(has_coopmat)
-  list(APPEND shaders attention:attention_coopmat attention:attention_coopmat2 gemm:gemm_coopmat)
+  list(APPEND shaders attention:attention_coopmat attention:attention_coopmat2 gemm:gemm_coopmat
+    gemm:gemm_coopmat_int8)
 else()
   message(STATUS "Pinna: Vulkan's plain kernels only, as glslang or the headers predate cooperative matrices")
 endif()
@@ -33,10 +35,12 @@ file(GLOB shared_glsl CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/shaders/*.glsl)
 list(APPEND shared_glsl ${PROJECT_SOURCE_DIR}/runtime/compute/kv_head_size.h)
 foreach(pair ${shaders})
   string(REGEX REPLACE ".*:" "" shader ${pair})
-  set(source ${PROJECT_SOURCE_DIR}/shaders/${shader}.comp)
+  string(REGEX REPLACE "_int8$" "" file ${shader})
+  string(COMPARE NOTEQUAL ${file} ${shader} is_int8)
+  set(source ${PROJECT_SOURCE_DIR}/shaders/${file}.comp)
   pinna_vulkan_version_of(${shader} version)
   add_custom_command(OUTPUT ${generated}/${shader}.spv
-    COMMAND ${PINNA_GLSLANG} --quiet --target-env ${version} ${source} -o ${generated}/${shader}.spv
+    COMMAND ${PINNA_GLSLANG} --quiet --target-env ${version} -DINT8=${is_int8} ${source} -o ${generated}/${shader}.spv
     DEPENDS ${source} ${shared_glsl}
     VERBATIM)
   list(APPEND binaries ${generated}/${shader}.spv)

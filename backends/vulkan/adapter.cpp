@@ -103,6 +103,23 @@ bool has_coopmat(const Adapter& adapter) {
          coopmat.cooperativeMatrix != 0;
 }
 
+// The kernel loads 16 bytes at a time, so only a K of 16 or 32 will do.
+int64_t int8_k_of(const Adapter& adapter, std::span<const VkCooperativeMatrixPropertiesKHR> offers,
+                  const MmaShape& mma) {
+  const auto core =
+      features_of<VkPhysicalDeviceVulkan12Features>(adapter, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES);
+  int64_t k = 0;
+  for (const VkCooperativeMatrixPropertiesKHR& offer : offers) {
+    const bool is_int8 = offer.AType == VK_COMPONENT_TYPE_SINT8_KHR && offer.BType == offer.AType &&
+                         offer.CType == VK_COMPONENT_TYPE_SINT32_KHR && offer.ResultType == offer.CType;
+    const bool fits = offer.MSize == mma.m && offer.NSize == mma.n && (offer.KSize == 16 || offer.KSize == 32);
+    if (is_int8 && fits && offer.scope == VK_SCOPE_SUBGROUP_KHR && offer.saturatingAccumulation == 0) {
+      k = std::max<int64_t>(k, offer.KSize);
+    }
+  }
+  return core.shaderInt8 != 0 ? k : 0;
+}
+
 // Returns the largest MMA shape that the driver offers with f16 operands, f32 accumulators and sides of 8 or 16. Those
 // sides divide the kernels' tiles.
 std::optional<MmaShape> choose_mma_shape(const Adapter& adapter) {
@@ -112,6 +129,7 @@ std::optional<MmaShape> choose_mma_shape(const Adapter& adapter) {
   if (list == nullptr || !has_coopmat(adapter)) return {};
   auto offers = enumerate([&](uint32_t* count, Offer* items) { return list(adapter.handle, count, items); },
                           "list matrix shapes", Offer{.sType = VK_STRUCTURE_TYPE_COOPERATIVE_MATRIX_PROPERTIES_KHR});
+  const std::vector<Offer> all_offers = offers;
   std::erase_if(offers, [](const Offer& offer) {
     const auto fits = [](uint32_t size) { return size == 8 || size == 16; };
     return offer.scope != VK_SCOPE_SUBGROUP_KHR || offer.AType != VK_COMPONENT_TYPE_FLOAT16_KHR ||
@@ -127,6 +145,7 @@ std::optional<MmaShape> choose_mma_shape(const Adapter& adapter) {
     });
     best = {offer.MSize, offer.NSize, offer.KSize, has_f16_accumulators};
   }
+  if (best) best->int8_k = int8_k_of(adapter, all_offers, *best);
   return best;
 }
 
@@ -162,6 +181,13 @@ bool has_coopmat2(const Adapter& /*adapter*/) { return false; }
 std::optional<MmaShape> choose_mma_shape(const Adapter& /*adapter*/) { return {}; }
 #endif
 
+// quantise.comp needs shuffles among eight threads. A software device has no
+// fast dot product, but takes the int8 kernels so that they can be tested on it.
+bool has_int8_dot_product(const Adapter& adapter, const Limits& limits) {
+  const bool is_fast = vulkan_13_properties(adapter).integerDotProduct4x8BitPackedSignedAccelerated != 0;
+  return limits.subgroup >= 8 && (is_fast || adapter.properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU);
+}
+
 Limits query_limits(const Adapter& adapter) {
   const VkPhysicalDeviceLimits& stated = adapter.properties.limits;
   const auto allocations = properties_of<VkPhysicalDeviceMaintenance3Properties>(
@@ -178,6 +204,7 @@ Limits query_limits(const Adapter& adapter) {
     limits.threads =
         std::min(limits.threads, limits.subgroup * vulkan_13_properties(adapter).maxComputeWorkgroupSubgroups);
   }
+  limits.int8_dot_product = has_int8_dot_product(adapter, limits);
   if (limits.subgroup > 1 && has_fast_coopmat(adapter.facts)) limits.coopmat = choose_mma_shape(adapter);
   limits.coopmat2 = limits.coopmat && has_coopmat2(adapter);
   return limits;

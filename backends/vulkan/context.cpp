@@ -27,9 +27,15 @@ VkDevice create_device(const Adapter& adapter, const Limits& limits, bool low_pr
       .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_FEATURES,
       .subgroupSizeControl = VK_TRUE,
       .computeFullSubgroups = VK_TRUE};
+  // Every driver that lets a pipeline fix its subgroup size has Vulkan 1.3, and so this feature.
+  const VkPhysicalDeviceShaderIntegerDotProductFeatures dot_product{
+      .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_INTEGER_DOT_PRODUCT_FEATURES,
+      .pNext = &subgroups,
+      .shaderIntegerDotProduct = VK_TRUE};
 #if PINNA_VULKAN_COOPMAT
   VkPhysicalDeviceVulkan12Features core{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES,
                                         .shaderFloat16 = VK_TRUE,
+                                        .shaderInt8 = limits.coopmat && limits.coopmat->int8_k > 0,
                                         .vulkanMemoryModel = VK_TRUE,
                                         .vulkanMemoryModelDeviceScope = VK_TRUE};
   VkPhysicalDeviceCooperativeMatrixFeaturesKHR coopmat{
@@ -57,7 +63,7 @@ VkDevice create_device(const Adapter& adapter, const Limits& limits, bool low_pr
 #endif
 
   const VkDeviceCreateInfo info{.sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
-                                .pNext = limits.subgroup > 1 ? &subgroups : nullptr,
+                                .pNext = limits.subgroup > 1 ? &dot_product : nullptr,
                                 .queueCreateInfoCount = 1,
                                 .pQueueCreateInfos = &queue,
                                 .enabledExtensionCount = static_cast<uint32_t>(extensions.size()),

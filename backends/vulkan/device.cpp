@@ -3,6 +3,7 @@
 #include "backends/vulkan/gemm_tiling.h"
 #include "backends/vulkan/kv_cache.h"
 #include "backends/vulkan/ops.h"
+#include "backends/vulkan/quantise.h"
 #include "backends/vulkan/queue.h"
 #include "backends/vulkan/weights.h"
 
@@ -55,7 +56,16 @@ class VulkanDevice final : public Device {
   }
 
   std::shared_ptr<Weights> pack(const HostMatrix& matrix, Precision precision, WeightUse use) override {
-    return std::make_shared<PackedWeights>(*this, context_.target.limits, matrix, precision, use);
+    auto weights = std::make_shared<PackedWeights>(*this, context_.target, matrix, precision, use);
+    if (!context_.target.uses_int8_gemm(weights->shape)) return weights;
+    for (PackedWeights::Piece& piece : weights->pieces) {
+      Recorder recorder(context_, pipelines_, workspaces_, precision);
+      const PackedWeights::Piece halves = std::exchange(piece, record_weight_quantisation(recorder, *this, piece));
+      const std::shared_ptr<Executable> executable = recorder.finish({});
+      queue_.keep({executable, halves.values.buffer, piece.values.buffer, piece.scales.buffer});
+      run(*executable, false);
+    }
+    return weights;
   }
 
   void upload(const void* from, const Tensor& tensor) override { queue_.upload(from, tensor); }

@@ -4,6 +4,7 @@
 #include "backends/vulkan/gemm_tiling.h"
 #include "backends/vulkan/kv_cache.h"
 #include "backends/vulkan/ops.h"
+#include "backends/vulkan/quantise.h"
 #include "backends/vulkan/weights.h"
 #include "compute/operands.h"
 #include "core/error.h"
@@ -22,7 +23,9 @@ int64_t record_columns(Recorder& recorder, const Linear& op, const GemmTiling& t
                        const PackedWeights::Piece& piece, int64_t first) {
   int64_t end = piece.first_row + piece.values.rows;
   GemmKernel kernel{.constants = tiling.constants(),
-                    .parameters = {.m = op.x.rows, .k = op.x.cols, .epsilon = op.norm.epsilon}};
+                    .parameters = {.m = op.x.rows,
+                                   .k = tiling.is_int8 ? int8_gemm_k(op.weights->shape.cols) : op.x.cols,
+                                   .epsilon = op.norm.epsilon}};
   Tensor planes;
   if (end > op.out.cols) {
     const auto& cache = static_cast<const PlanarKvCache&>(*op.to_cache.cache);
@@ -39,7 +42,8 @@ int64_t record_columns(Recorder& recorder, const Linear& op, const GemmTiling& t
                      .norm_weight = op.norm.weight,
                      .norm_bias = op.norm.bias,
                      .weights = weight_rows.of(piece.values),
-                     .scales = weight_rows.of(piece.scales),
+                     .scales = tiling.is_int8 ? piece.scales.column_range(weight_rows.first, weight_rows.count)
+                                              : weight_rows.of(piece.scales),
                      .bias = columns_of(op.bias, first, end),
                      .residual = columns_of(op.residual, first, end),
                      .result = columns_of(op.out, first, end),
@@ -62,9 +66,15 @@ GemmTiling tiling_for(const Target& target, const Linear& op) {
 }  // namespace
 
 void record(Recorder& recorder, const Linear& op) {
-  for (const RowRange range : recorder.split_rows({op.x, op.residual, op.out, op.to_cache.slot_mapping})) {
-    const auto part = std::get<Linear>(row_range(op, range.first, range.count));
+  const bool is_int8 = recorder.target.uses_int8_gemm(op.weights->shape);
+  const Tensor workspace = is_int8 ? quantised_input_shape(op.x, op.weights->shape) : Tensor{};
+  for (const RowRange range : recorder.split_rows({op.x, workspace, op.residual, op.out, op.to_cache.slot_mapping})) {
+    auto part = std::get<Linear>(row_range(op, range.first, range.count));
     const GemmTiling tiling = tiling_for(recorder.target, part);
+    if (is_int8) {
+      part.x = record_input_quantisation(recorder, part);
+      part.norm = {};
+    }
     for (const PackedWeights::Piece& piece : static_cast<const PackedWeights&>(*op.weights).pieces) {
       for (int64_t column = piece.first_row; column < piece.first_row + piece.values.rows;) {
         column = record_columns(recorder, part, tiling, piece, column);

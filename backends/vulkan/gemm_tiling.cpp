@@ -25,17 +25,20 @@ bool fits(const Target& target, const GemmTiling& tiling) {
 
 // Returns nothing if the tile does not fit the device, or if its loads or its epilogue do not divide evenly among the
 // threads, which gemm_coopmat.comp requires.
-std::optional<GemmTiling> coopmat_tiling_of(const Target& target, SubgroupTile tile) {
-  const MmaShape& mma = *target.limits.coopmat;
-  const GemmTiling tiling{.variant = GemmVariant::coopmat,
-                          .m = subgroups_per_side * tile.m * mma.m,
-                          .n = subgroups_per_side * tile.n * mma.n,
-                          .k = std::min(target.tuning.coopmat_gemm.max_mmas_along_k * mma.k, gemm_k_multiple),
-                          .subtile_m = tile.m * mma.m,
-                          .subtile_n = tile.n * mma.n,
-                          .mma = mma,
-                          .threads = subgroups_per_side * subgroups_per_side * target.limits.subgroup};
-  const int64_t rows_per_fetch = tiling.threads / (tiling.k / vec8_size);
+std::optional<GemmTiling> coopmat_tiling_of(const Target& target, SubgroupTile tile, bool is_int8) {
+  MmaShape mma = *target.limits.coopmat;
+  if (is_int8) mma.k = mma.int8_k;
+  const GemmTiling tiling{
+      .variant = GemmVariant::coopmat,
+      .is_int8 = is_int8,
+      .m = subgroups_per_side * tile.m * mma.m,
+      .n = subgroups_per_side * tile.n * mma.n,
+      .k = std::min(target.tuning.coopmat_gemm.max_mmas_along_k * mma.k, is_int8 ? rotation_block : gemm_k_multiple),
+      .subtile_m = tile.m * mma.m,
+      .subtile_n = tile.n * mma.n,
+      .mma = mma,
+      .threads = subgroups_per_side * subgroups_per_side * target.limits.subgroup};
+  const int64_t rows_per_fetch = tiling.threads / (tiling.k / (is_int8 ? 2 * vec8_size : vec8_size));
   const int64_t staged_quads = mma.m * tiling.subtile_n / quad_size;
   const bool divides_evenly =
       tiling.m % rows_per_fetch == 0 && tiling.n % rows_per_fetch == 0 && staged_quads % target.limits.subgroup == 0;
@@ -43,17 +46,21 @@ std::optional<GemmTiling> coopmat_tiling_of(const Target& target, SubgroupTile t
   return tiling;
 }
 
-std::optional<GemmTiling> choose_coopmat_tiling(const Target& target, int64_t rows, int64_t columns) {
+std::optional<GemmTiling> choose_coopmat_tiling(const Target& target, int64_t rows, int64_t columns, bool is_int8) {
   const CoopmatGemmTuning& tuning = target.tuning.coopmat_gemm;
-  const auto large = coopmat_tiling_of(target, tuning.large);
-  const auto narrow = coopmat_tiling_of(target, tuning.narrow);
-  const auto small = coopmat_tiling_of(target, tuning.small);
+  const auto large = coopmat_tiling_of(target, tuning.large, is_int8);
+  const auto narrow = coopmat_tiling_of(target, tuning.narrow, is_int8);
+  const auto small = coopmat_tiling_of(target, tuning.small, is_int8);
   if (!large || !target.tuning.large_gemm_tiles) return small;
 
   const int64_t large_tiles = large->tile_count(rows, columns);
   const bool leaves_cores_idle =
       static_cast<double>(large_tiles) < tuning.large_tiles_per_core * static_cast<double>(target.cores);
   if (small && (rows <= small->m || leaves_cores_idle)) return small;
+
+  // An int8 K tile is multiplied so quickly that a core with only one workgroup would mostly wait for its loads.
+  const auto halved = coopmat_tiling_of(target, {tuning.large.m / 2, tuning.large.n}, is_int8);
+  if (is_int8 && halved && large_tiles <= target.cores) return halved;
 
   // A wave is as many workgroups as the device runs at once. If narrow tiles need no more waves than large ones, they
   // fill the last wave better, and each wave is shorter.
@@ -64,20 +71,21 @@ std::optional<GemmTiling> choose_coopmat_tiling(const Target& target, int64_t ro
   return large;
 }
 
-GemmTiling plain_tiling_of(const PlainGemmTile& tile) {
+GemmTiling plain_tiling_of(const PlainGemmTile& tile, bool is_int8) {
   return {.variant = GemmVariant::plain,
+          .is_int8 = is_int8,
           .m = tile.m,
           .n = tile.n,
-          .k = tile.k,
+          .k = is_int8 ? tile.k * size_of(DType::i32) : tile.k,
           .subtile_m = tile.thread_m,
           .subtile_n = tile.thread_n,
           .threads = (tile.m / tile.thread_m) * (tile.n / tile.thread_n)};
 }
 
-GemmTiling choose_plain_tiling(const Target& target, int64_t rows, int64_t columns) {
+GemmTiling choose_plain_tiling(const Target& target, int64_t rows, int64_t columns, bool is_int8) {
   const PlainGemmTuning& tuning = target.tuning.plain_gemm;
-  const GemmTiling large = plain_tiling_of(tuning.large);
-  const GemmTiling small = plain_tiling_of(tuning.small);
+  const GemmTiling large = plain_tiling_of(tuning.large, is_int8);
+  const GemmTiling small = plain_tiling_of(tuning.small, is_int8);
   const bool fills_device =
       rows > small.m && large.tile_count(rows, columns) >= tuning.large_tiles_per_core * target.cores;
   return fills_device && target.tuning.large_gemm_tiles ? large : small;
@@ -99,8 +107,9 @@ void widen_gemv_tile(const Target& target, GemmTiling& tiling, int64_t rows, int
 
 const Shader<GemmKernel>& GemmTiling::shader() const {
 #if PINNA_VULKAN_COOPMAT
-  if (variant == GemmVariant::coopmat) return gemm_coopmat_shader;
+  if (variant == GemmVariant::coopmat) return is_int8 ? gemm_coopmat_int8_shader : gemm_coopmat_shader;
 #endif
+  if (is_int8) return gemm_int8_shader;
   return variant == GemmVariant::gemv ? gemv_shader : gemm_shader;
 }
 
@@ -119,6 +128,9 @@ int64_t GemmTiling::tile_count(int64_t rows, int64_t columns) const { return cei
 
 // Whether a kernel fits the device does not depend on the number of rows, so a single row stands for any number.
 MatmulSupport matmul_support(const Target& target, const WeightsShape& weights) {
+  // quantise.comp reads any input, and fuses its norm.
+  if (target.uses_int8_gemm(weights))
+    return {.fuses_im2col = false, .max_operand_bytes = target.limits.bindable_bytes()};
   const int64_t gemv_rows = weights.precision == Precision::exact
                                 ? exact_gemv_rows(weights.use)
                                 : target.kernel_set_tuning(weights.precision).gemv_row_limit;
@@ -151,10 +163,11 @@ std::optional<GemmTiling> choose_gemv_tiling(const Target& target, const Weights
 }
 
 GemmTiling choose_gemm_tiling(const Target& target, const WeightsShape& weights, int64_t rows) {
+  const bool is_int8 = target.uses_int8_gemm(weights);
   if (target.uses_coopmat(weights.precision)) {
-    if (const auto tiling = choose_coopmat_tiling(target, rows, weights.rows)) return *tiling;
+    if (const auto tiling = choose_coopmat_tiling(target, rows, weights.rows, is_int8)) return *tiling;
   }
-  return choose_plain_tiling(target, rows, weights.rows);
+  return choose_plain_tiling(target, rows, weights.rows, is_int8);
 }
 
 }  // namespace pinna::vulkan

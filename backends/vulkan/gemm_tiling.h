@@ -12,6 +12,7 @@ enum class GemmVariant { gemv, plain, coopmat };
 // gemm.glsl describes the tile sizes.
 struct GemmTiling {
   GemmVariant variant = GemmVariant::plain;
+  bool is_int8 = false;
   int64_t m = 0;
   int64_t n = 0;
   int64_t k = 0;

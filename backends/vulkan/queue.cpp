@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <chrono>
 #include <cstring>
 
 #include "core/integers.h"
@@ -12,9 +11,6 @@ namespace {
 
 constexpr int64_t staging_bytes = int64_t{16} << 20;
 constexpr size_t max_pending_copy_batches = 64;
-// A thread that sleeps in vkWaitForFences takes as long to wake as several kernels take to run. On a discrete GPU, a
-// wait therefore polls the fence for this long before it sleeps.
-constexpr std::chrono::microseconds polling_time{2000};
 
 Owned<VkFence> create_fence(const Context& context) {
   return context.create(context.vkCreateFence, context.vkDestroyFence, {.sType = VK_STRUCTURE_TYPE_FENCE_CREATE_INFO},
@@ -64,7 +60,7 @@ void Queue::copy(const Tensor& from, const Tensor& to, int64_t skipped) {
 void Queue::wait() {
   if (idle_ && !recording_ && !failed_) return;
   submit(VK_NULL_HANDLE, *end_);
-  wait_for(*end_);
+  wait_for(*end_, GpuWait::for_all);
   staged_bytes_ = 0;
   submitted_copies_ = 0;
   kept_.clear();
@@ -72,7 +68,7 @@ void Queue::wait() {
 }
 
 void Queue::keep_up() {
-  if (std::exchange(marked_, false) && !failed_) wait_for(*mark_);
+  if (std::exchange(marked_, false) && !failed_) wait_for(*mark_, GpuWait::for_earlier);
   submit(VK_NULL_HANDLE, *mark_);
   marked_ = true;
 }
@@ -107,13 +103,10 @@ void Queue::submit(VkCommandBuffer commands, VkFence fence) {
   require(context_.vkQueueSubmit(queue_, 1, &info, fence), "submit work");
 }
 
-void Queue::wait_for(VkFence fence) {
+void Queue::wait_for(VkFence fence, GpuWait kind) {
   VkResult result = VK_NOT_READY;
   if (context_.adapter.info.kind == DeviceKind::discrete_gpu) {
-    const auto end = std::chrono::steady_clock::now() + polling_time;
-    while (result == VK_NOT_READY && std::chrono::steady_clock::now() < end) {
-      result = context_.vkGetFenceStatus(context_.device, fence);
-    }
+    poll_gpu(kind, [&] { return (result = context_.vkGetFenceStatus(context_.device, fence)) != VK_NOT_READY; });
   }
   // The wait needs no time limit, because losing the device also ends it.
   if (result == VK_NOT_READY) result = context_.vkWaitForFences(context_.device, 1, &fence, VK_TRUE, UINT64_MAX);

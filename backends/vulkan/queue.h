@@ -4,6 +4,7 @@
 #include <deque>
 
 #include "backends/vulkan/memory.h"
+#include "compute/polling.h"
 
 namespace pinna::vulkan {
 
@@ -33,7 +34,7 @@ class Queue {
   CommandBuffer& record_copy(Address from, Address to, int64_t bytes);
   void submit(VkCommandBuffer commands, VkFence fence);
   // Waits for the fence, and then resets it.
-  void wait_for(VkFence fence);
+  void wait_for(VkFence fence, GpuWait kind);
   void require(VkResult result, const char* action);
 
   const Context& context_;

@@ -6,6 +6,7 @@
 
 #include "backends/vulkan/shader.h"
 #include "backends/vulkan/tuning.h"
+#include "compute/matmul_support.h"
 
 namespace pinna::vulkan {
 
@@ -16,10 +17,15 @@ struct MmaShape {
   int64_t k = 0;
   // Attention needs f16 accumulator matrices of the same shape too, to convert its probabilities to f16.
   bool has_f16_accumulators = false;
+  // This is the K of matrices with the same M and N, int8 operands and int32 accumulators, or 0 if there are none.
+  int64_t int8_k = 0;
 };
 
 // The workgroup-scope matrices of VK_NV_cooperative_matrix2 are used with workgroups of this size only.
 inline constexpr int64_t coopmat2_threads = 128;
+
+// quantise.comp gives a row one workgroup, in which each thread holds this many values.
+inline constexpr int64_t quantiser_thread_values = 16;
 
 // What the kernels may use of a device. The defaults are the minimum that the Vulkan specification guarantees.
 struct Limits {
@@ -31,6 +37,7 @@ struct Limits {
   // This is the subgroup size if pipelines can fix it, and 1 otherwise.
   int64_t subgroup = 1;
   bool packs_to_nearest = false;
+  bool int8_dot_product = false;
   std::optional<MmaShape> coopmat;
   bool coopmat2 = false;
 
@@ -45,6 +52,11 @@ struct Target {
   int64_t cores = 0;
 
   bool uses_coopmat(Precision precision) const { return limits.coopmat && precision != Precision::exact; }
+  // Cooperative matrices in f16 are faster than int8 dot products, so a device with only those has no int8 GEMM.
+  bool uses_int8_gemm(const WeightsShape& weights) const {
+    return suits_int8_gemm(weights) && weights.cols <= limits.threads * quantiser_thread_values &&
+           limits.int8_dot_product && (!limits.coopmat || limits.coopmat->int8_k > 0);
+  }
   const KernelSetTuning& kernel_set_tuning(Precision precision) const {
     return uses_coopmat(precision) ? tuning.coopmat : tuning.plain;
   }

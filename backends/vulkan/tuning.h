@@ -35,7 +35,7 @@ struct RateTuning {
   double dispatch_seconds = 0;
 };
 
-// A workgroup of the plain GEMM computes m x n results, k columns of the operands at a time, and each of its threads
+// A workgroup of the plain GEMM computes m x n results, k words of the operands at a time, and each of its threads
 // computes thread_m x thread_n of them.
 struct PlainGemmTile {
   int64_t m = 0;

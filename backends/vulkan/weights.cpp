@@ -22,7 +22,7 @@ void upload_values(Device& device, const HostMatrix& matrix, int64_t first_row, 
   const auto source_bytes = static_cast<int64_t>(matrix.values.size()) / matrix.rows;
   const int64_t row_bytes = values.cols * size_of(values.type);
   const std::byte* source = matrix.values.data() + first_row * source_bytes;
-  const bool same_type = matrix.format == WeightFormat::int8 || matrix.format == WeightFormat::f16;
+  const bool same_type = values.type == DType::i32 || matrix.format == WeightFormat::f16;
   if (same_type && source_bytes == row_bytes) {
     device.upload(source, values);
     return;
@@ -59,19 +59,19 @@ void upload_scales(Device& device, const HostMatrix& matrix, int64_t first_row, 
 
 }  // namespace
 
-PackedWeights::PackedWeights(Device& device, const Limits& limits, const HostMatrix& matrix, Precision precision,
+PackedWeights::PackedWeights(Device& device, const Target& target, const HostMatrix& matrix, Precision precision,
                              WeightUse use)
     : Weights({matrix.rows, matrix.cols, precision, use}) {
-  const DType type = stored_type(matrix.format, precision);
+  const DType type = target.uses_int8_gemm(shape) ? DType::f16 : stored_type(matrix.format, precision);
   const int64_t padded_k = round_up(std::max<int64_t>(matrix.cols, 1), gemm_k_multiple);
   const int64_t elements = type == DType::i32 ? padded_k / size_of(type) : padded_k;
   const int64_t piece_rows =
-      limits.bindable_bytes() / (elements * size_of(type)) / piece_row_multiple * piece_row_multiple;
+      target.limits.bindable_bytes() / (elements * size_of(type)) / piece_row_multiple * piece_row_multiple;
   if (piece_rows == 0) fail(ErrorCode::limit, "weights of ", matrix.cols, " columns are too wide for a Vulkan binding");
   for (int64_t first = 0; first < matrix.rows; first += piece_rows) {
     Piece piece{first, device.tensor(type, std::min(piece_rows, matrix.rows - first), elements)};
     upload_values(device, matrix, first, piece.values);
-    if (matrix.format == WeightFormat::int8) {
+    if (type == DType::i32) {
       piece.scales = device.tensor(DType::i32, piece.values.rows, padded_k / quantised_block);
       upload_scales(device, matrix, first, piece.scales);
     }

@@ -17,11 +17,13 @@ class PackedWeights : public Weights {
     int64_t first_row = 0;
     // An int8 matrix is stored as i32, with four weights in each element.
     Tensor values;
-    // Only an int8 matrix has scales: one word for each quantisation block, with an f16 scale and an f16 minimum.
+    // Only an int8 matrix has scales. For the int8 GEMM they are one row, with an f32 for each row of the values.
+    // Otherwise there is a word for each quantisation block, with an f16 scale and an f16 minimum.
     Tensor scales;
   };
 
-  PackedWeights(Device& device, const Limits& limits, const HostMatrix& matrix, Precision precision, WeightUse use);
+  // Weights for the int8 GEMM are left in f16, for record_weight_quantisation.
+  PackedWeights(Device& device, const Target& target, const HostMatrix& matrix, Precision precision, WeightUse use);
 
   std::vector<Piece> pieces;
 };

@@ -29,23 +29,28 @@ AudioReader::AudioReader(int sample_rate, int channels, const Options& options)
   if (options.vad) vad_.emplace(options.vad);
 }
 
-AudioBlock AudioReader::read(AudioSource& source) {
+SourceBlock AudioReader::fetch(AudioSource& source) const {
   const int64_t channels = source.channels();
   const int64_t wanted = std::min<int64_t>(block_ms_ * source.sample_rate() / 1000, max_block_values / channels);
-  interleaved_.resize(wanted * channels);
+  SourceBlock block{std::make_unique_for_overwrite<float[]>(wanted * channels)};
   int64_t frames = AudioSource::end;
-  std::exception_ptr failure;
   try {
-    frames = source.read(interleaved_.data(), wanted);
+    frames = source.read(block.interleaved.get(), wanted);
   } catch (const Error&) {
-    failure = std::current_exception();
+    block.failure = std::current_exception();
   }
   if (frames == 0) std::this_thread::sleep_for(retry_interval);
 
-  const bool ended = frames == AudioSource::end;
-  AudioBlock block = convert(std::span(interleaved_).first(ended ? 0 : frames * channels), ended);
-  if (failure) block.failure = failure;
-  std::ranges::move(source.take_warnings(), std::back_inserter(block.warnings));
+  block.last = frames == AudioSource::end;
+  block.values = block.last ? 0 : frames * channels;
+  block.warnings = source.take_warnings();
+  return block;
+}
+
+AudioBlock AudioReader::convert(SourceBlock fetched) {
+  AudioBlock block = convert({fetched.interleaved.get(), fetched.values}, fetched.last);
+  if (fetched.failure) block.failure = fetched.failure;
+  std::ranges::move(fetched.warnings, std::back_inserter(block.warnings));
   return block;
 }
 

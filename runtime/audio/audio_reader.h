@@ -13,6 +13,15 @@
 
 namespace pinna {
 
+// Frames as their source gave them.
+struct SourceBlock {
+  std::unique_ptr<float[]> interleaved;  // Unlike a vector, this is not filled with zeros first.
+  size_t values = 0;
+  bool last = false;
+  std::vector<std::string> warnings;
+  std::exception_ptr failure;
+};
+
 struct AudioBlock {
   std::vector<float> samples;  // These are mono at `speech_rate`.
   // The VAD's probability for each chunk that the samples complete. Without a VAD, every probability is 1.
@@ -26,8 +35,8 @@ struct AudioBlock {
   std::exception_ptr failure;
 };
 
-// A block is made by `read` or `convert`, and then given to `run_vad`. The two steps share no state, so each may have
-// a thread of its own.
+// A block goes through `fetch`, `convert` and `run_vad`. The steps share no state, so each may have a thread of its
+// own.
 class AudioReader {
  public:
   struct Options {
@@ -35,13 +44,15 @@ class AudioReader {
     int64_t offset_ms = 0;    // The reader leaves out this much at the start.
     int64_t duration_ms = 0;  // The reader stops after this much; 0 means at the end.
     int64_t first_frame = 0;  // Error messages give times as if the input started at this frame.
-    int64_t block_ms = 2000;  // `read` asks its source for at most this much at a time.
+    int64_t block_ms = 2000;  // `fetch` asks its source for at most this much at a time.
   };
 
   AudioReader(int sample_rate, int channels, const Options& options);
 
-  // Converts what the source has now. If it has nothing yet, this sleeps briefly and returns a block without samples.
-  AudioBlock read(AudioSource& source);
+  // Takes what the source has now. If it has nothing yet, this sleeps briefly and returns a block without frames.
+  SourceBlock fetch(AudioSource& source) const;
+
+  AudioBlock convert(SourceBlock fetched);
 
   // Converts interleaved frames that the caller has. If `last` is set, the block includes what the resampler held back.
   AudioBlock convert(std::span<const float> interleaved, bool last);
@@ -67,7 +78,6 @@ class AudioReader {
   const int64_t end_sample_;
   int64_t position_ = 0;
   bool warned_of_scale_ = false;
-  std::vector<float> interleaved_;
 
   std::optional<Vad> vad_;
   InputConditioner conditioner_;

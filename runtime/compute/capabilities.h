@@ -15,15 +15,19 @@ struct DeviceCapabilities {
   int parallel_windows = 4;
   // Whether work is queued and runs later, so that several decoder steps in one submission hide the round trip.
   bool asynchronous = true;
-  // Whether `fast` runs large GEMMs on 8-bit weights. If not, only the weights of GEMVs are narrowed to 8 bits.
-  bool int8_gemm = false;
+  // Whether compiling a program may wait for a driver's compiler, so that a load should compile the usual programs.
+  bool compiles_ahead = true;
+  // Whether the device quantises the weights of GEMVs itself in `fast`. If not, it takes them as a file would have
+  // them.
+  bool quantises_gemv_weights = false;
 };
 
 // Returns the capabilities of any device of this kind. Inspecting a model uses this without opening a device.
 constexpr DeviceCapabilities capabilities_of(DeviceKind kind) {
-  if (kind == DeviceKind::cpu) return {.asynchronous = false, .int8_gemm = true};
+  if (kind == DeviceKind::cpu) return {.asynchronous = false, .compiles_ahead = false, .quantises_gemv_weights = true};
   if (kind == DeviceKind::discrete_gpu) return {.encoder_batch = 4, .parallel_windows = 8};
-  return {};
+  // A software GPU would take minutes over kernels that may never run.
+  return {.compiles_ahead = kind != DeviceKind::software_gpu};
 }
 
 // Estimates the memory of a matrix of this many values, stored in `format`, once any device has packed it.

@@ -212,6 +212,8 @@ void check_shapes(const AttentionScores& op) {
 
 void check_shapes(const Embed& op) {
   const std::string table = describe_weights(op.table);
+  if (op.table->shape.use != WeightUse::few_rows)
+    fail(ErrorCode::invalid_argument, table, " must be packed for few rows");
   const int64_t width = op.table->shape.cols;
   const Checked tokens = Checked("tokens", op.tokens).records<int32_t>();
   check_slot_mapping(op.slot_mapping, tokens);

@@ -60,4 +60,18 @@ constexpr int64_t exact_gemv_rows(WeightUse use) {
   return use == WeightUse::few_rows ? std::numeric_limits<int64_t>::max() : 0;
 }
 
+// A GPU's int8 GEMM gives each row of both operands one scale, so that it can sum over all of K in int32. A few outlier
+// channels would leave the other values few bits, so both operands are first rotated by the same Hadamard transform
+// with pseudo-random signs, in blocks of this many values. That spreads the outliers, and leaves the dot products
+// unchanged.
+inline constexpr int64_t rotation_block = 128;
+// The kernel that rotates and quantises a row holds it in registers, which limits K to this.
+inline constexpr int64_t max_int8_gemm_k = 8192;
+
+// Returns whether a GPU that has an int8 GEMM packs these weights for it.
+constexpr bool suits_int8_gemm(const WeightsShape& weights) {
+  return weights.precision == Precision::fast && weights.use == WeightUse::many_rows && weights.rows > 0 &&
+         weights.cols > 0 && weights.cols <= max_int8_gemm_k;
+}
+
 }  // namespace pinna

@@ -61,7 +61,8 @@ struct Tensor {
   Tensor column_range(int64_t first, int64_t count) const;
 };
 
-// A hint for packing weights: how many input rows they will usually multiply. Any number of rows works with either.
+// A hint for packing weights: how many input rows they will usually multiply. Any number of rows works with either,
+// but only weights for few rows can be an Embed's table.
 enum class WeightUse {
   many_rows,  // The weights go into compute-bound GEMMs, as in an encoder.
   few_rows,   // The weights go mostly into memory-bound GEMVs, as in a decoder's steps.

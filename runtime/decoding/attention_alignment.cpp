@@ -2,9 +2,14 @@
 #include "decoding/attention_alignment.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <functional>
 #include <limits>
+#include <numeric>
 #include <span>
+
+#include "audio/lanes.h"
 
 namespace pinna {
 namespace {
@@ -12,11 +17,25 @@ namespace {
 constexpr int median_width = 7;
 constexpr int median_reach = median_width / 2;
 
+// Combines a row's values in several independent chains, since the compiler may not reorder a single one to vectorise
+// it.
+template <class Combine>
+float reduce(const float* values, int count, float neutral, Combine combine) {
+  constexpr int chains = 32;
+  std::array<float, chains> partial;
+  partial.fill(neutral);
+  int first = 0;
+  for (; first + chains <= count; first += chains) {
+    for (int i = 0; i < chains; ++i) partial[i] = combine(partial[i], values[first + i]);
+  }
+  const float whole_groups = std::accumulate(partial.begin(), partial.end(), neutral, combine);
+  return std::accumulate(values + first, values + count, whole_groups, combine);
+}
+
 void softmax(const float* scores, int keys, float* out) {
-  const float peak = *std::max_element(scores, scores + keys);
-  double sum = 0;
-  for (int key = 0; key < keys; ++key) sum += out[key] = std::exp(scores[key] - peak);
-  const auto scale = static_cast<float>(1 / sum);
+  const float peak = reduce(scores, keys, scores[0], [](float one, float other) { return one > other ? one : other; });
+  for (int key = 0; key < keys; ++key) out[key] = exp_of(scores[key] - peak);
+  const float scale = 1 / reduce(out, keys, 0, std::plus<float>());
   for (int key = 0; key < keys; ++key) out[key] *= scale;
 }
 
@@ -124,7 +143,9 @@ std::vector<int64_t> align_tokens(const AlignmentScores& scores, int64_t key_ms)
   const int tokens = scores.rows - scores.leading_rows - 1;
   std::vector<int64_t> starts_ms(tokens);
   if (scores.keys == 0) return starts_ms;
-  const std::vector<Step> steps = cheapest_steps(alignment_costs(scores, tokens), tokens, scores.keys);
+  std::vector<float> costs;
+  run_vectorised([&] { costs = alignment_costs(scores, tokens); });
+  const std::vector<Step> steps = cheapest_steps(costs, tokens, scores.keys);
   for (int token = tokens - 1, key = scores.keys - 1; token >= 0 && key >= 0;) {
     starts_ms[token] = key * key_ms;
     const Step step = steps[token * scores.keys + key];

@@ -39,6 +39,14 @@ StepRunner::BatchShape StepRunner::shape_of(const Batch& batch) {
           .beams = batch.front()->uses_beams()};
 }
 
+void StepRunner::compile(const BatchShape& shape, const JobContext& job_context) {
+  programs_.get(shape, job_context, [&](Program& program) { record_step(program, shape); });
+}
+
+void StepRunner::compile_ahead(int width, bool uses_beams, const JobContext& job_context) {
+  compile({.searches = 1, .width = width, .beams = uses_beams}, job_context);
+}
+
 void StepRunner::run(const std::shared_ptr<Search>& search, const JobContext& job_context) {
   Batcher<Search>::Ticket ticket(job_context.live() ? live_batcher_ : file_batcher_, search);
   if (!ticket.wait_to_lead(job_context.stop)) return;
@@ -46,7 +54,7 @@ void StepRunner::run(const std::shared_ptr<Search>& search, const JobContext& jo
   // The batch changes as searches join and end. When it takes a shape that has no program yet, the inner loop gives up
   // the device, and the outer one compiles that program.
   for (BatchShape shape = shape_of(ticket.next_batch(most_searches));;) {
-    programs_.get(shape, job_context, [&](Program& program) { record_step(program, shape); });
+    compile(shape, job_context);
     for (DeviceLock device_lock(queue_, job_context);; device_lock.yield()) {
       const Batch batch = ticket.next_batch(most_searches);
       shape = shape_of(batch);

@@ -34,6 +34,9 @@ class StepRunner {
 
   const Rules& rules() const { return rules_; }
 
+  // Compiles the step of one search of this width, so that the first such search need not wait for that.
+  void compile_ahead(int width, bool uses_beams, const JobContext& job_context);
+
   // Returns when the search has finished, or fails as `cancelled`.
   void run(const std::shared_ptr<Search>& search, const JobContext& job_context);
 
@@ -49,6 +52,7 @@ class StepRunner {
   };
 
   static BatchShape shape_of(const Batch& batch);
+  void compile(const BatchShape& shape, const JobContext& job_context);
   void record_step(Program& program, const BatchShape& shape) const;
   void upload_automaton(const Search& search, Device& device);
   void submit(const Batch& batch, CompiledProgram& program, DeviceLock& device_lock);

@@ -12,7 +12,7 @@ Event decode_audio(AudioSource& audio, const std::function<bool(std::span<const 
   AudioReader reader(audio.sample_rate(), audio.channels(), {.block_ms = block_ms});
   while (true) {
     check_cancelled(stop);
-    AudioBlock block = reader.read(audio);
+    AudioBlock block = reader.convert(reader.fetch(audio));
     for (std::string& warning : block.warnings) sink.on_warning(std::move(warning));
     const bool wants_more = block.samples.empty() || write(block.samples);
     if (block.failure) std::rethrow_exception(block.failure);

@@ -17,6 +17,7 @@ constexpr int64_t vad_lookahead = 50;
 constexpr int64_t all_frames = std::numeric_limits<int64_t>::max() / 2;
 // With a shorter queue between them, the threads take turns, and the system keeps them on one core.
 constexpr size_t blocks_in_flight = 8;
+constexpr size_t source_blocks_in_flight = 3;  // These are several times as large.
 
 // Returns how many frames after the last whole one still read some of the samples.
 int64_t trailing_frames(const FeatureExtractor& extractor) { return ceil_div(extractor.reach(), frame_samples) + 1; }
@@ -98,31 +99,53 @@ FeatureStream::FeatureStream(AudioSource& audio, const FeatureExtractor& extract
       reader_(audio.sample_rate(), audio.channels(), options),
       tracker_(min_speech, min_silence),
       wanted_frames_(max_chunk_frames),
+      fetched_(source_blocks_in_flight),
+      converted_(blocks_in_flight),
       analysed_(blocks_in_flight),
-      vad_thread_(start([this](const std::stop_token& ending) {
-        while (std::optional<Task<Addition>> task = analysed_.receive(ending)) {
-          Addition addition = task->get();
-          if (uses_vad_) find_speech(addition);
-          publish(addition, ending);
-        }
-      })),
-      decoder_thread_(start([this, &audio](const std::stop_token& ending) { decode(audio, ending); })) {}
+      publisher_(start([this](const std::stop_token& ending) { publish_blocks(ending); })),
+      analyser_(start([this](const std::stop_token& ending) { analyse_blocks(ending); })),
+      converter_(start([this](const std::stop_token& ending) { convert_blocks(ending); })),
+      fetcher_(start([this, &audio](const std::stop_token& ending) { fetch_blocks(audio, ending); })) {}
 
-void FeatureStream::decode(AudioSource& audio, const std::stop_token& stop) {
+void FeatureStream::fetch_blocks(AudioSource& audio, const std::stop_token& stop) {
   const std::stop_callback interrupt(stop, [&audio] { audio.interrupt(); });
-  FrameCutter frames(extractor_);
   for (bool last = false; !last && !stop.stop_requested();) {
-    Addition addition{reader_.read(audio)};
-    last = addition.block.last;
+    SourceBlock block = reader_.fetch(audio);
+    last = block.last;
+    fetched_.send(std::move(block), stop);
+  }
+}
+
+void FeatureStream::convert_blocks(const std::stop_token& stop) {
+  while (std::optional<SourceBlock> fetched = fetched_.receive(stop)) {
+    AudioBlock block = reader_.convert(std::move(*fetched));
+    const bool last = block.last;
+    converted_.send(std::move(block), stop);
+    if (last) return;
+  }
+}
+
+void FeatureStream::analyse_blocks(const std::stop_token& stop) {
+  FrameCutter frames(extractor_);
+  while (std::optional<AudioBlock> block = converted_.receive(stop)) {
+    Addition addition{std::move(*block)};
     if (uses_vad_) reader_.cut_for_vad(addition.block);
     addition.audible_ms = reader_.audible_ms();
-    FrameInput input = frames.add(addition.block.samples, last);
+    FrameInput input = frames.add(addition.block.samples, addition.block.last);
     auto analyse = [this, addition = std::move(addition), input = std::move(input)]() mutable {
       addition.features = input.compute(extractor_);
       reader_.encode_for_vad(addition.block);
       return std::move(addition);
     };
     analysed_.send(analysers_.async(std::move(analyse)), stop);
+  }
+}
+
+void FeatureStream::publish_blocks(const std::stop_token& stop) {
+  while (std::optional<Task<Addition>> task = analysed_.receive(stop)) {
+    Addition addition = task->get();
+    if (uses_vad_) find_speech(addition);
+    publish(addition, stop);
   }
 }
 

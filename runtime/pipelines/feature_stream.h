@@ -1,6 +1,6 @@
-// Reads a recording ahead of its job. One thread decodes the audio into blocks, pooled threads compute each block's
-// features and the VAD's encoder, and a last thread runs the VAD's LSTM. They stay a chunk ahead of the job, and what
-// the job has passed is forgotten.
+// Reads a recording ahead of its job, in a pipeline of threads. They decode the audio, resample it, cut it into frames,
+// compute its features and the VAD's encoder (on several threads), and run the VAD's LSTM. They stay a chunk ahead of
+// the job, and what the job has passed is forgotten.
 #pragma once
 
 #include <condition_variable>
@@ -51,7 +51,10 @@ class FeatureStream {
 
   template <class Stage>
   std::jthread start(Stage stage);
-  void decode(AudioSource& audio, const std::stop_token& stop);
+  void fetch_blocks(AudioSource& audio, const std::stop_token& stop);
+  void convert_blocks(const std::stop_token& stop);
+  void analyse_blocks(const std::stop_token& stop);
+  void publish_blocks(const std::stop_token& stop);
   void find_speech(Addition& addition);
   void publish(Addition& addition, const std::stop_token& stop);
   std::unique_lock<std::mutex> wait_for(int64_t frames);
@@ -66,7 +69,7 @@ class FeatureStream {
   const std::stop_token stop_;
   AudioReader reader_;
 
-  // Only the VAD's thread uses these two.
+  // Only the publisher uses these two.
   SpeechTracker tracker_;
   int64_t tracked_samples_ = 0;
 
@@ -87,10 +90,14 @@ class FeatureStream {
   std::exception_ptr failure_;
 
   ThreadPool analysers_;
+  Channel<SourceBlock> fetched_;
+  Channel<AudioBlock> converted_;
   Channel<Task<Addition>> analysed_;
   // The threads come last, so that they are joined before the rest is destroyed.
-  std::jthread vad_thread_;
-  std::jthread decoder_thread_;
+  std::jthread publisher_;
+  std::jthread analyser_;
+  std::jthread converter_;
+  std::jthread fetcher_;
 };
 
 }  // namespace pinna

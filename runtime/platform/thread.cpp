@@ -35,6 +35,15 @@ class AsyncSignalsBlocked {
 }  // namespace
 #endif
 
+bool nap() {
+#if defined(_WIN32)
+  return false;
+#else
+  std::this_thread::sleep_for(std::chrono::microseconds(20));
+  return true;
+#endif
+}
+
 void spawn_isolated(const std::function<void()>& spawn) {
 #if !defined(_WIN32)
   const AsyncSignalsBlocked blocked;

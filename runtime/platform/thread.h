@@ -9,6 +9,9 @@
 
 namespace pinna {
 
+// Sleeps for some tens of microseconds, or returns false at once on a system whose timers are too coarse for that.
+bool nap();
+
 // Calls `spawn`, which creates a thread, with asynchronous signals blocked and the default floating-point environment.
 // A thread inherits both from its creator, so they hold from its first instruction. The caller's own are then restored.
 void spawn_isolated(const std::function<void()>& spawn);

@@ -8,6 +8,8 @@ namespace {
 // A GPU also draws the app's frames, which wait behind queued work, so its quantum is a small part of a frame. The
 // operating system preempts the CPU's threads, so there the quantum only delays other jobs.
 constexpr double gpu_quantum_seconds = 1.5e-3;
+// A program that has turned pacing off draws no frames, and a longer quantum rides out its thread's late wake-ups.
+constexpr double unpaced_gpu_quantum_seconds = 4e-3;
 constexpr double cpu_quantum_seconds = 20e-3;
 // A GPU's quantum is cut in two, so that one slice can be queued while the other runs and the GPU never idles.
 constexpr int gpu_slices_per_quantum = 2;
@@ -21,7 +23,8 @@ DeviceQueue::DeviceQueue(std::unique_ptr<Device> device, double quantum_seconds,
     : device_(std::move(device)) {
   const DeviceKind kind = device_->info().kind;
   is_gpu_ = kind == DeviceKind::discrete_gpu || kind == DeviceKind::integrated_gpu;
-  if (quantum_seconds <= 0) quantum_seconds = kind == DeviceKind::cpu ? cpu_quantum_seconds : gpu_quantum_seconds;
+  const double gpu_default = paced ? gpu_quantum_seconds : unpaced_gpu_quantum_seconds;
+  if (quantum_seconds <= 0) quantum_seconds = kind == DeviceKind::cpu ? cpu_quantum_seconds : gpu_default;
   if (is_gpu_ && paced) pacer_.emplace(*device_);
   slice_seconds_ = is_gpu_ ? quantum_seconds / gpu_slices_per_quantum : quantum_seconds;
 }

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from programs import PATIENCE_SECONDS, ROOT, SPEECH, environment
 
+GODOT = ROOT / "scripts/godot"
 COMPLAINT = re.compile(r"ERROR|WARNING|leaked|still in use|Orphan|FAILED")
 
 
@@ -19,9 +20,18 @@ class Project:
         self.run("--import", "--frame-delay", 800)
 
     def run(self, *flags, **variables):
+        log = self._run([GODOT, "--headless", *flags], variables)
+        assert not COMPLAINT.search(log), log
+        return log
+
+    def run_in_window(self, *flags):
+        """The software renderer has complaints of its own, so the caller checks the log."""
+        return self._run(["xvfb-run", "--auto-servernum", GODOT, *flags], {})
+
+    def _run(self, command, variables):
         home = self.folder.parent / "home"
         result = subprocess.run(
-            [ROOT / "scripts/godot", "--headless", *map(str, flags)],
+            list(map(str, command)),
             cwd=self.folder,
             env=environment(XDG_DATA_HOME=home, XDG_CONFIG_HOME=home, PINNA_TEST_SPEECH=SPEECH, **variables),
             stdout=subprocess.PIPE,
@@ -30,5 +40,5 @@ class Project:
             timeout=PATIENCE_SECONDS,
             check=False,
         )
-        assert result.returncode == 0 and not COMPLAINT.search(result.stdout), result.stdout
+        assert result.returncode == 0, result.stdout
         return result.stdout

@@ -98,8 +98,13 @@ struct Epilogue {
   View out;
   KvCacheView cache;
   Table<KvSlot> slot_mapping;
+  // In an int8 GEMM, an accumulator is first multiplied by the scale of its row and by that of its column. The columns'
+  // scales are padded as the output is.
+  const float* row_scales;
+  const float* col_scales;
 };
 
+// An int8 GEMM moves its operands as if each pair of values were one f16, so their views and K count such pairs.
 struct GemmArguments {
   static constexpr int f32_threads = 256;
   static constexpr int f32_tile = 64;
@@ -123,6 +128,7 @@ struct MmaTile {
 
 inline constexpr MmaTile small_mma_tile{.rows = 64, .cols = 64, .warp_rows = 32, .warp_cols = 32, .stages = 4};
 inline constexpr MmaTile large_mma_tile{.rows = 128, .cols = 128, .warp_rows = 64, .warp_cols = 64, .stages = 3};
+inline constexpr MmaTile narrow_mma_tile{.rows = 128, .cols = 96, .warp_rows = 64, .warp_cols = 48, .stages = 3};
 // Turing has shared memory for only two stages, and its copies occupy registers, so each warp takes half as much.
 inline constexpr MmaTile large_turing_tile{.rows = 128, .cols = 128, .warp_rows = 64, .warp_cols = 32, .stages = 2};
 
@@ -145,6 +151,20 @@ struct InputNormArguments {
   View out;
   int32_t rows;
   int32_t cols;
+};
+
+// A block rotates one row of x, after its norm if it has one, and quantises it to int8 with one scale.
+struct QuantiseArguments {
+  static constexpr int values_per_thread = 16;
+  static constexpr int rotation_block = 128;
+  static constexpr int max_block_threads = 512;
+
+  View x;
+  NormView norm;
+  int32_t cols;         // a multiple of 4
+  int32_t padded_cols;  // a multiple of rotation_block, which is also the stride of `out`
+  int8_t* out;
+  float* scales;
 };
 
 struct GemvArguments {

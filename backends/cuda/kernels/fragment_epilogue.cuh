@@ -3,6 +3,8 @@
 // is either f32 with an optional f32 residual, or f16 without one.
 #pragma once
 
+#include <type_traits>
+
 #include "backends/cuda/kernels/epilogue.cuh"
 #include "backends/cuda/kernels/mma.cuh"
 
@@ -13,38 +15,77 @@ struct TileOrigin {
   int col;
 };
 
-// The bias for the columns of `Count` fragments. It is spread over the warp's lanes, so that it occupies few registers
-// during the main loop, and is fetched by shuffles afterwards.
+// A value for each column of `Count` fragments, such as the bias. The values are spread over the warp's lanes, so that
+// they occupy few registers during the main loop, and are fetched by shuffles afterwards.
 template <int Count>
-class Bias {
+class ColumnValues {
  public:
-  PINNA_INLINE Bias(const Epilogue& epilogue, int first_col) {
+  // Without `values`, they are all 0.
+  PINNA_INLINE ColumnValues(const void* values, int cols, int first_col) {
 #pragma unroll
     for (int i = 0; i < parts; ++i) {
       const int col = first_col + (i * warp_size + lane_index()) * 2;
-      const bool inside = epilogue.bias.data != nullptr && col < epilogue.cols;
-      pairs_[i] = inside ? *reinterpret_cast<const float2*>(row_of<float>(epilogue.bias, 0) + col) : float2{};
+      pairs_[i] = values != nullptr && col < cols ? static_cast<const float2*>(values)[col / 2] : float2{};
     }
   }
 
-  PINNA_INLINE void add_and_activate(float (&accumulators)[Count][4], KernelActivation activation) const {
-#pragma unroll
-    for (int i = 0; i < Count * 2; ++i) {
-      const float2 pair = pairs_[i / 16];
-      const float bias = __shfl_sync(whole_warp, i % 2 ? pair.y : pair.x, i / 2 % 8 * 4 + lane_index() % 4);
-      accumulators[i / 2][i % 2] += bias;
-      accumulators[i / 2][i % 2 + 2] += bias;
-    }
-    if (activation == KernelActivation::none) return;
-#pragma unroll
-    for (int i = 0; i < Count * 4; ++i)
-      accumulators[i / 4][i % 4] *= gelu_gate<KernelActivation::approximate_erf>(accumulators[i / 4][i % 4]);
+  // Returns the value of the lane's first or second column in a fragment.
+  PINNA_INLINE float at(int fragment, int second) const {
+    const float2 pair = pairs_[fragment / 8];
+    return __shfl_sync(whole_warp, second ? pair.y : pair.x, fragment % 8 * 4 + lane_index() % 4);
   }
 
  private:
   static constexpr int parts = (Count + 7) / 8;
 
   float2 pairs_[parts];
+};
+
+// The scales of a lane's upper and lower row in an int8 GEMM.
+struct RowScales {
+  float of_half[2] = {};
+
+  template <class Accumulator>
+  PINNA_INLINE static RowScales load(const Epilogue& epilogue, int first_row) {
+    if constexpr (std::is_same_v<Accumulator, float>) return {};
+    const auto at = [&](int row) { return epilogue.row_scales[min(first_row + row, epilogue.rows - 1)]; };
+    return {{at(fragment_row()), at(fragment_row() + 8)}};
+  }
+};
+
+// Turns accumulators into results: it scales those of an int8 GEMM, adds the bias, and applies the activation.
+template <class Accumulator, int Count>
+class Finisher {
+ public:
+  PINNA_INLINE Finisher(const Epilogue& epilogue, int first_col)
+      : activation_(epilogue.activation),
+        bias_(epilogue.bias.data, epilogue.cols, first_col),
+        scales_(is_int8 ? epilogue.col_scales : nullptr, epilogue.cols, first_col) {}
+
+  PINNA_INLINE void finish(const Accumulator (&accumulators)[Count][4], RowScales rows,
+                           float (&results)[Count][4]) const {
+#pragma unroll
+    for (int i = 0; i < Count * 2; ++i) {
+      const float bias = bias_.at(i / 2, i % 2);
+      const float scale = is_int8 ? scales_.at(i / 2, i % 2) : 1;
+#pragma unroll
+      for (int half = 0; half < 2; ++half) {
+        const auto sum = static_cast<float>(accumulators[i / 2][i % 2 + 2 * half]);
+        results[i / 2][i % 2 + 2 * half] = is_int8 ? sum * rows.of_half[half] * scale + bias : sum + bias;
+      }
+    }
+    if (activation_ == KernelActivation::none) return;
+#pragma unroll
+    for (int i = 0; i < Count * 4; ++i)
+      results[i / 4][i % 4] *= gelu_gate<KernelActivation::approximate_erf>(results[i / 4][i % 4]);
+  }
+
+ private:
+  static constexpr bool is_int8 = std::is_same_v<Accumulator, int>;
+
+  KernelActivation activation_;
+  ColumnValues<Count> bias_;
+  ColumnValues<Count> scales_;
 };
 
 // Stores a warp's 16 rows as f16. Columns below `out_cols` go to `out`, and the rest to the row's slot in the KV cache.

@@ -1,7 +1,8 @@
-// The f16 GEMM on wgmma, as a persistent, warp-specialised kernel: a block stays on its SM and computes one output tile
-// after another. Its last two warps are producers that fill a multi-stage pipeline by TMA, one with x and one with
-// weights. In a cluster, each block loads part of a shared operand and multicasts it. One or two consumer warpgroups
-// multiply 64 rows each, and TMA stores their output while they start the next tile. The tensor cores bound it.
+// The f16 and int8 GEMMs on wgmma, as a persistent, warp-specialised kernel: a block stays on its SM and computes one
+// output tile after another. Its last two warps are producers that fill a multi-stage pipeline by TMA, one with x and
+// one with weights. In a cluster, each block loads part of a shared operand and multicasts it. One or two consumer
+// warpgroups multiply 64 rows each, and TMA stores their output while they start the next tile. The tensor cores bound
+// it.
 #include "backends/cuda/kernels/fragment_epilogue.cuh"
 #include "backends/cuda/kernels/wgmma.cuh"
 
@@ -102,9 +103,9 @@ PINNA_INLINE void produce(const Arguments& op, Layout layout, bool weights) {
 
 // Accumulates one output tile over all of K, releasing each stage once its wgmma has finished. `meanwhile` is called
 // after the first wgmma has started, so that its work overlaps with the tensor cores.
-template <class Layout, class Meanwhile>
+template <class Layout, class Accumulator, class Meanwhile>
 PINNA_INLINE void main_loop(const Arguments& op, Layout layout, PipelineState& at, int warp,
-                            float (&accumulators)[Layout::cols / 8][4], Meanwhile meanwhile) {
+                            Accumulator (&accumulators)[Layout::cols / 8][4], Meanwhile meanwhile) {
   const auto start = [&](bool add) {
     const int stage = at.stage;
     layout.full(stage).wait(at.parity);
@@ -204,7 +205,7 @@ class OutputTile {
   int rounds_ = 0;
 };
 
-template <class Layout>
+template <class Accumulator, class Layout>
 PINNA_INLINE void consume(const Arguments& op, Layout layout, int warp) {
   const Epilogue& epilogue = op.epilogue;
   OutputTile<Layout> output(op, layout, warp);
@@ -212,22 +213,24 @@ PINNA_INLINE void consume(const Arguments& op, Layout layout, int warp) {
   for_each_tile<Layout::cols>(op, [&](TileOrigin tile) {
     const TileOrigin own{tile.row + warp * mma_m, tile.col};
     pdl_wait();
-    const Bias<Layout::cols / 8> bias(epilogue, own.col);
-    float accumulators[Layout::cols / 8][4];
+    const Finisher<Accumulator, Layout::cols / 8> finisher(epilogue, own.col);
+    const auto scales = RowScales::load<Accumulator>(epilogue, own.row);
+    Accumulator accumulators[Layout::cols / 8][4];
     main_loop(op, layout, at, warp, accumulators, [&] {
       if constexpr (Layout::result == Element::f32) output.prepare(own);
     });
-    bias.add_and_activate(accumulators, epilogue.activation);
+    float results[Layout::cols / 8][4];
+    finisher.finish(accumulators, scales, results);
     if constexpr (Layout::result == Element::f16) {
-      if (epilogue.cache.data != nullptr) return store_half_rows(epilogue, own, accumulators);
+      if (epilogue.cache.data != nullptr) return store_half_rows(epilogue, own, results);
       output.prepare(own);
     }
-    output.store(accumulators, own);
+    output.store(results, own);
   });
   if (elect_one()) tma_store_wait();
 }
 
-template <class Layout>
+template <class Accumulator, class Layout>
 PINNA_INLINE void gemm_tiles(const Arguments& op) {
   const Layout layout{op.stages};
   const int warp = warp_index();
@@ -245,7 +248,7 @@ PINNA_INLINE void gemm_tiles(const Arguments& op) {
   __syncthreads();
   if (cluster_size(op) > 1) cluster_sync_relaxed();
   if (warp < consumer_warps()) {
-    consume(op, layout, warp);
+    consume<Accumulator>(op, layout, warp);
   } else if (elect_one()) {
     produce(op, layout, warp > consumer_warps());
   }
@@ -256,9 +259,13 @@ PINNA_INLINE void gemm_tiles(const Arguments& op) {
 
 }  // namespace
 
-#define PINNA_GEMM_HOPPER(result, cols)                                                              \
+#define PINNA_GEMM_HOPPER_OF(operands, Accumulator, result, cols)                                    \
   PINNA_KERNEL(Arguments::max_warpgroups* warpgroup_size + Arguments::producer_warps * warp_size, 1) \
-  gemm_hopper_##result##_##cols(const __grid_constant__ Arguments op) { gemm_tiles<Layout<cols, Element::result>>(op); }
+  gemm_hopper_##operands##_to_##result##_##cols(const __grid_constant__ Arguments op) {              \
+    gemm_tiles<Accumulator, Layout<cols, Element::result>>(op);                                      \
+  }
+#define PINNA_GEMM_HOPPER(result, cols) \
+  PINNA_GEMM_HOPPER_OF(f16, float, result, cols) PINNA_GEMM_HOPPER_OF(int8, int, result, cols)
 
 PINNA_HOPPER_GEMM_TILES(PINNA_GEMM_HOPPER)
 

@@ -1,6 +1,7 @@
-// The f16 GEMM on mma.sync, sized for a GeForce's 99 KB of shared memory or Turing's 64 KB. A block computes one output
-// tile, and walks along K in tiles of 64 through a multi-stage pipeline in shared memory. Each warp loads its next
-// fragments while it multiplies the current ones. Tensor-core rate and shared-memory bandwidth bound it together.
+// The f16 and int8 GEMMs on mma.sync, sized for a GeForce's 99 KB of shared memory or Turing's 64 KB. A block computes
+// one output tile, and walks along K in tiles of 128 bytes through a multi-stage pipeline in shared memory. Each warp
+// loads its next fragments while it multiplies the current ones. Tensor-core rate and shared-memory bandwidth bound it
+// together.
 #include "backends/cuda/kernels/fragment_epilogue.cuh"
 
 namespace pinna::cuda {
@@ -70,7 +71,8 @@ struct Operands {
     for (int pair = 0; pair < Pairs; ++pair) b[pair] = load_b_fragments(weights, pair * 16, slice);
   }
 
-  PINNA_INLINE void multiply(float (&accumulators)[Groups][2 * Pairs][4]) const {
+  template <class Accumulator>
+  PINNA_INLINE void multiply(Accumulator (&accumulators)[Groups][2 * Pairs][4]) const {
 #pragma unroll
     for (int i = 0; i < Groups * Pairs; ++i)
       mma_pair(accumulators[i / Pairs], i % Pairs * 2, a[i / Pairs], b[i % Pairs]);
@@ -133,7 +135,7 @@ PINNA_INLINE void store_warp_tile(const Epilogue& epilogue, TileOrigin first,
   }
 }
 
-template <MmaTile Tile>
+template <class Accumulator, MmaTile Tile>
 PINNA_INLINE void gemm_tile(const GemmArguments& op) {
   constexpr int threads = Tile.threads();
   constexpr int stage_bytes = gemm_stage_bytes(Tile.rows, Tile.cols);
@@ -166,7 +168,7 @@ PINNA_INLINE void gemm_tile(const GemmArguments& op) {
                              slice);
   };
   pdl_launch_and_wait();
-  const Bias<Tile.warp_cols / 8> bias(op.epilogue, tile.col + own.col);
+  const Finisher<Accumulator, Tile.warp_cols / 8> finisher(op.epilogue, tile.col + own.col);
 
 #pragma unroll
   for (int k_tile = 0; k_tile < Tile.stages - 1; ++k_tile) {
@@ -175,7 +177,8 @@ PINNA_INLINE void gemm_tile(const GemmArguments& op) {
     finish(k_tile);
   }
   load(0, 0);
-  float accumulators[Tile.warp_rows / 16][Tile.warp_cols / 8][4] = {};
+  constexpr int groups = Tile.warp_rows / 16;
+  Accumulator accumulators[groups][Tile.warp_cols / 8][4] = {};
   for (int k_tile = 0; k_tile < k_tiles; ++k_tile) {
 #pragma unroll
     for (int slice = 0; slice < slices; ++slice) {
@@ -188,9 +191,14 @@ PINNA_INLINE void gemm_tile(const GemmArguments& op) {
   }
   cp_async_wait();
 
+  RowScales scales[groups];
 #pragma unroll
-  for (auto& group : accumulators) bias.add_and_activate(group, op.epilogue.activation);
-  store_warp_tile(op.epilogue, {tile.row + own.row, tile.col + own.col}, accumulators);
+  for (int i = 0; i < groups; ++i)
+    scales[i] = RowScales::load<Accumulator>(op.epilogue, tile.row + own.row + i * mma_m);
+  float results[groups][Tile.warp_cols / 8][4];
+#pragma unroll
+  for (int i = 0; i < groups; ++i) finisher.finish(accumulators[i], scales[i], results[i]);
+  store_warp_tile(op.epilogue, {tile.row + own.row, tile.col + own.col}, results);
 }
 
 }  // namespace
@@ -201,12 +209,18 @@ constexpr MmaTile large_tile = large_mma_tile;
 constexpr MmaTile large_tile = large_turing_tile;
 #endif
 
-PINNA_KERNEL(small_mma_tile.threads()) gemm_mma_64x64(const __grid_constant__ GemmArguments op) {
-  gemm_tile<small_mma_tile>(op);
-}
+#define PINNA_GEMM_MMA(name, tile)                                                                \
+  PINNA_KERNEL((tile).threads()) gemm_mma_f16_##name(const __grid_constant__ GemmArguments op) {  \
+    gemm_tile<float, tile>(op);                                                                   \
+  }                                                                                               \
+  PINNA_KERNEL((tile).threads()) gemm_mma_int8_##name(const __grid_constant__ GemmArguments op) { \
+    gemm_tile<int, tile>(op);                                                                     \
+  }
 
-PINNA_KERNEL(large_tile.threads()) gemm_mma_128x128(const __grid_constant__ GemmArguments op) {
-  gemm_tile<large_tile>(op);
-}
+PINNA_GEMM_MMA(64x64, small_mma_tile)
+PINNA_GEMM_MMA(128x128, large_tile)
+#if __CUDA_ARCH__ >= 800
+PINNA_GEMM_MMA(128x96, narrow_mma_tile)
+#endif
 
 }  // namespace pinna::cuda

@@ -93,9 +93,26 @@ PINNA_INLINE void mma(float (&accumulators)[4], uint4 a, uint32_t b_low, uint32_
 #endif
 }
 
+// The same for int8, with a K of 32. Its fragments have the same bytes in the same lanes. Turing needs four
+// instructions.
+PINNA_INLINE void mma(int (&accumulators)[4], uint4 a, uint32_t b_low, uint32_t b_high) {
+#if __CUDA_ARCH__ >= 800
+  asm("mma.sync.aligned.m16n8k32.row.col.s32.s8.s8.s32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+      : "+r"(accumulators[0]), "+r"(accumulators[1]), "+r"(accumulators[2]), "+r"(accumulators[3])
+      : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "r"(b_low), "r"(b_high));
+#else
+  asm("mma.sync.aligned.m8n8k16.row.col.s32.s8.s8.s32 {%0, %1}, {%4}, {%8}, {%0, %1};"
+      "mma.sync.aligned.m8n8k16.row.col.s32.s8.s8.s32 {%2, %3}, {%5}, {%8}, {%2, %3};"
+      "mma.sync.aligned.m8n8k16.row.col.s32.s8.s8.s32 {%0, %1}, {%6}, {%9}, {%0, %1};"
+      "mma.sync.aligned.m8n8k16.row.col.s32.s8.s8.s32 {%2, %3}, {%7}, {%9}, {%2, %3};"
+      : "+r"(accumulators[0]), "+r"(accumulators[1]), "+r"(accumulators[2]), "+r"(accumulators[3])
+      : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "r"(b_low), "r"(b_high));
+#endif
+}
+
 // Accumulates into fragment `first` and the next, with the two B fragments that load_b_fragments returns.
-template <int Count>
-PINNA_INLINE void mma_pair(float (&accumulators)[Count][4], int first, uint4 a, uint4 b) {
+template <class Accumulator, int Count>
+PINNA_INLINE void mma_pair(Accumulator (&accumulators)[Count][4], int first, uint4 a, uint4 b) {
   mma(accumulators[first], a, b.x, b.y);
   mma(accumulators[first + 1], a, b.z, b.w);
 }

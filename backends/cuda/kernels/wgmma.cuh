@@ -25,6 +25,12 @@ PINNA_INLINE void fence_accumulators(float (&accumulators)[Count][4]) {
   for (int i = 0; i < Count * 4; ++i) asm volatile("" : "+f"(accumulators[i / 4][i % 4])::"memory");
 }
 
+template <int Count>
+PINNA_INLINE void fence_accumulators(int (&accumulators)[Count][4]) {
+#pragma unroll
+  for (int i = 0; i < Count * 4; ++i) asm volatile("" : "+r"(accumulators[i / 4][i % 4])::"memory");
+}
+
 PINNA_INLINE void wgmma_fence() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
 PINNA_INLINE void wgmma_commit() { asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory"); }
 
@@ -35,8 +41,8 @@ PINNA_INLINE void wgmma_wait() {
 }
 
 // Starts accumulators = A B^T over one K tile in shared memory, or adds that product to them.
-template <int Count>
-PINNA_INLINE void wgmma_k_tile(float (&accumulators)[Count][4], const void* a, const void* b, bool accumulate) {
+template <class Accumulator, int Count>
+PINNA_INLINE void wgmma_k_tile(Accumulator (&accumulators)[Count][4], const void* a, const void* b, bool accumulate) {
   const uint64_t a_descriptor = matrix_descriptor(a);
   const uint64_t b_descriptor = matrix_descriptor(b);
   wgmma_fence();

@@ -26,10 +26,12 @@
 
 #define PINNA_PLACEHOLDER(i) ", %" #i
 #define PINNA_OPERAND(i) , "+f"(accumulators[(i) / 4][(i) % 4])
+#define PINNA_INT_OPERAND(i) , "+r"(accumulators[(i) / 4][(i) % 4])
 #define PINNA_PLACEHOLDERS(n) "{%0" PINNA_N##n(PINNA_PLACEHOLDER) "}"
 #define PINNA_OPERANDS(n) "+f"(accumulators[0][0])PINNA_N##n(PINNA_OPERAND)
+#define PINNA_INT_OPERANDS(n) "+r"(accumulators[0][0])PINNA_N##n(PINNA_INT_OPERAND)
 
-// Defines wgmma(), which starts accumulators = A B^T for 64 x n outputs over 16 values of K, or adds that product to
+// Defines wgmma(), which starts accumulators = A B^T for 64 x n outputs over 32 bytes of K, or adds that product to
 // them. A and B are matrix descriptors. The last three arguments number the operands that follow the accumulators.
 #define PINNA_DEFINE_WGMMA(n, a_operand, b_operand, accumulate_operand)                                            \
   PINNA_INLINE void wgmma(float(&accumulators)[(n) / 8][4], uint64_t a, uint64_t b, int accumulate) {              \
@@ -39,6 +41,14 @@
                  " wgmma.mma_async.sync.aligned.m64n" #n                                                           \
                  "k16.f32.f16.f16 " PINNA_PLACEHOLDERS(n) ", %" #a_operand ", %" #b_operand ", add, 1, 1, 0, 0; }" \
                  : PINNA_OPERANDS(n)                                                                               \
+                 : "l"(a), "l"(b), "r"(accumulate));                                                               \
+  }                                                                                                                \
+  PINNA_INLINE void wgmma(int(&accumulators)[(n) / 8][4], uint64_t a, uint64_t b, int accumulate) {                \
+    asm volatile("{ .reg .pred add; setp.ne.b32 add, %" #accumulate_operand                                        \
+                 ", 0;"                                                                                            \
+                 " wgmma.mma_async.sync.aligned.m64n" #n                                                           \
+                 "k32.s32.s8.s8 " PINNA_PLACEHOLDERS(n) ", %" #a_operand ", %" #b_operand ", add; }"               \
+                 : PINNA_INT_OPERANDS(n)                                                                           \
                  : "l"(a), "l"(b), "r"(accumulate));                                                               \
   }
 

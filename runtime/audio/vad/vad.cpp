@@ -4,9 +4,7 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <cmath>
-#include <numbers>
 #include <numeric>
 #include <string>
 #include <utility>
@@ -29,17 +27,6 @@ constexpr int64_t taps = 3;
 constexpr int64_t state_size = 128;
 constexpr int64_t gate_count = 4 * state_size;
 constexpr int64_t batch_chunks = 48;
-
-// Computes e^x to a few units in the last place. It has no call and no branch, so that a loop over it vectorises.
-float exp_of(float x) {
-  constexpr float rounder = 0x1.8p23F;  // Adding this leaves the nearest integer in the low bits.
-  x = std::min(std::max(x, -60.0F), 60.0F);
-  const float shifted = x * std::numbers::log2e_v<float> + rounder;
-  const float r = x - (shifted - rounder) * std::numbers::ln2_v<float>;
-  const float series =
-      1 + r * (1 + r * (0.5F + r * (1.0F / 6 + r * (1.0F / 24 + r * (1.0F / 120 + r * (1.0F / 720))))));
-  return std::bit_cast<float>(std::bit_cast<uint32_t>(series) + (std::bit_cast<uint32_t>(shifted) << 23));
-}
 
 float sigmoid_of(float x) { return 1 / (1 + exp_of(-x)); }
 float tanh_of(float x) { return 2 * sigmoid_of(2 * x) - 1; }

@@ -17,18 +17,11 @@ int64_t cache_bytes(const Dimensions& dimensions, Precision precision, int windo
                               bytes_of(cross_cache_shape(dimensions, precision, windows)));
 }
 
-// The decoder's weights are read by GEMVs, but for the cross keys and values, which are projected with the encoder.
-WeightUse use_of(std::string_view name) {
-  const bool in_steps = name.starts_with("decoder.") && !name.ends_with("cross_attn.key.weight") &&
-                        !name.ends_with("cross_attn.value.weight");
-  return in_steps ? WeightUse::few_rows : WeightUse::many_rows;
-}
-
-int64_t weight_bytes(const Checkpoint& checkpoint, Precision precision, const DeviceCapabilities& device) {
+int64_t weight_bytes(const Checkpoint& checkpoint, Precision precision) {
   int64_t bytes = 0;
   for (const auto& [name, shape] : weight_shapes(checkpoint.dimensions)) {
     const int64_t values = std::accumulate(shape.begin(), shape.end(), int64_t{1}, std::multiplies());
-    const Precision packed = packing_precision(precision, use_of(name), name.starts_with("encoder.conv"), device);
+    const Precision packed = packing_precision(precision, name.starts_with("encoder.conv"));
     bytes += packed_weight_bytes(values, checkpoint.format, packed);
   }
   return bytes;
@@ -69,7 +62,7 @@ ModelInfo describe(const Checkpoint& checkpoint, const ModelOptions& options, co
                  .vocabulary = dimensions.vocabulary,
                  .parallel_windows = windows,
                  .precision = options.precision,
-                 .memory_bytes = weight_bytes(checkpoint, options.precision, device) +
+                 .memory_bytes = weight_bytes(checkpoint, options.precision) +
                                  cache_bytes(dimensions, options.precision, windows) +
                                  scratch_bytes(checkpoint, device, windows),
                  .family = "whisper",

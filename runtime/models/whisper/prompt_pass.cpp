@@ -73,20 +73,31 @@ DecoderRows PromptPass::decoder_rows(int count) const {
           .cross_group = count};
 }
 
+Tensor PromptPass::start_logprobs() const { return reshaped(logprobs_, 1, start_ids_.cols); }
+
+CompiledProgram& PromptPass::prefill_program(int rows, const JobContext& job_context) {
+  return prefill_programs_.get(rows, job_context, [&](Program& program) {
+    Network network = resources_.network(program);
+    const Tensor logits = network.logits(network.decode(decoder_rows(rows), resources_.caches).row_range(0, 1));
+    program.add(GatherLogprobs{.logits = logits, .ids = start_ids_, .out = start_logprobs()});
+  });
+}
+
+void PromptPass::compile_ahead(const JobContext& job_context) {
+  for (int rows = program_rows(1); rows <= max_tokens; rows = program_rows(rows + 1))
+    prefill_program(rows, job_context);
+}
+
 StartProbabilities PromptPass::prefill(const CrossKvLease& encoded, int self_slot, std::span<const int32_t> tokens,
                                        const JobContext& job_context) {
   // Rows may come in any order, so the one whose logits are wanted goes first, and one program serves all prompts.
   std::vector<Row> rows = rows_for(encoded, self_slot, tokens);
   std::swap(rows.front(), *std::ranges::find(rows, special_.start_of_transcript, &Row::token));
   const int count = static_cast<int>(rows.size());
-  const Tensor gathered = reshaped(logprobs_, 1, start_ids_.cols);
+  const Tensor gathered = start_logprobs();
 
   const SlotPool::Lease scratch(resources_.scratch_lock, job_context.request());
-  CompiledProgram& compiled = prefill_programs_.get(count, job_context, [&](Program& program) {
-    Network network = resources_.network(program);
-    const Tensor decoded = network.decode(decoder_rows(count), resources_.caches);
-    program.add(GatherLogprobs{.logits = network.logits(decoded.row_range(0, 1)), .ids = start_ids_, .out = gathered});
-  });
+  CompiledProgram& compiled = prefill_program(count, job_context);
   DeviceLock device_lock(resources_.queue, job_context.at_least(Priority::window_start));
   device_lock.device().upload(rows.data(), table_.row_range(0, count));
   device_lock.run(compiled);

@@ -35,6 +35,9 @@ class PromptPass {
   StartProbabilities prefill(const CrossKvLease& encoded, int self_slot, std::span<const int32_t> tokens,
                              const JobContext& job_context);
 
+  // Compiles the prefill for prompts of every length. No other call may be under way.
+  void compile_ahead(const JobContext& job_context);
+
   // Returns the alignment heads' scores for the tokens. The caller fills in `scores.leading_rows` and `scores.keys`.
   AlignmentOutput align(const CrossKvLease& encoded, int self_slot, std::span<const int32_t> tokens,
                         const JobContext& job_context);
@@ -44,6 +47,8 @@ class PromptPass {
 
   std::vector<Row> rows_for(const CrossKvLease& encoded, int self_slot, std::span<const int32_t> tokens) const;
   DecoderRows decoder_rows(int count) const;
+  Tensor start_logprobs() const;
+  CompiledProgram& prefill_program(int rows, const JobContext& job_context);
   void record_alignment(Program& program, const Tensor& scores, int rows) const;
 
   PassResources& resources_;

@@ -27,7 +27,15 @@ Session::Session(DeviceQueue& queue, const ModelWeights& weights, const Checkpoi
                Network network(program, weights_, queue_.device());
                return network.logits(network.decode(rows, caches_));
              }),
-      file_passes_(*this, job_context) {}
+      file_passes_(*this, job_context) {
+  if (!queue.device().capabilities().compiles_ahead) return;
+  // By default, a stream searches greedily, and a recording with five beams and then with five samples.
+  constexpr int usual_width = 5;
+  file_passes_.prompt.compile_ahead(job_context);
+  steps_.compile_ahead(1, /*uses_beams=*/false, job_context);
+  steps_.compile_ahead(usual_width, /*uses_beams=*/true, job_context);
+  steps_.compile_ahead(usual_width, /*uses_beams=*/false, job_context);
+}
 
 std::shared_ptr<const CrossKvLease> Session::encode(std::vector<float> mel, const JobContext& job_context) {
   const int positions = static_cast<int>(mel.size()) / weights_.dimensions.mels / 2;

@@ -73,11 +73,11 @@ class Loader {
     HostMatrix matrix = read_matrices(recipe);
     if (convolution) matrix = taps_outermost(matrix, conv_kernel);
     const std::vector<float> vectors = read_vectors(recipe);
-    const DeviceCapabilities device = queue_.device().capabilities();
-    const Precision precision = packing_precision(precision_, recipe.use, convolution, device);
-    // A device with 8-bit GEMMs quantises to formats of its own. The others take 8-bit weights as a file would have
-    // them.
-    if (!device.int8_gemm && precision == Precision::fast) matrix = quantised(std::move(matrix), job_context_.stop);
+    const Precision precision = packing_precision(precision_, convolution);
+    const bool is_for_gemv = precision == Precision::fast && recipe.use == WeightUse::few_rows;
+    if (is_for_gemv && !queue_.device().capabilities().quantises_gemv_weights) {
+      matrix = quantised(std::move(matrix), job_context_.stop);
+    }
 
     const DeviceLock device_lock(queue_, job_context_);
     Projection& projection = *recipe.projection;
@@ -126,11 +126,9 @@ class Loader {
 
 }  // namespace
 
-Precision packing_precision(Precision precision, WeightUse use, bool convolution, const DeviceCapabilities& device) {
-  // The convolutions are a small part of the work, and every later layer would inherit their rounding. A device without
-  // 8-bit GEMMs gains from 8-bit weights only in GEMVs, which are bound by the bytes that they read.
-  const bool gains_from_int8 = device.int8_gemm ? !convolution : use == WeightUse::few_rows;
-  return gains_from_int8 ? precision : std::min(precision, Precision::balanced);
+// The convolutions are a small part of the work, and every later layer would inherit their rounding.
+Precision packing_precision(Precision precision, bool convolution) {
+  return convolution ? std::min(precision, Precision::balanced) : precision;
 }
 
 ModelWeights load_weights(const Checkpoint& checkpoint, Precision precision, DeviceQueue& queue,

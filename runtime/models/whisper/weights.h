@@ -44,7 +44,7 @@ struct ModelWeights {
 };
 
 // Returns the precision in which a matrix is packed, when its model is loaded with the given one.
-Precision packing_precision(Precision precision, WeightUse use, bool convolution, const DeviceCapabilities& device);
+Precision packing_precision(Precision precision, bool convolution);
 
 // Reads the weights on several threads, each of which locks the device only to pack what it has read.
 ModelWeights load_weights(const Checkpoint& checkpoint, Precision precision, DeviceQueue& queue,

@@ -143,13 +143,11 @@ void add_embed(Case& test, int64_t rows, int64_t width, Storage storage) {
     fields.self = {row % 4 == 2 ? no_slot : 3, test.between(0, history - 1)};
     fields.token = row == 0 ? vocabulary - 1 : test.between(0, vocabulary - 1);
   }
-  test.add(
-      Embed{.tokens = state.column_range(offsetof(DecodeRow, token) / sizeof(int32_t), 1),
-            .slot_mapping = state.column_range(0, words_of<KvSlot>),
-            .table = test.weights(vocabulary, width,
-                                  test.pick({WeightUse::few_rows, WeightUse::few_rows, WeightUse::many_rows}), storage),
-            .positions = test.random(DType::f32, history, width, {.spread = 0.05, .period = history}),
-            .out = Case::poisoned(DType::f32, rows, width, test.any_layout())});
+  test.add(Embed{.tokens = state.column_range(offsetof(DecodeRow, token) / sizeof(int32_t), 1),
+                 .slot_mapping = state.column_range(0, words_of<KvSlot>),
+                 .table = test.weights(vocabulary, width, WeightUse::few_rows, storage),
+                 .positions = test.random(DType::f32, history, width, {.spread = 0.05, .period = history}),
+                 .out = Case::poisoned(DType::f32, rows, width, test.any_layout())});
 }
 
 void add_process_logits(Case& test, int32_t vocabulary, int64_t rows, int64_t candidate_count) {

@@ -23,7 +23,7 @@ endforeach()
 # Nearly every case has pipelines of its own, and compiling them takes most of the time. So each kernel set takes a
 # share of the cases here, and scripts/check-all runs them all.
 function(add_kernel_set_test kernels precision shard)
-  add_lavapipe_test(${kernels} $<TARGET_FILE:pinna-test-ops> --backend vulkan --require vulkan
+  add_lavapipe_test(${kernels}-${precision} $<TARGET_FILE:pinna-test-ops> --backend vulkan --require vulkan
     --kernels ${kernels} --precision ${precision} --shard ${shard})
 endfunction()
 
@@ -32,6 +32,7 @@ if(has_coopmat)
   add_kernel_set_test(coopmat balanced 0/20)
 endif()
 add_kernel_set_test(plain exact 7/20)
+add_kernel_set_test(plain fast 3/20)
 add_kernel_set_test(minimum balanced 14/20)
 
 find_program(PINNA_VULKAN_TEST_VALIDATOR spirv-val HINTS ${PINNA_VULKAN_TOOLS} $ENV{VULKAN_SDK} PATH_SUFFIXES bin)
