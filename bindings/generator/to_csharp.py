@@ -4,7 +4,14 @@ from collections.abc import Iterator
 
 from c_header import NOTICE, Function, Header, Pointer, Type
 
-BASIC = {"char": "byte", "size_t": "nuint", "int32_t": "int", "int64_t": "long", "uint32_t": "uint", "uint64_t": "ulong"}
+BASIC = {
+    "char": "byte",
+    "size_t": "nuint",
+    "int32_t": "int",
+    "int64_t": "long",
+    "uint32_t": "uint",
+    "uint64_t": "ulong",
+}
 ENGINE = Pointer("pinna_engine", to_const=False)
 
 

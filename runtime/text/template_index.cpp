@@ -42,11 +42,12 @@ std::vector<std::optional<EditDistance>> distances_to_end(std::span<const Step> 
                                                           std::string_view reversed_heard) {
   std::vector<std::optional<EditDistance>> to_end(states);
   to_end.back().emplace(reversed_heard);
-  for (auto step = steps.rbegin(); step != steps.rend(); ++step) {
-    std::optional<EditDistance> way = to_end[step->arc->to];
+  for (size_t left = steps.size(); left > 0; --left) {
+    const Step& step = steps[left - 1];
+    std::optional<EditDistance> way = to_end[step.arc->to];
     if (!way) continue;
-    way->append(reversed(step->key));
-    std::optional<EditDistance>& known = to_end[step->arc->from];
+    way->append(reversed(step.key));
+    std::optional<EditDistance>& known = to_end[step.arc->from];
     if (known) way->merge(*known);
     known = std::move(way);
   }

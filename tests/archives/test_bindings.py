@@ -43,7 +43,8 @@ def test_an_app_with_the_nuget_package_finds_the_library(tmp_path):
 
 
 def test_every_asset_of_the_unity_package_has_a_meta_file():
-    names = set(tarfile.open(DIST / f"org.pinna.speech-{VERSION}.tgz").getnames())
+    with tarfile.open(DIST / f"org.pinna.speech-{VERSION}.tgz") as package:
+        names = set(package.getnames())
     assets = {name for name in names - {"package"} if "~" not in name and not name.endswith(".meta")}
     assert {"package/Runtime/Pinna.dll", "package/Plugins/x86_64/libpinna.dll"} <= assets
     assert {f"{name}.meta" for name in assets} <= names

@@ -38,7 +38,8 @@ def test_live_matches_have_slots_and_come_after_the_plain_list(templates, tmp_pa
 
 
 @pytest.mark.parametrize(
-    ("flag", "text"), [("--commands", "eleven of clubs\nseventy of clubs"), ("--command-templates", "{n: 8..99} of clubs")]
+    ("flag", "text"),
+    [("--commands", "eleven of clubs\nseventy of clubs"), ("--command-templates", "{n: 8..99} of clubs")],
 )
 def test_another_number_than_the_one_that_was_heard_is_no_match(flag, text, tmp_path):
     (tmp_path / "commands.txt").write_text(text)
@@ -55,7 +56,12 @@ def test_a_file_from_windows_gives_the_same(templates):
 
 @pytest.mark.parametrize(
     ("content", "cause"),
-    [(b"stop\ngo {far", "line 2, column 4"), (b"\n", "no templates"), (b"# go", "only comments"), (b"caf\xe9", "UTF-8")],
+    [
+        (b"stop\ngo {far", "line 2, column 4"),
+        (b"\n", "no templates"),
+        (b"# go", "only comments"),
+        (b"caf\xe9", "UTF-8"),
+    ],
 )
 def test_a_wrong_file_is_refused(templates, content, cause):
     templates.write_bytes(content)

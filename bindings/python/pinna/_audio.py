@@ -27,7 +27,7 @@ MAX_CHANNELS = 64
 FLOATS = ctypes.POINTER(ctypes.c_float)
 ReadCallback = type(raw.pinna_audio().read)
 # This ends a decoding job at its first samples.
-STOP_DECODING = raw.pinna_decode.argtypes[2](lambda *_: 1)  # type: ignore[call-arg]
+STOP_DECODING = raw.pinna_decode.argtypes[2](lambda *_: 1)
 
 
 def as_frames(samples: ArrayLike, channels: int | None = None) -> NDArray[np.float32]:

@@ -22,7 +22,7 @@ from ._progress import ProgressOption
 def pipeline_cache() -> Path | None:
     """Returns the folder that the pinna command uses too. Without one, a GPU only starts more slowly."""
     with suppress(OSError, RuntimeError):
-        base = os.environ.get("XDG_CACHE_HOME") or (sys.platform == "win32" and os.environ.get("LOCALAPPDATA"))
+        base = os.environ.get("XDG_CACHE_HOME") or (os.environ.get("LOCALAPPDATA") if sys.platform == "win32" else None)
         folder = Path(base or Path.home() / ".cache") / "pinna/pipelines"
         folder.mkdir(parents=True, exist_ok=True)
         return folder
@@ -33,7 +33,7 @@ def model_options(model: StrPath | bytes, options: ModelOptions) -> raw.pinna_mo
     check_names(options, ModelOptions.__annotations__)
     struct = filled(raw.pinna_model_options, options)
     if isinstance(model, bytes):
-        struct.data, struct.data_size = ctypes.cast(model, ctypes.c_void_p), len(model)
+        struct.data, struct.data_size = ctypes.cast(ctypes.c_char_p(model), ctypes.c_void_p), len(model)
         struct.lent = model  # A cast does not keep its bytes alive.
     else:
         struct.path = c_string(locate(model))
@@ -55,7 +55,9 @@ class Engine:
         """Lists the machine's devices, and the back ends that cannot run."""
         return Job(self._dispatcher, Mailbox(), raw.pinna_list_devices).wait().devices
 
-    def load(self, model: StrPath | bytes, *, progress: ProgressOption = None, **options: Unpack[ModelOptions]) -> Model:
+    def load(
+        self, model: StrPath | bytes, *, progress: ProgressOption = None, **options: Unpack[ModelOptions]
+    ) -> Model:
         """Does what `pinna.load` does, on this engine."""
         return Model(self._dispatcher, model_options(model, options), progress)
 

@@ -12,9 +12,7 @@ WHISPER = ["tiny", "base", "small", "medium"]
 REPOSITORIES = {
     **{name: f"openai/whisper-{name}" for name in [*WHISPER, "large-v3-turbo", "large-v3", "large-v2"]},
     **{f"{name}.en": f"openai/whisper-{name}.en" for name in WHISPER},
-    **{
-        f"distil-{name}": f"distil-whisper/distil-{name}" for name in ["small.en", "medium.en", "large-v2", "large-v3"]
-    },
+    **{f"distil-{name}": f"distil-whisper/distil-{name}" for name in ["small.en", "medium.en", "large-v2", "large-v3"]},
     "large-v1": "openai/whisper-large",
     "large": "openai/whisper-large-v3",
     "turbo": "openai/whisper-large-v3-turbo",
@@ -73,4 +71,6 @@ def locate(model: StrPath) -> str:
         return os.fspath(model)
     if isinstance(model, str) and re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", model) and not Path(model).parent.exists():
         return download(model)
-    raise FileError(f"there is no model {str(model)!r}: no such file or folder, and not one of {', '.join(REPOSITORIES)}")
+    raise FileError(
+        f"there is no model {str(model)!r}: no such file or folder, and not one of {', '.join(REPOSITORIES)}"
+    )

@@ -1,4 +1,4 @@
-"""Takes a program's blocks of samples on a thread of its own, so that an iterator which blocks cannot delay a cancel."""
+"""Takes a program's blocks of samples on a thread of its own, so that a blocking iterator cannot delay a cancel."""
 
 import threading
 import weakref
@@ -34,7 +34,9 @@ class ReadAhead(Iterator[ArrayLike]):
         self._blocks: Blocks = Queue(BLOCKS_AHEAD)
         is_abandoned = threading.Event()
         weakref.finalize(self, is_abandoned.set)
-        threading.Thread(target=pump, args=(source, self._blocks, is_abandoned), name="pinna-audio", daemon=True).start()
+        threading.Thread(
+            target=pump, args=(source, self._blocks, is_abandoned), name="pinna-audio", daemon=True
+        ).start()
 
     def __next__(self) -> ArrayLike:
         try:

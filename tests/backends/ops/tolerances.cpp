@@ -60,8 +60,10 @@ const ToleranceTable& op_tolerances() {
       {cuda,              fast,     {2e-2,   1e-2,        1e-3,    1e-4,   6e-7,   5e-7,      0}},
       {nvidia_coopmat,    exact,    {3e-6,   3e-6,        2e-7,    1e-6,   6e-7,   7e-7,      0}},
       {nvidia_coopmat,    balanced, {9e-4,   2e-3,        1e-3,    1e-6,   6e-7,   7e-7,      0}},
+      {nvidia_coopmat,    fast,     {2e-2,   1e-2,        1e-3,    1e-6,   6e-7,   7e-7,      0}},
       {nvidia_plain,      exact,    {3e-6,   3e-6,        2e-7,    1e-6,   1e-6,   7e-7,      0}},
       {nvidia_plain,      balanced, {6e-4,   2e-3,        1e-3,    1e-6,   1e-6,   7e-7,      0}},
+      {nvidia_plain,      fast,     {2e-2,   1e-2,        1e-3,    1e-6,   1e-6,   7e-7,      0}},
       {lavapipe,          exact,    {3e-6,   3e-6,        2e-7,    1e-6,   6e-7,   7e-7,      0}},
       {lavapipe,          balanced, {7e-4,   2e-3,        1e-3,    1e-6,   6e-7,   7e-7,      0}},
   }};
@@ -91,10 +93,13 @@ const ToleranceTable& speech_tolerances() {
       {"cpu/baseline",    fast,     {7e-3,      6e-1,         4e-5, 1e-1}},
       {cuda,              exact,    {8e-6,      4e-4,         1e-11, 0}},
       {cuda,              balanced, {6e-3,      1e-1,         4e-6, 5e-2}},
+      {cuda,              fast,     {1e-1,      4,            2e-3, 1e-1}},
       {nvidia_coopmat,    exact,    {1e-5,      8e-4,         5e-11, 0}},
       {nvidia_coopmat,    balanced, {4e-3,      1e-1,         2e-6, 5e-2}},
+      {nvidia_coopmat,    fast,     {1e-1,      4,            2e-3, 1e-1}},
       {nvidia_plain,      exact,    {1e-5,      8e-4,         5e-11, 0}},
       {nvidia_plain,      balanced, {4e-3,      1e-1,         1e-6, 5e-2}},
+      {nvidia_plain,      fast,     {1e-1,      4,            2e-3, 1e-1}},
   }};
   return table;
 }
