@@ -12,7 +12,8 @@ namespace pinna::demo {
 namespace {
 
 Engine create_engine(const Arguments& arguments) {
-  const std::string pipelines = pipeline_cache_folder();
+  // The doctor examines the drivers as they are now, and must not pass over one that has crashed before.
+  const std::string pipelines = arguments.command == Command::doctor ? "" : pipeline_cache_folder();
   EngineOptions options = arguments.engine;
   options.low_priority = PINNA_OFF;  // The command has no threads of its own that should come first.
   if (!pipelines.empty()) options.cache_folder = pipelines.c_str();

@@ -109,8 +109,8 @@ void DevicePool::use_device(const DeviceChoice& choice, const Use& use, Listener
   try {
     const Backend& backend = backend_with(*choice.backend);
     const DeviceInfo info = named_device(best_first(list_devices(backend)), choice.index);
-    use(choice.kernel_set.empty() ? open_working(backend, info, listener, job_context)
-                                  : open(backend, info, choice.kernel_set, job_context));
+    use_watched(use, choice.kernel_set.empty() ? open_working(backend, info, listener, job_context)
+                                               : open(backend, info, choice.kernel_set, job_context));
   } catch (const Error& error) {
     if (!blames_device(error)) throw;
     fail(error.code(), "the ", name_of(*choice.backend), " back end cannot be used: ", error.what());
@@ -136,7 +136,7 @@ void DevicePool::use_any(const Use& use, Listener& listener, const JobContext& j
           refuse_if_slower_than_cpu(
               info, [&] { return opened()->device().throughput(Precision::balanced); }, job_context);
         }
-        use(opened());
+        use_watched(use, opened());
         return;
       } catch (const Error& error) {
         if (!blames_device(error) || info.kind == DeviceKind::cpu) throw;
@@ -145,6 +145,13 @@ void DevicePool::use_any(const Use& use, Listener& listener, const JobContext& j
     }
   }
   fail(ErrorCode::unavailable, "no back end can run here");
+}
+
+// A model's load has the driver compile its kernels, which is as likely to crash it as the self-test is.
+void DevicePool::use_watched(const Use& use, const std::shared_ptr<DeviceQueue>& queue) {
+  const DeviceInfo& info = queue->device().info();
+  if (info.kind == DeviceKind::cpu) return use(queue);
+  history_.watch(device_start(info), [&] { use(queue); });
 }
 
 // Opens the device with the first of its kernel sets that passes the self-test. A driver that gets its newest features

@@ -52,6 +52,7 @@ class DevicePool {
                                           const std::string& kernel_set) const;
   std::shared_ptr<DeviceQueue> make_cpu_queue() const;
   void prove(DeviceQueue& gpu, const std::string& kernel_set, const JobContext& job_context);
+  void use_watched(const Use& use, const std::shared_ptr<DeviceQueue>& queue);
   void use_any(const Use& use, Listener& listener, const JobContext& job_context);
   std::shared_ptr<DeviceQueue> open_working(const Backend& backend, const DeviceInfo& info, Listener& listener,
                                             const JobContext& job_context);

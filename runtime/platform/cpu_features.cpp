@@ -66,8 +66,8 @@ bool request_amx() {
 
 #endif
 
-// Counts the physical cores in the process's affinity mask, or returns 0 if the system does not tell. Efficiency cores
-// do not count, because every op would wait for the tile that an efficiency core had taken.
+// Counts the physical cores in the process's affinity mask, or returns 0 if the system does not tell. On Linux and
+// macOS, Arm's efficiency cores do not count, because every op would wait for the tile that one of them had taken.
 int usable_physical_cores() {
 #if defined(__linux__)
   cpu_set_t allowed;

@@ -108,7 +108,7 @@ struct TextNormaliser::Rules {
   const std::array<Rewrite, 3> to_lower_case{{{"İ", "i"}, {R"((?<=\p{L})Σ\b)", "ς"}, {R"(\p{Lu})", R"(\l$0)"}}};
   const Rewrite join_words{R"((?<=\D) | (?=\D))", ""};
   // Chinese has no spaces around its numbers, and the model may write "16 eggs" as "16x".
-  const Rewrite part_digits{R"(\d(?=\p{L})|\p{L}(?=\d))", "$0 "};
+  const Rewrite part_digits{R"(\d(?=[\p{L}%])|\p{L}(?=\d))", "$0 "};
   const Rewrite capitalise{R"(^\p{Ll}|\bi\b)", R"(\u$0)"};
   const Rewrite trim_punctuation{R"(^\s+|[\s.,!?\x{964}\x{3002}\x{ff01}\x{ff1f}]+$)", ""};
   const Rewrite unspaced_start{

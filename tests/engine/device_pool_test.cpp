@@ -127,5 +127,19 @@ TEST_CASE("a driver that crashed its host is passed over once, and ten times aft
   CHECK(!is_passed_over());
 }
 
+TEST_CASE("a crash during a model's load would leave a record too") {
+  const TemporaryFolder cache;
+  Faults faults;
+  const Backend gpu = faulty_gpu(BackendId::vulkan, DeviceKind::discrete_gpu, faults);
+  const auto key = DriverHistory::key(gpu.list_devices()[0], "start");
+  const auto record = [&] { return read_cache_file(cache.path(key.name), key.version); };
+  DevicePool pool({gpu, cpu_backend()}, {.threads = 1, .cache_folder = cache.path()}, 0);
+  Choice choice;
+  std::string during_load;
+  pool.use_device({}, [&](const std::shared_ptr<DeviceQueue>& /*queue*/) { during_load = record(); }, choice, {});
+  CHECK(!during_load.empty());
+  CHECK(record().empty());
+}
+
 }  // namespace
 }  // namespace pinna::test

@@ -164,16 +164,18 @@ TEST_CASE("a lost device fails its jobs, and the engine goes on") {
 
 TEST_CASE("wherever a job runs out of device memory, it fails and the next one is right") {
   Rig rig;
+  // The load compiles no search of two beams, so the job has to allocate for it.
+  const auto start = [&] { return rig.start(1, 2); };
   rig.load(BackendId::cpu);
-  const Report whole = rig.finish(rig.start());
+  const Report whole = rig.finish(start());
   int failures = 0;
   for (bool failed = true; failed; failures += failed) {
     rig.engine.unload_model(rig.model);
     rig.load(BackendId::cuda);
     rig.cuda.allocations_left = failures;
-    failed = rig.finish(rig.start()).ending->error == ErrorCode::out_of_memory;
+    failed = rig.finish(start()).ending->error == ErrorCode::out_of_memory;
     rig.cuda.allocations_left = -1;
-    CHECK(rig.finish(rig.start()).tokens == whole.tokens);
+    CHECK(rig.finish(start()).tokens == whole.tokens);
   }
   CHECK(failures >= 3);
 }

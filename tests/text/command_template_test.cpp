@@ -35,6 +35,14 @@ TEST_CASE("groups nest, and a slot that was not spoken has no value") {
   CHECK(nearest_phrase("打开{lamp: 1..9}号灯", "打开3号灯。").text == "打开3号灯");
 }
 
+TEST_CASE("a number is found beside a sign that stands for a word") {
+  for (int level = 0; level <= 100; ++level) {
+    const std::string heard = concat("Set it to ", level, "%.");
+    CHECK(nearest_phrase("set it to {level: 0..100} percent", heard).slots.at(0).number == level);
+    CHECK(nearest_phrase("pay {price: 0..100} dollars", concat("Pay $", level, ".")).slots.at(0).number == level);
+  }
+}
+
 TEST_CASE("a template is never expanded") {
   const std::string text = "dial {number: 0..999999999}" + test::repeated(" (red|green|blue|grey)", 30);
   CHECK(parse_command_templates(text).at(0).arcs.size() < 300);
