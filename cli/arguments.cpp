@@ -16,10 +16,12 @@ namespace {
 
 using Apply = decltype(Flag::apply);
 
-constexpr std::array command_names{"transcribe", "listen", "encode", "inspect", "pull", "devices", "pack", "doctor"};
+constexpr std::array command_names{"transcribe", "listen", "encode", "inspect", "pull",
+                                   "devices",    "pack",   "doctor", "convert"};
 constexpr const char* overview = R"(Usage:
   pinna [transcribe] [FLAGS] FILE...   Transcribe audio or video files; - is standard input
   pinna listen [FLAGS]                 Caption the microphone
+  pinna convert [FLAGS] FILE...        Rewrite JSON, SRT or WebVTT in another format, or with new cues
   pinna encode [FLAGS] FILE...         Write the encoder's frames as .npy
   pinna inspect [FLAGS] [MODEL]        Describe a model without loading it
   pinna pack [FLAGS] MODEL -o FILE     Write a model as one file, for an app to ship
@@ -156,21 +158,56 @@ FlagGroup file_flags(Arguments& to) {
            {"pp", "print-progress", "", "Print progress as lines", set(to.print_progress, true)}}};
 }
 
-FlagGroup transcribe_flags(Arguments& to, Modifiers& modifiers) {
+FlagGroup format_flags(Arguments& to) {
   const auto format = [&to](Format added) -> Apply {
     return [&to, added](const std::string&) {
       if (std::ranges::count(to.formats, added) == 0) to.formats.push_back(added);
     };
   };
-  return {"Transcripts",
+  return {"Formats",
           {{"otxt", "output-txt", "", "Write a segment a line", format(Format::txt)},
            {"osrt", "output-srt", "", "Write SubRip subtitles", format(Format::srt)},
            {"ovtt", "output-vtt", "", "Write WebVTT subtitles", format(Format::vtt)},
            {"ocsv", "output-csv", "", "Write a table", format(Format::csv)},
            {"olrc", "output-lrc", "", "Write lyrics", format(Format::lrc)},
            {"oj", "output-json", "", "Write JSON", format(Format::json)},
-           {"ojf", "output-json-full", "", "Write JSON with tokens and words", format(Format::full_json)},
-           {"nt", "no-timestamps", "", "Print the text alone", set(to.timestamps, false)},
+           {"ojf", "output-json-full", "", "Write JSON with tokens and words", format(Format::full_json)}}};
+}
+
+FlagGroup cue_flags(Arguments& to) {
+  // Any setting turns the cues on.
+  const auto setting = [&to](const Apply& apply) -> Apply {
+    return [&to, apply](const std::string& value) {
+      apply(value);
+      to.builds_cues = true;
+    };
+  };
+  constexpr int longest_line = 100;
+  constexpr int64_t longest_cue_ms = 3'600'000;
+  CueOptions& cues = to.cues;
+  return {"Subtitle cues",
+          {{"", "cues", "", "Regroup the text as cues that can be read", set(to.builds_cues, true)},
+           {"", "cue-lines", "N", "The most lines in a cue (2)", setting(number(cues.max_lines, 1, 3))},
+           {"", "cue-length", "N", "The most characters in a line (42)",
+            setting(number(cues.line_length, 1, longest_line))},
+           {"", "cue-cjk-length", "N", "The same in Chinese and Japanese (16)",
+            setting(number(cues.cjk_line_length, 1, longest_line))},
+           {"", "cue-min-ms", "MS", "The shortest time of a cue (830)",
+            setting(number(cues.min_duration_ms, 0, longest_cue_ms))},
+           {"", "cue-max-ms", "MS", "The longest (7000)", setting(number(cues.max_duration_ms, 1, longest_cue_ms))},
+           {"", "cue-speed", "X", "The characters a second that a viewer reads (20)",
+            setting(number(cues.characters_per_second, 1, 1000))}}};
+}
+
+FlagGroup convert_flags(Arguments& to) {
+  return {"Reading",
+          {{"", "encoding", "NAME", "That of files without a byte-order mark, such as windows-1252 (UTF-8)",
+            text(to.encoding)}}};
+}
+
+FlagGroup transcribe_flags(Arguments& to, Modifiers& modifiers) {
+  return {"Transcripts",
+          {{"nt", "no-timestamps", "", "Print the text alone", set(to.timestamps, false)},
            {"ml", "max-len", "N", "Cut segments to N characters, between words", number(to.max_characters, 0)},
            // -ml always splits between words.
            {"sow", "split-on-word", "", "", [](const std::string&) {}},
@@ -262,11 +299,13 @@ FlagGroup ignored_flags() {
 std::vector<FlagGroup> command_flags(Arguments& to, Modifiers& modifiers) {
   switch (to.command) {
     case Command::transcribe:
-      return {model_flags(to, modifiers),    file_flags(to), input_flags(to.input), transcribe_flags(to, modifiers),
-              decoding_flags(to, modifiers), ignored_flags()};
+      return {model_flags(to, modifiers),      file_flags(to), input_flags(to.input),         format_flags(to),
+              transcribe_flags(to, modifiers), cue_flags(to),  decoding_flags(to, modifiers), ignored_flags()};
     case Command::listen:
-      return {model_flags(to, modifiers), listen_flags(to), input_flags(to.input), decoding_flags(to, modifiers)};
+      return {model_flags(to, modifiers), listen_flags(to), cue_flags(to), input_flags(to.input),
+              decoding_flags(to, modifiers)};
     case Command::encode: return {model_flags(to, modifiers), file_flags(to), input_flags(to.input)};
+    case Command::convert: return {file_flags(to), convert_flags(to), format_flags(to), cue_flags(to)};
     case Command::inspect: return {model_flags(to, modifiers)};
     case Command::pack: return {pack_flags(to)};
     default: return {};
@@ -294,7 +333,16 @@ void apply(const Modifiers& modifiers, Arguments& to) {
   }
   const bool full_json = std::ranges::count(to.formats, Format::full_json) > 0;
   if (full_json) std::erase(to.formats, Format::json);  // Both formats would be written to NAME.json.
-  to.decoding.word_times = full_json || modifiers.word_timestamps || to.max_characters > 0;
+  to.decoding.word_times = full_json || modifiers.word_timestamps || to.max_characters > 0 || to.builds_cues;
+}
+
+void check_cues(const Arguments& arguments) {
+  if (!arguments.builds_cues) return;
+  if (arguments.max_characters > 0) throw UsageError("--max-len contradicts --cues: use --cue-length");
+  if (!arguments.commands_file.empty() || !arguments.templates_file.empty())
+    throw UsageError("commands cannot be made into cues");
+  if (arguments.cues.min_duration_ms > arguments.cues.max_duration_ms)
+    throw UsageError("--cue-min-ms is more than --cue-max-ms");
 }
 
 void settle_input(Arguments& arguments) {
@@ -340,6 +388,7 @@ void check_operands(const Arguments& arguments) {
   if (takes_none && !arguments.operands.empty())
     throw UsageError(fmt::format("unexpected argument '{}'", arguments.operands[0]));
   if (!takes_none && arguments.operands.empty()) {
+    if (arguments.command == Command::convert) throw UsageError("no transcript was given");
     throw UsageError(arguments.command == Command::pull ? "no model was named" : "no audio file was given");
   }
 }
@@ -350,7 +399,7 @@ Arguments parse_arguments(std::span<char*> given_words) {
   std::vector<std::string> words = with_argument_file({given_words.begin(), given_words.end()});
   Arguments arguments;
   const auto* named = std::find(command_names.begin(), command_names.end(), words.size() > 1 ? words[1] : "");
-  // 0.1.0 had no `pack` or `doctor`, and transcribed a file of such a name.
+  // 0.1.0 had no `pack`, `doctor` or `convert`, and transcribed a file of such a name.
   const bool is_recording = named != command_names.end() &&
                             named - command_names.begin() >= static_cast<int>(Command::pack) && exists(*named) &&
                             !is_folder(*named);
@@ -368,6 +417,7 @@ Arguments parse_arguments(std::span<char*> given_words) {
   if (arguments.help.empty()) {
     apply(modifiers, arguments);
     settle_input(arguments);
+    check_cues(arguments);
     check_operands(arguments);
   }
   return arguments;

@@ -13,7 +13,7 @@
 
 namespace pinna::demo {
 
-enum class Command { transcribe, listen, encode, inspect, pull, devices, pack, doctor };
+enum class Command { transcribe, listen, encode, inspect, pull, devices, pack, doctor, convert };
 
 // Flags write straight into the library's option structs. Strings are kept beside those structs, which hold only
 // pointers; Session connects the two.
@@ -44,6 +44,9 @@ struct Arguments {
   std::string packed_file;
   bool timestamps = true;
   int32_t max_characters = 0;
+  bool builds_cues = false;
+  CueOptions cues;
+  std::string encoding;
 
   StreamOptions stream;
   std::string microphone;

@@ -11,5 +11,6 @@ bool run_listen(const Arguments& arguments);
 bool run_inspect(const Arguments& arguments);
 bool run_pack(const Arguments& arguments);
 bool run_doctor(const Arguments& arguments);
+bool run_convert(const Arguments& arguments);
 
 }  // namespace pinna::demo

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "cli/commands.h"
+#include "cli/common/cues.h"
 #include "cli/common/failure.h"
 #include "cli/common/sound.h"
 #include "cli/common/sound_file.h"
@@ -85,12 +86,14 @@ const char* json_type(const pinna_event& event) {
   }
 }
 
+template <class Item>
+std::string timed_text(const Item& item) {
+  return fmt::format(R"("text": {}, "from_ms": {}, "to_ms": {})", json_string(item.text), item.from_ms, item.to_ms);
+}
+
 void print_json(const pinna_event& event, int64_t at_ms) {
   const char* type = json_type(event);
   if (type == nullptr) return;
-  const auto timed_text = [](const auto& item) {
-    return fmt::format(R"("text": {}, "from_ms": {}, "to_ms": {})", json_string(item.text), item.from_ms, item.to_ms);
-  };
   std::string line = fmt::format(R"({{"type": "{}", {}, "at_ms": {})", type, timed_text(event), at_ms);
   if (event.type == PINNA_EVENT_COMMAND) {
     line += fmt::format(R"(, "index": {}, "score": {}, "heard": {}, "slots": {})", event.command,
@@ -155,9 +158,10 @@ class Listener {
         report("warning", fmt::format("too slow to keep up: {} to {} was not heard", timestamp(event->from_ms),
                                       timestamp(event->to_ms)));
       }
+      if (arguments_.builds_cues) build_cues(*event);
       if (arguments_.json_events) {
         print_json(*event, now_ms());
-      } else {
+      } else if (!arguments_.builds_cues || event->type != PINNA_EVENT_SEGMENT) {
         print_caption(*event, arguments_);
       }
       if (is_final(*event)) break;
@@ -167,6 +171,20 @@ class Listener {
 
  private:
   int64_t now_ms() const { return static_cast<int64_t>(1000 * seconds_since(start_)); }
+
+  // Each utterance is a passage of its own.
+  void build_cues(const pinna_event& event) {
+    if (event.type == PINNA_EVENT_SEGMENT) utterance_.push_back(to_segment(event));
+    if (utterance_.empty() || (event.type != PINNA_EVENT_UTTERANCE_DONE && !is_final(event))) return;
+    for (const Segment& cue : to_cues(std::exchange(utterance_, {}), cue_options_)) {
+      cue_options_.earliest_ms = cue.to_ms;
+      if (arguments_.json_events) {
+        print(fmt::format("{{\"type\": \"cue\", {}, \"at_ms\": {}}}\n", timed_text(cue), now_ms()));
+      } else {
+        print(TranscriptWriter(arguments_.timestamps ? Format::timed_lines : Format::txt).add(cue));
+      }
+    }
+  }
 
   // Feeds the stream, and returns how many milliseconds to wait for an event. The first Ctrl-C ends the input and lets
   // the last words come out; the second ends the program at once.
@@ -193,6 +211,8 @@ class Listener {
 
   const Arguments& arguments_;
   Session session_;
+  CueOptions cue_options_ = arguments_.cues;
+  std::vector<Segment> utterance_;
   pinna_job stream_ = 0;
   std::optional<PlayedFile> file_;
   std::optional<SoundDevice> microphone_;

@@ -57,6 +57,7 @@ bool run(const Arguments& arguments) {
     case Command::inspect: return run_inspect(arguments);
     case Command::pack: return run_pack(arguments);
     case Command::doctor: return run_doctor(arguments);
+    case Command::convert: return run_convert(arguments);
     case Command::pull: return run_pull(arguments);
     case Command::devices: return run_devices(arguments);
   }

@@ -8,6 +8,7 @@
 #include "cli/commands.h"
 #include "cli/common/atomic_file.h"
 #include "cli/common/audio_input.h"
+#include "cli/common/cues.h"
 #include "cli/common/failure.h"
 #include "cli/common/platform/system.h"
 #include "cli/common/text.h"
@@ -48,6 +49,8 @@ class Transcription : public FileTask {
     } else if (event.type == PINNA_EVENT_COMMAND && event.command < 0) {
       session_.note(fmt::format("{}: no command matches the speech at {}: \"{}\"", name_, timestamp(event.from_ms),
                                 single_line(event.heard)));
+    } else if (event.type == PINNA_EVENT_SEGMENT && arguments_.builds_cues) {
+      passage_.push_back(to_segment(event));
     } else if (event.type == PINNA_EVENT_SEGMENT && arguments_.max_characters > 0) {
       for (const Segment& piece : split_segment(to_segment(event), arguments_.max_characters)) add(piece);
     } else if (event.type == PINNA_EVENT_SEGMENT || event.type == PINNA_EVENT_COMMAND) {
@@ -63,6 +66,9 @@ class Transcription : public FileTask {
     }
     // With -dl the language is the file's line, and there is no transcript to end.
     if (arguments_.decoding.detect_language_only != 0) return;
+    if (arguments_.builds_cues) {
+      for (const Segment& cue : to_cues(passage_, arguments_.cues)) add(cue);
+    }
     for (Output& output : outputs_) write(output, output.writer.tail(info_));
     for (Output& output : outputs_) {
       if (output.file) output.file->commit(throw_if_interrupted);
@@ -90,6 +96,7 @@ class Transcription : public FileTask {
   const Arguments& arguments_;
   std::string name_;
   TranscriptInfo info_;
+  std::vector<Segment> passage_;  // Cues are built at the end, from the whole transcript.
   std::list<Output> outputs_;
 };
 
@@ -108,10 +115,7 @@ void check_options(Session& session) {
 
 bool run_transcribe(const Arguments& arguments) {
   require_an_input(arguments);
-  std::vector<std::string> extensions;
-  extensions.reserve(arguments.formats.size());
-  for (const Format format : arguments.formats) extensions.emplace_back(extension(format));
-  const std::vector<PlannedOutput> plan = plan_outputs(arguments, extensions);
+  const std::vector<PlannedOutput> plan = plan_outputs(arguments, extensions(arguments.formats));
 
   Session session(arguments);
   session.load_model();

@@ -27,6 +27,7 @@ pinna_add_layer(formats LINKS pinna_platform)
 target_link_libraries(pinna_formats PRIVATE nlohmann_json::nlohmann_json utf8cpp)
 
 pinna_add_layer(text LINKS pinna_core pinna::pcre2 pinna::utf8proc pinna::zlib)
+target_link_libraries(pinna_text PRIVATE utf8cpp)
 pinna_add_layer(decoding OWN_FLAGS LINKS pinna_scheduling pinna_text)
 target_compile_options(pinna_decoding PRIVATE ${lanes_flags})
 

@@ -14,6 +14,7 @@
 #include "cli/common/failure.h"
 #include "cli/common/native_path.h"
 #include "cli/common/platform/system.h"
+#include "cli/common/text.h"
 
 namespace pinna::demo {
 namespace {
@@ -89,8 +90,7 @@ std::string read_text_file(const std::string& path) {
   // UTF-16 text in ASCII's range would pass as valid UTF-8, so a zero byte counts as invalid too.
   const size_t invalid = std::min(utf8::find_invalid(bytes), bytes.find('\0'));
   if (invalid != std::string::npos) {
-    fail("{} is not in UTF-8 (see line {}): save it with that encoding", path,
-         1 + std::count(bytes.begin(), bytes.begin() + static_cast<ptrdiff_t>(invalid), '\n'));
+    fail("{} is not in UTF-8 (see line {}): save it with that encoding", path, line_number(bytes, invalid));
   }
   constexpr std::string_view byte_order_mark = "\ufeff";
   return bytes.substr(bytes.starts_with(byte_order_mark) ? byte_order_mark.size() : 0);

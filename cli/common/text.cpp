@@ -25,15 +25,21 @@ std::vector<std::string_view> split(std::string_view text, std::string_view sepa
 }
 
 std::string replaced(std::string text, std::string_view from, std::string_view to) {
-  for (size_t at = 0; (at = text.find(from, at)) != std::string::npos; at += to.size())
-    text.replace(at, from.size(), to);
-  return text;
+  std::string result;
+  size_t start = 0;
+  for (size_t at = 0; (at = text.find(from, start)) != std::string::npos; start = at + from.size())
+    result.append(text, start, at - start).append(to);
+  return start == 0 ? text : result.append(text, start);
 }
 
 std::string single_line(std::string_view text) {
   std::string line(text);
   std::ranges::replace_if(line, [](unsigned char byte) { return byte < ' ' || byte == '\x7f'; }, ' ');
   return line;
+}
+
+size_t line_number(std::string_view text, size_t offset) {
+  return 1 + std::ranges::count(text.substr(0, offset), '\n');
 }
 
 std::string capitalised(std::string_view text) {

@@ -19,6 +19,9 @@ std::string replaced(std::string text, std::string_view from, std::string_view t
 // Replaces each control character with a space, so that the text stays on one line and cannot steer a terminal.
 std::string single_line(std::string_view text);
 
+// Returns the number of the line that holds the byte at `offset`, counted from 1.
+size_t line_number(std::string_view text, size_t offset);
+
 // Puts the first letter in upper case, if it is an ASCII letter.
 std::string capitalised(std::string_view text);
 

@@ -56,6 +56,7 @@ struct Segment {
   float no_speech_probability = 0;
   std::optional<CommandResult> command;  // This is set if the text is one of the job's commands.
   std::string language;                  // This is a code such as "en", or empty if the language is not known.
+  bool has_lines = false;                // The text's line feeds are the line breaks of a subtitle.
 };
 
 // Copies a SEGMENT event, or a COMMAND event that matched a phrase.

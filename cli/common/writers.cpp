@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 #include <string_view>
 
@@ -12,14 +13,24 @@ namespace {
 
 std::string line_of(const Segment& segment) { return std::string(trimmed(single_line(segment.text))); }
 
+std::string cue_text(const Segment& segment) {
+  if (!segment.has_lines) return line_of(segment);
+  std::string text;
+  for (const std::string_view line : split(segment.text, "\n")) {
+    const std::string shown(trimmed(single_line(line)));
+    text += text.empty() || shown.empty() ? shown : "\n" + shown;
+  }
+  return text;
+}
+
 // SubRip has no escapes, and a player would take a line of text that contains "-->" for a cue's times.
 std::string srt_cue(const Segment& segment, size_t number) {
   return fmt::format("{}\n{} --> {}\n{}\n\n", number, timestamp(segment.from_ms, ','), timestamp(segment.to_ms, ','),
-                     replaced(line_of(segment), "-->", "--\u203a"));
+                     replaced(cue_text(segment), "-->", "--\u203a"));
 }
 
 std::string vtt_cue(const Segment& segment) {
-  const std::string text = replaced(replaced(replaced(line_of(segment), "&", "&amp;"), "<", "&lt;"), ">", "&gt;");
+  const std::string text = replaced(replaced(replaced(cue_text(segment), "&", "&amp;"), "<", "&lt;"), ">", "&gt;");
   return fmt::format("{} --> {}\n{}\n\n", timestamp(segment.from_ms), timestamp(segment.to_ms), text);
 }
 
@@ -145,6 +156,12 @@ const char* extension(Format format) {
     case Format::full_json: return ".json";
     default: return ".txt";
   }
+}
+
+std::vector<std::string> extensions(const std::vector<Format>& formats) {
+  std::vector<std::string> all(formats.size());
+  std::ranges::transform(formats, all.begin(), extension);
+  return all;
 }
 
 std::string TranscriptWriter::head(const TranscriptInfo& info) const {

@@ -15,6 +15,7 @@ enum class Format { timed_lines, running_text, txt, srt, vtt, csv, lrc, json, fu
 
 // Returns the extension of a format's files, including the dot.
 const char* extension(Format format);
+std::vector<std::string> extensions(const std::vector<Format>& formats);
 
 // Returns a JSON object of the slots, in which a number has no quotes.
 std::string json_slots(const std::vector<Slot>& slots);

@@ -14,17 +14,9 @@ constexpr int64_t max_prompt_bytes = 1 << 16;
 constexpr int64_t max_phrases = 1000;
 constexpr int64_t max_phrase_bytes = 256;
 constexpr int64_t max_templates_bytes = 1 << 18;
-constexpr int64_t max_time_ms = int64_t{1} << 42;  // This is more than a century.
 constexpr float min_temperature_step = 0.01F;
 // A lower temperature is treated as 0: dividing the logits by it could overflow, and sampling is greedy by then anyway.
 constexpr float min_temperature = 1e-4F;
-
-std::string read_text(const char* name, const char* text, int64_t max_bytes) {
-  std::string copy = text != nullptr ? text : "";
-  if (std::ssize(copy) > max_bytes) fail(ErrorCode::limit, name, " has more than ", max_bytes, " bytes");
-  if (valid_utf8(copy) != copy) fail(ErrorCode::invalid_argument, name, " is not UTF-8");
-  return copy;
-}
 
 std::vector<std::string> read_phrases(const char* name, const char* const* phrases, size_t count) {
   if (count > max_phrases)
@@ -114,6 +106,13 @@ void check_range(const char* name, double value, int64_t lowest, int64_t highest
   if (value >= static_cast<double>(lowest) && value <= static_cast<double>(highest)) return;
   fail(value > static_cast<double>(highest) ? ErrorCode::limit : ErrorCode::invalid_argument, name, " must be from ",
        lowest, " to ", highest);
+}
+
+std::string read_text(const char* name, const char* text, int64_t max_bytes) {
+  std::string copy = text != nullptr ? text : "";
+  if (std::ssize(copy) > max_bytes) fail(ErrorCode::limit, name, " has more than ", max_bytes, " bytes");
+  if (valid_utf8(copy) != copy) fail(ErrorCode::invalid_argument, name, " is not UTF-8");
+  return copy;
 }
 
 Commands read_commands(const char* const* phrases, size_t count, const char* templates) {

@@ -6,6 +6,8 @@
 
 namespace pinna {
 
+inline constexpr int64_t max_time_ms = int64_t{1} << 42;  // This is more than a century.
+
 inline constexpr pinna_engine_options default_engine_options{};
 inline constexpr pinna_model_options default_model_options{.device = -1};
 inline constexpr pinna_audio default_audio{.sample_rate = 16000, .channels = 1};
@@ -22,6 +24,9 @@ void check_choice(const char* name, int32_t value, int32_t highest);
 
 // Fails as `invalid_argument` below the range, or for NaN, and as `limit` above it.
 void check_range(const char* name, double value, int64_t lowest, int64_t highest);
+
+// Copies a string, and takes null for an empty one. Fails unless it is UTF-8.
+std::string read_text(const char* name, const char* text, int64_t max_bytes);
 
 Commands read_commands(const char* const* phrases, size_t count, const char* templates);
 

@@ -1,4 +1,4 @@
-// Implements the functions of pinna.h, except for those of live streams, which are in stream.cpp.
+// Implements the functions of pinna.h, except for those in stream.cpp and cues.cpp.
 #include "api/arguments.h"
 #include "api/boundary.h"
 #include "backends/backends.h"

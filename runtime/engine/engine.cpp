@@ -177,6 +177,16 @@ Handle Engine::decode(AudioOpener audio, std::function<bool(std::span<const floa
   return jobs_.start({.work = std::move(work)});
 }
 
+Handle Engine::build_cues(std::vector<Word> words, const CueOptions& options) {
+  auto work = [passage = std::move(words), options](Job& job) {
+    for (Segment& cue : pinna::build_cues(passage, options, job.context().stop)) {
+      job.report({.type = EventType::segment, .content = std::move(cue)});
+    }
+    return Event{};
+  };
+  return jobs_.start({.kind = JobKind::immediate, .work = std::move(work)});
+}
+
 Handle Engine::open_stream(Handle model, const StreamOptions& options, TranscribeOptions decoding, VadNeed vad) {
   decoding.detect_language_only = false;
   const auto stream = std::make_shared<OpenStream>(streams_, options);

@@ -7,6 +7,7 @@
 #include "engine/model_slot.h"
 #include "models/registry.h"
 #include "pipelines/live/stream.h"
+#include "text/cues.h"
 
 namespace pinna {
 
@@ -55,6 +56,7 @@ class Engine {
   Handle encode(Handle model, AudioOpener audio);
   // Starts a job that gives `write` the audio as mono at `speech_rate`, until that returns false.
   Handle decode(AudioOpener audio, std::function<bool(std::span<const float>)> write);
+  Handle build_cues(std::vector<Word> words, const CueOptions& options);
   // Starts a stream's job, which streams() lists until it ends.
   Handle open_stream(Handle model, const StreamOptions& options, TranscribeOptions decoding, VadNeed vad);
 

@@ -70,6 +70,15 @@ namespace Pinna
             }).RunAsync(progress, cancellation);
         }
 
+        /// <summary>Groups timed words into subtitle cues, whose texts have a line feed where a line breaks.</summary>
+        public async Task<IReadOnlyList<Segment>> BuildCuesAsync(IEnumerable<Word> words, CueOptions? options = null,
+            CancellationToken cancellation = default)
+        {
+            Job job = StartCues(words.ToArray(), options ?? new());
+            await job.RunAsync(null, cancellation).ConfigureAwait(false);
+            return job.Mailbox.History().OfType<Segment>().ToArray();
+        }
+
         /// <summary>Cancels every job, waits for them to end, and frees the models.</summary>
         public void Dispose() => dispatcher.Dispose();
 
@@ -87,6 +96,23 @@ namespace Pinna
             });
             return (job, handle!);
         }
+
+        private unsafe Job StartCues(Word[] words, CueOptions options) => new(dispatcher, new Mailbox(), strings =>
+        {
+            pinna_word[] items = Array.ConvertAll(words, word => new pinna_word
+            {
+                text = strings.Text(word.Text),
+                from_ms = (long)Math.Round(word.Start.TotalMilliseconds),
+                to_ms = (long)Math.Round(word.End.TotalMilliseconds),
+                probability = word.Probability,
+            });
+            pinna_cue_options raw = options.ToRaw();
+            fixed (pinna_word* first = items)
+            {
+                var array = new pinna_array { items = first, count = (nuint)items.Length, stride = (nuint)sizeof(pinna_word) };
+                return pinna_build_cues(dispatcher.Engine, &array, &raw);
+            }
+        });
 
         private unsafe Job StartInspection(ModelSource source, ModelOptions? options)
         {

@@ -263,6 +263,18 @@ namespace Pinna
             public pinna_array slot_values;
         }
 
+        public struct pinna_cue_options
+        {
+            public nuint size;
+            public int max_lines;
+            public int line_length;
+            public int cjk_line_length;
+            public float characters_per_second;
+            public long min_duration_ms;
+            public long max_duration_ms;
+            public long earliest_ms;
+        }
+
         [UnmanagedFunctionPointer(CallingConvention.Cdecl)]
         public delegate void pinna_engine_options_wake(void* user);
 
@@ -364,5 +376,11 @@ namespace Pinna
 
         [DllImport("libpinna", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern pinna_event* pinna_wait(EngineHandle engine, int timeout_ms);
+
+        [DllImport("libpinna", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        public static extern void pinna_cue_options_init(pinna_cue_options* options, nuint size);
+
+        [DllImport("libpinna", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        public static extern ulong pinna_build_cues(EngineHandle engine, pinna_array* words, pinna_cue_options* options);
     }
 }

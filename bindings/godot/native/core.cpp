@@ -1,6 +1,7 @@
 #include "core.h"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 #include <vector>
 
@@ -111,6 +112,29 @@ Variant transcribe(pinna_engine*& engine, Arguments arguments) {
   return pinna_transcribe(engine, arguments[0].integer(), &audio, decoding.get());
 }
 
+// build_cues(words, options). Times are in seconds, and `options` is a PinnaCues.
+Variant build_cues(pinna_engine*& engine, Arguments arguments) {
+  const auto milliseconds = [](const Variant& seconds) { return std::llround(1000 * seconds.real()); };
+  std::vector<std::string> texts(arguments[0].call("size").integer());
+  std::vector<pinna_word> words;
+  for (std::string& text : texts) {
+    const Variant word = arguments[0].call("get", {words.size()});
+    text = word["text"].text();
+    words.push_back({text.c_str(), milliseconds(word["from"]), milliseconds(word["to"]),
+                     static_cast<float>(word["probability"].real())});
+  }
+  const Variant& given = arguments[1];
+  CueOptions options;
+  options.max_lines = int32(given["max_lines"]);
+  options.line_length = int32(given["line_length"]);
+  options.cjk_line_length = int32(given["cjk_line_length"]);
+  options.characters_per_second = static_cast<float>(given["characters_per_second"].real());
+  options.min_duration_ms = milliseconds(given["min_duration"]);
+  options.max_duration_ms = milliseconds(given["max_duration"]);
+  const pinna_array array{words.data(), words.size(), sizeof(pinna_word)};
+  return pinna_build_cues(engine, &array, &options);
+}
+
 // open_stream(model, stream_options, decoding). The stream has one channel.
 Variant open_stream(pinna_engine*& engine, Arguments arguments) {
   StreamOptions options;
@@ -160,6 +184,7 @@ constexpr auto methods = std::to_array<Method>({
     {"unload_model", 1, unload_model},
     {"pack_model", 3, pack_model},
     {"transcribe", 5, transcribe},
+    {"build_cues", 2, build_cues},
     {"open_stream", 3, open_stream},
     {"push_samples", 2, push_samples},
     {"push_frames", 2, push_frames},

@@ -5,7 +5,7 @@
 
 from . import _raw
 from ._audio import Audio
-from ._engine import Engine, devices, load
+from ._engine import Engine, build_cues, devices, load
 from ._errors import (
     AudioFormatError,
     CancelledError,
@@ -37,7 +37,7 @@ from ._events import (
     Word,
 )
 from ._model import Model
-from ._options import Backend, ModelOptions, Precision, TranscribeOptions
+from ._options import Backend, CueOptions, ModelOptions, Precision, TranscribeOptions
 from ._stream import Stream
 from ._transcription import Transcript, Transcription
 
@@ -49,6 +49,7 @@ __all__ = [
     "Backend",
     "CancelledError",
     "Command",
+    "CueOptions",
     "Device",
     "DeviceError",
     "Dropped",
@@ -80,6 +81,7 @@ __all__ = [
     "Untranscribed",
     "UtteranceDone",
     "Word",
+    "build_cues",
     "devices",
     "load",
 ]

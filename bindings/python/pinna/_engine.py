@@ -3,6 +3,7 @@
 import ctypes
 import os
 import sys
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -11,11 +12,11 @@ from typing_extensions import Unpack
 
 from . import _raw as raw
 from ._dispatcher import Dispatcher, Mailbox
-from ._events import Device, ModelInfo
+from ._events import Device, ModelInfo, Segment, Word
 from ._hub import locate
 from ._job import Job
 from ._model import Model
-from ._options import ModelOptions, Precision, StrPath, c_string, check_names, filled
+from ._options import CueOptions, ModelOptions, Precision, StrPath, c_string, check_names, filled, milliseconds
 from ._progress import ProgressOption
 
 
@@ -73,6 +74,18 @@ class Engine:
         struct = model_options(model, {"precision": precision})
         Job(self._dispatcher, Mailbox(struct), raw.pinna_model_pack, struct, c_string(os.fspath(path))).wait()
 
+    def build_cues(self, words: Iterable[Word], **options: Unpack[CueOptions]) -> list[Segment]:
+        """Does what `pinna.build_cues` does, on this engine."""
+        check_names(options, CueOptions.__annotations__)
+        structs = [
+            raw.pinna_word(c_string(word.text), milliseconds(word.start), milliseconds(word.end), word.probability)
+            for word in words
+        ]
+        items = (raw.pinna_word * len(structs))(*structs)
+        array = raw.pinna_array(ctypes.addressof(items), len(items), ctypes.sizeof(raw.pinna_word))
+        job = Job(self._dispatcher, Mailbox(), raw.pinna_build_cues, array, filled(raw.pinna_cue_options, options))
+        return [event for event in job if isinstance(event, Segment)]
+
     def close(self) -> None:
         """Cancels every job, waits for them to end, and frees the models."""
         self._dispatcher.close()
@@ -93,6 +106,11 @@ def default_engine(_process: int) -> Engine:
 def devices() -> list[Device]:
     """Lists the machine's devices, and the back ends that cannot run."""
     return default_engine(os.getpid()).devices()
+
+
+def build_cues(words: Iterable[Word], **options: Unpack[CueOptions]) -> list[Segment]:
+    """Groups timed words into subtitle cues, whose texts have a line feed where a line breaks. See `CueOptions`."""
+    return default_engine(os.getpid()).build_cues(words, **options)
 
 
 def load(model: StrPath | bytes, *, progress: ProgressOption = None, **options: Unpack[ModelOptions]) -> Model:

@@ -96,6 +96,25 @@ class TranscribeOptions(TypedDict, total=False):
     """The seed of the sampling."""
 
 
+class CueOptions(TypedDict, total=False):
+    """The limits of a subtitle cue. Times are in seconds."""
+
+    max_lines: int
+    """Up to 3. Default: 2."""
+    line_length: int
+    """The most characters in a line. Default: 42."""
+    cjk_line_length: int
+    """The same in Chinese and Japanese. Default: 16."""
+    characters_per_second: float
+    """A cue is held into the silence after it until it can be read at this speed. Default: 20."""
+    min_duration: float
+    """Default: 0.83."""
+    max_duration: float
+    """Default: 7."""
+    earliest: float
+    """No cue starts before this time. For live captions, it is the last cue's end."""
+
+
 def defaults(kind: type[Struct]) -> Struct:
     struct = kind()
     getattr(raw, f"{kind.__name__}_init")(struct, ctypes.sizeof(struct))
@@ -148,8 +167,11 @@ FIELDS: dict[str, tuple[str, Callable[[Any], object]]] = {
     "command_templates": ("command_templates", c_lines),
     "commands": ("commands", c_strings),
     "duration": ("duration_ms", milliseconds),
+    "earliest": ("earliest_ms", milliseconds),
     "fitted_window": ("fitted_window", one_of(SWITCHES)),
     "low_priority": ("low_priority", one_of(SWITCHES)),
+    "max_duration": ("max_duration_ms", milliseconds),
+    "min_duration": ("min_duration_ms", milliseconds),
     "offset": ("offset_ms", milliseconds),
     "pause": ("pause_ms", milliseconds),
     "precision": ("precision", one_of(PRECISIONS)),

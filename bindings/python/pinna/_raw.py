@@ -278,6 +278,19 @@ class pinna_event(c.Structure):
     )
 
 
+class pinna_cue_options(c.Structure):
+    _fields_ = (
+        ("size", c.c_size_t),
+        ("max_lines", c.c_int32),
+        ("line_length", c.c_int32),
+        ("cjk_line_length", c.c_int32),
+        ("characters_per_second", c.c_float),
+        ("min_duration_ms", c.c_int64),
+        ("max_duration_ms", c.c_int64),
+        ("earliest_ms", c.c_int64),
+    )
+
+
 pinna_version = c.CFUNCTYPE(c.c_char_p)(("pinna_version", library))
 pinna_engine_options_init = c.CFUNCTYPE(None, c.POINTER(pinna_engine_options), c.c_size_t)(("pinna_engine_options_init", library))
 pinna_engine_create = c.CFUNCTYPE(c.c_void_p, c.POINTER(pinna_engine_options))(("pinna_engine_create", library))
@@ -305,3 +318,5 @@ pinna_stream_finish = c.CFUNCTYPE(c.c_int32, c.c_void_p, c.c_uint64)(("pinna_str
 pinna_cancel = c.CFUNCTYPE(None, c.c_void_p, c.c_uint64)(("pinna_cancel", library))
 pinna_poll = c.CFUNCTYPE(c.POINTER(pinna_event), c.c_void_p)(("pinna_poll", library))
 pinna_wait = c.CFUNCTYPE(c.POINTER(pinna_event), c.c_void_p, c.c_int32)(("pinna_wait", library))
+pinna_cue_options_init = c.CFUNCTYPE(None, c.POINTER(pinna_cue_options), c.c_size_t)(("pinna_cue_options_init", library))
+pinna_build_cues = c.CFUNCTYPE(c.c_uint64, c.c_void_p, c.POINTER(pinna_array), c.POINTER(pinna_cue_options))(("pinna_build_cues", library))

@@ -1,5 +1,6 @@
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <iconv.h>
 #include <poll.h>
 #include <sys/file.h>
 #include <sys/ioctl.h>
@@ -161,6 +162,21 @@ double thread_processor_ms() {
   timespec time{};
   clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
   return 1e3 * static_cast<double>(time.tv_sec) + 1e-6 * static_cast<double>(time.tv_nsec);
+}
+
+std::optional<std::string> to_utf8(std::string bytes, const std::string& encoding) {
+  constexpr size_t most_growth = 12;  // One byte of Tamil's TSCII can stand for four characters.
+  std::string text(most_growth * bytes.size(), '\0');
+  iconv_t converter = iconv_open("UTF-8", encoding.c_str());
+  if (reinterpret_cast<intptr_t>(converter) == -1) fail("this system does not know the encoding {}", encoding);
+  char* from = bytes.data();
+  char* to = text.data();
+  size_t unread = bytes.size();
+  size_t room = text.size();
+  iconv(converter, &from, &unread, &to, &room);
+  iconv(converter, nullptr, nullptr, &to, &room);  // A converter may hold the last letter back for an accent.
+  iconv_close(converter);
+  return unread == 0 ? std::optional(text.substr(0, text.size() - room)) : std::nullopt;
 }
 
 }  // namespace pinna::demo

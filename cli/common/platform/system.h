@@ -55,6 +55,12 @@ bool is_standard_stream(const std::string& path);
 Descriptor open_stream_for_writing(const std::string& path);
 void wait_until_writable(int descriptor, int wait_ms);
 
+// ---- Text
+
+// Converts from an encoding whose name is in capitals, such as "WINDOWS-1252". Returns nothing if the bytes are not
+// valid in it, and fails if the system does not know it.
+std::optional<std::string> to_utf8(std::string bytes, const std::string& encoding);
+
 // ---- The user and the process
 
 enum class UserFolder { home, cache, config };

@@ -8,6 +8,7 @@
 #include <array>
 #include <csignal>
 #include <cstdlib>
+#include <map>
 
 #include "cli/common/failure.h"
 #include "cli/common/platform/system.h"
@@ -16,6 +17,18 @@ namespace pinna::demo {
 namespace {
 
 constexpr DWORD share_all = FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE;
+
+// Returns 0 for an unknown name.
+UINT code_page_of(const std::string& encoding) {
+  const std::map<std::string, UINT> named = {{"SHIFT_JIS", 932}, {"GBK", 936},      {"GB2312", 936},
+                                             {"EUC-KR", 949},    {"BIG5", 950},     {"KOI8-R", 20866},
+                                             {"LATIN1", 28591},  {"GB18030", 54936}};
+  const std::map<std::string, UINT> numbered = {{"WINDOWS-", 0}, {"CP", 0}, {"ISO-8859-", 28590}};
+  for (const auto& [prefix, first] : numbered) {
+    if (encoding.starts_with(prefix)) return first + std::strtoul(encoding.c_str() + prefix.size(), nullptr, 10);
+  }
+  return named.contains(encoding) ? named.at(encoding) : 0;
+}
 
 HANDLE handle_of(int descriptor) { return reinterpret_cast<HANDLE>(_get_osfhandle(descriptor)); }
 
@@ -171,6 +184,18 @@ double thread_processor_ms() {
   GetThreadTimes(GetCurrentThread(), &created, &ended, &in_kernel, &in_program);
   const auto ticks = [](FILETIME time) { return uint64_t{time.dwHighDateTime} << 32 | time.dwLowDateTime; };
   return static_cast<double>(ticks(in_kernel) + ticks(in_program)) / ticks_per_ms;
+}
+
+std::optional<std::string> to_utf8(std::string bytes, const std::string& encoding) {
+  const UINT code_page = code_page_of(encoding);
+  if (IsValidCodePage(code_page) == 0) fail("this system does not know the encoding {}", encoding);
+  const int size = static_cast<int>(bytes.size());
+  std::wstring wide(size, L'\0');
+  const int units = MultiByteToWideChar(code_page, MB_ERR_INVALID_CHARS, bytes.data(), size, wide.data(), size);
+  if (units == 0) return std::nullopt;
+  std::string text(3 * units, '\0');
+  text.resize(WideCharToMultiByte(CP_UTF8, 0, wide.data(), units, text.data(), 3 * units, nullptr, nullptr));
+  return text;
 }
 
 }  // namespace pinna::demo

@@ -1300,6 +1300,59 @@ PINNA_API const pinna_event* pinna_wait(pinna_engine* engine, int32_t timeout_ms
 
 /** @} */
 
+/**
+ * \defgroup cues Subtitle cues
+ * Grouping timed words into cues that a viewer can read.
+ * @{
+ */
+
+/** The limits of a cue. A character is a Unicode code point. Fill this with pinna_cue_options_init(). \since 0.2.0 */
+typedef struct pinna_cue_options {
+  /** The struct's size in bytes, which pinna_cue_options_init() sets. */
+  size_t size;
+  /** The most lines in a cue, from 1 to 3. The default is 2. */
+  int32_t max_lines;
+  /** The most characters in a line, from 1 to 100. A longer word gets a line of its own. The default is 42. */
+  int32_t line_length;
+  /** The same for a line that has Chinese or Japanese characters. The default is 16. */
+  int32_t cjk_line_length;
+  /** A cue is held into the silence after it until it can be read at this speed, from 1 to 1000. The default is 20. */
+  float characters_per_second;
+  /** The shortest time of a cue in milliseconds, unless the speech is too dense for it. The default is 830. */
+  int64_t min_duration_ms;
+  /** The longest time of a cue in milliseconds. The default is 7000. */
+  int64_t max_duration_ms;
+  /** No cue starts before this time in milliseconds. For live captions, it is the last cue's end. The default is 0. */
+  int64_t earliest_ms;
+} pinna_cue_options;
+
+/**
+ * Fills a pinna_cue_options with its defaults.
+ *
+ * \param options The struct to fill. If it is null, the function does nothing.
+ * \param size The struct's size as the app was compiled: pass `sizeof *options`.
+ * \threadsafety Any thread may call this function.
+ * \since 0.2.0
+ */
+PINNA_API void pinna_cue_options_init(pinna_cue_options* options, size_t size);
+
+/**
+ * Starts a job that groups words into subtitle cues, which never overlap. It needs no model.
+ *
+ * \param engine The engine.
+ * \param words An array of pinna_word in the order of speech, which the call copies. Each has its leading space, if its
+ * script uses one. An item may hold many words, such as a sentence, whose time is then shared among its characters.
+ * \param options The limits, or null for the defaults.
+ * \returns The job. It reports a SEGMENT event for each cue, with `text`, `from_ms`, `to_ms` and `words`. The texts
+ * have a line feed in place of the space where a line breaks, and the words keep the times of their speech. The job
+ * fails with #PINNA_ERROR_INVALID_ARGUMENT or #PINNA_ERROR_LIMIT if a time or an option is out of range.
+ * \threadsafety Any thread may call this function.
+ * \since 0.2.0
+ */
+PINNA_API pinna_job pinna_build_cues(pinna_engine* engine, const pinna_array* words, const pinna_cue_options* options);
+
+/** @} */
+
 #ifdef __cplusplus
 }
 #endif

@@ -39,6 +39,8 @@ using ModelOptions = WithDefaults<pinna_model_options, pinna_model_options_init>
 using TranscribeOptions = WithDefaults<pinna_transcribe_options, pinna_transcribe_options_init>;
 /** A pinna_stream_options that starts at its defaults. */
 using StreamOptions = WithDefaults<pinna_stream_options, pinna_stream_options_init>;
+/** A pinna_cue_options that starts at its defaults. \since 0.2.0 */
+using CueOptions = WithDefaults<pinna_cue_options, pinna_cue_options_init>;
 /** A pinna_audio that starts at its defaults. */
 using Audio = WithDefaults<pinna_audio, pinna_audio_init>;
 
@@ -219,6 +221,11 @@ class Engine {
   /** Starts a job that decodes a recording to one channel at 16 kHz, with pinna_decode(). \since 0.2.0 */
   pinna_job decode(const pinna_audio& audio, int32_t (*write)(void*, const float*, int64_t), void* user) {
     return pinna_decode(get(), &audio, write, user);
+  }
+  /** Starts a job that groups `count` words into subtitle cues, with pinna_build_cues(). \since 0.2.0 */
+  pinna_job build_cues(const pinna_word* first, size_t count, const pinna_cue_options& options = CueOptions()) {
+    const pinna_array all{first, count, sizeof(pinna_word)};
+    return pinna_build_cues(get(), &all, &options);
   }
 
   /** Starts a live stream, with pinna_stream_open(). */

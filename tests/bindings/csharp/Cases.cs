@@ -32,6 +32,14 @@ namespace Pinna.Tests
             Check(progress.Last > 0);
         }
 
+        public static async Task WordsBecomeCues()
+        {
+            using var engine = new Engine();
+            Word[] words = { new(TimeSpan.FromSeconds(1), TimeSpan.FromSeconds(1.5), " One, two and three, four and five.", 1) };
+            Segment cue = (await engine.BuildCuesAsync(words, new CueOptions { LineLength = 20 })).Single();
+            Check(cue.Text == " One, two and three,\nfour and five." && cue.End.TotalMilliseconds == 2700);
+        }
+
         public static async Task SamplesGiveTextAndEncoderFrames()
         {
             Model model = await Load();

@@ -18,6 +18,17 @@ QUICK = {"language": "en", "beam_size": 1}
 pytestmark = pytest.mark.filterwarnings("error::pinna.PinnaWarning")
 
 
+def test_words_become_cues():
+    words = [pinna.Word(1.0, 1.5, " One, two and three, four and five.", 1.0)]
+    [cue] = pinna.build_cues(words, line_length=20)
+    assert (cue.text, cue.start, cue.end) == (" One, two and three,\nfour and five.", 1.0, 2.7)
+    assert pinna.build_cues([]) == []
+    with pytest.raises(pinna.Error, match="max_lines"):
+        pinna.build_cues(words, max_lines=0)
+    with pytest.raises(pinna.Error, match="word's start"):
+        pinna.build_cues([pinna.Word(-1.0, 1.0, " One", 1.0)])
+
+
 def samples_of(path, *flags):
     return np.frombuffer(ffmpeg("-i", path, *flags, "-f", "s16le", "-"), np.int16)
 

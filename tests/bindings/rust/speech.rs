@@ -371,3 +371,20 @@ fn threads_share_a_model() {
         }
     });
 }
+
+#[test]
+fn words_become_cues() {
+    let span = Duration::from_millis(1000)..Duration::from_millis(1500);
+    let words = [pinna::Word::new(
+        " One, two and three, four and five.",
+        span,
+    )];
+    let options = pinna::CueOptions::default().line_length(20);
+    let cues = Engine::new()
+        .unwrap()
+        .build_cues(&words, &options)
+        .wait()
+        .unwrap();
+    assert_eq!(cues[0].text, " One, two and three,\nfour and five.");
+    assert_eq!(cues[0].span.end, Duration::from_millis(2700));
+}

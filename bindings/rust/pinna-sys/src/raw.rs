@@ -288,6 +288,19 @@ pub struct pinna_event {
     pub slot_values: pinna_array,
 }
 
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct pinna_cue_options {
+    pub size: usize,
+    pub max_lines: i32,
+    pub line_length: i32,
+    pub cjk_line_length: i32,
+    pub characters_per_second: f32,
+    pub min_duration_ms: i64,
+    pub max_duration_ms: i64,
+    pub earliest_ms: i64,
+}
+
 unsafe extern "C" {
     pub fn pinna_version() -> *const c_char;
     pub fn pinna_engine_options_init(options: *mut pinna_engine_options, size: usize);
@@ -316,4 +329,6 @@ unsafe extern "C" {
     pub fn pinna_cancel(engine: *mut pinna_engine, job: pinna_job);
     pub fn pinna_poll(engine: *mut pinna_engine) -> *const pinna_event;
     pub fn pinna_wait(engine: *mut pinna_engine, timeout_ms: i32) -> *const pinna_event;
+    pub fn pinna_cue_options_init(options: *mut pinna_cue_options, size: usize);
+    pub fn pinna_build_cues(engine: *mut pinna_engine, words: *const pinna_array, options: *const pinna_cue_options) -> pinna_job;
 }

@@ -10,7 +10,9 @@ use crate::dispatcher::{Dispatcher, Lent, WakeHook};
 use crate::model::ModelHandle;
 use crate::options::{defaults, saturated, setters, switch};
 use crate::strings::Strings;
-use crate::{Device, Error, ErrorKind, Job, Model, ModelInfo, ModelOptions, Precision, Result};
+use crate::{
+    CueOptions, Device, Error, ErrorKind, Job, Model, ModelInfo, ModelOptions, Precision, Result, Segment, Word,
+};
 
 /// Where a model is. A path converts into this: that of a Hugging Face folder, a ggml file or a packed model.
 pub struct ModelSource(Source);
@@ -134,6 +136,18 @@ impl Engine {
         Job::start(&self.dispatcher, source.lent(), start, |gathered, summary| {
             Model::new(loaded, summary.model_info.expect("a load describes its model"), gathered.transcript.warnings)
         })
+    }
+
+    /// Groups timed words into subtitle cues, whose texts have a line feed where a line breaks.
+    pub fn build_cues<'a>(&self, words: impl IntoIterator<Item = &'a Word>, options: &CueOptions) -> Job<Vec<Segment>> {
+        let start = |engine, strings: &mut Strings| {
+            let items = words.into_iter().map(|word| word.to_raw(strings)).collect::<Result<Vec<_>>>()?;
+            let stride = size_of::<sys::pinna_word>();
+            let array = sys::pinna_array { items: items.as_ptr().cast(), count: items.len(), stride };
+            // SAFETY: The words and their strings outlive the call, which copies them.
+            Ok(unsafe { sys::pinna_build_cues(engine, &array, &options.raw) })
+        };
+        Job::start(&self.dispatcher, None, start, |gathered, _| gathered.transcript.segments)
     }
 
     /// Describes a model without loading its weights.

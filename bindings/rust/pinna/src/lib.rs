@@ -6,6 +6,7 @@
 
 mod audio;
 mod convert;
+mod cues;
 mod dispatcher;
 mod engine;
 mod error;
@@ -18,6 +19,7 @@ mod strings;
 mod transcript;
 
 pub use audio::{Audio, Format};
+pub use cues::CueOptions;
 pub use engine::{Engine, EngineBuilder, ModelSource};
 pub use error::{Error, ErrorKind, Result};
 pub use event::{Command, Device, DeviceKind, Event, ModelInfo, Segment, SlotValue, Span, Token, Word};

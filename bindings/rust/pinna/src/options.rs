@@ -67,7 +67,7 @@ pub fn saturated(number: impl TryInto<i32>) -> i32 {
     number.try_into().unwrap_or(i32::MAX)
 }
 
-fn milliseconds(time: Duration) -> i64 {
+pub fn milliseconds(time: Duration) -> i64 {
     time.as_millis().try_into().unwrap_or(i64::MAX)
 }
 

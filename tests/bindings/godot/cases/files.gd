@@ -11,6 +11,10 @@ func test_a_file_gives_text_words_and_progress() -> void:
 	check_equal(transcription.words.back().text.to_lower().rstrip("."), " man")
 	check(absf(transcription.words.back().to - 2.8) < 0.4, transcription.words.back())
 	check(not loads.is_empty() and not progress.is_empty() and not model.device_name.is_empty())
+	var limits := PinnaCues.new()
+	limits.line_length = 20
+	var cues := await limits.build([{text = " One, two and three, four and five.", from = 1.0, to = 1.5}])
+	check_equal([cues[0].text, cues[0].to], [" One, two and three,\nfour and five.", 2.7])
 
 
 func test_a_looping_stream_of_the_project_is_heard_once() -> void:

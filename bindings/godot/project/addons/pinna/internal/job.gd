@@ -9,6 +9,7 @@ signal ended(event: Dictionary)
 const Hub := preload("hub.gd")
 
 var handle: int
+var segments: Array[Dictionary] = []
 
 
 func _init(job: int) -> void:
@@ -19,5 +20,7 @@ func _init(job: int) -> void:
 func _on_event(event: Dictionary) -> void:
 	if event.type == Hub.Event.PROGRESS:
 		progressed.emit(event.progress)
+	elif event.type == Hub.Event.SEGMENT:
+		segments.append({text = event.text, from = event.from, to = event.to, words = event.words})
 	elif Hub.is_final(event):
 		ended.emit(event)

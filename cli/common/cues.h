@@ -1,0 +1,15 @@
+// Has the library regroup a transcript as subtitle cues.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "cli/common/transcript.h"
+
+namespace pinna::demo {
+
+// This waits for the result. A segment without word times shares its own time among its characters, and its cues have
+// no words. No cue has tokens.
+std::vector<Segment> to_cues(std::span<const Segment> segments, const pinna_cue_options& options);
+
+}  // namespace pinna::demo
