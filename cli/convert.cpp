@@ -15,6 +15,7 @@ namespace {
 void convert(const std::string& input, const std::string& stem, const Arguments& arguments) {
   TranscriptFile file = read_transcript(input == "-" ? "/dev/stdin" : input, arguments.encoding);
   if (file.had_styling && !arguments.quiet) report("note", input + ": tags and positions are left out");
+  if (file.segments.empty() && !arguments.quiet) report("note", input + " has no text");
   if (arguments.builds_cues) {
     std::ranges::stable_sort(file.segments, {}, &Segment::from_ms);
     file.segments = to_cues(file.segments, arguments.cues);

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <regex>
 #include <sstream>
+#include <utility>
 
 #include "cli/common/failure.h"
 #include "cli/common/readers.h"
@@ -22,10 +23,14 @@ std::vector<Line> filled_lines(const std::string& text) {
   std::vector<Line> lines;
   std::istringstream stream(text);
   size_t number = 0;
+  bool follows_blank = true;
   for (std::string line; std::getline(stream, line);) {
     ++number;
-    if (trimmed(line).empty()) continue;
-    lines.push_back({std::string(trimmed(line)), number, lines.empty() || lines.back().number + 1 < number});
+    if (!trimmed(line).empty()) {
+      lines.push_back({std::string(trimmed(line)), number, std::exchange(follows_blank, false)});
+    } else if (line.empty() || lines.empty() || lines.back().text.find("-->") == std::string::npos) {
+      follows_blank = true;  // A line of spaces at the start of a cue is part of it, as in YouTube's captions.
+    }
   }
   return lines;
 }
@@ -45,7 +50,7 @@ std::string unescaped(std::string text) {
   constexpr std::pair<const char*, const char*> names[] = {
       {"&lt;", "<"},        {"&gt;", ">"},       {"&quot;", "\""},    {"&apos;", "'"},
       {"&nbsp;", "\u00a0"}, {"&lrm;", "\u200e"}, {"&rlm;", "\u200f"}, {"&amp;", "&"}};
-  for (const auto& [name, character] : names) result = replaced(std::move(result), name, character);
+  for (const auto& [name, character] : names) result = replaced(result, name, character);
   return result;
 }
 
@@ -69,6 +74,7 @@ class SubtitleParser {
       }
     }
     for (const Segment& cue : file_.segments) file_.info.duration_ms = std::max(file_.info.duration_ms, cue.to_ms);
+    std::ranges::stable_sort(file_.segments, {}, &Segment::from_ms);
     return std::move(file_);
   }
 
@@ -84,7 +90,9 @@ class SubtitleParser {
 
   // This also finds a damaged line of times, which must not pass for text.
   bool has_times(size_t index) const {
-    static const std::regex sign(R"(--> ?-?\d{1,9}:|^\d{1,9}:\d\d(:\d\d)?[,.]\d{1,3}( ?-|\D{1,9}\d{1,9}:\d\d|$))");
+    static const std::regex sign(
+        R"(--> ?-?\d{1,9}:|^\d{1,9}:[\d:,.]{2,12} ?[^\w ]{0,6}>)"
+        R"(|^\d\d:\d\d(:\d\d)?[,.]\d{3}\D{1,9}\d\d:|^\d\d:\d\d:(\d?|\d\d[,.]\d{3}[ -]{0,3})$)");
     return index < lines_.size() && std::regex_search(lines_[index].text, sign);
   }
 
@@ -92,8 +100,10 @@ class SubtitleParser {
   bool is_identifier(size_t index) const {
     if (!has_times(index + 1)) return false;
     const Line& line = lines_[index];
-    if (is_number(line.text) && (file_.segments.empty() || is_numbered_)) return true;
-    return is_vtt_ && line.follows_blank && !lines_[index + 1].follows_blank;
+    const bool touches_times = !lines_[index + 1].follows_blank;
+    if (file_.segments.empty()) return is_number(line.text) || (is_vtt_ && line.follows_blank && !starts_comment(line));
+    if (is_number(line.text) && is_numbered_) return line.follows_blank || touches_times;
+    return is_vtt_ && line.follows_blank && touches_times;
   }
 
   void start_cue(const Line& line) {
@@ -117,7 +127,7 @@ class SubtitleParser {
   void add_text(const Line& line) {
     // SubRip has no escapes, so only the tags that players know are tags there.
     static const std::regex srt_tags(R"(</?([ibus]|font( [^>]{0,200})?)>|\{\\[^}]{0,200}\})", std::regex::icase);
-    static const std::regex vtt_tags(R"(</?[a-z\d][^>]{0,200}>)", std::regex::icase);
+    static const std::regex vtt_tags(R"(<rt>[^<]{0,200}|</?[a-z\d][^>]{0,200}>)", std::regex::icase);
     if (file_.segments.empty()) refuse(line, "this is not JSON, SubRip or WebVTT, or the first cue has no times");
     if (line.follows_blank && !file_.segments.back().text.empty() && is_numbered_ && is_number(line.text)) {
       refuse(line, "this cue's number is not followed by its times");

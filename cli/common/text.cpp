@@ -24,12 +24,12 @@ std::vector<std::string_view> split(std::string_view text, std::string_view sepa
   return parts;
 }
 
-std::string replaced(std::string text, std::string_view from, std::string_view to) {
+std::string replaced(std::string_view text, std::string_view from, std::string_view to) {
   std::string result;
   size_t start = 0;
-  for (size_t at = 0; (at = text.find(from, start)) != std::string::npos; start = at + from.size())
+  for (size_t at = 0; (at = text.find(from, start)) != std::string_view::npos; start = at + from.size())
     result.append(text, start, at - start).append(to);
-  return start == 0 ? text : result.append(text, start);
+  return result.append(text, start);
 }
 
 std::string single_line(std::string_view text) {

@@ -14,7 +14,7 @@ std::string_view trimmed(std::string_view text);
 std::vector<std::string_view> split(std::string_view text, std::string_view separators);
 
 // Replaces every occurrence of `from` with `to`.
-std::string replaced(std::string text, std::string_view from, std::string_view to);
+std::string replaced(std::string_view text, std::string_view from, std::string_view to);
 
 // Replaces each control character with a space, so that the text stays on one line and cannot steer a terminal.
 std::string single_line(std::string_view text);

@@ -15,7 +15,7 @@ namespace {
 using Pieces = std::span<const TextPiece>;
 
 // The costs have no unit. These are those of ending a cue at each kind of Boundary.
-constexpr std::array<double, 6> boundary_costs{0, 3, 12, 16, 20, 32};
+constexpr std::array<double, 7> boundary_costs{0, 0, 3, 12, 16, 20, 32};
 // A pause of this length makes any boundary as good as a clause's end, and twice as long as a sentence's.
 constexpr double clear_pause_ms = 500;
 // A break between lines is this share as bad as one between cues.
@@ -54,6 +54,7 @@ class Passage {
     for (const TextPiece& piece : pieces) {
       characters_before_.push_back(characters_before_.back() + piece.characters + (piece.has_space ? 1 : 0));
       ideographic_before_.push_back(ideographic_before_.back() + (piece.has_ideographs ? 1 : 0));
+      turns_before_.push_back(turns_before_.back() + (piece.boundary == Boundary::turn ? 1 : 0));
     }
   }
 
@@ -78,10 +79,10 @@ class Passage {
 
   bool fits_line(size_t from, size_t to) const {
     const int limit = has_ideographs(from, to) ? options_.cjk_line_length : options_.line_length;
-    return to - from == 1 || characters(from, to) <= limit;
+    return to - from == 1 || (characters(from, to) <= limit && turns_before_[to - 1] == turns_before_[from]);
   }
 
-  bool starts_sentence(size_t index) const { return index == 0 || pieces_[index - 1].boundary == Boundary::sentence; }
+  bool starts_sentence(size_t index) const { return index == 0 || pieces_[index - 1].boundary <= Boundary::sentence; }
 
   double pause_before(size_t index) const {
     return static_cast<double>(pieces_[index].from_ms() - pieces_[index - 1].to_ms());
@@ -140,6 +141,7 @@ class Passage {
   const CueOptions& options_;
   std::vector<int64_t> characters_before_{0};
   std::vector<int64_t> ideographic_before_{0};
+  std::vector<int64_t> turns_before_{0};
 };
 
 std::vector<Cue> cheapest_cues(const Passage& passage, size_t pieces, const std::stop_token& stop) {
@@ -183,7 +185,8 @@ Segment to_segment(const Cue& cue, Pieces pieces) {
   return segment;
 }
 
-// `cue` comes with the times of its speech. The cue before it ends at `free_ms`, and the next one is due at `next_ms`.
+// `cue` comes with the times of its speech. The cue before it can end at `free_ms`, and the next one is due at
+// `next_ms`.
 void hold_for_reading(Segment& cue, int64_t characters, int64_t free_ms, int64_t next_ms, const CueOptions& options) {
   const int64_t early_enough_ms = std::max(next_ms - options.min_duration_ms, cue.from_ms - longest_shift_ms);
   cue.from_ms = std::max(free_ms, std::min(cue.from_ms, early_enough_ms));
@@ -201,11 +204,14 @@ std::vector<Segment> build_cues(std::span<const Word> words, const CueOptions& o
   const std::vector<TextPiece> pieces = cut_into_pieces(words);
   const Passage passage(pieces, options);
   std::vector<Segment> segments;
+  int64_t free_ms = options.earliest_ms;
   for (const Cue& cue : cheapest_cues(passage, pieces.size(), stop)) {
-    const int64_t free_ms = segments.empty() ? options.earliest_ms : segments.back().to_ms;
     const int64_t next_ms = cue.to < pieces.size() ? pieces[cue.to].from_ms() : never_ms;
-    Segment& segment = segments.emplace_back(to_segment(cue, pieces));
+    Segment segment = to_segment(cue, pieces);
     hold_for_reading(segment, passage.characters(cue.from, cue.to), free_ms, next_ms, options);
+    if (!segments.empty()) segments.back().to_ms = std::min(segments.back().to_ms, segment.from_ms);
+    free_ms = std::min(segment.to_ms, segment.from_ms + std::max<int64_t>(options.min_duration_ms, 1));
+    segments.push_back(std::move(segment));
   }
   return segments;
 }

@@ -9,6 +9,8 @@ namespace pinna {
 
 // What lies between a piece of text and the next, from the best place for a break to the worst.
 enum class Boundary {
+  // Another speaker follows, whose words start a line. A subtitle marks that with a dash.
+  turn,
   sentence,
   clause,
   space,
@@ -38,8 +40,8 @@ struct TextPiece {
   Boundary boundary = Boundary::sentence;
 };
 
-// A word that holds several pieces, such as a whole sentence, shares its time among its characters. Times that go back
-// are moved forward. Each run of spaces and control characters becomes one space.
+// A word that holds several pieces, such as a whole sentence, shares its time among its characters. A word that
+// overlaps the next ends early. Each run of spaces and control characters becomes one space.
 std::vector<TextPiece> cut_into_pieces(std::span<const Word> words);
 
 }  // namespace pinna

@@ -44,6 +44,23 @@ def test_styling_is_left_out_with_a_note(tmp_path, text):
     assert (result.stdout, "tags and positions" in result.stderr) == (VTT, True)
 
 
+@pytest.mark.parametrize(
+    ("cues", "lines"),
+    [
+        ("1\n00:01.000 --> 00:02.000\nIt is\n42\n\n00:06.000 --> 00:07.000\nnext", ["It is 42", "next"]),
+        ("00:01.000 --> 00:02.000\n \nNOTE THE TIME\n\n", ["NOTE THE TIME"]),
+        ("intro\n\n00:09.000 --> 00:10.000\nlate\n\n00:01.000 --> 00:02.000\nearly", ["early", "late"]),
+        (
+            "00:01.000 --> 00:02.000\n1:23.45\n9:58.12 - a record\n10:30 - 11:30",
+            ["1:23.45 9:58.12 - a record 10:30 - 11:30"],
+        ),
+        ("00:01.000 --> 00:02.000\n<ruby>東京<rt>とうきょう</rt></ruby>へ", ["東京へ"]),
+    ],
+)
+def test_text_is_not_taken_for_markup(tmp_path, cues, lines):
+    assert convert(tmp_path, "WEBVTT\n\n" + cues, "-otxt").stdout.splitlines() == lines
+
+
 def test_another_encoding_must_be_named(tmp_path):
     assert_refused(convert(tmp_path, SRT.encode("cp1252"), "-osrt"), "line 3", "--encoding")
     assert convert(tmp_path, SRT.encode("cp1252"), "-osrt", "--encoding", "windows-1252").stdout == SRT
@@ -59,6 +76,8 @@ def test_another_encoding_must_be_named(tmp_path):
         (SRT.replace("01:00:04", "01:00:64"), "line 7: the times"),
         (SRT.replace("01:00:04", "01:00:02"), "line 7: the cue ends before"),
         (SRT.replace("01:00:03,000 --> 01:00:04,000\n", ""), "line 6: this cue's number"),
+        (VTT + "00:03 -> 00:05\nthree", "line 10: the times"),
+        (VTT + "00:00:0", "line 10: the times"),
         ("Dear Ann,\n", "line 1: this is not"),
         ('{"transcription": [\n{"text": ,\n', "line 2: this is not valid JSON"),
         ('{"transcription": [{"text": "a"}]}', "segment 1"),

@@ -52,6 +52,19 @@ TEST_CASE("Japanese breaks after a particle, and not within a word") {
         Texts{"新しいコンピューターを\n駅前の店で買いました。"});
 }
 
+TEST_CASE("each speaker of a dialogue starts a line") {
+  CHECK(texts_of({{" - I told you but\n- Stop, it is -5", 0, 3000}}) ==
+        Texts{" - I told you but", " - Stop, it is -5"});
+  CHECK(texts_of({{" - Now?\n- No.", 0, 900}}) == Texts{" - Now?\n- No."});
+}
+
+TEST_CASE("old subtitles may stay long, overlap, and break Chinese lines") {
+  CHECK(texts_of({{" Thank you.", 10000, 25000}}) == Texts{" Thank you."});
+  CHECK(texts_of({{"我们今天去\n北京大学", 0, 3000}}) == Texts{"我们今天去北京大学"});
+  const std::vector<Word> under_sign = {{" PARIS.", 1000, 30000}, {" Hello.", 2000, 4000}, {" Go on.", 9000, 10000}};
+  CHECK(build_cues(under_sign, {}, {}).back().from_ms == 9000);
+}
+
 std::vector<Word> random_words(std::mt19937& random, bool is_chinese) {
   const auto below = [&](int limit) { return static_cast<int>(random() % limit); };
   std::vector<Word> words(400);
