@@ -1,6 +1,7 @@
 // A tokenizer for tests, in which every word with its leading space is one token.
 #pragma once
 
+#include <algorithm>
 #include <deque>
 #include <memory>
 
