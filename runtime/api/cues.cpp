@@ -8,13 +8,13 @@ using namespace pinna;
 
 namespace {
 
-constexpr CueOptions usual;
-constexpr pinna_cue_options default_cue_options{.max_lines = usual.max_lines,
-                                                .line_length = usual.line_length,
-                                                .cjk_line_length = usual.cjk_line_length,
-                                                .characters_per_second = usual.characters_per_second,
-                                                .min_duration_ms = usual.min_duration_ms,
-                                                .max_duration_ms = usual.max_duration_ms};
+constexpr CueOptions usual_cues;
+constexpr pinna_cue_options default_cue_options{.max_lines = usual_cues.max_lines,
+                                                .line_length = usual_cues.line_length,
+                                                .cjk_line_length = usual_cues.cjk_line_length,
+                                                .characters_per_second = usual_cues.characters_per_second,
+                                                .min_duration_ms = usual_cues.min_duration_ms,
+                                                .max_duration_ms = usual_cues.max_duration_ms};
 constexpr int64_t max_word_bytes = 1 << 20;
 
 CueOptions read_cue_options(const pinna_cue_options* given) {
