@@ -112,6 +112,10 @@ void print_json(const pinna_event& event, int64_t at_ms) {
   print(line + "}\n");
 }
 
+void print_segment(const Segment& segment, const Arguments& arguments) {
+  print(TranscriptWriter(arguments.timestamps ? Format::timed_lines : Format::txt).add(segment));
+}
+
 void print_caption(const pinna_event& event, const Arguments& arguments) {
   if (event.type == PINNA_EVENT_TENTATIVE) {
     show_status(trimmed(event.text));
@@ -121,7 +125,7 @@ void print_caption(const pinna_event& event, const Arguments& arguments) {
     if (!arguments.quiet)
       say(fmt::format("(no text for the speech from {} to {})", timestamp(event.from_ms), timestamp(event.to_ms)));
   } else if (event.type == PINNA_EVENT_SEGMENT || event.type == PINNA_EVENT_COMMAND) {
-    print(TranscriptWriter(arguments.timestamps ? Format::timed_lines : Format::txt).add(to_segment(event)));
+    print_segment(to_segment(event), arguments);
   }
 }
 
@@ -181,7 +185,7 @@ class Listener {
       if (arguments_.json_events) {
         print(fmt::format("{{\"type\": \"cue\", {}, \"at_ms\": {}}}\n", timed_text(cue), now_ms()));
       } else {
-        print(TranscriptWriter(arguments_.timestamps ? Format::timed_lines : Format::txt).add(cue));
+        print_segment(cue, arguments_);
       }
     }
   }

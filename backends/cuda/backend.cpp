@@ -202,8 +202,7 @@ class CudaDevice : public Device {
     add_quantisation(plan, halves, {}, packed);
     start_directly(plan);
     weights.buffer = packed.pairs.buffer;
-    weights.view = {
-        {pointer_to(packed.pairs), packed.pairs.stride, Element::f16}, narrow(rows), narrow(packed.pairs.cols)};
+    weights.view = weights_view_of(packed.pairs);
     weights.row_scales = packed.scales;
   }
 

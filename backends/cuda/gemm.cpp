@@ -42,10 +42,6 @@ void add_mma_gemm(Plan& plan, const GemmArguments& gemm) {
               gemm);
 }
 
-WeightsView weights_view_of(const Tensor& matrix) {
-  return {{pointer_to(matrix), matrix.stride, Element::f16}, narrow(matrix.rows), narrow(matrix.cols)};
-}
-
 void add_tensor_core_gemm(Plan& plan, const Linear& op, const Epilogue& epilogue) {
   const GpuWeights& weights = on_gpu(*op.weights);
   GemmArguments gemm{view_of(op.x), weights.view, epilogue};
@@ -95,6 +91,10 @@ void add_gemm_then_epilogue(Plan& plan, const Linear& op, const Epilogue& epilog
 }
 
 }  // namespace
+
+WeightsView weights_view_of(const Tensor& matrix) {
+  return {{pointer_to(matrix), matrix.stride, Element::f16}, narrow(matrix.rows), narrow(matrix.cols)};
+}
 
 Tensor add_dequantisation(Plan& plan, const GpuWeights& weights) {
   Tensor out = plan.workspace(WorkspaceKind::weights, DType::f16, weights.shape.rows, weights.padded_cols());

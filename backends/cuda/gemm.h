@@ -44,6 +44,9 @@ void add_quantisation(Plan& plan, const Tensor& x, const Norm& norm, const Int8O
 // Adds the f32 GEMM for `exact` weights and a tensor-core GEMM for all others.
 void add_gemm(Plan& plan, const Linear& op);
 
+// The matrix holds f16 values, or pairs of int8 ones.
+WeightsView weights_view_of(const Tensor& matrix);
+
 // Dequantises weights in ggml's blocks of int8 into a workspace, as zero-padded f16.
 Tensor add_dequantisation(Plan& plan, const GpuWeights& weights);
 

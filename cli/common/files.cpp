@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <utf8.h>
 
 #include <algorithm>
 #include <array>
@@ -87,8 +86,7 @@ std::string read_file(const std::string& path) {
 
 std::string read_text_file(const std::string& path) {
   const std::string bytes = read_file(path);
-  // UTF-16 text in ASCII's range would pass as valid UTF-8, so a zero byte counts as invalid too.
-  const size_t invalid = std::min(utf8::find_invalid(bytes), bytes.find('\0'));
+  const size_t invalid = find_invalid_text(bytes);
   if (invalid != std::string::npos) {
     fail("{} is not in UTF-8 (see line {}): save it with that encoding", path, line_number(bytes, invalid));
   }

@@ -55,7 +55,7 @@ std::string decoded(std::string bytes, std::string encoding, const std::string& 
   }
   // Files that were joined have a byte-order mark in the middle too.
   std::string text = replaced(replaced(replaced(bytes, byte_order_mark, ""), "\r\n", "\n"), "\r", "\n");
-  const size_t invalid = std::min(utf8::find_invalid(text), text.find('\0'));
+  const size_t invalid = find_invalid_text(text);
   if (invalid != std::string::npos) {
     fail("{}, line {}: this is not {} text; name the file's encoding, such as --encoding windows-1252", name,
          line_number(text, invalid), encoding);

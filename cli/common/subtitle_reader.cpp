@@ -68,7 +68,7 @@ class SubtitleParser {
         is_in_comment = false;
         start_cue(line);
       } else if (is_identifier(index)) {
-        last_identifier_ = line.text;
+        if (file_.segments.empty()) is_numbered_ = is_number(line.text);
       } else if (!is_in_comment) {
         add_text(line);
       }
@@ -119,7 +119,6 @@ class SubtitleParser {
     };
     const Segment cue{.from_ms = milliseconds(1), .to_ms = milliseconds(5), .has_lines = true};
     if (cue.to_ms < cue.from_ms) refuse(line, "the cue ends before it starts");
-    if (file_.segments.empty()) is_numbered_ = !last_identifier_.empty() && is_number(last_identifier_);
     file_.had_styling |= match.suffix().matched;
     file_.segments.push_back(cue);
   }
@@ -144,7 +143,6 @@ class SubtitleParser {
   const std::vector<Line> lines_;
   const bool is_vtt_;
   bool is_numbered_ = false;
-  std::string last_identifier_;
   TranscriptFile file_;
 };
 

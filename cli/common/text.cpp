@@ -1,6 +1,7 @@
 #include "cli/common/text.h"
 
 #include <fmt/core.h>
+#include <utf8.h>
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
@@ -37,6 +38,8 @@ std::string single_line(std::string_view text) {
   std::ranges::replace_if(line, [](unsigned char byte) { return byte < ' ' || byte == '\x7f'; }, ' ');
   return line;
 }
+
+size_t find_invalid_text(std::string_view bytes) { return std::min(utf8::find_invalid(bytes), bytes.find('\0')); }
 
 size_t line_number(std::string_view text, size_t offset) {
   return 1 + std::ranges::count(text.substr(0, offset), '\n');

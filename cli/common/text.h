@@ -19,6 +19,10 @@ std::string replaced(std::string_view text, std::string_view from, std::string_v
 // Replaces each control character with a space, so that the text stays on one line and cannot steer a terminal.
 std::string single_line(std::string_view text);
 
+// Returns the offset of the first byte that is not valid UTF-8, or npos. UTF-16 text in ASCII's range would pass as
+// valid, so a zero byte counts as invalid too.
+size_t find_invalid_text(std::string_view bytes);
+
 // Returns the number of the line that holds the byte at `offset`, counted from 1.
 size_t line_number(std::string_view text, size_t offset);
 

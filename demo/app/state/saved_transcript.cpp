@@ -8,7 +8,7 @@ SavedTranscript read_saved_transcript(const std::string& path, const std::stop_t
   TranscriptFile file = read_transcript(path, "", stop);
   SavedTranscript saved{.info = std::move(file.info)};
   for (Segment& segment : file.segments) {
-    segment.tokens.clear();
+    segment.tokens = std::vector<Token>();  // Unlike clear(), this frees their memory.
     saved.transcript.add(std::move(segment));
   }
   return saved;
