@@ -134,5 +134,6 @@ std::string resolved_path(const std::string& path) {
 
 std::string cache_folder() { return user_folder("XDG_CACHE_HOME", UserFolder::cache); }
 std::string config_folder() { return user_folder("XDG_CONFIG_HOME", UserFolder::config); }
+std::string data_folder() { return user_folder("XDG_DATA_HOME", UserFolder::data); }
 
 }  // namespace pinna::demo

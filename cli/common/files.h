@@ -65,9 +65,10 @@ std::string parent_folder(const std::string& path);
 // exist.
 std::string resolved_path(const std::string& path);
 
-// These return Pinna's folders below XDG_CACHE_HOME and XDG_CONFIG_HOME, or else below the system's own places for such
-// files. They may not exist yet.
+// These return Pinna's folders below XDG_CACHE_HOME, XDG_CONFIG_HOME and XDG_DATA_HOME, or else below the system's own
+// places for such files. They may not exist yet.
 std::string cache_folder();
 std::string config_folder();
+std::string data_folder();
 
 }  // namespace pinna::demo

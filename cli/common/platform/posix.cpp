@@ -140,6 +140,7 @@ std::string default_user_folder(UserFolder kind) {
   const char* home = std::getenv("HOME");
   if (home == nullptr) return {};
   if (kind == UserFolder::home) return home;
+  if (kind == UserFolder::data) return fmt::format("{}/.local/share", home);
   return fmt::format("{}/{}", home, kind == UserFolder::cache ? ".cache" : ".config");
 }
 

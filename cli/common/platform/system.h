@@ -63,7 +63,7 @@ std::optional<std::string> to_utf8(std::string bytes, const std::string& encodin
 
 // ---- The user and the process
 
-enum class UserFolder { home, cache, config };
+enum class UserFolder { home, cache, config, data };
 // Returns the system's own place for a user's files of this kind, or an empty string if it is not known.
 std::string default_user_folder(UserFolder kind);
 

@@ -167,7 +167,7 @@ void wait_until_writable(int /*descriptor*/, int wait_ms) { Sleep(wait_ms); }
 
 std::string default_user_folder(UserFolder kind) {
   if (kind == UserFolder::home) return environment_variable("USERPROFILE");
-  return environment_variable(kind == UserFolder::cache ? "LOCALAPPDATA" : "APPDATA");
+  return environment_variable(kind == UserFolder::config ? "APPDATA" : "LOCALAPPDATA");
 }
 
 void* find_sdl_function(const char* name) {
