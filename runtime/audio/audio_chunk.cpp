@@ -15,6 +15,7 @@ AudioChunk AudioChunk::part(FrameRange range) const {
   result.features.assign(first, first + range.length() * feature_width);
   for (const SpeechRange& region : speech) result.add_speech(region);
   result.ends_in_pause = ends_in_pause && range.to == to;
+  if (range.to == to) result.tail_samples = tail_samples;
   return result;
 }
 

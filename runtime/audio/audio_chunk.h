@@ -46,6 +46,8 @@ struct AudioChunk : FrameRange {
   // The VAD's regions, in order and clipped to the chunk. Without a VAD there is one region, which fills the chunk.
   std::vector<SpeechRange> speech;
   bool ends_in_pause = false;  // The chunk ends in a pause or where the audio does, so its last word is whole.
+  // If the chunk ends where a recording does, these are the last samples, which are too few to fill a frame.
+  std::vector<float> tail_samples;
 
   // Appends the part of a region that lies inside the chunk, if any does.
   void add_speech(SpeechRange region);

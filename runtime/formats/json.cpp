@@ -19,8 +19,10 @@ class Json::Builder {
   bool null() { return add(nullptr); }
   bool boolean(bool value) { return add(value); }
   bool number_integer(int64_t value) { return add(value); }
-  bool number_unsigned(uint64_t value) { return std::in_range<int64_t>(value) ? add(int64_t(value)) : add(Fraction{}); }
-  bool number_float(double, const std::string&) { return add(Fraction{}); }
+  bool number_unsigned(uint64_t value) {
+    return std::in_range<int64_t>(value) ? add(int64_t(value)) : add(double(value));
+  }
+  bool number_float(double value, const std::string&) { return add(value); }
   bool string(std::string& value) { return add(value); }
   bool binary(nlohmann::json::binary_t&) { return false; }
   bool start_object(size_t) { return open(); }
@@ -90,6 +92,9 @@ const T& Json::as(const char* kind) const {
 }
 
 int64_t Json::integer() const { return as<int64_t>("an integer"); }
+double Json::number() const {
+  return std::holds_alternative<int64_t>(value_) ? static_cast<double>(integer()) : as<double>("a number");
+}
 bool Json::boolean() const { return as<bool>("true or false"); }
 const std::string& Json::string() const { return as<std::string>("a string"); }
 std::span<const Json> Json::items() const { return as<std::vector<Json>>("an array or an object"); }

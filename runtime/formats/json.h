@@ -28,6 +28,7 @@ class Json {
 
   // Each of these accessors fails as `model_format` if the value is of another type.
   int64_t integer() const;
+  double number() const;  // an integer or a fraction
   bool boolean() const;
   const std::string& string() const;
   std::span<const Json> items() const;  // an array's elements or an object's members
@@ -38,8 +39,7 @@ class Json {
 
  private:
   class Builder;
-  struct Fraction {};  // stands for any number that is no int64_t, since no reader needs its value
-  using Value = std::variant<std::nullptr_t, bool, int64_t, Fraction, std::string, std::vector<Json>>;
+  using Value = std::variant<std::nullptr_t, bool, int64_t, double, std::string, std::vector<Json>>;
 
   template <class T>
   const T& as(const char* kind) const;

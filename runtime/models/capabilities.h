@@ -6,8 +6,10 @@
 
 #include "audio/audio_chunk.h"
 #include "decoding/command_list.h"
+#include "decoding/ctc_logprobs.h"
 #include "models/transcribe_options.h"
 #include "scheduling/device_queue.h"
+#include "text/label_vocabulary.h"
 
 namespace pinna {
 
@@ -86,7 +88,11 @@ class ChunkRecogniser {
     return std::nullopt;
   }
 
-  // The chunk must be no longer than the model's window.
+  // Returns the length of the job's longest chunk in feature frames, if that is not the model's window. A reference
+  // procedure that takes a recording whole sets it.
+  virtual std::optional<int64_t> max_chunk_frames() const { return std::nullopt; }
+
+  // The chunk must be no longer than the model's window, or than `max_chunk_frames` allows.
   virtual std::unique_ptr<EncodedChunk> encode(const AudioChunk& chunk, WindowSize size,
                                                const JobContext& job_context) const = 0;
 };
@@ -102,13 +108,36 @@ class CommandMatcher {
 // Receives f32 [frames, width] on the device. The tensor is valid only while the lock is held.
 using FrameConsumer = std::function<void(const Tensor& frames, DeviceLock& device_lock)>;
 
+// The fields mean what their namesakes in pinna_encode_options do.
+struct EncodeOptions {
+  // The frames are those after so many of the encoder's layers, as transformers counts its hidden states: 0 gives the
+  // first layer's input, and all of them give the encoder's output, with any final norm. That is also the default.
+  std::optional<int> layer;
+  WindowSize window = WindowSize::full;
+};
+
 // The capability to run the encoder alone.
 class FrameEncoder {
  public:
   virtual ~FrameEncoder() = default;
 
-  // Gives `consume` the encoder's frames for a chunk, which must be no longer than the model's window.
-  virtual void encode_frames(const AudioChunk& chunk, const FrameConsumer& consume, const JobContext& job_context) = 0;
+  // Gives `consume` the encoder's frames for a chunk, which must be no longer than the model's window. The
+  // caller has checked that the encoder has the layer.
+  virtual void encode_frames(const AudioChunk& chunk, const EncodeOptions& options, const FrameConsumer& consume,
+                             const JobContext& job_context) = 0;
+};
+
+// The capability of a model with a CTC head to give each encoder frame's log-probabilities. Several threads may use it
+// at once.
+class FrameClassifier {
+ public:
+  virtual ~FrameClassifier() = default;
+
+  virtual const LabelVocabulary& vocabulary() const = 0;
+
+  // The first frame starts where the chunk does. The last may end a frame or two before the chunk's end, and a very
+  // short chunk has none. The cost in time and memory grows with the chunk, which should fit the model's window.
+  virtual CtcLogprobs logprobs(const AudioChunk& chunk, const JobContext& job_context) = 0;
 };
 
 }  // namespace pinna

@@ -19,6 +19,7 @@ class Listener {
 inline constexpr uint32_t can_transcribe = 1;
 inline constexpr uint32_t can_match_commands = 2;
 inline constexpr uint32_t can_encode = 4;
+inline constexpr uint32_t can_classify_frames = 16;
 
 // The fields mean what their namesakes in pinna_model_info do. A family leaves those at 0 that it has no use for.
 struct ModelInfo {
@@ -67,6 +68,9 @@ class SpeechModel {
 
   // This is `can_encode`.
   virtual FrameEncoder& frame_encoder();
+
+  // This is `can_classify_frames`, which is to have a CTC head. Without it, the result is null.
+  virtual FrameClassifier* frame_classifier() { return nullptr; }
 };
 
 // Warns of each option that asks for a text decoder's features: a prompt, boosted phrases or translation. It is for

@@ -29,6 +29,14 @@ std::optional<int64_t> expected_length_ms(const AudioSource& audio, const AudioR
   return options.duration_ms > 0 ? std::min(length, options.duration_ms) : length;
 }
 
+// Updates the samples that follow a stream's last whole frame, when more arrive.
+void keep_tail(std::vector<float>& tail, std::span<const float> samples) {
+  const size_t count = (tail.size() + samples.size()) % frame_samples;
+  if (count <= samples.size()) tail.clear();
+  const std::span<const float> newest = samples.last(count - tail.size());
+  tail.insert(tail.end(), newest.begin(), newest.end());
+}
+
 // Some frames, with a copy of the samples that they read, so that any thread can compute them.
 struct FrameInput {
   std::vector<float> compute(const FeatureExtractor& extractor) const {
@@ -167,6 +175,7 @@ void FeatureStream::find_speech(Addition& addition) {
 void FeatureStream::publish(Addition& addition, const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
   features_.insert(features_.end(), addition.features.begin(), addition.features.end());
+  keep_tail(tail_samples_, addition.block.samples);
   speech_.insert(speech_.end(), addition.speech.begin(), addition.speech.end());
   unreported_speech_.insert(unreported_speech_.end(), addition.speech.begin(), addition.speech.end());
   open_speech_ = addition.open_speech;
@@ -214,6 +223,7 @@ AudioChunk FeatureStream::read(int64_t from) {
   const auto first = features_.begin() + (from - first_frame_) * width;
   chunk.features.assign(first, first + chunk.length() * width);
   chunk.ends_in_pause = ended_ && chunk.to == end;
+  if (chunk.ends_in_pause) chunk.tail_samples = tail_samples_;
   for (const SpeechRange& region : speech_) chunk.add_speech(region);
   if (open_speech_) chunk.add_speech(*open_speech_);
   if (!uses_vad_) chunk.add_speech({chunk});

@@ -79,6 +79,7 @@ class FeatureStream {
   int64_t first_frame_ = 0;
   // These are the frames from `first_frame_` on. At the end they include those that only reach back into the audio.
   std::vector<float> features_;
+  std::vector<float> tail_samples_;  // These follow the last whole frame.
   std::deque<SpeechRange> speech_;
   std::vector<SpeechRange> unreported_speech_;
   std::optional<SpeechRange> open_speech_;

@@ -3,6 +3,7 @@
 #include <deque>
 #include <utility>
 
+#include "core/error.h"
 #include "core/text.h"
 #include "pipelines/chunk_transcriber.h"
 #include "pipelines/chunking.h"
@@ -37,8 +38,8 @@ class LongForm {
         recogniser_(model.chunk_recogniser(options, sink, job_context_)),
         transcriber_(*recogniser_, options, job_context_),
         prompt_(prompt_tokens(*recogniser_, options)),
-        stream_(audio, model.features(), model.info().max_chunk_frames(), reader_options(options), sink,
-                job_context_.stop),
+        stream_(audio, model.features(), recogniser_->max_chunk_frames().value_or(model.info().max_chunk_frames()),
+                reader_options(options), sink, job_context_.stop),
         cursor_{.languages = {recogniser_->languages(), options}, .context = {prompt_}} {}
 
   ~LongForm() { stop_.request_stop(); }
@@ -209,11 +210,15 @@ Event transcribe_recording(SpeechModel& model, AudioSource& audio, const Transcr
 }
 
 Event encode_recording(SpeechModel& model, AudioSource& audio, const FrameConsumer& consume, EventSink& sink,
-                       const JobContext& job_context) {
+                       const JobContext& job_context, const EncodeOptions& options) {
   FrameEncoder& encoder = model.frame_encoder();
+  const int layers = model.info().encoder_layers;
+  if (options.layer.value_or(0) > layers) {
+    fail(ErrorCode::invalid_argument, "there is no layer ", *options.layer, ": the model's encoder has ", layers);
+  }
   FeatureStream stream(audio, model.features(), model.info().max_chunk_frames(), {}, sink, job_context.stop);
   for (AudioChunk chunk = stream.read(0); chunk.length() > 0; chunk = stream.read(chunk.to)) {
-    encoder.encode_frames(chunk, consume, job_context);
+    encoder.encode_frames(chunk, options, consume, job_context);
     stream.report_progress(chunk.to);
   }
   return done_event(stream.finish(), false);

@@ -12,6 +12,6 @@ Event transcribe_recording(SpeechModel& model, AudioSource& audio, const Transcr
 
 // Gives `consume` the encoder's frames, a chunk at a time, and returns the job's DONE event.
 Event encode_recording(SpeechModel& model, AudioSource& audio, const FrameConsumer& consume, EventSink& sink,
-                       const JobContext& job_context);
+                       const JobContext& job_context, const EncodeOptions& options = {});
 
 }  // namespace pinna

@@ -57,20 +57,21 @@ void EncoderPass::compile_cache_program(int windows, int positions, const JobCon
   });
 }
 
-void EncoderPass::encode_frames(std::span<const float> mel, const FrameConsumer& consume,
+void EncoderPass::encode_frames(std::span<const float> mel, int layers, const FrameConsumer& consume,
                                 const JobContext& job_context) {
   const SlotPool::Lease scratch(resources_.scratch_lock, job_context.request());
   if (!frames_)
     frames_ = resources_.queue.device().tensor(DType::f32, audio_positions, resources_.weights.dimensions.width);
-  const Tensor input = mel_.row_range(0, 2 * audio_positions);
-  CompiledProgram& compiled = frame_programs_.get(audio_positions, job_context, [&](Program& program) {
-    Network network = resources_.network(program);
-    network.write_frames(network.encode(input, 1), frames_);
+  const int positions = static_cast<int>(std::ssize(mel) / mel_.cols / 2);
+  const Tensor input = mel_.row_range(0, 2 * positions);
+  const Tensor frames = frames_.row_range(0, positions);
+  CompiledProgram& compiled = frame_programs_.get({layers, positions}, job_context, [&](Program& program) {
+    resources_.network(program).write_hidden_state(input, layers, frames);
   });
   DeviceLock device_lock(resources_.queue, job_context);
   device_lock.device().upload(mel.data(), input);
   device_lock.run(compiled);
-  consume(frames_, device_lock);
+  consume(frames, device_lock);
 }
 
 }  // namespace pinna::whisper

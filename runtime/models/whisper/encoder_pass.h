@@ -14,8 +14,9 @@ class EncoderPass {
   // Fills the lease's slot of the cross KV cache. `mel` is [2 * the lease's positions, mels].
   void encode(const std::shared_ptr<const CrossKvLease>& lease, std::vector<float> mel, const JobContext& job_context);
 
-  // Encodes one full window, and gives `consume` its frames.
-  void encode_frames(std::span<const float> mel, const FrameConsumer& consume, const JobContext& job_context);
+  // Encodes one window, and gives `consume` its frames after so many layers.
+  void encode_frames(std::span<const float> mel, int layers, const FrameConsumer& consume,
+                     const JobContext& job_context);
 
  private:
   struct Request {
@@ -37,7 +38,7 @@ class EncoderPass {
   Tensor slot_mapping_;
   Tensor frames_;                                     // This is allocated when it is first needed.
   ProgramCache<std::pair<int, int>> cache_programs_;  // The key is the number of windows, and their positions.
-  ProgramCache<int> frame_programs_;
+  ProgramCache<std::pair<int, int>> frame_programs_;  // The key is the number of layers, and the positions.
   Batcher<Request> batcher_;
 };
 

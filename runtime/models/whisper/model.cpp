@@ -37,12 +37,14 @@ class Model final : public SpeechModel, FrameEncoder {
   FrameEncoder& frame_encoder() override { return *this; }
 
  private:
-  // The encoder always runs on a full window, so the frames that stand for padding are left out.
-  void encode_frames(const AudioChunk& chunk, const FrameConsumer& consume, const JobContext& job_context) override {
+  // The encoder runs on a padded window, so the frames that stand for padding are left out.
+  void encode_frames(const AudioChunk& chunk, const EncodeOptions& options, const FrameConsumer& consume,
+                     const JobContext& job_context) override {
     const auto consume_unpadded = [&](const Tensor& frames, DeviceLock& device_lock) {
       consume(frames.row_range(0, ceil_div(chunk.length(), 2)), device_lock);
     };
-    session_.encode_frames(encoder_input(chunk, WindowSize::full), consume_unpadded, job_context);
+    session_.encode_frames(encoder_input(chunk, options.window), options.layer.value_or(info_.encoder_layers),
+                           consume_unpadded, job_context);
   }
 
   const std::shared_ptr<DeviceQueue> queue_;

@@ -26,7 +26,7 @@ Conv1d convolution(const Tensor& x, const Projection& projection, int64_t window
 
 }  // namespace
 
-Tensor Network::encode(const Tensor& mel, int64_t windows) {
+Tensor Network::encode(const Tensor& mel, int64_t windows, std::span<const Layer> layers) {
   const int64_t width = weights_.dimensions.width;
   const Tensor features = activations(mel.rows, width);
   program_.add(convolution(mel, weights_.conv1, windows, features));
@@ -36,7 +36,7 @@ Tensor Network::encode(const Tensor& mel, int64_t windows) {
   downsample.residual = weights_.audio_positions.row_range(0, residual.rows / windows);
   program_.add(downsample);
 
-  for (const Layer& layer : weights_.encoder) {
+  for (const Layer& layer : layers) {
     const Tensor qkv = project(residual, layer.self.in);
     const Tensor attended = activations(residual.rows, width);
     program_.add(Attention{.q = qkv.column_range(0, width),
@@ -54,6 +54,12 @@ Tensor Network::encode(const Tensor& mel, int64_t windows) {
 
 void Network::write_frames(const Tensor& encoded, const Tensor& frames) {
   program_.add(LayerNorm{.x = encoded, .norm = weights_.cross.norm, .out = frames});
+}
+
+void Network::write_hidden_state(const Tensor& mel, size_t layers, const Tensor& frames) {
+  const Tensor encoded = encode(mel, 1, std::span(weights_.encoder).first(layers));
+  if (layers == weights_.encoder.size()) return write_frames(encoded, frames);
+  program_.add(Copy{.x = encoded, .out = frames});
 }
 
 void Network::write_cross_cache(const Tensor& encoded, const KvCaches& caches, const Tensor& slot_mapping) {

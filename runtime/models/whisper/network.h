@@ -19,9 +19,11 @@ class Network {
       : program_(program), weights_(weights), activations_(device.activation_type(weights.precision)) {}
 
   // Runs the encoder without its last norm, from [windows * 2 * positions, mels] to [windows * positions, width].
-  Tensor encode(const Tensor& mel, int64_t windows);
+  Tensor encode(const Tensor& mel, int64_t windows) { return encode(mel, windows, weights_.encoder); }
   // Applies the last norm to the result of `encode`, which gives the encoder's output frames.
   void write_frames(const Tensor& encoded, const Tensor& frames);
+  // Runs so many of the encoder's layers on one window. Only the last of all is followed by a norm.
+  void write_hidden_state(const Tensor& mel, size_t layers, const Tensor& frames);
   // Projects the result of `encode` to the cross keys and values of every decoder layer.
   void write_cross_cache(const Tensor& encoded, const KvCaches& caches, const Tensor& slot_mapping);
 
@@ -31,6 +33,7 @@ class Network {
   Tensor logits(const Tensor& decoded);
 
  private:
+  Tensor encode(const Tensor& mel, int64_t windows, std::span<const Layer> layers);
   Tensor activations(int64_t rows, int64_t cols) { return program_.scratch(activations_, rows, cols); }
   Tensor project(const Tensor& x, const Projection& projection, Activation activation = Activation::none);
   void add_projection(const Tensor& x, const Projection& projection, const Tensor& residual);

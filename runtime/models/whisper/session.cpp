@@ -44,8 +44,9 @@ std::shared_ptr<const CrossKvLease> Session::encode(std::vector<float> mel, cons
   return lease;
 }
 
-void Session::encode_frames(std::span<const float> mel, const FrameConsumer& consume, const JobContext& job_context) {
-  passes_for(job_context).encoder.encode_frames(mel, consume, job_context);
+void Session::encode_frames(std::span<const float> mel, int layers, const FrameConsumer& consume,
+                            const JobContext& job_context) {
+  passes_for(job_context).encoder.encode_frames(mel, layers, consume, job_context);
 }
 
 StartProbabilities Session::probe(const CrossKvLease& encoded, const JobContext& job_context,

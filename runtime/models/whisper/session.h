@@ -29,7 +29,8 @@ class Session {
 
   // Waits for a slot of the cross KV cache, and fills it by encoding `mel`, which is [2 * positions, mels].
   std::shared_ptr<const CrossKvLease> encode(std::vector<float> mel, const JobContext& job_context);
-  void encode_frames(std::span<const float> mel, const FrameConsumer& consume, const JobContext& job_context);
+  void encode_frames(std::span<const float> mel, int layers, const FrameConsumer& consume,
+                     const JobContext& job_context);
 
   // Returns what the model expects after the start-of-transcript token in `prompt`, or after that token alone.
   StartProbabilities probe(const CrossKvLease& encoded, const JobContext& job_context,

@@ -36,7 +36,8 @@ class ToyNetwork final : public FrameEncoder {
         logits_(queue.device().tensor(DType::f32, window_frames, label_count)),
         program_(queue.compile(record(stored, precision, job_context), arena_, job_context)) {}
 
-  void encode_frames(const AudioChunk& chunk, const FrameConsumer& consume, const JobContext& job_context) override {
+  void encode_frames(const AudioChunk& chunk, const EncodeOptions& /*options*/, const FrameConsumer& consume,
+                     const JobContext& job_context) override {
     run(chunk, frames_, consume, job_context);
   }
 
