@@ -134,6 +134,14 @@ std::vector<SpeltLabel> LabelVocabulary::spell(std::string_view text) const {
   return spelt;
 }
 
+bool LabelVocabulary::can_spell(std::string_view text) const {
+  for (size_t position = 0; position < text.size();) {
+    const std::u32string character = next_character(text, position);
+    if (in_alphabet(character).empty() && !is_punctuation(character.front())) return false;
+  }
+  return true;
+}
+
 std::string LabelVocabulary::key(std::string_view text) const {
   std::u32string letters;
   for (const Letter& letter : letters_of(text)) letters += letter.code;

@@ -37,6 +37,9 @@ class LabelVocabulary {
   // comes before the first word or after the last.
   std::vector<SpeltLabel> spell(std::string_view text) const;
 
+  // Returns whether `spell` would leave out nothing but punctuation.
+  bool can_spell(std::string_view text) const;
+
   // Returns what is spoken of a text: the letters that `spell` would give, in lower case and without punctuation, with
   // a space before each word. Any labels that say the text, however they split it, have keys that join to give this.
   std::string key(std::string_view text) const;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/error.h"
+#include "models/weight_loading.h"
 #include "models/whisper/network.h"
 
 namespace pinna::whisper {
@@ -17,9 +18,5 @@ struct PassResources {
 
   Network network(Program& program) const { return {program, weights, queue.device()}; }
 };
-
-[[noreturn]] inline void fail_on_nan_output() {
-  fail(ErrorCode::model_format, "the model's output is not a number: its weights are damaged, or overflow");
-}
 
 }  // namespace pinna::whisper

@@ -1,14 +1,12 @@
 #include "models/whisper/weights.h"
 
 #include <algorithm>
-#include <thread>
 
 #include "core/error.h"
+#include "models/weight_loading.h"
 
 namespace pinna::whisper {
 namespace {
-
-constexpr unsigned max_readers = 8;
 
 // Names the checkpoint's weights from which a Projection is made.
 struct Recipe {
@@ -50,12 +48,6 @@ std::vector<Recipe> recipes_for(ModelWeights& model) {
   return recipes;
 }
 
-Tensor upload_floats(Device& device, const std::vector<float>& floats, int64_t rows) {
-  Tensor tensor = device.tensor(DType::f32, rows, static_cast<int64_t>(floats.size()) / rows);
-  device.upload(floats.data(), tensor);
-  return tensor;
-}
-
 class Loader {
  public:
   Loader(const Checkpoint& checkpoint, Precision precision, DeviceQueue& queue, const JobContext& job_context)
@@ -65,7 +57,7 @@ class Loader {
     const HostMatrix table = checkpoint_.read(name, job_context_.stop);
     const std::vector<float> floats = table.to_floats();
     const DeviceLock device_lock(queue_, job_context_);
-    return upload_floats(device_lock.device(), floats, table.rows);
+    return tensor_of_floats(device_lock.device(), floats, table.rows);
   }
 
   void load(const Recipe& recipe) const {
@@ -82,7 +74,7 @@ class Loader {
     const DeviceLock device_lock(queue_, job_context_);
     Projection& projection = *recipe.projection;
     projection.weights = device_lock.device().pack(matrix, precision, recipe.use);
-    const Tensor all = upload_floats(device_lock.device(), vectors, 1);
+    const Tensor all = tensor_of_floats(device_lock.device(), vectors);
     const int64_t norm_size = recipe.norm.empty() ? 0 : matrix.cols;
     if (norm_size > 0) projection.norm = {all.column_range(0, norm_size), all.column_range(norm_size, norm_size)};
     if (all.cols > 2 * norm_size) projection.bias = all.column_range(2 * norm_size, matrix.rows);
@@ -141,23 +133,7 @@ ModelWeights load_weights(const Checkpoint& checkpoint, Precision precision, Dev
   model.text_positions = loader.load_table("decoder.positional_embedding");
 
   const std::vector<Recipe> recipes = recipes_for(model);
-  std::atomic<size_t> next = 0;
-  const auto read = [&](bool reports) {
-    try {
-      for (size_t index = next++; index < recipes.size(); index = next++) {
-        loader.load(recipes[index]);
-        if (reports) report_progress(static_cast<float>(index) / static_cast<float>(recipes.size()));
-      }
-    } catch (...) {
-      next = recipes.size();
-      throw;
-    }
-  };
-  std::vector<Task<void>> helpers;
-  const unsigned readers = std::clamp(std::thread::hardware_concurrency(), 1U, max_readers);
-  while (helpers.size() + 1 < readers) helpers.push_back(queue.helpers().async([&] { read(false); }));
-  read(static_cast<bool>(report_progress));
-  for (Task<void>& helper : helpers) helper.get();
+  load_in_parallel(queue, recipes.size(), [&](size_t index) { loader.load(recipes[index]); }, report_progress);
   return model;
 }
 
