@@ -2,6 +2,8 @@
 
 set(pinna_source_libsndfile https://github.com/libsndfile/libsndfile/archive/refs/tags/1.2.0.tar.gz
   62dc4e2bcd45f6f0e89cbc3522cc90eb174dca0eef0a0d19ead289833b390cd7)
+set(pinna_source_libyaml https://github.com/yaml/libyaml/archive/0.2.5.tar.gz
+  fa240dbf262be053f3898006d502d514936c818e422afdcf33921c63bed9bf2e)
 set(pinna_source_nlohmann https://github.com/nlohmann/json/archive/refs/tags/v3.11.2.tar.gz
   d69f9deb6a75e2580465c6c4c5111b89c4dc2fa94e3a85fcd2ffcd9a143d9273)
 set(pinna_source_pcre2 https://github.com/PCRE2Project/pcre2/releases/download/pcre2-10.42/pcre2-10.42.tar.gz
@@ -20,7 +22,7 @@ endif()
 # Sets `result` to the folder with the source of `name`.
 function(pinna_get_source name result)
   if(PINNA_DEPENDENCY_SOURCES)
-    file(GLOB readmes ${PINNA_DEPENDENCY_SOURCES}/${name}*/README*)
+    file(GLOB readmes ${PINNA_DEPENDENCY_SOURCES}/${name}*/R[Ee][Aa][Dd][Mm][Ee]*)
     if(NOT readmes)
       message(FATAL_ERROR "The system lacks ${name}, and ${PINNA_DEPENDENCY_SOURCES} has no folder ${name}*")
     endif()
@@ -78,6 +80,15 @@ endfunction()
 function(pinna_build_utf8proc folder)
   pinna_bundle(utf8proc SOURCES ${folder}/utf8proc.c INCLUDES ${folder})
   target_compile_definitions(pinna_utf8proc PUBLIC UTF8PROC_STATIC)
+endfunction()
+
+# Only the parser is needed.
+function(pinna_build_libyaml folder)
+  set(sources api.c parser.c reader.c scanner.c)
+  list(TRANSFORM sources PREPEND ${folder}/src/)
+  pinna_bundle(libyaml SOURCES ${sources} INCLUDES ${folder}/include
+    DEFINITIONS YAML_VERSION_MAJOR=0 YAML_VERSION_MINOR=2 YAML_VERSION_PATCH=5 YAML_VERSION_STRING="0.2.5")
+  target_compile_definitions(pinna_libyaml PUBLIC YAML_DECLARE_STATIC)
 endfunction()
 
 # A shared library of its own, as the LGPL asks, and without the compressed formats, which need five more libraries.

@@ -23,7 +23,7 @@ set(lanes_flags -fno-math-errno -fno-trapping-math -ffp-contract=fast -Wno-psabi
   $<$<BOOL:${MINGW}>:-Wa$<COMMA>-muse-unaligned-vector-move>)
 target_compile_options(pinna_audio PRIVATE ${lanes_flags})
 
-pinna_add_layer(formats LINKS pinna_platform)
+pinna_add_layer(formats LINKS pinna_platform pinna::libyaml)
 target_link_libraries(pinna_formats PRIVATE nlohmann_json::nlohmann_json utf8cpp)
 
 pinna_add_layer(text LINKS pinna_core pinna::pcre2 pinna::utf8proc pinna::zlib)

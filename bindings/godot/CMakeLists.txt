@@ -16,7 +16,7 @@ target_include_directories(pinna_godot PRIVATE ${PROJECT_SOURCE_DIR}/runtime/inc
 # The target pinna::static would ask for libsndfile, so its file is linked instead.
 add_dependencies(pinna_godot pinna_static)
 target_link_libraries(pinna_godot PRIVATE pinna_godot_no_decoder $<TARGET_FILE:pinna_static> pinna::pcre2
-  pinna::utf8proc pinna::zlib Threads::Threads ${CMAKE_DL_LIBS})
+  pinna::libyaml pinna::utf8proc pinna::zlib Threads::Threads ${CMAKE_DL_LIBS})
 set_property(TARGET pinna_godot PROPERTY LINK_DEPENDS $<TARGET_FILE:pinna_static>)
 set_target_properties(pinna_godot PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${project}/addons/pinna/bin)
 if(MINGW)

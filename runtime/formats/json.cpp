@@ -79,7 +79,10 @@ class Json::Builder {
 
 Json Json::parse(const File& file, int64_t offset, int64_t length) {
   if (length > max_json_bytes) fail(ErrorCode::limit, file.name(), ": has over ", max_json_bytes, " bytes of JSON");
-  const std::string text = file.read_string(offset, length);
+  return parse(file, file.read_string(offset, length));
+}
+
+Json Json::parse(const File& file, const std::string& text) {
   Builder builder(file);
   nlohmann::json::sax_parse(text, &builder);
   return builder.take_document();

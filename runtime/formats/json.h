@@ -20,11 +20,14 @@ class Json {
  public:
   static Json parse(const File& file) { return parse(file, 0, file.size()); }
   static Json parse(const File& file, int64_t offset, int64_t length);
+  // Parses text that has been made from the file.
+  static Json parse(const File& file, const std::string& text);
 
   const File& file() const { return *file_; }
   const std::string& key() const { return key_; }  // the value's name, if it is a member of an object
 
   bool is_string() const { return std::holds_alternative<std::string>(value_); }
+  bool has_items() const { return std::holds_alternative<std::vector<Json>>(value_); }
 
   // Each of these accessors fails as `model_format` if the value is of another type.
   int64_t integer() const;

@@ -55,7 +55,8 @@ TensorIndex open_safetensors(const std::shared_ptr<const File>& file) {
   const Json header = Json::parse(*file, sizeof header_size, header_size);
   TensorIndex index;
   for (const Json& entry : header.items()) {
-    if (entry.key() != "__metadata__") add_entry(file, int64_t{sizeof header_size} + header_size, entry, index);
+    if (entry.key() == "__metadata__" || entry.at("dtype").string() == "I64") continue;
+    add_entry(file, int64_t{sizeof header_size} + header_size, entry, index);
   }
   return index;
 }

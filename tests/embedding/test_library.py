@@ -27,7 +27,7 @@ def test_the_library_has_a_soname_and_links_to_little() -> None:
     section = run("readelf", "--dynamic", LIBRARY)
     assert "soname: [libpinna.so.0]" in section
     needed = set(re.findall(r"Shared library: \[lib(.+?)\.so", section))
-    assert needed <= {"c", "dl", "gcc_s", "m", "pcre2-8", "pthread", "sndfile", "stdc++", "utf8proc", "z"}
+    assert needed <= {"c", "dl", "gcc_s", "m", "pcre2-8", "pthread", "sndfile", "stdc++", "utf8proc", "yaml-0", "z"}
 
 
 def test_the_library_cannot_end_or_print_in_its_host() -> None:

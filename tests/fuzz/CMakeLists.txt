@@ -23,7 +23,7 @@ endforeach()
 add_library(pinna_parsers STATIC ${parsers})
 pinna_configure_target(pinna_parsers)
 target_include_directories(pinna_parsers PUBLIC ${PROJECT_SOURCE_DIR}/runtime ${PROJECT_SOURCE_DIR}/tests)
-target_link_libraries(pinna_parsers PRIVATE nlohmann_json::nlohmann_json utf8cpp pinna::pcre2)
+target_link_libraries(pinna_parsers PRIVATE nlohmann_json::nlohmann_json utf8cpp pinna::libyaml pinna::pcre2)
 
 add_custom_target(pinna-fuzzers)
 foreach(name ${fuzzers} seeds)
