@@ -1,8 +1,11 @@
 #include "cli/common/cues.h"
 
+#include <utf8.h>
+
 #include <algorithm>
 
 #include "cli/common/failure.h"
+#include "cli/common/writers.h"
 #include "pinna/pinna.hpp"
 
 namespace pinna::demo {
@@ -11,12 +14,22 @@ namespace {
 std::vector<pinna_word> words_of(std::span<const Segment> segments) {
   std::vector<pinna_word> words;
   for (const Segment& segment : segments) {
-    if (segment.words.empty()) words.push_back({segment.text.c_str(), segment.from_ms, segment.to_ms, 1});
+    const char* speaker = segment.speaker.c_str();
+    if (segment.words.empty()) words.push_back({segment.text.c_str(), segment.from_ms, segment.to_ms, 1, speaker});
     for (const Word& word : segment.words) {
-      words.push_back({word.text.c_str(), word.from_ms, word.to_ms, word.probability});
+      words.push_back({word.text.c_str(), word.from_ms, word.to_ms, word.probability, speaker});
     }
   }
   return words;
+}
+
+int32_t longest_label(std::span<const Segment> segments) {
+  int32_t longest = 0;
+  for (const Segment& segment : segments) {
+    const std::string label = speaker_label(segment.speaker) + " ";
+    longest = std::max(longest, static_cast<int32_t>(utf8::unchecked::distance(label.begin(), label.end())));
+  }
+  return longest;
 }
 
 // A cue takes its language and its scores from the segment in which it starts.
@@ -34,7 +47,8 @@ Segment to_cue(const pinna_event& event, std::span<const Segment> segments) {
 
 }  // namespace
 
-std::vector<Segment> to_cues(std::span<const Segment> segments, const pinna_cue_options& options) {
+std::vector<Segment> to_cues(std::span<const Segment> segments, pinna_cue_options options, bool shows_labels) {
+  if (shows_labels) options.label_length = std::min(longest_label(segments), options.line_length);
   // Waiting on an engine of its own cannot take the events of the program's other jobs.
   Engine engine;
   const std::vector<pinna_word> words = words_of(segments);

@@ -9,7 +9,8 @@
 namespace pinna::demo {
 
 // This waits for the result. A segment without word times shares its own time among its characters, and its cues have
-// no words. No cue has tokens.
-std::vector<Segment> to_cues(std::span<const Segment> segments, const pinna_cue_options& options);
+// no words. No cue has tokens, and each has one speaker. With `shows_labels`, as in SubRip, a cue's first line leaves
+// room for its speaker's label.
+std::vector<Segment> to_cues(std::span<const Segment> segments, pinna_cue_options options, bool shows_labels = false);
 
 }  // namespace pinna::demo

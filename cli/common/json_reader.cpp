@@ -46,7 +46,8 @@ Segment read_segment(const json& item) {
                   .mean_logprob = optional_value(item, "/avg_logprob", 0.0F),
                   .no_speech_probability = optional_value(item, "/no_speech_prob", 0.0F),
                   .language = optional_value(item, "/language", std::string()),
-                  .has_lines = true};
+                  .has_lines = true,
+                  .speaker = optional_value(item, "/speaker", std::string())};
   if (item.contains("score")) segment.command = read_command(item);
   for (const json& token : item.value("tokens", json::array())) {
     segment.tokens.push_back({read_timed_text(token), token.value("id", 0), token.value("t_dtw", 0) < 0});
@@ -83,6 +84,8 @@ TranscriptInfo read_info(const json& saved) {
   if (const int ftype = optional_value(saved, "/model/ftype", -1); ftype >= 0) info.ggml_ftype = ftype;
   for (const json& item : saved.value("untranscribed", json::array())) info.untranscribed.push_back(read_span(item));
   for (const json& item : saved.value("unmatched", json::array())) info.unmatched.push_back(read_command(item));
+  for (const json& item : saved.value("turns", json::array()))
+    info.turns.push_back({read_span(item), item.at("speaker")});
   return info;
 }
 

@@ -123,6 +123,25 @@ class SubtitleParser {
     file_.segments.push_back(cue);
   }
 
+  // Reads a voice tag or a label such as "(speaker 0)" at the start of a line, and returns the rest. A segment has one
+  // speaker, so a second one in a cue gets a segment of its own, with the same times.
+  std::string take_speaker(const std::string& line) {
+    static const std::regex voice(R"(^<v(?:\.[^ >]{1,200})? +(?:Speaker(\d{1,9}|\?)|([^>]{1,999}))>)");
+    static const std::regex label(R"(^\(speaker (?:(\d{1,9}|\?)|((?:[^()]|\([^()]{0,99}\)){1,256}))\))");
+    std::smatch match;
+    if (std::regex_search(line, match, is_vtt_ ? voice : label)) {
+      const std::string name = match.str(1) + match.str(2);
+      const std::string speaker(trimmed(is_vtt_ ? unescaped(name) : name));
+      const Segment& cue = file_.segments.back();
+      if (!cue.text.empty() && cue.speaker != speaker) {
+        file_.segments.push_back({.from_ms = cue.from_ms, .to_ms = cue.to_ms, .has_lines = true});
+      }
+      file_.segments.back().speaker = speaker;
+    }
+    const std::string rest = match.empty() ? line : match.suffix().str();
+    return is_vtt_ ? replaced(rest, "</v>", "") : rest;
+  }
+
   void add_text(const Line& line) {
     // SubRip has no escapes, so only the tags that players know are tags there.
     static const std::regex srt_tags(R"(</?([ibus]|font( [^>]{0,200})?)>|\{\\[^}]{0,200}\})", std::regex::icase);
@@ -131,8 +150,9 @@ class SubtitleParser {
     if (line.follows_blank && !file_.segments.back().text.empty() && is_numbered_ && is_number(line.text)) {
       refuse(line, "this cue's number is not followed by its times");
     }
-    const std::string bare = std::regex_replace(line.text, is_vtt_ ? vtt_tags : srt_tags, "");
-    file_.had_styling |= bare != line.text;
+    const std::string spoken = take_speaker(line.text);
+    const std::string bare = std::regex_replace(spoken, is_vtt_ ? vtt_tags : srt_tags, "");
+    file_.had_styling |= bare != spoken;
     if (trimmed(bare).empty()) return;
     std::string& text = file_.segments.back().text;
     text += text.empty() ? ' ' : '\n';

@@ -38,13 +38,16 @@ CommandResult to_command_result(const pinna_event& event) {
   return result;
 }
 
+bool is_unnamed(const std::string& speaker) { return speaker.find_first_not_of("0123456789?") == std::string::npos; }
+
 Segment to_segment(const pinna_event& event) {
   Segment segment{.text = event.text,
                   .from_ms = event.from_ms,
                   .to_ms = event.to_ms,
                   .mean_logprob = event.mean_logprob,
                   .no_speech_probability = event.no_speech_probability,
-                  .language = event.language};
+                  .language = event.language,
+                  .speaker = event.speaker};
   for (const pinna_token& token : tokens(event)) {
     segment.tokens.push_back(
         {{token.text, token.from_ms, token.to_ms, token.probability}, token.id, token.special != 0});
@@ -76,7 +79,8 @@ std::vector<Segment> split_segment(const Segment& segment, size_t max_characters
       pieces.push_back({.from_ms = unbroken.front().from_ms,
                         .mean_logprob = segment.mean_logprob,
                         .no_speech_probability = segment.no_speech_probability,
-                        .language = segment.language});
+                        .language = segment.language,
+                        .speaker = segment.speaker});
     }
     pieces.back().text += text;
     pieces.back().to_ms = unbroken.back().to_ms;
@@ -108,6 +112,8 @@ void TranscriptInfo::update(const pinna_event& event) {
     language_probability = event.probability;
   } else if (event.type == PINNA_EVENT_UNTRANSCRIBED) {
     untranscribed.push_back({event.from_ms, event.to_ms});
+  } else if (event.type == PINNA_EVENT_TURN) {
+    turns.push_back({{event.from_ms, event.to_ms}, event.speaker});
   } else if (event.type == PINNA_EVENT_COMMAND && event.command < 0) {
     unmatched.push_back(to_command_result(event));
   } else if (event.type == PINNA_EVENT_DONE) {

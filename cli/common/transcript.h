@@ -57,7 +57,17 @@ struct Segment {
   std::optional<CommandResult> command;  // This is set if the text is one of the job's commands.
   std::string language;                  // This is a code such as "en", or empty if the language is not known.
   bool has_lines = false;                // The text's line feeds are the line breaks of a subtitle.
+  // This is a number such as "0", or a name, and is empty if it is not known. All the segment's words have it too.
+  std::string speaker;
 };
+
+// One of the diarizer's own results, which do not depend on the text.
+struct Turn : TimeSpan {
+  std::string speaker;
+};
+
+// Returns whether a speaker is known only by a number.
+bool is_unnamed(const std::string& speaker);
 
 // Copies a SEGMENT event, or a COMMAND event that matched a phrase.
 Segment to_segment(const pinna_event& event);
@@ -74,7 +84,7 @@ std::vector<Segment> split_segment(const Segment& segment, size_t max_characters
 struct TranscriptInfo {
   // The values are copied, since `model` is valid only until the model is unloaded.
   void set_model(const std::string& name, const pinna_model_info& model);
-  // Records what a LANGUAGE, UNTRANSCRIBED, unmatched COMMAND or DONE event says, and ignores other events.
+  // Records what a LANGUAGE, UNTRANSCRIBED, TURN, unmatched COMMAND or DONE event says, and ignores other events.
   void update(const pinna_event& event);
 
   std::string system;
@@ -85,6 +95,8 @@ struct TranscriptInfo {
   std::optional<int32_t> ggml_ftype;  // This is the type of the weights, if the model is a ggml file.
   std::string requested_language = "auto";
   bool translate = false;
+  bool has_speakers = false;  // If this is set, a table has a column for them.
+  std::string recording;      // RTTM calls the recording this.
 
   std::string language;
   float language_probability = 0;
@@ -92,6 +104,7 @@ struct TranscriptInfo {
   bool no_speech = false;
   std::vector<TimeSpan> untranscribed;   // The VAD found speech here, but the model gave no text for it.
   std::vector<CommandResult> unmatched;  // These utterances were none of the job's commands.
+  std::vector<Turn> turns;
 };
 
 }  // namespace pinna::demo

@@ -13,6 +13,10 @@ namespace {
 
 std::string line_of(const Segment& segment) { return std::string(trimmed(single_line(segment.text))); }
 
+std::string labelled(const std::string& text, const Segment& segment) {
+  return segment.speaker.empty() ? text : speaker_label(segment.speaker) + " " + std::string(trimmed(text));
+}
+
 std::string cue_text(const Segment& segment) {
   if (!segment.has_lines) return line_of(segment);
   std::string text;
@@ -26,25 +30,54 @@ std::string cue_text(const Segment& segment) {
 // SubRip has no escapes, and a player would take a line of text that contains "-->" for a cue's times.
 std::string srt_cue(const Segment& segment, size_t number) {
   return fmt::format("{}\n{} --> {}\n{}\n\n", number, timestamp(segment.from_ms, ','), timestamp(segment.to_ms, ','),
-                     replaced(cue_text(segment), "-->", "--\u203a"));
+                     replaced(labelled(cue_text(segment), segment), "-->", "--\u203a"));
+}
+
+std::string vtt_escaped(const std::string& text) {
+  return replaced(replaced(replaced(text, "&", "&amp;"), "<", "&lt;"), ">", "&gt;");
 }
 
 std::string vtt_cue(const Segment& segment) {
-  const std::string text = replaced(replaced(replaced(cue_text(segment), "&", "&amp;"), "<", "&lt;"), ">", "&gt;");
+  std::string text = vtt_escaped(cue_text(segment));
+  if (const std::string& speaker = segment.speaker; !speaker.empty()) {
+    text = fmt::format("<v {}{}>{}", is_unnamed(speaker) ? "Speaker" : "", vtt_escaped(single_line(speaker)), text);
+  }
   return fmt::format("{} --> {}\n{}\n\n", timestamp(segment.from_ms), timestamp(segment.to_ms), text);
 }
 
 // A leading apostrophe keeps a spreadsheet from running the text as a formula.
-std::string csv_row(const Segment& segment) {
-  const bool looks_like_formula = line_of(segment).find_first_of("=+-@") == 0;
-  return fmt::format("{},{},\"{}{}\"\n", segment.from_ms, segment.to_ms, looks_like_formula ? "'" : "",
-                     replaced(single_line(segment.text), "\"", "\"\""));
+std::string csv_field(const std::string& text) {
+  const std::string line = single_line(text);
+  const bool looks_like_formula = trimmed(line).find_first_of("=+-@") == 0;
+  return fmt::format("\"{}{}\"", looks_like_formula ? "'" : "", replaced(line, "\"", "\"\""));
+}
+
+std::string csv_row(const Segment& segment, bool has_speakers) {
+  std::string speaker = is_unnamed(segment.speaker) ? segment.speaker : csv_field(segment.speaker);
+  if (speaker.empty()) speaker = "?";
+  return fmt::format("{},{},{}{}\n", segment.from_ms, segment.to_ms, has_speakers ? speaker + "," : "",
+                     csv_field(segment.text));
+}
+
+// RTTM's fields are separated by spaces, and have no quotes.
+std::string rttm_field(const std::string& text) {
+  return text.empty() ? "<NA>" : replaced(single_line(text), " ", "_");
+}
+
+std::string rttm_lines(const std::vector<Turn>& turns, const std::string& recording) {
+  std::string lines;
+  for (const Turn& turn : turns) {
+    lines += fmt::format("SPEAKER {} 1 {:.3f} {:.3f} <NA> <NA> {} <NA> <NA>\n", rttm_field(recording),
+                         static_cast<double>(turn.from_ms) / 1000,
+                         static_cast<double>(turn.to_ms - turn.from_ms) / 1000, rttm_field(turn.speaker));
+  }
+  return lines;
 }
 
 std::string lrc_line(const Segment& segment) {
   const int64_t hundredths = segment.from_ms / 10;
   return fmt::format("[{:02}:{:02}.{:02}]{}\n", hundredths / 6000, hundredths / 100 % 60, hundredths % 100,
-                     line_of(segment));
+                     labelled(line_of(segment), segment));
 }
 
 std::string json_times(int64_t from_ms, int64_t to_ms) {
@@ -66,17 +99,24 @@ std::string json_members(const Token& token) {
 
 std::string json_members(const TimeSpan& span) { return json_times(span.from_ms, span.to_ms); }
 
+std::string json_speaker(const std::string& speaker) {
+  return speaker.empty() ? "" : R"(, "speaker": )" + json_string(speaker);
+}
+
+std::string json_members(const Turn& turn) { return json_times(turn.from_ms, turn.to_ms) + json_speaker(turn.speaker); }
+
 std::string json_members(const CommandResult& unmatched) {
   return fmt::format(R"({}, "heard": {}, "score": {})", json_members(unmatched.span), json_string(unmatched.heard),
                      json_number(unmatched.score));
 }
 
-// `indent` is that of the line on which the list starts.
+// `indent` is that of the line on which the list starts. Every item ends with `shared_members`.
 template <class Item>
-std::string json_list(const std::vector<Item>& items, std::string_view indent = "      ") {
+std::string json_list(const std::vector<Item>& items, std::string_view indent = "      ",
+                      std::string_view shared_members = "") {
   std::string list;
   for (const Item& item : items)
-    list += fmt::format("{}\n{}  {{{}}}", list.empty() ? "" : ",", indent, json_members(item));
+    list += fmt::format("{}\n{}  {{{}{}}}", list.empty() ? "" : ",", indent, json_members(item), shared_members);
   return list.empty() ? "[]" : fmt::format("[{}\n{}]", list, indent);
 }
 
@@ -86,6 +126,7 @@ std::string json_segment(const Segment& segment, bool full) {
     members += fmt::format(",\n      \"{}\": {}", name, value);
   };
   add("text", json_string(segment.text));
+  if (!segment.speaker.empty()) add("speaker", json_string(segment.speaker));
   if (!segment.language.empty()) add("language", json_string(segment.language));
   if (segment.command) {
     add("score", json_number(segment.command->score));
@@ -96,7 +137,7 @@ std::string json_segment(const Segment& segment, bool full) {
     add("avg_logprob", json_number(segment.mean_logprob));
     add("no_speech_prob", json_number(segment.no_speech_probability));
     add("tokens", json_list(segment.tokens));
-    add("words", json_list(segment.words));
+    add("words", json_list(segment.words, "      ", json_speaker(segment.speaker)));
   }
   return "\n    {\n      " + members + "\n    }";
 }
@@ -124,18 +165,24 @@ std::string json_head(const TranscriptInfo& info) {
 }
 
 std::string json_tail(const TranscriptInfo& info) {
+  const std::string turns = info.turns.empty() ? "" : fmt::format("\n  \"turns\": {},", json_list(info.turns, "  "));
   return fmt::format(R"(
-  ],
+  ],{}
   "untranscribed": {},
   "unmatched": {},
   "result": {{"language": {}, "language_probability": {}, "duration_ms": {}, "no_speech": {}}}
 }}
 )",
-                     json_list(info.untranscribed, "  "), json_list(info.unmatched, "  "), json_string(info.language),
-                     json_number(info.language_probability), info.duration_ms, info.no_speech);
+                     turns, json_list(info.untranscribed, "  "), json_list(info.unmatched, "  "),
+                     json_string(info.language), json_number(info.language_probability), info.duration_ms,
+                     info.no_speech);
 }
 
 }  // namespace
+
+std::string speaker_label(const std::string& speaker) {
+  return speaker.empty() ? "" : fmt::format("(speaker {})", single_line(speaker));
+}
 
 std::string json_slots(const std::vector<Slot>& slots) {
   std::string members;
@@ -152,6 +199,7 @@ const char* extension(Format format) {
     case Format::vtt: return ".vtt";
     case Format::csv: return ".csv";
     case Format::lrc: return ".lrc";
+    case Format::rttm: return ".rttm";
     case Format::json:
     case Format::full_json: return ".json";
     default: return ".txt";
@@ -164,10 +212,11 @@ std::vector<std::string> extensions(const std::vector<Format>& formats) {
   return all;
 }
 
-std::string TranscriptWriter::head(const TranscriptInfo& info) const {
+std::string TranscriptWriter::head(const TranscriptInfo& info) {
+  has_speakers_ = info.has_speakers;
   switch (format_) {
     case Format::vtt: return "WEBVTT\n\n";
-    case Format::csv: return "start,end,text\n";
+    case Format::csv: return has_speakers_ ? "start,end,speaker,text\n" : "start,end,text\n";
     case Format::lrc: return "[by:Pinna]\n";
     case Format::json:
     case Format::full_json: return json_head(info);
@@ -182,13 +231,17 @@ std::string TranscriptWriter::add(const Segment& segment) {
   switch (format_) {
     case Format::timed_lines:
       return fmt::format("[{} --> {}]  {}\n", timestamp(segment.from_ms), timestamp(segment.to_ms),
-                         single_line(segment.text));
-    case Format::running_text: return single_line(segment.text);
-    case Format::txt: return line_of(segment) + "\n";
+                         labelled(single_line(segment.text), segment));
+    case Format::running_text:
+      return (count_ > 1 && !segment.speaker.empty() ? "\n" : "") + labelled(single_line(segment.text), segment);
+    case Format::txt: return labelled(line_of(segment), segment) + "\n";
     case Format::srt: return srt_cue(segment, count_);
     case Format::vtt: return vtt_cue(segment);
-    case Format::csv: return csv_row(segment);
+    case Format::csv: return csv_row(segment, has_speakers_);
     case Format::lrc: return lrc_line(segment);
+    case Format::rttm:
+      if (!segment.speaker.empty()) segment_turns_.push_back({{segment.from_ms, segment.to_ms}, segment.speaker});
+      return "";
     default: return (count_ > 1 ? "," : "") + json_segment(segment, format_ == Format::full_json);
   }
 }
@@ -196,13 +249,15 @@ std::string TranscriptWriter::add(const Segment& segment) {
 std::string TranscriptWriter::tail(const TranscriptInfo& info) const {
   switch (format_) {
     case Format::running_text: return "\n";
+    case Format::rttm: return rttm_lines(info.turns.empty() ? segment_turns_ : info.turns, info.recording);
     case Format::json:
     case Format::full_json: return json_tail(info);
     default: return "";
   }
 }
 
-std::string format_transcript(Format format, const TranscriptInfo& info, const std::vector<Segment>& segments) {
+std::string format_transcript(Format format, TranscriptInfo info, const std::vector<Segment>& segments) {
+  info.has_speakers |= std::ranges::any_of(segments, [](const Segment& segment) { return !segment.speaker.empty(); });
   TranscriptWriter writer(format);
   std::string text = writer.head(info);
   for (const Segment& segment : segments) text += writer.add(segment);

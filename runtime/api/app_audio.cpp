@@ -2,6 +2,7 @@
 #include "api/arguments.h"
 #include "api/boundary.h"
 #include "audio/audio_converter.h"
+#include "audio/channels.h"
 
 namespace pinna {
 namespace {
@@ -64,11 +65,7 @@ std::optional<RawFormat> read_raw_format(const pinna_audio& audio) {
   return RawFormat{static_cast<SampleFormat>(audio.sample_format), audio.sample_rate, audio.channels};
 }
 
-}  // namespace
-
-AudioOpener read_audio(const pinna_audio* given, std::shared_ptr<void> loan) {
-  check_initialised(given, "pinna_audio");
-  pinna_audio audio = with_defaults(given, default_audio);
+AudioOpener read_all_channels(pinna_audio audio, std::shared_ptr<void> loan) {
   const int sources = int{audio.path != nullptr} + int{audio.samples != nullptr} + int{audio.read != nullptr};
   if (sources != 1) fail(ErrorCode::invalid_argument, "audio needs exactly one of a path, samples and a read callback");
   const std::optional<RawFormat> raw = read_raw_format(audio);
@@ -87,6 +84,19 @@ AudioOpener read_audio(const pinna_audio* given, std::shared_ptr<void> loan) {
     loan = std::move(copy);
   }
   return [audio, held = std::move(loan)](const std::stop_token&) { return std::make_unique<AppAudio>(audio); };
+}
+
+}  // namespace
+
+AudioOpener read_audio(const pinna_audio* given, std::shared_ptr<void> loan) {
+  check_initialised(given, "pinna_audio");
+  const pinna_audio audio = with_defaults(given, default_audio);
+  check_range("the channel", audio.channel, -1, max_channels - 1);
+  AudioOpener open = read_all_channels(audio, std::move(loan));
+  if (audio.channel < 0) return open;
+  return [open_all = std::move(open), channel = audio.channel](const std::stop_token& stop) {
+    return pick_channel(open_all(stop), channel);
+  };
 }
 
 }  // namespace pinna

@@ -195,7 +195,8 @@ TranscribeRequest read_transcribe_options(const pinna_transcribe_options* given,
            .max_history = options.max_history,
            .seed = options.seed,
            .carry_prompt = options.carry_prompt != 0,
-           .timestamp_tokens = options.timestamp_tokens != PINNA_OFF},
+           .timestamp_tokens = options.timestamp_tokens != PINNA_OFF,
+           .speakers = read_speaker_options(options)},
           options.speech_detector == PINNA_ON ? VadNeed::required : VadNeed::wanted};
 }
 

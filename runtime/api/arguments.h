@@ -10,7 +10,7 @@ inline constexpr int64_t max_time_ms = int64_t{1} << 42;  // This is more than a
 
 inline constexpr pinna_engine_options default_engine_options{};
 inline constexpr pinna_model_options default_model_options{.device = -1};
-inline constexpr pinna_audio default_audio{.sample_rate = 16000, .channels = 1};
+inline constexpr pinna_audio default_audio{.sample_rate = 16000, .channels = 1, .channel = -1};
 inline constexpr pinna_transcribe_options default_transcribe_options{.batch = 1,
                                                                      .best_of = 5,
                                                                      .temperature_step = 0.2F,
@@ -37,6 +37,8 @@ EngineOptions read_engine_options(const pinna_engine_options* given);
 // In both functions, destroying `loan` calls the struct's release callback. The result holds the loan until then.
 LoadRequest read_model_options(const pinna_model_options* given, std::shared_ptr<void> loan);
 AudioOpener read_audio(const pinna_audio* given, std::shared_ptr<void> loan);
+
+SpeakerOptions read_speaker_options(const pinna_transcribe_options& options);
 
 struct TranscribeRequest {
   TranscribeOptions options;

@@ -30,8 +30,9 @@ CueOptions read_cue_options(const pinna_cue_options* given) {
   check_range("max_duration_ms", static_cast<double>(options.max_duration_ms), 1, max_time_ms);
   check_range("min_duration_ms", static_cast<double>(options.min_duration_ms), 0, options.max_duration_ms);
   check_range("earliest_ms", static_cast<double>(options.earliest_ms), 0, max_time_ms);
+  check_range("label_length", options.label_length, 0, longest_line);
   return {options.max_lines,       options.line_length,           options.cjk_line_length, options.min_duration_ms,
-          options.max_duration_ms, options.characters_per_second, options.earliest_ms};
+          options.max_duration_ms, options.characters_per_second, options.earliest_ms,     options.label_length};
 }
 
 std::vector<Word> read_words(const pinna_array* given) {
@@ -44,7 +45,8 @@ std::vector<Word> read_words(const pinna_array* given) {
     std::memcpy(&word, static_cast<const char*>(given->items) + index * given->stride, sizeof word);
     check_range("a word's start", static_cast<double>(word.from_ms), 0, max_time_ms);
     check_range("a word's end", static_cast<double>(word.to_ms), 0, max_time_ms);
-    words.push_back({read_text("a word", word.text, max_word_bytes), word.from_ms, word.to_ms, word.probability});
+    words.push_back({read_text("a word", word.text, max_word_bytes), word.from_ms, word.to_ms, word.probability,
+                     read_text("a speaker", word.speaker, max_word_bytes)});
   }
   return words;
 }

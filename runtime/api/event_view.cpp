@@ -5,7 +5,7 @@
 namespace pinna {
 namespace {
 
-static_assert(static_cast<int>(EventType::untranscribed) == PINNA_EVENT_UNTRANSCRIBED);
+static_assert(static_cast<int>(EventType::turn) == PINNA_EVENT_TURN);
 static_assert(static_cast<int>(ErrorCode::internal) == PINNA_ERROR_INTERNAL);
 static_assert(static_cast<int>(BackendId::vulkan) == PINNA_BACKEND_VULKAN);
 static_assert(static_cast<int>(DeviceKind::software_gpu) == PINNA_DEVICE_SOFTWARE_GPU);
@@ -65,7 +65,7 @@ EventView::EventView(const Event& event) {
     tokens_.push_back({token.id, token.probability, token.from_ms, token.to_ms, token.text.c_str(), token.special});
   }
   for (const Word& word : content.words) {
-    words_.push_back({word.text.c_str(), word.from_ms, word.to_ms, word.probability});
+    words_.push_back({word.text.c_str(), word.from_ms, word.to_ms, word.probability, word.speaker.c_str()});
   }
   for (const SlotValue& slot : event.command.phrase.slots) {
     slots_.push_back({slot.name.c_str(), slot.text.c_str(), slot.number.value_or(0), slot.number.has_value()});
@@ -105,7 +105,8 @@ EventView::EventView(const Event& event) {
            .language = content.language.c_str(),
            .device_check = event.device_check ? &device_check_ : nullptr,
            .heard = event.command.heard.c_str(),
-           .slot_values = array_of(slots_)};
+           .slot_values = array_of(slots_),
+           .speaker = content.speaker.c_str()};
 }
 
 }  // namespace pinna

@@ -145,6 +145,18 @@ pinna_job pinna_encode(pinna_engine* engine, pinna_model model, const pinna_audi
   });
 }
 
+pinna_job pinna_embed(pinna_engine* engine, pinna_model model, const pinna_audio* audio) {
+  return submit_audio(engine, audio, [&](AudioOpener open) { return engine->engine.embed(model, std::move(open)); });
+}
+
+pinna_job pinna_diarize(pinna_engine* engine, pinna_model model, const pinna_audio* audio,
+                        const pinna_transcribe_options* options) {
+  return submit_audio(engine, audio, [&](AudioOpener open) {
+    TranscribeRequest request = read_transcribe_options(options, default_beams);
+    return engine->engine.diarize(model, std::move(open), std::move(request.options), request.vad);
+  });
+}
+
 pinna_job pinna_decode(pinna_engine* engine, const pinna_audio* audio,
                        int32_t (*write)(void* user, const float* samples, int64_t count), void* user) {
   return submit_audio(engine, audio, [&](AudioOpener open) {

@@ -7,6 +7,8 @@
 #include "pipelines/commands.h"
 #include "pipelines/decode_audio.h"
 #include "pipelines/long_form.h"
+#include "pipelines/speakers/diarization.h"
+#include "pipelines/speakers/labelled_transcription.h"
 
 namespace pinna {
 namespace {
@@ -24,6 +26,20 @@ void check_vad_available(TranscribeOptions& options, VadNeed need, Listener& lis
   if (need == VadNeed::required) fail(ErrorCode::unavailable, lack);
   listener.on_warning(lack + ", so silence and noise may be taken for words");
   options.use_vad = false;
+}
+
+// Runs `transcribe` by itself, or within the pipeline that tells the speakers apart as the options ask.
+Event transcribe_with_labels(const Transcriber& transcribe, ModelSlot* speaker_model,
+                             std::unique_ptr<AudioSource> audio, const TranscribeOptions& options, ThreadPool& helpers,
+                             Job& job) {
+  if (options.speakers.separate_channels && !options.detect_language_only) {
+    return transcribe_channels(transcribe, std::move(audio), options, helpers, job, job.context());
+  }
+  if (speaker_model == nullptr || options.detect_language_only) return transcribe(*audio, options, job, job.context());
+  const Pipeline diarize = [&](std::unique_ptr<AudioSource> mono, EventSink& sink, const JobContext& context) {
+    return diarize_recording(speaker_model->wait(context.stop), *mono, options, sink, context);
+  };
+  return transcribe_speakers(transcribe, diarize, std::move(audio), options, helpers, job, job.context());
 }
 
 // What the app's calls on a stream share with the stream's job.
@@ -118,6 +134,22 @@ std::shared_ptr<ModelSlot> Engine::find_model(Handle model) {
   return found != models_.end() ? found->second : nullptr;
 }
 
+std::shared_ptr<ModelSlot> Engine::require_model(Handle model) {
+  std::shared_ptr<ModelSlot> slot = find_model(model);
+  if (!slot) fail(ErrorCode::invalid_argument, "there is no model with the handle ", model, ", or it was unloaded");
+  return slot;
+}
+
+std::shared_ptr<ModelSlot> Engine::find_speaker_model(const SpeakerOptions& options) {
+  if (options.model == 0 && (options.count > 0 || !options.voices.empty())) {
+    fail(ErrorCode::invalid_argument, "a number of speakers or an enrolled voice needs a speaker model");
+  }
+  if (options.model != 0 && options.separate_channels) {
+    fail(ErrorCode::invalid_argument, "speakers are told apart either by a speaker model or by channel, not by both");
+  }
+  return options.model != 0 ? require_model(options.model) : nullptr;
+}
+
 std::optional<ModelDescription> Engine::describe_model(Handle model) {
   const std::shared_ptr<ModelSlot> slot = find_model(model);
   const SpeechModel* loaded = slot ? slot->loaded() : nullptr;
@@ -134,8 +166,7 @@ void Engine::unload_model(Handle model) {
 }
 
 Handle Engine::start_on_model(Handle model, JobKind kind, ModelWork work) {
-  const std::shared_ptr<ModelSlot> slot = find_model(model);
-  if (!slot) fail(ErrorCode::invalid_argument, "there is no model with the handle ", model, ", or it was unloaded");
+  const std::shared_ptr<ModelSlot> slot = require_model(model);
   auto wait_and_work = [slot, then = std::move(work)](Job& job) { return then(slot->wait(job.context().stop), job); };
   const Handle job = jobs_.start({kind, model, std::move(wait_and_work)});
   if (!find_model(model))
@@ -144,12 +175,14 @@ Handle Engine::start_on_model(Handle model, JobKind kind, ModelWork work) {
 }
 
 Handle Engine::transcribe(Handle model, AudioOpener audio, TranscribeOptions options, VadNeed vad) {
-  auto work = [this, open = std::move(audio), wanted = std::move(options), vad](SpeechModel& loaded, Job& job) mutable {
+  const std::shared_ptr<ModelSlot> speaker_model = find_speaker_model(options.speakers);
+  auto work = [this, speaker_model, open = std::move(audio), wanted = std::move(options), vad](SpeechModel& loaded,
+                                                                                               Job& job) mutable {
     const auto start = std::chrono::steady_clock::now();
     check_vad_available(wanted, vad, job);
-    const std::unique_ptr<AudioSource> source = open(job.context().stop);
     const auto pipeline = wanted.commands.empty() || wanted.detect_language_only ? transcribe_recording : find_commands;
-    Event done = pipeline(loaded, *source, wanted, job, job.context());
+    Event done = transcribe_with_labels(std::bind_front(pipeline, std::ref(loaded)), speaker_model.get(),
+                                        open(job.context().stop), wanted, loaded.queue()->helpers(), job);
     log_(concat("job ", job.handle(), " transcribed up to ", done.content.to_ms, " ms in ", ms_since(start), " ms"));
     return done;
   };
@@ -166,6 +199,21 @@ Handle Engine::encode(Handle model, AudioOpener audio) {
       job.report(std::move(event));
     };
     return encode_recording(loaded, *open(job.context().stop), report_frames, job, job.context());
+  };
+  return start_on_model(model, JobKind::queued, std::move(work));
+}
+
+Handle Engine::embed(Handle model, AudioOpener audio) {
+  auto work = [open = std::move(audio)](SpeechModel& loaded, Job& job) {
+    return embed_recording(loaded, *open(job.context().stop), has_vad_weights(), job, job.context());
+  };
+  return start_on_model(model, JobKind::queued, std::move(work));
+}
+
+Handle Engine::diarize(Handle model, AudioOpener audio, TranscribeOptions options, VadNeed vad) {
+  auto work = [open = std::move(audio), wanted = std::move(options), vad](SpeechModel& loaded, Job& job) mutable {
+    check_vad_available(wanted, vad, job);
+    return diarize_recording(loaded, *open(job.context().stop), wanted, job, job.context());
   };
   return start_on_model(model, JobKind::queued, std::move(work));
 }
@@ -189,6 +237,9 @@ Handle Engine::build_cues(std::vector<Word> words, const CueOptions& options) {
 
 Handle Engine::open_stream(Handle model, const StreamOptions& options, TranscribeOptions decoding, VadNeed vad) {
   decoding.detect_language_only = false;
+  if (decoding.speakers.separate_channels) {
+    fail(ErrorCode::invalid_argument, "a live stream cannot separate its channels: open a stream for each");
+  }
   const auto stream = std::make_shared<OpenStream>(streams_, options);
   auto work = [stream, options, wanted = std::move(decoding), vad](SpeechModel& loaded, Job& job) mutable {
     check_vad_available(wanted, vad, job);

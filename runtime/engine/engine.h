@@ -54,6 +54,8 @@ class Engine {
   Handle transcribe(Handle model, AudioOpener audio, TranscribeOptions options, VadNeed vad);
   // Starts a job that reports the encoder's frames in events.
   Handle encode(Handle model, AudioOpener audio);
+  Handle embed(Handle model, AudioOpener audio);
+  Handle diarize(Handle model, AudioOpener audio, TranscribeOptions options, VadNeed vad);
   // Starts a job that gives `write` the audio as mono at `speech_rate`, until that returns false.
   Handle decode(AudioOpener audio, std::function<bool(std::span<const float>)> write);
   Handle build_cues(std::vector<Word> words, const CueOptions& options);
@@ -72,6 +74,10 @@ class Engine {
  private:
   Event load(ModelSlot& slot, const LoadRequest& request, Job& job);
   std::shared_ptr<ModelSlot> find_model(Handle model);
+  // Fails if there is no such model.
+  std::shared_ptr<ModelSlot> require_model(Handle model);
+  // Checks that the options go together, and returns their speaker encoder, or null if they name none.
+  std::shared_ptr<ModelSlot> find_speaker_model(const SpeakerOptions& options);
 
   const std::function<void(const std::string&)> log_;
   ModelRegistry families_;

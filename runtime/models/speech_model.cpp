@@ -21,6 +21,8 @@ std::unique_ptr<CommandMatcher> SpeechModel::command_matcher(const Commands&, co
 
 FrameEncoder& SpeechModel::frame_encoder() { fail_for_lack_of(info(), "give encoder frames"); }
 
+SpeakerEncoder& SpeechModel::speaker_encoder() { fail_for_lack_of(info(), "tell speakers apart"); }
+
 void warn_of_text_decoder_options(const ModelInfo& info, const TranscribeOptions& options, Listener& listener) {
   const auto warn = [&](const char* what) {
     listener.on_warning(concat("a model of the ", info.family, " family ignores ", what));

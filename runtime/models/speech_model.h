@@ -6,6 +6,8 @@
 
 namespace pinna {
 
+class SpeakerEncoder;
+
 // Receives the progress and the warnings of a job, on the job's own thread.
 class Listener {
  public:
@@ -19,6 +21,7 @@ class Listener {
 inline constexpr uint32_t can_transcribe = 1;
 inline constexpr uint32_t can_match_commands = 2;
 inline constexpr uint32_t can_encode = 4;
+inline constexpr uint32_t can_embed = 8;
 inline constexpr uint32_t can_classify_frames = 16;
 
 // The fields mean what their namesakes in pinna_model_info do. A family leaves those at 0 that it has no use for.
@@ -68,6 +71,9 @@ class SpeechModel {
 
   // This is `can_encode`.
   virtual FrameEncoder& frame_encoder();
+
+  // This is `can_embed`. The interface is in speaker_encoder.h.
+  virtual SpeakerEncoder& speaker_encoder();
 
   // This is `can_classify_frames`, which is to have a CTC head. Without it, the result is null.
   virtual FrameClassifier* frame_classifier() { return nullptr; }

@@ -12,6 +12,18 @@ namespace pinna {
 
 inline constexpr int default_beams = 5;  // File jobs use this many unless they are told otherwise.
 
+struct Voice {
+  std::string name;
+  std::vector<float> embedding;  // This has a length of 1.
+};
+
+struct SpeakerOptions {
+  uint64_t model = 0;  // This is the speaker encoder's handle, or 0 for none.
+  std::vector<Voice> voices;
+  int count = 0;  // With 0, the number of speakers is to be found.
+  bool separate_channels = false;
+};
+
 // The fields mean what their namesakes in pinna_transcribe_options do.
 struct TranscribeOptions {
   enum class Procedure { pinna, reference, reference_fixed_seek };
@@ -38,6 +50,7 @@ struct TranscribeOptions {
   uint32_t seed = 0;
   bool carry_prompt = false;
   bool timestamp_tokens = true;
+  SpeakerOptions speakers;
 
   bool follows_reference() const { return procedure != Procedure::pinna; }
 };

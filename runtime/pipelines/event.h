@@ -28,6 +28,7 @@ enum class EventType {
   dropped,
   utterance_done,
   untranscribed,
+  turn,
 };
 
 // Describes a device or, if `unavailable` gives a reason, a back end that cannot run.

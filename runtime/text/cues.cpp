@@ -62,13 +62,16 @@ class Passage {
     return characters_before_[to] - characters_before_[from] - (pieces_[from].has_space ? 1 : 0);
   }
 
-  // The cost is infinite if the pieces do not fit one cue. A single piece always does.
+  // The cost is infinite if the pieces do not fit one cue. A single piece always does. A cue has one label.
   Layout as_cue(size_t from, size_t to) const {
     Layout layout;
     const int64_t spoken_ms = std::min(pieces_[to - 1].to_ms(), pieces_[to - 1].from_ms() + longest_word_ms);
     if (to - from > 1 && spoken_ms - pieces_[from].from_ms() > options_.max_duration_ms) return layout;
+    const auto has_other_speaker = [&](const TextPiece& piece) { return piece.speaker() != pieces_[from].speaker(); };
+    if (std::ranges::any_of(pieces_.subspan(from, to - from), has_other_speaker)) return layout;
+    const int label = pieces_[from].speaker().empty() ? 0 : options_.label_length;
     for (int lines = 1; lines <= options_.max_lines && std::isinf(layout.cost); ++lines) {
-      layout = in_lines(from, to, lines, static_cast<double>(characters(from, to)) / lines);
+      layout = in_lines(from, to, lines, label, static_cast<double>(label + characters(from, to)) / lines);
     }
     layout.cost += cue_cost + break_cost(to) + inner_cost(from, to) + reading_cost(from, to);
     return layout;
@@ -77,9 +80,10 @@ class Passage {
  private:
   bool has_ideographs(size_t from, size_t to) const { return ideographic_before_[to] > ideographic_before_[from]; }
 
-  bool fits_line(size_t from, size_t to) const {
+  // In the functions below, `label` is the number of characters that come before the pieces on their first line.
+  bool fits_line(size_t from, size_t to, int label) const {
     const int limit = has_ideographs(from, to) ? options_.cjk_line_length : options_.line_length;
-    return to - from == 1 || (characters(from, to) <= limit && turns_before_[to - 1] == turns_before_[from]);
+    return to - from == 1 || (label + characters(from, to) <= limit && turns_before_[to - 1] == turns_before_[from]);
   }
 
   bool starts_sentence(size_t index) const { return index == 0 || pieces_[index - 1].boundary <= Boundary::sentence; }
@@ -96,20 +100,20 @@ class Passage {
     return pauses < 1 ? std::lerp(cost, clause_cost, pauses) : std::max(0.0, clause_cost * (2 - pauses));
   }
 
-  double line_cost(size_t from, size_t to, double even_length) const {
+  double line_cost(size_t from, size_t to, int label, double even_length) const {
     const bool is_alone = has_ideographs(from, to) ? characters(from, to) <= orphan_ideographs : to - from == 1;
     const bool is_orphan = is_alone && !(starts_sentence(from) && starts_sentence(to));
-    const double imbalance = std::abs(static_cast<double>(characters(from, to)) - even_length) / even_length;
+    const double imbalance = std::abs(static_cast<double>(label + characters(from, to)) - even_length) / even_length;
     return (is_orphan ? orphan_cost : 0) + imbalance_cost * imbalance;
   }
 
-  Layout in_lines(size_t from, size_t to, int lines, double even_length) const {
-    if (lines == 1) return fits_line(from, to) ? Layout{line_cost(from, to, even_length)} : Layout{};
+  Layout in_lines(size_t from, size_t to, int lines, int label, double even_length) const {
+    if (lines == 1) return fits_line(from, to, label) ? Layout{line_cost(from, to, label, even_length)} : Layout{};
     Layout best;
-    for (size_t next = from + 1; next < to && fits_line(from, next); ++next) {
-      Layout rest = in_lines(next, to, lines - 1, even_length);
+    for (size_t next = from + 1; next < to && fits_line(from, next, label); ++next) {
+      Layout rest = in_lines(next, to, lines - 1, 0, even_length);
       if (std::isinf(rest.cost)) continue;
-      rest.cost += line_cost(from, next, even_length) + line_break_share * break_cost(next);
+      rest.cost += line_cost(from, next, label, even_length) + line_break_share * break_cost(next);
       if (rest.cost >= best.cost) continue;
       best = std::move(rest);
       best.line_starts.insert(best.line_starts.begin(), next);
@@ -164,7 +168,9 @@ std::vector<Cue> cheapest_cues(const Passage& passage, size_t pieces, const std:
 
 // The parts of a word are joined again where they are in the same cue.
 Segment to_segment(const Cue& cue, Pieces pieces) {
-  Segment segment{.from_ms = pieces[cue.from].from_ms(), .to_ms = pieces[cue.to - 1].to_ms()};
+  Segment segment{.from_ms = pieces[cue.from].from_ms(),
+                  .to_ms = pieces[cue.to - 1].to_ms(),
+                  .speaker = pieces[cue.from].speaker()};
   size_t last_word = SIZE_MAX;
   for (size_t index = cue.from; index < cue.to; ++index) {
     std::vector<WordPart> parts = pieces[index].parts;

@@ -18,6 +18,7 @@ struct CueOptions {
   int64_t max_duration_ms = 7000;
   float characters_per_second = 20;
   int64_t earliest_ms = 0;
+  int label_length = 0;
 };
 
 // In a cue's text and words, a line break stands in place of the space, if there was one.

@@ -111,9 +111,12 @@ class Cutter {
         continue;
       }
       const bool is_turn = opens_turn(text, at);
-      if (pieces.empty() || is_turn || breaks_before(text[at])) start_piece(text[at], is_turn);
+      const bool is_new_speaker = !pieces.empty() && pieces.back().speaker() != word.speaker;
+      if (pieces.empty() || is_turn || is_new_speaker || breaks_before(text[at])) start_piece(text[at], is_turn);
+      if (is_new_speaker) pieces[pieces.size() - 2].boundary = Boundary::turn;
       std::vector<WordPart>& parts = pieces.back().parts;
-      if (parts.empty() || parts.back().word != index) parts.push_back({index, {"", now_ms(), 0, word.probability}});
+      if (parts.empty() || parts.back().word != index)
+        parts.push_back({index, {"", now_ms(), 0, word.probability, word.speaker}});
       append(text[at]);
       ++done;
       parts.back().timed.to_ms = now_ms();

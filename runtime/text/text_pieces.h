@@ -9,7 +9,7 @@ namespace pinna {
 
 // What lies between a piece of text and the next, from the best place for a break to the worst.
 enum class Boundary {
-  // Another speaker follows, whose words start a line. A subtitle marks that with a dash.
+  // Another speaker follows, whose words start a line. The words' labels say so, or a dash in the text.
   turn,
   sentence,
   clause,
@@ -32,6 +32,7 @@ struct WordPart {
 struct TextPiece {
   int64_t from_ms() const { return parts.front().timed.from_ms; }
   int64_t to_ms() const { return parts.back().timed.to_ms; }
+  const std::string& speaker() const { return parts.front().timed.speaker; }
 
   std::vector<WordPart> parts;
   int characters = 0;  // The leading space does not count.

@@ -28,6 +28,11 @@ void keep_last(TokenIds& tokens, size_t most) {
   tokens.erase(tokens.begin(), tokens.end() - std::min(most, tokens.size()));
 }
 
+void set_speaker(Segment& segment, const std::string& speaker) {
+  segment.speaker = speaker;
+  for (Word& word : segment.words) word.speaker = speaker;
+}
+
 void shift(Segment& segment, int64_t ms) {
   segment.from_ms += ms;
   segment.to_ms += ms;
@@ -76,7 +81,8 @@ Segment slice_words(const Segment& segment, size_t from, size_t to) {
   Segment part{.words = {segment.words.begin() + from, segment.words.begin() + to},
                .mean_logprob = segment.mean_logprob,
                .no_speech_probability = segment.no_speech_probability,
-               .language = segment.language};
+               .language = segment.language,
+               .speaker = segment.speaker};
   if (part.words.empty()) return part;
   part.from_ms = part.words.front().from_ms;
   part.to_ms = part.words.back().to_ms;

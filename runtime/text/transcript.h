@@ -28,6 +28,7 @@ struct Word {
   int64_t from_ms = 0;
   int64_t to_ms = 0;
   float probability = 0;
+  std::string speaker;
 };
 
 struct Segment {
@@ -40,7 +41,11 @@ struct Segment {
   float mean_logprob = 0;
   float no_speech_probability = 0;
   std::string language;  // This is the code of the language that was spoken.
+  std::string speaker;   // This is a label such as "0" or a name, or empty if speakers are not told apart.
 };
+
+// Labels the segment and each of its words.
+void set_speaker(Segment& segment, const std::string& speaker);
 
 // Makes all of a segment's times later by `ms`.
 void shift(Segment& segment, int64_t ms);

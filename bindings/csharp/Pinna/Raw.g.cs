@@ -36,6 +36,7 @@ namespace Pinna
         public const int PINNA_CAN_TRANSCRIBE = 1;
         public const int PINNA_CAN_MATCH_COMMANDS = 2;
         public const int PINNA_CAN_ENCODE = 4;
+        public const int PINNA_CAN_EMBED = 8;
         public const int PINNA_READ_END = -1;
         public const int PINNA_READ_ERROR = -2;
         public const int PINNA_SAMPLES_FROM_HEADER = 0;
@@ -68,6 +69,7 @@ namespace Pinna
         public const int PINNA_EVENT_DROPPED = 14;
         public const int PINNA_EVENT_UTTERANCE_DONE = 15;
         public const int PINNA_EVENT_UNTRANSCRIBED = 16;
+        public const int PINNA_EVENT_TURN = 17;
 
         public struct pinna_array
         {
@@ -164,6 +166,14 @@ namespace Pinna
             public int sample_rate;
             public int channels;
             public int sample_format;
+            public int channel;
+        }
+
+        public struct pinna_voice
+        {
+            public byte* name;
+            public float* embedding;
+            public nuint width;
         }
 
         public struct pinna_transcribe_options
@@ -196,6 +206,11 @@ namespace Pinna
             public int timestamp_tokens;
             public int task;
             public byte* command_templates;
+            public ulong speaker_model;
+            public pinna_voice* voices;
+            public nuint voice_count;
+            public int speaker_count;
+            public int separate_channels;
         }
 
         public struct pinna_stream_options
@@ -226,6 +241,7 @@ namespace Pinna
             public long from_ms;
             public long to_ms;
             public float probability;
+            public byte* speaker;
         }
 
         public struct pinna_slot
@@ -261,6 +277,7 @@ namespace Pinna
             public pinna_device_check* device_check;
             public byte* heard;
             public pinna_array slot_values;
+            public byte* speaker;
         }
 
         public struct pinna_cue_options
@@ -273,6 +290,7 @@ namespace Pinna
             public long min_duration_ms;
             public long max_duration_ms;
             public long earliest_ms;
+            public int label_length;
         }
 
         [UnmanagedFunctionPointer(CallingConvention.Cdecl)]
@@ -346,6 +364,12 @@ namespace Pinna
 
         [DllImport("libpinna", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern ulong pinna_decode(EngineHandle engine, pinna_audio* audio, IntPtr write, void* user);
+
+        [DllImport("libpinna", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        public static extern ulong pinna_embed(EngineHandle engine, ulong model, pinna_audio* audio);
+
+        [DllImport("libpinna", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        public static extern ulong pinna_diarize(EngineHandle engine, ulong model, pinna_audio* audio, pinna_transcribe_options* options);
 
         [DllImport("libpinna", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern void pinna_stream_options_init(pinna_stream_options* options, nuint size);

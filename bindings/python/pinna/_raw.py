@@ -36,6 +36,7 @@ PINNA_PRECISION_FAST = 2
 PINNA_CAN_TRANSCRIBE = 1
 PINNA_CAN_MATCH_COMMANDS = 2
 PINNA_CAN_ENCODE = 4
+PINNA_CAN_EMBED = 8
 PINNA_READ_END = -1
 PINNA_READ_ERROR = -2
 PINNA_SAMPLES_FROM_HEADER = 0
@@ -68,6 +69,7 @@ PINNA_EVENT_COMMAND = 13
 PINNA_EVENT_DROPPED = 14
 PINNA_EVENT_UTTERANCE_DONE = 15
 PINNA_EVENT_UNTRANSCRIBED = 16
+PINNA_EVENT_TURN = 17
 
 
 class pinna_array(c.Structure):
@@ -172,6 +174,15 @@ class pinna_audio(c.Structure):
         ("sample_rate", c.c_int32),
         ("channels", c.c_int32),
         ("sample_format", c.c_int32),
+        ("channel", c.c_int32),
+    )
+
+
+class pinna_voice(c.Structure):
+    _fields_ = (
+        ("name", c.c_char_p),
+        ("embedding", c.POINTER(c.c_float)),
+        ("width", c.c_size_t),
     )
 
 
@@ -205,6 +216,11 @@ class pinna_transcribe_options(c.Structure):
         ("timestamp_tokens", c.c_int32),
         ("task", c.c_int32),
         ("command_templates", c.c_char_p),
+        ("speaker_model", c.c_uint64),
+        ("voices", c.POINTER(pinna_voice)),
+        ("voice_count", c.c_size_t),
+        ("speaker_count", c.c_int32),
+        ("separate_channels", c.c_int32),
     )
 
 
@@ -238,6 +254,7 @@ class pinna_word(c.Structure):
         ("from_ms", c.c_int64),
         ("to_ms", c.c_int64),
         ("probability", c.c_float),
+        ("speaker", c.c_char_p),
     )
 
 
@@ -275,6 +292,7 @@ class pinna_event(c.Structure):
         ("device_check", c.POINTER(pinna_device_check)),
         ("heard", c.c_char_p),
         ("slot_values", pinna_array),
+        ("speaker", c.c_char_p),
     )
 
 
@@ -288,6 +306,7 @@ class pinna_cue_options(c.Structure):
         ("min_duration_ms", c.c_int64),
         ("max_duration_ms", c.c_int64),
         ("earliest_ms", c.c_int64),
+        ("label_length", c.c_int32),
     )
 
 
@@ -308,6 +327,8 @@ pinna_transcribe_options_init = c.CFUNCTYPE(None, c.POINTER(pinna_transcribe_opt
 pinna_transcribe = c.CFUNCTYPE(c.c_uint64, c.c_void_p, c.c_uint64, c.POINTER(pinna_audio), c.POINTER(pinna_transcribe_options))(("pinna_transcribe", library))
 pinna_encode = c.CFUNCTYPE(c.c_uint64, c.c_void_p, c.c_uint64, c.POINTER(pinna_audio), c.POINTER(c.c_uint64))(("pinna_encode", library))
 pinna_decode = c.CFUNCTYPE(c.c_uint64, c.c_void_p, c.POINTER(pinna_audio), c.CFUNCTYPE(c.c_int32, c.c_void_p, c.POINTER(c.c_float), c.c_int64), c.c_void_p)(("pinna_decode", library))
+pinna_embed = c.CFUNCTYPE(c.c_uint64, c.c_void_p, c.c_uint64, c.POINTER(pinna_audio))(("pinna_embed", library))
+pinna_diarize = c.CFUNCTYPE(c.c_uint64, c.c_void_p, c.c_uint64, c.POINTER(pinna_audio), c.POINTER(pinna_transcribe_options))(("pinna_diarize", library))
 pinna_stream_options_init = c.CFUNCTYPE(None, c.POINTER(pinna_stream_options), c.c_size_t)(("pinna_stream_options_init", library))
 pinna_stream_open = c.CFUNCTYPE(c.c_uint64, c.c_void_p, c.c_uint64, c.POINTER(pinna_stream_options), c.POINTER(pinna_transcribe_options))(("pinna_stream_open", library))
 pinna_stream_push = c.CFUNCTYPE(c.c_int32, c.c_void_p, c.c_uint64, c.POINTER(c.c_float), c.c_int64)(("pinna_stream_push", library))

@@ -446,7 +446,12 @@ enum {
   /** The model matches speech against pinna_transcribe_options::commands. */
   PINNA_CAN_MATCH_COMMANDS = 2,
   /** The model gives its encoder's output, in pinna_encode(). */
-  PINNA_CAN_ENCODE = 4
+  PINNA_CAN_ENCODE = 4,
+  /**
+   * The model is a speaker encoder, for pinna_embed(), pinna_diarize() and pinna_transcribe_options::speaker_model. An
+   * embedding has pinna_model_info::width floats.
+   */
+  PINNA_CAN_EMBED = 8
 };
 
 /** Describes a model. A number for which the model's family has no use is 0. No string is null. */
@@ -570,7 +575,8 @@ PINNA_API void pinna_model_unload(pinna_engine* engine, pinna_model model);
 
 /**
  * \defgroup audio Audio
- * A recording comes from a file, from memory or from a callback. Pinna mixes it down to mono and resamples it.
+ * A recording comes from a file, from memory or from a callback. Pinna resamples it and, by default, mixes it down to
+ * mono.
  * @{
  */
 
@@ -660,6 +666,13 @@ typedef struct pinna_audio {
    * \since 0.2.0
    */
   pinna_sample_format sample_format;
+  /**
+   * The one channel to listen to, counted from 0. If the recording has no such channel, the job fails with
+   * #PINNA_ERROR_INVALID_ARGUMENT. Default: -1, which means all of them.
+   *
+   * \since 0.2.0
+   */
+  int32_t channel;
 } pinna_audio;
 
 /**
@@ -695,6 +708,19 @@ enum {
   /** The model translates the speech into English. */
   PINNA_TASK_TRANSLATE = 2
 };
+
+/** A known voice, whose speech is to be labelled with its name. This struct will not grow. \since 0.2.0 */
+typedef struct pinna_voice {
+  /**
+   * The name, of up to 256 bytes. It must not be blank, hold a control character, or be a number, since numbers label
+   * the other speakers. Several voices may have one name, as when a person was enrolled with two microphones.
+   */
+  const char* name;
+  /** What pinna_embed() gave for a clip of the voice, with the same speaker encoder. */
+  const float* embedding;
+  /** The number of floats at `embedding`. */
+  size_t width;
+} pinna_voice;
 
 /**
  * The options of pinna_transcribe() and pinna_stream_open(). Fill the struct with pinna_transcribe_options_init()
@@ -842,6 +868,43 @@ typedef struct pinna_transcribe_options {
    * \since 0.2.0
    */
   const char* command_templates;
+
+  /**
+   * A speaker encoder, which turns diarization on: each SEGMENT, word and COMMAND then has a `speaker`, and segments
+   * are split where the speaker changes. The model may still be loading, and may be unloaded while the job runs.
+   *
+   * No label is certain before a whole recording has been heard, so its TURN events, and after them its SEGMENT and
+   * COMMAND events, come at the job's end. A live stream labels its results as they become final, never changes a
+   * label, and gives no TURN events. Default: 0, for no diarization.
+   *
+   * \since 0.2.0
+   */
+  pinna_model speaker_model;
+  /**
+   * Enrolled voices, up to 1000. A speaker who sounds like one of them is labelled with its name. The job forgets them,
+   * and every voice that it has heard, when it ends. Default: null.
+   *
+   * \since 0.2.0
+   */
+  const pinna_voice* voices;
+  /** The number of voices at `voices`. Default: 0. \since 0.2.0 */
+  size_t voice_count;
+  /**
+   * The number of speakers, up to 100. A live stream takes it as the most that there are. Default: 0, which finds the
+   * number.
+   *
+   * \since 0.2.0
+   */
+  int32_t speaker_count;
+  /**
+   * If this is nonzero, each channel of the recording is transcribed by itself, so that no words are lost where the
+   * speakers overlap. Speech that bleeds into a quieter channel is not transcribed twice. The results come in the order
+   * of their starts, and their `speaker` is the channel's index: "0", "1" and so on. TURN events follow, with the VAD's
+   * speech in each channel. This cannot be combined with `speaker_model`, or used in a live stream. Default: 0.
+   *
+   * \since 0.2.0
+   */
+  int32_t separate_channels;
 } pinna_transcribe_options;
 
 /** The values of pinna_transcribe_options::reference. */
@@ -926,6 +989,51 @@ PINNA_API pinna_job pinna_encode(pinna_engine* engine, pinna_model model, const 
  */
 PINNA_API pinna_job pinna_decode(pinna_engine* engine, const pinna_audio* audio,
                                  int32_t (*write)(void* user, const float* samples, int64_t count), void* user);
+
+/** @} */
+
+/**
+ * \defgroup speakers Speakers
+ * A speaker encoder turns a voice into an embedding, or voice print, from which diarization tells who spoke when. A
+ * speaker's label is an enrolled voice's name, or else a number: "0" for the first to speak, "1" for the next, and so
+ * on. See pinna_transcribe_options::speaker_model for labelling a transcript.
+ *
+ * A voice print identifies a person. Pinna stores none, and hands one out only from pinna_embed().
+ * @{
+ */
+
+/**
+ * Starts a job that computes the embedding of the voice in a recording, so that the app can enrol it or recognise it.
+ *
+ * The embedding has a length of 1, so the dot product of two is their cosine similarity. It is that of the whole
+ * recording, which should hold a few seconds or more of one speaker and little else.
+ *
+ * \param engine The engine.
+ * \param model The model, which may still be loading. It needs #PINNA_CAN_EMBED.
+ * \param audio The recording. This must not be null.
+ * \returns The job. It reports PROGRESS and WARNING events. Its DONE event has the embedding as the one row of
+ * `frames`, `to_ms`, and `no_speech`, which is set if the VAD found none. It fails as the job of pinna_transcribe()
+ * does, and with #PINNA_ERROR_INVALID_ARGUMENT if the recording is shorter than 100 ms.
+ * \threadsafety Any thread may call this function.
+ * \since 0.2.0
+ */
+PINNA_API pinna_job pinna_embed(pinna_engine* engine, pinna_model model, const pinna_audio* audio);
+
+/**
+ * Starts a job that finds who spoke when in a recording, without transcribing it.
+ *
+ * \param engine The engine.
+ * \param model The model, which may still be loading. It needs #PINNA_CAN_EMBED.
+ * \param audio The recording. This must not be null.
+ * \param options The options, or null for the defaults. The job uses `speaker_count`, `voices`, `speech_detector`,
+ * `offset_ms` and `duration_ms`.
+ * \returns The job. It reports SPEECH, PROGRESS and WARNING events as it goes, and its TURN events at the end. Its DONE
+ * event has `to_ms` and `no_speech`. It fails as the job of pinna_transcribe() does.
+ * \threadsafety Any thread may call this function.
+ * \since 0.2.0
+ */
+PINNA_API pinna_job pinna_diarize(pinna_engine* engine, pinna_model model, const pinna_audio* audio,
+                                  const pinna_transcribe_options* options);
 
 /** @} */
 
@@ -1156,7 +1264,14 @@ enum {
    *
    * \since 0.2.0
    */
-  PINNA_EVENT_UNTRANSCRIBED = 16
+  PINNA_EVENT_UNTRANSCRIBED = 16,
+  /**
+   * `speaker` talks from `from_ms` to `to_ms`, short pauses included. Turns come in the order of their starts, and only
+   * those of separate channels overlap. They do not depend on the recogniser.
+   *
+   * \since 0.2.0
+   */
+  PINNA_EVENT_TURN = 17
 };
 
 /** One token of a SEGMENT. Joining the texts of a segment's tokens gives the segment's text. */
@@ -1188,6 +1303,8 @@ typedef struct pinna_word {
   int64_t to_ms;
   /** The mean of the probabilities of the word's tokens, from 0 to 1. */
   float probability;
+  /** The label of the word's speaker, or an empty string. For pinna_build_cues(), it may be null. \since 0.2.0 */
+  const char* speaker;
 } pinna_word;
 
 /** The value that was spoken for one slot of a command template. \since 0.2.0 */
@@ -1241,7 +1358,7 @@ typedef struct pinna_event {
   pinna_array tokens;
   /** The segment's words. The items are of type pinna_word. */
   pinna_array words;
-  /** Encoder frames, or the rows of a downloaded tensor. Each item is a row of `stride / sizeof(float)` floats. */
+  /** Encoder frames, an embedding, or a downloaded tensor. Each item is a row of `stride / sizeof(float)` floats. */
   pinna_array frames;
   /** The devices that were listed, or the one that a context has opened. The items are of type pinna_device. */
   pinna_array devices;
@@ -1257,6 +1374,11 @@ typedef struct pinna_event {
   const char* heard;
   /** The slots of the matched template that were spoken, in order. The items are of type pinna_slot. \since 0.2.0 */
   pinna_array slot_values;
+  /**
+   * The label of the speaker of a TURN, SEGMENT or COMMAND, if the job tells speakers apart. With separate channels,
+   * SPEECH and UNTRANSCRIBED have it too. It is never null. \since 0.2.0
+   */
+  const char* speaker;
 } pinna_event;
 
 /**
@@ -1324,6 +1446,8 @@ typedef struct pinna_cue_options {
   int64_t max_duration_ms;
   /** No cue starts before this time in milliseconds. For live captions, it is the last cue's end. The default is 0. */
   int64_t earliest_ms;
+  /** The characters to keep free for a speaker's label on a cue's first line, up to 100. The default is 0. */
+  int32_t label_length;
 } pinna_cue_options;
 
 /**
@@ -1342,10 +1466,11 @@ PINNA_API void pinna_cue_options_init(pinna_cue_options* options, size_t size);
  * \param engine The engine.
  * \param words An array of pinna_word in the order of speech, which the call copies. Each has its leading space, if its
  * script uses one. An item may hold many words, such as a sentence, whose time is then shared among its characters.
+ * A change of `speaker` always ends a cue.
  * \param options The limits, or null for the defaults.
- * \returns The job. It reports a SEGMENT event for each cue, with `text`, `from_ms`, `to_ms` and `words`. The texts
- * have a line feed in place of the space where a line breaks, and the words keep the times of their speech. The job
- * fails with #PINNA_ERROR_INVALID_ARGUMENT or #PINNA_ERROR_LIMIT if a time or an option is out of range.
+ * \returns The job. It reports a SEGMENT event for each cue, with `text`, `from_ms`, `to_ms`, `speaker` and `words`.
+ * The texts have a line feed in place of the space where a line breaks, and the words keep the times of their speech.
+ * The job fails with #PINNA_ERROR_INVALID_ARGUMENT or #PINNA_ERROR_LIMIT if a time or an option is out of range.
  * \threadsafety Any thread may call this function.
  * \since 0.2.0
  */

@@ -218,6 +218,13 @@ class Engine {
   pinna_job encode(pinna_model model, const pinna_audio& audio, uint64_t* tensor = nullptr) {
     return pinna_encode(get(), model, &audio, tensor);
   }
+  /** Starts a job that computes a voice's embedding, with pinna_embed(). \since 0.2.0 */
+  pinna_job embed(pinna_model model, const pinna_audio& audio) { return pinna_embed(get(), model, &audio); }
+  /** Starts a job that finds who spoke when, with pinna_diarize(). \since 0.2.0 */
+  pinna_job diarize(pinna_model model, const pinna_audio& audio,
+                    const pinna_transcribe_options& options = TranscribeOptions()) {
+    return pinna_diarize(get(), model, &audio, &options);
+  }
   /** Starts a job that decodes a recording to one channel at 16 kHz, with pinna_decode(). \since 0.2.0 */
   pinna_job decode(const pinna_audio& audio, int32_t (*write)(void*, const float*, int64_t), void* user) {
     return pinna_decode(get(), &audio, write, user);

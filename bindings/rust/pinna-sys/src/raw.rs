@@ -42,6 +42,7 @@ pub const PINNA_PRECISION_FAST: i32 = 2;
 pub const PINNA_CAN_TRANSCRIBE: i32 = 1;
 pub const PINNA_CAN_MATCH_COMMANDS: i32 = 2;
 pub const PINNA_CAN_ENCODE: i32 = 4;
+pub const PINNA_CAN_EMBED: i32 = 8;
 pub const PINNA_READ_END: i32 = -1;
 pub const PINNA_READ_ERROR: i32 = -2;
 pub const PINNA_SAMPLES_FROM_HEADER: i32 = 0;
@@ -74,6 +75,7 @@ pub const PINNA_EVENT_COMMAND: i32 = 13;
 pub const PINNA_EVENT_DROPPED: i32 = 14;
 pub const PINNA_EVENT_UTTERANCE_DONE: i32 = 15;
 pub const PINNA_EVENT_UNTRANSCRIBED: i32 = 16;
+pub const PINNA_EVENT_TURN: i32 = 17;
 
 #[repr(C)]
 pub struct pinna_engine {
@@ -183,6 +185,15 @@ pub struct pinna_audio {
     pub sample_rate: i32,
     pub channels: i32,
     pub sample_format: pinna_sample_format,
+    pub channel: i32,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct pinna_voice {
+    pub name: *const c_char,
+    pub embedding: *const f32,
+    pub width: usize,
 }
 
 #[repr(C)]
@@ -216,6 +227,11 @@ pub struct pinna_transcribe_options {
     pub timestamp_tokens: pinna_switch,
     pub task: pinna_task,
     pub command_templates: *const c_char,
+    pub speaker_model: pinna_model,
+    pub voices: *const pinna_voice,
+    pub voice_count: usize,
+    pub speaker_count: i32,
+    pub separate_channels: i32,
 }
 
 #[repr(C)]
@@ -249,6 +265,7 @@ pub struct pinna_word {
     pub from_ms: i64,
     pub to_ms: i64,
     pub probability: f32,
+    pub speaker: *const c_char,
 }
 
 #[repr(C)]
@@ -286,6 +303,7 @@ pub struct pinna_event {
     pub device_check: *const pinna_device_check,
     pub heard: *const c_char,
     pub slot_values: pinna_array,
+    pub speaker: *const c_char,
 }
 
 #[repr(C)]
@@ -299,6 +317,7 @@ pub struct pinna_cue_options {
     pub min_duration_ms: i64,
     pub max_duration_ms: i64,
     pub earliest_ms: i64,
+    pub label_length: i32,
 }
 
 unsafe extern "C" {
@@ -319,6 +338,8 @@ unsafe extern "C" {
     pub fn pinna_transcribe(engine: *mut pinna_engine, model: pinna_model, audio: *const pinna_audio, options: *const pinna_transcribe_options) -> pinna_job;
     pub fn pinna_encode(engine: *mut pinna_engine, model: pinna_model, audio: *const pinna_audio, tensor: *mut u64) -> pinna_job;
     pub fn pinna_decode(engine: *mut pinna_engine, audio: *const pinna_audio, write: Option<unsafe extern "C" fn(user: *mut c_void, samples: *const f32, count: i64) -> i32>, user: *mut c_void) -> pinna_job;
+    pub fn pinna_embed(engine: *mut pinna_engine, model: pinna_model, audio: *const pinna_audio) -> pinna_job;
+    pub fn pinna_diarize(engine: *mut pinna_engine, model: pinna_model, audio: *const pinna_audio, options: *const pinna_transcribe_options) -> pinna_job;
     pub fn pinna_stream_options_init(options: *mut pinna_stream_options, size: usize);
     pub fn pinna_stream_open(engine: *mut pinna_engine, model: pinna_model, options: *const pinna_stream_options, transcribe_options: *const pinna_transcribe_options) -> pinna_job;
     pub fn pinna_stream_push(engine: *mut pinna_engine, stream: pinna_job, samples: *const f32, frames: i64) -> pinna_status;

@@ -45,6 +45,6 @@ impl Word {
 
     pub(crate) fn to_raw(&self, strings: &mut Strings) -> Result<sys::pinna_word> {
         let (from_ms, to_ms) = (milliseconds(self.span.start), milliseconds(self.span.end));
-        Ok(sys::pinna_word { text: strings.text(&self.text)?, from_ms, to_ms, probability: self.probability })
+        Ok(sys::pinna_word { text: strings.text(&self.text)?, from_ms, to_ms, probability: self.probability, speaker: std::ptr::null() })
     }
 }
