@@ -43,24 +43,31 @@ inline GemmTiling choose_tiling(const Plan& plan, const PackedWeights& weights, 
   return tiling;
 }
 
-// Adds the stage that computes C. For each OutputPanel of each tile it calls multiply(panel, scratch), and then runs
-// the epilogue while the accumulators are still in the L1 cache.
-template <class Multiply>
-void add_tile_loop(Plan& plan, const GemmTiling& tiling, Multiply multiply, const Epilogue& epilogue) {
+// Computes the tile of C that starts at `first_row` and `column`. For each OutputPanel it calls multiply(panel), and
+// then runs the epilogue while the accumulators are still in the L1 cache.
+template <class MultiplyPanel>
+void compute_tile(const GemmTiling& tiling, int64_t first_row, int64_t column, float* accumulators,
+                  const MultiplyPanel& multiply, const Epilogue& epilogue) {
+  const int64_t columns = std::min(tiling.tile_columns, tiling.n - column);
+  const int64_t end_row = std::min(first_row + tiling.tile_rows, tiling.m);
+  for (int64_t row = first_row; row < end_row; row += tiling.mr) {
+    const int64_t rows = std::min(tiling.mr, end_row - row);
+    const OutputPanel panel{row, rows, column, columns, accumulators, tiling.tile_columns};
+    multiply(panel);
+    for (int64_t i = 0; i < rows; ++i) epilogue(row + i, column, panel.accumulators + i * panel.stride, columns);
+  }
+}
+
+// Adds the stage that computes C, tile by tile, with multiply(panel, scratch).
+template <class MultiplyPanel>
+void add_tile_loop(Plan& plan, const GemmTiling& tiling, MultiplyPanel multiply, const Epilogue& epilogue) {
   const auto accumulators = plan.thread_array<float>(tiling.mr * tiling.tile_columns);
   const int64_t row_tiles = ceil_div(tiling.m, tiling.tile_rows);
   const int64_t tiles = row_tiles * ceil_div(tiling.n, tiling.tile_columns);
   plan.add_stage(tiles, 1, [=](int64_t tile, int64_t, const Scratch& scratch) {
-    const int64_t column = tile / row_tiles * tiling.tile_columns;
-    const int64_t columns = std::min(tiling.tile_columns, tiling.n - column);
-    const int64_t first_row = tile % row_tiles * tiling.tile_rows;
-    const int64_t end_row = std::min(first_row + tiling.tile_rows, tiling.m);
-    for (int64_t row = first_row; row < end_row; row += tiling.mr) {
-      const int64_t rows = std::min(tiling.mr, end_row - row);
-      const OutputPanel panel{row, rows, column, columns, scratch[accumulators], tiling.tile_columns};
-      multiply(panel, scratch);
-      for (int64_t i = 0; i < rows; ++i) epilogue(row + i, column, panel.accumulators + i * panel.stride, columns);
-    }
+    compute_tile(
+        tiling, tile % row_tiles * tiling.tile_rows, tile / row_tiles * tiling.tile_columns, scratch[accumulators],
+        [&](const OutputPanel& panel) { multiply(panel, scratch); }, epilogue);
   });
 }
 

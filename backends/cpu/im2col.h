@@ -5,26 +5,67 @@
 #include <algorithm>
 
 #include "backends/cpu/memory.h"
+#include "core/integers.h"
 
 namespace pinna::cpu {
 
-// Writes the inputs of one output row as f32: the input frame under each kernel tap, or zeros where a tap is in
-// padding. The op is a Conv1d or an Im2col.
-template <class Convolution>
-void im2col_row(const RowKernels& kernels, const Convolution& op, int64_t row, float* out) {
-  const int64_t in_frames = op.x.rows / op.batches;
-  const int64_t out_frames = op.out.rows / op.batches;
-  const int64_t batch = row / out_frames;
-  const int64_t first_frame = row % out_frames * op.stride - op.padding;
-  for (int64_t tap = 0; tap < op.kernel; ++tap) {
-    const int64_t frame = first_frame + tap;
-    float* channels = out + tap * op.x.cols;
-    if (frame >= 0 && frame < in_frames) {
-      kernels.scale(floats_at(op.x, batch * in_frames + frame), 1, floats_at(channels), op.x.cols);
-    } else {
-      std::fill_n(channels, op.x.cols, 0.0F);
-    }
+// Finds the inputs of each output row of a convolution. It refers to its op's tensors.
+class ConvWindows {
+ public:
+  // `first_frame` is as in Im2col.
+  ConvWindows(const Tensor& x, const ConvShape& shape, const Tensor& out, int64_t first_frame = 0)
+      : x_(x),
+        shape_(shape),
+        frames_(shape.frames_of(x)),
+        out_width_(shape.out_width()),
+        rows_per_sequence_(out.rows / shape.batches),
+        first_frame_(first_frame) {}
+
+  ConvWindow window_of(int64_t row) const {
+    const int64_t batch = row / rows_per_sequence_;
+    const int64_t in_sequence = row % rows_per_sequence_;
+    const int64_t real_frames = length_of(shape_.lengths, batch, first_frame_ + frames_) - first_frame_;
+    const Taps time = taps_inside(shape_.time, in_sequence / out_width_, real_frames);
+    const Taps frequency = taps_inside(shape_.frequency, in_sequence % out_width_, shape_.width);
+    if (time.count <= 0 || frequency.count <= 0) return {};
+    return {.x = floats_at(x_, (batch * frames_ + time.first_input) * shape_.width + frequency.first_input),
+            .frames = time.count,
+            .frame_stride = shape_.time.dilation * shape_.width * x_.stride,
+            .positions = frequency.count,
+            .position_stride = shape_.frequency.dilation * x_.stride,
+            .first_tap = time.first * shape_.frequency.kernel + frequency.first,
+            .taps_per_frame = shape_.frequency.kernel};
   }
-}
+
+  // Writes one row of the im2col matrix as f32.
+  void copy_row(const RowKernels& kernels, int64_t row, float* out) const {
+    const ConvWindow window = window_of(row);
+    if (window.frames * window.positions < shape_.taps()) std::fill_n(out, shape_.taps() * x_.cols, 0.0F);
+    kernels.copy_window(window, out, x_.cols);
+  }
+
+ private:
+  struct Taps {
+    int64_t first;
+    int64_t count;
+    int64_t first_input;
+  };
+
+  // Returns the taps of one output that lie inside an axis of this many inputs.
+  static Taps taps_inside(const ConvAxis& axis, int64_t output, int64_t inputs) {
+    const int64_t start = output * axis.stride - axis.padding_before;
+    const int64_t first = start >= 0 ? 0 : ceil_div(-start, axis.dilation);
+    const int64_t room = std::max<int64_t>(inputs - start, 0);
+    const int64_t end = room >= axis.span() ? axis.kernel : ceil_div(room, axis.dilation);
+    return {first, end - first, start + first * axis.dilation};
+  }
+
+  const Tensor& x_;
+  const ConvShape& shape_;
+  int64_t frames_;
+  int64_t out_width_;
+  int64_t rows_per_sequence_;
+  int64_t first_frame_;
+};
 
 }  // namespace pinna::cpu

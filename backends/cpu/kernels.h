@@ -112,6 +112,18 @@ struct NormStatistics {
   float inverse_deviation;
 };
 
+// The taps of one convolution window that lie inside the input: a rectangle of `frames` by `positions`, which may be
+// empty. Strides count elements.
+struct ConvWindow {
+  FloatPointer x;  // Points to the channels of the rectangle's first tap.
+  int64_t frames;
+  int64_t frame_stride;
+  int64_t positions;
+  int64_t position_stride;
+  int64_t first_tap;       // The number of the rectangle's first tap in the whole window.
+  int64_t taps_per_frame;  // The whole window has this many taps along frequency.
+};
+
 // The kernels that do not depend on a GEMM's number format. `count` is the number of elements in the row. An output may
 // alias an input of the same type.
 struct RowKernels {
@@ -120,18 +132,31 @@ struct RowKernels {
   // Computes out = activation(x + bias) + residual. The bias and the residual are optional.
   void (*activate)(FloatPointer x, FloatPointer bias, Activation activation, FloatPointer residual, FloatPointer out,
                    int64_t count);
-  // These two compute one row of the ops Geglu and GegluBackward.
-  void (*geglu)(FloatPointer gate, FloatPointer up, Activation activation, FloatPointer out, int64_t count);
-  void (*geglu_backward)(FloatPointer gate, FloatPointer up, FloatPointer d_out, Activation activation,
-                         FloatPointer d_gate, FloatPointer d_up, int64_t count);
+  // Computes out = x * y * factor.
+  void (*multiply)(FloatPointer x, FloatPointer y, float factor, FloatPointer out, int64_t count);
+  // Computes out = (x - mean) * weight.
+  void (*centre_and_scale)(FloatPointer x, const float* mean, const float* weight, float* out, int64_t count);
+  // These two compute one row of the ops Glu and GluBackward.
+  void (*glu)(FloatPointer gate, FloatPointer up, Activation activation, FloatPointer out, int64_t count);
+  void (*glu_backward)(FloatPointer gate, FloatPointer up, FloatPointer d_out, Activation activation,
+                       FloatPointer d_gate, FloatPointer d_up, int64_t count);
   // Computes one row of the op LayerNorm. `scratch` has room for `count` floats, and may alias `out`.
   NormStatistics (*layer_norm)(FloatPointer x, FloatPointer residual, const NormParameters& norm, FloatPointer sum,
                                FloatPointer out, float* scratch, int64_t count);
+
+  // Copies the channels of each tap to their place in a row of the im2col matrix.
+  void (*copy_window)(const ConvWindow& window, float* row, int64_t channels);
+  // Computes the sum over the taps of x * weights[tap], where the weights are [taps, channels].
+  void (*convolve_depthwise)(const ConvWindow& window, const float* weights, float* out, int64_t channels);
+  // Computes each column's mean over one or more rows, `stride` elements apart, and its sum of squared deviations.
+  void (*column_moments)(FloatPointer x, int64_t rows, int64_t stride, float* mean, float* squares, int64_t count);
 
   // Returns the largest element: NaN if any element is NaN, and minus infinity for an empty row.
   float (*maximum)(FloatPointer x, int64_t count);
   // Returns the sum of exp(factor * (x - max)), and also writes each term to `out` unless `out` is null.
   float (*sum_exp)(FloatPointer x, float factor, float max, float* out, int64_t count);
+  // Computes out = factor * (x - max) - log_sum.
+  void (*log_softmax)(FloatPointer x, float factor, float max, float log_sum, FloatPointer out, int64_t count);
 
   // Sets each logit whose bit is set in the suppression mask to minus infinity.
   void (*suppress)(float* logits, const uint32_t* mask, int64_t count);

@@ -1,4 +1,4 @@
-// Runs Linear and Conv1d as a GEMM or a GEMV. Layer normalisation and im2col become its prologue; the bias, the
+// Runs Linear and Conv as a GEMM or a GEMV. Layer normalisation and im2col become its prologue; the bias, the
 // activation, the residual and the write to a KV cache become its epilogue.
 #include "backends/cpu/gemm.h"
 #include "backends/cpu/im2col.h"
@@ -60,13 +60,14 @@ void add_op(Plan& plan, const Linear& op) {
   add_gemm_or_gemv(plan, op.matmul, *op.weights, op.x.rows, prologue, epilogue);
 }
 
-void add_op(Plan& plan, const Conv1d& op) {
+void add_op(Plan& plan, const Conv& op) {
   const RowKernels& kernels = plan.row_kernels;
-  const int64_t out_frames = op.out.rows / op.batches;
-  const auto prologue = [&op, &kernels](int64_t row, float* a_row) { im2col_row(kernels, op, row, a_row); };
-  const auto epilogue = [=, &op, &kernels](int64_t row, int64_t column, float* accumulators, int64_t count) {
-    kernels.activate(floats_at(accumulators), floats_at(op.bias, 0, column), op.activation,
-                     floats_at(op.residual, row % out_frames, column), floats_at(op.out, row, column), count);
+  const ConvWindows windows(op.x, op.shape, op.out);
+  const auto prologue = [windows, &kernels](int64_t row, float* a_row) { windows.copy_row(kernels, row, a_row); };
+  const auto epilogue = [&op, &kernels](int64_t row, int64_t column, float* accumulators, int64_t count) {
+    const FloatPointer residual = op.residual ? floats_at(op.residual, row % op.residual.rows, column) : FloatPointer{};
+    kernels.activate(floats_at(accumulators), floats_at(op.bias, 0, column), op.activation, residual,
+                     floats_at(op.out, row, column), count);
   };
   add_gemm_or_gemv(plan, op.matmul, *op.weights, op.out.rows, prologue, epilogue);
 }

@@ -1,6 +1,7 @@
 // The CPU's buffers, and the address arithmetic on tensors that view them.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 
 #include "backends/cpu/kernels.h"
@@ -48,6 +49,16 @@ inline FloatPointer floats_at(float* floats) { return {floats, DType::f32}; }
 template <class T>
 T* row_of(const Tensor& tensor, int64_t row) {
   return static_cast<T*>(floats_at(tensor, row).data);
+}
+
+// Returns how many of a sequence's `frames` are real. Lengths change between runs, so only a stage may call this.
+inline int64_t length_of(const Tensor& lengths, int64_t batch, int64_t frames) {
+  return lengths ? std::clamp<int64_t>(*row_of<int32_t>(lengths, batch), 0, frames) : frames;
+}
+
+// Sets `count` elements of a row to zero, which has no bit set in any type.
+inline void fill_zeros(const Tensor& tensor, int64_t row, int64_t column, int64_t count) {
+  std::fill_n(static_cast<std::byte*>(floats_at(tensor, row, column).data), count * size_of(tensor.type), std::byte{0});
 }
 
 }  // namespace pinna::cpu

@@ -55,6 +55,22 @@ class PackedGemm {
     kernels_->microkernel(a_panel, rows, b_at(b, first_column), ceil_div(columns, nr()), padded_k_, c, c_stride);
   }
 
+  // Returns the GEMM of the same kernels in another shape. If neither N nor K grows, neither packed operand does.
+  PackedGemm resized(int64_t k, int64_t n) const { return {*kernels_, k, n}; }
+
+  // Multiplies by only part of B's K: as much as `part` has, from `first_k` on, which is a multiple of `k_block`. The
+  // micro-panel of A must have been packed by `part`, and `c` must have room for all of N.
+  void multiply_part(const PackedGemm& part, const PackedLane* a_panel, int64_t rows, PackedLane* b, int64_t first_k,
+                     float* c, int64_t c_stride) const {
+    if (part.padded_k_ == padded_k_) return multiply(a_panel, rows, b, 0, padded_n_, c, c_stride);
+    for (int64_t column = 0; column < padded_n_; column += nr()) {
+      PackedB panel = b_at(b, column);
+      panel.k_rows += first_k / kernels_->values_per_lane / kernels_->streams * nr();
+      panel.scales += first_k / k_block * nr();
+      kernels_->microkernel(a_panel, rows, panel, 1, part.padded_k_, c + column, c_stride);
+    }
+  }
+
  private:
   int64_t stream_stride() const {
     return padded_n_ * k_rows_per_stream_ + stream_gap_bytes / int64_t{sizeof(PackedLane)};

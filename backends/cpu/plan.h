@@ -56,12 +56,17 @@ class Plan final : public Executable {
     stages_.push_back({items, items_per_tile, std::move(work)});
   }
 
+  // Returns the tile size for a stage that does a little work on each element of a matrix of this shape.
+  int64_t rows_per_tile(int64_t rows, int64_t columns) const {
+    const int64_t tile_elements = std::clamp(rows * columns / (tuning.row_tiles_per_thread * threads),
+                                             tuning.min_row_tile_elements, tuning.max_row_tile_elements);
+    return ceil_div(tile_elements, columns);
+  }
+
   // Adds a stage that calls work(row, scratch) for each row. `columns` serves only to choose the tile size.
   template <class RowWork>
   void for_each_row(int64_t rows, int64_t columns, const RowWork& work) {
-    const int64_t tile_elements = std::clamp(rows * columns / (tuning.row_tiles_per_thread * threads),
-                                             tuning.min_row_tile_elements, tuning.max_row_tile_elements);
-    add_stage(rows, ceil_div(tile_elements, columns), [work](int64_t first, int64_t end, const Scratch& scratch) {
+    add_stage(rows, rows_per_tile(rows, columns), [work](int64_t first, int64_t end, const Scratch& scratch) {
       for (int64_t row = first; row < end; ++row) work(row, scratch);
     });
   }
@@ -99,9 +104,9 @@ class Plan final : public Executable {
 
 // Each overload appends one op's stages to the plan. The stages refer to the op, so the op must outlive the plan.
 void add_op(Plan& plan, const Linear& op);
-void add_op(Plan& plan, const Conv1d& op);
+void add_op(Plan& plan, const Conv& op);
 void add_op(Plan& plan, const Im2col& op);
-void add_op(Plan& plan, const Copy& op);
+void add_op(Plan& plan, const DepthwiseConv& op);
 void add_op(Plan& plan, const Attention& op);
 void add_op(Plan& plan, const CachedAttention& op);
 void add_op(Plan& plan, const AttentionScores& op);
@@ -110,13 +115,20 @@ void add_op(Plan& plan, const ProcessLogits& op);
 void add_op(Plan& plan, const AppendToken& op);
 void add_op(Plan& plan, const BeamSelect& op);
 void add_op(Plan& plan, const GatherLogprobs& op);
+void add_op(Plan& plan, const Copy& op);
+void add_op(Plan& plan, const Transpose& op);
+void add_op(Plan& plan, const Gather& op);
+void add_op(Plan& plan, const Moments& op);
+void add_op(Plan& plan, const GroupNorm& op);
 void add_op(Plan& plan, const Add& op);
-void add_op(Plan& plan, const Gelu& op);
-void add_op(Plan& plan, const Geglu& op);
-void add_op(Plan& plan, const GegluBackward& op);
+void add_op(Plan& plan, const Multiply& op);
+void add_op(Plan& plan, const Activate& op);
+void add_op(Plan& plan, const Glu& op);
+void add_op(Plan& plan, const GluBackward& op);
 void add_op(Plan& plan, const LayerNorm& op);
 void add_op(Plan& plan, const Softmax& op);
 void add_op(Plan& plan, const RowMax& op);
 void add_op(Plan& plan, const LogSumExp& op);
+void add_op(Plan& plan, const TopK& op);
 
 }  // namespace pinna::cpu

@@ -13,9 +13,15 @@ void add_op(Plan& plan, const Softmax& op) {
     const RowKernels& kernels = plan.row_kernels;
     const float max = kernels.maximum(floats_at(op.x, row), op.x.cols);
     const bool all_masked = max == -INFINITY;
+    const float shift = all_masked ? 0 : max;
     const float total =
-        kernels.sum_exp(floats_at(op.x, row), op.scale, all_masked ? 0 : max, scratch[terms], op.x.cols);
-    kernels.scale(floats_at(scratch[terms]), all_masked ? 0 : 1 / total, plan.output_at(op.out, op.x, row), op.x.cols);
+        kernels.sum_exp(floats_at(op.x, row), op.scale, shift, op.log ? nullptr : scratch[terms], op.x.cols);
+    const FloatPointer out = plan.output_at(op.out, op.x, row);
+    if (op.log) {
+      kernels.log_softmax(floats_at(op.x, row), op.scale, shift, all_masked ? 0 : std::log(total), out, op.x.cols);
+    } else {
+      kernels.scale(floats_at(scratch[terms]), all_masked ? 0 : 1 / total, out, op.x.cols);
+    }
   });
 }
 

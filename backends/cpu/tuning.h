@@ -29,6 +29,10 @@ struct Tuning {
   int64_t gemm_tiles_per_thread = 4;
   // When M is at most MR, B streams from memory. Tiles then stay larger, because the prefetcher needs time to ramp up.
   int64_t streaming_tiles_per_thread = 2;
+  // A GEMM is tall if M is at least this many times N.
+  int64_t tall_gemm_ratio = 4;
+  // A tile of a tall GEMM has this many rows. The value must be a multiple of every microkernel's MR.
+  int64_t tall_gemm_tile_rows = 96;
 
   // ---- The choice of kernel
 
@@ -46,6 +50,8 @@ struct Tuning {
   int64_t attention_tile_queries = 96;
   // Rows of Q, K and V are prefetched this many rows ahead.
   int64_t attention_prefetch_rows = 12;
+  // Short sequences share their stages, as long as their packed keys and values fit in this many bytes.
+  int64_t attention_group_bytes = 1 << 20;
 
   // ---- Row ops
 

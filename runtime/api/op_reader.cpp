@@ -65,10 +65,10 @@ class OpReader {
   Op read_kind() {
     using P = pinna_op;
     switch (op_.kind) {
-      case PINNA_OP_ADD: return Add{tensor(&P::x), tensor(&P::y), tensor(&P::out)};
-      case PINNA_OP_GELU: return Gelu{tensor(&P::x), tensor(&P::bias), gelu(), tensor(&P::out)};
-      case PINNA_OP_GEGLU: return Geglu{tensor(&P::x), gelu(), tensor(&P::out)};
-      case PINNA_OP_GEGLU_BACKWARD: return GegluBackward{tensor(&P::x), tensor(&P::d_out), gelu(), tensor(&P::out)};
+      case PINNA_OP_ADD: return Add{tensor(&P::x), tensor(&P::y), Activation::none, tensor(&P::out)};
+      case PINNA_OP_GELU: return Activate{tensor(&P::x), {}, tensor(&P::bias), gelu(), tensor(&P::out)};
+      case PINNA_OP_GEGLU: return Glu{tensor(&P::x), gelu(), tensor(&P::out)};
+      case PINNA_OP_GEGLU_BACKWARD: return GluBackward{tensor(&P::x), tensor(&P::d_out), gelu(), tensor(&P::out)};
       case PINNA_OP_LAYER_NORM:
         return LayerNorm{.x = tensor(&P::x),
                          .residual = tensor(&P::residual),
@@ -77,7 +77,7 @@ class OpReader {
                          .out = tensor(&P::out),
                          .mean = tensor(&P::mean),
                          .inverse_deviation = tensor(&P::inverse_deviation)};
-      case PINNA_OP_SOFTMAX: return Softmax{tensor(&P::x), take(&P::scale), tensor(&P::out)};
+      case PINNA_OP_SOFTMAX: return Softmax{tensor(&P::x), take(&P::scale), false, tensor(&P::out)};
       case PINNA_OP_ROW_MAX: return RowMax{tensor(&P::x), tensor(&P::out)};
       case PINNA_OP_LOG_SUM_EXP: return LogSumExp{tensor(&P::x), tensor(&P::max), tensor(&P::out)};
       case PINNA_OP_LINEAR: return linear();
@@ -94,7 +94,7 @@ class OpReader {
     }
   }
 
-  // Reads the fields that Linear and Conv1d share, and returns the kernel length that the weights were created with.
+  // Reads the fields that Linear and Conv share, and returns the kernel length that the weights were created with.
   template <class WeightedOp>
   int64_t read_weighted_op(WeightedOp& op) {
     op.x = tensor(&pinna_op::x);
@@ -117,9 +117,11 @@ class OpReader {
     return op;
   }
 
-  Conv1d convolution() {
-    Conv1d op{.stride = take(&pinna_op::stride), .padding = take(&pinna_op::padding)};
-    op.kernel = read_weighted_op(op);
+  Conv convolution() {
+    const int64_t padding = take(&pinna_op::padding);
+    Conv op{
+        .shape = {.time = {.stride = take(&pinna_op::stride), .padding_before = padding, .padding_after = padding}}};
+    op.shape.time.kernel = read_weighted_op(op);
     return op;
   }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "compute/cost.h"
 #include "compute/operands.h"
 #include "core/error.h"
 #include "core/integers.h"
@@ -18,7 +19,7 @@ void require(bool holds, const Parts&... parts) {
   if (!holds) fail(ErrorCode::invalid_argument, parts...);
 }
 
-void require_range(const char* name, int64_t value, int64_t least, int64_t most = max_count) {
+void require_range(const std::string& name, int64_t value, int64_t least, int64_t most = max_count) {
   require(value >= least && value <= most, name, " is ", value, ", but must be from ", least, " to ", most);
 }
 
@@ -38,6 +39,9 @@ class Checked {
   const Checked& floats() const { return must(tensor_.type != DType::i32, "hold floats"); }
   const Checked& type(DType wanted) const { return must(tensor_.type == wanted, concat("be ", name_of(wanted))); }
   const Checked& dense() const { return must(tensor_.dense(), "be dense"); }
+  const Checked& sequences(int64_t batches) const {
+    return must(tensor_.rows % batches == 0, concat("hold ", batches, " sequences of equal length"));
+  }
 
   // `reason` describes the operands that decide this shape, for the error message.
   const Checked& shape(int64_t rows, int64_t cols, const std::string& reason) const {
@@ -84,13 +88,21 @@ void check_slot_mapping(const Tensor& slot_mapping, const Checked& rows) {
   Checked("slot_mapping", slot_mapping).records<KvSlot>().rows_of(rows);
 }
 
+// Checks the number of sequences, and an optional tensor with a count for each of them.
+void check_batches(int64_t batches, const Tensor& counts, const char* name = "lengths") {
+  require_range("batches", batches, 1);
+  if (counts) Checked(name, counts).type(DType::i32).shape(batches, 1, concat("batches is ", batches));
+}
+
+void check_epsilon(float epsilon) {
+  require(epsilon >= 0 && std::isfinite(epsilon), "epsilon must be finite and not negative");
+}
+
 void check_norm(const Norm& norm, const Checked& x) {
   floats("norm_weight", norm.weight).one_row_of(x);
   floats("norm_bias", norm.bias).one_row_of(x);
-  require(norm.epsilon >= 0 && std::isfinite(norm.epsilon), "epsilon must be finite and not negative");
+  check_epsilon(norm.epsilon);
 }
-
-void check_form(Activation form) { require(form != Activation::none, "the form of GELU is missing"); }
 
 // ---- Matrix multiplications and attention
 
@@ -121,59 +133,103 @@ void check_shapes(const Linear& op) {
   if (op.residual) floats("residual", op.residual).shape_of(out);
 }
 
-template <class Convolution>
-void check_windows(const Convolution& op) {
-  require_range("kernel", op.kernel, 1);
-  require_range("stride", op.stride, 1);
-  require_range("padding", op.padding, 0);
-  require_range("batches", op.batches, 1);
+void check_axis(const ConvAxis& axis, const std::string& prefix) {
+  require_range(prefix + "kernel", axis.kernel, 1);
+  require_range(prefix + "stride", axis.stride, 1);
+  require_range(prefix + "dilation", axis.dilation, 1);
+  require_range(prefix + "padding", axis.padding_before, 0);
+  require_range(prefix + "padding", axis.padding_after, 0);
 }
 
-void check_shapes(const Conv1d& op) {
+Checked check_conv_input(const ConvShape& shape, const Tensor& x) {
+  check_axis(shape.time, "");
+  check_axis(shape.frequency, "frequency_");
+  require_range("width", shape.width, 1);
+  require(shape.out_width() > 0, "a width of ", shape.width, " does not fill a kernel of ", shape.frequency.span());
+  check_batches(shape.batches, shape.lengths);
+  return floats("x", x)
+      .sequences(shape.batches)
+      .must(x.rows / shape.batches % shape.width == 0, concat("hold whole frames of ", shape.width, " rows"));
+}
+
+// Checks the result of a Conv or a DepthwiseConv, whose `weights` give it this many channels.
+template <class Convolution>
+Checked check_conv_output(const Convolution& op, const Checked& x, int64_t channels, const std::string& weights) {
+  const ConvShape& shape = op.shape;
+  const int64_t frames = shape.time.outputs(shape.frames_of(op.x));
+  x.must(frames > 0 || op.x.rows == 0, concat("fill a kernel of ", shape.time.span()));
+  require(product_of(shape.batches, frames, shape.out_width()) < 0x1p62, "the result would have too many rows");
+  if (op.bias) floats("bias", op.bias).shape(1, channels, weights);
+  return floats("out", op.out)
+      .shape(shape.batches * frames * shape.out_width(), channels, x.text() + " and " + weights);
+}
+
+void check_shapes(const Conv& op) {
   const std::string weights = describe_weights(op.weights);
-  check_windows(op);
-  const WeightsShape& shape = op.weights->shape;
-  const int64_t frames = op.x.rows / op.batches;
-  const Checked x =
-      dense_floats("x", op.x)
-          .must(shape.cols % op.kernel == 0 && op.x.cols == shape.cols / op.kernel,
-                concat("have a column for each input: ", weights, " for a kernel of ", op.kernel))
-          .must(op.x.rows % op.batches == 0, concat("hold ", op.batches, " sequences of equal length"))
-          .must(frames == 0 || frames + 2 * op.padding >= op.kernel, concat("fill a kernel of ", op.kernel));
-  const int64_t out_frames = frames == 0 ? 0 : (frames + 2 * op.padding - op.kernel) / op.stride + 1;
-  const Checked out = floats("out", op.out).shape(op.batches * out_frames, shape.rows, x.text() + " and " + weights);
-  if (op.bias) floats("bias", op.bias).shape(1, shape.rows, weights);
-  if (op.residual) floats("residual", op.residual).shape(out_frames, shape.rows, out.text());
+  const WeightsShape& matrix = op.weights->shape;
+  const Checked x = check_conv_input(op.shape, op.x);
+  const int64_t taps = op.shape.taps();
+  x.must(matrix.cols % taps == 0 && op.x.cols == matrix.cols / taps,
+         concat("have a column for each input: ", weights, " for a kernel of ", taps));
+  const Checked out = check_conv_output(op, x, matrix.rows, weights);
+  if (!op.residual) return;
+  const int64_t rows = op.residual.rows == op.out.rows ? op.out.rows : op.out.rows / op.shape.batches;
+  floats("residual", op.residual).shape(rows, matrix.rows, out.text());
 }
 
 void check_shapes(const Im2col& op) {
-  check_windows(op);
-  const std::string sequences = concat("hold ", op.batches, " sequences of equal length");
-  const Checked x = floats("x", op.x).must(op.x.rows % op.batches == 0, sequences);
+  const Checked x = check_conv_input(op.shape, op.x);
+  const int64_t width = op.shape.out_width();
+  require_range("first_frame", op.first_frame, 0);
   floats("out", op.out)
-      .must(op.out.rows % op.batches == 0, sequences)
-      .must(op.out.cols / op.kernel >= op.x.cols, concat("have room for ", op.kernel, " frames since ", x.text()));
+      .sequences(op.shape.batches)
+      .must(op.out.rows / op.shape.batches % width == 0, concat("hold whole frames of ", width, " rows"))
+      .must(op.out.cols / op.shape.taps() >= op.x.cols,
+            concat("have room for ", op.shape.taps(), " taps since ", x.text()));
 }
 
-void check_shapes(const Copy& op) {
-  const Checked x = floats("x", op.x);
-  floats("out", op.out).rows_of(x).must(op.out.cols >= op.x.cols, "have no fewer columns than x: " + x.text());
+void check_shapes(const DepthwiseConv& op) {
+  const Checked x = check_conv_input(op.shape, op.x);
+  const Checked weights = Checked("weights", op.weights).type(DType::f32).dense();
+  weights.shape(op.shape.taps(), op.x.cols, concat(x.text(), " and the kernel has ", op.shape.taps(), " taps"));
+  check_conv_output(op, x, op.x.cols, weights.text());
+}
+
+// Checks what an Attention adds to its scores, and what limits the keys that a query sees.
+void check_score_terms(const Attention& op, const Checked& q, const Checked& k) {
+  const int64_t queries = op.q.rows / op.batches;
+  const int64_t keys = op.k.rows / op.batches;
+  k.must(keys >= queries || !(op.causal || op.positions || op.window),
+         "have no fewer rows than q in causal attention, or with positions or a window: " + q.text());
+  if (op.bias) {
+    const int64_t rows = op.bias.rows == queries ? queries : op.heads * queries;
+    floats("bias", op.bias).shape(rows, keys, q.text() + " and " + k.text());
+  }
+  if (op.positions) Checked("positions", op.positions).type(op.q.type).shape(2 * keys - 1, op.q.cols, k.text());
+  if (op.position_bias) {
+    Checked("position_bias", op.position_bias).type(DType::f32).one_row_of(q);
+    require(static_cast<bool>(op.positions), "there is a position_bias, but no positions");
+  }
+  if (!op.window) return;
+  require_range("window_before", op.window->before, 0);
+  require_range("window_after", op.window->after, 0);
+  require_range("window_chunk", op.window->chunk, 1);
 }
 
 void check_shapes(const Attention& op) {
   require_range("heads", op.heads, 1);
-  require_range("batches", op.batches, 1);
+  check_batches(op.batches, op.lengths);
+  check_batches(op.batches, op.first_keys, "first_keys");
   require(std::isfinite(op.scale), "the scale must be finite");
-  const std::string sequences = concat("hold ", op.batches, " sequences of equal length");
-  const Checked q = floats("q", op.q).must(op.q.rows % op.batches == 0, sequences);
-  q.must(op.q.cols == op.heads * 32 || op.q.cols == op.heads * 64 || op.q.cols == op.heads * 128,
-         concat("be ", op.heads, " heads of 32, 64 or 128 columns"));
-  const Checked k =
-      floats("k", op.k).shape(op.k.rows, op.q.cols, q.text()).must(op.k.rows % op.batches == 0, sequences);
+  const Checked q = floats("q", op.q).sequences(op.batches);
+  q.must(op.q.cols % (op.heads * Attention::head_multiple) == 0 && op.q.cols / op.heads <= Attention::max_head_size,
+         concat("be ", op.heads, " heads of a multiple of ", Attention::head_multiple, " columns, up to ",
+                Attention::max_head_size));
+  const Checked k = floats("k", op.k).shape(op.k.rows, op.q.cols, q.text()).sequences(op.batches);
   k.must(op.k.type == op.q.type, "have the type of q: " + q.text());
   k.must(op.k.rows > 0 || op.q.rows == 0, "have a row since " + q.text());
-  k.must(!op.causal || op.k.rows >= op.q.rows, "have no fewer rows than q in causal attention: " + q.text());
   floats("v", op.v).shape_of(k).must(op.v.type == op.k.type, "have the type of k: " + k.text());
+  check_score_terms(op, q, k);
   floats("out", op.out).shape_of(q);
 }
 
@@ -263,34 +319,96 @@ void check_shapes(const GatherLogprobs& op) {
   Checked("out", op.out).type(DType::f32).shape_of(ids);
 }
 
-// ---- Row ops
+// ---- Moving data
 
-void check_shapes(const Add& op) {
-  const Checked x = dense_floats("x", op.x);
-  dense_floats("y", op.y).shape(op.y.rows == 1 ? 1 : op.x.rows, op.x.cols, x.text());
-  dense_floats("out", op.out).shape_of(x);
+void check_shapes(const Copy& op) {
+  const Checked x("x", op.x);
+  const Checked out = op.x.type == DType::i32 ? Checked("out", op.out).type(DType::i32) : floats("out", op.out);
+  out.rows_of(x).must(op.out.cols >= op.x.cols, "have no fewer columns than x: " + x.text());
 }
 
-void check_shapes(const Gelu& op) {
-  const Checked x = dense_floats("x", op.x);
-  check_form(op.form);
+void check_shapes(const Transpose& op) {
+  check_batches(op.batches, {});
+  const Checked x = floats("x", op.x).must(op.x.rows > 0, "have a row").sequences(op.batches);
+  floats("out", op.out).shape(op.batches * op.x.cols, op.x.rows / op.batches, x.text());
+}
+
+void check_shapes(const Gather& op) {
+  const Checked x = floats("x", op.x);
+  const Checked indices = Checked("indices", op.indices).type(DType::i32);
+  if (op.axis == Axis::columns) {
+    floats("out", op.out).shape_of(indices.rows_of(x));
+    return;
+  }
+  indices.must(op.indices.cols == 1, "have one column");
+  floats("out", op.out).shape(op.indices.rows, op.x.cols, x.text() + " and " + indices.text());
+}
+
+// ---- Statistics over time
+
+void check_shapes(const Moments& op) {
+  check_batches(op.batches, op.lengths);
+  require_range("correction", op.correction, 0, 1);
+  check_epsilon(op.epsilon);
+  const Checked x = floats("x", op.x).must(op.x.rows > 0, "have a row").sequences(op.batches);
+  const Checked mean = Checked("mean", op.mean)
+                           .type(DType::f32)
+                           .shape(op.batches, op.x.cols, concat(x.text(), " and batches is ", op.batches));
+  if (op.deviation) Checked("deviation", op.deviation).type(DType::f32).shape_of(mean);
+}
+
+void check_shapes(const GroupNorm& op) {
+  check_batches(op.batches, op.lengths);
+  require_range("groups", op.groups, 1);
+  const Checked x = floats("x", op.x).sequences(op.batches);
+  x.must(op.x.cols % op.groups == 0, concat("divide into ", op.groups, " groups of columns"));
+  check_norm(op.norm, x);
+  floats("out", op.out).shape_of(x);
+}
+
+// ---- Elementwise ops
+
+void check_broadcast(const Tensor& y, const Tensor& x, const Checked& checked_x) {
+  const bool divides = y.rows == x.rows || (y.rows > 0 && x.rows % y.rows == 0);
+  floats("y", y).shape(divides ? y.rows : x.rows, x.cols, checked_x.text());
+}
+
+void check_shapes(const Add& op) {
+  const Checked x = floats("x", op.x);
+  check_broadcast(op.y, op.x, x);
+  floats("out", op.out).shape_of(x);
+}
+
+void check_shapes(const Multiply& op) {
+  const Checked x = floats("x", op.x);
+  if (op.y) check_broadcast(op.y, op.x, x);
+  require(std::isfinite(op.scale), "the scale must be finite");
+  floats("out", op.out).shape_of(x);
+}
+
+void check_shapes(const Activate& op) {
+  const Checked x = floats("x", op.x);
+  if (op.weight) floats("weight", op.weight).one_row_of(x);
   if (op.bias) floats("bias", op.bias).one_row_of(x);
-  dense_floats("out", op.out).shape_of(x);
+  floats("out", op.out).shape_of(x);
 }
 
 Checked check_gated(const Tensor& gated, Activation form, const char* half_name, const Tensor& half) {
-  const Checked x = dense_floats("x", gated).must(gated.cols % 2 == 0, "be a gate half and an up half");
-  check_form(form);
-  dense_floats(half_name, half).shape(gated.rows, gated.cols / 2, x.text());
+  const Checked x = floats("x", gated).must(gated.cols % 2 == 0, "be a gate half and an up half");
+  require(form != Activation::none, "the gate's activation is missing");
+  floats(half_name, half).shape(gated.rows, gated.cols / 2, x.text());
   return x;
 }
 
-void check_shapes(const Geglu& op) { check_gated(op.x, op.form, "out", op.out); }
+void check_shapes(const Glu& op) { check_gated(op.x, op.form, "out", op.out); }
 
-void check_shapes(const GegluBackward& op) {
-  dense_floats("out", op.d_x).shape_of(check_gated(op.x, op.form, "d_out", op.d_out));
+void check_shapes(const GluBackward& op) {
+  dense_floats("out", op.d_x).shape_of(check_gated(op.x, op.form, "d_out", op.d_out).dense());
+  dense_floats("d_out", op.d_out);
   require(op.form != Activation::gelu_ggml, "the ggml form of GELU has no derivative");
 }
+
+// ---- Norms and reductions along a row
 
 void check_shapes(const LayerNorm& op) {
   const Checked x = dense_floats("x", op.x);
@@ -315,6 +433,14 @@ void check_shapes(const LogSumExp& op) {
   Checked("out", op.out).statistic_of(x);
 }
 
+void check_shapes(const TopK& op) {
+  const Checked x = floats("x", op.x);
+  const int64_t most = std::min(op.x.cols, TopK::max_k);
+  const Checked indices = Checked("indices", op.indices).type(DType::i32).rows_of(x);
+  indices.must(op.indices.cols <= most, concat("have at most ", most, " columns"));
+  if (op.values) Checked("values", op.values).type(DType::f32).shape_of(indices);
+}
+
 // ---- Memory
 
 void check_view(const Operand& operand, std::span<const int64_t> scratch_bytes) {
@@ -334,7 +460,8 @@ void check_view(const Operand& operand, std::span<const int64_t> scratch_bytes) 
 bool may_overwrite(const Operand& output, const Tensor& input) {
   if (std::ranges::find(output.may_overwrite, &input) == output.may_overwrite.end()) return false;
   if (output.aliasing == Aliasing::same_view) return same_view(input, output.tensor);
-  return input.offset == output.tensor.offset && input.type == output.tensor.type;
+  return input.offset == output.tensor.offset && input.type == output.tensor.type && input.dense() &&
+         output.tensor.dense();
 }
 
 void check_aliasing(const std::vector<Operand>& operands) {

@@ -55,7 +55,7 @@ class Device {
   }
   // Returns the best type for the activations that pass from one matrix multiplication to the next.
   virtual DType activation_type(Precision precision) const = 0;
-  // Describes the kernels for weights that this device has packed. Lowering fits Linear and Conv1d to the answer.
+  // Describes the kernels for weights that this device has packed. Lowering fits Linear and Conv to the answer.
   virtual MatmulSupport matmul_support(const Weights& /*weights*/) const { return {}; }
 
   // The new buffer's contents are undefined. `bytes` may be 0.

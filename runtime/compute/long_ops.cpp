@@ -12,9 +12,12 @@ namespace {
 // A program is cut into at most this many pieces, which bounds the memory that they take. Each op gets an equal share.
 constexpr int64_t max_pieces = 100000;
 
-// Attention is not row-wise, since a query reads many keys, but the queries of a single sequence can still be divided.
+// Attention is not row-wise, since a query reads many keys, but the queries of a single sequence can still be divided,
+// unless the scores depend on each query's number.
 bool can_be_cut(const Op& op) {
-  if (const auto* attention = std::get_if<Attention>(&op)) return attention->batches == 1;
+  if (const auto* attention = std::get_if<Attention>(&op)) {
+    return attention->batches == 1 && !attention->bias && !attention->positions && !attention->window;
+  }
   return traits_of(op).row_wise;
 }
 
@@ -42,7 +45,7 @@ Program cut_long_ops(const Program& program, const Throughput& throughput, doubl
     const double slices = can_be_cut(op) ? estimated_seconds(cost_of(op), throughput) / slice_seconds : 0;
     const int64_t most_pieces = max_pieces / std::ssize(program.ops());
     const auto pieces = static_cast<int64_t>(std::min(slices + 1, static_cast<double>(most_pieces)));
-    // No piece is longer than the first. So when a GeGLU runs in place, each later piece overwrites only input rows
+    // No piece is longer than the first. So when a Glu runs in place, each later piece overwrites only input rows
     // that earlier pieces have read.
     const int64_t step = round_up(ceil_div(rows, std::max<int64_t>(pieces, 1)), least_piece_rows);
     for (int64_t first = 0; first < rows; first += step) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "compute/long_ops.h"
 #include "compute/operands.h"
 #include "core/integers.h"
 
@@ -30,27 +31,87 @@ int64_t max_rows(const MatmulSupport& support, int64_t cols) {
   return std::max<int64_t>(support.max_operand_bytes / (round_up(cols, k_multiple) * size_of(DType::f32)), 1);
 }
 
-// Returns the convolution of one of the op's sequences.
-Conv1d sequence_of(Conv1d op, int64_t batch) {
-  const int64_t frames = op.x.rows / op.batches;
-  const int64_t out_frames = op.out.rows / op.batches;
-  op.x = op.x.row_range(batch * frames, frames);
-  op.out = op.out.row_range(batch * out_frames, out_frames);
-  op.batches = 1;
+bool repeats_residual(const Conv& op) { return op.residual && op.residual.rows != op.out.rows; }
+
+// Returns the convolution of `count` of the op's sequences, from `first` on.
+Conv sequence_range(Conv op, int64_t first, int64_t count) {
+  const auto narrow = [first, count, batches = op.shape.batches](Tensor& tensor) {
+    const int64_t rows = tensor.rows / batches;
+    if (tensor) tensor = tensor.row_range(first * rows, count * rows);
+  };
+  if (!repeats_residual(op)) narrow(op.residual);
+  narrow(op.x);
+  narrow(op.shape.lengths);
+  narrow(op.out);
+  op.shape.batches = count;
   return op;
 }
 
-// Narrows the convolution of one sequence to `count` output frames, from `first` on. The result's `padding` counts
-// only the zero frames before its input, as Im2col's does.
-Conv1d frame_range(Conv1d op, int64_t first, int64_t count) {
-  const int64_t first_tap = first * op.stride - op.padding;
-  const int64_t start = std::clamp<int64_t>(first_tap, 0, op.x.rows);
-  const int64_t end = std::clamp(first_tap + (count - 1) * op.stride + op.kernel, start, op.x.rows);
-  op.x = op.x.row_range(start, end - start);
-  op.padding = std::max<int64_t>(-first_tap, 0);
-  if (op.residual) op.residual = op.residual.row_range(first, count);
-  op.out = op.out.row_range(first, count);
-  return op;
+// Part of one sequence's convolution, whose input starts at `first_frame` of that sequence.
+struct ConvPiece {
+  Conv op;
+  int64_t first_frame = 0;
+};
+
+// Narrows the convolution of one sequence to `count` output frames, from `first` on. The result's padding_after is
+// stale, which does not matter to an Im2col.
+ConvPiece frame_range(Conv op, int64_t first, int64_t count) {
+  ConvAxis& time = op.shape.time;
+  const int64_t frames = op.shape.frames_of(op.x);
+  const int64_t first_tap = first * time.stride - time.padding_before;
+  const int64_t start = std::clamp<int64_t>(first_tap, 0, frames);
+  const int64_t end = std::clamp(first_tap + (count - 1) * time.stride + time.span(), start, frames);
+  op.x = op.x.row_range(start * op.shape.width, (end - start) * op.shape.width);
+  time.padding_before = std::max<int64_t>(-first_tap, 0);
+  const int64_t width = op.shape.out_width();
+  if (op.residual) op.residual = op.residual.row_range(first * width, count * width);
+  op.out = op.out.row_range(first * width, count * width);
+  return {std::move(op), start};
+}
+
+// Returns how many output frames an Im2col can take at once, so that its input and its result are both small enough.
+int64_t max_output_frames(const MatmulSupport& support, const Conv& op) {
+  const ConvShape& shape = op.shape;
+  const int64_t frame_bytes = shape.width * std::max(op.x.stride, op.x.cols) * size_of(op.x.type);
+  const int64_t by_input = (support.max_operand_bytes / frame_bytes - shape.time.span()) / shape.time.stride + 1;
+  return std::max<int64_t>(std::min(by_input, max_rows(support, op.weights->shape.cols) / shape.out_width()), 1);
+}
+
+// Returns the convolution's im2col matrix as a view of x, if each window is consecutive in memory and the windows are
+// evenly spaced. The view's rows overlap where the windows do.
+std::optional<Tensor> windows_in_place(const Conv& op) {
+  const ConvShape& shape = op.shape;
+  const ConvAxis& time = shape.time;
+  const bool reads_zeros = shape.lengths || time.padding_before > 0 || time.padding_after > 0;
+  const bool one_dimension = shape.width == 1 && shape.frequency.padding_before + shape.frequency.padding_after == 0;
+  const bool consecutive = time.kernel == 1 || (time.dilation == 1 && op.x.dense());
+  const bool evenly_spaced = shape.batches == 1 || op.out.rows * time.stride == op.x.rows;
+  if (reads_zeros || !one_dimension || !consecutive || !evenly_spaced) return std::nullopt;
+  Tensor windows = op.x;
+  windows.rows = op.out.rows;
+  windows.cols *= time.kernel;
+  windows.stride = windows.rows == 1 ? windows.cols : windows.stride * time.stride;
+  return windows;
+}
+
+// As windows_in_place, but only if the device's kernel can read that view.
+std::optional<Tensor> readable_windows(const Conv& op, const MatmulSupport& support) {
+  const std::optional<Tensor> windows = windows_in_place(op);
+  const InputFormat& format = kernel_of(support, choose_matmul(support, op.out.rows)).input;
+  return windows && can_read(format, *windows) && windows->bytes() <= support.max_operand_bytes ? windows
+                                                                                                : std::nullopt;
+}
+
+int64_t sequences_per_gemm(const Conv& op, const MatmulSupport& support) {
+  if (repeats_residual(op) && !support.repeats_residual) return 1;
+  if (readable_windows(op, support)) return op.shape.batches;
+  // A long sequence fills the device by itself, and may then need no Im2col.
+  const int64_t frames = op.shape.out_frames_of(op.out);
+  const Conv first = sequence_range(op, 0, 1);
+  if (frames >= least_piece_rows && readable_windows(first, support)) return 1;
+  const int64_t by_input =
+      support.max_operand_bytes / (first.x.rows * std::max(op.x.stride, op.x.cols) * size_of(op.x.type));
+  return std::clamp<int64_t>(std::min(max_output_frames(support, op) / frames, by_input), 1, op.shape.batches);
 }
 
 class Lowering {
@@ -58,7 +119,7 @@ class Lowering {
   // The temporaries become scratch tensors of `program`.
   Lowering(Program& program, const Device& device) : program_(program), device_(device) {}
 
-  // Every op but Linear and Conv1d stays as it is.
+  // Every op but Linear and Conv stays as it is.
   template <class Kind>
   void operator()(const Kind& op) {
     ops_.emplace_back(op);
@@ -79,21 +140,15 @@ class Lowering {
     }
   }
 
-  void operator()(const Conv1d& op) {
+  void operator()(const Conv& op) {
     const MatmulSupport support = device_.matmul_support(*op.weights);
     if (support.fuses_im2col) {
-      std::get<Conv1d>(ops_.emplace_back(op)).matmul = choose_matmul(support, op.out.rows);
+      std::get<Conv>(ops_.emplace_back(op)).matmul = choose_matmul(support, op.out.rows);
       return;
     }
-    // An output frame takes `kernel` input frames in the temporary, and spans up to `stride` frames of the input.
-    const int64_t most_rows = max_rows(support, std::max(op.kernel, op.stride) * op.x.cols);
-    if (support.repeats_residual && op.out.rows <= most_rows) return add_im2col_and_linear(op, support);
-    const int64_t out_frames = op.out.rows / op.batches;
-    const int64_t step = std::min(most_rows, out_frames);
-    for (int64_t batch = 0; batch < op.batches; ++batch) {
-      for (int64_t first = 0; first < out_frames; first += step) {
-        add_im2col_and_linear(frame_range(sequence_of(op, batch), first, std::min(step, out_frames - first)), support);
-      }
+    const int64_t step = sequences_per_gemm(op, support);
+    for (int64_t first = 0; first < op.shape.batches; first += step) {
+      add_sequences(sequence_range(op, first, std::min(step, op.shape.batches - first)), support);
     }
   }
 
@@ -119,17 +174,32 @@ class Lowering {
     ops_.emplace_back(std::move(op));
   }
 
-  void add_im2col_and_linear(const Conv1d& op, const MatmulSupport& support) {
-    const Matmul matmul = choose_matmul(support, op.out.rows);
-    const Tensor windows = padded_temporary(kernel_of(support, matmul).input, op.out.rows, op.weights->shape.cols);
-    ops_.emplace_back(Im2col{op.x, op.kernel, op.stride, op.padding, op.batches, windows});
+  void add_sequences(const Conv& op, const MatmulSupport& support) {
+    if (const std::optional<Tensor> windows = readable_windows(op, support)) return add_linear(op, *windows, support);
+    if (op.shape.batches > 1) return add_im2col_and_linear({op}, support);
+    const int64_t frames = op.shape.out_frames_of(op.out);
+    const int64_t step = std::min(max_output_frames(support, op), frames);
+    for (int64_t first = 0; first < frames; first += step) {
+      add_im2col_and_linear(frame_range(op, first, std::min(step, frames - first)), support);
+    }
+  }
+
+  void add_im2col_and_linear(const ConvPiece& piece, const MatmulSupport& support) {
+    const Conv& op = piece.op;
+    const InputFormat& format = kernel_of(support, choose_matmul(support, op.out.rows)).input;
+    const Tensor windows = padded_temporary(format, op.out.rows, op.weights->shape.cols);
+    ops_.emplace_back(Im2col{op.x, op.shape, windows, piece.first_frame});
+    add_linear(op, windows, support);
+  }
+
+  void add_linear(const Conv& op, const Tensor& windows, const MatmulSupport& support) {
     ops_.emplace_back(Linear{.x = windows,
                              .weights = op.weights,
                              .bias = op.bias,
                              .activation = op.activation,
                              .residual = op.residual,
                              .out = op.out,
-                             .matmul = matmul});
+                             .matmul = choose_matmul(support, op.out.rows)});
   }
 
   Program& program_;

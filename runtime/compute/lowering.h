@@ -1,7 +1,7 @@
 // Lowering rewrites a program's matrix multiplications into ops that one device's kernels can run as they are. From the
 // device's MatmulSupport it decides, once for all back ends:
-//  - whether each Linear or Conv1d runs as a GEMM or as a GEMV;
-//  - whether a Conv1d becomes an Im2col and a Linear;
+//  - whether each Linear or Conv runs as a GEMM or as a GEMV;
+//  - whether a Conv becomes an Im2col and a Linear, or a Linear alone where its windows already lie in memory;
 //  - whether a Linear's norm becomes a LayerNorm of its own;
 //  - whether a Linear's input first goes through a Copy, which converts, aligns and pads it.
 // The temporaries are scratch tensors, so the memory plan places them with the program's own.
@@ -11,8 +11,9 @@
 
 namespace pinna {
 
-// A lowered op may go beyond what Program::add accepts, in three ways that the device's MatmulSupport has asked for:
-// a Linear's x may be padded with zeros, a Linear's residual may repeat, and a LayerNorm's x may be strided.
+// A lowered op may go beyond what Program::add accepts, in four ways that the device's MatmulSupport has asked for:
+// a Linear's x may be padded with zeros or have rows that overlap, a Linear's residual may repeat, and a LayerNorm's x
+// may be strided.
 Program lower(const Program& program, const Device& device);
 
 }  // namespace pinna

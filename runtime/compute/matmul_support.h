@@ -22,6 +22,9 @@ struct InputFormat {
   int64_t alignment = 1;
   // The stride between rows must be less than this many elements.
   int64_t stride_limit = std::numeric_limits<int64_t>::max();
+  // Whether the stride may be less than the columns. A convolution whose windows already lie in memory then needs no
+  // Im2col.
+  bool reads_overlapping_rows = false;
 };
 
 // Returns whether a kernel with this input format can read the tensor as it is.
@@ -29,7 +32,7 @@ constexpr bool can_read(const InputFormat& format, const Tensor& x) {
   const int64_t stride = x.rows > 1 ? x.stride : 0;
   return (format.reads_any_type || x.type == format.type) && (format.reads_any_k || x.cols % format.k_multiple == 0) &&
          x.offset % format.alignment == 0 && stride * size_of(x.type) % format.alignment == 0 &&
-         stride < format.stride_limit;
+         stride < format.stride_limit && (format.reads_overlapping_rows || x.rows <= 1 || x.stride >= x.cols);
 }
 
 struct MatmulKernelSupport {
@@ -45,10 +48,10 @@ struct MatmulSupport {
   MatmulKernelSupport gemv;
   MatmulKernelSupport gemm;
 
-  // Whether the device runs a Conv1d itself. If not, lowering turns each Conv1d into an Im2col and a Linear.
+  // Whether the device runs a Conv itself. If not, lowering turns each Conv into an Im2col and a Linear.
   bool fuses_im2col = true;
   // Whether a Linear's residual may have fewer rows than its result, and then repeats. One Linear can then serve all
-  // sequences of a Conv1d. Otherwise each sequence gets its own.
+  // sequences of a Conv. Otherwise each sequence gets its own.
   bool repeats_residual = false;
   // Lowering cuts an op into ranges of rows so that no temporary, and no input of an Im2col, is larger than this.
   int64_t max_operand_bytes = std::numeric_limits<int64_t>::max();

@@ -1,5 +1,7 @@
 #include "compute/op_traits.h"
 
+#include <algorithm>
+
 #include "compute/cost.h"
 
 namespace pinna {
@@ -43,30 +45,44 @@ OpTraits declare(const Linear& op) {
           }};
 }
 
-OpTraits declare(const Conv1d& op) {
-  return {
-      .name = "Conv1d",
-      .operands = {input("x", op.x), parameter("bias", op.bias), input("residual", op.residual), output("out", op.out)},
-      .rows = op.out.rows,
-      .extra_cost = [&op] { return matmul_cost(op.out.rows, op.weights->shape); }};
+OpTraits declare(const Conv& op) {
+  return {.name = "Conv",
+          .operands = {input("x", op.x), input("lengths", op.shape.lengths), parameter("bias", op.bias),
+                       input("residual", op.residual), output("out", op.out, {&op.residual})},
+          .rows = op.out.rows,
+          .extra_cost = [&op] { return matmul_cost(op.out.rows, op.weights->shape); }};
 }
 
 OpTraits declare(const Im2col& op) {
-  return {.name = "Im2col", .operands = {input("x", op.x), output("out", op.out)}, .rows = op.out.rows};
+  return {.name = "Im2col",
+          .operands = {input("x", op.x), input("lengths", op.shape.lengths), output("out", op.out)},
+          .rows = op.out.rows};
 }
 
-OpTraits declare(const Copy& op) {
-  return {.name = "Copy", .operands = {input("x", op.x), output("out", op.out)}, .rows = op.x.rows, .row_wise = true};
+OpTraits declare(const DepthwiseConv& op) {
+  return {.name = "DepthwiseConv",
+          .operands = {input("x", op.x), parameter("weights", op.weights), input("lengths", op.shape.lengths),
+                       parameter("bias", op.bias), output("out", op.out)},
+          .rows = op.out.rows,
+          .extra_cost = [&op] { return Cost{.flops = product_of(2, op.out.rows, op.out.cols, op.weights.rows)}; }};
+}
+
+// Only the device knows the lengths, so the cost counts the padding too.
+double attention_flops(const Attention& op) {
+  const int64_t masked_keys = op.causal ? op.q.rows / op.batches / 2 : 0;  // for the average query
+  double keys = product_of(op.k.rows / op.batches - masked_keys);
+  if (op.window) keys = std::min(keys, product_of(op.window->before + op.window->after + 1, op.window->chunk));
+  return product_of(op.positions ? 6 : 4, op.q.rows, keys, op.q.cols);
 }
 
 OpTraits declare(const Attention& op) {
-  return {.name = "Attention",
-          .operands = {input("q", op.q), input("k", op.k), input("v", op.v), output("out", op.out)},
-          .rows = op.q.rows,
-          .extra_cost = [&op] {
-            const int64_t masked_keys = op.causal ? op.q.rows / op.batches / 2 : 0;  // for the average query
-            return Cost{.flops = product_of(4, op.q.rows, op.k.rows / op.batches - masked_keys, op.q.cols)};
-          }};
+  return {
+      .name = "Attention",
+      .operands = {input("q", op.q), input("k", op.k), input("v", op.v), input("lengths", op.lengths),
+                   input("first_keys", op.first_keys), parameter("bias", op.bias), parameter("positions", op.positions),
+                   parameter("position_bias", op.position_bias), output("out", op.out)},
+      .rows = op.q.rows,
+      .extra_cost = [&op] { return Cost{.flops = attention_flops(op)}; }};
 }
 
 // Only the device knows how many positions a row attends to, so the cost counts all of the cache's positions.
@@ -137,29 +153,71 @@ OpTraits declare(const GatherLogprobs& op) {
           .row_wise = true};
 }
 
-// ---- Row ops
+// ---- Moving data
 
 OpTraits row_op(const char* name, const Tensor& x, std::vector<Operand> operands) {
   return {.name = name, .operands = std::move(operands), .rows = x.rows, .row_wise = true};
 }
 
-OpTraits declare(const Add& op) {
+OpTraits declare(const Copy& op) { return row_op("Copy", op.x, {input("x", op.x), output("out", op.out)}); }
+
+OpTraits declare(const Transpose& op) {
+  return {.name = "Transpose", .operands = {input("x", op.x), output("out", op.out)}, .rows = op.out.rows};
+}
+
+OpTraits declare(const Gather& op) {
+  const Operand x = op.axis == Axis::rows ? lookup("x", op.x) : input("x", op.x);
+  return row_op("Gather", op.out, {x, input("indices", op.indices), output("out", op.out)});
+}
+
+// ---- Statistics over time
+
+OpTraits declare(const Moments& op) {
+  return {.name = "Moments",
+          .operands = {input("x", op.x), input("lengths", op.lengths), output("mean", op.mean),
+                       output("deviation", op.deviation)},
+          .rows = op.mean.rows};
+}
+
+// The op reads x twice: once for the statistics, and once for the result.
+OpTraits declare(const GroupNorm& op) {
+  return {.name = "GroupNorm",
+          .operands = {input("x", op.x), input("lengths", op.lengths), parameter("norm_weight", op.norm.weight),
+                       parameter("norm_bias", op.norm.bias), output("out", op.out, {&op.x})},
+          .rows = op.x.rows,
+          .extra_cost = [&op] { return Cost{.bytes = bytes_of(op.x)}; }};
+}
+
+// ---- Elementwise ops
+
+// Add or Multiply. The op cannot be cut between any two rows if each row of y serves several rows of x.
+template <class Binary>
+OpTraits binary_op(const char* name, const Binary& op) {
   const Operand y = op.y.rows == 1 ? parameter("y", op.y) : input("y", op.y);
-  return row_op("Add", op.x, {input("x", op.x), y, output("out", op.out, {&op.x, &op.y})});
+  OpTraits traits = row_op(name, op.x, {input("x", op.x), y, output("out", op.out, {&op.x, &op.y})});
+  traits.row_wise = op.y.rows <= 1 || op.y.rows == op.x.rows;
+  return traits;
 }
 
-OpTraits declare(const Gelu& op) {
-  return row_op("Gelu", op.x, {input("x", op.x), parameter("bias", op.bias), output("out", op.out, {&op.x})});
+OpTraits declare(const Add& op) { return binary_op("Add", op); }
+OpTraits declare(const Multiply& op) { return binary_op("Multiply", op); }
+
+OpTraits declare(const Activate& op) {
+  return row_op(
+      "Activate", op.x,
+      {input("x", op.x), parameter("weight", op.weight), parameter("bias", op.bias), output("out", op.out, {&op.x})});
 }
 
-OpTraits declare(const Geglu& op) {
-  return row_op("Geglu", op.x, {input("x", op.x), output("out", op.out, {&op.x}, Aliasing::same_start)});
+OpTraits declare(const Glu& op) {
+  return row_op("Glu", op.x, {input("x", op.x), output("out", op.out, {&op.x}, Aliasing::same_start)});
 }
 
 // The public API calls d_x `out`, and error messages must use the name that the caller knows.
-OpTraits declare(const GegluBackward& op) {
-  return row_op("GegluBackward", op.x, {input("x", op.x), input("d_out", op.d_out), output("out", op.d_x, {&op.x})});
+OpTraits declare(const GluBackward& op) {
+  return row_op("GluBackward", op.x, {input("x", op.x), input("d_out", op.d_out), output("out", op.d_x, {&op.x})});
 }
+
+// ---- Norms and reductions along a row
 
 OpTraits declare(const LayerNorm& op) {
   return row_op("LayerNorm", op.x,
@@ -177,6 +235,10 @@ OpTraits declare(const RowMax& op) { return row_op("RowMax", op.x, {input("x", o
 
 OpTraits declare(const LogSumExp& op) {
   return row_op("LogSumExp", op.x, {input("x", op.x), input("max", op.max), output("out", op.out)});
+}
+
+OpTraits declare(const TopK& op) {
+  return row_op("TopK", op.x, {input("x", op.x), output("values", op.values), output("indices", op.indices)});
 }
 
 }  // namespace

@@ -27,7 +27,7 @@ enum class Role {
 // How an output must lie over an input that it overwrites.
 enum class Aliasing {
   same_view,   // Both have the same address, type, shape and stride.
-  same_start,  // Both have the same address and type. The output is narrower, so its rows move towards the front.
+  same_start,  // Both are dense, with the same address and type. The narrower output moves towards the front.
 };
 
 // One tensor field of an op. An Operand refers into its op, and must not outlive the op.

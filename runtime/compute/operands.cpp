@@ -22,7 +22,8 @@ const char* name_of(Precision precision) {
 }
 
 const char* name_of(Activation activation) {
-  static constexpr std::array names{"none", "gelu_erf", "gelu_tanh", "gelu_quick", "gelu_ggml"};
+  static constexpr std::array names{"none", "gelu_erf", "gelu_tanh", "gelu_quick", "gelu_ggml",
+                                    "relu", "silu",     "sigmoid",   "tanh"};
   return names.at(static_cast<size_t>(activation));
 }
 

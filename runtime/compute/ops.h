@@ -3,6 +3,12 @@
 //
 // Unless a comment says otherwise, each tensor may be f32, f16 or bf16 whatever the others are, arithmetic is f32, and
 // rows may be strided. An output may share memory with an input only where its comment says so.
+//
+// A row is a time step and a column is a channel. An op with `batches` takes that many sequences of one padded length,
+// which lie end to end. Its optional `lengths` is an i32 [batches, 1] tensor, whose values are clamped to between 0 and
+// the padded length. The frames from a sequence's length on are padding. They may hold anything, even NaN, and never
+// reach the result of a real frame. Results at padding frames are unspecified unless a comment says otherwise. In
+// `exact`, the bits of a real frame's result depend neither on the amount of padding nor on the rest of the batch.
 #pragma once
 
 #include <optional>
@@ -13,12 +19,17 @@
 
 namespace pinna {
 
+// Every activation keeps a NaN, and every one but `none` and tanh gives 0 for minus infinity.
 enum class Activation {
   none,
   gelu_erf,    // 0.5 x (1 + erf(x / sqrt 2))
   gelu_tanh,   // 0.5 x (1 + tanh(sqrt(2 / pi) (x + 0.044715 x^3)))
   gelu_quick,  // x sigmoid(1.702 x)
   gelu_ggml,   // gelu_tanh with input and output rounded to f16, as in ggml; 0 for x <= -10 and x for x >= 10
+  relu,        // max(x, 0)
+  silu,        // x sigmoid(x)
+  sigmoid,     // 1 / (1 + exp(-x))
+  tanh,
 };
 
 // The parameters of layer normalisation: norm(x) = (x - mean) / sqrt(variance + epsilon) * weight + bias, for each row.
@@ -30,7 +41,7 @@ struct Norm {
   explicit operator bool() const { return static_cast<bool>(weight); }
 };
 
-// ---- Matrix multiplications and attention. Linear and Conv1d compute in the precision that their weights were packed
+// ---- Matrix multiplications and attention. Linear and Conv compute in the precision that their weights were packed
 // for, and attention computes in the precision of the program.
 
 // The two kernels that a device may have for a matrix multiplication. A GEMM reuses each weight for many rows and is
@@ -58,49 +69,113 @@ struct Linear {
   Matmul matmul = Matmul::gemm;  // Lowering chooses the kernel, whatever was recorded here.
 };
 
-// out = activation(convolution(x) + bias) + residual, over `batches` sequences of equal length that lie end to end.
-struct Conv1d {
-  Tensor x;                          // [batches * frames, in], dense
-  std::shared_ptr<Weights> weights;  // [out, kernel * in]
+// How a convolution's kernel moves along one axis. Tap t of output i reads input i * stride + t * dilation -
+// padding_before, and an input outside the axis is zero.
+struct ConvAxis {
   int64_t kernel = 1;
   int64_t stride = 1;
-  int64_t padding = 0;  // This many frames of zeros are added at both ends of each sequence.
+  int64_t dilation = 1;
+  int64_t padding_before = 0;
+  int64_t padding_after = 0;
+
+  // Returns how many inputs lie from a window's first tap to its last.
+  constexpr int64_t span() const { return (kernel - 1) * dilation + 1; }
+  // Returns how many outputs this many inputs give, which is 0 if they do not fill one window.
+  constexpr int64_t outputs(int64_t inputs) const {
+    const int64_t spare = inputs + padding_before + padding_after - span();
+    return inputs == 0 || spare < 0 ? 0 : spare / stride + 1;
+  }
+};
+
+// The geometry of a convolution in one or two dimensions. Channels come last, and each position has a row: the input is
+// [batches * frames * width, channels], and the output is [batches * output frames * out_width(), channels]. A window's
+// taps are numbered by time and then by frequency, so tap (t, f) is number t * frequency.kernel + f.
+struct ConvShape {
+  ConvAxis time;
+  ConvAxis frequency;
+  int64_t width = 1;  // The input has this many positions along frequency. A convolution in one dimension has 1.
   int64_t batches = 1;
+  // Optional. It counts input frames, and those past a sequence's length read as zeros. Every output frame is computed.
+  Tensor lengths;
+
+  int64_t taps() const { return time.kernel * frequency.kernel; }
+  int64_t out_width() const { return frequency.outputs(width); }
+  // Each returns the frames in one sequence of an input or an output.
+  int64_t frames_of(const Tensor& x) const { return x.rows / batches / width; }
+  int64_t out_frames_of(const Tensor& out) const { return out.rows / batches / out_width(); }
+};
+
+// out = activation(convolution(x) + bias) + residual. grouped_conv.h records a convolution that has groups.
+struct Conv {
+  Tensor x;                          // [batches * frames * width, in]
+  std::shared_ptr<Weights> weights;  // [out, taps * in]
+  ConvShape shape;
   Tensor bias;  // Optional.
   Activation activation = Activation::none;
-  Tensor residual;  // Optional, [frames of one output sequence, out]. The same residual is added to every sequence.
+  // Optional. It has out's shape, and `out` may then be the same view. Or it has the rows of one output sequence, and
+  // is added to every sequence.
+  Tensor residual;
   Tensor out;
   Matmul matmul = Matmul::gemm;  // Lowering chooses the kernel, whatever was recorded here.
 };
 
-// Copies each input window of a convolution into one row, so that a Linear can compute the convolution. Row i of a
-// sequence gets the `kernel` frames from i * stride - padding on, and then zeros in any further columns. Frames that
-// lie outside the sequence are zeros too.
+// Copies each input window of a convolution into one row, so that a Linear can compute the convolution. A row gets the
+// channels of each tap in turn, and then zeros in any further columns. `out` alone decides the number of output frames,
+// so time.padding_after is not used, and x may have no rows.
 struct Im2col {
-  Tensor x;  // [batches * frames, in]
-  int64_t kernel = 1;
-  int64_t stride = 1;
-  int64_t padding = 0;
-  int64_t batches = 1;
-  Tensor out;  // [batches * output frames, at least kernel * in]
+  Tensor x;  // [batches * frames * width, in]
+  ConvShape shape;
+  Tensor out;  // [batches * output frames * out_width, at least taps * in]
+  // Where x starts in its sequence, once lowering has cut that into pieces. It is subtracted from each of the lengths.
+  int64_t first_frame = 0;
 };
 
-// out = x, converted to out's type. `out` may have more columns than x, and those are filled with zeros.
-struct Copy {
-  Tensor x;
+// out = activation(convolution(x) + bias), where each channel is convolved with a kernel of its own.
+struct DepthwiseConv {
+  Tensor x;        // [batches * frames * width, channels]
+  Tensor weights;  // f32 [taps, channels], dense
+  ConvShape shape;
+  Tensor bias;  // Optional.
+  Activation activation = Activation::none;
   Tensor out;
 };
 
-// out = softmax(scale q k^T) v for each head, over `batches` sequences of equal length. Heads are 32, 64 or 128 wide.
+// Limits attention to nearby keys. Positions are counted in chunks, and a query at position p sees key j if
+// p / chunk - before <= j / chunk <= p / chunk + after. Each field is at most INT32_MAX.
+struct AttentionWindow {
+  int64_t before = 0;
+  int64_t after = 0;
+  int64_t chunk = 1;
+};
+
+// out = softmax(scale q k^T + bias) v for each head, over `batches` sequences. A head's size is a multiple of 8, up to
+// 128. Query i stands at position p = i + keys - queries, so `causal`, `positions` and `window` need at least as many
+// keys as queries. A key is seen only if every limit allows it. A query that sees no key, or whose scores are all minus
+// infinity, gives zeros.
 struct Attention {
+  static constexpr int64_t head_multiple = 8;
+  static constexpr int64_t max_head_size = 128;
+
   Tensor q;  // [batches * queries, heads * size]
   Tensor k;  // [batches * keys, heads * size], of q's type
   Tensor v;  // The values have the shape and type of `k`.
   int64_t heads = 1;
   int64_t batches = 1;
   float scale = 1;
-  // If set, query i sees only the keys up to i + keys - queries, and there must be at least as many keys as queries.
-  bool causal = false;
+  bool causal = false;  // If set, a query sees only the keys up to its own position.
+  Tensor lengths;       // Optional. It counts keys, and those past a sequence's length are padding.
+  // Optional, i32 [batches, 1], clamped like `lengths`. The keys before it are padding too, as in a streaming cache
+  // that is not yet full.
+  Tensor first_keys;
+  // Optional, [heads * queries, keys], or [queries, keys] for all heads. It serves every sequence, and may hold minus
+  // infinity.
+  Tensor bias;
+  // Optional, [2 * keys - 1, heads * size], of q's type. These are Transformer-XL's relative positions, which add
+  // scale (q_i + position_bias) . positions[keys - 1 - (p - j)] to the score of query i and key j.
+  Tensor positions;
+  // Optional, f32 [1, heads * size]. A model folds Transformer-XL's u into q's bias, and passes v - u here.
+  Tensor position_bias;
+  std::optional<AttentionWindow> window;
   Tensor out;
 };
 
@@ -219,38 +294,110 @@ struct GatherLogprobs {
   Tensor out;  // f32
 };
 
-// ---- Row ops: elementwise ops, norms and reductions along a row. Their tensors are dense. Except in RowMax and
-// LogSumExp, `out` may be the same view as an input that is not a bias or a norm's parameter.
+// ---- Moving data
 
-// out = x + y, where y has x's shape (a residual) or is one row (a bias).
+// out = x, converted to out's type. `out` may have more columns than x, and those are filled with zeros. An i32 tensor
+// can be copied to another. Copies between views concatenate and slice.
+struct Copy {
+  Tensor x;
+  Tensor out;
+};
+
+// Transposes each of `batches` matrices.
+struct Transpose {
+  Tensor x;  // [batches * r, c]
+  int64_t batches = 1;
+  Tensor out;  // [batches * c, r]
+};
+
+enum class Axis { rows, columns };
+
+// Picks rows or columns by index. An index that is out of range gives zeros.
+//  - rows: `indices` is [n, 1], and out[i] = x[indices[i]].
+//  - columns: `indices` is [x's rows, n], and out[r, j] = x[r, indices[r, j]].
+struct Gather {
+  Tensor x;
+  Tensor indices;  // i32
+  Axis axis = Axis::rows;
+  Tensor out;
+};
+
+// ---- Statistics over time. The variance is never E[x^2] - mean^2 of the raw values, which a large mean would ruin.
+
+// The mean and deviation of each column over a sequence's n real frames. With no frames the mean is 0.
+// deviation = sqrt(sum((x - mean)^2) / max(n - correction, 1) + epsilon)
+struct Moments {
+  Tensor x;  // [batches * frames, cols], with at least one frame
+  int64_t batches = 1;
+  Tensor lengths;          // Optional.
+  int64_t correction = 0;  // It is 0, or 1 for the unbiased estimate.
+  float epsilon = 0;
+  Tensor mean;       // f32 [batches, cols]
+  Tensor deviation;  // Optional, f32 [batches, cols].
+};
+
+// out = activation(norm(x)), where the statistics are those of a sequence's real frames in each group of consecutive
+// columns. Padding frames become zeros.
+struct GroupNorm {
+  Tensor x;  // [batches * frames, cols]
+  int64_t groups = 1;
+  int64_t batches = 1;
+  Tensor lengths;  // Optional.
+  Norm norm;
+  Activation activation = Activation::none;
+  Tensor out;  // `out` may be the same view as x.
+};
+
+// ---- Elementwise ops. `out` may be the same view as an input that is not a weight or a bias.
+//
+// In Add and Multiply, y's rows divide x's rows, and each row of y serves x.rows / y.rows consecutive rows of x. So y
+// may be one row (a bias), a row for each sequence (squeeze-and-excitation), or as large as x (a residual).
+
+// out = activation(x + y)
 struct Add {
   Tensor x;
   Tensor y;
+  Activation activation = Activation::none;
   Tensor out;
 };
 
-// out = form(x + bias). GELU of minus infinity is 0.
-struct Gelu {
+// out = x * y * scale
+struct Multiply {
   Tensor x;
-  Tensor bias;  // Optional.
-  Activation form = Activation::gelu_erf;
+  Tensor y;  // Optional.
+  float scale = 1;
   Tensor out;
 };
 
-// out = form(gate) * up, where a row of x is a gate half and then an up half.
-struct Geglu {
+// out = form(x * weight + bias). With both parameters this is a folded batch norm and its activation.
+struct Activate {
   Tensor x;
-  Activation form = Activation::gelu_erf;
-  Tensor out;  // `out` may start where x does, if it has x's type. The result is then compacted in place.
+  Tensor weight;  // Optional, [1, cols].
+  Tensor bias;    // Optional, [1, cols].
+  Activation form = Activation::none;
+  Tensor out;
 };
 
-// The gradient of Geglu: d_x = [d_out * up * form'(gate), d_out * form(gate)]. The form cannot be gelu_ggml.
-struct GegluBackward {
+// A gated linear unit: out = form(gate) * up, where a row of x is a gate half and then an up half. The form cannot be
+// `none`.
+struct Glu {
+  Tensor x;
+  Activation form = Activation::gelu_erf;
+  // `out` may start where x does, if it has x's type and both are dense. The result is then compacted in place.
+  Tensor out;
+};
+
+// The gradient of Glu: d_x = [d_out * up * form'(gate), d_out * form(gate)]. The form cannot be gelu_ggml, and ReLU's
+// slope at 0 is 0. The tensors are dense.
+struct GluBackward {
   Tensor x;
   Tensor d_out;
   Activation form = Activation::gelu_erf;
   Tensor d_x;  // `d_x` may be the same view as x.
 };
+
+// ---- Norms and reductions along a row. Their tensors are dense, except in TopK. In LayerNorm and Softmax, `out` may
+// be the same view as an input that is not a norm's parameter.
 
 // out = norm(x + residual). The statistics are those of the f32 sum, before it is rounded to `sum`'s type.
 struct LayerNorm {
@@ -268,7 +415,8 @@ struct LayerNorm {
 // out = softmax(scale x) along each row. A row of minus infinity gives zeros; a NaN makes its whole row NaN.
 struct Softmax {
   Tensor x;
-  float scale = 1;  // The scale must be above 0.
+  float scale = 1;   // The scale must be above 0.
+  bool log = false;  // If set, the result is the log-softmax, and a row of minus infinity gives minus infinity.
   Tensor out;
 };
 
@@ -285,8 +433,19 @@ struct LogSumExp {
   Tensor out;  // f32 [rows, 1]
 };
 
-using Op = std::variant<Linear, Conv1d, Im2col, Copy, Attention, CachedAttention, AttentionScores, Embed, ProcessLogits,
-                        AppendToken, BeamSelect, GatherLogprobs, Add, Gelu, Geglu, GegluBackward, LayerNorm, Softmax,
-                        RowMax, LogSumExp>;
+// The k largest values of each row and their columns, best first. Ties go to the lower column, 0 ties with -0, and NaN
+// ranks above everything, as in PyTorch.
+struct TopK {
+  static constexpr int64_t max_k = 64;
+
+  Tensor x;
+  Tensor values;   // Optional, f32 [rows, k].
+  Tensor indices;  // i32 [rows, k], where k is at most x's columns and at most `max_k`
+};
+
+using Op =
+    std::variant<Linear, Conv, Im2col, DepthwiseConv, Attention, CachedAttention, AttentionScores, Embed, ProcessLogits,
+                 AppendToken, BeamSelect, GatherLogprobs, Copy, Transpose, Gather, Moments, GroupNorm, Add, Multiply,
+                 Activate, Glu, GluBackward, LayerNorm, Softmax, RowMax, LogSumExp, TopK>;
 
 }  // namespace pinna

@@ -29,4 +29,16 @@ Tensor Tensor::column_range(int64_t first, int64_t count) const {
   return view;
 }
 
+Tensor Tensor::reshaped(int64_t new_rows, int64_t new_cols) const {
+  if (!dense()) fail(ErrorCode::invalid_argument, "only a dense tensor can be reshaped");
+  if (new_cols <= 0 || rows * cols % new_cols != 0 || rows * cols / new_cols != new_rows) {
+    fail(ErrorCode::invalid_argument, "[", rows, ", ", cols, "] cannot be reshaped to [", new_rows, ", ", new_cols,
+         "]");
+  }
+  Tensor view = *this;
+  view.rows = new_rows;
+  view.cols = view.stride = new_cols;
+  return view;
+}
+
 }  // namespace pinna

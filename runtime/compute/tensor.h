@@ -59,6 +59,9 @@ struct Tensor {
   // Each returns a view of part of this tensor, or fails as `invalid_argument` if the range is not inside it.
   Tensor row_range(int64_t first, int64_t count) const;
   Tensor column_range(int64_t first, int64_t count) const;
+  // Returns the same elements in another shape. It fails as `invalid_argument` unless this tensor is dense and has as
+  // many elements.
+  Tensor reshaped(int64_t new_rows, int64_t new_cols) const;
 };
 
 // A hint for packing weights: how many input rows they will usually multiply. Any number of rows works with either,

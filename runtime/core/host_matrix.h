@@ -45,7 +45,7 @@ uint16_t quantise_block(const float* values, std::byte* out);
 // that is int8 already is returned as it is.
 HostMatrix quantised(HostMatrix matrix, const std::stop_token& stop = {});
 
-// Reorders a convolution's [out, in * kernel] weights to [out, kernel * in], which is what Conv1d takes.
+// Reorders a convolution's [out, in * kernel] weights to [out, kernel * in], which is what Conv takes.
 HostMatrix taps_outermost(const HostMatrix& weights, int64_t kernel);
 
 }  // namespace pinna

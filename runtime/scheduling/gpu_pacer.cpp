@@ -25,7 +25,7 @@ CompiledProgram compile_probe(Device& device, const std::stop_token& stop) {
   const Tensor word = device.tensor(DType::f32, 1, 1);
   device.upload(&zero, word);
   Program program(Precision::balanced);
-  program.add(Add{word, word, word});
+  program.add(Add{.x = word, .y = word, .out = word});
   ScratchArena arena;
   CompiledProgram probe(device, program, arena, 0, stop);
   probe.run();  // A first run is slow even on an idle GPU, so it is not timed.

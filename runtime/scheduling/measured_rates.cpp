@@ -87,7 +87,7 @@ Throughput measure_rates(DeviceQueue& queue, const JobContext& job_context) {
   // The values do not matter here, so the tensor is left as it was allocated.
   const int64_t rows = (workload.streamed_megabytes << 20) / size_of(DType::f32) / row_floats;
   const Tensor x = device.tensor(DType::f32, rows, row_floats);
-  rates.bytes = 2 * bytes_of(x) / seconds_of(Add{x, x, x}, queue, job_context);
+  rates.bytes = 2 * bytes_of(x) / seconds_of(Add{.x = x, .y = x, .out = x}, queue, job_context);
   return rates;
 }
 

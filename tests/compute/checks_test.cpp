@@ -1,4 +1,5 @@
 // Tests the ops that Program refuses. tests/backends/ops shows that it accepts valid ops of every kind.
+#include "compute/grouped_conv.h"
 #include "compute/operands.h"
 #include "compute/program.h"
 #include "compute/recording_device.h"
@@ -42,23 +43,74 @@ TEST_CASE_FIXTURE(Recorder, "matrix multiplications and attention refuse mismatc
   check_refused_after(linear, [&](Linear& op) { op.norm.weight = floats(1, 8); }, "norm_bias is missing");
   check_refused_after(linear, [](Linear& op) { op.weights = nullptr; }, "the weights are missing");
 
-  const Conv1d conv{.x = floats(10, 4), .weights = weights(5, 12), .kernel = 3, .stride = 2, .out = floats(4, 5)};
-  check_refused_after(conv, [](Conv1d& op) { op.padding = 1; }, "must be [5, 5]");
-  check_refused_after(conv, [](Conv1d& op) { op.stride = 0; }, "stride is 0");
-  check_refused_after(conv, [](Conv1d& op) { op.kernel = 2; }, "a column for each input");
-  check_refused_after(conv, [](Conv1d& op) { op.batches = 5; }, "fill a kernel of 3");
+  const Conv conv{.x = floats(10, 4), .weights = weights(5, 12), .shape = {.time = {3, 2}}, .out = floats(4, 5)};
+  check_refused_after(conv, [](Conv& op) { op.shape.time.padding_after = 1; }, "must be [5, 5]");
+  check_refused_after(conv, [](Conv& op) { op.shape.time.stride = 0; }, "stride is 0");
+  check_refused_after(conv, [](Conv& op) { op.shape.time.kernel = 2; }, "a column for each input");
+  check_refused_after(conv, [](Conv& op) { op.shape.batches = 5; }, "fill a kernel of 3");
+  check_refused_after(conv, [](Conv& op) { op.shape.time.dilation = 5; }, "fill a kernel of 11");
+  check_refused_after(conv, [](Conv& op) { op.shape.width = 3; }, "whole frames of 3 rows");
+  check_refused_after(conv, [](Conv& op) { op.shape.frequency.kernel = 3; }, "a width of 1 does not fill");
+  check_refused_after(conv, [&](Conv& op) { op.shape.lengths = table(2, 1); }, "lengths is i32 [2, 1]");
+  check_refused_after(conv, [&](Conv& op) { op.residual = floats(2, 5); }, "residual is f32 [2, 5]");
+  check_refused_after(
+      DepthwiseConv{.x = conv.x, .weights = floats(3, 4), .shape = conv.shape, .out = floats(4, 4)},
+      [&](DepthwiseConv& op) { op.weights = floats(4, 3); }, "must be [3, 4]");
 
-  const Im2col im2col{.x = floats(10, 4), .kernel = 3, .batches = 2, .out = floats(6, 16)};
-  check_refused_after(im2col, [](Im2col& op) { op.kernel = 5; }, "room for 5 frames");
-  check_refused_after(im2col, [](Im2col& op) { op.batches = 5; }, "out is f32 [6, 16], but must hold 5 sequences");
+  const Im2col im2col{.x = floats(10, 4), .shape = {.time = {3}, .batches = 2}, .out = floats(6, 16)};
+  check_refused_after(im2col, [](Im2col& op) { op.shape.time.kernel = 5; }, "room for 5 taps");
+  check_refused_after(
+      im2col, [](Im2col& op) { op.shape.batches = 5; }, "out is f32 [6, 16], but must hold 5 sequences");
   check_refused_after(Copy{floats(2, 8), floats(2, 9)}, [&](Copy& op) { op.out = floats(2, 7); }, "no fewer columns");
 
   const Attention attention{
       .q = floats(4, 96), .k = floats(3, 96), .v = floats(3, 96), .heads = 3, .out = floats(4, 96)};
-  check_refused_after(attention, [](Attention& op) { op.heads = 2; }, "2 heads of 32, 64 or 128");
+  check_refused_after(attention, [](Attention& op) { op.heads = 8; }, "8 heads of a multiple of 8");
+  check_refused_after(attention, [](Attention& op) { op.window = AttentionWindow{}; }, "no fewer rows than q");
+  check_refused_after(attention, [&](Attention& op) { op.bias = floats(8, 3); }, "must be [12, 3]");
+  check_refused_after(attention, [&](Attention& op) { op.lengths = floats(1, 1); }, "must be i32");
+  check_refused_after(attention, [&](Attention& op) { op.position_bias = floats(1, 96); }, "no positions");
+  const Attention relative{
+      .q = floats(3, 8), .k = floats(3, 8), .v = floats(3, 8), .positions = floats(5, 8), .out = floats(3, 8)};
+  check_refused_after(relative, [&](Attention& op) { op.positions = floats(3, 8); }, "must be [5, 8]");
+  check_refused_after(relative, [](Attention& op) { op.window = AttentionWindow{.chunk = 0}; }, "window_chunk is 0");
   check_refused_after(attention, [](Attention& op) { op.causal = true; }, "no fewer rows than q");
   check_refused_after(attention, [&](Attention& op) { op.v = floats(3, 96, DType::f16); }, "the type of k");
   check_refused_after(attention, [&](Attention& op) { op.k = op.v = floats(0, 96); }, "have a row");
+}
+
+TEST_CASE_FIXTURE(Recorder, "the ops on rows and sequences refuse mismatched operands") {
+  const Tensor x = floats(6, 4);
+  check_refused_after(Multiply{x, floats(2, 4), 1, x}, [&](Multiply& op) { op.y = floats(4, 4); }, "y is f32 [4, 4]");
+  check_refused_after(Copy{table(6, 4), table(6, 4)}, [&](Copy& op) { op.out = x; }, "must be i32");
+  check_refused_after(Transpose{x, 2, floats(8, 3)}, [](Transpose& op) { op.batches = 1; }, "must be [4, 6]");
+  check_refused_after(
+      Gather{x, table(2, 1), Axis::rows, floats(2, 4)}, [](Gather& op) { op.axis = Axis::columns; }, "must be [6, 1]");
+  check_refused_after(
+      Moments{.x = x, .batches = 2, .mean = floats(2, 4)}, [](Moments& op) { op.batches = 4; }, "4 sequences");
+  check_refused_after(
+      GroupNorm{.x = x, .groups = 2, .norm = {floats(1, 4), floats(1, 4)}, .out = x},
+      [](GroupNorm& op) { op.groups = 3; }, "3 groups");
+  check_refused_after(
+      TopK{.x = x, .indices = table(6, 4)}, [&](TopK& op) { op.indices = table(6, 5); }, "at most 4 columns");
+  check_refused([&] { x.reshaped(5, 5); }, ErrorCode::invalid_argument, {"[6, 4]", "[5, 5]"});
+  check_refused([&] { x.column_range(0, 2).reshaped(3, 4); }, ErrorCode::invalid_argument, {"dense"});
+}
+
+TEST_CASE_FIXTURE(Recorder, "a grouped convolution is recorded whole or not at all") {
+  Conv op{.x = floats(5, 6), .bias = floats(1, 4), .out = floats(5, 4)};
+  const auto check_groups_refused = [&](const std::vector<std::shared_ptr<Weights>>& groups, const char* phrase) {
+    check_refused([&] { add_grouped_conv(program, op, groups); }, ErrorCode::invalid_argument, {phrase});
+    CHECK(program.ops().empty());
+  };
+  check_groups_refused({weights(2, 3), weights(2, 4)}, "a column for each input");
+  check_groups_refused({weights(1, 2), weights(1, 2), weights(1, 2)}, "3 groups");
+  add_grouped_conv(program, op, std::vector{weights(2, 3), weights(2, 3)});
+  REQUIRE(program.ops().size() == 2);
+  const Conv& second = std::get<Conv>(program.ops()[1]);
+  CHECK(same_view(second.x, op.x.column_range(3, 3)));
+  CHECK(same_view(second.bias, op.bias.column_range(2, 2)));
+  CHECK(same_view(second.out, op.out.column_range(2, 2)));
 }
 
 TEST_CASE_FIXTURE(Recorder, "an op cannot reach outside its cache or its tables") {
@@ -97,8 +149,9 @@ TEST_CASE_FIXTURE(Recorder, "views must be inside their memory") {
 TEST_CASE_FIXTURE(Recorder, "an output overlaps an input only where its op allows that") {
   const Tensor memory = floats(5, 4);
   const Tensor x = memory.row_range(0, 4);
-  check_refused_after(Add{x, x, x}, [&](Add& op) { op.out = memory.row_range(1, 4); }, "out (f32 [4, 4]) overlaps x");
-  check_refused_after(Gelu{.x = x, .out = x}, [](Gelu& op) { op.out.type = DType::f16; }, "overlaps x");
+  check_refused_after(
+      Add{.x = x, .y = x, .out = x}, [&](Add& op) { op.out = memory.row_range(1, 4); }, "out (f32 [4, 4]) overlaps x");
+  check_refused_after(Activate{.x = x, .out = x}, [](Activate& op) { op.out.type = DType::f16; }, "overlaps x");
   check_refused_after(
       Linear{.x = floats(4, 4), .weights = weights(4, 4), .residual = x, .out = x}, [&](Linear& op) { op.x = x; },
       "overlaps x");
@@ -106,11 +159,11 @@ TEST_CASE_FIXTURE(Recorder, "an output overlaps an input only where its op allow
   check_refused_after(norm, [&](LayerNorm& op) { op.out = x; }, "overlaps sum");
 
   const Tensor row = floats(1, 4);
-  check_refused_after(Gelu{.x = row, .out = row}, [&](Gelu& op) { op.bias = row; }, "overlaps bias");
+  check_refused_after(Activate{.x = row, .out = row}, [&](Activate& op) { op.bias = row; }, "overlaps bias");
   const Tensor column = floats(4, 1);
   check_refused_after(RowMax{column, floats(4, 1)}, [&](RowMax& op) { op.out = column; }, "overlaps x");
   const Tensor front{.buffer = memory.buffer, .rows = 4, .cols = 2, .stride = 2};
-  check_refused_after(Geglu{.x = x, .out = front}, [](Geglu& op) { op.out.offset = 4; }, "overlaps x");
+  check_refused_after(Glu{.x = x, .out = front}, [](Glu& op) { op.out.offset = 4; }, "overlaps x");
 }
 
 TEST_CASE_FIXTURE(Recorder, "overlap agrees with counting the bytes of any two views of a table") {

@@ -31,13 +31,10 @@ struct Lowerer {
   }
 
   // Two sequences of 100 frames and 10 channels, each of which gives 50 frames.
-  Conv1d convolution() {
+  Conv convolution() {
     return {.x = floats(200, 10),
             .weights = std::make_shared<Weights>(WeightsShape{8, 30}),
-            .kernel = 3,
-            .stride = 2,
-            .padding = 1,
-            .batches = 2,
+            .shape = {.time = {.kernel = 3, .stride = 2, .padding_before = 1, .padding_after = 1}, .batches = 2},
             .residual = floats(50, 8),
             .out = floats(100, 8)};
   }
@@ -68,10 +65,10 @@ struct Lowerer {
 TEST_CASE_FIXTURE(Lowerer, "a device that fuses everything gets its ops as they are") {
   device.support = {};
   CHECK(steps(linear(floats(100, 33), true)) == "norm+GEMM f32 [100, 33]");
-  CHECK(steps(convolution()) == "Conv1d f32 [200, 10]");
+  CHECK(steps(convolution()) == "Conv f32 [200, 10]");
   CHECK(plan_memory(lowered(convolution())).bytes == 0);
   device.support.max_gemv_rows = 100;
-  CHECK(std::get<Conv1d>(lowered(convolution()).ops().front()).matmul == Matmul::gemv);
+  CHECK(std::get<Conv>(lowered(convolution()).ops().front()).matmul == Matmul::gemv);
 }
 
 TEST_CASE_FIXTURE(Lowerer, "few rows go to the GEMV, and a norm that the GEMM will not fuse becomes an op") {
@@ -107,6 +104,26 @@ TEST_CASE_FIXTURE(Lowerer, "the sequences of a convolution share one GEMM only i
   CHECK(steps(convolution()) == "Im2col f32 [200, 10]; GEMM f16 [100, 64]");
 }
 
+TEST_CASE_FIXTURE(Lowerer, "windows that already lie in memory need no im2col") {
+  const auto unpadded = [&](int64_t kernel, int64_t batches, int64_t frames) {
+    const ConvAxis time{.kernel = kernel, .stride = 2};
+    return Conv{.x = floats(batches * frames, 64, DType::f16),
+                .weights = std::make_shared<Weights>(WeightsShape{8, kernel * 64}),
+                .shape = {.time = time, .batches = batches},
+                .out = floats(batches * time.outputs(frames), 8)};
+  };
+  CHECK(steps(unpadded(2, 3, 100)) == "GEMM f16 [150, 128]");
+  CHECK(steps(unpadded(2, 3, 101)) == "Im2col f16 [303, 64]; GEMM f16 [150, 128]");
+  CHECK(steps(unpadded(3, 1, 101)) == "Im2col f16 [101, 64]; GEMM f16 [50, 192]");
+  device.support.gemm.input.reads_overlapping_rows = true;
+  CHECK(steps(unpadded(3, 1, 101)) == "GEMM f16 [50, 192]");
+  CHECK(std::get<Linear>(lowered(unpadded(3, 1, 101)).ops().front()).x.stride == 128);
+  CHECK(steps(unpadded(3, 2, 4001)) == "GEMM f16 [2000, 192]; GEMM f16 [2000, 192]");
+  Conv masked = unpadded(3, 1, 101);
+  masked.shape.lengths = device.tensor(DType::i32, 1, 1);
+  CHECK(steps(masked).starts_with("Im2col"));
+}
+
 TEST_CASE_FIXTURE(Lowerer, "an op whose temporary would be too large is cut into rows, which reuse one temporary") {
   device.support.max_operand_bytes = int64_t{30} * 64 * size_of(DType::f32);
   const Linear op = linear(floats(50, 64), false);
@@ -114,12 +131,15 @@ TEST_CASE_FIXTURE(Lowerer, "an op whose temporary would be too large is cut into
   CHECK(plan_memory(lowered(op)).bytes == 30 * 64 * size_of(DType::f16));
 
   // The second range starts at output frame 30, whose first tap is input frame 59.
-  const Conv1d conv = convolution();
+  Conv conv = convolution();
+  conv.shape.lengths = device.tensor(DType::i32, 2, 1);
   const Program program = lowered(conv);
   REQUIRE(program.ops().size() == 8);
-  CHECK(std::get<Im2col>(program.ops()[0]).padding == 1);
-  CHECK(std::get<Im2col>(program.ops()[2]).padding == 0);
+  CHECK(std::get<Im2col>(program.ops()[0]).shape.time.padding_before == 1);
+  CHECK(std::get<Im2col>(program.ops()[2]).shape.time.padding_before == 0);
   CHECK(same_view(std::get<Im2col>(program.ops()[2]).x, conv.x.row_range(59, 41)));
+  CHECK(std::get<Im2col>(program.ops()[2]).first_frame == 59);
+  CHECK(same_view(std::get<Im2col>(program.ops()[6]).shape.lengths, conv.shape.lengths.row_range(1, 1)));
   CHECK(same_view(std::get<Linear>(program.ops()[7]).residual, conv.residual.row_range(30, 20)));
   CHECK(same_view(std::get<Linear>(program.ops()[7]).out, conv.out.row_range(80, 20)));
 }

@@ -132,11 +132,11 @@ TEST_CASE("a range of a row-wise op's rows keeps its parameters whole") {
   RecordingDevice device;
   const Tensor x = device.tensor(DType::f32, 8, cols);
   const Tensor bias = device.tensor(DType::f32, 1, cols);
-  const Add with_bias = std::get<Add>(row_range(Add{x, bias, x}, 2, 3));
+  const Add with_bias = std::get<Add>(row_range(Add{.x = x, .y = bias, .out = x}, 2, 3));
   CHECK(same_view(with_bias.x, x.row_range(2, 3)));
   CHECK(same_view(with_bias.out, x.row_range(2, 3)));
   CHECK(same_view(with_bias.y, bias));
-  CHECK(same_view(std::get<Add>(row_range(Add{x, x, x}, 2, 3)).y, x.row_range(2, 3)));
+  CHECK(same_view(std::get<Add>(row_range(Add{.x = x, .y = x, .out = x}, 2, 3)).y, x.row_range(2, 3)));
 }
 
 }  // namespace

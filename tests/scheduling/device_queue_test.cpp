@@ -18,7 +18,7 @@ constexpr auto deadlock_time = 30s;
 struct SharedDevice {
   SharedDevice() {
     const Tensor value = device->tensor(DType::f32, 1, 1);
-    program.add(Gelu{.x = value, .out = value});
+    program.add(Activate{.x = value, .out = value});
   }
 
   CompiledProgram compile(const JobContext& job_context = {}) {

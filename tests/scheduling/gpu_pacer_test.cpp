@@ -87,7 +87,7 @@ std::vector<size_t> slices_on_busy_gpu(bool paced, bool as_step) {
   device_lock.yield();
   Program program(Precision::balanced);
   const Tensor word = device.tensor(DType::f32, 1, 1);
-  for (int op = 0; op < 6; ++op) program.add(Gelu{.x = word, .out = word});
+  for (int op = 0; op < 6; ++op) program.add(Activate{.x = word, .out = word});
   ScratchArena arena;
   CompiledProgram compiled = queue.compile(program, arena, {});
   device.slices_run.clear();

@@ -1,4 +1,4 @@
-// SIMD versions of the exponential, of each GELU variant and of their derivatives.
+// SIMD versions of the exponential, of each activation and of their derivatives.
 //
 // scripts/fit-polynomials makes minimax fits of the polynomials' forms and prints their errors. It reproduces the
 // coefficients of 2^x to five digits. For the normal tail it finds different coefficients, with a somewhat smaller
@@ -73,10 +73,12 @@ inline constexpr float quick_slope = 1.702F;
 // From this magnitude on, ggml's GELU is exactly 0 or x.
 inline constexpr float ggml_gelu_limit = 10;
 
-// Returns the exponent for which times_sigmoid computes the tanh GELU or the quick GELU.
+// Returns the exponent for which times_sigmoid computes this activation's sigmoid. tanh(x) is 2 sigmoid(2 x) - 1.
 template <Activation activation>
 PINNA_INLINE Quad sigmoid_exponent(const Quad& x) {
   if constexpr (activation == Activation::gelu_quick) return x * (-log2_e * quick_slope);
+  if constexpr (activation == Activation::silu || activation == Activation::sigmoid) return x * -log2_e;
+  if constexpr (activation == Activation::tanh) return x * (-2 * log2_e);
   return x * polynomial(x * x, -log2_e * tanh_linear, -log2_e * tanh_cubic);
 }
 
@@ -96,6 +98,15 @@ PINNA_INLINE Quad activate(const Quad& x) {
   } else if constexpr (activation == Activation::gelu_ggml) {
     return select_less(magnitude(x), ggml_gelu_limit, round_to_f16(activate<Activation::gelu_tanh>(round_to_f16(x))),
                        larger(0, x));
+  } else if constexpr (activation == Activation::relu) {
+    return larger(0, x);
+  } else if constexpr (activation == Activation::sigmoid) {
+    return times_sigmoid(1, sigmoid_exponent<activation>(x));
+  } else if constexpr (activation == Activation::tanh) {
+    // Near 0 the subtraction would cancel most digits, so the Taylor series takes over there.
+    constexpr float series_limit = 0.125F;
+    return select_less(magnitude(x), series_limit, x * polynomial(x * x, 1.0F, -1.0F / 3, 2.0F / 15, -17.0F / 315),
+                       times_sigmoid(2, sigmoid_exponent<activation>(x)) - 1);
   } else {
     return times_sigmoid<accuracy>(x, sigmoid_exponent<activation>(x));
   }
@@ -106,22 +117,28 @@ struct ValueAndDerivative {
   Quad derivative;
 };
 
-// Returns the value and the derivative of the erf, tanh or quick GELU. Each is x times a gate that rises from 0 to 1.
+// Returns the value and the derivative of any activation but ggml's GELU. The GELUs and SiLU are x times a gate that
+// rises from 0 to 1.
 template <Activation activation>
 PINNA_INLINE ValueAndDerivative differentiate(const Quad& unbounded) {
   // Clamping x avoids infinity times 0, which is NaN. The gate reaches 0 or 1 long before this bound.
   constexpr float bound = 1e4F;
   const Quad from_below = larger(-bound, unbounded);
   const Quad x = smaller(bound, from_below);
-  if constexpr (activation == Activation::gelu_erf) {
+  if constexpr (activation == Activation::relu) {
+    return {larger(0, unbounded), select_less(0, x, 1, x * 0)};
+  } else if constexpr (activation == Activation::sigmoid || activation == Activation::tanh) {
+    const Quad value = activate<activation>(x);
+    return {value, activation == Activation::tanh ? 1 - value * value : value * (1 - value)};
+  } else if constexpr (activation == Activation::gelu_erf) {
     constexpr float density_at_zero = 0.39894228F;
     const Quad tail = select_less(magnitude(x), normal_tail_end, normal_tail(magnitude(x)), 0);
     const Quad gate = select_less(x, 0, tail, 1 - tail);
     return {from_below * gate, multiply_add(x * density_at_zero, exp2(x * x * (-log2_e / 2)), gate)};
   } else {
     const Quad gate = times_sigmoid(1, sigmoid_exponent<activation>(x));
-    const Quad inner =
-        activation == Activation::gelu_quick ? quick_slope : polynomial(x * x, tanh_linear, 3 * tanh_cubic);
+    constexpr float slope = activation == Activation::gelu_quick ? quick_slope : 1;
+    const Quad inner = activation == Activation::gelu_tanh ? polynomial(x * x, tanh_linear, 3 * tanh_cubic) : slope;
     return {from_below * gate, multiply_add(x * inner, gate * (1 - gate), gate)};
   }
 }
@@ -145,6 +162,10 @@ PINNA_INLINE void with_activation(Activation activation, Accuracy needed, Body b
     case Activation::gelu_quick: return smooth.template operator()<Activation::gelu_quick>();
     // ggml's GELU must round to the same f16 as the exact function does, so it always needs full accuracy.
     case Activation::gelu_ggml: return body.template operator()<Activation::gelu_ggml, Accuracy::single>();
+    case Activation::relu: return body.template operator()<Activation::relu, Accuracy::single>();
+    case Activation::silu: return smooth.template operator()<Activation::silu>();
+    case Activation::sigmoid: return body.template operator()<Activation::sigmoid, Accuracy::single>();
+    case Activation::tanh: return body.template operator()<Activation::tanh, Accuracy::single>();
   }
 }
 

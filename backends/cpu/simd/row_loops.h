@@ -9,6 +9,10 @@ namespace pinna::cpu::PINNA_INSTRUCTION_SET {
 
 PINNA_INLINE FloatPointer floats(const float* data) { return {const_cast<float*>(data), DType::f32}; }
 
+PINNA_INLINE FloatPointer advanced(FloatPointer from, int64_t elements) {
+  return {static_cast<char*>(from.data) + elements * (from.type == DType::f32 ? 4 : 2), from.type};
+}
+
 // Rounds to the nearest bf16, ties to even, and returns it in the low half of each lane. A NaN becomes a quiet NaN.
 PINNA_INLINE U32 round_to_bf16(F32 values) {
   constexpr uint32_t quiet_bit = 0x40;
@@ -65,19 +69,47 @@ struct FullQuad {
   PINNA_INLINE static Quad mask_tail(const Quad& values, float /*filler*/) { return values; }
 };
 
-// The position of `count` elements that do not fill a Quad. They are copied through a buffer, so that no load or store
-// touches memory outside the row.
+// The position of `count` elements that do not fill a Quad. No load or store touches memory outside the row: AVX-512
+// masks them, and the other instruction sets copy the elements through a buffer.
 struct PartialQuad {
   int64_t first;
   int32_t count;
 
+#if defined(__AVX512F__)
+  PINNA_INLINE __mmask16 mask_at(int offset) const {
+    return static_cast<__mmask16>(((uint64_t{1} << count) - 1) >> offset);
+  }
+
+  PINNA_INLINE Quad read(FloatPointer from) const {
+    const float* singles = static_cast<float*>(from.data) + first;
+    const uint16_t* halves = static_cast<uint16_t*>(from.data) + first;
+    const auto load_halves = [&](int i) { return _mm256_maskz_loadu_epi16(mask_at(i), halves + i); };
+    if (from.type == DType::f32)
+      return Quad::from([&](int i) -> F32 { return _mm512_maskz_loadu_ps(mask_at(i), singles + i); });
+    if (from.type == DType::f16) return Quad::from([&](int i) -> F32 { return _mm512_cvtph_ps(load_halves(i)); });
+    return Quad::from([&](int i) { return as<F32>(as<U32>(_mm512_cvtepu16_epi32(load_halves(i))) << 16); });
+  }
+
+  PINNA_INLINE void write(FloatPointer to, const Quad& values) const {
+    float* singles = static_cast<float*>(to.data) + first;
+    uint16_t* halves = static_cast<uint16_t*>(to.data) + first;
+    if (to.type == DType::f32) {
+      values.to([&](int i, F32 vector) { _mm512_mask_storeu_ps(singles + i, mask_at(i), vector); });
+    } else if (to.type == DType::f16) {
+      values.to([&](int i, F32 vector) { _mm256_mask_storeu_epi16(halves + i, mask_at(i), narrow_f16(vector)); });
+    } else {
+      values.to([&](int i, F32 vector) {
+        _mm512_mask_cvtepi32_storeu_epi16(halves + i, mask_at(i), as<__m512i>(round_to_bf16(vector)));
+      });
+    }
+  }
+#else
   [[gnu::noinline]] Quad read(FloatPointer from) const {
     float copy[Quad::size] = {};
     const int64_t size = from.type == DType::f32 ? 4 : 2;
     __builtin_memcpy(copy, static_cast<char*>(from.data) + first * size, count * size);
     return FullQuad{0}.read({copy, from.type});
   }
-  PINNA_INLINE Quad read_and_prefetch(FloatPointer from) const { return read(from); }
 
   [[gnu::noinline]] void write(FloatPointer to, Quad values) const {
     float copy[Quad::size];
@@ -85,6 +117,9 @@ struct PartialQuad {
     const int64_t size = to.type == DType::f32 ? 4 : 2;
     __builtin_memcpy(static_cast<char*>(to.data) + first * size, copy, count * size);
   }
+#endif
+
+  PINNA_INLINE Quad read_and_prefetch(FloatPointer from) const { return read(from); }
 
   PINNA_INLINE Quad mask_tail(const Quad& values, float filler) const {
     const Quad numbers = Quad::from([](int i) { return to_float(lane_numbers() + i); });

@@ -13,6 +13,17 @@ namespace {
   for_each_output_quad(out, count, [&](auto at) { at.write(out, at.read(x) * factor); });
 }
 
+[[gnu::flatten]] void multiply(FloatPointer x, FloatPointer y, float factor, FloatPointer out, int64_t count) {
+  for_each_output_quad(out, count, [&](auto at) { at.write(out, at.read_and_prefetch(x) * at.read(y) * factor); });
+}
+
+[[gnu::flatten]] void centre_and_scale(FloatPointer x, const float* mean, const float* weight, float* out,
+                                       int64_t count) {
+  for_each_quad(count, [&](auto at) {
+    at.write(floats(out), (at.read_and_prefetch(x) - at.read(floats(mean))) * at.read(floats(weight)));
+  });
+}
+
 [[gnu::flatten]] void activate_row(FloatPointer x, FloatPointer bias, Activation selected, FloatPointer residual,
                                    FloatPointer out, int64_t count) {
   // Adding a residual can cancel the activation's leading digits and expose its error, so that needs full accuracy.
@@ -26,7 +37,7 @@ namespace {
   });
 }
 
-[[gnu::flatten]] void geglu(FloatPointer gate, FloatPointer up, Activation selected, FloatPointer out, int64_t count) {
+[[gnu::flatten]] void glu(FloatPointer gate, FloatPointer up, Activation selected, FloatPointer out, int64_t count) {
   with_activation(selected, accuracy_for(out), [&]<Activation activation, Accuracy accuracy> {
     if constexpr (activation != Activation::none) {
       for_each_output_quad(out, count, [&](auto at) {
@@ -37,8 +48,8 @@ namespace {
   });
 }
 
-[[gnu::flatten]] void geglu_backward(FloatPointer gate, FloatPointer up, FloatPointer d_out, Activation selected,
-                                     FloatPointer d_gate, FloatPointer d_up, int64_t count) {
+[[gnu::flatten]] void glu_backward(FloatPointer gate, FloatPointer up, FloatPointer d_out, Activation selected,
+                                   FloatPointer d_gate, FloatPointer d_up, int64_t count) {
   // The derivative is a sum of terms that can cancel, so it always needs full accuracy.
   with_activation(selected, Accuracy::single, [&]<Activation activation, Accuracy accuracy> {
     if constexpr (activation != Activation::none && activation != Activation::gelu_ggml &&
@@ -50,6 +61,45 @@ namespace {
         at.write(d_up, gradient * value);
       });
     }
+  });
+}
+
+// ---- Convolutions
+
+[[gnu::flatten]] void copy_window(const ConvWindow& window, float* row, int64_t channels) {
+  // Taps that are adjacent in the input and in the row are copied as one run.
+  int64_t run = channels;
+  int64_t positions = window.positions;
+  int64_t frames = window.frames;
+  if (positions == 1 || window.position_stride == channels) {
+    run *= positions;
+    positions = 1;
+    if (window.frame_stride == run && window.positions == window.taps_per_frame) {
+      run *= frames;
+      frames = 1;
+    }
+  }
+  for (int64_t frame = 0; frame < frames; ++frame) {
+    for (int64_t position = 0; position < positions; ++position) {
+      const FloatPointer from = advanced(window.x, frame * window.frame_stride + position * window.position_stride);
+      const FloatPointer to = floats(row + (window.first_tap + frame * window.taps_per_frame + position) * channels);
+      for_each_quad(run, [&](auto at) { at.write(to, at.read(from)); });
+    }
+  }
+}
+
+[[gnu::flatten]] void convolve_depthwise(const ConvWindow& window, const float* weights, float* out, int64_t channels) {
+  for_each_quad(channels, [&](auto at) {
+    Quad sum = 0;
+    for (int64_t frame = 0; frame < window.frames; ++frame) {
+      FloatPointer x = advanced(window.x, frame * window.frame_stride);
+      const float* tap = weights + (window.first_tap + frame * window.taps_per_frame) * channels;
+      for (int64_t position = 0; position < window.positions; ++position, tap += channels) {
+        sum = multiply_add(at.read(x), at.read(floats(tap)), sum);
+        x = advanced(x, window.position_stride);
+      }
+    }
+    at.write(floats(out), sum);
   });
 }
 
@@ -86,6 +136,30 @@ namespace {
   return {first_mean + mean_error, inverse_deviation};
 }
 
+// This uses the corrected two-pass algorithm too.
+[[gnu::flatten]] void column_moments(FloatPointer x, int64_t rows, int64_t stride, float* mean, float* squares,
+                                     int64_t count) {
+  const float inverse_rows = 1 / static_cast<float>(rows);
+  for_each_quad(count, [&](auto at) {
+    Quad total = 0;
+    for (int64_t row = 0; row < rows; ++row) {
+      FullQuad{at.first + Quad::size}.prefetch(advanced(x, row * stride));
+      total = total + at.read(advanced(x, row * stride));
+    }
+    const Quad first_mean = total * inverse_rows;
+    Quad deviations = 0;
+    Quad sum_of_squares = 0;
+    for (int64_t row = 0; row < rows; ++row) {
+      const Quad deviation = at.read(advanced(x, row * stride)) - first_mean;
+      deviations = deviations + deviation;
+      sum_of_squares = multiply_add(deviation, deviation, sum_of_squares);
+    }
+    const Quad mean_error = deviations * inverse_rows;
+    at.write(floats(mean), first_mean + mean_error);
+    at.write(floats(squares), larger(0, sum_of_squares - deviations * mean_error));
+  });
+}
+
 [[gnu::flatten]] float maximum(FloatPointer x, int64_t count) {
   I32 is_nan{};
   const float max = largest_over(count, [&](auto at) {
@@ -104,6 +178,11 @@ namespace {
     if (out != nullptr) at.write(floats(out), term);
     return term;
   });
+}
+
+[[gnu::flatten]] void log_softmax(FloatPointer x, float factor, float max, float log_sum, FloatPointer out,
+                                  int64_t count) {
+  for_each_output_quad(out, count, [&](auto at) { at.write(out, (at.read(x) - max) * factor - log_sum); });
 }
 
 // ---- Logits
@@ -141,11 +220,17 @@ float quantise_head(const float* values, int8_t* out) {
 extern constexpr RowKernels row_kernels{
     .scale = scale,
     .activate = activate_row,
-    .geglu = geglu,
-    .geglu_backward = geglu_backward,
+    .multiply = multiply,
+    .centre_and_scale = centre_and_scale,
+    .glu = glu,
+    .glu_backward = glu_backward,
     .layer_norm = layer_norm,
+    .copy_window = copy_window,
+    .convolve_depthwise = convolve_depthwise,
+    .column_moments = column_moments,
     .maximum = maximum,
     .sum_exp = sum_exp,
+    .log_softmax = log_softmax,
     .suppress = suppress,
     .find_at_least = find_at_least,
     .quantise_head = quantise_head,

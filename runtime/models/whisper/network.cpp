@@ -12,13 +12,14 @@ Linear linear(const Tensor& x, const Projection& projection, const Tensor& out) 
   return {.x = x, .norm = projection.norm, .weights = projection.weights, .bias = projection.bias, .out = out};
 }
 
-Conv1d convolution(const Tensor& x, const Projection& projection, int64_t windows, const Tensor& out) {
+Conv convolution(const Tensor& x, const Projection& projection, int64_t windows, const Tensor& out) {
   return {.x = x,
           .weights = projection.weights,
-          .kernel = conv_kernel,
-          .stride = x.rows / out.rows,
-          .padding = conv_kernel / 2,
-          .batches = windows,
+          .shape = {.time = {.kernel = conv_kernel,
+                             .stride = x.rows / out.rows,
+                             .padding_before = conv_kernel / 2,
+                             .padding_after = conv_kernel / 2},
+                    .batches = windows},
           .bias = projection.bias,
           .activation = Activation::gelu_erf,
           .out = out};
@@ -32,7 +33,7 @@ Tensor Network::encode(const Tensor& mel, int64_t windows, std::span<const Layer
   program_.add(convolution(mel, weights_.conv1, windows, features));
 
   Tensor residual = program_.scratch(DType::f32, mel.rows / 2, width);
-  Conv1d downsample = convolution(features, weights_.conv2, windows, residual);
+  Conv downsample = convolution(features, weights_.conv2, windows, residual);
   downsample.residual = weights_.audio_positions.row_range(0, residual.rows / windows);
   program_.add(downsample);
 

@@ -8,7 +8,7 @@
 
 namespace pinna::whisper {
 
-// The operands of one Linear or Conv1d.
+// The operands of one Linear or Conv.
 struct Projection {
   Norm norm;  // This is optional, and is applied to the input.
   std::shared_ptr<Weights> weights;

@@ -141,7 +141,7 @@ TEST_CASE("a faulty op fails the recording, which names the op and the cause") {
   context.check_refuses(TensorOp(PINNA_OP_GEGLU_BACKWARD, context.zeros(2, 2), x)
                             .with(&pinna_op::d_out, column)
                             .with(&pinna_op::gelu, PINNA_GELU_ERF),
-                        "GegluBackward: out is f32 [2, 3], but must be [2, 2]");
+                        "GluBackward: out is f32 [2, 3], but must be [2, 2]");
 
   const Floats values(12);
   const TensorOp linear(PINNA_OP_LINEAR, x, context.zeros(2, 2));

@@ -6,7 +6,7 @@ target_include_directories(pinna-test-ops PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(pinna-test-ops PRIVATE pinna_internal)
 # The suite spends most of its time in the f64 reference and the comparison, so these files are optimised.
 set_source_files_properties(case.cpp expectation.cpp host_memory.cpp reference_matmuls.cpp
-  PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
+  reference_sequences.cpp PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
 
 # A test is skipped if its back end has no device. tests/backends/vulkan runs the cases on software Vulkan.
 function(add_ops_test name)

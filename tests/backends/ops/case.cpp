@@ -48,6 +48,12 @@ Tensor Case::random(DType type, int64_t rows, int64_t cols, Contents contents, L
   return tensor;
 }
 
+Tensor Case::any_input(int64_t rows, int64_t cols, Contents contents) {
+  return random(pick(float_types), rows, cols, contents, any_layout());
+}
+
+Tensor Case::any_output(int64_t rows, int64_t cols) { return poisoned(pick(float_types), rows, cols, any_layout()); }
+
 Norm Case::norm(int64_t cols, DType type, Layout layout) {
   return {.weight = random(type, 1, cols, {.spread = 0.5, .mean = 1}, layout),
           .bias = random(type, 1, cols, {.spread = 0.3}, layout)};
@@ -83,6 +89,28 @@ Tensor Case::slot_mapping(const std::vector<KvSlot>& values) {
   Tensor tensor = table(std::ssize(values), words_of<KvSlot>);
   for (int64_t row = 0; row < tensor.rows; ++row) record<KvSlot>(tensor, row) = values[row];
   return tensor;
+}
+
+Tensor Case::counts(const std::vector<int32_t>& values) {
+  Tensor tensor = poisoned(DType::i32, std::ssize(values), 1, any_layout());
+  for (int64_t row = 0; row < tensor.rows; ++row) record<int32_t>(tensor, row) = values[row];
+  return tensor;
+}
+
+Tensor Case::any_lengths(int64_t batches, int64_t frames) {
+  std::vector<int32_t> lengths(batches);
+  for (int32_t& length : lengths) {
+    length = one_in(3) ? pick<int32_t>({-7, 0, 1, static_cast<int32_t>(frames), INT32_MAX}) : between(1, frames);
+  }
+  return counts(lengths);
+}
+
+void Case::poison_padding(const Tensor& x, const Tensor& lengths, int64_t width) {
+  for (int64_t batch = 0; batch < lengths.rows; ++batch) {
+    const int64_t rows = x.rows / lengths.rows;
+    for (int64_t row = length_of(lengths, batch, rows / width) * width; row < rows; ++row)
+      fill_row(x, batch * rows + row, not_a_number);
+  }
 }
 
 std::shared_ptr<KvCache> Case::cache(int64_t layers, int64_t slots, int64_t positions, int64_t heads) {

@@ -12,6 +12,8 @@ namespace pinna::test {
 inline constexpr std::initializer_list<DType> float_types = {DType::f32, DType::f16, DType::bf16};
 inline constexpr std::initializer_list<Activation> gelu_forms = {Activation::gelu_erf, Activation::gelu_tanh,
                                                                  Activation::gelu_quick, Activation::gelu_ggml};
+inline constexpr std::initializer_list<Activation> other_activations = {Activation::relu, Activation::silu,
+                                                                        Activation::sigmoid, Activation::tanh};
 
 inline constexpr int32_t text_positions = 448;
 inline constexpr int32_t audio_positions = 1500;
@@ -51,16 +53,29 @@ class Case {
   }
   // Returns a random layout. Half of the layouts are unaligned, and half have gaps between rows.
   Layout any_layout() { return {.shift = pick({0, 0, 1, 3}), .gap = pick({0, 0, 1, 8})}; }
+  // Returns `none`, a form of GELU or another activation.
+  Activation any_activation() {
+    return one_in(3) ? Activation::none : pick(one_in(3) ? gelu_forms : other_activations);
+  }
 
   // ---- Operands.
   static Tensor poisoned(DType type, int64_t rows, int64_t cols, Layout layout = {});
   Tensor random(DType type, int64_t rows, int64_t cols, Contents contents = {}, Layout layout = {});
+  // Each returns a tensor of a random float type and layout.
+  Tensor any_input(int64_t rows, int64_t cols, Contents contents = {});
+  Tensor any_output(int64_t rows, int64_t cols);
   Norm norm(int64_t cols, DType type = DType::f32, Layout layout = {});
   // Returns random weights, scaled so that a Linear's results are about as large as its inputs.
   std::shared_ptr<Weights> weights(int64_t rows, int64_t cols, WeightUse use, Storage storage = Storage::f16);
   // Returns an i32 tensor that is some columns of a wider table, as a model's slot mappings are.
   static Tensor table(int64_t rows, int64_t cols) { return poisoned(DType::i32, rows, cols, {.shift = 2, .gap = 21}); }
   static Tensor slot_mapping(const std::vector<KvSlot>& values);
+  // Returns an i32 tensor with one of the values in each row.
+  Tensor counts(const std::vector<int32_t>& values);
+  // Returns a length for each sequence. Some are 0 or `frames`, and some lie outside that range.
+  Tensor any_lengths(int64_t batches, int64_t frames);
+  // Fills the frames past each sequence's length with NaN. A frame has `width` rows.
+  static void poison_padding(const Tensor& x, const Tensor& lengths, int64_t width = 1);
 
   // As in Whisper, a self-attention cache, which has `text_positions`, stays `balanced` when the run is `fast`.
   static std::shared_ptr<KvCache> cache(int64_t layers, int64_t slots, int64_t positions, int64_t heads);

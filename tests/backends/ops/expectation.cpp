@@ -47,15 +47,26 @@ std::string describe_weights(const Weights& weights) {
                 weights.shape.use == WeightUse::few_rows ? "few_rows" : "many_rows");
 }
 
+std::string describe_axis(const ConvAxis& axis) {
+  return concat("(kernel ", axis.kernel, " stride ", axis.stride, " dilation ", axis.dilation, " padding ",
+                axis.padding_before, ",", axis.padding_after, ")");
+}
+
 template <class Kind>
 std::string describe_fields(const Kind& op) {
   std::string text;
-  if constexpr (requires { op.weights; }) text += " weights " + describe_weights(*op.weights);
+  if constexpr (requires { op.weights->shape; }) text += " weights " + describe_weights(*op.weights);
   if constexpr (requires { op.table; }) text += " table " + describe_weights(*op.table);
   if constexpr (requires { op.activation; }) text += concat(" activation ", name_of(op.activation));
   if constexpr (requires { op.form; }) text += concat(" ", name_of(op.form));
-  if constexpr (requires { op.kernel; })
-    text += concat(" kernel ", op.kernel, " stride ", op.stride, " padding ", op.padding);
+  if constexpr (requires { op.shape; }) {
+    text += concat(" time ", describe_axis(op.shape.time), " frequency ", describe_axis(op.shape.frequency), " width ",
+                   op.shape.width, " batches ", op.shape.batches);
+  }
+  if constexpr (requires { op.window; }) {
+    if (op.window) text += concat(" window ", op.window->before, ",", op.window->after, " chunk ", op.window->chunk);
+  }
+  if constexpr (requires { op.groups; }) text += concat(" groups ", op.groups);
   if constexpr (requires { op.causal; }) text += concat(" heads ", op.heads, op.causal ? " causal" : "");
   if constexpr (requires { op.batches; }) text += concat(" batches ", op.batches);
   if constexpr (requires { op.cache; }) text += concat(" positions ", op.cache->shape.positions);

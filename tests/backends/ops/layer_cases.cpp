@@ -75,18 +75,16 @@ class LayerCases {
 void add_convolutions(Case& test, const Layer& layer, int64_t batches) {
   const int64_t mels = layer.width == 1280 ? 128 : 80;
   const auto convolution = [&](const Tensor& x, int64_t stride, DType out_type) {
-    return Conv1d{.x = x,
-                  .weights = test.weights(layer.width, 3 * x.cols, layer.use, Storage::f32),
-                  .kernel = 3,
-                  .stride = stride,
-                  .padding = 1,
-                  .batches = batches,
-                  .bias = test.random(DType::f32, 1, layer.width),
-                  .activation = Activation::gelu_erf,
-                  .out = Case::poisoned(out_type, x.rows / stride, layer.width)};
+    return Conv{
+        .x = x,
+        .weights = test.weights(layer.width, 3 * x.cols, layer.use, Storage::f32),
+        .shape = {.time = {.kernel = 3, .stride = stride, .padding_before = 1, .padding_after = 1}, .batches = batches},
+        .bias = test.random(DType::f32, 1, layer.width),
+        .activation = Activation::gelu_erf,
+        .out = Case::poisoned(out_type, x.rows / stride, layer.width)};
   };
   test.add(convolution(test.random(DType::f32, 2 * layer.rows, mels), 1, layer.activations));
-  Conv1d second = convolution(test.random(layer.activations, 2 * layer.rows, layer.width), 2, DType::f32);
+  Conv second = convolution(test.random(layer.activations, 2 * layer.rows, layer.width), 2, DType::f32);
   second.residual = test.random(DType::f32, layer.rows / batches, layer.width);
   test.add(second);
 }

@@ -173,6 +173,10 @@ void run_op_cases(Suite& suite, bool with_layers) {
   if (with_layers) run_layer_cases(suite);
   run_decoding_cases(suite);
   run_row_cases(suite);
+  run_elementwise_cases(suite);
+  run_convolution_cases(suite);
+  run_masked_attention_cases(suite);
+  run_statistics_cases(suite);
 }
 
 void run_large_cases(Suite& suite, DeviceQueue& baseline) {

@@ -1,4 +1,5 @@
-// Cases for Linear, Conv1d, Im2col and Copy at awkward shapes, in every mix of types, layouts and fused parts.
+// Cases for Linear, Conv and Im2col as Whisper uses them, and Copy, at awkward shapes, in every mix of types,
+// layouts and fused parts.
 #include <array>
 
 #include "backends/ops/reference.h"
@@ -17,25 +18,17 @@ Storage any_storage(Case& test, int64_t inputs) {
                                        : test.pick({Storage::f32, Storage::f16, Storage::bf16});
 }
 
-Activation any_activation(Case& test) { return test.one_in(2) ? Activation::none : test.pick(gelu_forms); }
-
-Tensor any_input(Case& test, int64_t rows, int64_t cols) {
-  return test.random(test.pick(float_types), rows, cols, {}, test.any_layout());
-}
-
-Tensor any_output(Case& test, int64_t rows, int64_t cols) {
-  return Case::poisoned(test.pick(float_types), rows, cols, test.any_layout());
-}
+Activation any_gelu(Case& test) { return test.one_in(2) ? Activation::none : test.pick(gelu_forms); }
 
 // Adds a Linear of the given shape, with random types, layouts and fused parts.
 void add_any_linear(Case& test, int64_t rows, int64_t inputs, int64_t outputs, WeightUse use) {
-  Linear op{.x = any_input(test, rows, inputs),
+  Linear op{.x = test.any_input(rows, inputs),
             .weights = test.weights(outputs, inputs, use, any_storage(test, inputs)),
-            .activation = any_activation(test),
-            .out = any_output(test, rows, outputs)};
+            .activation = any_gelu(test),
+            .out = test.any_output(rows, outputs)};
   if (test.one_in(3)) op.norm = test.norm(inputs, DType::f32, test.any_layout());
-  if (!test.one_in(3)) op.bias = any_input(test, 1, outputs);
-  if (test.one_in(2)) op.residual = any_input(test, rows, outputs);
+  if (!test.one_in(3)) op.bias = test.any_input(1, outputs);
+  if (test.one_in(2)) op.residual = test.any_input(rows, outputs);
   if (op.residual && test.one_in(2)) op.out = op.residual;
   test.add(op);
 }
@@ -113,15 +106,30 @@ void run_linear_bits(Suite& suite, WeightUse use) {
   });
 }
 
-// Adds `op` with random operands. The caller has set its kernel, stride, padding and batches.
-void add_any_conv(Case& test, Conv1d op, int64_t frames, int64_t inputs, int64_t outputs) {
-  const int64_t out_frames = frames == 0 ? 0 : (frames + 2 * op.padding - op.kernel) / op.stride + 1;
-  op.x = test.random(test.pick(float_types), op.batches * frames, inputs, {}, {.shift = test.any_layout().shift});
-  op.weights = test.weights(outputs, op.kernel * inputs, test.pick(both_uses), any_storage(test, op.kernel * inputs));
-  op.activation = any_activation(test);
-  op.out = any_output(test, op.batches * out_frames, outputs);
-  if (!test.one_in(3)) op.bias = any_input(test, 1, outputs);
-  if (test.one_in(2)) op.residual = any_input(test, out_frames, outputs);
+// A convolution in one dimension, with the same padding at both ends.
+struct PlainConv {
+  int64_t kernel = 1;
+  int64_t stride = 1;
+  int64_t padding = 0;
+  int64_t batches = 1;
+
+  ConvShape shape() const { return {.time = {kernel, stride, 1, padding, padding}, .batches = batches}; }
+};
+
+PlainConv any_plain_conv(Case& test) {
+  return {test.between(1, 5), test.between(1, 3), test.between(0, 2), test.between(1, 3)};
+}
+
+void add_any_conv(Case& test, const PlainConv& plain, int64_t frames, int64_t inputs, int64_t outputs) {
+  Conv op{.shape = plain.shape()};
+  const int64_t out_frames = op.shape.time.outputs(frames);
+  const int64_t k = plain.kernel * inputs;
+  op.x = test.random(test.pick(float_types), plain.batches * frames, inputs, {}, {.shift = test.any_layout().shift});
+  op.weights = test.weights(outputs, k, test.pick(both_uses), any_storage(test, k));
+  op.activation = any_gelu(test);
+  op.out = test.any_output(plain.batches * out_frames, outputs);
+  if (!test.one_in(3)) op.bias = test.any_input(1, outputs);
+  if (test.one_in(2)) op.residual = test.any_input(out_frames, outputs);
   test.add(op);
 }
 
@@ -132,10 +140,7 @@ void run_conv_cases(Suite& suite) {
   suite.run("conv of padding alone", [](Case& test) { add_any_conv(test, {.padding = 3, .batches = 2}, 5, 32, 1); });
   for (int draw = 0; draw < 24; ++draw) {
     suite.run(concat("conv random #", draw), [](Case& test) {
-      const Conv1d op{.kernel = test.between(1, 5),
-                      .stride = test.between(1, 3),
-                      .padding = test.between(0, 2),
-                      .batches = test.between(1, 3)};
+      const PlainConv op = any_plain_conv(test);
       const int64_t frames = test.between(op.kernel, 150);
       const int64_t inputs = test.pick({7, 31, 32, 33, 64, 80});
       add_any_conv(test, op, frames, inputs, test.between(1, 140));
@@ -146,18 +151,15 @@ void run_conv_cases(Suite& suite) {
 void run_copy_cases(Suite& suite) {
   for (int draw = 0; draw < 12; ++draw) {
     suite.run(concat("copy random #", draw), [](Case& test) {
-      const Tensor x = any_input(test, test.between(1, 40), test.pick({1, 31, 64, 384, 1500}));
-      test.add(Copy{x, any_output(test, x.rows, x.cols + test.pick({0, 0, 1, 64}))});
+      const Tensor x = test.any_input(test.between(1, 40), test.pick({1, 31, 64, 384, 1500}));
+      test.add(Copy{x, test.any_output(x.rows, x.cols + test.pick({0, 0, 1, 64}))});
     });
     suite.run(concat("im2col random #", draw), [](Case& test) {
-      Im2col op{.kernel = test.between(1, 5),
-                .stride = test.between(1, 3),
-                .padding = test.between(0, 2),
-                .batches = test.between(1, 3)};
+      Im2col op{.shape = any_plain_conv(test).shape()};
       const int64_t frames = test.between(1, 50);
-      op.x = any_input(test, op.batches * frames, test.pick({1, 7, 32, 80}));
+      op.x = test.any_input(op.shape.batches * frames, test.pick({1, 7, 32, 80}));
       const int64_t out_frames = test.between(1, 50);
-      op.out = any_output(test, op.batches * out_frames, op.kernel * op.x.cols + test.pick({0, 1, 16}));
+      op.out = test.any_output(op.shape.batches * out_frames, op.shape.taps() * op.x.cols + test.pick({0, 1, 16}));
       test.add(op);
     });
   }

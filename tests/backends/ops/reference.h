@@ -2,6 +2,9 @@
 // changes nothing itself except KV caches.
 #pragma once
 
+#include <algorithm>
+#include <cmath>
+#include <functional>
 #include <limits>
 #include <string>
 #include <unordered_map>
@@ -26,9 +29,9 @@ struct Write {
 using Writes = std::vector<Write>;
 
 Writes reference(const Linear& op);
-Writes reference(const Conv1d& op);
+Writes reference(const Conv& op);
 Writes reference(const Im2col& op);
-Writes reference(const Copy& op);
+Writes reference(const DepthwiseConv& op);
 Writes reference(const Attention& op);
 Writes reference(const CachedAttention& op);
 Writes reference(const AttentionScores& op);
@@ -37,20 +40,38 @@ Writes reference(const ProcessLogits& op);
 Writes reference(const AppendToken& op);
 Writes reference(const BeamSelect& op);
 Writes reference(const GatherLogprobs& op);
+Writes reference(const Copy& op);
+Writes reference(const Transpose& op);
+Writes reference(const Gather& op);
+Writes reference(const Moments& op);
+Writes reference(const GroupNorm& op);
 Writes reference(const Add& op);
-Writes reference(const Gelu& op);
-Writes reference(const Geglu& op);
-Writes reference(const GegluBackward& op);
+Writes reference(const Multiply& op);
+Writes reference(const Activate& op);
+Writes reference(const Glu& op);
+Writes reference(const GluBackward& op);
 Writes reference(const LayerNorm& op);
 Writes reference(const Softmax& op);
 Writes reference(const RowMax& op);
 Writes reference(const LogSumExp& op);
+Writes reference(const TopK& op);
 
 // ---- Helpers that several references use.
 
 inline Row share(std::vector<Value> values) { return std::make_shared<const std::vector<Value>>(std::move(values)); }
 
+inline Value exactly(double value) { return {value, std::abs(value)}; }
+inline Value plus(const Value& x, double term) { return {x.value + term, x.magnitude + std::abs(term), x.slack}; }
+std::vector<Value> read_values(const Tensor& tensor, int64_t row);
+Writes each_row(const char* name, const Tensor& out, const std::function<std::vector<Value>(int64_t)>& compute);
+
+inline int64_t length_of(const Tensor& lengths, int64_t batch, int64_t frames) {
+  return lengths ? std::clamp<int64_t>(record<int32_t>(lengths, batch), 0, frames) : frames;
+}
+
 Value activate(Activation form, const Value& x);
+// As `activate`, for an input that a kernel has computed with some error.
+Value activate_computed(Activation form, const Value& x);
 // Returns minus infinity if there are no values, or if all are minus infinity.
 double log_sum_exp(const std::vector<double>& values);
 

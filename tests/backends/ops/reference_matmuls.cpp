@@ -29,15 +29,7 @@ Value dot(const Value* x, const Factor* factors, int64_t count) {
   return {sum, std::min(magnitudes, root_sum_squares_cap * std::sqrt(squares))};
 }
 
-std::vector<Value> read_values(const Tensor& tensor, int64_t row) {
-  std::vector<Value> values;
-  for (const double value : read_row(tensor, row)) values.push_back({value, std::abs(value)});
-  return values;
-}
-
-Value plus(const Value& x, double term) { return {x.value + term, x.magnitude + std::abs(term), x.slack}; }
-
-// Returns activation(x weights^T + bias) + residual, for a Linear or a Conv1d.
+// Returns activation(x weights^T + bias) + residual, for a Linear or a Conv.
 template <class Matmul>
 std::vector<Value> project(const Matmul& op, const std::vector<Value>& x, int64_t residual_row) {
   const auto& weights = static_cast<const HostWeights&>(*op.weights);
@@ -46,9 +38,7 @@ std::vector<Value> project(const Matmul& op, const std::vector<Value>& x, int64_
   std::vector<Value> out(weights.shape.rows);
   for (size_t col = 0; col < out.size(); ++col) {
     const Value sum = plus(dot(x.data(), &weights.floats[col * x.size()], std::ssize(x)), op.bias ? bias[col] : 0);
-    out[col] = plus(activate(op.activation, sum), op.residual ? residual[col] : 0);
-    // gelu_ggml rounds its input to f16, and a small error in the sum can move that rounding by a whole step.
-    if (op.activation == Activation::gelu_ggml) out[col].slack += 0x1p-9 * std::abs(sum.value);
+    out[col] = plus(activate_computed(op.activation, sum), op.residual ? residual[col] : 0);
   }
   return out;
 }
@@ -63,18 +53,21 @@ void write_to_cache(const Linear& op, int64_t row, const Row& values) {
   }
 }
 
-// `entries` has a key and then a value, each as wide as `q`, for every position that the query sees.
+// `entries` has a key and then a value, each as wide as `q`, for every position that the query sees. `score_term`
+// returns what is added to an entry's score in the head that starts at a column.
 std::vector<Value> attend(const std::vector<double>& q, const std::vector<const Value*>& entries, int64_t head_size,
-                          double scale) {
+                          double scale, const std::function<double(size_t entry, size_t column)>& score_term = {}) {
   std::vector<Value> out(q.size());
   std::vector<double> scores(entries.size());
   for (size_t head = 0; head < q.size(); head += head_size) {
     for (size_t key = 0; key < entries.size(); ++key) {
-      scores[key] = scale * dot(entries[key] + head, &q[head], head_size).value;
+      scores[key] =
+          scale * dot(entries[key] + head, &q[head], head_size).value + (score_term ? score_term(key, head) : 0);
     }
     const double total = log_sum_exp(scores);
     double magnitude = 0;
     for (size_t key = 0; key < entries.size(); ++key) {
+      if (scores[key] == -infinity) continue;
       const double weight = std::exp(scores[key] - total);
       const Value* value = entries[key] + q.size() + head;
       double largest = 0;
@@ -87,6 +80,98 @@ std::vector<Value> attend(const std::vector<double>& q, const std::vector<const 
     for (int64_t i = 0; i < head_size; ++i) out[head + i].magnitude = magnitude;
   }
   return out;
+}
+
+// The keys and values of one sequence of an Attention.
+class AttendedSequence {
+ public:
+  AttendedSequence(const Attention& op, int64_t batch)
+      : op_(op), queries_(op.q.rows / op.batches), keys_(op.k.rows / op.batches), batch_(batch) {
+    for (int64_t row = batch * keys_; row < (batch + 1) * keys_; ++row) {
+      std::ranges::copy(read_values(op.k, row), std::back_inserter(entries_));
+      std::ranges::copy(read_values(op.v, row), std::back_inserter(entries_));
+    }
+    for (int64_t row = 0; row < op.positions.rows; ++row) positions_.push_back(read_values(op.positions, row));
+  }
+
+  std::vector<Value> attend_query(int64_t query) const {
+    const std::vector<double> q = read_row(op_.q, batch_ * queries_ + query);
+    // A query of NaN is a padding frame.
+    if (std::isnan(q[0])) return std::vector<Value>(q.size(), {.kind = Value::Kind::unspecified});
+    const int64_t position = query + keys_ - queries_;
+    std::vector<int64_t> seen;
+    std::vector<const Value*> entries;
+    for (int64_t key = 0; key < keys_; ++key) {
+      if (!sees(position, key)) continue;
+      seen.push_back(key);
+      entries.push_back(&entries_[key * 2 * op_.k.cols]);
+    }
+    std::vector<double> biased = q;
+    const std::vector<double> position_bias = read_row(op_.position_bias, 0);
+    for (size_t col = 0; col < position_bias.size(); ++col) biased[col] += position_bias[col];
+    const int64_t size = op_.q.cols / op_.heads;
+    return attend(q, entries, size, op_.scale, [&](size_t entry, size_t column) {
+      const int64_t key = seen[entry];
+      const int64_t bias_row =
+          op_.bias.rows == queries_ ? query : static_cast<int64_t>(column) / size * queries_ + query;
+      const double bias = op_.bias ? load(op_.bias.type, address_of(op_.bias, bias_row, key)) : 0;
+      if (!op_.positions) return bias;
+      return bias + op_.scale * dot(&positions_[keys_ - 1 - (position - key)][column], &biased[column], size).value;
+    });
+  }
+
+ private:
+  bool sees(int64_t position, int64_t key) const {
+    if (key >= length_of(op_.lengths, batch_, keys_) || (op_.causal && key > position)) return false;
+    if (op_.first_keys && key < record<int32_t>(op_.first_keys, batch_)) return false;
+    if (!op_.window) return true;
+    const int64_t chunks_ahead = key / op_.window->chunk - position / op_.window->chunk;
+    return chunks_ahead >= -op_.window->before && chunks_ahead <= op_.window->after;
+  }
+
+  const Attention& op_;
+  int64_t queries_;
+  int64_t keys_;
+  int64_t batch_;
+  std::vector<Value> entries_;
+  std::vector<std::vector<Value>> positions_;
+};
+
+constexpr int64_t zero_tap = -1;
+
+// Returns the row of x under each tap of one output row of a convolution, or `zero_tap`.
+template <class Convolution>
+std::vector<int64_t> tap_rows(const Convolution& op, int64_t row, int64_t first_frame = 0) {
+  const ConvShape& shape = op.shape;
+  const int64_t frames = shape.frames_of(op.x);
+  const int64_t out_frame = row / shape.out_width() % shape.out_frames_of(op.out);
+  const int64_t batch = row / (op.out.rows / shape.batches);
+  const int64_t length = length_of(shape.lengths, batch, first_frame + frames) - first_frame;
+  const auto input = [](const ConvAxis& axis, int64_t output, int64_t tap) {
+    return output * axis.stride + tap * axis.dilation - axis.padding_before;
+  };
+  std::vector<int64_t> rows;
+  for (int64_t tap = 0; tap < shape.taps(); ++tap) {
+    const int64_t frame = input(shape.time, out_frame, tap / shape.frequency.kernel);
+    const int64_t position = input(shape.frequency, row % shape.out_width(), tap % shape.frequency.kernel);
+    const bool inside = frame >= 0 && frame < length && position >= 0 && position < shape.width;
+    rows.push_back(inside ? (batch * frames + frame) * shape.width + position : zero_tap);
+  }
+  return rows;
+}
+
+std::vector<Value> read_taps(const Tensor& x, const std::vector<int64_t>& rows) {
+  std::vector<Value> window(rows.size() * x.cols);
+  for (size_t tap = 0; tap < rows.size(); ++tap) {
+    if (rows[tap] != zero_tap) std::ranges::copy(read_values(x, rows[tap]), &window[tap * x.cols]);
+  }
+  return window;
+}
+
+std::string key_of_taps(const Tensor& x, const std::vector<int64_t>& rows) {
+  std::string key;
+  for (const int64_t row : rows) key += row == zero_tap ? "0" : "x" + RowMemo::key(x, row);
+  return key;
 }
 
 const Value* cached(KvCache& cache, int64_t layer, KvSlot place) {
@@ -110,68 +195,59 @@ Writes reference(const Linear& op) {
   return writes;
 }
 
-Writes reference(const Conv1d& op) {
+Writes reference(const Conv& op) {
   Writes writes;
   RowMemo memo;
-  const int64_t frames = op.x.rows / op.batches;
-  const int64_t out_frames = op.out.rows / op.batches;
   for (int64_t row = 0; row < op.out.rows; ++row) {
-    const int64_t sequence_start = row / out_frames * frames;
-    const int64_t first = row % out_frames * op.stride - op.padding;
-    const int64_t begin = std::max<int64_t>(first, 0);
-    const int64_t end = std::min(first + op.kernel, frames);
-    std::string key = concat(begin - first, ":", RowMemo::key(op.residual, row % out_frames));
-    for (int64_t frame = begin; frame < end; ++frame) key += RowMemo::key(op.x, sequence_start + frame);
-    const auto convolve = [&] {
-      std::vector<Value> taps(op.kernel * op.x.cols);
-      for (int64_t frame = begin; frame < end; ++frame) {
-        std::ranges::copy(read_values(op.x, sequence_start + frame), &taps[(frame - first) * op.x.cols]);
-      }
-      return project(op, taps, row % out_frames);
-    };
-    writes.push_back({"out", op.out, row, memo.get(key, convolve)});
+    const std::vector<int64_t> taps = tap_rows(op, row);
+    const int64_t residual_row = op.residual ? row % op.residual.rows : 0;
+    const auto convolve = [&] { return project(op, read_taps(op.x, taps), residual_row); };
+    writes.push_back(
+        {"out", op.out, row, memo.get(key_of_taps(op.x, taps) + RowMemo::key(op.residual, residual_row), convolve)});
   }
   return writes;
 }
 
 Writes reference(const Im2col& op) {
+  return each_row("out", op.out, [&](int64_t row) {
+    std::vector<Value> window = read_taps(op.x, tap_rows(op, row, op.first_frame));
+    window.resize(op.out.cols);
+    return window;
+  });
+}
+
+Writes reference(const DepthwiseConv& op) {
   Writes writes;
-  const int64_t frames = op.x.rows / op.batches;
-  const int64_t out_frames = op.out.rows / op.batches;
+  RowMemo memo;
+  const std::vector<double> weights = read_row(op.weights.reshaped(1, op.weights.rows * op.weights.cols), 0);
+  const std::vector<double> bias = read_row(op.bias, 0);
   for (int64_t row = 0; row < op.out.rows; ++row) {
-    std::vector<Value> window(op.out.cols);
-    for (int64_t tap = 0; tap < op.kernel; ++tap) {
-      const int64_t frame = row % out_frames * op.stride - op.padding + tap;
-      if (frame < 0 || frame >= frames) continue;
-      std::ranges::copy(read_values(op.x, row / out_frames * frames + frame), &window[tap * op.x.cols]);
-    }
-    writes.push_back({"out", op.out, row, share(std::move(window))});
+    const std::vector<int64_t> taps = tap_rows(op, row);
+    const auto convolve = [&] {
+      const std::vector<Value> window = read_taps(op.x, taps);
+      std::vector<Value> out(op.x.cols);
+      for (size_t i = 0; i < window.size(); ++i)
+        out[i % out.size()] = plus(out[i % out.size()], window[i].value * weights[i]);
+      for (size_t col = 0; col < out.size(); ++col)
+        out[col] = activate_computed(op.activation, plus(out[col], op.bias ? bias[col] : 0));
+      return out;
+    };
+    writes.push_back({"out", op.out, row, memo.get(key_of_taps(op.x, taps), convolve)});
   }
   return writes;
 }
 
-Writes reference(const Copy& op) { return reference(Im2col{.x = op.x, .out = op.out}); }
-
 Writes reference(const Attention& op) {
   Writes writes;
   const int64_t queries = op.q.rows / op.batches;
-  const int64_t keys = op.k.rows / op.batches;
+  const bool depends_on_position = op.causal || op.bias || op.positions || op.window;
   for (int64_t batch = 0; batch < op.batches; ++batch) {
-    std::vector<Value> sequence;
-    for (int64_t row = batch * keys; row < (batch + 1) * keys; ++row) {
-      std::ranges::copy(read_values(op.k, row), std::back_inserter(sequence));
-      std::ranges::copy(read_values(op.v, row), std::back_inserter(sequence));
-    }
+    const AttendedSequence sequence(op, batch);
     RowMemo memo;
     for (int64_t query = 0; query < queries; ++query) {
       const int64_t row = batch * queries + query;
-      const int64_t seen = op.causal ? query + keys - queries + 1 : keys;
-      const auto attend_row = [&] {
-        std::vector<const Value*> entries(seen);
-        for (int64_t key = 0; key < seen; ++key) entries[key] = &sequence[key * 2 * op.k.cols];
-        return attend(read_row(op.q, row), entries, op.q.cols / op.heads, op.scale);
-      };
-      writes.push_back({"out", op.out, row, memo.get(concat(seen, ":", RowMemo::key(op.q, row)), attend_row)});
+      const std::string key = depends_on_position ? concat(query) : RowMemo::key(op.q, row);
+      writes.push_back({"out", op.out, row, memo.get(key, [&] { return sequence.attend_query(query); })});
     }
   }
   return writes;

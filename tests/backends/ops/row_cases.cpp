@@ -49,15 +49,16 @@ void add_elementwise_ops(const Operands& draw) {
   for (const int64_t y_rows : {int64_t{1}, draw.rows}) {
     const Tensor x = draw.input();
     const Tensor y = draw.input(y_rows, draw.cols);
-    test.add(Add{x, y, draw.output_for(y_rows == draw.rows && test.one_in(2) ? y : x)});
+    test.add(Add{x, y, Activation::none, draw.output_for(y_rows == draw.rows && test.one_in(2) ? y : x)});
   }
   const Tensor x = draw.input();
-  test.add(Gelu{x, test.one_in(2) ? draw.input(1, draw.cols) : Tensor{}, test.pick(gelu_forms), draw.output_for(x)});
+  test.add(
+      Activate{x, {}, test.one_in(2) ? draw.input(1, draw.cols) : Tensor{}, test.pick(gelu_forms), draw.output_for(x)});
   const Tensor gated = draw.input(draw.rows, 2 * draw.cols);
-  test.add(Geglu{gated, test.pick(gelu_forms), draw.in_place ? compacted(gated) : draw.output(draw.cols)});
+  test.add(Glu{gated, test.pick(gelu_forms), draw.in_place ? compacted(gated) : draw.output(draw.cols)});
   const Tensor forward = draw.input(draw.rows, 2 * draw.cols);
   const Activation smooth = test.pick({Activation::gelu_erf, Activation::gelu_tanh, Activation::gelu_quick});
-  test.add(GegluBackward{forward, draw.input(), smooth, draw.output_for(forward)});
+  test.add(GluBackward{forward, draw.input(), smooth, draw.output_for(forward)});
 }
 
 void add_norms(const Operands& draw) {
@@ -80,7 +81,7 @@ void add_reductions(const Operands& draw, const Tensor& x) {
   draw.test.add(RowMax{x, draw.statistic()});
   draw.test.add(LogSumExp{.x = x, .out = draw.statistic()});
   draw.test.add(LogSumExp{x, maximums_of(x), draw.statistic()});
-  draw.test.add(Softmax{x, draw.test.pick({1.0F, 0.125F, 3.0F}), draw.output_for(x)});
+  draw.test.add(Softmax{x, draw.test.pick({1.0F, 0.125F, 3.0F}), false, draw.output_for(x)});
 }
 
 void run_all_ops(Suite& suite, const std::string& name, const std::function<Operands(Case&)>& operands) {
@@ -92,7 +93,7 @@ void run_all_ops(Suite& suite, const std::string& name, const std::function<Oper
   });
 }
 
-void add_gelu_extremes(Case& test, DType type, Activation form) {
+void add_activation_extremes(Case& test, DType type, Activation form) {
   const std::vector<double> finite{0, -0.0, 1e-6, -1e-3, 0.5, -3, 5.5, -5.5, 9.99, -9.99, 10, -10, 50, -50, 1e4, -1e4};
   const auto cols = std::ssize(finite);
   const Tensor x = test.random(type, 4, 2 * cols);
@@ -102,16 +103,16 @@ void add_gelu_extremes(Case& test, DType type, Activation form) {
   set(x, 2, 0, -infinity);
   set(x, 2, cols - 1, -infinity);
   set(x, 3, 7, infinity);
-  test.add(Gelu{.x = x, .form = form, .out = Case::poisoned(type, x.rows, x.cols)});
-  test.add(Geglu{x, form, Case::poisoned(type, x.rows, cols)});
-  test.add(Add{x, test.random(type, 1, x.cols), Case::poisoned(type, x.rows, x.cols)});
+  test.add(Activate{.x = x, .form = form, .out = Case::poisoned(type, x.rows, x.cols)});
+  test.add(Glu{x, form, Case::poisoned(type, x.rows, cols)});
+  test.add(Add{x, test.random(type, 1, x.cols), Activation::none, Case::poisoned(type, x.rows, x.cols)});
   if (form == Activation::gelu_ggml) return;
-  test.add(GegluBackward{x.row_range(0, 2), test.random(type, 2, cols), form, Case::poisoned(DType::f32, 2, x.cols)});
+  test.add(GluBackward{x.row_range(0, 2), test.random(type, 2, cols), form, Case::poisoned(DType::f32, 2, x.cols)});
 }
 
-void add_reduction_extremes(Case& test, DType type, int64_t cols) {
-  const Operands draw{test, 8, cols, type, false};
-  const Tensor x = draw.input();
+// Returns eight rows with infinities, NaN and huge values.
+Tensor extreme_rows(Case& test, DType type, int64_t cols) {
+  const Tensor x = test.random(type, 8, cols, wide);
   for (const int64_t row : {0, 1, 2}) fill_row(x, row, -infinity);
   set(x, 1, cols - 1, -20);
   set(x, 2, cols / 2, not_a_number);
@@ -120,7 +121,49 @@ void add_reduction_extremes(Case& test, DType type, int64_t cols) {
   fill_row(x.column_range(0, cols / 2), 5, -infinity);
   fill_row(x, 6, -30000);
   set(x, 7, cols / 3, 30000);
-  add_reductions(draw, x);
+  return x;
+}
+
+void add_reduction_extremes(Case& test, DType type, int64_t cols) {
+  const Tensor x = extreme_rows(test, type, cols);
+  add_reductions({test, x.rows, cols, type, false}, x);
+}
+
+void add_top_k(Case& test, const Tensor& x, int64_t k) {
+  TopK op{.x = x, .indices = Case::poisoned(DType::i32, x.rows, k, test.any_layout())};
+  if (!test.one_in(4)) op.values = Case::poisoned(DType::f32, x.rows, k, test.any_layout());
+  test.add(op);
+}
+
+void add_ranking_ops(Case& test, const Tensor& x) {
+  const int64_t most = std::min(x.cols, TopK::max_k);
+  for (const int64_t k : {int64_t{1}, int64_t{test.between(1, most)}, most}) add_top_k(test, x, k);
+  const Operands draw{test, x.rows, x.cols, {}, test.one_in(2)};
+  test.add(Softmax{x, test.pick({1.0F, 0.125F, 2.0F}), true, draw.output_for(x)});
+}
+
+// In 16 bits, a wide row has many ties.
+void run_ranking_cases(Suite& suite) {
+  for (const DType type : float_types) {
+    for (const int64_t cols : {1, 32, 65, 1030, 8198}) {
+      suite.run(concat("general log-softmax and top-k ", cols, " ", name_of(type)), [&](Case& test) {
+        add_ranking_ops(test, test.random(type, std::clamp<int64_t>(9000 / cols, 2, 70), cols, wide,
+                                          {.shift = test.any_layout().shift}));
+      });
+    }
+    for (const int64_t cols : {33, 1280}) {
+      suite.run(concat("general log-softmax and top-k extremes ", cols, " ", name_of(type)),
+                [&](Case& test) { add_ranking_ops(test, extreme_rows(test, type, cols)); });
+    }
+    suite.run(concat("general top-k of zeros and NaN ", name_of(type)), [&](Case& test) {
+      const Tensor x = test.random(type, 3, 100, wide, {.gap = 3});
+      for (int64_t col = 0; col < x.cols; ++col) set(x, 0, col, col % 2 == 0 ? -0.0 : 0.0);
+      for (int64_t col = 1; col < x.cols; col += 9) set(x, 1, col, col % 2 == 0 ? -not_a_number : not_a_number);
+      set(x, 1, 0, infinity);
+      fill_row(x, 2, not_a_number);
+      for (const int64_t k : {1, 5, 20}) add_top_k(test, x, k);
+    });
+  }
 }
 
 void add_norm_extremes(Case& test, int64_t cols) {
@@ -148,13 +191,14 @@ void run_huge_cases(Suite& suite) {
     });
   };
   constexpr Activation form = Activation::gelu_erf;
-  run("add", cols, [](const Operands& draw, const Tensor& x) { return Add{x, draw.input(1, cols), x}; });
-  run("gelu", cols, [](const Operands& draw, const Tensor& x) { return Gelu{x, draw.input(1, cols), form, x}; });
-  run("geglu", cols + 1, [](const Operands& draw, const Tensor& x) { return Geglu{x, form, draw.output(x.cols / 2)}; });
-  run("geglu in place", cols + 1,
-      [](const Operands& /*draw*/, const Tensor& x) { return Geglu{x, form, compacted(x)}; });
+  run("add", cols,
+      [](const Operands& draw, const Tensor& x) { return Add{x, draw.input(1, cols), Activation::none, x}; });
+  run("gelu", cols,
+      [](const Operands& draw, const Tensor& x) { return Activate{x, {}, draw.input(1, cols), form, x}; });
+  run("geglu", cols + 1, [](const Operands& draw, const Tensor& x) { return Glu{x, form, draw.output(x.cols / 2)}; });
+  run("geglu in place", cols + 1, [](const Operands& /*draw*/, const Tensor& x) { return Glu{x, form, compacted(x)}; });
   run("geglu backward", cols + 1,
-      [](const Operands& draw, const Tensor& x) { return GegluBackward{x, draw.input(x.rows, x.cols / 2), form, x}; });
+      [](const Operands& draw, const Tensor& x) { return GluBackward{x, draw.input(x.rows, x.cols / 2), form, x}; });
   run("layer norm", cols, [](const Operands& draw, const Tensor& x) {
     return LayerNorm{.x = x, .norm = draw.test.norm(cols), .out = x, .mean = draw.statistic()};
   });
@@ -165,11 +209,10 @@ void run_huge_cases(Suite& suite) {
     return Linear{.x = x, .weights = draw.test.weights(cols, x.cols, WeightUse::many_rows), .out = draw.output(cols)};
   });
   run("conv", 8, [](const Operands& draw, const Tensor& x) {
-    return Conv1d{.x = x,
-                  .weights = draw.test.weights(cols, 3 * x.cols, WeightUse::many_rows),
-                  .kernel = 3,
-                  .padding = 1,
-                  .out = draw.output(cols)};
+    return Conv{.x = x,
+                .weights = draw.test.weights(cols, 3 * x.cols, WeightUse::many_rows),
+                .shape = {.time = {.kernel = 3, .padding_before = 1, .padding_after = 1}},
+                .out = draw.output(cols)};
   });
   // Only the keys and values are huge, and they are one tensor: huge queries would need an output as large.
   constexpr int64_t heads = 406;
@@ -202,7 +245,11 @@ void run_row_cases(Suite& suite) {
   for (const DType type : float_types) {
     for (const Activation form : gelu_forms) {
       suite.run(concat("rows extremes ", name_of(form), " ", name_of(type)),
-                [&](Case& test) { add_gelu_extremes(test, type, form); });
+                [&](Case& test) { add_activation_extremes(test, type, form); });
+    }
+    for (const Activation form : other_activations) {
+      suite.run(concat("general activation extremes ", name_of(form), " ", name_of(type)),
+                [&](Case& test) { add_activation_extremes(test, type, form); });
     }
     for (const int64_t cols : {33, 1280, 51865}) {
       suite.run(concat("rows reduction extremes ", cols, " ", name_of(type)),
@@ -212,10 +259,11 @@ void run_row_cases(Suite& suite) {
   for (const int64_t cols : {33, 384, 1280, 51865}) {
     suite.run(concat("rows norm extremes ", cols), [&](Case& test) { add_norm_extremes(test, cols); });
   }
+  run_ranking_cases(suite);
   suite.run("rows replayed", [](Case& test) {
     const Tensor sum = test.random(DType::f32, 300, 384);
     test.runs = 5;
-    test.add(Add{sum, test.random(DType::f32, 1, 384), sum});
+    test.add(Add{sum, test.random(DType::f32, 1, 384), Activation::none, sum});
   });
 }
 

@@ -29,7 +29,7 @@ class DeviceCopy {
   Op translate(Op op) {
     for (Tensor* tensor : tensors_of(op)) tensor->buffer = buffers_.at(tensor->buffer.get());
     const auto translate_handles = [this](auto& kind) {
-      if constexpr (requires { kind.weights; }) replace(kind.weights);
+      if constexpr (requires { kind.weights->shape; }) replace(kind.weights);
       if constexpr (requires { kind.table; }) replace(kind.table);
       if constexpr (requires { kind.cache; }) replace(kind.cache);
       if constexpr (requires { kind.to_cache; }) replace(kind.to_cache.cache);
@@ -60,6 +60,7 @@ class DeviceCopy {
     }
     const auto repeat_batches = [repeats](auto& kind) {
       if constexpr (requires { kind.batches; }) kind.batches *= repeats;
+      if constexpr (requires { kind.shape; }) kind.shape.batches *= repeats;
     };
     std::visit(repeat_batches, op);
     return op;

@@ -80,6 +80,11 @@ void run_matmul_cases(Suite& suite);
 void run_attention_cases(Suite& suite);
 void run_decoding_cases(Suite& suite);
 void run_row_cases(Suite& suite);
+// The names of these families' cases all start with "general".
+void run_elementwise_cases(Suite& suite);
+void run_convolution_cases(Suite& suite);
+void run_masked_attention_cases(Suite& suite);
+void run_statistics_cases(Suite& suite);
 void run_encoder_cases(Suite& suite, int64_t width, int64_t frames, int64_t batches);
 void run_decoder_cases(Suite& suite, int64_t width, std::initializer_list<int64_t> step_rows,
                        std::initializer_list<int64_t> prompt_rows);

@@ -35,37 +35,37 @@ bool is_one_of(const Op& op) {
 // clang-format off
 const ToleranceTable& op_tolerances() {
   static const ToleranceTable table{"Ops",
-                                  {"matmul", "attention", "embed", "gelu", "norm", "softmax", "add, max"}, {
+                                  {"matmul", "attention", "embed", "activation", "norm", "softmax", "add, max"}, {
       // A device may round both operands of a matmul to bf16 in `balanced`, and to 8 bits in `fast`.
-      {other_kernel_sets, exact,    {4e-6,   4e-6,        2e-7,    1e-6,   1e-6,   2e-6,      0}},
-      {other_kernel_sets, balanced, {4e-3,   8e-3,        4e-3,    5e-4,   2e-6,   1e-5,      0}},
-      {other_kernel_sets, fast,     {3e-2,   4e-2,        4e-2,    5e-4,   2e-6,   1e-5,      0}},
-      {"cpu/amx",         exact,    {2e-6,   4e-6,        2e-7,    1e-6,   9e-7,   5e-7,      0}},
-      {"cpu/amx",         balanced, {4e-3,   8e-3,        4e-3,    1e-6,   9e-7,   5e-7,      0}},
-      {"cpu/amx",         fast,     {3e-2,   4e-2,        4e-2,    1e-6,   9e-7,   5e-7,      0}},
-      {vnni,              exact,    {2e-6,   4e-6,        2e-7,    1e-6,   1e-6,   8e-7,      0}},
-      {vnni,              balanced, {4e-4,   2e-3,        4e-4,    1e-6,   1e-6,   8e-7,      0}},
-      {vnni,              fast,     {3e-2,   4e-2,        4e-2,    1e-6,   1e-6,   8e-7,      0}},
-      {"cpu/avx512",      exact,    {2e-6,   4e-6,        2e-7,    1e-6,   9e-7,   5e-7,      0}},
-      {"cpu/avx512",      balanced, {4e-4,   2e-3,        4e-4,    1e-6,   9e-7,   5e-7,      0}},
-      {"cpu/avx512",      fast,     {3e-2,   4e-2,        4e-2,    1e-6,   9e-7,   5e-7,      0}},
-      {"cpu/avx2",        exact,    {2e-6,   4e-6,        2e-7,    1e-6,   1e-6,   8e-7,      0}},
-      {"cpu/avx2",        balanced, {4e-4,   2e-3,        4e-4,    1e-6,   1e-6,   8e-7,      0}},
-      {"cpu/avx2",        fast,     {3e-2,   4e-2,        4e-2,    1e-6,   1e-6,   8e-7,      0}},
-      {"cpu/baseline",    exact,    {2e-6,   4e-6,        2e-7,    1e-6,   1e-6,   1e-6,      0}},
-      {"cpu/baseline",    balanced, {4e-4,   2e-3,        4e-4,    1e-6,   2e-6,   1e-6,      0}},
-      {"cpu/baseline",    fast,     {4e-4,   4e-2,        4e-4,    1e-6,   2e-6,   1e-6,      0}},
-      {cuda,              exact,    {1e-6,   3e-6,        2e-7,    1e-6,   6e-7,   5e-7,      0}},
-      {cuda,              balanced, {9e-4,   3e-3,        1e-3,    1e-4,   6e-7,   5e-7,      0}},
-      {cuda,              fast,     {2e-2,   1e-2,        1e-3,    1e-4,   6e-7,   5e-7,      0}},
-      {nvidia_coopmat,    exact,    {3e-6,   3e-6,        2e-7,    1e-6,   6e-7,   7e-7,      0}},
-      {nvidia_coopmat,    balanced, {9e-4,   2e-3,        1e-3,    1e-6,   6e-7,   7e-7,      0}},
-      {nvidia_coopmat,    fast,     {2e-2,   1e-2,        1e-3,    1e-6,   6e-7,   7e-7,      0}},
-      {nvidia_plain,      exact,    {3e-6,   3e-6,        2e-7,    1e-6,   1e-6,   7e-7,      0}},
-      {nvidia_plain,      balanced, {6e-4,   2e-3,        1e-3,    1e-6,   1e-6,   7e-7,      0}},
-      {nvidia_plain,      fast,     {2e-2,   1e-2,        1e-3,    1e-6,   1e-6,   7e-7,      0}},
-      {lavapipe,          exact,    {3e-6,   3e-6,        2e-7,    1e-6,   6e-7,   7e-7,      0}},
-      {lavapipe,          balanced, {7e-4,   2e-3,        1e-3,    1e-6,   6e-7,   7e-7,      0}},
+      {other_kernel_sets, exact,    {4e-6,   4e-6,        2e-7,    1e-6,         1e-6,   2e-6,      0}},
+      {other_kernel_sets, balanced, {4e-3,   8e-3,        4e-3,    5e-4,         2e-6,   1e-5,      0}},
+      {other_kernel_sets, fast,     {3e-2,   4e-2,        4e-2,    5e-4,         2e-6,   1e-5,      0}},
+      {"cpu/amx",         exact,    {2e-6,   4e-6,        2e-7,    1e-6,         9e-7,   5e-7,      0}},
+      {"cpu/amx",         balanced, {4e-3,   8e-3,        4e-3,    1e-6,         9e-7,   5e-7,      0}},
+      {"cpu/amx",         fast,     {3e-2,   4e-2,        4e-2,    1e-6,         9e-7,   5e-7,      0}},
+      {vnni,              exact,    {2e-6,   4e-6,        2e-7,    1e-6,         1e-6,   8e-7,      0}},
+      {vnni,              balanced, {4e-4,   2e-3,        4e-4,    1e-6,         1e-6,   8e-7,      0}},
+      {vnni,              fast,     {3e-2,   4e-2,        4e-2,    1e-6,         1e-6,   8e-7,      0}},
+      {"cpu/avx512",      exact,    {2e-6,   4e-6,        2e-7,    1e-6,         9e-7,   5e-7,      0}},
+      {"cpu/avx512",      balanced, {4e-4,   2e-3,        4e-4,    1e-6,         9e-7,   5e-7,      0}},
+      {"cpu/avx512",      fast,     {3e-2,   4e-2,        4e-2,    1e-6,         9e-7,   5e-7,      0}},
+      {"cpu/avx2",        exact,    {2e-6,   4e-6,        2e-7,    1e-6,         1e-6,   8e-7,      0}},
+      {"cpu/avx2",        balanced, {4e-4,   2e-3,        4e-4,    1e-6,         1e-6,   8e-7,      0}},
+      {"cpu/avx2",        fast,     {3e-2,   4e-2,        4e-2,    1e-6,         1e-6,   8e-7,      0}},
+      {"cpu/baseline",    exact,    {2e-6,   4e-6,        2e-7,    1e-6,         1e-6,   1e-6,      0}},
+      {"cpu/baseline",    balanced, {4e-4,   2e-3,        4e-4,    1e-6,         2e-6,   1e-6,      0}},
+      {"cpu/baseline",    fast,     {4e-4,   4e-2,        4e-4,    1e-6,         2e-6,   1e-6,      0}},
+      {cuda,              exact,    {1e-6,   3e-6,        2e-7,    1e-6,         6e-7,   5e-7,      0}},
+      {cuda,              balanced, {9e-4,   3e-3,        1e-3,    1e-4,         6e-7,   5e-7,      0}},
+      {cuda,              fast,     {2e-2,   1e-2,        1e-3,    1e-4,         6e-7,   5e-7,      0}},
+      {nvidia_coopmat,    exact,    {3e-6,   3e-6,        2e-7,    1e-6,         6e-7,   7e-7,      0}},
+      {nvidia_coopmat,    balanced, {9e-4,   2e-3,        1e-3,    1e-6,         6e-7,   7e-7,      0}},
+      {nvidia_coopmat,    fast,     {2e-2,   1e-2,        1e-3,    1e-6,         6e-7,   7e-7,      0}},
+      {nvidia_plain,      exact,    {3e-6,   3e-6,        2e-7,    1e-6,         1e-6,   7e-7,      0}},
+      {nvidia_plain,      balanced, {6e-4,   2e-3,        1e-3,    1e-6,         1e-6,   7e-7,      0}},
+      {nvidia_plain,      fast,     {2e-2,   1e-2,        1e-3,    1e-6,         1e-6,   7e-7,      0}},
+      {lavapipe,          exact,    {3e-6,   3e-6,        2e-7,    1e-6,         6e-7,   7e-7,      0}},
+      {lavapipe,          balanced, {7e-4,   2e-3,        1e-3,    1e-6,         6e-7,   7e-7,      0}},
   }};
   return table;
 }
@@ -119,11 +119,14 @@ const ToleranceTable& wide_model_tolerances() {
 // clang-format on
 
 const char* tolerance_column(const Op& op) {
-  if (is_one_of<Linear, Conv1d>(op)) return "matmul";
+  if (is_one_of<Linear, Conv>(op)) return "matmul";
   if (is_one_of<Attention, CachedAttention, AttentionScores>(op)) return "attention";
   if (is_one_of<Embed>(op)) return "embed";
-  if (is_one_of<Gelu, Geglu, GegluBackward>(op)) return "gelu";
-  if (is_one_of<LayerNorm>(op)) return "norm";
+  // This column has every op that may end in an activation, apart from the matmuls.
+  if (is_one_of<Activate, Glu, GluBackward, DepthwiseConv, GroupNorm>(op)) return "activation";
+  if (const auto* add = std::get_if<Add>(&op); add != nullptr && add->activation != Activation::none)
+    return "activation";
+  if (is_one_of<LayerNorm, Moments, Multiply>(op)) return "norm";
   if (is_one_of<Softmax, LogSumExp, ProcessLogits, AppendToken, BeamSelect, GatherLogprobs>(op)) return "softmax";
   return "add, max";
 }

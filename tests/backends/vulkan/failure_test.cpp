@@ -108,7 +108,7 @@ TEST_CASE("a kernel that the driver cannot compile is an error that names it") {
 TEST_CASE("kernels that failed together are all tried again") {
   const auto device = open_with_fault<PFN_vkCreateComputePipelines>("vkCreateComputePipelines");
   const Tensor x = tensor_of<float>(*device, {1, 2, 3, 4}, 1);
-  const std::array<Op, 2> ops{Add{x, x, x}, Gelu{.x = x, .out = x}};
+  const std::array<Op, 2> ops{Add{.x = x, .y = x, .out = x}, Activate{.x = x, .form = Activation::gelu_erf, .out = x}};
   fault.result = VK_ERROR_OUT_OF_HOST_MEMORY;
   CHECK_THROWS_AS(device->compile(ops, Precision::exact, {}), Error);
   // The first failure did not wait for the second kernel. This call does, so that both have failed before the retry.
@@ -120,7 +120,7 @@ TEST_CASE("kernels that failed together are all tried again") {
 TEST_CASE("a cancel does not wait for the driver to compile a kernel") {
   const auto device = open_with_fault<PFN_vkCreateComputePipelines>("vkCreateComputePipelines");
   const Tensor x = tensor_of<float>(*device, {1, 2, 3, 4}, 1);
-  const Op add = Add{x, x, x};
+  const Op add = Add{.x = x, .y = x, .out = x};
   const std::stop_source source;
   source.request_stop();
   {

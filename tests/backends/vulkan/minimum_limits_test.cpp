@@ -22,7 +22,7 @@ TEST_CASE("rows are split over bindings") {
   constexpr int64_t rows = binding_floats / cols + 7;
   const auto device = open_minimum();
   const Tensor x = tensor_of(*device, tabulate(rows * cols, [](int64_t index) { return index / cols; }), rows);
-  run_op(*device, Add{x, tensor_of(*device, tabulate(cols, [](int64_t col) { return col; }), 1), x});
+  run_op(*device, Add{x, tensor_of(*device, tabulate(cols, [](int64_t col) { return col; }), 1), Activation::none, x});
   const bool right = floats_of(*device, x) == tabulate(rows * cols, [](int64_t at) { return at / cols + at % cols; });
   CHECK(right);
 }

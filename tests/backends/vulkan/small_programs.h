@@ -39,7 +39,7 @@ inline void run_op(Device& device, const Op& op) {
 
 inline void check_adds(Device& device) {
   const Tensor x = tensor_of<float>(device, {1, 2, 3, 4}, 1);
-  run_op(device, Add{x, x, x});
+  run_op(device, Add{.x = x, .y = x, .out = x});
   CHECK(floats_of(device, x) == std::vector<float>{2, 4, 6, 8});
 }
 

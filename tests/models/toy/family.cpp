@@ -63,11 +63,10 @@ class ToyNetwork final : public FrameEncoder {
     device.upload(stored.at("head.bias").read().to_floats().data(), bias);
 
     Program program(precision);
-    program.add(Conv1d{.x = input_,
-                       .weights = pack(taps_outermost(stored.at("conv.weight").read(), subsampling)),
-                       .kernel = subsampling,
-                       .stride = subsampling,
-                       .out = frames_});
+    program.add(Conv{.x = input_,
+                     .weights = pack(taps_outermost(stored.at("conv.weight").read(), subsampling)),
+                     .shape = {.time = {.kernel = subsampling, .stride = subsampling}},
+                     .out = frames_});
     program.add(Linear{.x = frames_, .weights = pack(stored.at("head.weight").read()), .bias = bias, .out = logits_});
     return program;
   }
