@@ -16,6 +16,7 @@ namespace {
 
 using Apply = decltype(Flag::apply);
 
+constexpr std::array switch_names{"auto", "on", "off"};
 constexpr std::array command_names{"transcribe", "listen", "encode", "inspect", "pull",
                                    "devices",    "pack",   "doctor", "convert"};
 constexpr const char* overview = R"(Usage:
@@ -222,7 +223,6 @@ FlagGroup transcribe_flags(Arguments& to, Modifiers& modifiers) {
 }
 
 FlagGroup listen_flags(Arguments& to) {
-  static constexpr std::array switch_names{"auto", "on", "off"};
   constexpr int longest_block_ms = 10000;
   constexpr int highest_speed = 1000;
   return {
@@ -242,6 +242,13 @@ FlagGroup listen_flags(Arguments& to) {
        {"", "no-tentative", "", "Give final text only", set(to.stream.tentative, 0)},
        {"", "fitted-window", "WHEN", "Encode only as much as the phrase: auto, on or off",
         choice(to.stream.fitted_window, switch_names)}}};
+}
+
+FlagGroup encode_flags(Arguments& to) {
+  return {"Encoding",
+          {{"", "layer", "N", "Give the frames after N layers (all)", number(to.encoder.layer, 0)},
+           {"", "fitted-window", "WHEN", "Encode only as much as the audio: auto, on or off (auto is off)",
+            choice(to.encoder.fitted_window, switch_names)}}};
 }
 
 FlagGroup pack_flags(Arguments& to) {
@@ -304,7 +311,7 @@ std::vector<FlagGroup> command_flags(Arguments& to, Modifiers& modifiers) {
     case Command::listen:
       return {model_flags(to, modifiers), listen_flags(to), cue_flags(to), input_flags(to.input),
               decoding_flags(to, modifiers)};
-    case Command::encode: return {model_flags(to, modifiers), file_flags(to), input_flags(to.input)};
+    case Command::encode: return {model_flags(to, modifiers), file_flags(to), input_flags(to.input), encode_flags(to)};
     case Command::convert: return {file_flags(to), convert_flags(to), format_flags(to), cue_flags(to)};
     case Command::inspect: return {model_flags(to, modifiers)};
     case Command::pack: return {pack_flags(to)};

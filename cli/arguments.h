@@ -48,6 +48,8 @@ struct Arguments {
   CueOptions cues;
   std::string encoding;
 
+  EncodeOptions encoder;
+
   StreamOptions stream;
   std::string microphone;
   std::string played_file;

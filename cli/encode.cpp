@@ -25,12 +25,14 @@ std::string npy_header(size_t frames, size_t width) {
 
 class Encoding : public FileTask {
  public:
-  Encoding(Session& session, const std::string& stem)
-      : session_(session), width_(session.model_info().width), file_(stem + npy_extension) {
+  Encoding(Session& session, const EncodeOptions& options, const std::string& stem)
+      : session_(session), options_(options), width_(session.model_info().width), file_(stem + npy_extension) {
     file_.write(npy_header(0, width_));
   }
 
-  pinna_job submit(const pinna_audio& audio) override { return session_.engine().encode(session_.model(), audio); }
+  pinna_job submit(const pinna_audio& audio) override {
+    return session_.engine().encode(session_.model(), audio, options_);
+  }
 
   void handle(const pinna_event& event) override {
     std::string bytes;
@@ -48,6 +50,7 @@ class Encoding : public FileTask {
 
  private:
   Session& session_;
+  const EncodeOptions& options_;
   size_t width_;
   size_t frames_ = 0;
   AtomicFile file_;
@@ -62,8 +65,9 @@ bool run_encode(const Arguments& arguments) {
     throw UsageError("frames cannot go to standard output: name a file with -of");
   Session session(arguments);
   session.load_model();
-  return run_files(session, arguments,
-                   [&](size_t index) { return std::make_unique<Encoding>(session, plan[index].usable_stem()); });
+  return run_files(session, arguments, [&](size_t index) {
+    return std::make_unique<Encoding>(session, arguments.encoder, plan[index].usable_stem());
+  });
 }
 
 }  // namespace pinna::demo

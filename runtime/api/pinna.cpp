@@ -7,6 +7,17 @@ using namespace pinna;
 
 namespace {
 
+constexpr pinna_encode_options default_encode_options{.layer = -1};
+
+EncodeOptions read_encode_options(const pinna_encode_options* given) {
+  check_initialised(given, "pinna_encode_options");
+  const pinna_encode_options options = with_defaults(given, default_encode_options);
+  check_range("the layer", options.layer, -1, INT32_MAX);
+  check_choice("pinna_switch", options.fitted_window, PINNA_OFF);
+  return {.layer = options.layer >= 0 ? std::optional(options.layer) : std::nullopt,
+          .window = options.fitted_window == PINNA_ON ? WindowSize::fitted : WindowSize::full};
+}
+
 bool is_final(EventType type) {
   return type == EventType::done || type == EventType::failed || type == EventType::cancelled;
 }
@@ -137,11 +148,21 @@ pinna_job pinna_transcribe(pinna_engine* engine, pinna_model model, const pinna_
 }
 
 pinna_job pinna_encode(pinna_engine* engine, pinna_model model, const pinna_audio* audio, uint64_t* tensor) {
+  return pinna_encode_with_options(engine, model, audio, nullptr, tensor);
+}
+
+void pinna_encode_options_init(pinna_encode_options* options, size_t size) {
+  init_struct(options, size, default_encode_options);
+}
+
+pinna_job pinna_encode_with_options(pinna_engine* engine, pinna_model model, const pinna_audio* audio,
+                                    const pinna_encode_options* options, uint64_t* tensor) {
   if (tensor != nullptr) *tensor = 0;
   return submit_audio(engine, audio, [&](AudioOpener open) {
-    if (tensor == nullptr) return engine->engine.encode(model, std::move(open));
+    const EncodeOptions checked = read_encode_options(options);
+    if (tensor == nullptr) return engine->engine.encode(model, std::move(open), checked);
     *tensor = engine->engine.jobs().new_handle();
-    return engine->tensors.encode(*tensor, model, std::move(open));
+    return engine->tensors.encode(*tensor, model, std::move(open), checked);
   });
 }
 

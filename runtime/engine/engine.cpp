@@ -189,8 +189,8 @@ Handle Engine::transcribe(Handle model, AudioOpener audio, TranscribeOptions opt
   return start_on_model(model, JobKind::queued, std::move(work));
 }
 
-Handle Engine::encode(Handle model, AudioOpener audio) {
-  auto work = [open = std::move(audio)](SpeechModel& loaded, Job& job) {
+Handle Engine::encode(Handle model, AudioOpener audio, const EncodeOptions& options) {
+  auto work = [open = std::move(audio), options](SpeechModel& loaded, Job& job) {
     const auto report_frames = [&job](const Tensor& frames, DeviceLock& device_lock) {
       Event event{.type = EventType::frames,
                   .frames = std::vector<float>(frames.rows * frames.cols),
@@ -198,7 +198,7 @@ Handle Engine::encode(Handle model, AudioOpener audio) {
       device_lock.device().download(frames, event.frames.data());
       job.report(std::move(event));
     };
-    return encode_recording(loaded, *open(job.context().stop), report_frames, job, job.context());
+    return encode_recording(loaded, *open(job.context().stop), report_frames, job, job.context(), options);
   };
   return start_on_model(model, JobKind::queued, std::move(work));
 }

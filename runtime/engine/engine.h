@@ -53,7 +53,7 @@ class Engine {
 
   Handle transcribe(Handle model, AudioOpener audio, TranscribeOptions options, VadNeed vad);
   // Starts a job that reports the encoder's frames in events.
-  Handle encode(Handle model, AudioOpener audio);
+  Handle encode(Handle model, AudioOpener audio, const EncodeOptions& options = {});
   Handle embed(Handle model, AudioOpener audio);
   Handle diarize(Handle model, AudioOpener audio, TranscribeOptions options, VadNeed vad);
   // Starts a job that gives `write` the audio as mono at `speech_rate`, until that returns false.

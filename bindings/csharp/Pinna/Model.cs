@@ -58,10 +58,10 @@ namespace Pinna
         }
 
         /// <summary>Gives the encoder's output: Info.FramesPerSecond rows a second, each of Info.Width floats.</summary>
-        public async Task<float[]> EncodeAsync(Audio audio, IProgress<float>? progress = null,
-            CancellationToken cancellation = default)
+        public async Task<float[]> EncodeAsync(Audio audio, EncodeOptions? options = null,
+            IProgress<float>? progress = null, CancellationToken cancellation = default)
         {
-            using Job job = StartEncoding(audio);
+            using Job job = StartEncoding(audio, options ?? new());
             await job.RunAsync(progress, cancellation).ConfigureAwait(false);
             return job.Mailbox.History().OfType<Frames>().SelectMany(frames => frames.Values).ToArray();
         }
@@ -69,13 +69,14 @@ namespace Pinna
         /// <summary>Cancels the model's jobs, and frees it in the background.</summary>
         public void Dispose() => handle.Dispose();
 
-        private unsafe Job StartEncoding(Audio audio)
+        private unsafe Job StartEncoding(Audio audio, EncodeOptions options)
         {
             var mailbox = new Mailbox { Model = this };
             return new Job(dispatcher, mailbox, strings =>
             {
                 pinna_audio recording = audio.ToRaw(strings, mailbox);
-                return pinna_encode(dispatcher.Engine, Handle, &recording, null);
+                pinna_encode_options encoding = options.ToRaw();
+                return pinna_encode_with_options(dispatcher.Engine, Handle, &recording, &encoding, null);
             });
         }
     }

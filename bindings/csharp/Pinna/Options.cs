@@ -163,6 +163,24 @@ namespace Pinna
         }
     }
 
+    /// <summary>Which frames Model.EncodeAsync gives. Null means the default.</summary>
+    public sealed class EncodeOptions
+    {
+        /// <summary>After how many layers the frames are taken, as transformers numbers its hidden states. Default: all.</summary>
+        public int? Layer { get; set; }
+        /// <summary>Whether Whisper's window is fitted to a short clip, which is faster and gives other frames. Default: off.</summary>
+        public bool? FittedWindow { get; set; }
+
+        internal unsafe pinna_encode_options ToRaw()
+        {
+            pinna_encode_options raw;
+            pinna_encode_options_init(&raw, (nuint)sizeof(pinna_encode_options));
+            raw.layer = Layer ?? raw.layer;
+            raw.fitted_window = Option.Switch(FittedWindow);
+            return raw;
+        }
+    }
+
     /// <summary>The audio's format and the timing of a live stream. Null means the default.</summary>
     public sealed class StreamOptions
     {

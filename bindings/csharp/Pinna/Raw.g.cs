@@ -213,6 +213,13 @@ namespace Pinna
             public int separate_channels;
         }
 
+        public struct pinna_encode_options
+        {
+            public nuint size;
+            public int layer;
+            public int fitted_window;
+        }
+
         public struct pinna_stream_options
         {
             public nuint size;
@@ -361,6 +368,12 @@ namespace Pinna
 
         [DllImport("libpinna", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern ulong pinna_encode(EngineHandle engine, ulong model, pinna_audio* audio, ulong* tensor);
+
+        [DllImport("libpinna", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        public static extern void pinna_encode_options_init(pinna_encode_options* options, nuint size);
+
+        [DllImport("libpinna", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        public static extern ulong pinna_encode_with_options(EngineHandle engine, ulong model, pinna_audio* audio, pinna_encode_options* options, ulong* tensor);
 
         [DllImport("libpinna", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern ulong pinna_decode(EngineHandle engine, pinna_audio* audio, IntPtr write, void* user);

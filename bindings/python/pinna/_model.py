@@ -94,11 +94,24 @@ class Model:
         job = Job(self._dispatcher, self._new_mailbox(), raw.pinna_stream_open, self._handle, *structs)
         return Stream(self._dispatcher, job, channels)
 
-    def encode(self, audio: Audio, *, sample_rate: int = 16000, progress: ProgressOption = None) -> NDArray[np.float32]:
-        """Returns the encoder's output, with `info.frames_per_second` rows a second and `info.width` columns."""
+    def encode(
+        self,
+        audio: Audio,
+        *,
+        sample_rate: int = 16000,
+        layer: int | None = None,
+        fitted_window: bool = False,
+        progress: ProgressOption = None,
+    ) -> NDArray[np.float32]:
+        """Returns the encoder's output, with `info.frames_per_second` rows a second and `info.width` columns.
+
+        `layer` gives the frames after so many layers instead, as transformers numbers its hidden states. With
+        `fitted_window`, Whisper encodes a short clip much faster, and its frames differ from those of a full window.
+        """
+        options = filled(raw.pinna_encode_options, {"layer": layer, "fitted_window": fitted_window})
         mailbox = self._new_mailbox()
         recording = describe(audio, sample_rate, self._dispatcher, mailbox)
-        job = Job(self._dispatcher, mailbox, raw.pinna_encode, self._handle, recording, None)
+        job = Job(self._dispatcher, mailbox, raw.pinna_encode_with_options, self._handle, recording, options, None)
         job.show_progress("Encoding", progress).wait()
         return np.concatenate([np.empty((0, self.info.width), np.float32), *job.frames])
 

@@ -224,6 +224,14 @@ class pinna_transcribe_options(c.Structure):
     )
 
 
+class pinna_encode_options(c.Structure):
+    _fields_ = (
+        ("size", c.c_size_t),
+        ("layer", c.c_int32),
+        ("fitted_window", c.c_int32),
+    )
+
+
 class pinna_stream_options(c.Structure):
     _fields_ = (
         ("size", c.c_size_t),
@@ -326,6 +334,8 @@ pinna_audio_init = c.CFUNCTYPE(None, c.POINTER(pinna_audio), c.c_size_t)(("pinna
 pinna_transcribe_options_init = c.CFUNCTYPE(None, c.POINTER(pinna_transcribe_options), c.c_size_t)(("pinna_transcribe_options_init", library))
 pinna_transcribe = c.CFUNCTYPE(c.c_uint64, c.c_void_p, c.c_uint64, c.POINTER(pinna_audio), c.POINTER(pinna_transcribe_options))(("pinna_transcribe", library))
 pinna_encode = c.CFUNCTYPE(c.c_uint64, c.c_void_p, c.c_uint64, c.POINTER(pinna_audio), c.POINTER(c.c_uint64))(("pinna_encode", library))
+pinna_encode_options_init = c.CFUNCTYPE(None, c.POINTER(pinna_encode_options), c.c_size_t)(("pinna_encode_options_init", library))
+pinna_encode_with_options = c.CFUNCTYPE(c.c_uint64, c.c_void_p, c.c_uint64, c.POINTER(pinna_audio), c.POINTER(pinna_encode_options), c.POINTER(c.c_uint64))(("pinna_encode_with_options", library))
 pinna_decode = c.CFUNCTYPE(c.c_uint64, c.c_void_p, c.POINTER(pinna_audio), c.CFUNCTYPE(c.c_int32, c.c_void_p, c.POINTER(c.c_float), c.c_int64), c.c_void_p)(("pinna_decode", library))
 pinna_embed = c.CFUNCTYPE(c.c_uint64, c.c_void_p, c.c_uint64, c.POINTER(pinna_audio))(("pinna_embed", library))
 pinna_diarize = c.CFUNCTYPE(c.c_uint64, c.c_void_p, c.c_uint64, c.POINTER(pinna_audio), c.POINTER(pinna_transcribe_options))(("pinna_diarize", library))

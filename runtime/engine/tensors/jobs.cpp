@@ -162,18 +162,18 @@ Handle TensorJobs::view(Handle made, Handle tensor, int64_t first_row, int64_t r
   });
 }
 
-Handle TensorJobs::encode(Handle made, Handle model, AudioOpener audio) {
+Handle TensorJobs::encode(Handle made, Handle model, AudioOpener audio, const EncodeOptions& options) {
   const std::shared_ptr<TensorContext> context = find_context(model);
   if (!context->of_model) fail(ErrorCode::invalid_argument, "the handle ", model, " is a context without a model");
   const auto encoded = std::make_shared<TensorObject>(context, ObjectKind::tensor, made, "an encoder's frames");
-  return start_creating(encoded, [open = std::move(audio)](TensorObject& object, const Front& front) {
+  return start_creating(encoded, [open = std::move(audio), options](TensorObject& object, const Front& front) {
     const JobContext& job_context = front.job.context();
     std::vector<Tensor> windows;
     const auto keep = [&](const Tensor& frames, DeviceLock& device_lock) {
       device_lock.device().copy(
           frames, windows.emplace_back(device_lock.device().tensor(frames.type, frames.rows, frames.cols)));
     };
-    Event done = encode_recording(*front.model, *open(job_context.stop), keep, front.job, job_context);
+    Event done = encode_recording(*front.model, *open(job_context.stop), keep, front.job, job_context, options);
     object.tensor = join_rows(windows, front.model->info().width, front.queue, job_context);
     return done;
   });

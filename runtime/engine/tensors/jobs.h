@@ -40,7 +40,7 @@ class TensorJobs {
   // `shape` gives only the type and the size. If `values` is empty, the tensor is filled with zeros.
   Handle create_tensor(Handle made, Handle context, const Tensor& shape, std::vector<float> values);
   Handle view(Handle made, Handle tensor, int64_t first_row, int64_t rows, int64_t cols);
-  Handle encode(Handle made, Handle model, AudioOpener audio);
+  Handle encode(Handle made, Handle model, AudioOpener audio, const EncodeOptions& options);
   std::optional<int64_t> rows_of(Handle tensor);
   // Calls `copy_values` before it returns. If that throws, the upload counts as failed and poisons the tensor.
   Handle upload(Handle tensor, const std::function<std::vector<float>()>& copy_values);

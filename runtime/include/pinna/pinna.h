@@ -972,6 +972,51 @@ PINNA_API pinna_job pinna_transcribe(pinna_engine* engine, pinna_model model, co
  */
 PINNA_API pinna_job pinna_encode(pinna_engine* engine, pinna_model model, const pinna_audio* audio, uint64_t* tensor);
 
+/** The options of pinna_encode_with_options(). Fill it with pinna_encode_options_init() first. \since 0.2.0 */
+typedef struct pinna_encode_options {
+  /** The size of the struct in bytes, which pinna_encode_options_init() sets. */
+  size_t size;
+  /**
+   * After how many of the encoder's layers the frames are taken, as transformers numbers its `hidden_states`. The later
+   * layers are not run. 0 gives the first layer's input. pinna_model_info::encoder_layers gives the encoder's output,
+   * which alone has passed any final norm. Default: -1, which is the output too.
+   */
+  int32_t layer;
+  /**
+   * Whether the encoder's window is only a few seconds longer than the audio, so that a short clip costs less. Whisper
+   * was trained on 30 s windows, so its frames then differ from those of a full one: train and run a network on the
+   * same kind. A family whose windows have no fixed length has no use for this field. Default: #PINNA_DEFAULT, which is
+   * off.
+   */
+  pinna_switch fitted_window;
+} pinna_encode_options;
+
+/**
+ * Fills a pinna_encode_options with its defaults.
+ *
+ * \param options The struct to fill. If it is null, the function does nothing.
+ * \param size The struct's size as the app was compiled: pass `sizeof *options`.
+ * \threadsafety Any thread may call this function.
+ * \since 0.2.0
+ */
+PINNA_API void pinna_encode_options_init(pinna_encode_options* options, size_t size);
+
+/**
+ * Starts the job of pinna_encode(), with a choice of the layer and of the window.
+ *
+ * \param engine The engine.
+ * \param model The model, which may still be loading. It needs #PINNA_CAN_ENCODE.
+ * \param audio The recording. This must not be null.
+ * \param options The options, or null for the defaults, with which the result is that of pinna_encode().
+ * \param[out] tensor This is null, or receives a tensor's handle, as in pinna_encode().
+ * \returns The job, which reports and fails as that of pinna_encode() does. It also fails with
+ * #PINNA_ERROR_INVALID_ARGUMENT if the encoder has no such layer.
+ * \threadsafety Any thread may call this function.
+ * \since 0.2.0
+ */
+PINNA_API pinna_job pinna_encode_with_options(pinna_engine* engine, pinna_model model, const pinna_audio* audio,
+                                              const pinna_encode_options* options, uint64_t* tensor);
+
 /**
  * Starts a job that decodes a recording to what a model hears, one channel at 16 kHz, for an app that shows or plays
  * it.

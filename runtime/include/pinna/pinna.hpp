@@ -41,6 +41,8 @@ using TranscribeOptions = WithDefaults<pinna_transcribe_options, pinna_transcrib
 using StreamOptions = WithDefaults<pinna_stream_options, pinna_stream_options_init>;
 /** A pinna_cue_options that starts at its defaults. \since 0.2.0 */
 using CueOptions = WithDefaults<pinna_cue_options, pinna_cue_options_init>;
+/** A pinna_encode_options that starts at its defaults. \since 0.2.0 */
+using EncodeOptions = WithDefaults<pinna_encode_options, pinna_encode_options_init>;
 /** A pinna_audio that starts at its defaults. */
 using Audio = WithDefaults<pinna_audio, pinna_audio_init>;
 
@@ -217,6 +219,11 @@ class Engine {
   /** Starts a job that runs only the encoder, with pinna_encode(). */
   pinna_job encode(pinna_model model, const pinna_audio& audio, uint64_t* tensor = nullptr) {
     return pinna_encode(get(), model, &audio, tensor);
+  }
+  /** Does the same with options, with pinna_encode_with_options(). \since 0.2.0 */
+  pinna_job encode(pinna_model model, const pinna_audio& audio, const pinna_encode_options& options,
+                   uint64_t* tensor = nullptr) {
+    return pinna_encode_with_options(get(), model, &audio, &options, tensor);
   }
   /** Starts a job that computes a voice's embedding, with pinna_embed(). \since 0.2.0 */
   pinna_job embed(pinna_model model, const pinna_audio& audio) { return pinna_embed(get(), model, &audio); }

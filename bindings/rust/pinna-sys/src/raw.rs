@@ -236,6 +236,14 @@ pub struct pinna_transcribe_options {
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
+pub struct pinna_encode_options {
+    pub size: usize,
+    pub layer: i32,
+    pub fitted_window: pinna_switch,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
 pub struct pinna_stream_options {
     pub size: usize,
     pub sample_rate: i32,
@@ -337,6 +345,8 @@ unsafe extern "C" {
     pub fn pinna_transcribe_options_init(options: *mut pinna_transcribe_options, size: usize);
     pub fn pinna_transcribe(engine: *mut pinna_engine, model: pinna_model, audio: *const pinna_audio, options: *const pinna_transcribe_options) -> pinna_job;
     pub fn pinna_encode(engine: *mut pinna_engine, model: pinna_model, audio: *const pinna_audio, tensor: *mut u64) -> pinna_job;
+    pub fn pinna_encode_options_init(options: *mut pinna_encode_options, size: usize);
+    pub fn pinna_encode_with_options(engine: *mut pinna_engine, model: pinna_model, audio: *const pinna_audio, options: *const pinna_encode_options, tensor: *mut u64) -> pinna_job;
     pub fn pinna_decode(engine: *mut pinna_engine, audio: *const pinna_audio, write: Option<unsafe extern "C" fn(user: *mut c_void, samples: *const f32, count: i64) -> i32>, user: *mut c_void) -> pinna_job;
     pub fn pinna_embed(engine: *mut pinna_engine, model: pinna_model, audio: *const pinna_audio) -> pinna_job;
     pub fn pinna_diarize(engine: *mut pinna_engine, model: pinna_model, audio: *const pinna_audio, options: *const pinna_transcribe_options) -> pinna_job;

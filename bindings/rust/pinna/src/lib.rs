@@ -25,7 +25,7 @@ pub use error::{Error, ErrorKind, Result};
 pub use event::{Command, Device, DeviceKind, Event, ModelInfo, Segment, SlotValue, Span, Token, Word};
 pub use job::{Canceller, Job};
 pub use model::Model;
-pub use options::{Backend, ModelOptions, Precision, StreamOptions, Task, TranscribeOptions};
+pub use options::{Backend, EncodeOptions, ModelOptions, Precision, StreamOptions, Task, TranscribeOptions};
 pub use stream::{Input, Stream};
 pub use transcript::Transcript;
 

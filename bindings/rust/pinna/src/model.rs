@@ -5,7 +5,7 @@ use pinna_sys as sys;
 
 use crate::dispatcher::Dispatcher;
 use crate::strings::Strings;
-use crate::{Audio, Input, Job, ModelInfo, Stream, StreamOptions, TranscribeOptions, Transcript};
+use crate::{Audio, EncodeOptions, Input, Job, ModelInfo, Stream, StreamOptions, TranscribeOptions, Transcript};
 
 /// Unloads a model when it is dropped, whether or not the load has ended.
 pub struct ModelHandle {
@@ -71,10 +71,16 @@ impl Model {
 
     /// Gives the encoder's output: `frames_per_second` rows a second, each of `width` floats.
     pub fn encode(&self, audio: impl Into<Audio>) -> Job<Vec<f32>> {
+        self.encode_with(audio, EncodeOptions::default())
+    }
+
+    /// Does the same for a chosen layer, or with a window that is fitted to a short clip.
+    pub fn encode_with(&self, audio: impl Into<Audio>, options: EncodeOptions) -> Job<Vec<f32>> {
         let audio = audio.into();
         let start = |engine, strings: &mut Strings| {
+            let (model, recording) = (self.handle.raw(), audio.to_raw(strings)?);
             // SAFETY: The strings outlive the call, and the samples are lent until the job has ended.
-            Ok(unsafe { sys::pinna_encode(engine, self.handle.raw(), &audio.to_raw(strings)?, ptr::null_mut()) })
+            Ok(unsafe { sys::pinna_encode_with_options(engine, model, &recording, &options.raw, ptr::null_mut()) })
         };
         self.serve(Job::start(&self.handle.dispatcher, audio.lent(), start, |gathered, _| gathered.frames))
     }

@@ -233,6 +233,27 @@ impl TranscribeOptions {
     }
 }
 
+/// Which frames [`Model::encode_with`](crate::Model::encode_with) gives.
+#[derive(Clone, Copy, Debug)]
+pub struct EncodeOptions {
+    pub(crate) raw: sys::pinna_encode_options,
+}
+
+impl Default for EncodeOptions {
+    fn default() -> Self {
+        Self { raw: defaults(sys::pinna_encode_options_init) }
+    }
+}
+
+impl EncodeOptions {
+    setters! {
+        /// Sets after how many layers the frames are taken, as transformers numbers its hidden states. Default: all.
+        layer(layers: u16) => raw.layer = layers.into();
+        /// Sets whether Whisper's window is fitted to a short clip, which is faster and gives other frames. Default: off.
+        fitted_window(on: bool) => raw.fitted_window = switch(on);
+    }
+}
+
 /// The audio's format and the timing of a live stream.
 #[derive(Clone, Copy, Debug)]
 pub struct StreamOptions {
