@@ -37,18 +37,18 @@ std::string without_spaces(std::string_view text) {
   return letters;
 }
 
-// A word's probability is the mean of its tokens'.
+// A word's probability is the mean of its tokens'. Its punctuation takes no time, as a model may emit that much later.
 std::vector<Word> group_into_words(std::span<const Token> tokens) {
   std::vector<Word> words;
   float count = 0;
   for (const Token& token : tokens) {
-    if (token.text.front() == ' ' || starts_ideograph(token.text.front())) {
-      words.push_back({.from_ms = token.from_ms});
+    if (words.empty() || token.text.front() == ' ' || starts_ideograph(token.text.front())) {
+      words.push_back({.from_ms = token.from_ms, .to_ms = token.to_ms});
       count = 0;
     }
     Word& word = words.back();
     word.text += token.text;
-    word.to_ms = token.to_ms;
+    if (has_letters(token.text)) word.to_ms = token.to_ms;
     word.probability += (token.probability - word.probability) / ++count;
   }
   return words;
@@ -137,16 +137,20 @@ TokenIds greedy_ctc_path(const CtcLogprobs& logprobs) {
   return path;
 }
 
-Segment segment_of_labels(std::vector<Token> labels, const LabelVocabulary& vocabulary) {
-  Segment segment;
-  bool owes_space = true;
+std::vector<Token> spell_labels(std::vector<Token> labels, const LabelVocabulary& vocabulary, bool& owes_space) {
+  std::vector<Token> tokens;
   for (Token& token : labels) {
     const std::string& text = vocabulary.text(token.id);
     owes_space |= text.starts_with(' ');
     if (trim(text).empty()) continue;
     token.text = concat(std::exchange(owes_space, false) ? " " : "", trim(text));
-    segment.tokens.push_back(std::move(token));
+    tokens.push_back(std::move(token));
   }
+  return tokens;
+}
+
+Segment segment_of_tokens(std::vector<Token> tokens) {
+  Segment segment{.tokens = std::move(tokens)};
   if (segment.tokens.empty()) return segment;
   segment.words = group_into_words(segment.tokens);
   segment.from_ms = segment.tokens.front().from_ms;
@@ -156,6 +160,11 @@ Segment segment_of_labels(std::vector<Token> labels, const LabelVocabulary& voca
     segment.mean_logprob += std::log(token.probability) / static_cast<float>(segment.tokens.size());
   }
   return segment;
+}
+
+Segment segment_of_labels(std::vector<Token> labels, const LabelVocabulary& vocabulary) {
+  bool owes_space = true;
+  return segment_of_tokens(spell_labels(std::move(labels), vocabulary, owes_space));
 }
 
 Segment collapse_ctc_path(std::span<const int32_t> path, const CtcLogprobs& logprobs,

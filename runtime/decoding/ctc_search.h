@@ -13,8 +13,13 @@ TokenIds greedy_ctc_path(const CtcLogprobs& logprobs);
 // Takes labels with their probabilities and times, and returns their text with its tokens and words. Labels without
 // text are dropped. So is the separator, whose space goes to the next token.
 Segment segment_of_labels(std::vector<Token> labels, const LabelVocabulary& vocabulary);
+// These are its two halves, for labels that come a few at a time. `owes_space` carries a space from one call to the
+// next, and is true at the start. A token's text must not be empty.
+std::vector<Token> spell_labels(std::vector<Token> labels, const LabelVocabulary& vocabulary, bool& owes_space);
+Segment segment_of_tokens(std::vector<Token> tokens);
 
-// Does the same for a path. A run of one label is one token, which has the probability of its best frame.
+// Does what segment_of_labels does for a path. A run of one label is one token, which has the probability of its best
+// frame.
 Segment collapse_ctc_path(std::span<const int32_t> path, const CtcLogprobs& logprobs,
                           const LabelVocabulary& vocabulary);
 

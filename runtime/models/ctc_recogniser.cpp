@@ -9,10 +9,6 @@
 namespace pinna {
 namespace {
 
-// The memory for a recording that is encoded whole grows with its length, so it has a limit.
-constexpr int64_t reference_minutes = 5;
-constexpr const char* undetermined_language = "und";  // This code is ISO 639-2's.
-
 // A CTC head is much surer of its spelling than a text decoder is, so its log-probabilities count for less against
 // CommandSet's thresholds. The factor was chosen on the `game` set of bench/commands.
 constexpr float command_logprob_scale = 0.25F;
@@ -47,65 +43,6 @@ std::optional<BiasedCtcSearch> search_for(std::span<const std::string> phrases, 
   std::erase(keys, "");
   return BiasedCtcSearch(keys, vocabulary);
 }
-
-class DecodedCtcChunk final : public EncodedChunk {
- public:
-  DecodedCtcChunk(Segment segment, bool decodes_words) : segment_(std::move(segment)), decodes_words_(decodes_words) {}
-
-  std::vector<LanguageGuess> detect_language() override { return {{segment_.language}}; }
-
-  ChunkResult decode(const DecodeRequest& /*request*/) override {
-    if (segment_.text.empty()) return {};
-    ChunkResult result{.segments = {segment_}, .mean_logprob = segment_.mean_logprob};
-    if (!decodes_words_) drop_word_times(result.segments.front());
-    return result;
-  }
-
-  void align_words(const DecodeRequest& /*request*/, std::span<Segment> segments) override {
-    std::ranges::fill(segments, segment_);
-  }
-
- private:
-  const Segment segment_;
-  const bool decodes_words_;  // The reference procedure does not call `align_words`.
-};
-
-class CtcRecogniser final : public ChunkRecogniser {
- public:
-  CtcRecogniser(FrameClassifier& classifier, const ModelInfo& info, const TranscribeOptions& options,
-                Listener& listener)
-      : classifier_(classifier),
-        options_(options),
-        listener_(listener),
-        languages_{assumed_language(info, options)},
-        biased_search_(search_for(options.boost, classifier.vocabulary(), listener)) {}
-
-  const std::vector<std::string>& languages() const override { return languages_; }
-
-  std::optional<int64_t> max_chunk_frames() const override {
-    return options_.follows_reference() ? std::optional(reference_minutes * 60'000 / frame_ms) : std::nullopt;
-  }
-
-  std::unique_ptr<EncodedChunk> encode(const AudioChunk& chunk, WindowSize /*size*/,
-                                       const JobContext& job_context) const override {
-    if (options_.follows_reference() && chunk.from == 0 && !chunk.ends_in_pause) {
-      listener_.on_warning(concat("the reference procedure takes ", reference_minutes,
-                                  " minutes at once, so this recording is cut, perhaps inside words"));
-    }
-    const CtcLogprobs logprobs = classifier_.logprobs(chunk, job_context);
-    const TokenIds path = biased_search_ ? biased_search_->best_path(logprobs) : greedy_ctc_path(logprobs);
-    Segment segment = collapse_ctc_path(path, logprobs, classifier_.vocabulary());
-    segment.language = languages_.front();
-    return std::make_unique<DecodedCtcChunk>(std::move(segment), options_.follows_reference() && options_.word_times);
-  }
-
- private:
-  FrameClassifier& classifier_;
-  const TranscribeOptions& options_;
-  Listener& listener_;
-  const std::vector<std::string> languages_;
-  const std::optional<BiasedCtcSearch> biased_search_;
-};
 
 class CtcCommandMatcher final : public CommandMatcher {
  public:
@@ -149,30 +86,15 @@ class CtcCommandMatcher final : public CommandMatcher {
 
 }  // namespace
 
-std::string assumed_language(const ModelInfo& info, const TranscribeOptions& options) {
-  const std::vector<std::string>& codes = info.language_codes;
-  if (options.detect_language_only && codes.size() != 1) {
-    fail(ErrorCode::unavailable, "a model of the ", info.family, " family cannot detect the language");
-  }
-  std::set<std::string> wanted;
-  for (const std::string& given : options.languages.value_or(std::vector<std::string>())) {
-    const std::string name = lower_case(given);
-    size_t index = 0;
-    while (index < codes.size() && name != codes[index] && name != lower_case(info.language_names[index])) ++index;
-    if (index == codes.size() && !codes.empty()) {
-      fail(ErrorCode::invalid_argument, "the model does not know the language \"", given, "\", only ",
-           join(codes, ", "));
-    }
-    wanted.insert(codes.empty() ? name : codes[index]);
-  }
-  if (wanted.size() == 1) return *wanted.begin();
-  return codes.size() == 1 ? codes.front() : undetermined_language;
-}
-
 std::unique_ptr<ChunkRecogniser> make_ctc_recogniser(FrameClassifier& classifier, const ModelInfo& info,
                                                      const TranscribeOptions& options, Listener& listener) {
-  warn_of_text_decoder_options(info, {.translate = options.translate, .prompt = options.prompt}, listener);
-  return std::make_unique<CtcRecogniser>(classifier, info, options, listener);
+  auto transcribe = [&classifier, search = search_for(options.boost, classifier.vocabulary(), listener)](
+                        const AudioChunk& chunk, const JobContext& job_context) {
+    const CtcLogprobs logprobs = classifier.logprobs(chunk, job_context);
+    const TokenIds path = search ? search->best_path(logprobs) : greedy_ctc_path(logprobs);
+    return collapse_ctc_path(path, logprobs, classifier.vocabulary());
+  };
+  return make_one_pass_recogniser(std::move(transcribe), assumed_language(info, options), info, options, listener);
 }
 
 std::unique_ptr<CommandMatcher> make_ctc_command_matcher(FrameClassifier& classifier, const Commands& commands,

@@ -1,14 +1,9 @@
 // Gives any model with a CTC head the capabilities to recognise a chunk and to match commands.
 #pragma once
 
-#include "models/speech_model.h"
+#include "models/one_pass_recogniser.h"
 
 namespace pinna {
-
-// Returns the code with which to label the text of a model that writes whatever it hears, and cannot say in which
-// language. It is the one language that the options or else the info name, or "und". It fails if the options name a
-// language that is not among the info's, or ask for detection alone.
-std::string assumed_language(const ModelInfo& info, const TranscribeOptions& options);
 
 // Decodes greedily, or with a beam search if the options boost phrases. The reference procedure takes a recording
 // whole. All the arguments must outlive the result.

@@ -3,6 +3,7 @@
 
 #include "formats/packed_model.h"
 #include "models/capabilities.h"
+#include "models/stream_recogniser.h"
 
 namespace pinna {
 
@@ -43,6 +44,7 @@ struct ModelInfo {
   float frames_per_second = 0;
   int window_frames = 0;
   int max_tokens = 0;
+  int default_batch = 1;  // A file job works on this many chunks at once, unless its options say otherwise.
 
   // Returns the length of the longest chunk that the model takes, in feature frames.
   int64_t max_chunk_frames() const { return std::llround(window_frames * 1000.0 / frames_per_second) / frame_ms; }
@@ -68,6 +70,14 @@ class SpeechModel {
   // This is `can_match_commands`. The options must outlive the result. It fails if the model cannot spell the commands.
   virtual std::unique_ptr<CommandMatcher> command_matcher(const Commands& commands, const TranscribeOptions& options,
                                                           Listener& listener);
+
+  // Returns null unless the model streams with caches. With a `chunk_ms` of 0 the model chooses the chunks' length. The
+  // caller must also ask for a chunk recogniser, which checks the options and warns of them.
+  virtual std::unique_ptr<StreamRecogniser> stream_recogniser(const TranscribeOptions& /*options*/,
+                                                              int64_t /*chunk_ms*/, Listener& /*listener*/,
+                                                              const JobContext& /*job_context*/) {
+    return nullptr;
+  }
 
   // This is `can_encode`.
   virtual FrameEncoder& frame_encoder();

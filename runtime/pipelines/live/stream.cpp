@@ -4,7 +4,7 @@
 
 #include "pipelines/feature_stream.h"
 #include "pipelines/live/budget.h"
-#include "pipelines/live/utterances.h"
+#include "pipelines/live/streamed_utterances.h"
 #include "platform/thread.h"
 
 namespace pinna {
@@ -26,7 +26,7 @@ void sleep_until(Clock::time_point time, const std::stop_token& stop) {
 class Stream final : EventSink {
  public:
   Stream(PhraseRecogniser& recogniser, LiveInput& input, const StreamOptions& options,
-         const TranscribeOptions& decoding, EventSink& sink, std::stop_token stop)
+         const TranscribeOptions& decoding, EventSink& sink, std::stop_token stop, StreamRecogniser* cached)
       : input_(input),
         sink_(sink),
         stop_(std::move(stop)),
@@ -34,6 +34,10 @@ class Stream final : EventSink {
         budget_(options.budget),
         utterances_(recogniser, {options.pause_ms, options.tentative}, stop_, *this) {
     utterances_.set_commands(decoding.commands);
+    if (cached != nullptr)
+      streamed_.emplace(*cached, Utterances::Options{options.pause_ms, options.tentative},
+                        static_cast<EventSink&>(*this));
+    streams_text_ = streamed_ && decoding.commands.empty();
   }
 
   Event run() {
@@ -46,12 +50,13 @@ class Stream final : EventSink {
       if (block.from > block.lost_from) skip(block.lost_from, block.from);
       if (!block.samples.empty()) feed(block);
       if (block.request && block.request->kind == StreamRequest::Kind::set_commands) {
-        set_commands(block.request->commands);
+        set_commands(block.request->commands, block.request->frame);
       } else if (block.request && block.request->kind == StreamRequest::Kind::end_utterance) {
         break_off(Break::end_of_utterance, block.request->frame);
       } else if (block.request) {
         break_off(Break::end_of_audio, block.request->frame);
-        if (!utterances_.found_clear_speech()) warn_if_audible(audible_ms_);
+        if (!utterances_.found_clear_speech() && !(streamed_ && streamed_->found_clear_speech()))
+          warn_if_audible(audible_ms_);
         return done_event(ms_at(block.request->frame), !found_speech_);
       }
       if (block.caught_up) idle();
@@ -66,6 +71,12 @@ class Stream final : EventSink {
     found_speech_ |= event.type == EventType::segment || event.type == EventType::command;
     speculation_fits_ |= event.type == EventType::segment || event.type == EventType::utterance_done;
     sink_.report(std::move(event));
+  }
+
+  // Calls `use` with whichever of the two cuts the audio into utterances now.
+  template <class Use>
+  void with_utterances(const Use& use) {
+    streams_text_ ? use(*streamed_) : use(utterances_);
   }
 
   // Runs work that final results need, once the budget allows it.
@@ -83,9 +94,10 @@ class Stream final : EventSink {
     reader_->run_vad(block);
     if (!block.warnings.empty() && !std::exchange(warned_of_audio_, true))
       on_warning(std::move(block.warnings.front()));
-    utterances_.push(block.samples, block.speech_probabilities);
+    with_utterances([&](auto& utterances) { utterances.push(block.samples, block.speech_probabilities); });
     if (!block.failure) return;
-    utterances_.break_off(Break::end_of_audio, reader_from_ + block.position);
+    with_utterances(
+        [&](auto& utterances) { utterances.break_off(Break::end_of_audio, reader_from_ + block.position); });
     std::rethrow_exception(block.failure);
   }
 
@@ -106,7 +118,8 @@ class Stream final : EventSink {
         audible_ms_ += reader_->audible_ms();
         reader_.reset();
       }
-      utterances_.break_off(reason, next_frame * speech_rate / input_.sample_rate());
+      const int64_t resume_at = next_frame * speech_rate / input_.sample_rate();
+      with_utterances([&](auto& utterances) { utterances.break_off(reason, resume_at); });
     });
   }
 
@@ -117,7 +130,7 @@ class Stream final : EventSink {
 
   // The app's call has long returned, and a list that the model cannot take must not end the stream. So it is a
   // warning.
-  void set_commands(const Commands& commands) {
+  void set_commands(const Commands& commands, int64_t frame) {
     ++latest_list_;
     speculation_fits_ = true;
     try {
@@ -128,7 +141,13 @@ class Stream final : EventSink {
               .error = error.code(),
               .content = {.text = concat("the commands were not changed: ", error.what())},
               .command_list = latest_list_});
+      return;
     }
+    if (!streamed_ || streams_text_ == commands.empty()) return;
+    // The first break ends any open utterance, and the second tells the other path where the audio goes on.
+    break_off(Break::end_of_audio, frame);
+    streams_text_ = commands.empty();
+    break_off(Break::end_of_audio, frame);
   }
 
   void idle() {
@@ -162,6 +181,8 @@ class Stream final : EventSink {
   const VadWeights vad_;
   Budget budget_;
   Utterances utterances_;
+  std::optional<StreamedUtterances> streamed_;
+  bool streams_text_ = false;
   std::optional<AudioReader> reader_;
   int64_t reader_from_ = 0;  // The reader's first sample is here on the stream's timeline.
   int64_t audible_ms_ = 0;
@@ -177,8 +198,9 @@ class Stream final : EventSink {
 }  // namespace
 
 Event run_stream(PhraseRecogniser& recogniser, LiveInput& input, const StreamOptions& options,
-                 const TranscribeOptions& decoding, EventSink& sink, const std::stop_token& stop) {
-  return Stream(recogniser, input, options, decoding, sink, stop).run();
+                 const TranscribeOptions& decoding, EventSink& sink, const std::stop_token& stop,
+                 StreamRecogniser* cached) {
+  return Stream(recogniser, input, options, decoding, sink, stop, cached).run();
 }
 
 }  // namespace pinna

@@ -16,10 +16,13 @@ struct StreamOptions {
   bool tentative = true;
   float budget = 1;
   bool fitted_window = true;
+  int64_t chunk_ms = 0;
 };
 
-// Works through `input` until the app finishes it, and returns the job's DONE event.
+// Works through `input` until the app finishes it, and returns the job's DONE event. `cached` is optional. It
+// gives the text in place of `recogniser`, which is then left with the commands.
 Event run_stream(PhraseRecogniser& recogniser, LiveInput& input, const StreamOptions& options,
-                 const TranscribeOptions& decoding, EventSink& sink, const std::stop_token& stop);
+                 const TranscribeOptions& decoding, EventSink& sink, const std::stop_token& stop,
+                 StreamRecogniser* cached = nullptr);
 
 }  // namespace pinna

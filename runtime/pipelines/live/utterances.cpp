@@ -46,13 +46,15 @@ Event timed_event(EventType type, int64_t from, int64_t to) {
 
 }  // namespace
 
+SpeechTracker live_speech_tracker() { return {shortest_speech, shortest_gap}; }
+
 Utterances::Utterances(PhraseRecogniser& recogniser, const Options& options, std::stop_token stop, EventSink& sink)
     : recogniser_(recogniser),
       options_(options),
       stop_(std::move(stop)),
       sink_(sink),
       longest_window_(recogniser.max_samples() * 2 / 3),
-      tracker_(shortest_speech, shortest_gap) {}
+      tracker_(live_speech_tracker()) {}
 
 void Utterances::set_commands(const Commands& commands) {
   recogniser_.set_commands(commands);
@@ -84,7 +86,7 @@ void Utterances::break_off(Break reason, int64_t resume_at) {
     close_utterance(resume_at);
   }
   origin_ = audio_from_ = speech_to_ = resume_at;
-  tracker_ = SpeechTracker(shortest_speech, shortest_gap);
+  tracker_ = live_speech_tracker();
   audio_.clear();
 }
 

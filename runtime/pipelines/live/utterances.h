@@ -8,6 +8,9 @@
 
 namespace pinna {
 
+// Returns a tracker with the short delays that a live stream needs.
+SpeechTracker live_speech_tracker();
+
 class Utterances {
  public:
   struct Options {
