@@ -25,7 +25,7 @@ struct Filter {
 double hertz_of(double mel) { return mel < 15 ? mel * 200 / 3 : 1000 * std::pow(6.4, (mel - 15) / 27); }
 
 // Each filter has an area of 1 over frequency in hertz, as with librosa's `norm="slaney"`.
-Filter make_filter(int64_t index, int64_t mels, int64_t fft_size) {
+Filter make_slaney_filter(int64_t index, int64_t mels, int64_t fft_size) {
   const double highest_mel = 15 + 27 * std::log(speech_rate / 2000.0) / std::log(6.4);
   const auto edge = [&](int64_t which) { return hertz_of(highest_mel * (index + which) / (mels + 1)); };
   const double low = edge(0);
@@ -39,6 +39,23 @@ Filter make_filter(int64_t index, int64_t mels, int64_t fft_size) {
     if (height <= 0) continue;
     if (filter.weights.empty()) filter.first_bin = bin;
     filter.weights.push_back(height * 2 / (high - low));
+  }
+  return filter;
+}
+
+// The triangles have straight sides in mels, not in hertz. The unit of the scale cancels out.
+Filter make_kaldi_filter(int64_t index, int64_t mels, int64_t fft_size) {
+  const auto mel_of = [](double hertz) { return std::log1p(hertz / 700); };
+  const double lowest = mel_of(20);
+  const double spacing = (mel_of(speech_rate / 2.0) - lowest) / (mels + 1);
+
+  Filter filter;
+  for (int64_t bin = 0; bin < fft_size / 2; ++bin) {
+    const double place = (mel_of(static_cast<double>(bin) * speech_rate / fft_size) - lowest) / spacing;
+    const double height = 1 - std::abs(place - (index + 1));
+    if (height <= 0) continue;
+    if (filter.weights.empty()) filter.first_bin = bin;
+    filter.weights.push_back(height);
   }
   return filter;
 }
@@ -120,6 +137,7 @@ LogMel::LogMel(int64_t mels, const LogMelOptions& options) : mels_(mels) {
     fail(ErrorCode::invalid_argument, "a log-mel spectrogram needs a positive number of mel bands, hop and floor");
   }
   Tables tables{options};
+  const auto make_filter = options.filters == LogMelOptions::Filters::kaldi ? make_kaldi_filter : make_slaney_filter;
   for (int64_t mel = 0; mel < mels; ++mel) tables.filters.push_back(make_filter(mel, mels, options.fft_size));
   tables_ = std::make_unique<Tables>(std::move(tables));
 }

@@ -1,5 +1,5 @@
-// Log-mel spectrograms of 16 kHz audio, with triangular filters on Slaney's mel scale from 0 to 8 kHz. Computing frames
-// is apart from normalising them, so that audio can stream before its loudest frame is known.
+// Log-mel spectrograms of 16 kHz audio, with triangular filters on a mel scale up to 8 kHz. Computing frames is apart
+// from normalising them, so that audio can stream before its loudest frame is known.
 #pragma once
 
 #include <cstdint>
@@ -15,6 +15,8 @@ struct LogMelOptions {
   enum class Logarithm { base_10, natural };
   // `clamp` gives log(max(energy, floor)), and `add` gives log(energy + floor).
   enum class Floor { clamp, add };
+  // Slaney's filters start at 0 Hz and have equal areas. Kaldi's start at 20 Hz and have equal heights, on HTK's scale.
+  enum class Filters { slaney, kaldi };
 
   int64_t fft_size = 400;
   int64_t window_size = 400;  // A window that is shorter than the FFT is centred in it.
@@ -24,6 +26,7 @@ struct LogMelOptions {
   float floor = 1e-10F;  // The floor is an energy, and keeps the logarithm of silence finite.
   Floor floor_mode = Floor::clamp;
   bool reflects_start = true;  // The stream is mirrored before its first sample, and not padded with zeros.
+  Filters filters = Filters::slaney;
 };
 
 // With the default options, frame f is centred on sample f * mel_hop, and reads `mel_reach` samples on either side.

@@ -123,7 +123,8 @@ PowerSpectrum::PowerSpectrum(int64_t size, int64_t window_size, WindowShape shap
   half_window_.resize(size);
   const int64_t period = shape == WindowShape::periodic_hann ? window_size : window_size - 1;
   for (int64_t k = 0; k < window_size; ++k) {
-    half_window_[(size - window_size) / 2 + k] = 0.25 - 0.25 * std::cos(2 * std::numbers::pi * k / period);
+    const double hann = 0.5 - 0.5 * std::cos(2 * std::numbers::pi * k / period);
+    half_window_[(size - window_size) / 2 + k] = (shape == WindowShape::povey ? std::pow(hann, 0.85) : hann) / 2;
   }
   for (int64_t k = 0; k < size; ++k) {
     const double angle = 2 * std::numbers::pi * k / size;

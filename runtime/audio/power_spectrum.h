@@ -6,8 +6,9 @@
 
 namespace pinna {
 
-// A periodic window of N samples is a symmetric one of N + 1 samples without its last.
-enum class WindowShape { periodic_hann, symmetric_hann };
+// A periodic window of N samples is a symmetric one of N + 1 samples without its last. Kaldi's "povey" window is a
+// symmetric Hann window to the power of 0.85.
+enum class WindowShape { periodic_hann, symmetric_hann, povey };
 
 class PowerSpectrum {
  public:

@@ -10,8 +10,6 @@
 namespace pinna {
 namespace {
 
-bool is_result(const Event& event) { return event.type == EventType::segment || event.type == EventType::command; }
-
 // Holds each channel's results until no other channel can give an earlier one.
 class ChannelMerger {
  public:
@@ -61,14 +59,6 @@ TranscribeOptions with_word_times(TranscribeOptions options) {
   }
   options.word_times = true;
   return options;
-}
-
-void report_labelled(Event result, std::span<const Turn> turns, bool keeps_words, EventSink& sink) {
-  for (Segment& part : split_at_turns(std::exchange(result.content, {}), turns)) {
-    if (!keeps_words) drop_word_times(part);
-    result.content = std::move(part);
-    sink.report(result);
-  }
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "pipelines/speakers/turns.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "pipelines/speakers/viterbi.h"
 #include "text/text_pieces.h"
@@ -111,6 +112,14 @@ std::vector<Segment> split_at_turns(Segment segment, std::span<const Turn> turns
   parts.front().from_ms = segment.from_ms;
   parts.back().to_ms = segment.to_ms;
   return parts;
+}
+
+void report_labelled(Event result, std::span<const Turn> turns, bool keeps_words, EventSink& sink) {
+  for (Segment& part : split_at_turns(std::exchange(result.content, {}), turns)) {
+    if (!keeps_words) drop_word_times(part);
+    result.content = std::move(part);
+    sink.report(result);
+  }
 }
 
 }  // namespace pinna

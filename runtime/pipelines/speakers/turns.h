@@ -25,4 +25,12 @@ std::string main_speaker(std::span<const Turn> turns, int64_t from_ms, int64_t t
 // Gives a speaker to each word, and cuts the segment where the speaker changes. The turns are as for `main_speaker`.
 std::vector<Segment> split_at_turns(Segment segment, std::span<const Turn> turns);
 
+// Returns whether an event is a segment or a command, which get a speaker.
+inline bool is_result(const Event& event) {
+  return event.type == EventType::segment || event.type == EventType::command;
+}
+
+// Reports a result with its speaker, as several if `split_at_turns` cuts it.
+void report_labelled(Event result, std::span<const Turn> turns, bool keeps_words, EventSink& sink);
+
 }  // namespace pinna
