@@ -5,6 +5,7 @@
 
 #include "compute/cost.h"
 #include "compute/operands.h"
+#include "compute/transducer_state.h"
 #include "core/error.h"
 #include "core/integers.h"
 
@@ -311,6 +312,24 @@ void check_shapes(const BeamSelect& op) {
   const Checked rows = check_choosing(op, op.beams + 1, op.beams + 1);
   rows.must(op.rows.rows % op.beams == 0, concat("be whole groups of ", op.beams, " rows"));
   Checked("beam_indirection", op.beam_indirection).type(DType::i32).rows_of(rows);
+}
+
+void check_shapes(const LstmCell& op) {
+  const Checked cell = Checked("cell", op.cell).type(DType::f32);
+  Checked("hidden", op.hidden).type(DType::f32).shape_of(cell);
+  Checked("gates", op.gates).type(DType::f32).shape(op.cell.rows, 4 * op.cell.cols, cell.text());
+  Checked("active", op.active).type(DType::i32).shape(op.cell.rows, 1, cell.text());
+}
+
+void check_shapes(const TransducerStep& op) {
+  const Checked logits = Checked("logits", op.logits).type(DType::f32);
+  if (op.durations) Checked("durations", op.durations).type(DType::i32).must(op.durations.rows == 1, "be one row");
+  Checked("nodes", op.nodes).records<Node>().dense();
+  Checked("edges", op.edges).records<Edge>().dense();
+  require_range("the blank", op.blank, 0, op.logits.cols - op.durations.cols - 1);
+  require_range("max_symbols", op.max_symbols, 1);
+  Checked("rows", op.rows).records<TransducerRow>().rows_of(logits);
+  Checked("emissions", op.emissions).records<Emission>(1, max_count).rows_of(logits);
 }
 
 void check_shapes(const GatherLogprobs& op) {

@@ -146,6 +146,22 @@ OpTraits declare(const BeamSelect& op) {
           .rows = op.rows.rows};
 }
 
+OpTraits declare(const LstmCell& op) {
+  return {.name = "LstmCell",
+          .operands = {input("gates", op.gates), input("active", op.active), output("cell", op.cell),
+                       output("hidden", op.hidden)},
+          .rows = op.gates.rows,
+          .row_wise = true};
+}
+
+OpTraits declare(const TransducerStep& op) {
+  return {.name = "TransducerStep",
+          .operands = {input("logits", op.logits), parameter("durations", op.durations), lookup("nodes", op.nodes),
+                       lookup("edges", op.edges), output("rows", op.rows), output("emissions", op.emissions)},
+          .rows = op.logits.rows,
+          .row_wise = true};
+}
+
 OpTraits declare(const GatherLogprobs& op) {
   return {.name = "GatherLogprobs",
           .operands = {input("logits", op.logits), input("ids", op.ids), output("out", op.out)},

@@ -294,6 +294,37 @@ struct GatherLogprobs {
   Tensor out;  // f32
 };
 
+// ---- Transducers. transducer_state.h defines the records.
+
+// One step of an LSTM layer, after the Linear that computes its gates. With the gates i, f, g and o in that order,
+// cell = sigmoid(f) cell + sigmoid(i) tanh(g), and then hidden = sigmoid(o) tanh(cell). All values are f32.
+struct LstmCell {
+  Tensor gates;   // [rows, 4 * width]
+  Tensor active;  // i32 [rows, 1]. A row with 0 keeps its cell and its hidden state, whatever its gates hold.
+  Tensor cell;    // [rows, width]
+  Tensor hidden;  // [rows, width]
+};
+
+// One step of greedy decoding for an RNN-T, or for a token-and-duration transducer (TDT). A row whose frame has reached
+// its end_frame is idle: its `emitted` becomes 0, and nothing else is written. Each other row does the following.
+//  1. It takes the token with the highest logit, and likewise the duration. Ties go to the lower column, and a NaN is
+//     never the highest. If no logit is above minus infinity, it takes the blank, or the first duration.
+//  2. If that token is not the blank and the row has a node, the token competes with those that have an edge from the
+//     node or from its fallback. They rank by logit + bias, and ties go to the lower token. So biasing changes which
+//     token is emitted, but never whether one is. Every node has a fallback, and no edge has the blank.
+//  3. It advances as take_transducer_token says, with the token's log-softmax over the tokens' logits.
+//     That is NaN if any of them is.
+struct TransducerStep {
+  Tensor logits;     // f32 [rows, tokens + durations]
+  Tensor durations;  // Optional, i32 [1, durations]. These count frames. Without them, every duration is 0.
+  Tensor nodes;      // These two are as in Rules.
+  Tensor edges;
+  int32_t blank = 0;
+  int32_t max_symbols = 1;  // After this many tokens at one frame, the row moves on.
+  Tensor rows;              // Each row holds a TransducerRow.
+  Tensor emissions;         // Each row holds more Emissions than any row's `emission_count`.
+};
+
 // ---- Moving data
 
 // out = x, converted to out's type. `out` may have more columns than x, and those are filled with zeros. An i32 tensor
@@ -445,7 +476,7 @@ struct TopK {
 
 using Op =
     std::variant<Linear, Conv, Im2col, DepthwiseConv, Attention, CachedAttention, AttentionScores, Embed, ProcessLogits,
-                 AppendToken, BeamSelect, GatherLogprobs, Copy, Transpose, Gather, Moments, GroupNorm, Add, Multiply,
-                 Activate, Glu, GluBackward, LayerNorm, Softmax, RowMax, LogSumExp, TopK>;
+                 AppendToken, BeamSelect, GatherLogprobs, LstmCell, TransducerStep, Copy, Transpose, Gather, Moments,
+                 GroupNorm, Add, Multiply, Activate, Glu, GluBackward, LayerNorm, Softmax, RowMax, LogSumExp, TopK>;
 
 }  // namespace pinna

@@ -172,6 +172,7 @@ void run_op_cases(Suite& suite, bool with_layers) {
   run_attention_cases(suite);
   if (with_layers) run_layer_cases(suite);
   run_decoding_cases(suite);
+  run_transducer_cases(suite);
   run_row_cases(suite);
   run_elementwise_cases(suite);
   run_convolution_cases(suite);

@@ -40,6 +40,8 @@ Writes reference(const ProcessLogits& op);
 Writes reference(const AppendToken& op);
 Writes reference(const BeamSelect& op);
 Writes reference(const GatherLogprobs& op);
+Writes reference(const LstmCell& op);
+Writes reference(const TransducerStep& op);
 Writes reference(const Copy& op);
 Writes reference(const Transpose& op);
 Writes reference(const Gather& op);

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "backends/ops/reference.h"
+#include "compute/transducer_state.h"
 
 namespace pinna::test {
 namespace {
@@ -105,8 +106,6 @@ void advance(const Rules& rules, DecodeRow& row, int32_t token) {
   row.node = follow(rules, row.node, token).next;
 }
 
-void go_idle(DecodeRow& row) { row.self.slot = row.cross.slot = no_slot; }
-
 struct Continuation {
   float total;
   int32_t parent;
@@ -172,6 +171,27 @@ void select_beams(const BeamSelect& op, int64_t first, Writes& writes) {
     writes.push_back({"beam_indirection", op.beam_indirection, first + beam, share(std::move(beam_indirection))});
     writes.push_back(write_choice(op.choices, first + beam, before.step, choice));
   }
+}
+
+// Returns the first index of the highest value, or `otherwise` if none is above minus infinity.
+int32_t arg_max(const std::vector<double>& values, int32_t otherwise) {
+  int32_t best = -1;
+  for (int32_t index = 0; index < std::ssize(values); ++index) {
+    if (values[index] > (best < 0 ? -infinity : values[best])) best = index;
+  }
+  return best < 0 ? otherwise : best;
+}
+
+int32_t transducer_token(const TransducerStep& op, int32_t node, std::vector<double> ranks) {
+  const int32_t best = arg_max(ranks, op.blank);
+  if (best == op.blank || node == no_node) return best;
+  const Rules rules{.nodes = op.nodes, .edges = op.edges};
+  for (int32_t id = 0; id < std::ssize(ranks); ++id) {
+    const bool has_edge =
+        find_edge(rules, node, id) != nullptr || find_edge(rules, record<Node>(op.nodes, node).fallback, id) != nullptr;
+    ranks[id] = id == best || has_edge ? ranks[id] + follow(rules, node, id).bias : -infinity;
+  }
+  return arg_max(ranks, best);
 }
 
 }  // namespace
@@ -246,6 +266,65 @@ Writes reference(const GatherLogprobs& op) {
       out.push_back({logit - total, 1 + std::abs(logit) + std::abs(total)});
     }
     writes.push_back({"out", op.out, row, share(std::move(out))});
+  }
+  return writes;
+}
+
+Writes reference(const LstmCell& op) {
+  const auto sigmoid = [](double x) { return 1 / (1 + std::exp(-x)); };
+  const int64_t width = op.cell.cols;
+  Writes writes;
+  for (int64_t row = 0; row < op.gates.rows; ++row) {
+    if (record<int32_t>(op.active, row) == 0) continue;
+    const std::vector<double> gates = read_row(op.gates, row);
+    const std::vector<double> before = read_row(op.cell, row);
+    std::vector<Value> cell(width);
+    std::vector<Value> hidden(width);
+    for (int64_t i = 0; i < width; ++i) {
+      const double value = sigmoid(gates[width + i]) * before[i] + sigmoid(gates[i]) * std::tanh(gates[2 * width + i]);
+      cell[i] = {value, 1 + std::abs(before[i])};
+      hidden[i] = {sigmoid(gates[3 * width + i]) * std::tanh(value), 1 + std::abs(before[i])};
+    }
+    writes.push_back({"cell", op.cell, row, share(std::move(cell))});
+    writes.push_back({"hidden", op.hidden, row, share(std::move(hidden))});
+  }
+  return writes;
+}
+
+Writes reference(const TransducerStep& op) {
+  Writes writes;
+  for (int64_t index = 0; index < op.logits.rows; ++index) {
+    TransducerRow row = record<TransducerRow>(op.rows, index);
+    Value score = field(row.score);
+    row.emitted = 0;
+    if (row.frame < row.end_frame) {
+      std::vector<double> logits = read_row(op.logits, index);
+      const std::vector<double> duration_logits(logits.end() - op.durations.cols, logits.end());
+      logits.resize(logits.size() - duration_logits.size());
+      const int32_t token = transducer_token(op, row.node, logits);
+      int32_t duration = op.durations ? record<int32_t>(op.durations, 0, arg_max(duration_logits, 0)) : 0;
+      const bool has_nan = std::ranges::any_of(logits, [](double logit) { return std::isnan(logit); });
+      const double total = has_nan ? not_a_number : log_sum_exp(logits);
+      Value logprob = field(logits[token] - total);
+      logprob.magnitude += std::abs(total);
+      score.value += logprob.value;
+      score.magnitude += logprob.magnitude;
+      if (token != op.blank) {
+        writes.push_back({"emissions", op.emissions, index,
+                          share({field(token), field(row.frame), field(duration), logprob}),
+                          row.emission_count++ * words_of<Emission>});
+        row.token = token;
+        row.emitted = 1;
+        row.node = follow({.nodes = op.nodes, .edges = op.edges}, row.node, token).next;
+        ++row.symbols;
+      }
+      if (token == op.blank || row.symbols >= op.max_symbols) duration = std::max(duration, 1);
+      row.frame += duration;
+      if (duration > 0) row.symbols = 0;
+    }
+    writes.push_back({"rows", op.rows, index,
+                      share({field(row.frame), field(row.end_frame), field(row.token), field(row.emitted),
+                             field(row.symbols), field(row.node), field(row.emission_count), score})});
   }
   return writes;
 }

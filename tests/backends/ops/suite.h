@@ -79,6 +79,7 @@ class Suite {
 void run_matmul_cases(Suite& suite);
 void run_attention_cases(Suite& suite);
 void run_decoding_cases(Suite& suite);
+void run_transducer_cases(Suite& suite);
 void run_row_cases(Suite& suite);
 // The names of these families' cases all start with "general".
 void run_elementwise_cases(Suite& suite);

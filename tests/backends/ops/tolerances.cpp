@@ -121,6 +121,7 @@ const ToleranceTable& wide_model_tolerances() {
 const char* tolerance_column(const Op& op) {
   if (is_one_of<Linear, Conv>(op)) return "matmul";
   if (is_one_of<Attention, CachedAttention, AttentionScores>(op)) return "attention";
+  if (is_one_of<LstmCell, TransducerStep>(op)) return "softmax";
   if (is_one_of<Embed>(op)) return "embed";
   // This column has every op that may end in an activation, apart from the matmuls.
   if (is_one_of<Activate, Glu, GluBackward, DepthwiseConv, GroupNorm>(op)) return "activation";
