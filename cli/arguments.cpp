@@ -239,6 +239,7 @@ FlagGroup listen_flags(Arguments& to) {
        {"", "backlog-ms", "MS", "When this much audio waits, drop the older half (30000)",
         number(to.stream.backlog_ms, 100)},
        {"", "budget", "X", "The share of the time that the device may be busy (1)", number(to.stream.budget, 0.01F, 1)},
+       {"", "chunk-ms", "MS", "The audio that Nemotron encodes at a time (560)", number(to.stream.chunk_ms, 1)},
        {"", "no-tentative", "", "Give final text only", set(to.stream.tentative, 0)},
        {"", "fitted-window", "WHEN", "Encode only as much as the phrase: auto, on or off",
         choice(to.stream.fitted_window, switch_names)}}};

@@ -20,6 +20,7 @@ StreamOptions read_stream_options(const pinna_stream_options* given) {
   check_initialised(given, "pinna_stream_options");
   const pinna_stream_options options = with_defaults(given, default_stream_options);
   check_range("the pause in ms", options.pause_ms, 0, INT32_MAX);
+  check_range("the chunk in ms", options.chunk_ms, 0, INT32_MAX);
   if (!(options.budget >= least_budget && options.budget <= 1)) {
     fail(ErrorCode::invalid_argument, "the budget must be from 0.01 to 1");
   }
@@ -32,7 +33,8 @@ StreamOptions read_stream_options(const pinna_stream_options* given) {
           .backlog_ms = options.backlog_ms,
           .tentative = options.tentative != 0,
           .budget = options.budget,
-          .fitted_window = options.fitted_window != PINNA_OFF};
+          .fitted_window = options.fitted_window != PINNA_OFF,
+          .chunk_ms = options.chunk_ms};
 }
 
 pinna_status request(pinna_engine* engine, pinna_job stream, StreamRequest::Kind kind,

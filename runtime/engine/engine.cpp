@@ -243,9 +243,11 @@ Handle Engine::open_stream(Handle model, const StreamOptions& options, Transcrib
   const auto stream = std::make_shared<OpenStream>(streams_, options);
   auto work = [stream, options, wanted = std::move(decoding), vad](SpeechModel& loaded, Job& job) mutable {
     check_vad_available(wanted, vad, job);
-    const auto recogniser =
-        make_phrase_recogniser(loaded, wanted, options.fitted_window, job, job.context().at_least(Priority::live));
-    return run_stream(*recogniser, stream->input, options, wanted, job, job.context().stop);
+    const JobContext live = job.context().at_least(Priority::live);
+    const auto recogniser = make_phrase_recogniser(loaded, wanted, options.fitted_window, job, live);
+    const auto cached = loaded.stream_recogniser(wanted, options.chunk_ms, job, live);
+    if (!cached && options.chunk_ms > 0) job.on_warning("the model has no caches, and ignores the length of a chunk");
+    return run_stream(*recogniser, stream->input, options, wanted, job, live.stop, cached.get());
   };
   const Handle job = start_on_model(model, JobKind::immediate, std::move(work));
   stream->entry.publish(job);

@@ -198,6 +198,8 @@ namespace Pinna
         public float Budget { get; set; } = 1;
         /// <summary>Whether the encoder's window is only as long as the utterance, which is much faster. Default: on.</summary>
         public bool? FittedWindow { get; set; }
+        /// <summary>How much audio Nemotron encodes at a time, from 80 to 1120 ms. Default: 560 ms.</summary>
+        public TimeSpan? Chunk { get; set; }
 
         internal unsafe pinna_stream_options ToRaw()
         {
@@ -209,6 +211,7 @@ namespace Pinna
             raw.backlog_ms = checked((int)(Backlog?.TotalMilliseconds ?? raw.backlog_ms));
             raw.tentative = Tentative ? 1 : 0;
             raw.budget = Budget;
+            raw.chunk_ms = (long)(Chunk?.TotalMilliseconds ?? 0);
             raw.fitted_window = Option.Switch(FittedWindow);
             return raw;
         }

@@ -230,6 +230,7 @@ namespace Pinna
             public int tentative;
             public float budget;
             public int fitted_window;
+            public long chunk_ms;
         }
 
         public struct pinna_token

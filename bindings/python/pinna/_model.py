@@ -80,6 +80,7 @@ class Model:
         tentative: bool = True,
         budget: float = 1.0,
         fitted_window: bool = True,
+        chunk: float = 0.0,
         **options: Unpack[TranscribeOptions],
     ) -> Stream:
         """Opens a live stream for audio of this rate and number of channels.
@@ -87,9 +88,10 @@ class Model:
         A silence of `pause` seconds ends an utterance; with 0, only `Stream.end_utterance` does. If more than `backlog`
         seconds wait for the model, the oldest are dropped. `tentative` asks for partial text, and `budget` is the share
         of the time that the stream may keep the device busy. A `fitted_window` is much faster than the model's own.
+        Nemotron encodes `chunk` seconds at a time, from 0.08 to 1.12; 0 means 0.56.
         """
         layout = {"sample_rate": sample_rate, "channels": channels, "pause": pause, "backlog": backlog}
-        effort = {"tentative": tentative, "budget": budget, "fitted_window": fitted_window}
+        effort = {"tentative": tentative, "budget": budget, "fitted_window": fitted_window, "chunk": chunk}
         structs = filled(raw.pinna_stream_options, layout | effort), transcribe_options(options)
         job = Job(self._dispatcher, self._new_mailbox(), raw.pinna_stream_open, self._handle, *structs)
         return Stream(self._dispatcher, job, channels)

@@ -242,6 +242,7 @@ class pinna_stream_options(c.Structure):
         ("tentative", c.c_int32),
         ("budget", c.c_float),
         ("fitted_window", c.c_int32),
+        ("chunk_ms", c.c_int64),
     )
 
 

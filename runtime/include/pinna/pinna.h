@@ -420,8 +420,8 @@ typedef struct pinna_model_options {
   pinna_precision precision;
   /**
    * How many windows the model can decode at once over all its jobs, up to 32. Each window needs KV caches of its own,
-   * so a higher number takes more memory. A family without such caches has no use for this field. Default: 0, which
-   * chooses a number for the device and the model's size.
+   * so a higher number takes more memory. For Parakeet and Nemotron it is the largest batch of the encoder, and other
+   * families have no use for it. Default: 0, which chooses a number for the device and the model's size.
    */
   int32_t parallel_windows;
   /**
@@ -798,7 +798,8 @@ typedef struct pinna_transcribe_options {
   /**
    * How many chunks of the recording are decoded at once, up to 32. Above 1, the recording is cut at pauses, and a
    * chunk is not given the text before it. That fills a GPU, as far as pinna_model_options::parallel_windows allows,
-   * but cannot be combined with `reference`. A live stream ignores this field. Default: 1.
+   * but cannot be combined with `reference`. A live stream ignores this field. Default: 0, which is 1 for Whisper,
+   * and for Parakeet and Nemotron the model's `parallel_windows`.
    */
   int32_t batch;
 
@@ -1121,6 +1122,13 @@ typedef struct pinna_stream_options {
    * no fixed length has no use for this field. Default: #PINNA_DEFAULT, which is on.
    */
   pinna_switch fitted_window;
+  /**
+   * For a model that streams with caches, such as Nemotron, the length of the chunks that it encodes, in milliseconds.
+   * Shorter chunks give words sooner, but cost more and are less accurate. A length that the model was not trained for
+   * gives a warning, and is replaced by the next shorter one or else the shortest. Other models give a warning too.
+   * Default: 0, which is 560 or the model's next shorter length. \since 0.2.0
+   */
+  int64_t chunk_ms;
 } pinna_stream_options;
 
 /**

@@ -253,6 +253,7 @@ pub struct pinna_stream_options {
     pub tentative: i32,
     pub budget: f32,
     pub fitted_window: pinna_switch,
+    pub chunk_ms: i64,
 }
 
 #[repr(C)]

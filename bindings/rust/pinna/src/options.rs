@@ -276,6 +276,8 @@ impl StreamOptions {
         tentative(on: bool) => raw.tentative = on.into();
         /// Sets the share of the time that the stream may keep the device busy, from 0.01 to 1. Default: 1.
         budget(share: f32) => raw.budget = share;
+        /// Sets how much audio Nemotron encodes at a time, from 80 to 1120 ms. Default: 560 ms.
+        chunk(time: Duration) => raw.chunk_ms = milliseconds(time);
         /// Sets whether the encoder's window is only as long as the utterance, which is much faster. Default: on.
         fitted_window(on: bool) => raw.fitted_window = switch(on);
     }
