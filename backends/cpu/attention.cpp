@@ -65,7 +65,7 @@ class AttentionKernel {
         keys_(op.k.rows / op.batches),
         // No query is further behind a key than the first query is behind the last key.
         distances_(op.positions ? keys_ + queries_ - 1 : 0),
-        centres_keys_(qk_precision(plan, op) == Precision::fast),
+        centres_keys_(qk_precision(plan, op) != Precision::exact),
         qk_(plan.kernels.gemm(qk_precision(plan, op), WeightUse::many_rows), head_size_, keys_),
         pv_(plan.kernels.gemm(pv_precision(plan, op), WeightUse::many_rows), keys_, head_size_),
         qp_(pv_.resized(head_size_, distances_)),
@@ -171,7 +171,7 @@ class AttentionKernel {
   }
 
   // Subtracting the same vector from every key leaves the softmax unchanged. Keys without their mean are smaller, so
-  // they lose less when they are quantised to int8.
+  // they lose less when they are rounded. wav2vec2's keys are mostly their mean, and would not survive bf16.
   void estimate_mean_key(const Head& head, const Scratch& scratch) const {
     const int64_t keys = head.real_keys.count();
     const int64_t step = std::max<int64_t>(keys / mean_key_samples, 1);

@@ -19,7 +19,9 @@ struct KernelSet {
   GemmByPrecision many_rows;
 
   const GemmKernels& gemm(Precision precision, WeightUse use) const {
-    return *(use == WeightUse::few_rows ? few_rows : many_rows)[static_cast<size_t>(precision)];
+    // The few-rows kernels never round to bf16.
+    const bool avoids_bf16 = use == WeightUse::many_rows_precise && precision == Precision::balanced;
+    return *(use == WeightUse::few_rows || avoids_bf16 ? few_rows : many_rows)[static_cast<size_t>(precision)];
   }
 };
 

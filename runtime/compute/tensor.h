@@ -64,11 +64,14 @@ struct Tensor {
   Tensor reshaped(int64_t new_rows, int64_t new_cols) const;
 };
 
-// A hint for packing weights: how many input rows they will usually multiply. Any number of rows works with either,
+// A hint for packing weights: how many input rows they will usually multiply. Any number of rows works with each,
 // but only weights for few rows can be an Embed's table.
 enum class WeightUse {
   many_rows,  // The weights go into compute-bound GEMMs, as in an encoder.
   few_rows,   // The weights go mostly into memory-bound GEMVs, as in a decoder's steps.
+  // As `many_rows`, for a layer to which bf16's 8 significant bits are too few. In `balanced` it gets at least
+  // f16's 11.
+  many_rows_precise,
 };
 
 struct WeightsShape {
