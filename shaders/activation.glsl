@@ -1,9 +1,11 @@
-// The GELU variants and their derivatives. Each variant is x * gate(x), where the gate rises smoothly from 0 to 1.
+// The activations and their derivatives. SiLU and each GELU variant are x * gate(x), where the gate rises smoothly from 0
+// to 1.
 
 // These have the values of pinna::Activation.
-const uint NO_ACTIVATION = 0, GELU_ERF = 1, GELU_TANH = 2, GELU_QUICK = 3, GELU_GGML = 4;
+const uint NO_ACTIVATION = 0, GELU_ERF = 1, GELU_TANH = 2, GELU_QUICK = 3, GELU_GGML = 4, RELU = 5, SILU = 6,
+           SIGMOID = 7, TANH = 8;
 
-// The tanh variant is computed as a sigmoid, because (1 + tanh(u)) / 2 = sigmoid(2 u). Its scale is thus 2 sqrt(2 /
+// GELU's tanh variant is computed as a sigmoid, because (1 + tanh(u)) / 2 = sigmoid(2 u). Its scale is thus 2 sqrt(2 /
 // pi).
 const float TANH_SCALE = 1.5957691216;
 const float TANH_CUBIC = 0.044715;
@@ -27,16 +29,30 @@ float normal_cdf(float x) {
   return mix(1.0 - tail, tail, x < 0.0);
 }
 
-float gelu_gate(uint activation, float x) {
+// Vulkan's tanh may overflow, and loses its precision near 0. The Taylor series serves there, and also passes a NaN on.
+float hyperbolic_tangent(float x) {
+  const float SERIES_LIMIT = 0.4;
+  const float square = x * x;
+  float series = fma(21844.0 / 6081075.0, square, -1382.0 / 155925.0);
+  series = fma(fma(fma(fma(series, square, 62.0 / 2835.0), square, -17.0 / 315.0), square, 2.0 / 15.0), square, -1.0 / 3.0);
+  const float decay = exp2(-2.0 * LOG2_E * abs(x));
+  return mix(fma(series * square, x, x), sign(x) * (1.0 - decay) / (1.0 + decay), abs(x) >= SERIES_LIMIT);
+}
+
+float gate_of(uint activation, float x) {
+  if (activation == SILU) return sigmoid(x);
   if (activation == GELU_ERF) return normal_cdf(x);
   return sigmoid(activation == GELU_QUICK ? QUICK_SCALE * x : TANH_SCALE * x * fma(TANH_CUBIC * x, x, 1.0));
 }
 
 float activate(uint activation, float x) {
   if (activation == NO_ACTIVATION) return x;
-  if (activation != GELU_GGML) return mix(x * gelu_gate(activation, x), 0.0, x < -SATURATION);
+  if (activation == RELU) return mix(x, 0.0, x < 0.0 && !is_nan(x));
+  if (activation == SIGMOID) return mix(sigmoid(x), x, is_nan(x));
+  if (activation == TANH) return hyperbolic_tangent(x);
+  if (activation != GELU_GGML) return mix(x * gate_of(activation, x), 0.0, x < -SATURATION);
   const float rounded = round_small_to_f16(x);
-  return mix(mix(round_small_to_f16(rounded * gelu_gate(activation, rounded)), x, x >= GGML_CUTOFF), 0.0,
+  return mix(mix(round_small_to_f16(rounded * gate_of(activation, rounded)), x, x >= GGML_CUTOFF), 0.0,
              x <= -GGML_CUTOFF);
 }
 
@@ -47,9 +63,12 @@ vec4 activate(uint activation, vec4 x) {
 
 float activation_slope(uint activation, float x) {
   const float INVERSE_SQRT_2_PI = 0.3989422804;
+  if (activation == RELU) return mix(float(x > 0.0), x, is_nan(x));
+  if (activation == SIGMOID) return activate(SIGMOID, x) * sigmoid(-x);
+  if (activation == TANH) return 4.0 * activate(SIGMOID, 2.0 * x) * sigmoid(-2.0 * x);
   x = mix(x, sign(x) * SATURATION, abs(x) > SATURATION);
-  const float gate = gelu_gate(activation, x);
+  const float gate = gate_of(activation, x);
   if (activation == GELU_ERF) return fma(x * INVERSE_SQRT_2_PI, gaussian(x), gate);
-  const float inner_slope = activation == GELU_QUICK ? QUICK_SCALE : TANH_SCALE * fma(3.0 * TANH_CUBIC * x, x, 1.0);
-  return fma(x * inner_slope, gate * gelu_gate(activation, -x), gate);
+  const float inner_slope = activation == SILU ? 1.0 : activation == GELU_QUICK ? QUICK_SCALE : TANH_SCALE * fma(3.0 * TANH_CUBIC * x, x, 1.0);
+  return fma(x * inner_slope, gate * gate_of(activation, -x), gate);
 }

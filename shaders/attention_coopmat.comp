@@ -17,31 +17,49 @@
 // The reference is raised once an unnormalised probability would exceed 2^12. The largest f16 is just under 2^16.
 const float MAX_LOG2_PROBABILITY = 12.0;
 
+// A head is padded to whole matrices: the queries with zeros, and the keys and values with copies of their last columns.
+const uint PADDED_HEAD = (HEAD_SIZE + 15) / 16 * 16;
 const uint KEY_MMAS = TILE_KEYS / MMA_N;
-const uint HEAD_MMAS = HEAD_SIZE / MMA_N;
-const uint HEAD_VEC8S = HEAD_SIZE / 8;
+const uint HEAD_MMAS = PADDED_HEAD / MMA_N;
+const uint HEAD_VEC8S = PADDED_HEAD / 8;
 // The row pitch, in 16-byte units, is odd so that the rows of a matrix fall in different shared memory banks.
 const uint PITCH = HEAD_VEC8S + 1;
 const uint FETCHES = (TILE_KEYS * HEAD_VEC8S + THREADS - 1) / THREADS;
 const uint MATRIX_QUADS = MMA_N / 4;
+const uint OWN_QUADS = (MMA_M * MATRIX_QUADS + SUBGROUP - 1) / SUBGROUP;
 // Each subgroup has a private part of `own_tiles`. It first holds the subgroup's queries and then each step's
 // probabilities, and it also stages accumulator matrices whose elements must be addressed by row and column.
-const uint OWN_PITCH = (TILE_KEYS > HEAD_SIZE ? TILE_KEYS : HEAD_SIZE) / 8 + 1;
+const uint OWN_PITCH = (TILE_KEYS > PADDED_HEAD ? TILE_KEYS : PADDED_HEAD) / 8 + 1;
 
 shared uvec4 key_tile[TILE_KEYS * PITCH];
 shared uvec4 value_tile[TILE_KEYS * PITCH];
 shared uvec4 own_tiles[TILE_QUERIES * OWN_PITCH];
 
 uvec4 next_keys[FETCHES], next_values[FETCHES];
+vec4 bias_quads[KEY_MMAS][OWN_QUADS];
+MatrixA queries[PADDED_HEAD / MMA_K];
 
 uint own_first_query() { return gl_SubgroupID * MMA_M; }
 uint own_start() { return own_first_query() * OWN_PITCH; }
 
-void store_queries_to_shared(Tile tile) {
-  for (uint i = gl_SubgroupInvocationID; i < MMA_M * HEAD_VEC8S; i += SUBGROUP) {
-    const uint row = query_row(tile, own_first_query() + i / HEAD_VEC8S);
+uint column_of(Tile tile, uint vec8) { return first_column_of(tile) + min(vec8, HEAD_SIZE / 8 - 1) * 8; }
+
+uvec4 load_query_vec8(Tile tile, uint query, uint vec8) {
+  if (position_bias_format == ABSENT) return q_16_bytes[q_index(query_row(tile, query), column_of(tile, vec8)) / 8];
+  return uvec4(pack_quad(F16, load_query_quad(tile, query, vec8 * 8)),
+               pack_quad(F16, load_query_quad(tile, query, vec8 * 8 + 4)));
+}
+
+void load_queries(Tile tile) {
+  [[unroll]] for (uint first = 0; first < MMA_M * HEAD_VEC8S; first += SUBGROUP) {
+    const uint i = min(first + gl_SubgroupInvocationID, MMA_M * HEAD_VEC8S - 1);
+    const uvec4 values = load_query_vec8(tile, own_first_query() + i / HEAD_VEC8S, i % HEAD_VEC8S);
     own_tiles[own_start() + i / HEAD_VEC8S * OWN_PITCH + i % HEAD_VEC8S] =
-        q_16_bytes[q_index(row, tile.first_column) / 8 + i % HEAD_VEC8S];
+        i % HEAD_VEC8S < HEAD_SIZE / 8 ? values : uvec4(0);
+  }
+  sync_subgroup();
+  [[unroll]] for (uint d = 0; d < PADDED_HEAD / MMA_K; ++d) {
+    coopMatLoad(queries[d], own_tiles, own_start() + d * MMA_K / 8, OWN_PITCH, ROW_MAJOR);
   }
   sync_subgroup();
 }
@@ -49,9 +67,9 @@ void store_queries_to_shared(Tile tile) {
 void fetch_kv(Tile tile, uint first_key) {
   [[unroll]] for (uint i = 0; i < FETCHES; ++i) {
     const uint vec8 = i * THREADS + thread_index();
-    const uint row = key_row(tile, first_key + vec8 / HEAD_VEC8S);
-    next_keys[i] = k_16_bytes[k_index(row, tile.first_column) / 8 + vec8 % HEAD_VEC8S];
-    next_values[i] = v_16_bytes[v_index(row, tile.first_column) / 8 + vec8 % HEAD_VEC8S];
+    const uint row = key_row(tile, first_key + vec8 / HEAD_VEC8S), column = column_of(tile, vec8 % HEAD_VEC8S);
+    next_keys[i] = k_16_bytes[k_index(row, 0) / 8 + column / 8];
+    if (!SCORES_POSITIONS) next_values[i] = v_16_bytes[v_index(row, 0) / 8 + column / 8];
   }
 }
 
@@ -60,15 +78,19 @@ void store_kv_to_shared() {
     const uint vec8 = i * THREADS + thread_index();
     if (FETCHES * THREADS == TILE_KEYS * HEAD_VEC8S || vec8 < TILE_KEYS * HEAD_VEC8S) {
       key_tile[vec8 / HEAD_VEC8S * PITCH + vec8 % HEAD_VEC8S] = next_keys[i];
-      value_tile[vec8 / HEAD_VEC8S * PITCH + vec8 % HEAD_VEC8S] = next_values[i];
+      if (!SCORES_POSITIONS) value_tile[vec8 / HEAD_VEC8S * PITCH + vec8 % HEAD_VEC8S] = next_values[i];
     }
   }
 }
 
-MatrixB keys_at(uint mma_n, uint mma_k) {
-  MatrixB keys;
-  coopMatLoad(keys, key_tile, mma_n * MMA_N * PITCH + mma_k * MMA_K / 8, PITCH, COLUMN_MAJOR);
-  return keys;
+Accumulator score_keys(uint mma_n) {
+  Accumulator scores = Accumulator(0.0);
+  [[unroll]] for (uint d = 0; d < PADDED_HEAD / MMA_K; ++d) {
+    MatrixB keys;
+    coopMatLoad(keys, key_tile, mma_n * MMA_N * PITCH + d * MMA_K / 8, PITCH, COLUMN_MAJOR);
+    scores = coopMatMulAdd(queries[d], keys, scores);
+  }
+  return scores;
 }
 
 MatrixB values_at(uint mma_n, uint mma_k) {
@@ -91,19 +113,42 @@ Accumulator load_staged_matrix() {
   return matrix;
 }
 
-// Builds a matrix for masking. Element (i, j) is the last key that query i may see minus key `first_key + j`, so it is
-// negative where that key is masked.
-Accumulator keys_left_from(Tile tile, uint first_key) {
-  for (uint quad = gl_SubgroupInvocationID; quad < MMA_M * MATRIX_QUADS; quad += SUBGROUP) {
-    const int left =
-        int(last_key_of(tile, own_first_query() + quad / MATRIX_QUADS) - first_key - quad % MATRIX_QUADS * 4);
-    own_tiles[own_start() + quad] = floatBitsToUint(vec4(left - ivec4(0, 1, 2, 3)));
+// Returns one of the thread's quads of a staged matrix. Any threads that are left over repeat the last.
+uint own_quad(uint i) { return min(i * SUBGROUP + gl_SubgroupInvocationID, MMA_M * MATRIX_QUADS - 1); }
+
+void fetch_bias(Tile tile, uint first_key) {
+  [[unroll]] for (uint n = 0; n < KEY_MMAS * OWN_QUADS; ++n) {
+    const uint j = n / OWN_QUADS, quad = own_quad(n % OWN_QUADS);
+    const uint column = bias_column(tile, first_key + j * MMA_N + quad % MATRIX_QUADS * 4);
+    bias_quads[j][n % OWN_QUADS] =
+        bias_load4(bias_row(tile, own_first_query() + quad / MATRIX_QUADS), column, op.bias_columns);
+  }
+}
+
+Accumulator fetched_bias(uint mma_n) {
+  [[unroll]] for (uint i = 0; i < OWN_QUADS; ++i) {
+    own_tiles[own_start() + own_quad(i)] = floatBitsToUint(bias_quads[mma_n][i]);
   }
   return load_staged_matrix();
 }
 
-Accumulator apply_mask(Accumulator scores, Accumulator keys_left, float least) {
-  [[unroll]] for (int e = 0; e < scores.length(); ++e) scores[e] = keys_left[e] < least ? MINUS_INFINITY : scores[e];
+// Builds a matrix for masking. Element (i, j) is how far the begin or the end of query i's keys lies after key
+// `first_key + j`.
+Accumulator distances_to_bound(Tile tile, uint first_key, bool to_end) {
+  for (uint quad = gl_SubgroupInvocationID; quad < MMA_M * MATRIX_QUADS; quad += SUBGROUP) {
+    const uint query = own_first_query() + quad / MATRIX_QUADS;
+    const uint bound = to_end ? key_end_of(tile, query) : key_begin_of(tile, query);
+    const int distance = int(bound - first_key - quad % MATRIX_QUADS * 4);
+    own_tiles[own_start() + quad] = floatBitsToUint(vec4(distance - ivec4(0, 1, 2, 3)));
+  }
+  return load_staged_matrix();
+}
+
+// The scores are those of the keys that lie `offset` after the keys of `distances`.
+Accumulator apply_mask(Accumulator scores, Accumulator distances, float offset, bool to_end) {
+  [[unroll]] for (int e = 0; e < scores.length(); ++e) {
+    scores[e] = (distances[e] > offset) == to_end ? scores[e] : MINUS_INFINITY;
+  }
   return scores;
 }
 
@@ -112,23 +157,43 @@ Accumulator elementwise_max(Accumulator a, Accumulator b) {
   return a;
 }
 
-Accumulator powers_of_two(Accumulator exponents) {
-  [[unroll]] for (int e = 0; e < exponents.length(); ++e) exponents[e] = exp2(exponents[e]);
-  return exponents;
+// Without a bias, the scores are not yet scaled and the references are in units of log 2, so that an exponent takes one
+// FMA. With a bias both are in natural units, in which the largest bias cannot overflow and cancels exactly.
+float reference_of(float score) { return HAS_BIAS ? score : score * (op.scale * LOG2_E); }
+float exponent_of(float score, float reference) {
+  return HAS_BIAS ? (score - reference) * LOG2_E : fma(score, op.scale * LOG2_E, -reference);
 }
 
-bool any_above(Accumulator matrix, float limit) {
+Accumulator probabilities_of(Accumulator scores, Accumulator references) {
+  [[unroll]] for (int e = 0; e < scores.length(); ++e) scores[e] = exp2(exponent_of(scores[e], references[e]));
+  return scores;
+}
+
+bool any_too_likely(Accumulator scores, Accumulator references) {
   float maximum = LOWEST;
-  [[unroll]] for (int e = 0; e < matrix.length(); ++e) maximum = max(maximum, matrix[e]);
-  return subgroupAny(maximum > limit);
+  [[unroll]] for (int e = 0; e < scores.length(); ++e) maximum = max(maximum, exponent_of(scores[e], references[e]));
+  return subgroupAny(maximum > MAX_LOG2_PROBABILITY);
 }
 
-// Returns a matrix in which every element is the maximum of its row, or `least` if that is greater.
-Accumulator row_maxima(Accumulator matrix, float least) {
+// Raises only the references that must rise, so that no query's rounding depends on another query. Returns the factors
+// for what has been summed so far.
+Accumulator raise_references(inout Accumulator references, Accumulator maxima) {
+  Accumulator rescale;
+  [[unroll]] for (int e = 0; e < maxima.length(); ++e) {
+    const bool rises = exponent_of(maxima[e], references[e]) > MAX_LOG2_PROBABILITY;
+    const float raised = rises ? reference_of(maxima[e]) : references[e];
+    rescale[e] = exp2((references[e] - raised) * (HAS_BIAS ? LOG2_E : 1.0));
+    references[e] = raised;
+  }
+  return rescale;
+}
+
+// Returns a matrix in which every element is the maximum of its row.
+Accumulator row_maxima(Accumulator matrix) {
   stage_matrix(matrix);
   for (uint row = gl_SubgroupInvocationID; row < MMA_M; row += SUBGROUP) {
     const uint start = own_start() + row * MATRIX_QUADS;
-    float maximum = least;
+    float maximum = MINUS_INFINITY;
     [[unroll]] for (uint j = 0; j < MATRIX_QUADS; ++j) {
       maximum = max(maximum, max_of(uintBitsToFloat(own_tiles[start + j])));
     }
@@ -137,7 +202,8 @@ Accumulator row_maxima(Accumulator matrix, float least) {
   return load_staged_matrix();
 }
 
-void store_matrix(Tile tile, uint first_column, Accumulator matrix) {
+void store_matrix(Tile tile, uint first_column, Accumulator matrix, Accumulator row_sum) {
+  [[unroll]] for (int e = 0; e < matrix.length(); ++e) matrix[e] = row_sum[e] == 0.0 ? 0.0 : matrix[e] / row_sum[e];
   stage_matrix(matrix);
   for (uint quad = gl_SubgroupInvocationID; quad < MMA_M * MATRIX_QUADS; quad += SUBGROUP) {
     store_result(tile, own_first_query() + quad / MATRIX_QUADS, first_column + quad % MATRIX_QUADS * 4,
@@ -145,66 +211,94 @@ void store_matrix(Tile tile, uint first_column, Accumulator matrix) {
   }
 }
 
-void main() {
-  const Tile tile = own_tile();
-  const float scale = op.scale * LOG2_E;
-  fetch_kv(tile, 0);
-  store_queries_to_shared(tile);
-  MatrixA queries[HEAD_SIZE / MMA_K];
-  [[unroll]] for (uint d = 0; d < HEAD_SIZE / MMA_K; ++d) {
-    coopMatLoad(queries[d], own_tiles, own_start() + d * MMA_K / 8, OWN_PITCH, ROW_MAJOR);
+void score_positions(Tile tile, uint offset) {
+  if (!needs_positions(tile, offset)) return;
+  fetch_kv(tile, position_row(tile, offset));
+  load_queries(tile);
+  store_kv_to_shared();
+  barrier();
+  [[dont_unroll]] for (uint j = 0; j < KEY_MMAS; ++j) {
+    stage_matrix(score_keys(j) * op.scale);
+    [[unroll]] for (uint first = 0; first < MMA_M * MMA_N; first += SUBGROUP) {
+      const uint i = first + gl_SubgroupInvocationID;
+      store_position_score(tile, own_first_query() + i / MMA_N, offset + j * MMA_N + i % MMA_N,
+                           uintBitsToFloat(own_tiles[own_start() + i / 4][i % 4]));
+    }
   }
-  Accumulator accumulators[HEAD_MMAS];
-  [[unroll]] for (uint j = 0; j < HEAD_MMAS; ++j) accumulators[j] = Accumulator(0.0);
-  // Both matrices hold one value per query, repeated in every column.
-  Accumulator minus_references = Accumulator(0.0), row_sum = Accumulator(0.0);
+}
 
-  [[dont_unroll]] for (uint first_key = 0; first_key < tile.key_end; first_key += TILE_KEYS) {
+// These hold one value per query, repeated in every column.
+Accumulator references, row_sum;
+Accumulator scores[KEY_MMAS], accumulators[HEAD_MMAS];
+
+void mask_scores(Tile tile, uint first_key, bool to_end) {
+  const Accumulator distances = distances_to_bound(tile, first_key, to_end);
+  [[unroll]] for (uint j = 0; j < KEY_MMAS; ++j) scores[j] = apply_mask(scores[j], distances, j * MMA_N, to_end);
+}
+
+// Runs one step of the online softmax, and leaves the unnormalised probabilities in shared memory.
+void update_softmax() {
+  Accumulator maxima = scores[0];
+  [[unroll]] for (uint j = 1; j < KEY_MMAS; ++j) maxima = elementwise_max(maxima, scores[j]);
+  if (any_too_likely(maxima, references)) {
+    const Accumulator rescale = raise_references(references, row_maxima(maxima));
+    row_sum *= rescale;
+    [[unroll]] for (uint j = 0; j < HEAD_MMAS; ++j) accumulators[j] *= rescale;
+  }
+  [[unroll]] for (uint j = 0; j < KEY_MMAS; ++j) {
+    coopMatStore(HalfAccumulator(probabilities_of(scores[j], references)), own_tiles, own_start() + j * MMA_N / 8,
+                 OWN_PITCH, ROW_MAJOR);
+  }
+  sync_subgroup();
+}
+
+void accumulate_values() {
+  [[unroll]] for (uint d = 0; d < TILE_KEYS / MMA_K; ++d) {
+    MatrixA probabilities;
+    coopMatLoad(probabilities, own_tiles, own_start() + d * MMA_K / 8, OWN_PITCH, ROW_MAJOR);
+    row_sum = coopMatMulAdd(probabilities, MatrixB(1.0), row_sum);
+    [[unroll]] for (uint j = 0; j < HEAD_MMAS; ++j) {
+      accumulators[j] = coopMatMulAdd(probabilities, values_at(j, d), accumulators[j]);
+    }
+  }
+}
+
+void attend(Tile tile) {
+  fetch_kv(tile, tile.key_begin);
+  if (HAS_BIAS) fetch_bias(tile, tile.key_begin);
+  load_queries(tile);
+  [[unroll]] for (uint j = 0; j < HEAD_MMAS; ++j) accumulators[j] = Accumulator(0.0);
+  references = Accumulator(LOWEST);
+  row_sum = Accumulator(0.0);
+  [[dont_unroll]] for (uint first_key = tile.key_begin; first_key < tile.key_end; first_key += TILE_KEYS) {
     store_kv_to_shared();
     fetch_kv(tile, first_key + TILE_KEYS);
     barrier();
-    Accumulator scores[KEY_MMAS];
-    [[unroll]] for (uint j = 0; j < KEY_MMAS; ++j) {
-      scores[j] = minus_references;
-      [[unroll]] for (uint d = 0; d < HEAD_SIZE / MMA_K; ++d) {
-        scores[j] = coopMatMulAdd(queries[d], keys_at(j, d), scores[j]);
-      }
+    [[unroll]] for (uint j = 0; j < KEY_MMAS; ++j) scores[j] = score_keys(j);
+    if (HAS_BIAS) {
+      [[unroll]] for (uint j = 0; j < KEY_MMAS; ++j) scores[j] = scores[j] * op.scale + fetched_bias(j);
+      fetch_bias(tile, first_key + TILE_KEYS);
     }
-    if (first_key + TILE_KEYS - 1 > last_key_of(tile, 0)) {
-      const Accumulator keys_left = keys_left_from(tile, first_key);
-      [[unroll]] for (uint j = 0; j < KEY_MMAS; ++j) { scores[j] = apply_mask(scores[j], keys_left, j * MMA_N); }
+    if (!sees_all(tile, first_key)) {
+      mask_scores(tile, first_key, true);
+      if (HIDES_EARLY_KEYS) mask_scores(tile, first_key, false);
     }
-
-    Accumulator maxima = scores[0];
-    [[unroll]] for (uint j = 1; j < KEY_MMAS; ++j) maxima = elementwise_max(maxima, scores[j]);
-    if (first_key == 0 || any_above(maxima, MAX_LOG2_PROBABILITY / scale)) {
-      const Accumulator rises = row_maxima(maxima, first_key == 0 ? LOWEST : 0.0);
-      const Accumulator rescale = powers_of_two(elementwise_max(rises, Accumulator(0.0)) * -scale);
-      minus_references -= rises;
-      row_sum *= rescale;
-      [[unroll]] for (uint j = 0; j < KEY_MMAS; ++j) scores[j] -= rises;
-      [[unroll]] for (uint j = 0; j < HEAD_MMAS; ++j) accumulators[j] *= rescale;
-    }
-
-    [[unroll]] for (uint j = 0; j < KEY_MMAS; ++j) {
-      coopMatStore(HalfAccumulator(powers_of_two(scores[j] * scale)), own_tiles, own_start() + j * MMA_N / 8, OWN_PITCH,
-                   ROW_MAJOR);
-    }
-    sync_subgroup();
-    [[unroll]] for (uint d = 0; d < TILE_KEYS / MMA_K; ++d) {
-      MatrixA probabilities;
-      coopMatLoad(probabilities, own_tiles, own_start() + d * MMA_K / 8, OWN_PITCH, ROW_MAJOR);
-      row_sum = coopMatMulAdd(probabilities, MatrixB(1.0), row_sum);
-      [[unroll]] for (uint j = 0; j < HEAD_MMAS; ++j) {
-        accumulators[j] = coopMatMulAdd(probabilities, values_at(j, d), accumulators[j]);
-      }
-    }
+    update_softmax();
+    accumulate_values();
     barrier();
   }
   // The loop always stores the first accumulator matrix and then shifts the others down. The indices are thus constant,
   // and the accumulators stay in registers although the loop is not unrolled.
   [[dont_unroll]] for (uint column = 0; column < HEAD_SIZE; column += MMA_N) {
-    store_matrix(tile, column, accumulators[0] / row_sum);
+    store_matrix(tile, column, accumulators[0], row_sum);
     [[unroll]] for (uint j = 1; j < HEAD_MMAS; ++j) accumulators[j - 1] = accumulators[j];
+  }
+}
+
+void main() {
+  if (SCORES_POSITIONS) {
+    score_positions(own_tile(), own_position_offset());
+  } else {
+    attend(own_tile());
   }
 }

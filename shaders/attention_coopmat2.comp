@@ -1,6 +1,7 @@
 // Flash attention on the workgroup-scope matrices of VK_NV_cooperative_matrix2, for f16 tensors and a positive scale.
 // One matrix holds a whole TILE_QUERIES x TILE_KEYS tile of scores, and the probabilities pass from Q K^T to P V in
-// registers. The kernel is bound by the tensor cores and by the exponentials.
+// registers. Of the op's limits, it takes only `causal` and `lengths`, and it takes no bias. The kernel is bound by the
+// tensor cores and by the exponentials.
 #version 450
 #extension GL_GOOGLE_include_directive : require
 #extension GL_KHR_cooperative_matrix : require
@@ -50,8 +51,8 @@ float probability_of(const in uint row, const in uint column, const in float sco
 }
 
 float apply_mask(const in uint row, const in uint column, const in float score, const in uint first_query,
-                 const in uint first_key) {
-  return first_key + column <= min(op.keys - 1, first_query + row + op.lookahead) ? score : MINUS_INFINITY;
+                 const in uint first_key, const in uint real_end) {
+  return first_key + column < min(real_end, first_query + row + op.lookahead + 1) ? score : MINUS_INFINITY;
 }
 
 // Broadcasts a matrix that has one value per row from the width of the scores to the width of the accumulators.
@@ -78,35 +79,36 @@ Scores update_softmax(Scores scores) {
 // This attends to one tile of keys. It is a macro because the clamped and unclamped layouts are different types.
 #define ATTEND_TO_TILE(layout_of, masked)                                                                          \
   coopMatLoadTensorNV(                                                                                             \
-      keys, k_16_bytes, k_index(key_row(tile, 0), tile.first_column) / 8,                                          \
-      sliceTensorLayoutNV(layout_of(op.keys, HEAD_SIZE, op.views[1].stride), first_key, TILE_KEYS, 0, HEAD_SIZE),  \
+      keys, k_16_bytes, k_index(key_row(tile, 0), first_column_of(tile)) / 8,                                          \
+      sliceTensorLayoutNV(layout_of(tile.real_end, HEAD_SIZE, op.views[1].stride), first_key, TILE_KEYS, 0, HEAD_SIZE),  \
       TRANSPOSED);                                                                                                 \
   Scores scores = coopMatMulAdd(queries, keys, Scores(0.0));                                                       \
-  if (masked) coopMatPerElementNV(scores, scores, apply_mask, tile.first_query, first_key);                        \
+  if (masked) coopMatPerElementNV(scores, scores, apply_mask, tile.first_query, first_key, tile.real_end);                        \
   scores = update_softmax(scores);                                                                                 \
   coopMatLoadTensorNV(                                                                                             \
-      values, v_16_bytes, v_index(key_row(tile, 0), tile.first_column) / 8,                                        \
-      sliceTensorLayoutNV(layout_of(op.keys, HEAD_SIZE, op.views[2].stride), first_key, TILE_KEYS, 0, HEAD_SIZE)); \
+      values, v_16_bytes, v_index(key_row(tile, 0), first_column_of(tile)) / 8,                                        \
+      sliceTensorLayoutNV(layout_of(tile.real_end, HEAD_SIZE, op.views[2].stride), first_key, TILE_KEYS, 0, HEAD_SIZE)); \
   accumulators = coopMatMulAdd(Matrix(float16_t, TILE_QUERIES, TILE_KEYS, A)(scores), values, accumulators)
 
 void main() {
   const Tile tile = own_tile();
   const uint own_queries = op.queries - tile.first_query;
-  coopMatLoadTensorNV(queries, q_16_bytes, q_index(query_row(tile, 0), tile.first_column) / 8,
+  coopMatLoadTensorNV(queries, q_16_bytes, q_index(query_row(tile, 0), first_column_of(tile)) / 8,
                       sliceTensorLayoutNV(clamped_layout_of(own_queries, HEAD_SIZE, op.views[0].stride), 0,
                                           TILE_QUERIES, 0, HEAD_SIZE));
   row_max = Scores(INITIAL_MAX);
-  row_sum = Scores(0.0);
+  // The first key scales this sum to 0. Without any key, it makes the result 0 / 1.
+  row_sum = Scores(1.0);
   accumulators = Outputs(0.0);
   uint first_key = 0;
   // The first loop takes the key tiles that every query sees in full, without masks or bounds checks. The second takes
   // the rest.
-  [[dont_unroll]] for (; first_key + TILE_KEYS - 1 <= last_key_of(tile, 0); first_key += TILE_KEYS) {
+  [[dont_unroll]] for (; sees_all(tile, first_key); first_key += TILE_KEYS) {
     ATTEND_TO_TILE(layout_of, false);
   }
   [[dont_unroll]] for (; first_key < tile.key_end; first_key += TILE_KEYS) { ATTEND_TO_TILE(clamped_layout_of, true); }
   coopMatStoreTensorNV(Matrix(float16_t, TILE_QUERIES, HEAD_SIZE, Accumulator)(accumulators / broadcast_rows(row_sum)),
-                       result_16_bytes, result_index(query_row(tile, 0), tile.first_column) / 8,
+                       result_16_bytes, result_index(query_row(tile, 0), first_column_of(tile)) / 8,
                        sliceTensorLayoutNV(clamped_layout_of(own_queries, HEAD_SIZE, op.views[3].stride), 0,
                                            TILE_QUERIES, 0, HEAD_SIZE));
 }

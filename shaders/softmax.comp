@@ -1,4 +1,4 @@
-// Softmax, row maximum and log-sum-exp. row_reduction.glsl describes how threads share a row. One pass finds both the
+// Softmax, log-softmax, row maximum and log-sum-exp. row_reduction.glsl describes how threads share a row. One pass finds both the
 // maximum and the sum of exponentials (online softmax). The kernel is bound by memory bandwidth.
 #version 450
 #extension GL_GOOGLE_include_directive : require
@@ -6,9 +6,10 @@
 #include "tensor.glsl"
 #include "reduce.glsl"
 
-const uint SOFTMAX = 0, MAXIMUM = 1, LOG_SUM_EXP = 2;
+const uint SOFTMAX = 0, LOG_SOFTMAX = 1, MAXIMUM = 2, LOG_SUM_EXP = 3;
 
 layout(constant_id = 25) const uint MODE = SOFTMAX;
+const bool WRITES_ROWS = MODE == SOFTMAX || MODE == LOG_SOFTMAX;
 
 layout(push_constant) uniform Parameters {
   STANDARD_PARAMETERS(2);
@@ -61,7 +62,7 @@ void add_round(inout float row_max, inout float sum) {
 
 void main() {
   const uint row = min(own_row(), op.rows - 1);
-  const uint shift = !SHIFTED ? 0 : MODE == SOFTMAX ? SHIFT_OF(result, row) : SHIFT_OF(x, row);
+  const uint shift = !SHIFTED ? 0 : WRITES_ROWS ? SHIFT_OF(result, row) : SHIFT_OF(x, row);
   float own_max = MINUS_INFINITY, own_sum = 0.0;
   for (uint round = 0; round < round_count(shift); ++round) {
     load_round(row, round, shift);
@@ -71,19 +72,22 @@ void main() {
   const float sum = sum_over(MODE == MAXIMUM ? own_sum : own_sum * shifted_exp(vec4(own_max), row_max).x, LANES);
   if (own_row() >= op.rows) return;
 
-  if (MODE != SOFTMAX) {
+  if (!WRITES_ROWS) {
     const float maximum = sum > 0.0 ? NOT_A_NUMBER : row_max;
     const float log_sum_exp = is_nan(sum) ? sum : sum > 0.0 ? row_max + log(sum) : MINUS_INFINITY;
     if (own_lane() == 0) result_store(row, 0, MODE == MAXIMUM ? maximum : log_sum_exp);
     return;
   }
   const float inverse = is_nan(sum) ? sum : sum > 0.0 ? 1.0 / sum : 0.0;
+  const float log_sum = is_nan(sum) ? sum : sum > 0.0 ? log(sum) : 0.0;
   // The output pass runs backwards, because the last round is still in registers and the end of the row is the part
   // most likely to be cached.
   for (uint left = round_count(shift); left > 0; --left) {
     if (left < round_count(shift)) load_round(row, left - 1, shift);
     [[unroll]] for (uint i = 0; i < QUADS; ++i) {
-      result_store4(row, column_of(left - 1, i, shift), op.columns, shifted_exp(values[i], row_max) * inverse);
+      const vec4 quad = MODE == SOFTMAX ? shifted_exp(values[i], row_max) * inverse
+                                        : (values[i] - max(row_max, LOWEST)) * op.scale - log_sum;
+      result_store4(row, column_of(left - 1, i, shift), op.columns, quad);
     }
   }
 }

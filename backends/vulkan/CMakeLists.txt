@@ -6,11 +6,11 @@ if(NOT PINNA_GLSLANG OR NOT PINNA_SPIRV_CROSS OR NOT PINNA_VULKAN_HEADERS OR NOT
 endif()
 
 # Each entry is KERNEL:SHADER. The shaders of one kernel have the same bindings and constants, and share a C++ struct.
-# A shader whose name ends in _int8 is compiled from the file without that ending, with INT8 as 1.
-set(shaders append_token attention attention_scores cached_attention elementwise embed gather_logprobs gemm im2col
-  layer_norm process_logits quantise softmax)
+# A shader whose name ends in _int8 or _f16 is compiled from the file without that ending, with INT8 or F16_PAIRS as 1.
+set(shaders append_token attention attention_scores cached_attention chunk_moments elementwise embed gather
+  gather_logprobs gemm group_norm im2col layer_norm merge_moments process_logits quantise softmax top_k transpose)
 list(TRANSFORM shaders REPLACE "^(.+)$" "\\1:\\1")
-list(APPEND shaders gemm:gemv gemm:gemm_int8)
+list(APPEND shaders attention:attention_f16 gemm:gemv gemm:gemm_int8 im2col:depthwise_conv)
 
 pinna_check_vulkan_coopmat(has_coopmat)
 if(has_coopmat)
@@ -35,12 +35,14 @@ file(GLOB shared_glsl CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/shaders/*.glsl)
 list(APPEND shared_glsl ${PROJECT_SOURCE_DIR}/runtime/compute/kv_head_size.h)
 foreach(pair ${shaders})
   string(REGEX REPLACE ".*:" "" shader ${pair})
-  string(REGEX REPLACE "_int8$" "" file ${shader})
-  string(COMPARE NOTEQUAL ${file} ${shader} is_int8)
+  string(REGEX REPLACE "_(int8|f16)$" "" file ${shader})
+  string(COMPARE EQUAL ${file}_int8 ${shader} is_int8)
+  string(COMPARE EQUAL ${file}_f16 ${shader} is_f16)
   set(source ${PROJECT_SOURCE_DIR}/shaders/${file}.comp)
   pinna_vulkan_version_of(${shader} version)
   add_custom_command(OUTPUT ${generated}/${shader}.spv
-    COMMAND ${PINNA_GLSLANG} --quiet --target-env ${version} -DINT8=${is_int8} ${source} -o ${generated}/${shader}.spv
+    COMMAND ${PINNA_GLSLANG} --quiet --target-env ${version} -DINT8=${is_int8} -DF16_PAIRS=${is_f16} ${source}
+      -o ${generated}/${shader}.spv
     DEPENDS ${source} ${shared_glsl}
     VERBATIM)
   list(APPEND binaries ${generated}/${shader}.spv)

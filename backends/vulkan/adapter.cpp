@@ -150,8 +150,6 @@ std::optional<MmaShape> choose_mma_shape(const Adapter& adapter) {
 }
 
 bool has_coopmat2(const Adapter& adapter) {
-  // Every side of the matrices in attention_coopmat2.comp is a multiple of this.
-  constexpr uint32_t max_granularity = 32;
   if (!adapter.has_extension(VK_NV_COOPERATIVE_MATRIX_2_EXTENSION_NAME)) return false;
   const auto has = features_of<VkPhysicalDeviceCooperativeMatrix2FeaturesNV>(
       adapter, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_MATRIX_2_FEATURES_NV);
@@ -171,7 +169,7 @@ bool has_coopmat2(const Adapter& adapter) {
     return std::any_of(offers.begin(), offers.end(), [&](const Offer& offer) {
       return offer.scope == VK_SCOPE_WORKGROUP_KHR && offer.workgroupInvocations == coopmat2_threads &&
              offer.AType == VK_COMPONENT_TYPE_FLOAT16_KHR && offer.CType == accumulator_type &&
-             std::max({offer.MGranularity, offer.NGranularity, offer.KGranularity}) <= max_granularity;
+             std::max({offer.MGranularity, offer.NGranularity, offer.KGranularity}) <= coopmat2_granularity;
     });
   };
   return offered(VK_COMPONENT_TYPE_FLOAT32_KHR) && offered(VK_COMPONENT_TYPE_FLOAT16_KHR);
@@ -186,6 +184,13 @@ std::optional<MmaShape> choose_mma_shape(const Adapter& /*adapter*/) { return {}
 bool has_int8_dot_product(const Adapter& adapter, const Limits& limits) {
   const bool is_fast = vulkan_13_properties(adapter).integerDotProduct4x8BitPackedSignedAccelerated != 0;
   return limits.subgroup >= 8 && (is_fast || adapter.properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU);
+}
+
+// The device is opened with optional features only if pipelines can fix their subgroup size.
+bool has_f16_arithmetic(const Adapter& adapter, const Limits& limits) {
+  return limits.subgroup > 1 && adapter.float_controls.keeps_f16_subnormals &&
+         features_of<VkPhysicalDeviceVulkan12Features>(adapter, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES)
+                 .shaderFloat16 != 0;
 }
 
 Limits query_limits(const Adapter& adapter) {
@@ -205,6 +210,7 @@ Limits query_limits(const Adapter& adapter) {
         std::min(limits.threads, limits.subgroup * vulkan_13_properties(adapter).maxComputeWorkgroupSubgroups);
   }
   limits.int8_dot_product = has_int8_dot_product(adapter, limits);
+  limits.f16_arithmetic = has_f16_arithmetic(adapter, limits);
   if (limits.subgroup > 1 && has_fast_coopmat(adapter.facts)) limits.coopmat = choose_mma_shape(adapter);
   limits.coopmat2 = limits.coopmat && has_coopmat2(adapter);
   return limits;

@@ -6,8 +6,8 @@
 namespace pinna::vulkan {
 namespace {
 
-// attention.comp divides its tile among this many threads, which every device allows.
-constexpr int64_t plain_attention_threads = 128;
+// This is LANES in attention.comp, where a team of this many threads owns some queries and divides the keys.
+constexpr int64_t threads_per_team = 8;
 // This is LANES in cached_attention.comp.
 constexpr int64_t threads_per_cached_key = 8;
 
@@ -15,29 +15,47 @@ bool fits(const Target& target, const AttentionTiling& tiling) {
   return target.fits(*tiling.shader, tiling.constants(), tiling.threads);
 }
 
-AttentionTiling plain_attention_tiling(const Target& target, int64_t head_size) {
-  AttentionTiling tiling{.shader = &attention_shader,
+bool is_f16_in_vec8s(const Tensor& tensor) { return tensor.type == DType::f16 && is_aligned(tensor, vec8_size); }
+
+bool has_operands_in_vec8s(const Attention& op) {
+  return is_f16_in_vec8s(op.q) && is_f16_in_vec8s(op.k) && is_f16_in_vec8s(op.v) &&
+         (!op.positions || is_f16_in_vec8s(op.positions));
+}
+
+// Only the head's size chooses the tile, so `exact` sums in the same order however long the sequences are.
+AttentionTiling plain_attention_tiling(const Target& target, const Attention& op, Precision precision) {
+  const AttentionTuning& tuning = target.tuning.attention;
+  const int64_t head_size = op.q.cols / op.heads;
+  const bool is_wide = head_size > tuning.wide_head_size;
+  const bool in_f16 = precision == Precision::fast && target.limits.f16_arithmetic && has_operands_in_vec8s(op);
+  const PlainAttentionTuning& plain = is_wide ? tuning.plain_wide_head : in_f16 ? tuning.plain_f16 : tuning.plain;
+  AttentionTiling tiling{.shader = in_f16 ? &attention_f16_shader : &attention_shader,
                          .head_size = head_size,
-                         .tile = target.tuning.attention.plain,
-                         .threads = plain_attention_threads};
+                         .tile = plain.tile,
+                         .threads = std::min(plain.threads, target.limits.threads)};
   while (!fits(target, tiling)) {
-    tiling.tile.queries /= 2;
-    tiling.tile.keys /= 2;
+    AttentionTile& tile = tiling.tile;
+    if (tile.queries > tile.keys && tile.queries > tiling.threads / threads_per_team) {
+      tile.queries /= 2;
+    } else {
+      tile.keys -= threads_per_team;
+    }
   }
   return tiling;
 }
 
 #if PINNA_VULKAN_COOPMAT
-bool is_f16_in_vec8s(const Tensor& tensor) { return tensor.type == DType::f16 && is_aligned(tensor, vec8_size); }
+bool suits_coopmat2(const Attention& op, int64_t head_size) {
+  return head_size % coopmat2_granularity == 0 && is_f16_in_vec8s(op.out) && !op.first_keys && !op.bias &&
+         !op.positions && !op.window;
+}
 
 std::optional<AttentionTiling> coopmat_attention_tiling(const Target& target, const Attention& op, int64_t head_size) {
   const MmaShape& mma = *target.limits.coopmat;
   const AttentionTuning& tuning = target.tuning.attention;
   // Both kernels take the maximum of the scores before they scale them, which is right only for a positive scale.
-  const bool supported = mma.has_f16_accumulators && op.scale > 0 && is_f16_in_vec8s(op.q) && is_f16_in_vec8s(op.k) &&
-                         is_f16_in_vec8s(op.v);
-  if (!supported) return {};
-  if (target.limits.coopmat2 && is_f16_in_vec8s(op.out)) {
+  if (!mma.has_f16_accumulators || !(op.scale > 0) || !has_operands_in_vec8s(op)) return {};
+  if (target.limits.coopmat2 && suits_coopmat2(op, head_size)) {
     return AttentionTiling{&attention_coopmat2_shader, head_size, tuning.coopmat2, mma, coopmat2_threads};
   }
   const int64_t key_mmas =
@@ -64,7 +82,7 @@ AttentionTiling choose_attention_tiling(const Target& target, const Attention& o
   if (target.uses_coopmat(precision)) {
     if (const auto tiling = coopmat_attention_tiling(target, op, head_size)) return *tiling;
   }
-  return plain_attention_tiling(target, head_size);
+  return plain_attention_tiling(target, op, precision);
 }
 
 SplitKvTiling choose_split_kv_tiling(const Target& target, int64_t positions, int64_t group) {

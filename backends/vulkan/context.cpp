@@ -23,8 +23,14 @@ VkDevice create_device(const Adapter& adapter, const Limits& limits, bool low_pr
     queue.pNext = &below_others;
   }
 
+  VkPhysicalDeviceVulkan12Features core{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES,
+                                        .shaderFloat16 = limits.f16_arithmetic || limits.coopmat,
+                                        .shaderInt8 = limits.coopmat && limits.coopmat->int8_k > 0,
+                                        .vulkanMemoryModel = limits.coopmat.has_value(),
+                                        .vulkanMemoryModelDeviceScope = limits.coopmat.has_value()};
   VkPhysicalDeviceSubgroupSizeControlFeatures subgroups{
       .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_FEATURES,
+      .pNext = &core,
       .subgroupSizeControl = VK_TRUE,
       .computeFullSubgroups = VK_TRUE};
   // Every driver that lets a pipeline fix its subgroup size has Vulkan 1.3, and so this feature.
@@ -33,11 +39,6 @@ VkDevice create_device(const Adapter& adapter, const Limits& limits, bool low_pr
       .pNext = &subgroups,
       .shaderIntegerDotProduct = VK_TRUE};
 #if PINNA_VULKAN_COOPMAT
-  VkPhysicalDeviceVulkan12Features core{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES,
-                                        .shaderFloat16 = VK_TRUE,
-                                        .shaderInt8 = limits.coopmat && limits.coopmat->int8_k > 0,
-                                        .vulkanMemoryModel = VK_TRUE,
-                                        .vulkanMemoryModelDeviceScope = VK_TRUE};
   VkPhysicalDeviceCooperativeMatrixFeaturesKHR coopmat{
       .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_MATRIX_FEATURES_KHR,
       .pNext = &core,

@@ -83,8 +83,8 @@ void record(Recorder& recorder, const Linear& op) {
   }
 }
 
-void record(Recorder& /*recorder*/, const Conv1d& /*op*/) {
-  fail(ErrorCode::internal, "a Conv1d was not lowered for Vulkan");
+void record(Recorder& /*recorder*/, const Conv& /*op*/) {
+  fail(ErrorCode::internal, "a Conv was not lowered for Vulkan");
 }
 
 }  // namespace pinna::vulkan

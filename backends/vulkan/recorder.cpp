@@ -22,6 +22,18 @@ uint32_t format_of(const Tensor& tensor, const Grid& grid) {
   return type | aligned_flag | (is_aligned(tensor, quad_size) ? whole_quads_flag : 0);
 }
 
+// Returns how many rows of a tensor fit one binding. The rows may overlap.
+int64_t fitting_rows(const Limits& limits, const Tensor& tensor) {
+  const int64_t spare = limits.bindable_bytes() / size_of(tensor.type) - tensor.cols;
+  return spare < 0 ? 0 : spare / tensor.stride + 1;
+}
+
+std::vector<RowRange> ranges_of(int64_t count, int64_t most) {
+  std::vector<RowRange> ranges;
+  for (int64_t first = 0; first < count; first += most) ranges.push_back({first, std::min(most, count - first)});
+  return ranges;
+}
+
 }  // namespace
 
 Recorder::Recorder(const Context& context, Pipelines& pipelines, Workspaces& workspaces, Precision its_precision)
@@ -54,13 +66,19 @@ std::vector<RowRange> Recorder::split_rows(std::initializer_list<Tensor> tensors
   int64_t max_rows = rows;
   for (const Tensor& tensor : tensors) {
     if (tensor.bytes() <= target.limits.bindable_bytes()) continue;
-    const int64_t fitting = target.limits.bindable_bytes() / (tensor.stride * size_of(tensor.type));
     // If not even `together` rows fit, the range is left too large, and `bind` reports the error.
-    max_rows = std::min(max_rows, std::max(fitting / together, int64_t{1}) * together);
+    max_rows = std::min(max_rows, std::max(fitting_rows(target.limits, tensor) / together, int64_t{1}) * together);
   }
-  std::vector<RowRange> ranges;
-  for (int64_t first = 0; first < rows; first += max_rows) ranges.push_back({first, std::min(max_rows, rows - first)});
-  return ranges;
+  return ranges_of(rows, max_rows);
+}
+
+std::vector<RowRange> Recorder::split_sequences(int64_t batches, std::initializer_list<Tensor> tensors) const {
+  int64_t most = batches;
+  for (const Tensor& tensor : tensors) {
+    if (tensor.bytes() <= target.limits.bindable_bytes()) continue;
+    most = std::clamp<int64_t>(fitting_rows(target.limits, tensor) / (tensor.rows / batches), 1, most);
+  }
+  return ranges_of(batches, most);
 }
 
 Grid Recorder::grid_for(int64_t items) const {

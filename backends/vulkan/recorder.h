@@ -25,6 +25,8 @@ struct RowRange {
 
   // Returns these rows of a tensor. An optional tensor that was left out stays so.
   Tensor of(const Tensor& tensor) const { return tensor ? tensor.row_range(first, count) : tensor; }
+  // Returns the rows of a range of sequences that each have `rows` rows.
+  RowRange times(int64_t rows) const { return {first * rows, count * rows}; }
 };
 
 class VulkanExecutable : public Executable {
@@ -55,6 +57,9 @@ class Recorder {
   // Splits the first tensor's rows into ranges in which every tensor fits one binding. Each range is a multiple of
   // `together` rows. Only the tensors' shapes are used, so they need no buffers.
   std::vector<RowRange> split_rows(std::initializer_list<Tensor> tensors, int64_t together = 1) const;
+  // Splits a batch into ranges of sequences in which every tensor fits one binding. A sequence that is too long for
+  // that gets a range to itself.
+  std::vector<RowRange> split_sequences(int64_t batches, std::initializer_list<Tensor> tensors) const;
   // Returns the grid for a kernel that gives each thread one of `items` items.
   Grid grid_for(int64_t items) const;
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <algorithm>
-#include <bit>
 
 #include "backends/vulkan/recorder.h"
 
@@ -19,9 +18,7 @@ void dispatch_row_reduction(Recorder& recorder, const Shader<Kernel>& shader, st
   const QuadPhase phase = recorder.precision == Precision::exact ? QuadPhase{} : phase_of(align_to);
   const int64_t quads = quads_per_row(x.cols, phase);
   const int64_t max_quads = size_of(x.type) == size_of(DType::f16) ? tuning.max_quads_16_bit : tuning.max_quads_32_bit;
-  const int64_t max_lanes = std::bit_floor<uint64_t>(std::min(recorder.target.limits.threads, tuning.max_lanes));
-  const int64_t lanes =
-      std::clamp<int64_t>(std::bit_ceil<uint64_t>(ceil_div(quads, max_quads)), tuning.min_lanes, max_lanes);
+  const int64_t lanes = recorder.target.lanes_for(ceil_div(quads, max_quads));
   const int64_t quads_per_thread = std::min(ceil_div(quads, lanes), max_quads);
   const int64_t threads = std::max(lanes, tuning.min_threads);
   kernel.constants.lanes = lanes;

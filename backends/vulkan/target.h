@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <optional>
 
 #include "backends/vulkan/shader.h"
@@ -23,6 +24,8 @@ struct MmaShape {
 
 // The workgroup-scope matrices of VK_NV_cooperative_matrix2 are used with workgroups of this size only.
 inline constexpr int64_t coopmat2_threads = 128;
+// Every side of those matrices is a multiple of this.
+inline constexpr int64_t coopmat2_granularity = 32;
 
 // quantise.comp gives a row one workgroup, in which each thread holds this many values.
 inline constexpr int64_t quantiser_thread_values = 16;
@@ -38,6 +41,8 @@ struct Limits {
   int64_t subgroup = 1;
   bool packs_to_nearest = false;
   bool int8_dot_product = false;
+  // This is true if the device computes in f16, and keeps its subnormals.
+  bool f16_arithmetic = false;
   std::optional<MmaShape> coopmat;
   bool coopmat2 = false;
 
@@ -61,6 +66,15 @@ struct Target {
     return uses_coopmat(precision) ? tuning.coopmat : tuning.plain;
   }
   int64_t workgroup_threads() const { return std::min(limits.threads, tuning.workgroup_threads); }
+  // Returns how many quads each thread takes of an op that has this many and treats them one by one.
+  int64_t quads_per_thread(int64_t quads) const {
+    return quads > tuning.elementwise.large_op_quads ? tuning.elementwise.quads_per_thread : 1;
+  }
+  // Returns how many threads share a reduction that has work for `wanted`. That is a power of two.
+  int64_t lanes_for(int64_t wanted) const {
+    const int64_t most = std::bit_floor<uint64_t>(std::min(limits.threads, tuning.row_reduction.max_lanes));
+    return std::clamp<int64_t>(std::bit_ceil<uint64_t>(wanted), tuning.row_reduction.min_lanes, most);
+  }
 
   // Returns a kernel's own specialisation constants followed by those that common.glsl declares.
   std::vector<SpecConstant> with_common_constants(std::vector<SpecConstant> constants, int64_t threads) const {

@@ -38,7 +38,9 @@ constexpr Tuning discrete_gpu_tuning{
              .max_vec8s_per_thread = 10,
              .resident_threads_one_row = 1024,
              .resident_threads_more_rows = 640},
-    .attention = {.plain = {.queries = 64, .keys = 32},
+    .attention = {.plain = {.tile = {.queries = 64, .keys = 48}, .threads = 128},
+                  .plain_wide_head = {.tile = {.queries = 32, .keys = 32}, .threads = 128},
+                  .plain_f16 = {.tile = {.queries = 128, .keys = 64}, .threads = 128},
                   .coopmat2 = {.queries = 64, .keys = 64},
                   .coopmat_subgroups = 4,
                   .coopmat_key_mmas = 4,
@@ -68,6 +70,7 @@ constexpr Tuning software_gpu_tuning = [] {
   tuning.large_gemm_tiles = false;
   tuning.coopmat_gemm.max_mmas_along_k = 2;
   tuning.gemv.max_rows = 2;
+  tuning.attention.plain_f16 = tuning.attention.plain = tuning.attention.plain_wide_head;
   tuning.attention.coopmat_key_mmas = 2;
   tuning.attention.cached_keys_per_thread = 4;
   tuning.row_reduction.max_quads_16_bit = 2;
@@ -94,7 +97,9 @@ Tuning device_tuning(DeviceKind kind, uint32_t vendor_id, int64_t subgroup_size)
     // Up to Vega, a SIMD holds two waves only if each needs at most 128 registers and 8 KB of shared memory.
     tuning.large_gemm_tiles = false;
     tuning.gemv.max_vec8s_per_thread = 5;
-    tuning.attention.plain = {.queries = 32, .keys = 16};
+    tuning.attention.plain = {.tile = {.queries = 64, .keys = 16}, .threads = 256};
+    tuning.attention.plain_wide_head = {.tile = {.queries = 32, .keys = 16}, .threads = 256};
+    tuning.attention.plain_f16 = {.tile = {.queries = 64, .keys = 32}, .threads = 256};
     tuning.attention.cached_keys_per_thread = 4;
   }
   return tuning;

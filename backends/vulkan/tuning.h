@@ -91,9 +91,17 @@ struct AttentionTile {
   int64_t keys = 0;
 };
 
+struct PlainAttentionTuning {
+  // The tile shrinks until it fits in shared memory.
+  AttentionTile tile;
+  int64_t threads = 0;
+};
+
 struct AttentionTuning {
-  // Both sides of the plain tile are halved until it fits in shared memory.
-  AttentionTile plain;
+  // The plain kernel has a tile for heads up to `wide_head_size`, one for wider heads, and one for f16 arithmetic.
+  PlainAttentionTuning plain;
+  PlainAttentionTuning plain_wide_head;
+  PlainAttentionTuning plain_f16;
   AttentionTile coopmat2;
   // A workgroup of the cooperative matrix kernel has this many subgroups, each with one matrix of queries.
   int64_t coopmat_subgroups = 0;

@@ -1,5 +1,7 @@
 // These tests use operands that exceed the minimum limits: 128 MiB in a binding, or 65535 workgroups in a dispatch.
 // Their values are small integers, so every sum is exact.
+#include <cmath>
+
 #include "backends/vulkan/small_programs.h"
 #include "support/refusal.h"
 
@@ -101,6 +103,70 @@ TEST_CASE("a cache is split over bindings, even within a layer") {
     CHECK(floats_of(*device, out) ==
           tabulate(shape.width(), [&](int64_t col) { return (2 * layer + 1) * shape.width() + col; }));
   }
+}
+
+TEST_CASE("one sequence is split over bindings by the ops over time") {
+  constexpr int64_t cols = 512;
+  constexpr int64_t frames = binding_floats / cols + 300;
+  constexpr int32_t length = frames - 100;
+  const auto device = open_minimum();
+  // The real frames alternate between -1 and 1 around a mean that is their column.
+  const auto value = [](int64_t frame, int64_t col) { return col + frame % 2 * 2 - 1; };
+  const Tensor x =
+      tensor_of(*device, tabulate(frames * cols, [&](int64_t at) { return value(at / cols, at % cols); }), frames);
+  const Tensor lengths = tensor_of<int32_t>(*device, {length}, 1);
+  const Tensor out = device->tensor(DType::f32, frames, cols);
+  const auto out_is = [&](const auto& expected) {
+    const std::vector<float> floats = floats_of(*device, out);
+    for (int64_t at = 0; at < frames * cols; at += 97) {
+      if (!(std::abs(floats[at] - static_cast<float>(expected(at))) < 0.01F)) return false;
+    }
+    return true;
+  };
+
+  const Norm norm{tensor_of(*device, std::vector<float>(cols, 3), 1), tensor_of(*device, std::vector<float>(cols), 1)};
+  run_op(*device, GroupNorm{.x = x, .groups = cols, .lengths = lengths, .norm = norm, .out = out});
+  CHECK(out_is([&](int64_t at) { return at / cols < length ? 3 * value(at / cols, 0) : 0; }));
+
+  run_op(*device, DepthwiseConv{.x = x,
+                                .weights = tensor_of(*device, std::vector<float>(2 * cols, 1), 2),
+                                .shape = {.time = {.kernel = 2, .padding_before = 1}, .lengths = lengths},
+                                .out = out});
+  const auto padded = [&](int64_t frame, int64_t col) { return frame >= 0 && frame < length ? value(frame, col) : 0; };
+  CHECK(out_is([&](int64_t at) { return padded(at / cols - 1, at % cols) + padded(at / cols, at % cols); }));
+
+  run_op(*device, Transpose{.x = x, .out = out.reshaped(cols, frames)});
+  CHECK(out_is([&](int64_t at) { return value(at % frames, at / frames); }));
+
+  run_op(*device, Multiply{.x = x, .y = x.row_range(0, 2), .out = out});
+  CHECK(out_is([&](int64_t at) { return value(at / cols, at % cols) * value(at / cols / (frames / 2), at % cols); }));
+
+  const Tensor picked = device->tensor(DType::f32, 3, cols);
+  run_op(*device, Gather{.x = x, .indices = tensor_of<int32_t>(*device, {frames - 1, frames, 0}, 3), .out = picked});
+  CHECK(floats_of(*device, picked) ==
+        tabulate(3 * cols, [&](int64_t at) { return at / cols == 1 ? 0 : value(1 - at / cols / 2, at % cols); }));
+}
+
+TEST_CASE("the scores of relative positions pass through the workspace in parts") {
+  constexpr int64_t heads = 4;
+  constexpr int64_t width = heads * 8;
+  constexpr int64_t frames = 2900;
+  constexpr int32_t length = 40;
+  const auto device = open_minimum();
+  // Only the position one frame back scores, so each query returns the value before its own.
+  const Tensor ones = tensor_of(*device, std::vector<float>(frames * width, 1), frames);
+  const Tensor out = device->tensor(DType::f32, frames, width);
+  const auto positions = tabulate((2 * frames - 1) * width, [](int64_t at) { return at / width == frames - 2 ? 32 : 0; });
+  run_op(*device, Attention{.q = ones,
+                            .k = ones,
+                            .v = tensor_of(*device, tabulate(frames * width, [](int64_t at) { return at; }), frames),
+                            .heads = heads,
+                            .first_keys = tensor_of<int32_t>(*device, {frames - length}, 1),
+                            .positions = tensor_of(*device, positions, 2 * frames - 1),
+                            .out = out});
+  constexpr int64_t checked = length - 1;
+  CHECK(floats_of(*device, out.row_range(frames - checked, checked)) ==
+        tabulate(checked * width, [](int64_t at) { return (frames - length) * width + at; }));
 }
 
 TEST_CASE("what cannot be split is refused, and the device goes on") {
