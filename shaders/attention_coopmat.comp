@@ -169,10 +169,13 @@ Accumulator probabilities_of(Accumulator scores, Accumulator references) {
   return scores;
 }
 
+// Each element is compared by itself, because a maximum could turn NaN from a query in the padding.
 bool any_too_likely(Accumulator scores, Accumulator references) {
-  float maximum = LOWEST;
-  [[unroll]] for (int e = 0; e < scores.length(); ++e) maximum = max(maximum, exponent_of(scores[e], references[e]));
-  return subgroupAny(maximum > MAX_LOG2_PROBABILITY);
+  bool found = false;
+  [[unroll]] for (int e = 0; e < scores.length(); ++e) {
+    found = mix(found, true, exponent_of(scores[e], references[e]) > MAX_LOG2_PROBABILITY);
+  }
+  return subgroupAny(found);
 }
 
 // Raises only the references that must rise, so that no query's rounding depends on another query. Returns the factors

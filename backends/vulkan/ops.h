@@ -26,6 +26,8 @@ void record(Recorder& recorder, const ProcessLogits& op);
 void record(Recorder& recorder, const AppendToken& op);
 void record(Recorder& recorder, const BeamSelect& op);
 void record(Recorder& recorder, const GatherLogprobs& op);
+void record(Recorder& recorder, const LstmCell& op);
+void record(Recorder& recorder, const TransducerStep& op);
 
 void record(Recorder& recorder, const Add& op);
 void record(Recorder& recorder, const Multiply& op);
