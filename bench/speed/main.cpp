@@ -1,4 +1,4 @@
-// pinna-bench measures how fast a device runs Whisper's passes and their ops.
+// pinna-bench measures how fast a device runs a model's passes and their ops.
 #include <getopt.h>
 
 #include <algorithm>
@@ -10,6 +10,7 @@
 #include "compute/operands.h"
 #include "core/error.h"
 #include "cpu_peaks.h"
+#include "encoder_times.h"
 #include "model_times.h"
 #include "row_ops.h"
 #include "timing.h"
@@ -18,8 +19,10 @@ namespace pinna::bench {
 namespace {
 
 constexpr const char* usage = R"(Usage: pinna-bench [OPTION]...
-Times Whisper's passes on seeded random weights, as the engine runs them.
-  --shape LIST      published models, such as base,large-v3-turbo (default base)
+Times a model's passes on seeded random weights, as the engine runs them.
+  --shape LIST      published models, such as base,large-v3-turbo (default base); of wav2vec2-base and
+                    wav2vec2-large only the encoder is timed
+  --clip S          the seconds of audio that such an encoder takes (default: its window)
   --backend NAME    cpu, cuda or vulkan (default cpu)
   --device N        which of its devices (default 0)
   --kernels SET     a kernel set other than the device's default
@@ -45,6 +48,7 @@ struct Options {
   std::vector<std::string> measures{"encode", "step", "prefill", "beam"};
   int batch = 1;
   double seconds = 0;
+  double clip_seconds = 0;
   std::vector<std::string> peak;
   bool ops = false;
   bool row_ops = false;
@@ -76,7 +80,7 @@ Precision precision_named(const std::string& name) {
 }
 
 Options parse(int argc, char** argv) {
-  static constexpr std::array<option, 15> known{{{"shape", required_argument, nullptr, 's'},
+  static constexpr std::array<option, 16> known{{{"shape", required_argument, nullptr, 's'},
                                                  {"backend", required_argument, nullptr, 'b'},
                                                  {"device", required_argument, nullptr, 'd'},
                                                  {"kernels", required_argument, nullptr, 'k'},
@@ -85,6 +89,7 @@ Options parse(int argc, char** argv) {
                                                  {"measure", required_argument, nullptr, 'm'},
                                                  {"batch", required_argument, nullptr, 'n'},
                                                  {"seconds", required_argument, nullptr, 'e'},
+                                                 {"clip", required_argument, nullptr, 'c'},
                                                  {"peak", required_argument, nullptr, 'f'},
                                                  {"ops", no_argument, nullptr, 'o'},
                                                  {"row-ops", no_argument, nullptr, 'r'},
@@ -102,6 +107,7 @@ Options parse(int argc, char** argv) {
       case 'm': options.measures = split(optarg); break;
       case 'n': options.batch = std::max(1, number<int>(optarg)); break;
       case 'e': options.seconds = number<double>(optarg); break;
+      case 'c': options.clip_seconds = number<double>(optarg); break;
       case 'f': options.peak = split(optarg); break;
       case 'o': options.ops = true; break;
       case 'r': options.row_ops = true; break;
@@ -186,6 +192,16 @@ Figures measure(TimedModel& model, const Device& device, const Options& options)
   return figures;
 }
 
+Figures measure(TimedEncoder& encoder, const Options& options) {
+  Figures figures{{"encode_ms", 1e3 * encoder.encode_seconds()}};
+  if (std::ranges::count(options.measures, "upload") > 0) {
+    figures.emplace_back("upload_and_encode_ms", 1e3 * encoder.upload_and_encode_seconds());
+  }
+  figures.emplace_back("load_ms", 1e3 * encoder.load_seconds());
+  figures.emplace_back("memory_mb", encoder.bytes_held() / 1e6);
+  return figures;
+}
+
 void print(const std::string& shape, const Figures& figures, const Device& device, const Options& options) {
   if (options.json) {
     std::printf(R"({"shape": "%s", "backend": "%s", "device": "%s", "kernels": "%s", "precision": "%s")", shape.c_str(),
@@ -210,6 +226,12 @@ void run(Options options) {
   Throughput peak = device->throughput(options.precision);
   if (!options.peak.empty()) peak = {1e12 * number<double>(options.peak[0]), 1e9 * number<double>(options.peak[1])};
   for (const std::string& shape : options.shapes) {
+    if (const std::unique_ptr<ModelFiles> files = encoder_of_shape(shape)) {
+      TimedEncoder encoder(*device, *files, options.precision, options.clip_seconds, options.seconds);
+      print(shape, measure(encoder, options), *device, options);
+      if (options.ops) encoder.print_ops(peak);
+      continue;
+    }
     TimedModel model(*device, shape, options.precision, options.batch, options.seconds);
     print(shape, measure(model, *device, options), *device, options);
     if (options.ops) model.print_ops(peak);

@@ -54,6 +54,7 @@ std::unique_ptr<Executable> WatchedDevice::compile(std::span<const Op> ops, Prec
 }
 
 void WatchedDevice::run(Executable& executable, const std::atomic<bool>& stop) {
+  if (!first_run) first_run = std::chrono::steady_clock::now();
   if (!traces_.empty() && std::ranges::find(traced_, &executable) == traced_.end()) {
     traced_.push_back(&executable);
     const std::lock_guard lock(mutex_);

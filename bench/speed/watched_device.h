@@ -1,8 +1,10 @@
 // A Device that forwards every call to another, and records the memory that is allocated and the ops that are run.
 #pragma once
 
+#include <chrono>
 #include <map>
 #include <mutex>
+#include <optional>
 #include <vector>
 
 #include "compute/device.h"
@@ -43,6 +45,8 @@ class WatchedDevice : public Device {
   void keep_up() override { device_.keep_up(); }
 
   bool skips_uploads = false;
+  // This is when `run` was first called since it was last reset.
+  std::optional<std::chrono::steady_clock::time_point> first_run;
 
  private:
   template <class Held>

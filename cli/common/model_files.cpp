@@ -45,9 +45,11 @@ std::vector<std::string> weights_files(const std::vector<std::string>& names) {
 std::vector<std::string> model_files(const std::vector<std::string>& names) {
   std::vector<std::string> files = weights_files(names);
   if (files.empty() || !lists(names, "config.json")) return {};
-  files.insert(files.end(), {"config.json", "generation_config.json", "tokenizer.json"});
+  files.insert(files.end(), {"config.json", "generation_config.json", "preprocessor_config.json",
+                             "processor_config.json", "tokenizer.json"});
   if (!lists(names, "tokenizer.json")) {
-    files.insert(files.end(), {"vocab.json", "merges.txt", "added_tokens.json", "tokenizer_config.json"});
+    files.insert(files.end(),
+                 {"vocab.json", "merges.txt", "added_tokens.json", "tokenizer_config.json", "special_tokens_map.json"});
   }
   std::erase_if(files, [&names](const std::string& name) { return !lists(names, name); });
   return files;

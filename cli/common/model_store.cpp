@@ -45,8 +45,9 @@ std::optional<ModelLocation> find_download(const std::string& name) {
 std::optional<ModelLocation> find_on_disk(const ModelLocation& download) {
   if (exists(download.path)) return download;
   const HubSnapshot snapshot = find_hub_snapshot(download.repository);
-  // Every published model has a generation_config.json, and without it would give other results than a download does.
+  // Every published Whisper has a generation_config.json, and without it would give other results than a download does.
   const bool lacks_defaults = find_published(download.repository) != nullptr &&
+                              download.repository.find("whisper") != std::string::npos &&
                               std::ranges::count(snapshot.files, "generation_config.json") == 0;
   if (snapshot.files.empty() || lacks_defaults) return std::nullopt;
   return ModelLocation{.path = snapshot.folder};

@@ -31,6 +31,7 @@ constexpr auto published_models = std::to_array<PublishedModel>({
     {"distil-medium.en", "distil-whisper/distil-medium.en", 790},
     {"distil-large-v2", "distil-whisper/distil-large-v2", 1500},
     {"distil-large-v3", "distil-whisper/distil-large-v3", 1500},
+    {"wav2vec2-base", "facebook/wav2vec2-base-960h", 380},
 });
 
 struct ModelLocation {

@@ -3,13 +3,17 @@
 #include <algorithm>
 
 #include "core/error.h"
+#include "models/wav2vec2/model.h"
 #include "models/whisper/model.h"
 
 namespace pinna {
 
 // Whisper comes first, and so is asked last: it also takes the files that nobody can identify, and explains their
 // fault.
-ModelRegistry::ModelRegistry() { add(whisper::family()); }
+ModelRegistry::ModelRegistry() {
+  add(whisper::family());
+  add(wav2vec2::family());
+}
 
 void ModelRegistry::add(ModelFamily family) { families_.insert(families_.begin(), std::move(family)); }
 
