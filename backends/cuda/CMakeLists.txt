@@ -33,11 +33,11 @@ list(SORT archs COMPARE NATURAL)
 message(STATUS "Building CUDA kernels with nvcc ${version}, as PTX and for these architectures: [${archs}]")
 pinna_cuda_targets("${archs}")
 
-pinna_add_kernels(shared append_token attention cached_attention elementwise embed gather_logprobs gemm im2col
-  layer_norm process_logits quantise softmax)
-pinna_add_kernels(turing attention_mma cached_attention_mma gemm_mma gemv)
-pinna_add_kernels(mma attention_mma cached_attention_mma gemm_mma gemv)
-pinna_add_kernels(hopper attention_hopper cached_attention_mma gemm_hopper gemv)
+pinna_add_kernels(shared append_token attention cached_attention depthwise_conv elementwise embed gather_logprobs gemm
+  im2col layer_norm moments process_logits quantise rearrange softmax top_k)
+pinna_add_kernels(turing attention_general attention_mma cached_attention_mma conv_mma gemm_mma gemv)
+pinna_add_kernels(mma attention_general attention_mma cached_attention_mma conv_mma gemm_mma gemv)
+pinna_add_kernels(hopper attention_general attention_hopper cached_attention_mma conv_mma gemm_hopper gemv)
 
 list(TRANSFORM image_headers REPLACE "(.+)" "#include \"\\1\"\n" OUTPUT_VARIABLE image_includes)
 list(JOIN image_includes "" image_includes)

@@ -1,22 +1,15 @@
-// Launches Attention, CachedAttention and AttentionScores. The tensor-core kernels take aligned f16 heads of 64 values
-// and a scale above 0. Everything else, and all of `exact`, runs on the general f32 kernels.
+// Launches Attention. `exact` has an f32 kernel. The other precisions run on the tensor cores, on aligned f16 copies of
+// any other operands: heads of 64 with few options have kernels of their own, and the rest take the general one.
 #include <algorithm>
 
 #include "backends/cuda/kernels/shared_memory.h"
 #include "backends/cuda/plan.h"
 #include "backends/cuda/tensor_map.h"
+#include "core/error.h"
 #include "core/integers.h"
 
 namespace pinna::cuda {
 namespace {
-
-constexpr int64_t f32_cached_threads = CachedAttentionArguments::f32_threads;
-
-bool is_aligned_halves(const Tensor& tensor) { return tensor.type == DType::f16 && is_aligned(tensor); }
-
-bool suits_tensor_cores(const Plan& plan, const Tensor& q, float scale) {
-  return plan.precision != Precision::exact && is_aligned_halves(q) && scale > 0;
-}
 
 Extent attention_grid(const Attention& op, int64_t block_queries) {
   return {op.batches * ceil_div(op.q.rows / op.batches, block_queries), op.heads};
@@ -48,98 +41,101 @@ void add_hopper_attention(Plan& plan, const Attention& op, const AttentionArgume
               Arguments{map(shape.k), map(shape.v), shape});
 }
 
-// Returns how many blocks divide one head's `chunks` KV chunks among them. Without splits the grid would have
-// `head_tiles` blocks of `warps` warps.
-int64_t choose_kv_splits(const Gpu& gpu, int64_t chunks, int64_t warps, int64_t head_tiles) {
-  const SplitKvTuning& tuning = gpu.tuning.split_kv;
-  if (chunks <= tuning.max_unsplit_chunks_per_warp * warps) return 1;
-  const int64_t useful = std::min<int64_t>(ceil_div(chunks, warps), SplitKvArguments::max_partials);
-  return std::clamp<int64_t>(tuning.blocks_per_sm * gpu.multiprocessors / head_tiles, 1, useful);
+AttentionArguments shape_of(const Plan& plan, const Attention& op) {
+  const int32_t queries = narrow(op.q.rows / op.batches);
+  const int32_t keys = narrow(op.k.rows / op.batches);
+  // The kernels add a query's index to a count of keys in 32 bits, so the sum must pass the limit check too.
+  narrow(int64_t{queries} + keys);
+  return {view_of(op.q),
+          view_of(op.k),
+          view_of(op.v),
+          view_of(op.out),
+          queries,
+          keys,
+          narrow(op.q.cols / op.heads),
+          op.causal ? keys - queries : keys,
+          op.scale,
+          frame_counts_of(plan, op.lengths)};
 }
 
-void add_split_kv_attention(Plan& plan, const CachedAttention& op, const CachedAttentionArguments& attention) {
-  using Arguments = SplitKvArguments;
-  const KernelName name{"cached_attention_mma", "cached_attention_mma"};
-  const int64_t chunks = ceil_div(op.cache->shape.positions, Arguments::chunk_keys);
-  const int64_t row_tiles = op.q.rows / op.group * ceil_div(op.group, Arguments::tile_rows);
-  const int64_t head_tiles = row_tiles * op.cache->shape.heads;
-  const int64_t warps = std::min<int64_t>(chunks, Arguments::max_partials);
-  const int64_t splits = choose_kv_splits(plan.gpu, chunks, warps, head_tiles);
-  const int64_t floats_per_head_tile =
-      splits * std::min<int64_t>(op.group, Arguments::tile_rows) * Arguments::partial_floats;
-  const SplitKvMemory<int64_t> memory{.start = 0, .warps = static_cast<unsigned>(warps)};
+GeneralAttentionArguments general_arguments(const Plan& plan, const Attention& op) {
+  const AttentionArguments shape = shape_of(plan, op);
+  narrow(std::max({op.q.rows, op.k.rows, op.bias.rows, op.positions.rows}));
+  const AttentionWindow window = op.window.value_or(AttentionWindow{.chunk = 0});
+  return {.shape = shape,
+          .first_keys = frame_counts_of(plan, op.first_keys),
+          .bias = view_of(op.bias),
+          .bias_head_rows = op.bias.rows > shape.queries ? shape.queries : 0,
+          .positions = view_of(op.positions),
+          .position_bias = static_cast<const float*>(pointer_to(op.position_bias)),
+          .window_before = static_cast<int32_t>(window.before),
+          .window_after = static_cast<int32_t>(window.after),
+          .window_chunk = static_cast<int32_t>(window.chunk)};
+}
 
-  Arguments arguments{.attention = attention, .cache_is_constant = !plan.is_being_written(op.cache.get())};
-  LaunchShape shape{.grid = {splits, op.cache->shape.heads, row_tiles},
-                    .block = {warps * warp_size},
-                    .shared_bytes = memory.chunks_end()};
-  if (splits > 1 && plan.gpu.kernel(name).has_hopper_features) {
-    shape.cluster = splits;
-    shape.shared_bytes = memory.cluster_partials() + floats_per_head_tile * size_of(DType::f32);
-  } else if (splits > 1) {
-    const Tensor partials = plan.workspace(WorkspaceKind::result, DType::f32, head_tiles, floats_per_head_tile);
-    const Tensor counters = plan.workspace(WorkspaceKind::arrival_counters, DType::i32, head_tiles, 1);
-    arguments.partials = static_cast<float*>(pointer_to(partials));
-    arguments.arrival_counters = static_cast<uint32_t*>(pointer_to(counters));
+// A block with more queries reads K and V less often. But if all the blocks can run at once, each takes as few queries
+// as allows that, and its other warps split the keys.
+void add_general_attention(Plan& plan, const Attention& op) {
+  using Arguments = GeneralAttentionArguments;
+  const Arguments arguments = general_arguments(plan, op);
+  const auto fits_one_wave = [&](int64_t warps) {
+    const Extent grid = attention_grid(op, warps * mma_m);
+    return grid.x * grid.y <= plan.gpu.multiprocessors;
+  };
+  int warps = 1;
+  while (warps < Arguments::max_split_warps && warps * mma_m < arguments.shape.queries && !fits_one_wave(warps))
+    ++warps;
+  const GeneralAttentionMemory memory{arguments.shape.head_size <= head_size ? head_size : Arguments::max_head_size,
+                                      warps, static_cast<bool>(op.positions)};
+  const int64_t most_splits = std::min<int64_t>({Arguments::max_splits, Arguments::max_warps / warps,
+                                                 plan.gpu.tuning.shared_bytes / memory.split_bytes(),
+                                                 ceil_div(arguments.shape.keys, Arguments::tile_keys)});
+  const int64_t splits = fits_one_wave(warps) ? std::max<int64_t>(most_splits, 1) : 1;
+  plan.launch(
+      {"attention_general", concat("attention_", memory.padded_head_size, op.positions ? "_with_positions" : "")},
+      {attention_grid(op, warps * mma_m), {warps * warp_size, splits}, splits * memory.split_bytes()}, arguments);
+}
+
+void add_tensor_core_attention(Plan& plan, const Attention& op) {
+  if (op.q.cols / op.heads != head_size || op.scale <= 0 || op.first_keys || op.bias || op.positions || op.window)
+    return add_general_attention(plan, op);
+  if (plan.gpu.set == KernelSet::hopper && !op.causal && op.batches <= max_grid_height)
+    return add_hopper_attention(plan, op, shape_of(plan, op));
+  constexpr int64_t queries = AttentionArguments::mma_queries;
+  plan.launch({"attention_mma", "attention_mma"}, {attention_grid(op, queries), {queries}}, shape_of(plan, op));
+}
+
+// Replaces each input that the tensor-core kernels cannot read with a copy in a workspace.
+void copy_unreadable_inputs(Plan& plan, Attention& op) {
+  std::vector<Tensor*> inputs{&op.q, &op.k, &op.v, &op.positions};
+  std::erase_if(inputs, [](const Tensor* input) { return !*input || is_aligned_halves(*input); });
+  if (inputs.empty()) return;
+  int64_t rows = 0;
+  for (const Tensor* input : inputs) rows += input->rows;
+  const Tensor copies = plan.workspace(WorkspaceKind::input, DType::f16, rows, op.q.cols);
+  for (Tensor* input : inputs) {
+    rows -= input->rows;
+    const Tensor copy = copies.row_range(rows, input->rows);
+    add_op(plan, Copy{*input, copy});
+    *input = copy;
   }
-  plan.read_before_wait(op.slot_mapping);
-  plan.read_before_wait(op.beam_indirection);
-  plan.launch(name, shape, arguments);
-}
-
-template <class CacheReader>
-CachedAttentionArguments cache_arguments(const CacheReader& op) {
-  return {.q = view_of(op.q),
-          .cache = on_gpu(*op.cache).from_layer(op.layer),
-          .slot_mapping = table_of<KvSlot>(op.slot_mapping),
-          .out = view_of(op.out),
-          .scale = op.scale};
 }
 
 }  // namespace
 
 void add_op(Plan& plan, const Attention& op) {
-  using Arguments = AttentionArguments;
-  const int32_t queries = narrow(op.q.rows / op.batches);
-  const int32_t keys = narrow(op.k.rows / op.batches);
-  // The kernels add a query's index to a count of keys in 32 bits, so the sum must pass the limit check too.
-  narrow(int64_t{queries} + keys);
-  const Arguments arguments{view_of(op.q),
-                            view_of(op.k),
-                            view_of(op.v),
-                            view_of(op.out),
-                            queries,
-                            keys,
-                            narrow(op.q.cols / op.heads),
-                            op.causal ? keys - queries : keys,
-                            op.scale};
-  if (!suits_tensor_cores(plan, op.q, op.scale) || arguments.head_size != head_size || !is_aligned(op.k) ||
-      !is_aligned(op.v) || !is_aligned_halves(op.out)) {
-    plan.launch({"attention", "attention"},
-                {attention_grid(op, Arguments::f32_queries), {Arguments::f32_threads}, sizeof(AttentionTiles)},
-                arguments);
-  } else if (plan.gpu.set == KernelSet::hopper && !op.causal && op.batches <= max_grid_height) {
-    add_hopper_attention(plan, op, arguments);
-  } else {
-    plan.launch({"attention_mma", "attention_mma"},
-                {attention_grid(op, Arguments::mma_queries), {Arguments::mma_queries}}, arguments);
+  using Arguments = GeneralAttentionArguments;
+  if (plan.precision == Precision::exact) {
+    return plan.launch({"attention", "attention"},
+                       {attention_grid(op, Arguments::f32_queries), {Arguments::f32_threads}, sizeof(AttentionTiles)},
+                       general_arguments(plan, op));
   }
-}
-
-void add_op(Plan& plan, const CachedAttention& op) {
-  CachedAttentionArguments arguments = cache_arguments(op);
-  arguments.beam_indirection = table_of<int32_t>(op.beam_indirection);
-  arguments.group = narrow(op.group);
-  if (suits_tensor_cores(plan, op.q, op.scale) && arguments.cache.type == Element::f16 && is_aligned_halves(op.out)) {
-    return add_split_kv_attention(plan, op, arguments);
-  }
-  plan.launch({"cached_attention", "cached_attention"}, {{op.q.rows, op.cache->shape.heads}, {f32_cached_threads}},
-              arguments);
-}
-
-void add_op(Plan& plan, const AttentionScores& op) {
-  plan.launch({"cached_attention", "attention_scores"}, {{op.q.rows}, {f32_cached_threads}},
-              ScoresArguments{cache_arguments(op), narrow(op.head), narrow(op.out.cols)});
+  Attention in_halves = op;
+  copy_unreadable_inputs(plan, in_halves);
+  if (is_aligned_halves(op.out)) return add_tensor_core_attention(plan, in_halves);
+  in_halves.out = plan.workspace(WorkspaceKind::result, DType::f16, op.out.rows, op.out.cols);
+  add_tensor_core_attention(plan, in_halves);
+  add_op(plan, Copy{in_halves.out, op.out});
 }
 
 }  // namespace pinna::cuda

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "backends/cuda/convolution.h"
 #include "backends/cuda/gemm.h"
 #include "backends/cuda/graph.h"
 #include "backends/cuda/staging.h"
@@ -127,7 +128,8 @@ class CudaDevice : public Device {
     } else {
       pack_floats(matrix, *weights);
     }
-    if (suits_int8_gemm(weights->shape)) repack_for_int8_gemm(*weights);
+    // For weights as narrow as the implicit GEMM takes, quantising x would cost more than int8 saves.
+    if (suits_int8_gemm(weights->shape) && !suits_implicit_gemm(weights->shape)) repack_for_int8_gemm(*weights);
     return weights;
   }
 
@@ -151,7 +153,7 @@ class CudaDevice : public Device {
                                       const std::stop_token& /*stop*/) override {
     const Gpu::Scope scope(gpu_);
     Plan plan(gpu_, workspaces_, precision);
-    for (const Op& op : ops) plan.add(op);
+    plan.add(ops);
     return std::make_unique<Graph>(plan);
   }
 

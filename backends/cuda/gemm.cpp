@@ -65,8 +65,7 @@ bool suits_fragment_epilogue(const Gpu& gpu, const Linear& op, const Epilogue& e
     return !tensor || (tensor.type == DType::f32 && is_aligned(tensor));
   };
   if (epilogue.cols % fragment_pair_cols != 0 || !is_absent_or_f32(op.bias) || !is_aligned(op.out)) return false;
-  if (epilogue.activation != KernelActivation::none && epilogue.activation != KernelActivation::approximate_erf)
-    return false;
+  if (!is_fragment_activation(epilogue.activation)) return false;
   // The Hopper kernel loads the residual by TMA, which cannot repeat rows.
   if (gpu.set == KernelSet::hopper && epilogue.residual_rows != epilogue.rows) return false;
   if (op.to_cache.cache) return epilogue.cache.type == Element::f16 && epilogue.out.type == Element::f16;

@@ -26,7 +26,8 @@ void add_input_norm(Plan& plan, const LayerNorm& op);
 // ---- The operands of the int8 GEMM (gemm_input.cpp)
 
 // kernels/quantise.cu needs x and the norm's parameters in this format.
-inline constexpr InputFormat quantiser_input{.k_multiple = 4, .reads_any_k = false, .alignment = vector_bytes};
+inline constexpr InputFormat quantiser_input{
+    .k_multiple = 4, .reads_any_k = false, .alignment = vector_bytes, .reads_overlapping_rows = true};
 
 // A matrix that has been rotated and quantised. `pairs` has an f16 for each two int8 values, as GemmArguments
 // describes.

@@ -1,5 +1,4 @@
-// The kernels that bring x into the form that a GEMM or GEMV reads: im2col, a converting copy, the norm, and
-// quantisation.
+// The kernels that bring x into the form that a GEMM or GEMV reads: the norm, and quantisation.
 #include <algorithm>
 
 #include "backends/cuda/gemm.h"
@@ -10,25 +9,6 @@ namespace pinna::cuda {
 Extent threads_for_row(int64_t count) {
   return {std::min<int64_t>(GemmArguments::f32_threads, round_up(count, warp_size))};
 }
-
-void add_op(Plan& plan, const Im2col& op) {
-  const Tensor& out = op.out;
-  const int64_t pack_size = op.x.cols % 4 == 0 && out.cols % 4 == 0 ? 4 : 1;
-  plan.launch({"im2col", pack_size == 4 ? "im2col_4" : "im2col_1"},
-              {.grid = {out.rows}, .block = threads_for_row(out.cols / pack_size)},
-              Im2colArguments{.x = view_of(op.x),
-                              .out = view_of(out),
-                              .channels = narrow(op.x.cols),
-                              .taps = narrow(op.kernel),
-                              .stride = narrow(op.stride),
-                              .padding = narrow(op.padding),
-                              .frames = narrow(op.x.rows / op.batches),
-                              .out_frames = narrow(out.rows / op.batches),
-                              .out_cols = narrow(out.cols)});
-}
-
-// im2col with a single tap is a converting copy.
-void add_op(Plan& plan, const Copy& op) { add_op(plan, Im2col{.x = op.x, .out = op.out}); }
 
 bool suits_input_norm(const LayerNorm& op) {
   if (!op.approximate || op.residual || op.sum || op.mean || op.inverse_deviation) return false;

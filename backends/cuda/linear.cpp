@@ -1,12 +1,12 @@
 // Describes the GEMM and GEMV kernels to lowering (compute/lowering.h), and launches the one that lowering chose.
+#include "backends/cuda/convolution.h"
 #include "backends/cuda/gemm.h"
-#include "core/error.h"
 
 namespace pinna::cuda {
 namespace {
 
 // The GEMM of `exact` reads f32 at any address and of any K.
-constexpr InputFormat f32_input{.type = DType::f32, .reads_any_type = false};
+constexpr InputFormat f32_input{.type = DType::f32, .reads_any_type = false, .reads_overlapping_rows = true};
 
 // The stride's limit comes from gemm_mma.cu, which keeps byte offsets within a tile in 32 bits.
 constexpr InputFormat tensor_core_input{.type = DType::f16,
@@ -14,7 +14,8 @@ constexpr InputFormat tensor_core_input{.type = DType::f16,
                                         .reads_any_type = false,
                                         .reads_any_k = false,
                                         .alignment = vector_bytes,
-                                        .stride_limit = 1 << 23};
+                                        .stride_limit = 1 << 23,
+                                        .reads_overlapping_rows = true};
 
 }  // namespace
 
@@ -27,6 +28,7 @@ MatmulSupport matmul_support(const Gpu& gpu, const GpuWeights& weights) {
   MatmulSupport support{.gemv = without_norm, .gemm = without_norm, .fuses_im2col = false, .repeats_residual = true};
   if (weights.is_exact()) return support;  // The GEMV kernels use tensor cores, so `exact` always takes the GEMM.
 
+  support.fuses_im2col = suits_implicit_gemm(weights.shape) && weights.view.values.type == Element::f16;
   int64_t rows = gpu.tuning.gemv.max_rows;
   while (rows > 0 && !gemv_fits(gpu, weights, rows, /*has_norm=*/false)) --rows;
   support.max_gemv_rows = rows;
@@ -40,7 +42,5 @@ void add_op(Plan& plan, const Linear& op) {
   if (op.matmul == Matmul::gemv) return add_gemv(plan, op);
   add_gemm(plan, op);
 }
-
-void add_op(Plan& /*plan*/, const Conv1d& /*op*/) { fail(ErrorCode::internal, "a Conv1d was not lowered for CUDA"); }
 
 }  // namespace pinna::cuda

@@ -63,6 +63,7 @@ void* pointer_to(const Tensor& tensor);
 View view_of(const Tensor& tensor);
 // Returns whether every row's address is a multiple of 16 bytes.
 bool is_aligned(const Tensor& tensor);
+inline bool is_aligned_halves(const Tensor& tensor) { return tensor.type == DType::f16 && is_aligned(tensor); }
 
 template <class Record>
 Table<Record> table_of(const Tensor& tensor) {

@@ -40,7 +40,7 @@ class Plan {
   Plan(Gpu& its_gpu, Workspaces& workspaces, Precision its_precision)
       : gpu(its_gpu), precision(its_precision), workspaces_(workspaces) {}
 
-  void add(const Op& op);
+  void add(std::span<const Op> ops);
 
   template <class Arguments>
   void launch(const KernelName& name, const LaunchShape& shape, const Arguments& arguments) {
@@ -65,6 +65,7 @@ class Plan {
   const Precision precision;
 
  private:
+  void note_writes(const Op& op);
   void add_launch(const KernelName& name, const LaunchShape& shape, std::span<const std::byte> arguments);
 
   Workspaces& workspaces_;
@@ -76,11 +77,16 @@ class Plan {
 };
 
 KernelActivation kernel_activation(Activation activation, bool approximate);
+// Returns the approximate activation where the precision and the output's type allow it.
+KernelActivation activation_for(const Plan& plan, Activation activation, const Tensor& out);
+// `counts` may be left out.
+FrameCounts frame_counts_of(const Plan& plan, const Tensor& counts);
+Divisor divisor_of(int64_t value);
 
 void add_op(Plan& plan, const Linear& op);
-void add_op(Plan& plan, const Conv1d& op);
+void add_op(Plan& plan, const Conv& op);
 void add_op(Plan& plan, const Im2col& op);
-void add_op(Plan& plan, const Copy& op);
+void add_op(Plan& plan, const DepthwiseConv& op);
 void add_op(Plan& plan, const Attention& op);
 void add_op(Plan& plan, const CachedAttention& op);
 void add_op(Plan& plan, const AttentionScores& op);
@@ -89,13 +95,20 @@ void add_op(Plan& plan, const ProcessLogits& op);
 void add_op(Plan& plan, const AppendToken& op);
 void add_op(Plan& plan, const BeamSelect& op);
 void add_op(Plan& plan, const GatherLogprobs& op);
+void add_op(Plan& plan, const Copy& op);
+void add_op(Plan& plan, const Transpose& op);
+void add_op(Plan& plan, const Gather& op);
+void add_op(Plan& plan, const Moments& op);
+void add_op(Plan& plan, const GroupNorm& op);
 void add_op(Plan& plan, const Add& op);
-void add_op(Plan& plan, const Gelu& op);
-void add_op(Plan& plan, const Geglu& op);
-void add_op(Plan& plan, const GegluBackward& op);
+void add_op(Plan& plan, const Multiply& op);
+void add_op(Plan& plan, const Activate& op);
+void add_op(Plan& plan, const Glu& op);
+void add_op(Plan& plan, const GluBackward& op);
 void add_op(Plan& plan, const LayerNorm& op);
 void add_op(Plan& plan, const Softmax& op);
 void add_op(Plan& plan, const RowMax& op);
 void add_op(Plan& plan, const LogSumExp& op);
+void add_op(Plan& plan, const TopK& op);
 
 }  // namespace pinna::cuda

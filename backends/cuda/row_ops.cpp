@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "backends/cuda/gemm.h"
+#include "backends/cuda/kernels/sequence_arguments.h"
 #include "backends/cuda/kernels/shared_memory.h"
 #include "backends/cuda/plan.h"
 #include "compute/operands.h"
@@ -62,23 +63,37 @@ void launch_whole_rows(Plan& plan, const KernelName& name, const RowVariant& var
 }
 
 // An elementwise op has no reduction along the row, so a team may have any size and a long row may have several teams.
-void launch_elementwise(Plan& plan, const char* function, const RowVariant& variant, int64_t rows, int64_t cols,
+// `out` has the columns that the op computes.
+void launch_elementwise(Plan& plan, const char* function, const RowVariant& variant, const Tensor& out,
                         ElementwiseArguments arguments) {
-  const int64_t threads = std::max(min_team, ceil_div(cols / variant.pack, ElementwiseArguments::packs));
+  const bool has_singles = !is_aligned(out) || out.cols % variant.pack != 0;
+  const int64_t threads =
+      std::max(has_singles ? min_team : 1, ceil_div(out.cols / variant.pack, ElementwiseArguments::packs));
   const int64_t team = threads <= ElementwiseArguments::max_team ? threads : plan.gpu.tuning.row_ops.block_threads;
-  arguments.shape = {rows, narrow(cols), narrow(ceil_div(threads, team))};
+  arguments.shape = {narrow(out.rows), narrow(out.cols), narrow(ceil_div(threads, team))};
+  arguments.out = view_of(out);
   launch_teams(plan, {"elementwise", function}, variant,
                {team, std::max<int64_t>(1, plan.gpu.tuning.row_ops.block_threads / team)}, arguments);
 }
 
-void add_sum_and_activation(Plan& plan, const Tensor& x, const Tensor& y, KernelActivation activation,
-                            const Tensor& out) {
-  launch_elementwise(plan, y ? "add_gelu" : "gelu_only", RowVariant({x, out}, {y}), x.rows, x.cols,
-                     {.x = view_of(x), .y = view_of(y), .out = view_of(out), .activation = activation});
-}
+// The operands of activation(x + y), activation(x * y * scale), activation(x * y + bias) or activation(x * scale).
+struct Arithmetic {
+  Tensor x;
+  Tensor y;
+  Tensor bias;
+  float scale = 1;
+  Activation activation = Activation::none;
+  Tensor out;
+};
 
-KernelActivation activation_for(const Plan& plan, Activation activation, const Tensor& out) {
-  return kernel_activation(activation, plan.precision != Precision::exact && out.type != DType::f32);
+void add_arithmetic(Plan& plan, const char* function, const Arithmetic& op) {
+  launch_elementwise(plan, function, RowVariant({op.x, op.out}, {op.y, op.bias}), op.out,
+                     {.x = view_of(op.x),
+                      .y = view_of(op.y),
+                      .y_repeats = divisor_of(op.y.rows > 1 ? op.x.rows / op.y.rows : 1),
+                      .bias = view_of(op.bias),
+                      .scale = op.scale,
+                      .activation = activation_for(plan, op.activation, op.out)});
 }
 
 RowShape whole_rows(const Tensor& x) { return {x.rows, narrow(x.cols), 1}; }
@@ -91,28 +106,34 @@ void add_reduction(Plan& plan, const char* function, const Tensor& x, const Tens
 
 }  // namespace
 
-void add_op(Plan& plan, const Add& op) { add_sum_and_activation(plan, op.x, op.y, KernelActivation::none, op.out); }
+void add_op(Plan& plan, const Add& op) {
+  add_arithmetic(plan, "add", {.x = op.x, .y = op.y, .activation = op.activation, .out = op.out});
+}
 
-void add_op(Plan& plan, const Gelu& op) {
-  add_sum_and_activation(plan, op.x, op.bias, activation_for(plan, op.form, op.out), op.out);
+void add_op(Plan& plan, const Multiply& op) {
+  add_arithmetic(plan, op.y ? "multiply" : "scale", {.x = op.x, .y = op.y, .scale = op.scale, .out = op.out});
+}
+
+void add_op(Plan& plan, const Activate& op) {
+  if (op.bias && !op.weight) return add_op(plan, Add{op.x, op.bias, op.form, op.out});
+  const char* function = op.bias ? "multiply_add" : op.weight ? "multiply" : "scale";
+  add_arithmetic(plan, function, {.x = op.x, .y = op.weight, .bias = op.bias, .activation = op.form, .out = op.out});
 }
 
 // If the output overlaps x, a row's result could overwrite input that another block has not read yet, so it goes
 // through a workspace.
-void add_op(Plan& plan, const Geglu& op) {
+void add_op(Plan& plan, const Glu& op) {
   const bool in_place = overlap(op.x, op.out);
   const Tensor out = in_place ? plan.workspace(WorkspaceKind::result, op.out.type, op.out.rows, op.out.cols) : op.out;
-  launch_elementwise(plan, "geglu", RowVariant({out}, {op.x}), out.rows, out.cols,
-                     {.x = view_of(op.x), .out = view_of(out), .activation = activation_for(plan, op.form, out)});
+  launch_elementwise(plan, "glu", RowVariant({out}, {op.x}), out,
+                     {.x = view_of(op.x), .activation = activation_for(plan, op.form, out)});
   if (in_place) add_op(plan, Copy{out, op.out});
 }
 
-void add_op(Plan& plan, const GegluBackward& op) {
-  launch_elementwise(plan, "geglu_backward", RowVariant({op.d_x}, {op.x, op.d_out}), op.d_out.rows, op.d_out.cols,
-                     {.x = view_of(op.x),
-                      .y = view_of(op.d_out),
-                      .out = view_of(op.d_x),
-                      .activation = activation_for(plan, op.form, op.d_x)});
+void add_op(Plan& plan, const GluBackward& op) {
+  launch_elementwise(plan, "glu_backward", RowVariant({op.d_x}, {op.x, op.d_out}),
+                     op.d_x.column_range(0, op.d_out.cols),
+                     {.x = view_of(op.x), .y = view_of(op.d_out), .activation = activation_for(plan, op.form, op.d_x)});
 }
 
 void add_op(Plan& plan, const LayerNorm& op) {
@@ -130,12 +151,21 @@ void add_op(Plan& plan, const LayerNorm& op) {
 }
 
 void add_op(Plan& plan, const Softmax& op) {
-  launch_whole_rows(plan, {"softmax", "softmax"}, RowVariant({op.x, op.out}),
+  launch_whole_rows(plan, {"softmax", op.log ? "log_of_softmax" : "softmax"}, RowVariant({op.x, op.out}),
                     SoftmaxArguments{whole_rows(op.x), view_of(op.x), view_of(op.out), op.scale});
 }
 
 void add_op(Plan& plan, const RowMax& op) { add_reduction(plan, "row_max", op.x, op.out); }
 
 void add_op(Plan& plan, const LogSumExp& op) { add_reduction(plan, "log_sum_exp", op.x, op.out); }
+
+void add_op(Plan& plan, const TopK& op) {
+  const int64_t team =
+      std::min<int64_t>(round_up(ceil_div(op.x.cols, TopKArguments::cols_per_thread), warp_size), max_threads);
+  const int64_t teams = team == warp_size ? plan.gpu.tuning.row_ops.block_threads / team : 1;
+  plan.launch({"top_k", "top_k"}, {{ceil_div(op.x.rows, teams)}, {team, teams}},
+              TopKArguments{view_of(op.x), op.x.rows, narrow(op.x.cols), narrow(op.indices.cols), view_of(op.values),
+                            table_of<int32_t>(op.indices)});
+}
 
 }  // namespace pinna::cuda

@@ -1,6 +1,5 @@
 #include "backends/cuda/tensor_map.h"
 
-#include <algorithm>
 #include <array>
 #include <bit>
 
@@ -11,8 +10,8 @@ namespace pinna::cuda {
 TensorMap make_tensor_map(const Gpu& gpu, const View& view, const TensorMapShape& shape, const TmaBox& box) {
   const bool is_f32 = view.type == Element::f32;
   const int64_t element_bytes = size_of(is_f32 ? DType::f32 : DType::f16);
-  // A view of a single row has a stride of 0, but a tensor map's stride must cover a row.
-  const cuuint64_t row_bytes = std::max(view.stride, shape.cols) * element_bytes;
+  // A view of a single row has a stride of 0, which a tensor map cannot have. Rows may overlap, though.
+  const cuuint64_t row_bytes = (view.stride > 0 ? view.stride : shape.cols) * element_bytes;
   const std::array sizes{static_cast<cuuint64_t>(shape.cols), static_cast<cuuint64_t>(shape.rows),
                          static_cast<cuuint64_t>(shape.sequences)};
   const std::array strides{row_bytes, shape.rows * row_bytes};

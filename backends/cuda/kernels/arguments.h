@@ -25,18 +25,37 @@ inline constexpr int quant_block_size = 32;
 
 enum class Element : int32_t { f32, f16, bf16, int8 };
 
-// The variants of GELU. An approximate one uses the hardware's tanh and is within 3e-4 |x| of the exact one, which is
-// enough where operands or results are 16 bits wide.
+// An approximate activation uses the hardware's tanh and is within 3e-4 |x| of the exact one, which is enough where
+// operands or results are 16 bits wide.
 enum class KernelActivation : int32_t {
   none,
-  erf,
+  gelu_erf,
+  gelu_tanh,
+  gelu_quick,
+  gelu_ggml,
+  relu,
+  silu,
+  sigmoid,
   tanh,
-  quick,
-  ggml,
-  approximate_erf,
-  approximate_tanh,
-  approximate_quick,
-  approximate_ggml
+  approximate_gelu_erf,
+  approximate_gelu_tanh,
+  approximate_gelu_quick,
+  approximate_gelu_ggml,
+  approximate_silu
+};
+
+// Returns whether the tensor-core GEMMs apply the activation themselves. Each one adds to the code of every such
+// kernel.
+constexpr bool is_fragment_activation(KernelActivation kind) {
+  return kind == KernelActivation::none || kind == KernelActivation::approximate_gelu_erf ||
+         kind == KernelActivation::approximate_silu || kind == KernelActivation::relu;
+}
+
+// Divides numbers below 2^31 by a multiplication and a shift, as Granlund and Montgomery describe.
+struct Divisor {
+  int32_t value;
+  uint32_t multiplier;
+  int32_t shift;
 };
 
 // A row-major matrix in device memory. `data` is null for an optional operand that was left out.
@@ -53,6 +72,13 @@ struct Table {
   int64_t stride;
 
   PINNA_HOST_DEVICE Record* operator[](int64_t row) const { return reinterpret_cast<Record*>(data + row * stride); }
+};
+
+// An optional count of frames for each sequence, such as its length.
+struct FrameCounts {
+  Table<int32_t> counts;
+  // True if no earlier kernel of the graph writes the counts, so that they may be read before pdl_wait().
+  bool are_constant;
 };
 
 // A weight matrix with a row for each output column. In int8, a row's values are followed by an f16 scale and minimum
@@ -83,7 +109,7 @@ struct NormView {
   float epsilon;
 };
 
-// ---- GEMM, GEMV and im2col
+// ---- GEMM and GEMV
 
 // Describes what a GEMM does with its accumulators: out = activation(accumulator + bias) + residual.
 struct Epilogue {
@@ -233,27 +259,10 @@ struct HopperGemmArguments {
   bool weights_are_constant;
 };
 
-// im2col computes out[frame, tap * channels + channel] = x[frame * stride + tap - padding, channel]. It writes zeros
-// for frames outside the sequence, and in the remaining columns up to out_cols.
-struct Im2colArguments {
-  View x;
-  View out;
-  int32_t channels;
-  int32_t taps;
-  int32_t stride;
-  int32_t padding;
-  int32_t frames;
-  int32_t out_frames;
-  int32_t out_cols;
-};
-
 // ---- Attention
 
 struct AttentionArguments {
-  static constexpr int f32_threads = 256;
-  static constexpr int f32_queries = 32;   // the queries in a block of attention.cu
   static constexpr int mma_queries = 128;  // the queries, and the threads, in a block of attention_mma.cu
-  static constexpr int max_head_size = 128;
 
   View q;
   View k;
@@ -265,6 +274,29 @@ struct AttentionArguments {
   // Query i attends to the keys up to i + causal_offset. Without a causal mask, the offset is the number of keys.
   int32_t causal_offset;
   float scale;
+  FrameCounts lengths;
+};
+
+// The arguments of attention.cu and attention_general.cu, which have every option of the Attention op.
+struct GeneralAttentionArguments {
+  static constexpr int max_head_size = 128;
+  static constexpr int f32_threads = 256;
+  static constexpr int f32_queries = 32;  // the queries in a block of attention.cu
+  // The remaining constants are those of attention_general.cu.
+  static constexpr int tile_keys = 32;
+  static constexpr int max_split_warps = 4;
+  static constexpr int max_splits = 4;
+  static constexpr int max_warps = 8;
+
+  AttentionArguments shape;
+  FrameCounts first_keys;
+  View bias;
+  int32_t bias_head_rows;  // the rows from one head's bias to the next, which is 0 if they share it
+  View positions;
+  const float* position_bias;
+  int32_t window_before;
+  int32_t window_after;
+  int32_t window_chunk;  // 0 without a window
 };
 
 struct HopperAttentionArguments {
@@ -382,7 +414,11 @@ struct ElementwiseArguments {
 
   RowShape shape;
   View x;
-  View y;  // the addend of Add, the bias of Gelu, or d_out of GegluBackward
+  View y;  // an addend, a factor, or d_out of GluBackward
+  // Each row of y serves this many consecutive rows of x.
+  Divisor y_repeats;
+  View bias;  // what multiply_add adds to the product
+  float scale;
   View out;
   KernelActivation activation;
 };

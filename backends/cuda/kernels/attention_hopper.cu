@@ -33,12 +33,21 @@ struct KvPipeline : HopperAttentionMemory<Mbarrier> {
   PINNA_INLINE void release_half_tile(unsigned half_tile) {
     if (half_tile % 2 == 1 && lane_index() == 0) empty[half_tile / 2 % stages].arrive();
   }
+
+  // Padding has a probability of 0, but may hold NaN, so the whole block clears its values, from row `first` on.
+  PINNA_INLINE void clear_values(unsigned half_tile, int first) {
+    constexpr int row_pieces = tile_row_bytes / sizeof(uint4);
+    auto* pieces = reinterpret_cast<uint4*>(values[half_tile % (2 * stages)]);
+    for (int i = first * row_pieces + threadIdx.x; i < half_tile_keys * row_pieces; i += blockDim.x) pieces[i] = {};
+    fence_async_proxy();
+    __syncthreads();
+  }
 };
 
 class Queries {
  public:
   uint4 q[head_steps];
-  OnlineSoftmax softmax;
+  OnlineSoftmax<> softmax;
 
   // Starts S = Q K^T for one half tile.
   PINNA_INLINE void start_scores(const KvPipeline& pipeline, unsigned half_tile) {
@@ -67,7 +76,7 @@ class Queries {
     wgmma_wait<Pending>();
     fence_accumulators(scores_);
     if (visible_keys < half_tile_keys) mask_keys(scores_, visible_keys, visible_keys);
-    const OnlineSoftmax::Rescale rescale = softmax.update_softmax(scores_, scale);
+    const OnlineSoftmax<>::Rescale rescale = softmax.update_softmax(scores_, scale);
     fence_accumulators(scores_);
     wgmma_wait();
     fence_accumulators(softmax.out);
@@ -103,8 +112,10 @@ PINNA_KERNEL(Arguments::max_warpgroups* warpgroup_size, 1) attention_hopper(cons
   const auto rows_of = [&](const View& view) {
     return row_of<__half>(view, int64_t{head.sequence} * shape.queries) + head.col;
   };
+  const int keys = __shfl_sync(whole_warp, length_of(shape.lengths, head.sequence, shape.keys), 0);
+  // The first tile is loaded even for a sequence without keys, as the pipeline starts with it.
   const auto start_tile = [&](int tile) {
-    if (tile * tile_keys < shape.keys && elect_one()) pipeline.start_tile(op, head, tile);
+    if (tile * tile_keys < max(keys, 1) && elect_one()) pipeline.start_tile(op, head, tile);
     __syncwarp();
   };
   pdl_wait();
@@ -114,10 +125,10 @@ PINNA_KERNEL(Arguments::max_warpgroups* warpgroup_size, 1) attention_hopper(cons
   load_queries(queries.q, rows_of(shape.q), shape.q.stride, first_query, shape.queries);
   pipeline.wait_for_half_tile(0);
   queries.start_scores(pipeline, 0);
-  queries.update_softmax<0>(shape.keys, shape.scale);
+  queries.update_softmax<0>(keys, shape.scale);
   int half_tile = 1;
   // There is no producer warp: the warps take turns to issue the TMA load of the next tile.
-  for (int next_refill = 2 * warp + 1; half_tile * half_tile_keys < shape.keys; ++half_tile) {
+  for (int next_refill = 2 * warp + 1; half_tile * half_tile_keys < keys; ++half_tile) {
     pipeline.wait_for_half_tile(half_tile);
     queries.start_scores(pipeline, half_tile);
     queries.start_values(pipeline, half_tile - 1);
@@ -125,9 +136,10 @@ PINNA_KERNEL(Arguments::max_warpgroups* warpgroup_size, 1) attention_hopper(cons
       start_tile(half_tile / 2 + tiles_ahead);
       next_refill += 2 * warps;
     }
-    queries.update_softmax<1>(shape.keys - half_tile * half_tile_keys, shape.scale);
+    queries.update_softmax<1>(keys - half_tile * half_tile_keys, shape.scale);
     pipeline.release_half_tile(half_tile - 1);
   }
+  if (keys < shape.keys) pipeline.clear_values(half_tile - 1, keys - (half_tile - 1) * half_tile_keys);
   queries.start_values(pipeline, half_tile - 1);
   wgmma_wait();
   fence_accumulators(queries.softmax.out);

@@ -34,7 +34,7 @@ PINNA_KERNEL(threads, 2) attention_mma(const AttentionArguments op) {
   const int64_t sequence = blockIdx.x / query_tiles;
   const int first_query = blockIdx.x % query_tiles * block_queries;
   const int own = first_query + warp_index() * groups * 16;
-  const int keys = min(op.keys, first_query + block_queries + op.causal_offset);
+  const int keys = min(length_of(op.lengths, sequence, op.keys), first_query + block_queries + op.causal_offset);
   const auto head_of = [&](const View& view, int rows) {
     return row_of<__half>(view, sequence * rows) + blockIdx.y * head_size;
   };
@@ -45,7 +45,7 @@ PINNA_KERNEL(threads, 2) attention_mma(const AttentionArguments op) {
     cp_async_commit();
   };
 
-  start_stage(0);
+  if (keys > 0) start_stage(0);
   WarpAttention<groups> warp;
 
 #pragma unroll

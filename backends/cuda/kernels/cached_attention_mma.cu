@@ -92,7 +92,7 @@ struct Partial {
   }
 };
 
-PINNA_INLINE void store_partials(const OnlineSoftmax& softmax, float* partials, int count) {
+PINNA_INLINE void store_partials(const OnlineSoftmax<>& softmax, float* partials, int count) {
 #pragma unroll
   for (int half = 0; half < 2; ++half) {
     const int row = fragment_row() + 8 * half;

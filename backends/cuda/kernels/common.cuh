@@ -50,6 +50,31 @@ PINNA_INLINE void pdl_launch_and_wait() {
 
 PINNA_INLINE void prefetch_l2(const void* address) { asm volatile("prefetch.global.L2 [%0];" ::"l"(address)); }
 
+// ---- Indices
+
+struct Quotient {
+  int whole;
+  int remainder;
+};
+
+// `number` must not be negative.
+PINNA_INLINE Quotient divide(int number, const Divisor& divisor) {
+  const int whole = (__umulhi(number, divisor.multiplier) + number) >> divisor.shift;
+  return {whole, number - whole * divisor.value};
+}
+
+// Returns a sequence's count less `offset`, clamped to between 0 and `frames`, or `absent` if there are no counts. A
+// kernel may call this before pdl_wait().
+PINNA_INLINE int count_of(const FrameCounts& counts, int64_t sequence, int frames, int absent, int offset = 0) {
+  if (counts.counts.data == nullptr) return absent;
+  if (!counts.are_constant) pdl_wait();
+  return min(max(*counts.counts[sequence], offset) - offset, frames);
+}
+
+PINNA_INLINE int length_of(const FrameCounts& lengths, int64_t sequence, int frames) {
+  return count_of(lengths, sequence, frames, frames);
+}
+
 // ---- Elements
 
 PINNA_INLINE int size_of(Element type) { return type == Element::f32 ? 4 : 2; }

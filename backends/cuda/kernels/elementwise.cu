@@ -1,5 +1,6 @@
-// The Add, Gelu, Geglu and GegluBackward ops. A team of threads (see row_team.cuh) takes one segment of a row. Each
-// thread reads its two packs before it writes them, so the output may alias an input. Memory bandwidth bounds them.
+// The Add, Multiply, Activate, Glu and GluBackward ops. A team of threads (see row_team.cuh) takes one segment of a
+// row. Each thread reads its two packs before it writes them, so the output may alias an input. Memory bandwidth bounds
+// them.
 #include "backends/cuda/kernels/activation.cuh"
 #include "backends/cuda/kernels/row_team.cuh"
 
@@ -18,64 +19,85 @@ PINNA_INLINE auto gate_and_up(const View& view, int64_t row, int cols) {
   return both(LooseRow<Kind>(view, row), LooseRow<Kind>(view, row, cols));
 }
 
-// Computes activation(x + y). If y is a bias, its view has a stride of 0, so every row reads the same values.
-template <class Kind>
-PINNA_INLINE void add_gelu(const ElementwiseArguments& op, int64_t row) {
+// Stores activation(combine(the source's values)).
+template <class Kind, class Source, class Combine>
+PINNA_INLINE void map_row(const ElementwiseArguments& op, int64_t row, const Source& source, Combine combine) {
   const Row<Kind> out(op.out, row);
-  visit_segment(op.shape, RowSum<Row<Kind>, LooseRow<Kind>>{{{op.x, row}, {op.y, row}}}, out, [&](int col, auto& sum) {
-    activate(op.activation, sum.values);
-    out.store(col, sum);
+  visit_segment(op.shape, source, out, [&](int col, const auto& values) {
+    auto result = combine(values);
+    activate(op.activation, result.values);
+    out.store(col, result);
   });
 }
 
 template <class Kind>
-PINNA_INLINE void gelu_only(const ElementwiseArguments& op, int64_t row) {
-  const Row<Kind> out(op.out, row);
-  visit_segment(op.shape, Row<Kind>(op.x, row), out, [&](int col, auto& x) {
-    activate(op.activation, x.values);
-    out.store(col, x);
-  });
+PINNA_INLINE auto x_and_y(const ElementwiseArguments& op, int64_t row) {
+  return both(Row<Kind>(op.x, row),
+              LooseRow<Kind>(op.y, op.y_repeats.value == 1 ? row : divide(row, op.y_repeats).whole));
 }
 
 template <class Kind>
-PINNA_INLINE void geglu(const ElementwiseArguments& op, int64_t row) {
-  const Row<Kind> out(op.out, row);
-  visit_segment(op.shape, gate_and_up<Kind>(op.x, row, op.shape.cols), out,
-                [&]<int N>(int col, Both<Pack<N>, Pack<N>>& x) {
-                  activate(op.activation, x.first.values);
-#pragma unroll
-                  for (int i = 0; i < N; ++i) x.first[i] *= x.second[i];
-                  out.store(col, x.first);
-                });
+PINNA_INLINE void add(const ElementwiseArguments& op, int64_t row) {
+  map_row<Kind>(op, row, x_and_y<Kind>(op, row), [](const auto& pair) { return pair.first + pair.second; });
 }
 
-// Replaces GEGLU's gate (x.first) and up (x.second) inputs with their gradients.
+template <class Kind>
+PINNA_INLINE void multiply(const ElementwiseArguments& op, int64_t row) {
+  map_row<Kind>(op, row, x_and_y<Kind>(op, row), [&](const auto& pair) { return pair.first * pair.second * op.scale; });
+}
+
+template <class Kind>
+PINNA_INLINE void multiply_add(const ElementwiseArguments& op, int64_t row) {
+  map_row<Kind>(op, row, both(x_and_y<Kind>(op, row), LooseRow<Kind>(op.bias, 0)),
+                [](const auto& all) { return all.first.first * all.first.second + all.second; });
+}
+
+template <class Kind>
+PINNA_INLINE void scale(const ElementwiseArguments& op, int64_t row) {
+  map_row<Kind>(op, row, Row<Kind>(op.x, row), [&](const auto& x) { return x * op.scale; });
+}
+
+template <class Kind>
+PINNA_INLINE void glu(const ElementwiseArguments& op, int64_t row) {
+  const Row<Kind> out(op.out, row);
+  visit_segment(op.shape, gate_and_up<Kind>(op.x, row, op.shape.cols), out, [&](int col, auto& x) {
+    activate(op.activation, x.first.values);
+    out.store(col, x.first * x.second);
+  });
+}
+
+// Replaces a GLU's gate (x.first) and up (x.second) inputs with their gradients.
 template <KernelActivation kind, int N>
 PINNA_INLINE void differentiate(Both<Pack<N>, Pack<N>>& x, const Pack<N>& d_out) {
 #pragma unroll
   for (int i = 0; i < N; ++i) {
     const float gate = x.first[i];
-    x.first[i] = d_out[i] * x.second[i] * gelu_derivative<kind>(gate);
-    x.second[i] = d_out[i] * gelu<kind>(gate);
+    x.first[i] = d_out[i] * x.second[i] * derivative<kind>(gate);
+    x.second[i] = d_out[i] * activated<kind>(gate);
   }
 }
 
 template <class Kind>
-PINNA_INLINE void geglu_backward(const ElementwiseArguments& op, int64_t row) {
+PINNA_INLINE void glu_backward(const ElementwiseArguments& op, int64_t row) {
   const Row<Kind> d_gate(op.out, row);
   const LooseRow<Kind> d_up(op.out, row, op.shape.cols);
   const auto source = both(gate_and_up<Kind>(op.x, row, op.shape.cols), LooseRow<Kind>(op.y, row));
   visit_segment(op.shape, source, d_gate, [&](int col, auto& values) {
+    using enum KernelActivation;
     auto& [x, d_out] = values;
     switch (op.activation) {
-      // The derivatives of the tanh and quick variants would amplify the approximate sigmoid's error, so they always
-      // use the exact one.
-      case KernelActivation::tanh:
-      case KernelActivation::approximate_tanh: differentiate<KernelActivation::tanh>(x, d_out); break;
-      case KernelActivation::quick:
-      case KernelActivation::approximate_quick: differentiate<KernelActivation::quick>(x, d_out); break;
-      case KernelActivation::approximate_erf: differentiate<KernelActivation::approximate_erf>(x, d_out); break;
-      default: differentiate<KernelActivation::erf>(x, d_out);
+      // The derivatives of these three would amplify the approximate sigmoid's error, so they always use the exact one.
+      case gelu_tanh:
+      case approximate_gelu_tanh: differentiate<gelu_tanh>(x, d_out); break;
+      case gelu_quick:
+      case approximate_gelu_quick: differentiate<gelu_quick>(x, d_out); break;
+      case silu:
+      case approximate_silu: differentiate<silu>(x, d_out); break;
+      case relu: differentiate<relu>(x, d_out); break;
+      case sigmoid: differentiate<sigmoid>(x, d_out); break;
+      case tanh: differentiate<tanh>(x, d_out); break;
+      case approximate_gelu_erf: differentiate<approximate_gelu_erf>(x, d_out); break;
+      default: differentiate<gelu_erf>(x, d_out);
     }
     d_gate.store(col, x.first);
     d_up.store(col, x.second);
@@ -84,9 +106,11 @@ PINNA_INLINE void geglu_backward(const ElementwiseArguments& op, int64_t row) {
 
 }  // namespace
 
-PINNA_ROW_KERNELS(add_gelu, ElementwiseArguments)
-PINNA_ROW_KERNELS(gelu_only, ElementwiseArguments)
-PINNA_ROW_KERNELS(geglu, ElementwiseArguments)
-PINNA_ROW_KERNELS(geglu_backward, ElementwiseArguments)
+PINNA_ROW_KERNELS(add, ElementwiseArguments)
+PINNA_ROW_KERNELS(multiply, ElementwiseArguments)
+PINNA_ROW_KERNELS(multiply_add, ElementwiseArguments)
+PINNA_ROW_KERNELS(scale, ElementwiseArguments)
+PINNA_ROW_KERNELS(glu, ElementwiseArguments)
+PINNA_ROW_KERNELS(glu_backward, ElementwiseArguments)
 
 }  // namespace pinna::cuda

@@ -1,6 +1,6 @@
 // The fast GEMM epilogue, which works on a warp's accumulator fragments in registers, 16 rows at a time. It requires
-// that N is a multiple of 16, that the bias is f32, that the activation is none or approximate_erf, and that the output
-// is either f32 with an optional f32 residual, or f16 without one.
+// that N is a multiple of 16, that the bias is f32, that the activation is one of is_fragment_activation's, and that
+// the output is either f32 with an optional f32 residual, or f16 without one.
 #pragma once
 
 #include <type_traits>
@@ -75,13 +75,23 @@ class Finisher {
       }
     }
     if (activation_ == KernelActivation::none) return;
-#pragma unroll
-    for (int i = 0; i < Count * 4; ++i)
-      results[i / 4][i % 4] *= gelu_gate<KernelActivation::approximate_erf>(results[i / 4][i % 4]);
+    if (activation_ == KernelActivation::approximate_gelu_erf) {
+      transform(results, [](float x) { return x * gate_of<KernelActivation::approximate_gelu_erf>(x); });
+    } else if (activation_ == KernelActivation::approximate_silu) {
+      transform(results, [](float x) { return x * gate_of<KernelActivation::approximate_silu>(x); });
+    } else {
+      transform(results, [](float x) { return activated<KernelActivation::relu>(x); });
+    }
   }
 
  private:
   static constexpr bool is_int8 = std::is_same_v<Accumulator, int>;
+
+  template <class Function>
+  PINNA_INLINE static void transform(float (&results)[Count][4], Function function) {
+#pragma unroll
+    for (int i = 0; i < Count * 4; ++i) results[i / 4][i % 4] = function(results[i / 4][i % 4]);
+  }
 
   KernelActivation activation_;
   ColumnValues<Count> bias_;

@@ -1,29 +1,43 @@
 // im2col copies each input window of a convolution into one row, so that a GEMM can compute the convolution. With a
-// single tap it also serves as the copy that converts and pads other tensors. A block writes one output row. Memory
+// single tap it also serves as the copy that converts and pads other tensors. A thread writes one pack. Memory
 // bandwidth bounds it.
-#include "backends/cuda/kernels/pack.cuh"
+#include "backends/cuda/kernels/conv_window.cuh"
 
 namespace pinna::cuda {
 namespace {
 
-template <int N>
+// A thread reads its N columns in pieces of `Piece`, each of which lies under one tap.
+template <int N, int Piece>
 PINNA_INLINE void im2col(const Im2colArguments& op) {
-  pdl_launch_and_wait();
-  const int64_t sequence = blockIdx.x / op.out_frames;
-  const int64_t first_frame = int64_t{blockIdx.x % op.out_frames} * op.stride - op.padding;
-  const Row<> out(op.out, blockIdx.x);
-  for (int col = threadIdx.x * N; col < op.out_cols; col += blockDim.x * N) {
-    const int tap = col / op.channels;
-    const int64_t frame = first_frame + tap;
-    const bool inside = tap < op.taps && frame >= 0 && frame < op.frames;
-    out.store(col, inside ? Row<>(op.x, sequence * op.frames + frame).load<N>(col - tap * op.channels) : Pack<N>{});
+  pdl_launch_dependents();
+  const auto [row, col] = own_pack<N>(op.row_blocks);
+  if (row >= op.windows.out_rows || col >= op.out_cols) return pdl_wait();
+  const ConvWindow window(op.windows, row);
+  pdl_wait();
+  Pack<N> pack{};
+  if (col < op.windows.taps * op.channels.value) {
+#pragma unroll
+    for (int first = 0; first < N; first += Piece) {
+      const auto [tap, channel] = divide(col + first, op.channels);
+      const int from = window.row(op.windows, tap);
+      const Pack<Piece> piece = from != no_row ? load_any<Piece>(op.x, from, channel) : Pack<Piece>{};
+#pragma unroll
+      for (int i = 0; i < Piece; ++i) pack[first + i] = piece[i];
+    }
   }
+  store_any(op.out, row, col, pack);
 }
 
 }  // namespace
 
-PINNA_KERNEL(max_threads) im2col_1(const Im2colArguments op) { im2col<1>(op); }
-// This variant moves four elements at a time, and needs `channels` and `out_cols` to be multiples of 4.
-PINNA_KERNEL(max_threads) im2col_4(const Im2colArguments op) { im2col<4>(op); }
+// In im2col_N_by_P, `out_cols` is a multiple of N and `channels` is a multiple of P.
+#define PINNA_IM2COL(n, piece)                                                                         \
+  PINNA_KERNEL(Im2colArguments::max_block_threads) im2col_##n##_by_##piece(const Im2colArguments op) { \
+    im2col<n, piece>(op);                                                                              \
+  }
+
+PINNA_IM2COL(1, 1)
+PINNA_IM2COL(8, 1)
+PINNA_IM2COL(8, 8)
 
 }  // namespace pinna::cuda

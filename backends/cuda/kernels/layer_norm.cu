@@ -1,28 +1,11 @@
 // The LayerNorm op. A team of threads (see row_team.cuh) takes one row in two passes: the first finds the mean and
 // variance, and the second normalises. The row is read only once if it fits in the team's registers and shared memory.
 // Memory bandwidth bounds it.
+#include "backends/cuda/kernels/moments.cuh"
 #include "backends/cuda/kernels/row_team.cuh"
 
 namespace pinna::cuda {
 namespace {
-
-// The count, the mean and the sum of squared deviations of some values. Two sets merge without cancellation by the
-// parallel variance formula of Chan, Golub and LeVeque.
-struct Moments {
-  float count = 0;
-  float mean = 0;
-  float squares = 0;
-
-  PINNA_INLINE void add(const Moments& other) {
-    if (count == 0) {
-      *this = other;
-    } else if (other.count > 0) {
-      const float fraction = other.count / (count + other.count);
-      const float step = other.mean - mean;
-      *this = {count + other.count, mean + fraction * step, squares + other.squares + count * fraction * step * step};
-    }
-  }
-};
 
 template <class Slice>
 PINNA_INLINE Moments moments_of_held(Slice& slice) {

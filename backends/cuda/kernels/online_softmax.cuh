@@ -7,9 +7,10 @@ namespace pinna::cuda {
 
 inline constexpr int head_steps = head_size / 16;
 
-// Arrays of two hold a value for the lane's upper row and one for its lower row.
+// Heads are `Size` wide. Arrays of two hold a value for the lane's upper row and one for its lower row.
+template <int Size = head_size>
 struct OnlineSoftmax {
-  float out[head_size / 8][4] = {};
+  float out[Size / 8][4] = {};
   float max[2] = {-INFINITY, -INFINITY};  // the reference maximum of score * scale * log2(e)
   float sum[2] = {};                      // the sum of the probabilities in this lane's columns
 
@@ -51,17 +52,21 @@ struct OnlineSoftmax {
   PINNA_INLINE void apply(const Rescale& rescale) {
     if (!rescale.needed) return;
 #pragma unroll
-    for (int i = 0; i < head_size / 2; ++i) out[i / 4][i % 4] *= rescale.factors[i % 4 / 2];
+    for (int i = 0; i < Size / 2; ++i) out[i / 4][i % 4] *= rescale.factors[i % 4 / 2];
   }
 
-  // Divides by the softmax sums and stores the 16 rows from `first` on as f16. Rows from `count` on are skipped.
-  PINNA_INLINE void store(__half* rows, int64_t stride, int first, int count) {
-    const float inverse[] = {1 / reduce_lanes<4>(sum[0], Sum{}), 1 / reduce_lanes<4>(sum[1], Sum{})};
+  // Divides by the softmax sums and stores the 16 rows from `first` on as f16. A row that has seen no key gets zeros.
+  // Rows from `count` on are skipped, and so are the columns from `cols` on, which is a multiple of 8.
+  PINNA_INLINE void store(__half* rows, int64_t stride, int first, int count, int cols = Size) {
+    const auto inverse_of = [](float total) { return total == 0 ? 0 : 1 / total; };
+    const float inverse[] = {inverse_of(reduce_lanes<4>(sum[0], Sum{})), inverse_of(reduce_lanes<4>(sum[1], Sum{}))};
 #pragma unroll
-    for (int i = 0; i < head_size / 2; ++i) out[i / 4][i % 4] *= inverse[i % 4 / 2];
+    for (int i = 0; i < Size / 2; ++i) out[i / 4][i % 4] *= inverse[i % 4 / 2];
 #pragma unroll
-    for (int pair = 0; pair < head_steps; ++pair) {
-      const auto target = [&](int row) { return row < count ? rows + row * stride + pair * 16 : nullptr; };
+    for (int pair = 0; pair < Size / 16; ++pair) {
+      // In store_halves, the odd lanes store the second fragment of the pair.
+      const bool is_inside = cols == Size || pair * 16 + lane_index() % 2 * 8 < cols;
+      const auto target = [&](int row) { return is_inside && row < count ? rows + row * stride + pair * 16 : nullptr; };
       store_halves(pack_fragments(out[2 * pair], out[2 * pair + 1]), target(first + fragment_row()),
                    target(first + fragment_row() + 8));
     }
@@ -95,7 +100,7 @@ PINNA_INLINE void load_queries(uint4 (&q)[head_steps], const __half* rows, int64
 template <int Groups>
 struct WarpAttention {
   uint4 q[Groups][head_steps];
-  OnlineSoftmax softmax[Groups];
+  OnlineSoftmax<> softmax[Groups];
 
   // Folds `Keys` keys and values into the result. mask(group, scores) is called before the softmax.
   template <int Keys, class Mask>

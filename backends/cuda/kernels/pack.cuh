@@ -15,6 +15,27 @@ struct Pack {
   PINNA_INLINE float operator[](int index) const { return values[index]; }
 };
 
+template <int N>
+PINNA_INLINE Pack<N> operator+(Pack<N> a, const Pack<N>& b) {
+#pragma unroll
+  for (int i = 0; i < N; ++i) a[i] += b[i];
+  return a;
+}
+
+template <int N>
+PINNA_INLINE Pack<N> operator*(Pack<N> a, const Pack<N>& b) {
+#pragma unroll
+  for (int i = 0; i < N; ++i) a[i] *= b[i];
+  return a;
+}
+
+template <int N>
+PINNA_INLINE Pack<N> operator*(Pack<N> a, float factor) {
+#pragma unroll
+  for (float& value : a.values) value *= factor;
+  return a;
+}
+
 // The raw bits of a pack, before their conversion to f32.
 template <int N>
 struct Fetched {
@@ -125,6 +146,11 @@ struct UniformRows {
   static constexpr Element type = Type;
 };
 
+// The column kernels (see sequence_arguments.h) fall back to this, for columns that do not divide into aligned packs.
+struct SingleColumns : AnyRows {
+  static constexpr int pack = 1;
+};
+
 // Loads and stores packs in one row of a matrix. If `Aligned` and the rows are uniform, the caller guarantees that each
 // pack's address is a multiple of 16 bytes.
 template <class Kind = AnyRows, bool Aligned = true>
@@ -175,5 +201,51 @@ class Row {
 // A row whose packs need not be aligned at the same columns as those of the op's other rows, such as a bias.
 template <class Kind>
 using LooseRow = Row<Kind, false>;
+
+// These two move a pack of any type and alignment, and take a pack of 8 as two halves if it is f32.
+template <int N>
+PINNA_INLINE Pack<N> load_any(const View& view, int64_t row, int col) {
+  const Row<> from(view, row);
+  if constexpr (N == 8) {
+    if (view.type == Element::f32) {
+      const Pack<4> low = from.load<4>(col);
+      const Pack<4> high = from.load<4>(col + 4);
+      return {low[0], low[1], low[2], low[3], high[0], high[1], high[2], high[3]};
+    }
+  }
+  return from.load<N>(col);
+}
+
+template <int N>
+PINNA_INLINE void store_any(const View& view, int64_t row, int col, const Pack<N>& pack) {
+  const Row<> to(view, row);
+  if constexpr (N == 8) {
+    if (view.type == Element::f32) {
+      to.store(col, Pack<4>{pack[0], pack[1], pack[2], pack[3]});
+      return to.store(col + 4, Pack<4>{pack[4], pack[5], pack[6], pack[7]});
+    }
+  }
+  to.store(col, pack);
+}
+
+struct PackPlace {
+  int row;
+  int col;
+};
+
+// Returns the place of this thread's pack of N columns, in a grid that has a thread for each pack. `row_blocks`
+// consecutive blocks share their rows.
+template <int N>
+PINNA_INLINE PackPlace own_pack(const Divisor& row_blocks) {
+  const auto [row_block, col_block] = divide(blockIdx.x, row_blocks);
+  return {static_cast<int>(row_block * blockDim.y + threadIdx.y),
+          static_cast<int>(col_block * blockDim.x + threadIdx.x) * N};
+}
+
+// Defines a column op's three kernels. In name_f32 and name_f16, x has that type and divides into aligned packs.
+#define PINNA_COLUMN_KERNELS(name, Arguments)                                                                        \
+  PINNA_KERNEL(Arguments::max_block_threads) name##_any(const Arguments op) { name<SingleColumns>(op); }             \
+  PINNA_KERNEL(Arguments::max_block_threads) name##_f32(const Arguments op) { name<UniformRows<Element::f32>>(op); } \
+  PINNA_KERNEL(Arguments::max_block_threads) name##_f16(const Arguments op) { name<UniformRows<Element::f16>>(op); }
 
 }  // namespace pinna::cuda

@@ -1,32 +1,13 @@
 // The ProcessLogits op: suppression, the timestamp rules, biasing, sampling and top-k. It takes two kernels so that the
 // whole GPU can work on one row. In the first, a warp takes a chunk of 256 ids, all text or all timestamps, and writes
 // the chunk's softmax denominator and top k. In the second, a block merges a row's chunks. Latency bounds both.
-#include "backends/cuda/kernels/common.cuh"
+#include "backends/cuda/kernels/sort_key.cuh"
 
 namespace pinna::cuda {
 namespace {
 
 constexpr int ids_per_lane = ProcessLogitsArguments::chunk_ids / warp_size;
 constexpr int merge_threads = ProcessLogitsArguments::merge_threads;
-
-// A sort key holds a token's rank in its high half and the complement of its id in its low half. Keys are thus unique,
-// ties go to the lower id, and each round of top-k takes the greatest key below the previous round's.
-constexpr uint64_t no_key = 0;
-constexpr uint64_t above_all_keys = ~uint64_t{0};
-
-PINNA_INLINE uint64_t sort_key_of(float rank, int id) {
-  if (!(rank > -INFINITY)) return no_key;
-  const uint32_t bits = __float_as_uint(rank + 0.0F);  // Adding 0 turns -0 into +0, so that the two tie.
-  // This maps a float's bits to an unsigned integer with the same order.
-  const uint32_t ordered = bits >> 31 ? ~bits : bits | 0x80000000U;
-  return uint64_t{ordered} << 32 | ~static_cast<uint32_t>(id);
-}
-
-PINNA_INLINE int id_of(uint64_t key) { return ~static_cast<uint32_t>(key); }
-
-PINNA_INLINE uint64_t best_below(uint64_t bound, uint64_t best, uint64_t key) {
-  return key < bound && key > best ? key : best;
-}
 
 // Returns a token's rank with contextual biasing and, above temperature 0, with Gumbel noise, which makes the top token
 // a sample. It is not inlined, to keep the code of plain greedy decoding short.
@@ -100,7 +81,7 @@ top_k_chunks(const __grid_constant__ ProcessLogitsArguments op) {
 #pragma unroll
   for (int i = 0; i < ids_per_lane; ++i) {
     const int id = first + i * warp_size;
-    sort_keys[i] = sort_key_of(biased_or_sampled ? biased_rank(op.rules, row, id, logits[i]) : logits[i], id);
+    sort_keys[i] = candidate_key(biased_or_sampled ? biased_rank(op.rules, row, id, logits[i]) : logits[i], id);
   }
   uint64_t bound = above_all_keys;
   for (int nth = 0; nth < op.top_k; ++nth) {

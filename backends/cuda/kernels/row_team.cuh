@@ -169,11 +169,7 @@ template <class First, class Second>
 struct RowSum : Both<First, Second> {
   template <int N>
   PINNA_INLINE Pack<N> unpack(const Both<Fetched<N>, Fetched<N>>& fetched) const {
-    Pack<N> sum = this->first.unpack(fetched.first);
-    const Pack<N> other = this->second.unpack(fetched.second);
-#pragma unroll
-    for (int i = 0; i < N; ++i) sum[i] += other[i];
-    return sum;
+    return this->first.unpack(fetched.first) + this->second.unpack(fetched.second);
   }
 };
 

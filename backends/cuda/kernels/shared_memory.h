@@ -72,8 +72,31 @@ struct GemvMemory {
 };
 
 // attention.cu keeps 32 rows each of Q, K and V. The extra column puts neighbouring rows in different banks.
-using AttentionTile = float[warp_size][AttentionArguments::max_head_size + 1];
+using AttentionTile = float[warp_size][GeneralAttentionArguments::max_head_size + 1];
 using AttentionTiles = AttentionTile[3];
+
+// attention_general.cu gives each split of the keys a region of its own, which it counts in tiles of 16 rows of a head.
+// The region holds two stages of keys and values, and then a ring of position tiles. In the end it carries the split's
+// partial results to the first split.
+struct GeneralAttentionMemory {
+  static constexpr int key_tiles = GeneralAttentionArguments::tile_keys / mma_m;
+  static constexpr int stage_tiles = 2 * key_tiles;
+
+  int padded_head_size;
+  int warps;  // in one split
+  bool has_positions;
+
+  PINNA_HOST_DEVICE int tile_bytes() const { return mma_m * padded_head_size * int{sizeof(uint16_t)}; }
+  // The ring holds the distances from the block's queries to the keys of both stages.
+  PINNA_HOST_DEVICE int ring_tiles() const { return has_positions ? warps + 2 * key_tiles : 0; }
+  // A lane's partial result is its accumulators, and a maximum and a sum for each of its two rows.
+  PINNA_HOST_DEVICE int partial_bytes() const { return warp_size * (padded_head_size / 2 + 4) * int{sizeof(float)}; }
+
+  PINNA_HOST_DEVICE int split_bytes() const {
+    const int tiles = (2 * stage_tiles + ring_tiles()) * tile_bytes();
+    return tiles > warps * partial_bytes() ? tiles : warps * partial_bytes();
+  }
+};
 
 // attention_hopper.cu keeps a ring of K and V tiles. The host, which lacks the Mbarrier class, passes uint64_t for it.
 template <class Mbarrier>

@@ -20,6 +20,20 @@ PINNA_INLINE void softmax(const SoftmaxArguments& op, int64_t row) {
   });
 }
 
+// The first pass replaces the values with their exponentials, so the second reads the row again, from the cache.
+template <class Kind>
+PINNA_INLINE void log_of_softmax(const SoftmaxArguments& op, int64_t row) {
+  const Row<Kind> out(op.out, row);
+  const ScaledExp exp{op.scale};
+  auto slice = slice_row<kept_packs>(Row<Kind>(op.x, row), out, op.shape.cols);
+  const LogSum total = team_log_sum(own_log_sum(slice, exp), exp);
+  const float log_sum = total.sum == 0 ? 0 : logf(total.sum);
+  slice.first_pass([&] {
+    slice.each_value([&](float& value) { value = (value - softmax_shift(total.max)) * op.scale - log_sum; });
+    slice.each([&](int col, const auto& pack) { out.store(col, pack); });
+  });
+}
+
 template <class Kind>
 PINNA_INLINE void row_max(const SoftmaxArguments& op, int64_t row) {
   const Row<Kind> x(op.x, row);
@@ -40,6 +54,7 @@ PINNA_INLINE void log_sum_exp(const SoftmaxArguments& op, int64_t row) {
 }  // namespace
 
 PINNA_ROW_KERNELS(softmax, SoftmaxArguments)
+PINNA_ROW_KERNELS(log_of_softmax, SoftmaxArguments)
 PINNA_ROW_KERNELS(row_max, SoftmaxArguments)
 PINNA_ROW_KERNELS(log_sum_exp, SoftmaxArguments)
 

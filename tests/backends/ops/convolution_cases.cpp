@@ -55,6 +55,21 @@ void add_any_conv(Case& test, bool two_dimensions) {
       Im2col{x, shape, test.any_output(rows, shape.taps() * x.cols + test.pick({0, 1, 16})), test.pick({0, 0, 4})});
 }
 
+// A GPU may have a kernel of its own for few outputs and a long K.
+void add_narrow_conv(Case& test) {
+  const auto [shape, x] = any_conv_input(test, test.one_in(2), test.pick({256, 264}));
+  const int64_t rows = output_rows(shape, x);
+  const int64_t outputs = 8 * test.between(1, 8);
+  Conv op{.x = x,
+          .weights = test.weights(outputs, shape.taps() * x.cols, WeightUse::many_rows),
+          .shape = shape,
+          .bias = test.any_input(1, outputs),
+          .activation = test.any_activation(),
+          .residual = test.any_input(test.one_in(2) ? rows : rows / shape.batches, outputs)};
+  op.out = op.residual.rows == rows && test.one_in(2) ? op.residual : test.any_output(rows, outputs);
+  test.add(op);
+}
+
 DepthwiseConv depthwise(Case& test, const Input& input, Activation activation, const Tensor& out) {
   return {.x = input.x,
           .weights = test.random(DType::f32, input.shape.taps(), input.x.cols, {.spread = 0.5}),
@@ -99,8 +114,8 @@ void add_model_conv(Case& test, const ModelConv& model, DType type) {
 std::vector<ModelConv> model_convs() {
   using enum Activation;
   return {{"wav2vec2 samples", {.time = {10, 5}}, 4200, 1, 320, none, false},
-          {"wav2vec2 overlapping", {.time = {3, 2}}, 601, 512, 64, gelu_erf, false},
-          {"wav2vec2 overlapping, two clips", {.time = {3, 2}, .batches = 2}, 2051, 64, 64, gelu_erf, false},
+          {"wav2vec2 overlapping", {.time = {3, 2}}, 601, 512, 80, gelu_erf, false},
+          {"wav2vec2 overlapping, two clips", {.time = {3, 2}, .batches = 2}, 2051, 64, 80, gelu_erf, false},
           {"wav2vec2 adjacent", {.time = {2, 2}, .batches = 2}, 150, 128, 128, gelu_erf, false},
           {"Parakeet subsampling", {halving_3, halving_3, 80, 2}, 21, 1, 64, relu, true},
           {"Parakeet depthwise subsampling", {halving_3, halving_3, 40, 2}, 11, 256, 0, none, true},
@@ -108,7 +123,8 @@ std::vector<ModelConv> model_convs() {
           {"Parakeet causal depthwise", {.time = {9, 1, 1, 8, 0}}, 14, 512, 0, none, false},
           {"CAM++ residual block", {same_3, halving_3, 40, 3}, 20, 32, 32, relu, true},
           {"CAM++ shortcut", {{}, {1, 2}, 40, 2}, 20, 32, 32, none, false},
-          {"CAM++ dilated", {.time = {3, 1, 2, 2, 2}, .batches = 5}, 75, 128, 32, none, true}};
+          {"CAM++ dilated", {.time = {3, 1, 2, 2, 2}, .batches = 5}, 75, 128, 32, none, true},
+          {"a learned filter bank", {.time = {400, 160, 1, 200, 200}, .batches = 2}, 4000, 1, 40, none, true}};
 }
 
 // This is wav2vec2's positional convolution, with fewer groups. Its input is also its residual.
@@ -174,6 +190,7 @@ void run_convolution_cases(Suite& suite) {
     }
     suite.run(concat("general conv in groups ", name_of(type)), [&](Case& test) { add_grouped(test, type); }, type);
   }
+  for (int draw = 0; draw < 8; ++draw) suite.run(concat("general conv narrow #", draw), add_narrow_conv);
   suite.run("general conv bits", add_padding_bits);
 }
 

@@ -131,6 +131,16 @@ void run_masked_attention_cases(Suite& suite) {
     });
   }
   for (int draw = 0; draw < 32; ++draw) suite.run(concat("general attention random #", draw), add_random_attention);
+  // A GPU gives its blocks more queries as the heads come to fill it.
+  for (const int64_t heads : {15, 25, 35}) {
+    suite.run(
+        concat("general attention with ", heads, " heads"),
+        [&](Case& test) {
+          const Attention op{.heads = heads, .batches = 2, .lengths = test.counts({170, 45})};
+          test.add(with_operands(test, op, {70, 170, heads == 15 ? 72 : 8, DType::f16}, true));
+        },
+        DType::f16);
+  }
   for (const DType type : {DType::f32, DType::f16}) run_model_shapes(suite, type);
   suite.run("general attention bits", [](Case& test) { add_padding_bits(test, false); });
   suite.run("general attention bits with positions", [](Case& test) { add_padding_bits(test, true); });
