@@ -95,6 +95,8 @@ void add_op(Plan& plan, const ProcessLogits& op);
 void add_op(Plan& plan, const AppendToken& op);
 void add_op(Plan& plan, const BeamSelect& op);
 void add_op(Plan& plan, const GatherLogprobs& op);
+void add_op(Plan& plan, const LstmCell& op);
+void add_op(Plan& plan, const TransducerStep& op);
 void add_op(Plan& plan, const Copy& op);
 void add_op(Plan& plan, const Transpose& op);
 void add_op(Plan& plan, const Gather& op);
