@@ -17,7 +17,15 @@ struct WeightsFormat {
 // The library prefers the formats in this order.
 constexpr std::array weights_formats{WeightsFormat{"model", ".safetensors"}, WeightsFormat{"pytorch_model", ".bin"}};
 
+// A CAM++ model is one checkpoint, which has one of these names.
+constexpr std::array lone_checkpoints{"campplus_cn_en_common.pt", "campplus_cn_common.bin", "campplus_voxceleb.bin"};
+
 bool lists(const std::vector<std::string>& names, std::string_view name) { return std::ranges::count(names, name) > 0; }
+
+const char* lone_checkpoint(const std::vector<std::string>& names) {
+  const auto* found = std::ranges::find_if(lone_checkpoints, [&names](const char* name) { return lists(names, name); });
+  return found != lone_checkpoints.end() ? *found : nullptr;
+}
 
 // A shard has a name such as "model-00001-of-00002.safetensors".
 bool is_shard(std::string_view name, const WeightsFormat& format) {
@@ -43,6 +51,7 @@ std::vector<std::string> weights_files(const std::vector<std::string>& names) {
 }  // namespace
 
 std::vector<std::string> model_files(const std::vector<std::string>& names) {
+  if (const char* checkpoint = lone_checkpoint(names)) return {checkpoint};
   std::vector<std::string> files = weights_files(names);
   if (files.empty() || !lists(names, "config.json")) return {};
   files.insert(files.end(), {"config.json", "generation_config.json", "preprocessor_config.json",
@@ -56,6 +65,7 @@ std::vector<std::string> model_files(const std::vector<std::string>& names) {
 }
 
 bool is_whole_model(const std::vector<std::string>& names) {
+  if (lone_checkpoint(names) != nullptr) return true;
   const std::vector<std::string> weights = weights_files(names);
   const bool has_tokenizer = lists(names, "tokenizer.json") || lists(names, "vocab.json");
   if (weights.empty() || !lists(names, "config.json") || !has_tokenizer) return false;

@@ -13,6 +13,8 @@ namespace {
 const PublishedModel* find_published(std::string_view name) {
   if (name == "turbo") name = "large-v3-turbo";
   if (name == "large") name = "large-v3";
+  if (name == published_speaker_model.name || name == published_speaker_model.repository)
+    return &published_speaker_model;
   const auto* found = std::ranges::find_if(
       published_models, [name](const PublishedModel& model) { return name == model.name || name == model.repository; });
   return found != published_models.end() ? found : nullptr;
@@ -57,7 +59,7 @@ std::string published_names() {
   std::string names;
   for (const PublishedModel& model : published_models)
     names += fmt::format("{}{}", names.empty() ? "" : ", ", model.name);
-  return names;
+  return names + ", " + published_speaker_model.name;
 }
 
 }  // namespace

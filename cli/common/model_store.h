@@ -13,6 +13,7 @@ struct PublishedModel {
 };
 
 constexpr const char* default_model = "base";
+constexpr const char* default_speaker_model = "campplus";
 
 constexpr auto published_models = std::to_array<PublishedModel>({
     {"tiny", "openai/whisper-tiny", 150},
@@ -33,6 +34,9 @@ constexpr auto published_models = std::to_array<PublishedModel>({
     {"distil-large-v3", "distil-whisper/distil-large-v3", 1500},
     {"wav2vec2-base", "facebook/wav2vec2-base-960h", 380},
 });
+
+// This is apart from the others, because it cannot transcribe.
+constexpr PublishedModel published_speaker_model{default_speaker_model, "funasr/campplus", 28};
 
 struct ModelLocation {
   std::string path;  // The library loads this file or folder.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/error.h"
+#include "models/campplus/model.h"
 #include "models/wav2vec2/model.h"
 #include "models/whisper/model.h"
 
@@ -12,6 +13,7 @@ namespace pinna {
 // fault.
 ModelRegistry::ModelRegistry() {
   add(whisper::family());
+  add(campplus::family());
   add(wav2vec2::family());
 }
 

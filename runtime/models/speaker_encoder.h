@@ -18,6 +18,7 @@ struct WindowEmbeddings {
 
   Embedding whole;
   std::vector<Embedding> parts;
+  bool is_narrowband = false;  // The window has nothing above 4 kHz, as on a telephone line.
 };
 
 // The inputs are the model's features, as [frames, width]. Calls block, and fail as `cancelled` if the job is stopped.

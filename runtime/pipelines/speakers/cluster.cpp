@@ -10,6 +10,8 @@ namespace {
 
 // The embedding of this much speech is half noise.
 constexpr double half_noise_seconds = 1;
+// Unrelated voices have about this cosine if both come over a telephone line, and about 0 otherwise.
+constexpr float narrowband_cosine = 0.25F;
 
 }  // namespace
 
@@ -25,18 +27,25 @@ float dot(std::span<const float> first, std::span<const float> second) {
   return std::reduce(sums.begin(), sums.end());
 }
 
-void Cluster::add(std::span<const float> embedding, double seconds) {
+void Cluster::add(const WindowEmbeddings& window, double seconds) {
   seconds_ += seconds;
+  if (window.is_narrowband) narrowband_seconds_ += seconds;
   own_products_ += seconds * seconds;
   own_signal_ += seconds * seconds * seconds / (seconds + half_noise_seconds);
-  add_to_sum(embedding, seconds);
+  add_to_sum(window.whole, seconds);
 }
 
 void Cluster::add(const Cluster& other) {
   seconds_ += other.seconds_;
+  narrowband_seconds_ += other.narrowband_seconds_;
   own_products_ += other.own_products_;
   own_signal_ += other.own_signal_;
   add_to_sum(other.sum_, 1);
+}
+
+float Cluster::similarity(const Cluster& other) const {
+  const float cosine = score(other.sum_) * other.scale_;
+  return is_narrowband() && other.is_narrowband() ? (cosine - narrowband_cosine) / (1 - narrowband_cosine) : cosine;
 }
 
 void Cluster::add_to_sum(std::span<const float> values, double weight) {

@@ -14,23 +14,26 @@ float dot(std::span<const float> first, std::span<const float> second);
 class Cluster {
  public:
   Cluster() = default;
-  Cluster(std::span<const float> embedding, double seconds) { add(embedding, seconds); }
+  Cluster(const WindowEmbeddings& window, double seconds) { add(window, seconds); }
 
-  void add(std::span<const float> embedding, double seconds);
+  void add(const WindowEmbeddings& window, double seconds);
   void add(const Cluster& other);
 
   double seconds() const { return seconds_; }
 
   // Returns the cosine of an embedding with the cluster's voice.
   float score(std::span<const float> embedding) const { return dot(sum_, embedding) * scale_; }
-  // Returns the cosine of two clusters' voices. It is an estimate, and may be a little above 1.
-  float similarity(const Cluster& other) const { return score(other.sum_) * other.scale_; }
+  // Returns the cosine of two clusters' voices, less what a telephone line adds to it. It is an estimate, and may be a
+  // little above 1.
+  float similarity(const Cluster& other) const;
 
  private:
+  bool is_narrowband() const { return 2 * narrowband_seconds_ > seconds_; }
   void add_to_sum(std::span<const float> values, double weight);
 
   std::vector<float> sum_;  // Each embedding is weighted by its seconds.
   double seconds_ = 0;
+  double narrowband_seconds_ = 0;
   // These sum the embeddings' products with themselves: all of them, and the share that is not expected to be noise.
   double own_products_ = 0;
   double own_signal_ = 0;

@@ -23,7 +23,7 @@ constexpr float blend_similarity = 0.7F;
 constexpr float change_within_speech = 0.15F;
 constexpr float change_at_pause = 0.03F;
 
-// Two voices on one telephone line can reach 0.65. A voice that goes on for minutes varies more than in a few
+// Two voices in one room can reach 0.6. A voice that goes on for minutes varies more than in a few
 // sentences, and the two clusters' similarity is then also known better.
 float same_voice_similarity(double seconds) {
   return static_cast<float>(std::lerp(0.72, 0.66, std::clamp((seconds - 10) / 50, 0.0, 1.0)));
@@ -94,7 +94,7 @@ std::vector<Cluster> first_clusters(std::span<const SpeechWindow* const> windows
   const auto group_size = static_cast<int64_t>(2 * count.most);
   std::vector<Cluster> clusters;
   clusters.reserve(windows.size());
-  for (const SpeechWindow* window : windows) clusters.emplace_back(window->embeddings.whole, window->seconds());
+  for (const SpeechWindow* window : windows) clusters.emplace_back(window->embeddings, window->seconds());
   for (bool is_one_group = false; !is_one_group;) {
     is_one_group = std::ssize(clusters) <= group_size;
     std::vector<Cluster> fewer;
@@ -128,11 +128,11 @@ void reassign(std::vector<Cluster>& clusters, std::span<const SpeechWindow* cons
   std::vector<Cluster> next(clusters.size());
   for (const SpeechWindow* window : windows) {
     check_cancelled(stop);
-    const auto& [whole, parts] = window->embeddings;
-    const size_t best = nearest(clusters, whole);
+    const std::vector<Embedding>& parts = window->embeddings.parts;
+    const size_t best = nearest(clusters, window->embeddings.whole);
     const auto agreeing =
         std::ranges::count_if(parts, [&](const Embedding& part) { return nearest(clusters, part) == best; });
-    if (agreeing >= least_agreement * parts.size()) next[best].add(whole, window->seconds());
+    if (agreeing >= least_agreement * parts.size()) next[best].add(window->embeddings, window->seconds());
   }
   for (size_t index = clusters.size(); index-- > 0;) {
     if (next[index].seconds() > 0) {

@@ -14,7 +14,7 @@ std::vector<Cluster> enrolled_clusters(std::span<const Voice> voices, int width)
       fail(ErrorCode::invalid_argument, "the embedding of ", voice.name, " has ", voice.embedding.size(),
            " values, but those of this speaker model have ", width);
     }
-    clusters.emplace_back(voice.embedding, usual_clip_seconds);
+    clusters.emplace_back(WindowEmbeddings{voice.embedding}, usual_clip_seconds);
   }
   return clusters;
 }
