@@ -18,10 +18,11 @@ using Apply = decltype(Flag::apply);
 
 constexpr std::array switch_names{"auto", "on", "off"};
 constexpr std::array command_names{"transcribe", "listen", "encode", "inspect", "pull",
-                                   "devices",    "pack",   "doctor", "convert"};
+                                   "devices",    "pack",   "doctor", "convert", "align"};
 constexpr const char* overview = R"(Usage:
   pinna [transcribe] [FLAGS] FILE...   Transcribe audio or video files; - is standard input
   pinna listen [FLAGS]                 Caption the microphone
+  pinna align [FLAGS] FILE --text TEXT Time the words of a script that is spoken in the file
   pinna convert [FLAGS] FILE...        Rewrite JSON, SRT or WebVTT in another format, or with new cues
   pinna encode [FLAGS] FILE...         Write the encoder's frames as .npy
   pinna inspect [FLAGS] [MODEL]        Describe a model without loading it
@@ -207,19 +208,34 @@ FlagGroup convert_flags(Arguments& to) {
 }
 
 FlagGroup transcribe_flags(Arguments& to, Modifiers& modifiers) {
-  return {"Transcripts",
-          {{"nt", "no-timestamps", "", "Print the text alone", set(to.timestamps, false)},
-           {"ml", "max-len", "N", "Cut segments to N characters, between words", number(to.max_characters, 0)},
-           // -ml always splits between words.
-           {"sow", "split-on-word", "", "", [](const std::string&) {}},
-           // scripts/run passes the sample recording this way, to be used if no other input is given.
-           {"", "default-file", "FILE", "", text(modifiers.default_file)},
-           {"", "word-timestamps", "", "Time each word (-ojf and -ml do too)", set(modifiers.word_timestamps, true)},
+  return {
+      "Transcripts",
+      {{"nt", "no-timestamps", "", "Print the text alone", set(to.timestamps, false)},
+       {"ml", "max-len", "N", "Cut segments to N characters, between words", number(to.max_characters, 0)},
+       // -ml always splits between words.
+       {"sow", "split-on-word", "", "", [](const std::string&) {}},
+       // scripts/run passes the sample recording this way, to be used if no other input is given.
+       {"", "default-file", "FILE", "", text(modifiers.default_file)},
+       {"", "word-timestamps", "", "Time each word (-ojf and -ml do too)", set(modifiers.word_timestamps, true)},
+       {"", "align-model", "NAME|PATH", "Time the words with a CTC model, such as wav2vec2-base", text(to.align_model)},
+       {"ot", "offset-t", "MS", "Skip this much of the audio", number(to.decoding.offset_ms, 0)},
+       {"d", "duration", "MS", "Stop after this much", number(to.decoding.duration_ms, 0)},
+       {"dl", "detect-language", "", "Print the language and stop", set(to.decoding.detect_language_only, 1)},
+       {"", "batch", "N", "Work on N chunks of a file at once, without history", number(to.decoding.batch, 1)},
+       {"", "reference", "", "Follow openai/whisper's procedure to the letter", set(modifiers.reference, true)}}};
+}
+
+FlagGroup align_flags(Arguments& to) {
+  return {"Alignment",
+          {{"", "text", "FILE", "The script, as plain text, SRT, WebVTT or JSON; one for each input",
+            append(to.script_files)},
+           {"l", "language", "LANG", "A code or name, several with commas, or auto (the model's, else auto)",
+            text(to.language)},
+           {"nt", "no-timestamps", "", "Print the text alone", set(to.timestamps, false)},
+           {"ml", "max-len", "N", "Cut lines to N characters, between words", number(to.max_characters, 0)},
            {"ot", "offset-t", "MS", "Skip this much of the audio", number(to.decoding.offset_ms, 0)},
            {"d", "duration", "MS", "Stop after this much", number(to.decoding.duration_ms, 0)},
-           {"dl", "detect-language", "", "Print the language and stop", set(to.decoding.detect_language_only, 1)},
-           {"", "batch", "N", "Work on N chunks of a file at once, without history", number(to.decoding.batch, 1)},
-           {"", "reference", "", "Follow openai/whisper's procedure to the letter", set(modifiers.reference, true)}}};
+           {"", "no-vad", "", "Turn the VAD off, as for singing", set(to.decoding.speech_detector, PINNA_OFF)}}};
 }
 
 FlagGroup listen_flags(Arguments& to) {
@@ -309,6 +325,9 @@ std::vector<FlagGroup> command_flags(Arguments& to, Modifiers& modifiers) {
     case Command::transcribe:
       return {model_flags(to, modifiers),      file_flags(to), input_flags(to.input),         format_flags(to),
               transcribe_flags(to, modifiers), cue_flags(to),  decoding_flags(to, modifiers), ignored_flags()};
+    case Command::align:
+      return {model_flags(to, modifiers), align_flags(to),  convert_flags(to), file_flags(to),
+              input_flags(to.input),      format_flags(to), cue_flags(to)};
     case Command::listen:
       return {model_flags(to, modifiers), listen_flags(to), cue_flags(to), input_flags(to.input),
               decoding_flags(to, modifiers)};
@@ -399,6 +418,12 @@ void check_operands(const Arguments& arguments) {
     if (arguments.command == Command::convert) throw UsageError("no transcript was given");
     throw UsageError(arguments.command == Command::pull ? "no model was named" : "no audio file was given");
   }
+  if (arguments.command != Command::align) return;
+  if (arguments.script_files.empty()) throw UsageError("align needs a script: name it with --text");
+  if (arguments.script_files.size() != arguments.operands.size())
+    throw UsageError("align needs one --text for each audio file");
+  if (std::ranges::count(arguments.script_files, "-") + std::ranges::count(arguments.operands, "-") > 1)
+    throw UsageError("standard input can be read only once");
 }
 
 }  // namespace
@@ -407,7 +432,7 @@ Arguments parse_arguments(std::span<char*> given_words) {
   std::vector<std::string> words = with_argument_file({given_words.begin(), given_words.end()});
   Arguments arguments;
   const auto* named = std::find(command_names.begin(), command_names.end(), words.size() > 1 ? words[1] : "");
-  // 0.1.0 had no `pack`, `doctor` or `convert`, and transcribed a file of such a name.
+  // 0.1.0 had no `pack`, `doctor`, `convert` or `align`, and transcribed a file of such a name.
   const bool is_recording = named != command_names.end() &&
                             named - command_names.begin() >= static_cast<int>(Command::pack) && exists(*named) &&
                             !is_folder(*named);

@@ -13,7 +13,7 @@
 
 namespace pinna::demo {
 
-enum class Command { transcribe, listen, encode, inspect, pull, devices, pack, doctor, convert };
+enum class Command { transcribe, listen, encode, inspect, pull, devices, pack, doctor, convert, align };
 
 // Flags write straight into the library's option structs. Strings are kept beside those structs, which hold only
 // pointers; Session connects the two.
@@ -36,6 +36,8 @@ struct Arguments {
   std::vector<std::string> boost;
   std::string commands_file;
   std::string templates_file;
+  std::string align_model;
+  std::vector<std::string> script_files;  // The first script belongs to the first input, and so on.
 
   InputOptions input;
   std::vector<Format> formats;

@@ -78,6 +78,12 @@ Session::Session(const Arguments& arguments)
 
 void Session::load_model() {
   const ModelLocation location = locate_model(arguments_.model);
+  model_ = load(location);
+  ggml_ftype_ = read_ggml_ftype(location.path);
+  if (!arguments_.align_model.empty()) decoding_.align_model = load(locate_model(arguments_.align_model));
+}
+
+pinna_model Session::load(const ModelLocation& location) {
   if (!exists(location.path)) pull_model(location, arguments_.quiet);
 
   const Clock::time_point start = Clock::now();
@@ -87,11 +93,10 @@ void Session::load_model() {
   if (arguments_.decoding.batch > 1) options.parallel_windows = arguments_.decoding.batch;
   if (options.backend == PINNA_BACKEND_AUTO && options.device >= 0) choose_numbered_gpu(options);
   const LoadingModel loading = engine_.load_model(options);
-  model_ = loading.model;
   const pinna_model_info& info = *finish(loading.job).model_info;
-  ggml_ftype_ = read_ggml_ftype(location.path);
   note(fmt::format("Loaded {} on {} ({}, {}) in {:.2f} s", info.name, info.device->name,
                    backend_names.at(info.device->backend), precision_names.at(info.precision), seconds_since(start)));
+  return loading.model;
 }
 
 // whisper-cli's -dev numbers the GPUs without naming a back end, and is ignored on a machine that has none. So the

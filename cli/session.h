@@ -18,7 +18,7 @@ class Session {
  public:
   explicit Session(const Arguments& arguments);
 
-  // Loads the model that the arguments name, and downloads it first if it is not in the cache.
+  // Loads the models that the arguments name, and first downloads any that is not in the cache.
   void load_model();
 
   // Returns the next event, or null if none arrives within `wait_ms`. Throws Interrupted after Ctrl-C.
@@ -39,6 +39,7 @@ class Session {
   const TranscribeOptions& decoding() const { return decoding_; }
 
  private:
+  pinna_model load(const ModelLocation& location);
   void choose_numbered_gpu(ModelOptions& options);
 
   const Arguments& arguments_;

@@ -1,4 +1,4 @@
-// The `transcribe` subcommand.
+// The `transcribe` and `align` subcommands.
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -11,6 +11,7 @@
 #include "cli/common/cues.h"
 #include "cli/common/failure.h"
 #include "cli/common/platform/system.h"
+#include "cli/common/readers.h"
 #include "cli/common/text.h"
 #include "cli/console.h"
 #include "cli/file_queue.h"
@@ -100,6 +101,42 @@ class Transcription : public FileTask {
   std::list<Output> outputs_;
 };
 
+// An alignment has the outputs of a transcription, and also warns where the script and the speech differ.
+class Alignment final : public Transcription {
+ public:
+  Alignment(Session& session, const Arguments& arguments, size_t index, const std::string& stem, std::string script)
+      : Transcription(session, arguments, arguments.operands[index], stem),
+        session_(session),
+        script_name_(input_name(arguments.script_files[index])),
+        script_(std::move(script)) {}
+
+  pinna_job submit(const pinna_audio& audio) override {
+    const TranscribeOptions& given = session_.decoding();
+    AlignOptions options;
+    options.language = given.language;
+    options.speech_detector = given.speech_detector;
+    options.offset_ms = given.offset_ms;
+    options.duration_ms = given.duration_ms;
+    return session_.engine().align(session_.model(), audio, script_.c_str(), options);
+  }
+
+  void handle(const pinna_event& event) override {
+    Transcription::handle(event);
+    if (event.type == PINNA_EVENT_UNSPOKEN) {
+      report("warning",
+             fmt::format("{}: line {} is not spoken: \"{}\"", script_name_, event.line, trimmed(event.text)));
+    } else if (event.type == PINNA_EVENT_UNTRANSCRIBED) {
+      report("warning", fmt::format("{}: the script lacks the speech from {} to {}", script_name_,
+                                    timestamp(event.from_ms), timestamp(event.to_ms)));
+    }
+  }
+
+ private:
+  Session& session_;
+  std::string script_name_;
+  std::string script_;
+};
+
 // Runs a job on empty audio, so that a wrong option is reported once, before any file is touched.
 void check_options(Session& session) {
   Audio nothing;
@@ -122,6 +159,22 @@ bool run_transcribe(const Arguments& arguments) {
   check_options(session);
   return run_files(session, arguments, [&](size_t index) {
     return std::make_unique<Transcription>(session, arguments, arguments.operands[index], plan[index].usable_stem());
+  });
+}
+
+bool run_align(const Arguments& arguments) {
+  require_an_input(arguments);
+  std::vector<std::string> scripts;
+  scripts.reserve(arguments.script_files.size());
+  for (const std::string& path : arguments.script_files) {
+    scripts.push_back(read_script(path == "-" ? "/dev/stdin" : path, arguments.encoding));
+  }
+  const std::vector<PlannedOutput> plan = plan_outputs(arguments, extensions(arguments.formats));
+
+  Session session(arguments);
+  session.load_model();
+  return run_files(session, arguments, [&](size_t index) {
+    return std::make_unique<Alignment>(session, arguments, index, plan[index].usable_stem(), std::move(scripts[index]));
   });
 }
 

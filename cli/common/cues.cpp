@@ -17,7 +17,7 @@ std::vector<pinna_word> words_of(std::span<const Segment> segments) {
     const char* speaker = segment.speaker.c_str();
     if (segment.words.empty()) words.push_back({segment.text.c_str(), segment.from_ms, segment.to_ms, 1, speaker});
     for (const Word& word : segment.words) {
-      words.push_back({word.text.c_str(), word.from_ms, word.to_ms, word.probability, speaker});
+      words.push_back({word.text.c_str(), word.from_ms, word.to_ms, word.probability, speaker, {}, word.unspoken});
     }
   }
   return words;

@@ -26,7 +26,15 @@ TimeSpan read_span(const json& item) {
 
 Word read_timed_text(const json& item) {
   const TimeSpan span = read_span(item);
-  return {item.at("text"), span.from_ms, span.to_ms, optional_value(item, "/p", 1.0F)};
+  Word word{item.at("text"), span.from_ms, span.to_ms, optional_value(item, "/p", 1.0F)};
+  word.unspoken = item.value("unspoken", false);
+  return word;
+}
+
+Word read_word(const json& item) {
+  Word word = read_timed_text(item);
+  for (const json& letter : item.value("letters", json::array())) word.letters.push_back(read_timed_text(letter));
+  return word;
 }
 
 CommandResult read_command(const json& item) {
@@ -47,14 +55,15 @@ Segment read_segment(const json& item) {
                   .no_speech_probability = optional_value(item, "/no_speech_prob", 0.0F),
                   .language = optional_value(item, "/language", std::string()),
                   .has_lines = true,
-                  .speaker = optional_value(item, "/speaker", std::string())};
+                  .speaker = optional_value(item, "/speaker", std::string()),
+                  .line = optional_value(item, "/line", 0)};
   if (item.contains("score")) segment.command = read_command(item);
   for (const json& token : item.value("tokens", json::array())) {
     segment.tokens.push_back({read_timed_text(token), token.value("id", 0), token.value("t_dtw", 0) < 0});
   }
   std::string joined;
   for (const json& word : item.value("words", json::array()))
-    joined += segment.words.emplace_back(read_timed_text(word)).text;
+    joined += segment.words.emplace_back(read_word(word)).text;
   // If the words do not join to the text, someone has edited the file, and their times no longer apply.
   if (joined != segment.text) segment.words.clear();
   return segment;
@@ -84,6 +93,7 @@ TranscriptInfo read_info(const json& saved) {
   if (const int ftype = optional_value(saved, "/model/ftype", -1); ftype >= 0) info.ggml_ftype = ftype;
   for (const json& item : saved.value("untranscribed", json::array())) info.untranscribed.push_back(read_span(item));
   for (const json& item : saved.value("unmatched", json::array())) info.unmatched.push_back(read_command(item));
+  for (const json& item : saved.value("unspoken", json::array())) info.unspoken.push_back(read_segment(item));
   for (const json& item : saved.value("turns", json::array()))
     info.turns.push_back({read_span(item), item.at("speaker")});
   return info;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <regex>
 
 #include "cli/common/failure.h"
 #include "cli/common/files.h"
@@ -63,11 +64,28 @@ std::string decoded(std::string bytes, std::string encoding, const std::string& 
   return text;
 }
 
+bool is_subtitles(const std::string& text) {
+  static const std::regex times(R"(\d\d:\d\d[,.]\d{1,3} ?--> ?\d)");
+  return text.starts_with("WEBVTT") || (text.find("-->") != std::string::npos && std::regex_search(text, times));
+}
+
 }  // namespace
 
 TranscriptFile read_transcript(const std::string& path, const std::string& encoding, const std::stop_token& stop) {
   const std::string text = decoded(read_file(path), encoding, path);
   return trimmed(text).starts_with('{') ? parse_json_transcript(text, path, stop) : parse_subtitles(text, path);
+}
+
+std::string read_script(const std::string& path, const std::string& encoding) {
+  std::string text = decoded(read_file(path), encoding, path);
+  const bool is_json = trimmed(text).starts_with('{') && text.find("\"transcription\"") != std::string::npos;
+  if (is_json || is_subtitles(text)) {
+    const TranscriptFile file = is_json ? parse_json_transcript(text, path, {}) : parse_subtitles(text, path);
+    text.clear();
+    for (const Segment& segment : file.segments) text += single_line(segment.text) + "\n";
+  }
+  if (trimmed(text).empty()) fail("{} has no words", path);
+  return text;
 }
 
 }  // namespace pinna::demo

@@ -25,4 +25,8 @@ TranscriptFile parse_subtitles(const std::string& text, const std::string& name)
 TranscriptFile read_transcript(const std::string& path, const std::string& encoding = "",
                                const std::stop_token& stop = {});
 
+// Reads the text to align with a recording, in an encoding as above. Subtitles and a transcript in JSON give a line for
+// each cue or segment, and any other file is plain text.
+std::string read_script(const std::string& path, const std::string& encoding = "");
+
 }  // namespace pinna::demo

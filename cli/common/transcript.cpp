@@ -47,13 +47,17 @@ Segment to_segment(const pinna_event& event) {
                   .mean_logprob = event.mean_logprob,
                   .no_speech_probability = event.no_speech_probability,
                   .language = event.language,
-                  .speaker = event.speaker};
+                  .speaker = event.speaker,
+                  .line = event.line};
   for (const pinna_token& token : tokens(event)) {
     segment.tokens.push_back(
         {{token.text, token.from_ms, token.to_ms, token.probability}, token.id, token.special != 0});
   }
   for (const pinna_word& word : words(event)) {
-    segment.words.push_back({word.text, word.from_ms, word.to_ms, word.probability});
+    segment.words.push_back({word.text, word.from_ms, word.to_ms, word.probability, {}, word.unspoken != 0});
+    for (const pinna_letter& letter : letters(word)) {
+      segment.words.back().letters.push_back({letter.text, letter.from_ms, letter.to_ms, letter.probability});
+    }
   }
   if (event.type == PINNA_EVENT_COMMAND) {
     segment.text.insert(0, " ");
@@ -80,7 +84,8 @@ std::vector<Segment> split_segment(const Segment& segment, size_t max_characters
                         .mean_logprob = segment.mean_logprob,
                         .no_speech_probability = segment.no_speech_probability,
                         .language = segment.language,
-                        .speaker = segment.speaker});
+                        .speaker = segment.speaker,
+                        .line = segment.line});
     }
     pieces.back().text += text;
     pieces.back().to_ms = unbroken.back().to_ms;
@@ -112,6 +117,8 @@ void TranscriptInfo::update(const pinna_event& event) {
     language_probability = event.probability;
   } else if (event.type == PINNA_EVENT_UNTRANSCRIBED) {
     untranscribed.push_back({event.from_ms, event.to_ms});
+  } else if (event.type == PINNA_EVENT_UNSPOKEN) {
+    unspoken.push_back(to_segment(event));
   } else if (event.type == PINNA_EVENT_TURN) {
     turns.push_back({{event.from_ms, event.to_ms}, event.speaker});
   } else if (event.type == PINNA_EVENT_COMMAND && event.command < 0) {

@@ -23,6 +23,8 @@ struct Word {
   int64_t from_ms = 0;
   int64_t to_ms = 0;
   float probability = 1;
+  std::vector<Word> letters;  // Only forced alignment gives these.
+  bool unspoken = false;      // The word is in a script, but not in the audio.
 };
 
 struct Token : Word {
@@ -59,6 +61,7 @@ struct Segment {
   bool has_lines = false;                // The text's line feeds are the line breaks of a subtitle.
   // This is a number such as "0", or a name, and is empty if it is not known. All the segment's words have it too.
   std::string speaker;
+  int32_t line = 0;  // This is the number of an aligned script's line, counted from 1.
 };
 
 // One of the diarizer's own results, which do not depend on the text.
@@ -84,7 +87,8 @@ std::vector<Segment> split_segment(const Segment& segment, size_t max_characters
 struct TranscriptInfo {
   // The values are copied, since `model` is valid only until the model is unloaded.
   void set_model(const std::string& name, const pinna_model_info& model);
-  // Records what a LANGUAGE, UNTRANSCRIBED, TURN, unmatched COMMAND or DONE event says, and ignores other events.
+  // Records what a LANGUAGE, UNTRANSCRIBED, UNSPOKEN, TURN, unmatched COMMAND or DONE event says, and ignores other
+  // events.
   void update(const pinna_event& event);
 
   std::string system;
@@ -102,9 +106,10 @@ struct TranscriptInfo {
   float language_probability = 0;
   int64_t duration_ms = 0;
   bool no_speech = false;
-  std::vector<TimeSpan> untranscribed;   // The VAD found speech here, but the model gave no text for it.
+  std::vector<TimeSpan> untranscribed;   // Speech here has no text, from the model or in the script.
   std::vector<CommandResult> unmatched;  // These utterances were none of the job's commands.
   std::vector<Turn> turns;
+  std::vector<Segment> unspoken;  // Nobody speaks these parts of an aligned script.
 };
 
 }  // namespace pinna::demo

@@ -86,8 +86,17 @@ std::string json_times(int64_t from_ms, int64_t to_ms) {
 }
 
 std::string json_members(const Word& word) {
-  return fmt::format(R"("text": {}, {}, "p": {})", json_string(word.text), json_times(word.from_ms, word.to_ms),
-                     json_number(word.probability));
+  std::string members = fmt::format(R"("text": {}, {}, "p": {})", json_string(word.text),
+                                    json_times(word.from_ms, word.to_ms), json_number(word.probability));
+  if (word.unspoken) members += R"(, "unspoken": true)";
+  if (word.letters.empty()) return members;
+  std::string letters;
+  for (const Word& letter : word.letters) {
+    letters +=
+        fmt::format(R"({}{{"text": {}, "offsets": {{"from": {}, "to": {}}}, "p": {}}})", letters.empty() ? "" : ", ",
+                    json_string(letter.text), letter.from_ms, letter.to_ms, json_number(letter.probability));
+  }
+  return fmt::format(R"({}, "letters": [{}])", members, letters);
 }
 
 // whisper-cli's `t_dtw` is the time at which the DTW alignment moves on from a token, in units of 10 ms. It is -1 for a
@@ -104,6 +113,11 @@ std::string json_speaker(const std::string& speaker) {
 }
 
 std::string json_members(const Turn& turn) { return json_times(turn.from_ms, turn.to_ms) + json_speaker(turn.speaker); }
+
+std::string json_members(const Segment& unspoken) {
+  return fmt::format(R"("line": {}, "text": {}, {})", unspoken.line, json_string(unspoken.text),
+                     json_times(unspoken.from_ms, unspoken.to_ms));
+}
 
 std::string json_members(const CommandResult& unmatched) {
   return fmt::format(R"({}, "heard": {}, "score": {})", json_members(unmatched.span), json_string(unmatched.heard),
@@ -126,6 +140,7 @@ std::string json_segment(const Segment& segment, bool full) {
     members += fmt::format(",\n      \"{}\": {}", name, value);
   };
   add("text", json_string(segment.text));
+  if (segment.line > 0) add("line", std::to_string(segment.line));
   if (!segment.speaker.empty()) add("speaker", json_string(segment.speaker));
   if (!segment.language.empty()) add("language", json_string(segment.language));
   if (segment.command) {
@@ -166,6 +181,8 @@ std::string json_head(const TranscriptInfo& info) {
 
 std::string json_tail(const TranscriptInfo& info) {
   const std::string turns = info.turns.empty() ? "" : fmt::format("\n  \"turns\": {},", json_list(info.turns, "  "));
+  const std::string unspoken =
+      info.unspoken.empty() ? "" : fmt::format("\n  \"unspoken\": {},", json_list(info.unspoken, "  "));
   return fmt::format(R"(
   ],{}
   "untranscribed": {},
@@ -173,7 +190,7 @@ std::string json_tail(const TranscriptInfo& info) {
   "result": {{"language": {}, "language_probability": {}, "duration_ms": {}, "no_speech": {}}}
 }}
 )",
-                     turns, json_list(info.untranscribed, "  "), json_list(info.unmatched, "  "),
+                     turns + unspoken, json_list(info.untranscribed, "  "), json_list(info.unmatched, "  "),
                      json_string(info.language), json_number(info.language_probability), info.duration_ms,
                      info.no_speech);
 }

@@ -179,7 +179,7 @@ TranscribeRequest read_transcribe_options(const pinna_transcribe_options* given,
            .prompt = read_text("the prompt", options.prompt, max_prompt_bytes),
            .boost = read_phrases("boosted phrase", options.boost, options.boost_count),
            .commands = read_commands(options.commands, options.command_count, options.command_templates),
-           .word_times = options.word_times != 0,
+           .word_times = options.word_times != 0 || options.align_model != 0,
            .use_vad = options.speech_detector == PINNA_ON || vad_by_default,
            .procedure = static_cast<TranscribeOptions::Procedure>(options.reference),
            .offset_ms = options.offset_ms,
@@ -196,8 +196,24 @@ TranscribeRequest read_transcribe_options(const pinna_transcribe_options* given,
            .seed = options.seed,
            .carry_prompt = options.carry_prompt != 0,
            .timestamp_tokens = options.timestamp_tokens != PINNA_OFF,
-           .speakers = read_speaker_options(options)},
+           .speakers = read_speaker_options(options),
+           .align_model_handle = options.align_model},
           options.speech_detector == PINNA_ON ? VadNeed::required : VadNeed::wanted};
+}
+
+// A model without a CTC head transcribes the audio first. Greedy search is enough to tell which words are spoken.
+TranscribeRequest read_align_options(const pinna_align_options* given) {
+  check_initialised(given, "pinna_align_options");
+  const pinna_align_options options = with_defaults(given, default_align_options);
+  pinna_transcribe_options first_pass = default_transcribe_options;
+  first_pass.size = sizeof first_pass;
+  first_pass.language = options.language;
+  first_pass.task = PINNA_TASK_TRANSCRIBE;
+  first_pass.word_times = 1;
+  first_pass.speech_detector = options.speech_detector;
+  first_pass.offset_ms = options.offset_ms;
+  first_pass.duration_ms = options.duration_ms;
+  return read_transcribe_options(&first_pass, 1);
 }
 
 }  // namespace pinna

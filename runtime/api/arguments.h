@@ -6,10 +6,12 @@
 
 namespace pinna {
 
+inline constexpr int64_t max_script_bytes = 1 << 23;
 inline constexpr int64_t max_time_ms = int64_t{1} << 42;  // This is more than a century.
 
 inline constexpr pinna_engine_options default_engine_options{};
 inline constexpr pinna_model_options default_model_options{.device = -1};
+inline constexpr pinna_align_options default_align_options{};
 inline constexpr pinna_audio default_audio{.sample_rate = 16000, .channels = 1, .channel = -1};
 inline constexpr pinna_transcribe_options default_transcribe_options{.batch = 1,
                                                                      .best_of = 5,
@@ -47,5 +49,6 @@ struct TranscribeRequest {
 
 // `usual_beams` is the beam size to use if the app has left the field at 0.
 TranscribeRequest read_transcribe_options(const pinna_transcribe_options* given, int usual_beams);
+TranscribeRequest read_align_options(const pinna_align_options* given);
 
 }  // namespace pinna

@@ -43,6 +43,7 @@ std::vector<Word> read_words(const pinna_array* given) {
   for (size_t index = 0; index < given->count; ++index) {
     pinna_word word;
     std::memcpy(&word, static_cast<const char*>(given->items) + index * given->stride, sizeof word);
+    if (word.unspoken != 0) continue;
     check_range("a word's start", static_cast<double>(word.from_ms), 0, max_time_ms);
     check_range("a word's end", static_cast<double>(word.to_ms), 0, max_time_ms);
     words.push_back({read_text("a word", word.text, max_word_bytes), word.from_ms, word.to_ms, word.probability,

@@ -5,8 +5,8 @@
 namespace pinna {
 namespace {
 
-static_assert(static_cast<int>(EventType::turn) == PINNA_EVENT_TURN);
-static_assert(static_cast<int>(ErrorCode::internal) == PINNA_ERROR_INTERNAL);
+static_assert(static_cast<int>(EventType::unspoken) == PINNA_EVENT_UNSPOKEN);
+static_assert(static_cast<int>(ErrorCode::script_mismatch) == PINNA_ERROR_SCRIPT_MISMATCH);
 static_assert(static_cast<int>(BackendId::vulkan) == PINNA_BACKEND_VULKAN);
 static_assert(static_cast<int>(DeviceKind::software_gpu) == PINNA_DEVICE_SOFTWARE_GPU);
 
@@ -65,7 +65,12 @@ EventView::EventView(const Event& event) {
     tokens_.push_back({token.id, token.probability, token.from_ms, token.to_ms, token.text.c_str(), token.special});
   }
   for (const Word& word : content.words) {
-    words_.push_back({word.text.c_str(), word.from_ms, word.to_ms, word.probability, word.speaker.c_str()});
+    std::vector<pinna_letter>& letters = letters_.emplace_back();
+    for (const Letter& letter : word.letters) {
+      letters.push_back({letter.text.c_str(), letter.from_ms, letter.to_ms, letter.probability});
+    }
+    words_.push_back({word.text.c_str(), word.from_ms, word.to_ms, word.probability, word.speaker.c_str(),
+                      array_of(letters), word.unspoken});
   }
   for (const SlotValue& slot : event.command.phrase.slots) {
     slots_.push_back({slot.name.c_str(), slot.text.c_str(), slot.number.value_or(0), slot.number.has_value()});
@@ -106,7 +111,8 @@ EventView::EventView(const Event& event) {
            .device_check = event.device_check ? &device_check_ : nullptr,
            .heard = event.command.heard.c_str(),
            .slot_values = array_of(slots_),
-           .speaker = content.speaker.c_str()};
+           .speaker = content.speaker.c_str(),
+           .line = content.line};
 }
 
 }  // namespace pinna

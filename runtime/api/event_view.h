@@ -38,6 +38,7 @@ class EventView {
  private:
   std::vector<pinna_token> tokens_;
   std::vector<pinna_word> words_;
+  std::deque<std::vector<pinna_letter>> letters_;
   std::vector<pinna_slot> slots_;
   std::vector<pinna_device> devices_;
   std::deque<std::string> kernel_sets_;

@@ -75,6 +75,10 @@ void pinna_transcribe_options_init(pinna_transcribe_options* options, size_t siz
   init_struct(options, size, default_transcribe_options);
 }
 
+void pinna_align_options_init(pinna_align_options* options, size_t size) {
+  init_struct(options, size, default_align_options);
+}
+
 pinna_engine* pinna_engine_create(const pinna_engine_options* options) {
   const DefaultFloatEnvironment environment;
   try {
@@ -144,6 +148,15 @@ pinna_job pinna_transcribe(pinna_engine* engine, pinna_model model, const pinna_
   return submit_audio(engine, audio, [&](AudioOpener open) {
     TranscribeRequest request = read_transcribe_options(options, default_beams);
     return engine->engine.transcribe(model, std::move(open), std::move(request.options), request.vad);
+  });
+}
+
+pinna_job pinna_align(pinna_engine* engine, pinna_model model, const pinna_audio* audio, const char* script,
+                      const pinna_align_options* options) {
+  return submit_audio(engine, audio, [&](AudioOpener open) {
+    TranscribeRequest request = read_align_options(options);
+    return engine->engine.align(model, std::move(open), read_text("the script", script, max_script_bytes),
+                                std::move(request.options), request.vad);
   });
 }
 

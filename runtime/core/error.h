@@ -21,6 +21,7 @@ enum class ErrorCode {
   limit = 8,
   cancelled = 9,
   internal = 10,
+  script_mismatch = 12,
 };
 
 class Error : public std::runtime_error {

@@ -4,6 +4,7 @@
 
 #include "models/packing.h"
 #include "models/silero/weights.h"
+#include "pipelines/alignment.h"
 #include "pipelines/commands.h"
 #include "pipelines/decode_audio.h"
 #include "pipelines/long_form.h"
@@ -176,15 +177,26 @@ Handle Engine::start_on_model(Handle model, JobKind kind, ModelWork work) {
 
 Handle Engine::transcribe(Handle model, AudioOpener audio, TranscribeOptions options, VadNeed vad) {
   const std::shared_ptr<ModelSlot> speaker_model = find_speaker_model(options.speakers);
-  auto work = [this, speaker_model, open = std::move(audio), wanted = std::move(options), vad](SpeechModel& loaded,
-                                                                                               Job& job) mutable {
+  const auto align_model = options.align_model_handle != 0 ? require_model(options.align_model_handle) : nullptr;
+  auto work = [this, speaker_model, align_model, open = std::move(audio), wanted = std::move(options), vad](
+                  SpeechModel& loaded, Job& job) mutable {
     const auto start = std::chrono::steady_clock::now();
     check_vad_available(wanted, vad, job);
+    if (align_model) wanted.align_model = &align_model->wait(job.context().stop);
     const auto pipeline = wanted.commands.empty() || wanted.detect_language_only ? transcribe_recording : find_commands;
     Event done = transcribe_with_labels(std::bind_front(pipeline, std::ref(loaded)), speaker_model.get(),
                                         open(job.context().stop), wanted, loaded.queue()->helpers(), job);
     log_(concat("job ", job.handle(), " transcribed up to ", done.content.to_ms, " ms in ", ms_since(start), " ms"));
     return done;
+  };
+  return start_on_model(model, JobKind::queued, std::move(work));
+}
+
+Handle Engine::align(Handle model, AudioOpener audio, std::string script, TranscribeOptions options, VadNeed vad) {
+  auto work = [open = std::move(audio), text = std::move(script), wanted = std::move(options), vad](SpeechModel& loaded,
+                                                                                                    Job& job) mutable {
+    check_vad_available(wanted, vad, job);
+    return align_recording(loaded, *open(job.context().stop), text, wanted, job, job.context());
   };
   return start_on_model(model, JobKind::queued, std::move(work));
 }
@@ -243,6 +255,7 @@ Handle Engine::open_stream(Handle model, const StreamOptions& options, Transcrib
   const auto stream = std::make_shared<OpenStream>(streams_, options);
   auto work = [stream, options, wanted = std::move(decoding), vad](SpeechModel& loaded, Job& job) mutable {
     check_vad_available(wanted, vad, job);
+    if (wanted.align_model_handle != 0) job.on_warning("a live stream ignores the aligning model");
     const JobContext live = job.context().at_least(Priority::live);
     const auto recogniser = make_phrase_recogniser(loaded, wanted, options.fitted_window, job, live);
     const auto cached = loaded.stream_recogniser(wanted, options.chunk_ms, job, live);

@@ -52,6 +52,7 @@ class Engine {
   void unload_model(Handle model);
 
   Handle transcribe(Handle model, AudioOpener audio, TranscribeOptions options, VadNeed vad);
+  Handle align(Handle model, AudioOpener audio, std::string script, TranscribeOptions options, VadNeed vad);
   // Starts a job that reports the encoder's frames in events.
   Handle encode(Handle model, AudioOpener audio, const EncodeOptions& options = {});
   Handle embed(Handle model, AudioOpener audio);

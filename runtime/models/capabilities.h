@@ -95,6 +95,13 @@ class ChunkRecogniser {
   // The chunk must be no longer than the model's window, or than `max_chunk_frames` allows.
   virtual std::unique_ptr<EncodedChunk> encode(const AudioChunk& chunk, WindowSize size,
                                                const JobContext& job_context) const = 0;
+
+  // Returns a segment with this text, whose tokens and words have the times at which the chunk speaks them. It returns
+  // nothing if the model can time only the text that it has decoded, or if the text is too long for it.
+  virtual std::optional<Segment> align_text(const AudioChunk& /*chunk*/, const std::string& /*language*/,
+                                            std::string_view /*text*/, const JobContext& /*job_context*/) const {
+    return std::nullopt;
+  }
 };
 
 // The capability to tell which of a list of commands an utterance is, if any.

@@ -10,6 +10,8 @@
 
 namespace pinna {
 
+class SpeechModel;
+
 inline constexpr int default_beams = 5;  // File jobs use this many unless they are told otherwise.
 
 struct Voice {
@@ -51,6 +53,8 @@ struct TranscribeOptions {
   bool carry_prompt = false;
   bool timestamp_tokens = true;
   SpeakerOptions speakers;
+  uint64_t align_model_handle = 0;
+  SpeechModel* align_model = nullptr;  // The job sets this, once the handle's model has loaded.
 
   bool follows_reference() const { return procedure != Procedure::pinna; }
 };

@@ -22,6 +22,9 @@ constexpr int64_t sentence_pause = 50;
 // Speech that stops nearer than this to the chunk's end may go on after it.
 constexpr int64_t min_final_pause = 20;
 
+// Shorter audio holds no word.
+constexpr int64_t min_chunk_frames = 10;
+
 // Returns where to end a chunk that has speech, if there is a place that cuts no word.
 std::optional<int64_t> pause_to_end_in(const AudioChunk& chunk) {
   FrameRange best;
@@ -50,6 +53,13 @@ std::optional<AudioChunk> next_speech_chunk(const ChunkReader& read, int64_t see
   }
   const std::optional<int64_t> end = pause_to_end_in(chunk);
   return end ? chunk.up_to_pause(*end) : chunk;
+}
+
+std::optional<AudioChunk> next_chunk(const ChunkReader& read, int64_t seek, const TranscribeOptions& options) {
+  if (options.use_vad) return next_speech_chunk(read, seek);
+  AudioChunk chunk = read(seek);
+  const int64_t shortest = options.follows_reference() ? 1 : min_chunk_frames;
+  return chunk.length() >= shortest ? std::optional(std::move(chunk)) : std::nullopt;
 }
 
 std::optional<AudioChunk> first_half(const AudioChunk& chunk) {

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "audio/audio_chunk.h"
+#include "models/transcribe_options.h"
 
 namespace pinna {
 
@@ -13,6 +14,9 @@ using ChunkReader = std::function<AudioChunk(int64_t from)>;
 
 // Returns the next chunk that has speech, from `seek` on. It leaves out long silences, and ends in a pause if it can.
 std::optional<AudioChunk> next_speech_chunk(const ChunkReader& read, int64_t seek);
+
+// Does the same for a job that uses the VAD. Any other job takes all of the audio, in the longest chunks.
+std::optional<AudioChunk> next_chunk(const ChunkReader& read, int64_t seek, const TranscribeOptions& options);
 
 // Returns the chunk up to the pause nearest to its middle, if it has a pause.
 std::optional<AudioChunk> first_half(const AudioChunk& chunk);

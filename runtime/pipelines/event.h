@@ -29,6 +29,7 @@ enum class EventType {
   utterance_done,
   untranscribed,
   turn,
+  unspoken,
 };
 
 // Describes a device or, if `unavailable` gives a reason, a back end that cannot run.

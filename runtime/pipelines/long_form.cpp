@@ -8,12 +8,11 @@
 #include "pipelines/chunk_transcriber.h"
 #include "pipelines/chunking.h"
 #include "pipelines/feature_stream.h"
+#include "pipelines/word_aligner.h"
 
 namespace pinna {
 namespace {
 
-// Shorter audio holds no word.
-constexpr int64_t min_chunk_frames = 10;
 // Less speech says little about its language.
 constexpr int64_t min_language_frames = 300;
 
@@ -38,24 +37,24 @@ class LongForm {
         recogniser_(model.chunk_recogniser(options, sink, job_context_)),
         transcriber_(*recogniser_, options, job_context_),
         prompt_(prompt_tokens(*recogniser_, options)),
-        stream_(audio, model.features(), recogniser_->max_chunk_frames().value_or(model.info().max_chunk_frames()),
-                reader_options(options), sink, job_context_.stop),
+        aligner_(options.align_model != nullptr ? std::make_unique<WordAligner>(model.features(), *options.align_model)
+                                                : nullptr),
+        stream_(audio, aligner_ ? *aligner_ : model.features(),
+                recogniser_->max_chunk_frames().value_or(model.info().max_chunk_frames()), reader_options(options),
+                sink, job_context_.stop),
         cursor_{.languages = {recogniser_->languages(), options}, .context = {prompt_}} {}
 
   ~LongForm() { stop_.request_stop(); }
 
   Event run() {
-    if (options_.follows_reference()) {
-      const std::optional<LanguageGuess> language = recogniser_->prepare_as_reference(stream_.read_all(), job_context_);
-      if (language) cursor_.languages.fix(*language);
-    }
+    if (options_.follows_reference()) prepare_as_reference();
     const ChunkReader read = [this](int64_t from) {
       if (tasks_.empty()) stream_.report_progress(from);
       return stream_.read(from);
     };
     report_language();
     while (!(options_.detect_language_only && reported_language_)) {
-      std::optional<AudioChunk> chunk = next_chunk(read, cursor_.seek);
+      std::optional<AudioChunk> chunk = next_chunk(read, cursor_.seek, options_);
       if (!chunk) break;
       // Where a word may be cut, only the text tells where to go on, so the next chunk has to wait for it.
       if (options_.batch > 1 && reported_language_ && chunk->ends_in_pause) {
@@ -70,15 +69,21 @@ class LongForm {
   }
 
  private:
-  std::optional<AudioChunk> next_chunk(const ChunkReader& read, int64_t seek) const {
-    if (options_.use_vad) return next_speech_chunk(read, seek);
-    AudioChunk chunk = read(seek);
-    const int64_t shortest = options_.follows_reference() ? 1 : min_chunk_frames;
-    return chunk.length() >= shortest ? std::optional(std::move(chunk)) : std::nullopt;
+  // With an aligner, the stream has its features beside the recogniser's.
+  AudioChunk for_recogniser(AudioChunk chunk) const {
+    return aligner_ ? aligner_->recogniser_part(chunk) : std::move(chunk);
+  }
+
+  void prepare_as_reference() {
+    const std::span<const float> features = stream_.read_all();
+    const std::optional<LanguageGuess> language =
+        aligner_ ? recogniser_->prepare_as_reference(aligner_->recogniser_part(features), job_context_)
+                 : recogniser_->prepare_as_reference(features, job_context_);
+    if (language) cursor_.languages.fix(*language);
   }
 
   LanguageGuess detect_language(const AudioChunk& chunk) const {
-    return recogniser_->encode(chunk, WindowSize::full, job_context_)->detect_language().front();
+    return recogniser_->encode(for_recogniser(chunk), WindowSize::full, job_context_)->detect_language().front();
   }
 
   // If the first chunk has little speech and more follows soon, this detects the language on all of that.
@@ -107,10 +112,12 @@ class LongForm {
                                 .history_language = cursor.languages.current().value_or(LanguageGuess()).code,
                                 .timestamp_tokens = options_.timestamp_tokens,
                                 .last_word_end_ms = cursor.last_word_end_ms};
-    ChunkText text = transcriber_.transcribe(std::move(chunk), request, languages);
+    const std::optional<AudioChunk> for_aligner = aligner_ ? std::optional(chunk) : std::nullopt;
+    ChunkText text = transcriber_.transcribe(for_recogniser(std::move(chunk)), request, languages);
     cursor.seek = text.end;
     if (likely_language && likely_language->code == text.language.code) text.language = *likely_language;
     if (text.resets_history || !text.segments.empty()) remember(text, cursor);
+    if (aligner_ && !aligner_->align(*for_aligner, text, job_context_)) has_unaligned_text_ = true;
     return text;
   }
 
@@ -146,7 +153,7 @@ class LongForm {
       const SlotPool::Lease running(running_tasks_, job_context_.request());
       const ChunkReader read = [&](int64_t from) { return whole.part({from, whole.to}); };
       std::vector<ChunkText> texts;
-      while (std::optional<AudioChunk> part = next_chunk(read, own.seek)) {
+      while (std::optional<AudioChunk> part = next_chunk(read, own.seek, options_)) {
         own.context = {prompt_};
         texts.push_back(transcribe(std::move(*part), own));
       }
@@ -173,6 +180,9 @@ class LongForm {
 
   void report(ChunkText text) {
     report_language();
+    if (has_unaligned_text_ && !std::exchange(warned_of_unaligned_text_, true)) {
+      sink_.on_warning("the aligning model does not hear some of the text, which keeps the recogniser's word times");
+    }
     for (Segment& segment : text.segments) {
       shift(segment, options_.offset_ms);
       sink_.report({.type = EventType::segment, .content = std::move(segment)});
@@ -193,10 +203,13 @@ class LongForm {
   const std::unique_ptr<ChunkRecogniser> recogniser_;
   const ChunkTranscriber transcriber_;
   const TokenIds prompt_;
+  const std::unique_ptr<const WordAligner> aligner_;
   FeatureStream stream_;
   Cursor cursor_;
   bool reported_language_ = false;
   bool found_text_ = false;
+  mutable std::atomic<bool> has_unaligned_text_ = false;
+  bool warned_of_unaligned_text_ = false;
   SlotPool running_tasks_{options_.batch};
   // The tasks come last, so that they end before the rest is destroyed.
   std::deque<Task<std::vector<ChunkText>>> tasks_;

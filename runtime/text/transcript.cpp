@@ -11,7 +11,7 @@ void clamp_span(Span& span, int64_t earliest_ms, int64_t latest_ms) {
   span.to_ms = std::clamp(span.to_ms, span.from_ms, latest_ms);
 }
 
-// Applies `move` to every start and end of the segment's words and tokens.
+// Applies `move` to every start and end of the segment's words, letters and tokens.
 template <class Move>
 void move_inner_times(Segment& segment, Move move) {
   const auto move_both = [&](auto& timed) {
@@ -19,6 +19,7 @@ void move_inner_times(Segment& segment, Move move) {
     timed.to_ms = move(timed.to_ms);
   };
   std::ranges::for_each(segment.words, move_both);
+  for (Word& word : segment.words) std::ranges::for_each(word.letters, move_both);
   std::ranges::for_each(segment.tokens, move_both);
 }
 
@@ -45,6 +46,7 @@ void keep_in_order(Segment& segment, int64_t earliest_ms, int64_t latest_ms) {
   int64_t spoken_ms = segment.from_ms;
   for (Word& word : segment.words) {
     clamp_span(word, spoken_ms, segment.to_ms);
+    for (Letter& letter : word.letters) clamp_span(letter, word.from_ms, word.to_ms);
     spoken_ms = word.to_ms;
   }
 }
@@ -61,6 +63,30 @@ void squeeze_words_in(Segment& segment) {
     move_inner_times(segment, [&](int64_t time) { return std::min(time, (time + end_pivot) / 2); });
   }
   keep_in_order(segment, segment.from_ms, segment.to_ms);
+}
+
+void fit_tokens_to_words(Segment& segment) {
+  auto next = segment.tokens.begin();
+  size_t token_bytes = 0;
+  size_t word_bytes = 0;
+  for (const Word& word : segment.words) {
+    for (; next != segment.tokens.end() && next->special; ++next) next->from_ms = next->to_ms = word.from_ms;
+    const auto first = next;
+    word_bytes += word.text.size();
+    for (; next != segment.tokens.end() && token_bytes < word_bytes; ++next) token_bytes += next->text.size();
+    if (first == next) continue;
+    const int64_t old_from_ms = first->from_ms;
+    const int64_t old_length_ms = std::max<int64_t>(std::prev(next)->to_ms - old_from_ms, 1);
+    const auto moved = [&](int64_t ms) {
+      return word.from_ms + (word.to_ms - word.from_ms) * (ms - old_from_ms) / old_length_ms;
+    };
+    for (Token& token : std::span(first, next)) {
+      token.from_ms = moved(token.from_ms);
+      token.to_ms = moved(token.to_ms);
+    }
+    std::prev(next)->to_ms = word.to_ms;
+  }
+  for (; next != segment.tokens.end(); ++next) next->from_ms = next->to_ms = segment.to_ms;
 }
 
 void drop_word_times(Segment& segment) {

@@ -23,12 +23,21 @@ struct Token {
   bool special = false;  // The token is a timestamp, or another token that is not text.
 };
 
+struct Letter {
+  std::string text;
+  int64_t from_ms = 0;
+  int64_t to_ms = 0;
+  float probability = 0;
+};
+
 struct Word {
   std::string text;  // This includes the word's leading space and its punctuation.
   int64_t from_ms = 0;
   int64_t to_ms = 0;
   float probability = 0;
   std::string speaker;
+  std::vector<Letter> letters;  // Only forced alignment gives these.
+  bool unspoken = false;        // The word is in a script, but not in the audio.
 };
 
 struct Segment {
@@ -42,6 +51,7 @@ struct Segment {
   float no_speech_probability = 0;
   std::string language;  // This is the code of the language that was spoken.
   std::string speaker;   // This is a label such as "0" or a name, or empty if speakers are not told apart.
+  int32_t line = 0;      // This is the number of a script's line, counted from 1.
 };
 
 // Labels the segment and each of its words.
@@ -57,6 +67,9 @@ void keep_in_order(Segment& segment, int64_t earliest_ms, int64_t latest_ms);
 // Moves words and tokens that stick out of their segment into it. The times near that edge are compressed, not clamped,
 // so that no word is left without a duration.
 void squeeze_words_in(Segment& segment);
+
+// Stretches the tokens of each word evenly, so that they fill the word. Tokens outside any word get no duration.
+void fit_tokens_to_words(Segment& segment);
 
 // Removes the words, and gives each token the segment's times.
 void drop_word_times(Segment& segment);

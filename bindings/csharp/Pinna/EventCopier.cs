@@ -18,6 +18,7 @@ namespace Pinna
             PINNA_EVENT_LANGUAGE => new Language(Text(raw.text), raw.probability),
             PINNA_EVENT_SPEECH => new Speech(Time(raw.from_ms), Time(raw.to_ms)),
             PINNA_EVENT_UNTRANSCRIBED => new Untranscribed(Time(raw.from_ms), Time(raw.to_ms)),
+            PINNA_EVENT_UNSPOKEN => new Unspoken(Time(raw.from_ms), Text(raw.text), raw.line),
             PINNA_EVENT_SEGMENT => ToSegment(raw),
             PINNA_EVENT_COMMAND => ToCommand(raw),
             PINNA_EVENT_FRAMES => ToFrames(raw.frames),
@@ -58,8 +59,15 @@ namespace Pinna
             Text(raw.family), Text(raw.name), Names(raw.languages), raw.width, raw.frames_per_second,
             (Precision)raw.precision, (long)raw.memory_bytes, raw.device == null ? null : ToDevice(*raw.device));
 
-        private static Word ToWord(pinna_word raw) =>
+        private static Letter ToLetter(pinna_letter raw) =>
             new(Time(raw.from_ms), Time(raw.to_ms), Text(raw.text), raw.probability);
+
+        private static Word ToWord(pinna_word raw) =>
+            new(Time(raw.from_ms), Time(raw.to_ms), Text(raw.text), raw.probability)
+            {
+                Letters = Items<pinna_letter, Letter>(raw.letters, ToLetter),
+                IsUnspoken = raw.unspoken != 0,
+            };
 
         private static Token ToToken(pinna_token raw) =>
             new(Time(raw.from_ms), Time(raw.to_ms), Text(raw.text), raw.probability, raw.id, raw.special != 0);
@@ -67,7 +75,10 @@ namespace Pinna
         private static Segment ToSegment(in pinna_event raw) => new(
             Time(raw.from_ms), Time(raw.to_ms), Text(raw.text), Text(raw.language),
             Items<pinna_word, Word>(raw.words, ToWord), Items<pinna_token, Token>(raw.tokens, ToToken),
-            raw.mean_logprob, raw.no_speech_probability);
+            raw.mean_logprob, raw.no_speech_probability)
+        {
+            Line = raw.line > 0 ? raw.line : null,
+        };
 
         private static (string Name, Slot Value) ToSlot(pinna_slot raw) =>
             (Text(raw.name), new Slot(Text(raw.text), raw.is_number != 0 ? raw.number : null));

@@ -22,8 +22,11 @@ namespace Pinna
     /// <summary>The VAD found speech here in a recording.</summary>
     public sealed record Speech(TimeSpan Start, TimeSpan End) : JobEvent;
 
-    /// <summary>The VAD found speech here, but the model gave no text for it.</summary>
+    /// <summary>There is speech here, but the model gave no text for it, or the aligned script lacks it.</summary>
     public sealed record Untranscribed(TimeSpan Start, TimeSpan End) : JobEvent;
+
+    /// <summary>Nobody speaks this part of a script's line, which would come at Start. Lines count from 1.</summary>
+    public sealed record Unspoken(TimeSpan Start, string Text, int Line) : JobEvent;
 
     /// <summary>An utterance has begun in a live stream.</summary>
     public sealed record SpeechStarted(TimeSpan Start) : JobEvent;
@@ -43,8 +46,18 @@ namespace Pinna
     /// <summary>The next encoder frames, each of <see cref="ModelInfo.Width"/> floats.</summary>
     internal sealed record Frames(float[] Values) : JobEvent;
 
+    /// <summary>A letter or a digit of an aligned word. Its probability is 0 if the model's alphabet lacks it.</summary>
+    public sealed record Letter(TimeSpan Start, TimeSpan End, string Text, float Probability);
+
     /// <summary>A word, with its leading space and its punctuation.</summary>
-    public sealed record Word(TimeSpan Start, TimeSpan End, string Text, float Probability);
+    public sealed record Word(TimeSpan Start, TimeSpan End, string Text, float Probability)
+    {
+        /// <summary>Its letters, from an alignment or an AlignModel.</summary>
+        public IReadOnlyList<Letter> Letters { get; init; } = Array.Empty<Letter>();
+
+        /// <summary>Whether the word is in the script, but not in the audio.</summary>
+        public bool IsUnspoken { get; init; }
+    }
 
     /// <summary>A token. A special one, such as a timestamp, has no text.</summary>
     public sealed record Token(TimeSpan Start, TimeSpan End, string Text, float Probability, int Id, bool IsSpecial);
@@ -52,7 +65,11 @@ namespace Pinna
     /// <summary>Final text, with its leading space. It has words in a live stream, or if word times were asked for.</summary>
     public sealed record Segment(
         TimeSpan Start, TimeSpan End, string Text, string Language, IReadOnlyList<Word> Words,
-        IReadOnlyList<Token> Tokens, float MeanLogprob, float NoSpeechProbability) : JobEvent;
+        IReadOnlyList<Token> Tokens, float MeanLogprob, float NoSpeechProbability) : JobEvent
+    {
+        /// <summary>The number of an aligned script's line, counted from 1.</summary>
+        public int? Line { get; init; }
+    }
 
     /// <summary>The value that was spoken for a template's slot. A number's Text is its digits.</summary>
     public sealed record Slot(string Text, long? Number);

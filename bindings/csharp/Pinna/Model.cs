@@ -39,9 +39,31 @@ namespace Pinna
             var mailbox = new Mailbox { Model = this };
             return new Transcription(dispatcher, mailbox, strings =>
             {
-                pinna_transcribe_options decoding = (options ?? new()).ToRaw(strings);
+                pinna_transcribe_options decoding = (options ?? new()).ToRaw(strings, this);
                 pinna_audio recording = audio.ToRaw(strings, mailbox);
                 return pinna_transcribe(dispatcher.Engine, Handle, &recording, &decoding);
+            });
+        }
+
+        /// <summary>Finds when each word and letter of a script is spoken, and gives a segment for each spoken line.</summary>
+        public async Task<Transcript> AlignAsync(Audio audio, string script, AlignOptions? options = null,
+            IProgress<float>? progress = null, CancellationToken cancellation = default)
+        {
+            using Transcription job = StartAlignment(audio, script, options);
+            await job.RunAsync(progress, cancellation).ConfigureAwait(false);
+            return job.SoFar();
+        }
+
+        /// <summary>Starts an alignment whose segments can be polled or read as they arrive.</summary>
+        public unsafe Transcription StartAlignment(Audio audio, string script, AlignOptions? options = null)
+        {
+            var mailbox = new Mailbox { Model = this };
+            return new Transcription(dispatcher, mailbox, strings =>
+            {
+                pinna_align_options settings = (options ?? new()).ToRaw(strings);
+                byte* text = strings.Text(script);
+                pinna_audio recording = audio.ToRaw(strings, mailbox);
+                return pinna_align(dispatcher.Engine, Handle, &recording, text, &settings);
             });
         }
 
@@ -52,7 +74,7 @@ namespace Pinna
             return new LiveStream(dispatcher, mailbox, strings =>
             {
                 pinna_stream_options timing = stream.ToRaw();
-                pinna_transcribe_options decoding = (options ?? new()).ToRaw(strings);
+                pinna_transcribe_options decoding = (options ?? new()).ToRaw(strings, this);
                 return pinna_stream_open(dispatcher.Engine, Handle, &timing, &decoding);
             }, stream.Channels);
         }
@@ -68,6 +90,14 @@ namespace Pinna
 
         /// <summary>Cancels the model's jobs, and frees it in the background.</summary>
         public void Dispose() => handle.Dispose();
+
+        /// <summary>Returns the handle of a second model that a job of this one uses, or 0 for none.</summary>
+        internal ulong HandleOf(Model? other)
+        {
+            if (other == null) return 0;
+            if (other.dispatcher != dispatcher) throw new ArgumentException("both models must be of the same engine");
+            return other.Handle;
+        }
 
         private unsafe Job StartEncoding(Audio audio, EncodeOptions options)
         {

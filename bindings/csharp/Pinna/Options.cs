@@ -90,6 +90,8 @@ namespace Pinna
         public bool DetectLanguageOnly { get; set; }
         /// <summary>Whether each segment has its words.</summary>
         public bool WordTimes { get; set; }
+        /// <summary>A CTC model, such as wav2vec2, that times a recording's words and letters more precisely.</summary>
+        public Model? AlignModel { get; set; }
         /// <summary>Text whose style and spelling the model tends to follow.</summary>
         public string? Prompt { get; set; }
         /// <summary>Whether every window is given the prompt.</summary>
@@ -131,7 +133,7 @@ namespace Pinna
         /// <summary>The seed of the sampling.</summary>
         public uint Seed { get; set; }
 
-        internal unsafe pinna_transcribe_options ToRaw(Utf8Strings strings)
+        internal unsafe pinna_transcribe_options ToRaw(Utf8Strings strings, Model model)
         {
             pinna_transcribe_options raw;
             pinna_transcribe_options_init(&raw, (nuint)sizeof(pinna_transcribe_options));
@@ -139,6 +141,7 @@ namespace Pinna
             if (Translate is bool translate) raw.task = translate ? PINNA_TASK_TRANSLATE : PINNA_TASK_TRANSCRIBE;
             raw.detect_language_only = DetectLanguageOnly ? 1 : 0;
             raw.word_times = WordTimes ? 1 : 0;
+            raw.align_model = model.HandleOf(AlignModel);
             raw.prompt = strings.Text(Prompt);
             raw.carry_prompt = CarryPrompt ? 1 : 0;
             raw.boost = strings.List(Boost, out raw.boost_count);
@@ -159,6 +162,30 @@ namespace Pinna
             raw.max_history = MaxHistory ?? raw.max_history;
             raw.timestamp_tokens = Option.Switch(TimestampTokens);
             raw.seed = Seed;
+            return raw;
+        }
+    }
+
+    /// <summary>The options of an alignment. Null means the default.</summary>
+    public sealed class AlignOptions
+    {
+        /// <summary>A code or an English name, or several with commas between them. Default: "auto".</summary>
+        public string? Language { get; set; }
+        /// <summary>Whether voice activity detection finds the speech first. Default: on.</summary>
+        public bool? Vad { get; set; }
+        /// <summary>How much of the recording's start to skip.</summary>
+        public TimeSpan Offset { get; set; }
+        /// <summary>How much to align from there. Default: all the rest.</summary>
+        public TimeSpan? Duration { get; set; }
+
+        internal unsafe pinna_align_options ToRaw(Utf8Strings strings)
+        {
+            pinna_align_options raw;
+            pinna_align_options_init(&raw, (nuint)sizeof(pinna_align_options));
+            raw.language = strings.Text(Language);
+            raw.speech_detector = Option.Switch(Vad);
+            raw.offset_ms = (long)Offset.TotalMilliseconds;
+            raw.duration_ms = (long)(Duration?.TotalMilliseconds ?? 0);
             return raw;
         }
     }

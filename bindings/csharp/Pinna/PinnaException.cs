@@ -23,6 +23,8 @@ namespace Pinna
         Limit = Raw.PINNA_ERROR_LIMIT,
         /// <summary>Pinna has a bug.</summary>
         Internal = Raw.PINNA_ERROR_INTERNAL,
+        /// <summary>The script that was to be aligned is not what is spoken.</summary>
+        ScriptMismatch = Raw.PINNA_ERROR_SCRIPT_MISMATCH,
     }
 
     /// <summary>A failure. The message names its cause.</summary>

@@ -19,6 +19,7 @@ namespace Pinna
         public const int PINNA_ERROR_CANCELLED = 9;
         public const int PINNA_ERROR_INTERNAL = 10;
         public const int PINNA_ERROR_FORKED = 11;
+        public const int PINNA_ERROR_SCRIPT_MISMATCH = 12;
         public const int PINNA_DEFAULT = 0;
         public const int PINNA_ON = 1;
         public const int PINNA_OFF = 2;
@@ -37,6 +38,7 @@ namespace Pinna
         public const int PINNA_CAN_MATCH_COMMANDS = 2;
         public const int PINNA_CAN_ENCODE = 4;
         public const int PINNA_CAN_EMBED = 8;
+        public const int PINNA_CAN_CLASSIFY_FRAMES = 16;
         public const int PINNA_READ_END = -1;
         public const int PINNA_READ_ERROR = -2;
         public const int PINNA_SAMPLES_FROM_HEADER = 0;
@@ -70,6 +72,7 @@ namespace Pinna
         public const int PINNA_EVENT_UTTERANCE_DONE = 15;
         public const int PINNA_EVENT_UNTRANSCRIBED = 16;
         public const int PINNA_EVENT_TURN = 17;
+        public const int PINNA_EVENT_UNSPOKEN = 18;
 
         public struct pinna_array
         {
@@ -211,6 +214,7 @@ namespace Pinna
             public nuint voice_count;
             public int speaker_count;
             public int separate_channels;
+            public ulong align_model;
         }
 
         public struct pinna_encode_options
@@ -218,6 +222,15 @@ namespace Pinna
             public nuint size;
             public int layer;
             public int fitted_window;
+        }
+
+        public struct pinna_align_options
+        {
+            public nuint size;
+            public byte* language;
+            public int speech_detector;
+            public long offset_ms;
+            public long duration_ms;
         }
 
         public struct pinna_stream_options
@@ -243,6 +256,14 @@ namespace Pinna
             public int special;
         }
 
+        public struct pinna_letter
+        {
+            public byte* text;
+            public long from_ms;
+            public long to_ms;
+            public float probability;
+        }
+
         public struct pinna_word
         {
             public byte* text;
@@ -250,6 +271,8 @@ namespace Pinna
             public long to_ms;
             public float probability;
             public byte* speaker;
+            public pinna_array letters;
+            public int unspoken;
         }
 
         public struct pinna_slot
@@ -286,6 +309,7 @@ namespace Pinna
             public byte* heard;
             public pinna_array slot_values;
             public byte* speaker;
+            public int line;
         }
 
         public struct pinna_cue_options
@@ -378,6 +402,12 @@ namespace Pinna
 
         [DllImport("libpinna", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern ulong pinna_decode(EngineHandle engine, pinna_audio* audio, IntPtr write, void* user);
+
+        [DllImport("libpinna", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        public static extern void pinna_align_options_init(pinna_align_options* options, nuint size);
+
+        [DllImport("libpinna", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        public static extern ulong pinna_align(EngineHandle engine, ulong model, pinna_audio* audio, byte* script, pinna_align_options* options);
 
         [DllImport("libpinna", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         public static extern ulong pinna_embed(EngineHandle engine, ulong model, pinna_audio* audio);

@@ -27,7 +27,7 @@ namespace Pinna
         string Family, string Name, IReadOnlyList<string> Languages, int Width, float FramesPerSecond,
         Precision Precision, long MemoryBytes, Device? Device);
 
-    /// <summary>The result of a transcription.</summary>
+    /// <summary>The result of a transcription or an alignment.</summary>
     public sealed class Transcript
     {
         private readonly JobEvent[] events;
@@ -58,8 +58,11 @@ namespace Pinna
         /// <summary>The code of the first language that was spoken.</summary>
         public string? Language => events.OfType<Language>().FirstOrDefault()?.Code;
 
-        /// <summary>Where the VAD found speech for which the model gave no text.</summary>
+        /// <summary>Where there is speech for which the model gave no text, or which the script lacks.</summary>
         public IEnumerable<Untranscribed> Untranscribed => events.OfType<Untranscribed>();
+
+        /// <summary>The parts of an aligned script that nobody speaks.</summary>
+        public IEnumerable<Unspoken> Unspoken => events.OfType<Unspoken>();
 
         /// <summary>What the user should know, such as that the file is damaged.</summary>
         public IEnumerable<string> Warnings => events.OfType<JobWarning>().Select(warning => warning.Text);

@@ -18,7 +18,8 @@ int32_t int32(const Variant& value) {
   return static_cast<int32_t>(std::clamp<int64_t>(value.integer(), INT32_MIN, INT32_MAX));
 }
 
-// Reads a Dictionary of `language`, `translate`, `prompt`, `boost`, `commands` and `word_times`, and owns their texts.
+// Reads a Dictionary of `language`, `translate`, `prompt`, `boost`, `commands`, `word_times` and `align_model`, and
+// owns their texts.
 class Decoding {
  public:
   explicit Decoding(const Variant& given)
@@ -34,6 +35,7 @@ class Decoding {
     options_.boost_count = boost_pointers_.size();
     options_.translate = int32(given["translate"]);
     options_.word_times = int32(given["word_times"]);
+    options_.align_model = given["align_model"].integer();
   }
   Decoding(const Decoding&) = delete;
   Decoding& operator=(const Decoding&) = delete;
@@ -112,6 +114,17 @@ Variant transcribe(pinna_engine*& engine, Arguments arguments) {
   return pinna_transcribe(engine, arguments[0].integer(), &audio, decoding.get());
 }
 
+// align(model, playback, frames, mix_rate, script, language)
+Variant align(pinna_engine*& engine, Arguments arguments) {
+  const std::string script = arguments[4].text();
+  const std::string language = arguments[5].text();
+  AlignOptions options;
+  options.language = language.c_str();
+  Audio audio;
+  read_audio_from(arguments[1], arguments[2].integer(), int32(arguments[3]), audio);
+  return pinna_align(engine, arguments[0].integer(), &audio, script.c_str(), &options);
+}
+
 // build_cues(words, options). Times are in seconds, and `options` is a PinnaCues.
 Variant build_cues(pinna_engine*& engine, Arguments arguments) {
   const auto milliseconds = [](const Variant& seconds) { return std::llround(1000 * seconds.real()); };
@@ -122,6 +135,7 @@ Variant build_cues(pinna_engine*& engine, Arguments arguments) {
     text = word["text"].text();
     words.push_back({text.c_str(), milliseconds(word["from"]), milliseconds(word["to"]),
                      static_cast<float>(word["probability"].real())});
+    words.back().unspoken = int32(word["unspoken"]);
   }
   const Variant& given = arguments[1];
   CueOptions options;
@@ -184,6 +198,7 @@ constexpr auto methods = std::to_array<Method>({
     {"unload_model", 1, unload_model},
     {"pack_model", 3, pack_model},
     {"transcribe", 5, transcribe},
+    {"align", 6, align},
     {"build_cues", 2, build_cues},
     {"open_stream", 3, open_stream},
     {"push_samples", 2, push_samples},

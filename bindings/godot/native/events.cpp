@@ -7,11 +7,23 @@ namespace {
 
 double seconds(int64_t ms) { return static_cast<double>(ms) / 1000; }
 
+template <class Item>
+Variant describe(Items<Item> items);
+
+Variant describe(const pinna_letter& letter) {
+  return Variant::dictionary({{"text", letter.text},
+                              {"from", seconds(letter.from_ms)},
+                              {"to", seconds(letter.to_ms)},
+                              {"probability", letter.probability}});
+}
+
 Variant describe(const pinna_word& word) {
   return Variant::dictionary({{"text", word.text},
                               {"from", seconds(word.from_ms)},
                               {"to", seconds(word.to_ms)},
-                              {"probability", word.probability}});
+                              {"probability", word.probability},
+                              {"letters", describe(letters(word))},
+                              {"unspoken", word.unspoken != 0}});
 }
 
 Variant describe(const pinna_device& device) {
@@ -52,6 +64,7 @@ Variant to_dictionary(const pinna_event& event) {
                                             {"to", seconds(event.to_ms)}});
   if (event.type == PINNA_EVENT_PROGRESS) dictionary.set("progress", event.progress);
   if (event.type == PINNA_EVENT_SEGMENT) dictionary.set("words", describe(words(event)));
+  if (event.line > 0) dictionary.set("line", event.line);
   if (event.type == PINNA_EVENT_COMMAND) add_command(dictionary, event);
   if (!devices(event).empty()) dictionary.set("devices", describe(devices(event)));
   if (event.model_info != nullptr && event.model_info->device != nullptr) {

@@ -17,6 +17,7 @@ from ._errors import (
     ModelFormatError,
     OutOfMemoryError,
     PinnaWarning,
+    ScriptMismatchError,
     UnavailableError,
 )
 from ._events import (
@@ -25,6 +26,7 @@ from ._events import (
     Dropped,
     Event,
     Language,
+    Letter,
     ModelInfo,
     Segment,
     Speech,
@@ -32,18 +34,20 @@ from ._events import (
     SpeechStarted,
     Tentative,
     Token,
+    Unspoken,
     Untranscribed,
     UtteranceDone,
     Word,
 )
 from ._model import Model
-from ._options import Backend, CueOptions, ModelOptions, Precision, TranscribeOptions
+from ._options import AlignOptions, Backend, CueOptions, ModelOptions, Precision, TranscribeOptions
 from ._stream import Stream
 from ._transcription import Transcript, Transcription
 
 __version__: str = _raw.pinna_version().decode()
 
 __all__ = [
+    "AlignOptions",
     "Audio",
     "AudioFormatError",
     "Backend",
@@ -59,6 +63,7 @@ __all__ = [
     "FileError",
     "InvalidArgumentError",
     "Language",
+    "Letter",
     "LimitError",
     "Model",
     "ModelFormatError",
@@ -67,6 +72,7 @@ __all__ = [
     "OutOfMemoryError",
     "PinnaWarning",
     "Precision",
+    "ScriptMismatchError",
     "Segment",
     "Speech",
     "SpeechEnded",
@@ -78,6 +84,7 @@ __all__ = [
     "Transcript",
     "Transcription",
     "UnavailableError",
+    "Unspoken",
     "Untranscribed",
     "UtteranceDone",
     "Word",

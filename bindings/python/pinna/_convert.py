@@ -85,14 +85,24 @@ def to_model_info(info: raw.pinna_model_info) -> events.ModelInfo:
     )
 
 
+def to_word(word: raw.pinna_word) -> events.Word:
+    letters = tuple(
+        events.Letter(*span(letter), text(letter.text), letter.probability)
+        for letter in items(word.letters, raw.pinna_letter)
+    )
+    return events.Word(*span(word), text(word.text), word.probability, letters=letters, unspoken=bool(word.unspoken))
+
+
 def to_segment(event: raw.pinna_event) -> events.Segment:
-    words = [events.Word(*span(word), text(word.text), word.probability) for word in items(event.words, raw.pinna_word)]
+    words = [to_word(word) for word in items(event.words, raw.pinna_word)]
     tokens = [
         events.Token(*span(token), text(token.text), token.probability, token.id, bool(token.special))
         for token in items(event.tokens, raw.pinna_token)
     ]
     scores = event.mean_logprob, event.no_speech_probability
-    return events.Segment(*span(event), text(event.text), text(event.language), words, tokens, *scores)
+    return events.Segment(
+        *span(event), text(event.text), text(event.language), words, tokens, *scores, line=event.line or None
+    )
 
 
 def to_command(event: raw.pinna_event) -> events.Command:
@@ -146,6 +156,8 @@ def to_report(event: raw.pinna_event) -> Report | None:
             return events.Dropped(*span(event))
         case raw.PINNA_EVENT_UTTERANCE_DONE:
             return events.UtteranceDone(event.to_ms / 1000, bool(event.no_speech))
+        case raw.PINNA_EVENT_UNSPOKEN:
+            return events.Unspoken(event.from_ms / 1000, text(event.text), event.line)
         case raw.PINNA_EVENT_UNTRANSCRIBED:
             return events.Untranscribed(*span(event))
     return None

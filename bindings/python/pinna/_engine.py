@@ -80,6 +80,7 @@ class Engine:
         structs = [
             raw.pinna_word(c_string(word.text), milliseconds(word.start), milliseconds(word.end), word.probability)
             for word in words
+            if not word.unspoken
         ]
         items = (raw.pinna_word * len(structs))(*structs)
         array = raw.pinna_array(ctypes.addressof(items), len(items), ctypes.sizeof(raw.pinna_word))

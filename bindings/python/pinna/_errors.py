@@ -39,6 +39,10 @@ class LimitError(Error, ValueError):
     """A value is past one of Pinna's limits."""
 
 
+class ScriptMismatchError(Error):
+    """The script that was to be aligned is not what is spoken."""
+
+
 class CancelledError(Error):
     """The job was cancelled, or its model or engine was closed."""
 
@@ -57,6 +61,7 @@ BY_STATUS: dict[int, type[Error]] = {
     raw.PINNA_ERROR_DEVICE: DeviceError,
     raw.PINNA_ERROR_LIMIT: LimitError,
     raw.PINNA_ERROR_CANCELLED: CancelledError,
+    raw.PINNA_ERROR_SCRIPT_MISMATCH: ScriptMismatchError,
 }
 
 

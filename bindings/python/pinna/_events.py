@@ -43,11 +43,23 @@ class Span:
 
 
 @dataclass(frozen=True)
+class Letter(Span):
+    """A letter or a digit of an aligned word. Its probability is 0 if the model's alphabet lacks it."""
+
+    text: str
+    probability: float
+
+
+@dataclass(frozen=True)
 class Word(Span):
     """A word, with its leading space and its punctuation."""
 
     text: str
     probability: float
+    letters: tuple[Letter, ...] = field(default=(), kw_only=True, repr=False)
+    """Only `Model.align` and `align_model` give these."""
+    unspoken: bool = field(default=False, kw_only=True)
+    """Whether the word is in the script, but not in the audio."""
 
 
 @dataclass(frozen=True)
@@ -68,6 +80,8 @@ class Segment(Span):
     tokens: list[Token] = field(repr=False)
     mean_logprob: float
     no_speech_probability: float
+    line: int | None = field(default=None, kw_only=True)
+    """The number of an aligned script's line, counted from 1."""
 
 
 @dataclass(frozen=True)
@@ -101,7 +115,16 @@ class Speech(Span):
 
 @dataclass(frozen=True)
 class Untranscribed(Span):
-    """The VAD found speech here, but the model gave no text for it."""
+    """There is speech here, but the model gave no text for it, or the script that is being aligned lacks it."""
+
+
+@dataclass(frozen=True)
+class Unspoken:
+    """Nobody speaks this part of a script's line, which would come at `start`. Lines are counted from 1."""
+
+    start: float
+    text: str
+    line: int
 
 
 @dataclass(frozen=True)
@@ -142,6 +165,7 @@ Event = (
     | Language
     | Speech
     | Untranscribed
+    | Unspoken
     | SpeechStarted
     | SpeechEnded
     | Tentative

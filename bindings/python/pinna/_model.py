@@ -14,7 +14,7 @@ from ._dispatcher import Dispatcher, Mailbox
 from ._errors import InvalidArgumentError
 from ._events import ModelInfo
 from ._job import Job
-from ._options import TranscribeOptions, filled, transcribe_options
+from ._options import AlignOptions, TranscribeOptions, c_string, check_names, filled, transcribe_options
 from ._progress import ProgressOption
 from ._stream import Stream
 from ._transcription import Transcript, Transcription
@@ -64,11 +64,46 @@ class Model:
         **options: Unpack[TranscribeOptions],
     ) -> Transcription:
         """Starts what `transcribe` does, and returns a job that can be iterated, awaited or cancelled."""
-        decoding = transcribe_options(options)
+        decoding = transcribe_options(options, self._handle_of)
         mailbox = self._new_mailbox()
         recording = describe(audio, sample_rate, self._dispatcher, mailbox)
         job = Job(self._dispatcher, mailbox, raw.pinna_transcribe, self._handle, recording, decoding)
         return Transcription(job.show_progress("Transcribing", progress))
+
+    def align(
+        self,
+        audio: Audio,
+        script: str,
+        *,
+        sample_rate: int = 16000,
+        progress: ProgressOption = None,
+        **options: Unpack[AlignOptions],
+    ) -> Transcript:
+        """Finds when each word and letter of a script is spoken. The other arguments are those of `transcribe`.
+
+        The result has a segment for each line that is spoken. Its `untranscribed` is the speech that the script lacks,
+        and its `unspoken` is the text that nobody speaks. A script for other audio raises `ScriptMismatchError`.
+        """
+        return self.start_alignment(audio, script, sample_rate=sample_rate, progress=progress, **options).result()
+
+    def start_alignment(
+        self,
+        audio: Audio,
+        script: str,
+        *,
+        sample_rate: int = 16000,
+        progress: ProgressOption = False,
+        **options: Unpack[AlignOptions],
+    ) -> Transcription:
+        """Starts what `align` does, and returns a job that can be iterated, awaited or cancelled."""
+        check_names(options, AlignOptions.__annotations__)
+        if not isinstance(script, str):
+            raise TypeError("the script must be a string: its text, and not a path")
+        arguments = c_string(script), filled(raw.pinna_align_options, options)
+        mailbox = self._new_mailbox()
+        recording = describe(audio, sample_rate, self._dispatcher, mailbox)
+        job = Job(self._dispatcher, mailbox, raw.pinna_align, self._handle, recording, *arguments)
+        return Transcription(job.show_progress("Aligning", progress))
 
     def listen(
         self,
@@ -92,7 +127,7 @@ class Model:
         """
         layout = {"sample_rate": sample_rate, "channels": channels, "pause": pause, "backlog": backlog}
         effort = {"tentative": tentative, "budget": budget, "fitted_window": fitted_window, "chunk": chunk}
-        structs = filled(raw.pinna_stream_options, layout | effort), transcribe_options(options)
+        structs = filled(raw.pinna_stream_options, layout | effort), transcribe_options(options, self._handle_of)
         job = Job(self._dispatcher, self._new_mailbox(), raw.pinna_stream_open, self._handle, *structs)
         return Stream(self._dispatcher, job, channels)
 
@@ -126,6 +161,12 @@ class Model:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _handle_of(self, other: object) -> int:
+        """Returns the handle of a second model that a job of this one uses."""
+        if not isinstance(other, Model) or other._dispatcher is not self._dispatcher:
+            raise InvalidArgumentError(f"{other!r} is not a model of the same engine")
+        return other._handle.value
 
     def _new_mailbox(self) -> Mailbox:
         if not self._unload.alive:

@@ -3,10 +3,13 @@
 import ctypes
 import os
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, Literal, TypedDict, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, TypedDict, TypeVar
 
 from . import _raw as raw
 from ._errors import InvalidArgumentError
+
+if TYPE_CHECKING:
+    from ._model import Model
 
 Backend = Literal["auto", "cpu", "cuda", "vulkan"]
 Precision = Literal["balanced", "exact", "fast"]
@@ -54,6 +57,8 @@ class TranscribeOptions(TypedDict, total=False):
     """Whether the job ends once it knows the language."""
     word_times: bool
     """Whether each segment has its `words`."""
+    align_model: "Model | None"
+    """A CTC model, such as wav2vec2, that times the words and their letters more precisely. For recordings only."""
     prompt: str | None
     """Text whose style and spelling the model tends to follow."""
     carry_prompt: bool
@@ -94,6 +99,15 @@ class TranscribeOptions(TypedDict, total=False):
     """Whether the decoder writes timestamps. Most fine-tunes do better without. Default: on."""
     seed: int
     """The seed of the sampling."""
+
+
+class AlignOptions(TypedDict, total=False):
+    """The keyword arguments of an alignment, which mean what they do in `TranscribeOptions`."""
+
+    language: str | None
+    vad: bool
+    offset: float
+    duration: float | None
 
 
 class CueOptions(TypedDict, total=False):
@@ -215,6 +229,7 @@ def check_names(options: Mapping[str, object], known: Iterable[str]) -> None:
         raise TypeError(f"there is no option {min(unknown)!r}; the options are {', '.join(known)}")
 
 
-def transcribe_options(options: TranscribeOptions) -> raw.pinna_transcribe_options:
+def transcribe_options(options: TranscribeOptions, handle_of: Callable[[object], int]) -> raw.pinna_transcribe_options:
     check_names(options, TranscribeOptions.__annotations__)
-    return filled(raw.pinna_transcribe_options, options)
+    handles = {name: handle_of(value) for name, value in options.items() if name.endswith("_model") and value}
+    return filled(raw.pinna_transcribe_options, {**options, **handles})

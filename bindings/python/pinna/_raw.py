@@ -19,6 +19,7 @@ PINNA_ERROR_LIMIT = 8
 PINNA_ERROR_CANCELLED = 9
 PINNA_ERROR_INTERNAL = 10
 PINNA_ERROR_FORKED = 11
+PINNA_ERROR_SCRIPT_MISMATCH = 12
 PINNA_DEFAULT = 0
 PINNA_ON = 1
 PINNA_OFF = 2
@@ -37,6 +38,7 @@ PINNA_CAN_TRANSCRIBE = 1
 PINNA_CAN_MATCH_COMMANDS = 2
 PINNA_CAN_ENCODE = 4
 PINNA_CAN_EMBED = 8
+PINNA_CAN_CLASSIFY_FRAMES = 16
 PINNA_READ_END = -1
 PINNA_READ_ERROR = -2
 PINNA_SAMPLES_FROM_HEADER = 0
@@ -70,6 +72,7 @@ PINNA_EVENT_DROPPED = 14
 PINNA_EVENT_UTTERANCE_DONE = 15
 PINNA_EVENT_UNTRANSCRIBED = 16
 PINNA_EVENT_TURN = 17
+PINNA_EVENT_UNSPOKEN = 18
 
 
 class pinna_array(c.Structure):
@@ -221,6 +224,7 @@ class pinna_transcribe_options(c.Structure):
         ("voice_count", c.c_size_t),
         ("speaker_count", c.c_int32),
         ("separate_channels", c.c_int32),
+        ("align_model", c.c_uint64),
     )
 
 
@@ -229,6 +233,16 @@ class pinna_encode_options(c.Structure):
         ("size", c.c_size_t),
         ("layer", c.c_int32),
         ("fitted_window", c.c_int32),
+    )
+
+
+class pinna_align_options(c.Structure):
+    _fields_ = (
+        ("size", c.c_size_t),
+        ("language", c.c_char_p),
+        ("speech_detector", c.c_int32),
+        ("offset_ms", c.c_int64),
+        ("duration_ms", c.c_int64),
     )
 
 
@@ -257,6 +271,15 @@ class pinna_token(c.Structure):
     )
 
 
+class pinna_letter(c.Structure):
+    _fields_ = (
+        ("text", c.c_char_p),
+        ("from_ms", c.c_int64),
+        ("to_ms", c.c_int64),
+        ("probability", c.c_float),
+    )
+
+
 class pinna_word(c.Structure):
     _fields_ = (
         ("text", c.c_char_p),
@@ -264,6 +287,8 @@ class pinna_word(c.Structure):
         ("to_ms", c.c_int64),
         ("probability", c.c_float),
         ("speaker", c.c_char_p),
+        ("letters", pinna_array),
+        ("unspoken", c.c_int32),
     )
 
 
@@ -302,6 +327,7 @@ class pinna_event(c.Structure):
         ("heard", c.c_char_p),
         ("slot_values", pinna_array),
         ("speaker", c.c_char_p),
+        ("line", c.c_int32),
     )
 
 
@@ -338,6 +364,8 @@ pinna_encode = c.CFUNCTYPE(c.c_uint64, c.c_void_p, c.c_uint64, c.POINTER(pinna_a
 pinna_encode_options_init = c.CFUNCTYPE(None, c.POINTER(pinna_encode_options), c.c_size_t)(("pinna_encode_options_init", library))
 pinna_encode_with_options = c.CFUNCTYPE(c.c_uint64, c.c_void_p, c.c_uint64, c.POINTER(pinna_audio), c.POINTER(pinna_encode_options), c.POINTER(c.c_uint64))(("pinna_encode_with_options", library))
 pinna_decode = c.CFUNCTYPE(c.c_uint64, c.c_void_p, c.POINTER(pinna_audio), c.CFUNCTYPE(c.c_int32, c.c_void_p, c.POINTER(c.c_float), c.c_int64), c.c_void_p)(("pinna_decode", library))
+pinna_align_options_init = c.CFUNCTYPE(None, c.POINTER(pinna_align_options), c.c_size_t)(("pinna_align_options_init", library))
+pinna_align = c.CFUNCTYPE(c.c_uint64, c.c_void_p, c.c_uint64, c.POINTER(pinna_audio), c.c_char_p, c.POINTER(pinna_align_options))(("pinna_align", library))
 pinna_embed = c.CFUNCTYPE(c.c_uint64, c.c_void_p, c.c_uint64, c.POINTER(pinna_audio))(("pinna_embed", library))
 pinna_diarize = c.CFUNCTYPE(c.c_uint64, c.c_void_p, c.c_uint64, c.POINTER(pinna_audio), c.POINTER(pinna_transcribe_options))(("pinna_diarize", library))
 pinna_stream_options_init = c.CFUNCTYPE(None, c.POINTER(pinna_stream_options), c.c_size_t)(("pinna_stream_options_init", library))

@@ -3,19 +3,20 @@
 from collections.abc import AsyncIterator, Generator, Iterator
 from dataclasses import dataclass, field
 
-from ._events import Command, Event, Language, Segment, Speech, Untranscribed, Word
+from ._events import Command, Event, Language, Segment, Speech, Unspoken, Untranscribed, Word
 from ._job import Job
 
 
 @dataclass
 class Transcript:
-    """The result of a transcription. Times are in seconds, and `language` is the code of the first that was spoken."""
+    """The result of a transcription or an alignment. Times are in seconds, and `language` is the first one spoken."""
 
     segments: list[Segment] = field(default_factory=list)
     commands: list[Command] = field(default_factory=list)
     """With commands, each utterance has an entry here, and there are no segments."""
     speech: list[Speech] = field(default_factory=list, repr=False)
     untranscribed: list[Untranscribed] = field(default_factory=list)
+    unspoken: list[Unspoken] = field(default_factory=list)
     language: str | None = None
     language_probability: float = 0.0
     duration: float = 0.0
@@ -35,7 +36,7 @@ class Transcript:
 
 
 class Transcription:
-    """A job that `Model.start_transcription` has started.
+    """A job that `Model.start_transcription` or `Model.start_alignment` has started.
 
     `for` and `async for` give the segments as they arrive. `result()` and `await` give the whole transcript. All four
     raise the job's error, and `so_far` then still has what came before it. The job is cancelled when a wait for it is
@@ -93,5 +94,7 @@ class Transcription:
                 self.so_far.speech.append(event)
             case Untranscribed():
                 self.so_far.untranscribed.append(event)
+            case Unspoken():
+                self.so_far.unspoken.append(event)
             case Language():
                 self.so_far.language, self.so_far.language_probability = event.code, event.probability

@@ -112,7 +112,9 @@ enum {
    *
    * \since 0.2.0
    */
-  PINNA_ERROR_FORKED = 11
+  PINNA_ERROR_FORKED = 11,
+  /** The script that was given to pinna_align() is not what is spoken in the recording. \since 0.2.0 */
+  PINNA_ERROR_SCRIPT_MISMATCH = 12
 };
 
 /** An array that Pinna hands out. Read its items with #PINNA_AT, since they may be larger in a later version. */
@@ -451,7 +453,9 @@ enum {
    * The model is a speaker encoder, for pinna_embed(), pinna_diarize() and pinna_transcribe_options::speaker_model. An
    * embedding has pinna_model_info::width floats.
    */
-  PINNA_CAN_EMBED = 8
+  PINNA_CAN_EMBED = 8,
+  /** The model has a CTC head, so it can serve as pinna_transcribe_options::align_model. */
+  PINNA_CAN_CLASSIFY_FRAMES = 16
 };
 
 /** Describes a model. A number for which the model's family has no use is 0. No string is null. */
@@ -906,6 +910,17 @@ typedef struct pinna_transcribe_options {
    * \since 0.2.0
    */
   int32_t separate_channels;
+
+  /**
+   * A model with #PINNA_CAN_CLASSIFY_FRAMES that times the transcript's words by forced alignment, which is more
+   * precise than Whisper's own. It implies `word_times`, gives each word its `letters`, and moves each segment's times
+   * to those of its words. The text stays the same. Text that this model does not hear, as in another language, keeps
+   * its times, and the job gives a WARNING. The model may still be loading, and may be unloaded while the job runs. A
+   * live stream and `commands` have no use for it. Default: 0, for none.
+   *
+   * \since 0.2.0
+   */
+  pinna_model align_model;
 } pinna_transcribe_options;
 
 /** The values of pinna_transcribe_options::reference. */
@@ -1035,6 +1050,65 @@ PINNA_API pinna_job pinna_encode_with_options(pinna_engine* engine, pinna_model 
  */
 PINNA_API pinna_job pinna_decode(pinna_engine* engine, const pinna_audio* audio,
                                  int32_t (*write)(void* user, const float* samples, int64_t count), void* user);
+
+/** @} */
+
+/**
+ * \defgroup alignment Alignment
+ * Forced alignment finds when each word and letter of a known text, the script, is spoken in a recording.
+ * @{
+ */
+
+/** The options of pinna_align(). Fill the struct with pinna_align_options_init() first. \since 0.2.0 */
+typedef struct pinna_align_options {
+  /** The size of the struct in bytes, which pinna_align_options_init() sets. */
+  size_t size;
+  /** The spoken language, as in pinna_transcribe_options::language. Default: null. */
+  const char* language;
+  /**
+   * Whether the VAD finds the speech first. A model with a CTC head hears all the audio anyway, and the VAD only keeps
+   * music and noise from being reported as speech that the script lacks. Default: #PINNA_DEFAULT, which is on.
+   */
+  pinna_switch speech_detector;
+  /** How much of the recording's start to skip, in milliseconds. Times still count from its start. Default: 0. */
+  int64_t offset_ms;
+  /** How much audio to align from `offset_ms` on, in milliseconds. Default: 0, which means all the rest. */
+  int64_t duration_ms;
+} pinna_align_options;
+
+/**
+ * Fills a pinna_align_options with its defaults.
+ *
+ * \param options The struct to fill. If it is null, the function does nothing.
+ * \param size The struct's size as the app was compiled: pass `sizeof *options`.
+ * \threadsafety Any thread may call this function.
+ * \since 0.2.0
+ */
+PINNA_API void pinna_align_options_init(pinna_align_options* options, size_t size);
+
+/**
+ * Starts a job that aligns a script with a recording of any length.
+ *
+ * The job reports a SEGMENT for each line of the script that is spoken, wholly or in part. It has the line's number and
+ * its own spelling and punctuation, and `words` with `letters`, but no `tokens`. As in a transcript, the text starts
+ * with a space, and each run of white space becomes one space. Speech that the script lacks gives UNTRANSCRIBED, and
+ * words that nobody speaks give UNSPOKEN. Neither shifts the rest. LANGUAGE, SPEECH, PROGRESS and WARNING events come
+ * as in pinna_transcribe().
+ *
+ * \param engine The engine.
+ * \param model The model, which may still be loading. It needs #PINNA_CAN_TRANSCRIBE. One that also has
+ * #PINNA_CAN_CLASSIFY_FRAMES is faster and more precise, but knows only the letters of its own alphabet.
+ * \param audio The recording. This must not be null.
+ * \param script The text, of up to 8 MiB, with at least one word. Its lines may end in LF, CR or both.
+ * \param options The options, or null for the defaults.
+ * \returns The job. Its DONE event has `to_ms`. It fails as the job of pinna_transcribe() does, with
+ * #PINNA_ERROR_UNAVAILABLE if the model's alphabet lacks most of the script's letters, and with
+ * #PINNA_ERROR_SCRIPT_MISMATCH, before any SEGMENT, if the script is that of other audio or there is no speech.
+ * \threadsafety Any thread may call this function.
+ * \since 0.2.0
+ */
+PINNA_API pinna_job pinna_align(pinna_engine* engine, pinna_model model, const pinna_audio* audio, const char* script,
+                                const pinna_align_options* options);
 
 /** @} */
 
@@ -1315,6 +1389,8 @@ enum {
    * was unsure of it, that audio was also decoded by itself. Recordings and live streams both report this, and add a
    * WARNING if it is longer than 2 s. It never comes without the VAD, or with `reference`.
    *
+   * In a job of pinna_align(), this marks speech that the script lacks, with or without the VAD, and no WARNING comes.
+   *
    * \since 0.2.0
    */
   PINNA_EVENT_UNTRANSCRIBED = 16,
@@ -1324,7 +1400,14 @@ enum {
    *
    * \since 0.2.0
    */
-  PINNA_EVENT_TURN = 17
+  PINNA_EVENT_TURN = 17,
+  /**
+   * Nobody speaks `text`, which is all or a part of line number `line` of the script that is being aligned. `from_ms`
+   * and `to_ms` are both the time at which the speech before it ends.
+   *
+   * \since 0.2.0
+   */
+  PINNA_EVENT_UNSPOKEN = 18
 };
 
 /** One token of a SEGMENT. Joining the texts of a segment's tokens gives the segment's text. */
@@ -1346,6 +1429,18 @@ typedef struct pinna_token {
   int32_t special;
 } pinna_token;
 
+/** One letter or digit of an aligned word, or a sign that is spoken, such as "%". \since 0.2.0 */
+typedef struct pinna_letter {
+  /** The letter as it is written, with its accents. */
+  const char* text;
+  /** The letter's start in milliseconds from the start of the audio. */
+  int64_t from_ms;
+  /** The start of the word's next letter, or else the word's end. */
+  int64_t to_ms;
+  /** The model's confidence, from 0 to 1. It is 0 if the model's alphabet lacks the letter. */
+  float probability;
+} pinna_letter;
+
 /** One word of a SEGMENT. Joining the texts of a segment's words gives the segment's text. */
 typedef struct pinna_word {
   /** The word's text, with its leading space and its punctuation. */
@@ -1354,10 +1449,20 @@ typedef struct pinna_word {
   int64_t from_ms;
   /** The word's end in milliseconds from the start of the audio. */
   int64_t to_ms;
-  /** The mean of the probabilities of the word's tokens, from 0 to 1. */
+  /** The mean of the probabilities of the word's tokens or, in a script, of its known letters, from 0 to 1. */
   float probability;
   /** The label of the word's speaker, or an empty string. For pinna_build_cues(), it may be null. \since 0.2.0 */
   const char* speaker;
+  /**
+   * The word's letters, from pinna_align() or pinna_transcribe_options::align_model. The items are of type
+   * pinna_letter. pinna_build_cues() ignores them. \since 0.2.0
+   */
+  pinna_array letters;
+  /**
+   * This is nonzero for a word of a script that nobody speaks. It has no duration and no letters, and
+   * pinna_build_cues() leaves it out. \since 0.2.0
+   */
+  int32_t unspoken;
 } pinna_word;
 
 /** The value that was spoken for one slot of a command template. \since 0.2.0 */
@@ -1432,6 +1537,8 @@ typedef struct pinna_event {
    * SPEECH and UNTRANSCRIBED have it too. It is never null. \since 0.2.0
    */
   const char* speaker;
+  /** The script's line that a SEGMENT or UNSPOKEN event is about. Lines count from 1, blank ones too. \since 0.2.0 */
+  int32_t line;
 } pinna_event;
 
 /**

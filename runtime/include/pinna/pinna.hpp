@@ -37,6 +37,8 @@ using EngineOptions = WithDefaults<pinna_engine_options, pinna_engine_options_in
 using ModelOptions = WithDefaults<pinna_model_options, pinna_model_options_init>;
 /** A pinna_transcribe_options that starts at its defaults. */
 using TranscribeOptions = WithDefaults<pinna_transcribe_options, pinna_transcribe_options_init>;
+/** A pinna_align_options that starts at its defaults. \since 0.2.0 */
+using AlignOptions = WithDefaults<pinna_align_options, pinna_align_options_init>;
 /** A pinna_stream_options that starts at its defaults. */
 using StreamOptions = WithDefaults<pinna_stream_options, pinna_stream_options_init>;
 /** A pinna_cue_options that starts at its defaults. \since 0.2.0 */
@@ -150,6 +152,8 @@ class Items {
 inline Items<pinna_token> tokens(const pinna_event& event) { return Items<pinna_token>(event.tokens); }
 /** Returns the words of a SEGMENT event. */
 inline Items<pinna_word> words(const pinna_event& event) { return Items<pinna_word>(event.words); }
+/** Returns the letters of an aligned word. \since 0.2.0 */
+inline Items<pinna_letter> letters(const pinna_word& word) { return Items<pinna_letter>(word.letters); }
 /** Returns the slots of a COMMAND event. \since 0.2.0 */
 inline Items<pinna_slot> slot_values(const pinna_event& event) { return Items<pinna_slot>(event.slot_values); }
 /** Returns the devices in the DONE event of a job that lists devices or opens a context. */
@@ -215,6 +219,11 @@ class Engine {
   pinna_job transcribe(pinna_model model, const pinna_audio& audio,
                        const pinna_transcribe_options& options = TranscribeOptions()) {
     return pinna_transcribe(get(), model, &audio, &options);
+  }
+  /** Starts a job that aligns a script with a recording, with pinna_align(). \since 0.2.0 */
+  pinna_job align(pinna_model model, const pinna_audio& audio, const char* script,
+                  const pinna_align_options& options = AlignOptions()) {
+    return pinna_align(get(), model, &audio, script, &options);
   }
   /** Starts a job that runs only the encoder, with pinna_encode(). */
   pinna_job encode(pinna_model model, const pinna_audio& audio, uint64_t* tensor = nullptr) {

@@ -118,9 +118,17 @@ TokenIds EncodedWindow::text_tokens_of(std::span<const Segment> segments) const 
   return tokens;
 }
 
-void EncodedWindow::align_words(const DecodeRequest& request, std::span<Segment> segments) {
+void EncodedWindow::align_words(const DecodeRequest& request, std::span<Segment> segments) { align(request, segments); }
+
+void EncodedWindow::align_given_text(const DecodeRequest& request, Segment& segment) {
+  const std::vector<float> probabilities = align(request, {&segment, 1});
+  for (size_t index = 0; index < probabilities.size(); ++index)
+    segment.tokens[index].probability = probabilities[index];
+}
+
+std::vector<float> EncodedWindow::align(const DecodeRequest& request, std::span<Segment> segments) {
   const TokenIds text = text_tokens_of(segments);
-  if (text.empty()) return;
+  if (text.empty()) return {};
   TokenIds tokens = setup_.task.start_sequence(request.language, {}, false);
   const size_t leading_rows = tokens.size() - 1;
   tokens.insert(tokens.end(), text.begin(), text.end());
@@ -132,6 +140,7 @@ void EncodedWindow::align_words(const DecodeRequest& request, std::span<Segment>
   const std::span<float> probabilities = std::span(output.next_logprobs).subspan(leading_rows, text.size());
   for (float& value : probabilities) value = std::exp(value);
   add_words(request, align_tokens(output.scores, position_ms), probabilities, segments);
+  return {probabilities.begin(), probabilities.end()};
 }
 
 void EncodedWindow::estimate_words(const DecodeRequest& request, std::span<Segment> segments) {

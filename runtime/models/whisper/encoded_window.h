@@ -25,8 +25,12 @@ class EncodedWindow final : public EncodedChunk {
   ChunkResult decode(const DecodeRequest& request) override;
   void align_words(const DecodeRequest& request, std::span<Segment> segments) override;
   void estimate_words(const DecodeRequest& request, std::span<Segment> segments) override;
+  // Does as `align_words` for text that the model did not write, and also gives each token its probability.
+  void align_given_text(const DecodeRequest& request, Segment& segment);
 
  private:
+  // Returns the probability of each text token.
+  std::vector<float> align(const DecodeRequest& request, std::span<Segment> segments);
   SearchResult search(const DecodeRequest& request, const Attempt& attempt) const;
   FallbackResult decode_tokens(const DecodeRequest& request) const;
   void finish_as_reference(const DecodeRequest& request, Ending ending, ChunkResult& result);

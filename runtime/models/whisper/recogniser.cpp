@@ -43,6 +43,17 @@ class Recogniser final : public ChunkRecogniser {
     return std::make_unique<EncodedWindow>(setup_, chunk, encoder_input(chunk, size, file_maximum_), job_context);
   }
 
+  std::optional<Segment> align_text(const AudioChunk& chunk, const std::string& language, std::string_view text,
+                                    const JobContext& job_context) const override {
+    const TokenIds ids = tokenise(text);
+    if (setup_.task.start_sequence(language, {}, false).size() + ids.size() >= text_positions) return std::nullopt;
+    Segment segment = make_segment(setup_.model.tokenizer, ids, std::vector<float>(ids.size()), chunk.from * frame_ms,
+                                   chunk.to * frame_ms);
+    EncodedWindow(setup_, chunk, encoder_input(chunk, WindowSize::full), job_context)
+        .align_given_text({.language = language, .last_word_end_ms = segment.from_ms}, segment);
+    return segment;
+  }
+
  private:
   JobSetup setup_;
   std::optional<float> file_maximum_;

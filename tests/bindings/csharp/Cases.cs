@@ -32,6 +32,18 @@ namespace Pinna.Tests
             Check(progress.Last > 0);
         }
 
+        public static async Task ScriptIsAligned()
+        {
+            Model model = await Load();
+            var english = new AlignOptions { Language = "en" };
+            Transcript result = await model.AlignAsync(Book, "Purple volcanoes juggle.\nHe was not an ill-disposed young MAN!", english);
+            Check(result.Segments.Single().Line == 2 && result.Unspoken.Single().Text == " Purple volcanoes juggle.");
+            Word last = result.Words.Last();
+            Check(string.Concat(last.Letters.Select(letter => letter.Text)) == "MAN" && last.Letters[0].Start.TotalSeconds > 2);
+            Check((await Throws<PinnaException>(() => model.AlignAsync(Book, "Purple volcanoes juggle.", english))).Kind == ErrorKind.ScriptMismatch);
+            Check((await Throws<PinnaException>(() => model.TranscribeAsync(Book, new() { AlignModel = model }))).Message.Contains("CTC head"));
+        }
+
         public static async Task WordsBecomeCues()
         {
             using var engine = new Engine();

@@ -29,6 +29,20 @@ def test_words_become_cues():
         pinna.build_cues([pinna.Word(-1.0, 1.0, " One", 1.0)])
 
 
+def test_a_script_is_aligned(model):
+    result = model.align(BOOK, "Purple volcanoes juggle.\nHe was not an ill-disposed young MAN!", language="en")
+    assert [(segment.line, segment.text[-4:]) for segment in result.segments] == [(2, "MAN!")]
+    assert [(part.line, part.text) for part in result.unspoken] == [(1, " Purple volcanoes juggle.")]
+    last = result.words[-1]
+    assert [letter.text for letter in last.letters] == list("MAN") and 2 < last.letters[0].start == last.start
+    with pytest.raises(pinna.ScriptMismatchError):
+        model.align(BOOK, "Purple volcanoes juggle.", language="en")
+    with pytest.raises(pinna.UnavailableError, match="CTC head"):
+        model.transcribe(BOOK, align_model=model)
+    with pytest.raises(pinna.InvalidArgumentError, match="not a model"):
+        model.transcribe(BOOK, align_model="wav2vec2-base")
+
+
 def samples_of(path, *flags):
     return np.frombuffer(ffmpeg("-i", path, *flags, "-f", "s16le", "-"), np.int16)
 

@@ -6,8 +6,9 @@ use std::time::Duration;
 use std::{env, fs, iter, thread};
 
 use pinna::{
-    Audio, Backend, Canceller, DeviceKind, Engine, ErrorKind, Event, Format, Input, Job, Model,
-    ModelOptions, ModelSource, Precision, SlotValue, Stream, StreamOptions, TranscribeOptions,
+    AlignOptions, Audio, Backend, Canceller, DeviceKind, Engine, ErrorKind, Event, Format, Input,
+    Job, Model, ModelOptions, ModelSource, Precision, SlotValue, Stream, StreamOptions,
+    TranscribeOptions,
 };
 
 const BOOK: &str = "librivox/sense_and_sensibility_01_austen_64kb-0880.wav";
@@ -53,6 +54,34 @@ fn load() -> Model {
         .load(tiny(), &on_cpu())
         .wait()
         .unwrap()
+}
+
+#[test]
+fn a_script_is_aligned() {
+    let (model, options) = (load(), AlignOptions::default().language("en"));
+    let script = "Purple volcanoes juggle.\nHe was not an ill-disposed young MAN!";
+    let result = model.align(speech(BOOK), script, &options).wait().unwrap();
+    assert_eq!(
+        (result.segments[0].line, result.unspoken[0].line),
+        (Some(2), 1)
+    );
+    let last = result.words().last().unwrap();
+    assert_eq!(
+        last.letters
+            .iter()
+            .map(|letter| letter.text.as_str())
+            .collect::<String>(),
+        "MAN"
+    );
+    assert!(last.letters[0].span.start > Duration::from_secs(2));
+    let refused = model
+        .align(speech(BOOK), "Purple volcanoes juggle.", &options)
+        .wait();
+    assert_eq!(refused.unwrap_err().kind(), ErrorKind::ScriptMismatch);
+    let refused = model
+        .transcribe(speech(BOOK), &english().align_model(&model))
+        .wait();
+    assert_eq!(refused.unwrap_err().kind(), ErrorKind::Unavailable);
 }
 
 #[test]

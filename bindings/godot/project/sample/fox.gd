@@ -1,5 +1,5 @@
 extends Node2D
-## The character, which walks, jumps, and shows what it has understood.
+## The character, which walks, jumps, shows what it has understood, and speaks.
 
 const Shapes := preload("shapes.gd")
 
@@ -7,6 +7,17 @@ const SCARVES := {red = Color("c9353b"), blue = Color("3f74d1"), green = Color("
 const FUR := Color("ec7f36")
 const CREAM := Color("fff4e2")
 const DARK := Color("43302b")
+const TONGUE := Color("b8434a")
+# Each shape of the mouth is an ellipse with these radii.
+const MOUTHS := {
+	PinnaLine.Mouth.CLOSED: Vector2(6, 0.6),
+	PinnaLine.Mouth.LIP: Vector2(5, 1.2),
+	PinnaLine.Mouth.TEETH: Vector2(6, 2),
+	PinnaLine.Mouth.OPEN: Vector2(6.5, 5),
+	PinnaLine.Mouth.WIDE: Vector2(7.5, 3),
+	PinnaLine.Mouth.ROUND: Vector2(4.2, 4.4),
+	PinnaLine.Mouth.PUCKER: Vector2(2.6, 2.6),
+}
 const BOUNDS := Rect2(40, 90, 1072, 480)
 const PIXELS_A_SECOND := 220.0
 const JUMP_SECONDS := 0.45
@@ -14,6 +25,8 @@ const BUBBLE_SECONDS := 4.0
 const FONT_SIZE := 16
 
 var scarf: Color = SCARVES.red
+var mouth := PinnaLine.Mouth.REST
+var subtitle := ""
 
 var _target: Vector2
 var _facing := 1.0
@@ -23,12 +36,15 @@ var _is_listening := false
 var _bubble := ""
 var _bubble_until := 0.0
 var _bubble_style := StyleBoxFlat.new()
+var _line: PinnaLine
+var _voice := AudioStreamPlayer.new()
 
 
 func _ready() -> void:
 	_target = position
 	_bubble_style.bg_color = CREAM
 	_bubble_style.set_corner_radius_all(12)
+	add_child(_voice)
 
 
 func _process(delta: float) -> void:
@@ -37,6 +53,7 @@ func _process(delta: float) -> void:
 	if not is_equal_approx(_target.x, position.x):
 		_facing = signf(_target.x - position.x)
 	position = position.move_toward(_target, PIXELS_A_SECOND * delta)
+	_follow_voice()
 	queue_redraw()
 
 
@@ -48,8 +65,10 @@ func _draw() -> void:
 	_draw_body(stride)
 	_draw_head(Vector2(22, -42))
 	draw_set_transform(Vector2.ZERO)
-	if _time < _bubble_until:
-		_draw_bubble(Vector2(0, -100 - height))
+	if not subtitle.is_empty():
+		_draw_bubble(subtitle, Vector2(0, -84 - height))
+	elif _time < _bubble_until:
+		_draw_bubble(_bubble, Vector2(0, -84 - height))
 
 
 func walk_to(place: Vector2) -> void:
@@ -65,9 +84,26 @@ func say(text: String) -> void:
 	_bubble_until = _time + BUBBLE_SECONDS
 
 
+## Plays a line of dialogue, with its subtitles and mouth shapes.
+func speak(line: PinnaLine) -> void:
+	_line = line
+	_voice.stream = line.audio
+	_voice.play()
+
+
+func is_speaking() -> bool:
+	return _voice.playing
+
+
 ## The fox pricks up its ears while somebody speaks.
 func set_listening(is_listening: bool) -> void:
 	_is_listening = is_listening
+
+
+func _follow_voice() -> void:
+	var seconds := _voice.get_playback_position() + AudioServer.get_time_since_last_mix()
+	mouth = _line.mouth_at(seconds) if is_speaking() else PinnaLine.Mouth.REST
+	subtitle = _line.subtitle_at(seconds) if is_speaking() else ""
 
 
 func _draw_body(stride: float) -> void:
@@ -92,11 +128,17 @@ func _draw_head(at: Vector2) -> void:
 	Shapes.polygon(self, at, [Vector2(-6, 5), Vector2(11, 0), Vector2(24, 4), Vector2(7, 12)], CREAM)
 	Shapes.ellipse(self, at + Vector2(23, 3), Vector2(2.5, 2.2), DARK)
 	Shapes.ellipse(self, at + Vector2(7, -3), Vector2(1.7, 2.2), DARK)
+	if MOUTHS.has(mouth):
+		var radii: Vector2 = MOUTHS[mouth]
+		Shapes.ellipse(self, at + Vector2(13, 7 + radii.y / 2), radii, DARK, -0.3)
+		Shapes.ellipse(self, at + Vector2(13, 7 + radii.y), radii * Vector2(0.6, 0.35), TONGUE, -0.3)
 
 
-func _draw_bubble(at: Vector2) -> void:
+func _draw_bubble(text: String, bottom: Vector2) -> void:
 	var font := ThemeDB.fallback_font
-	var size := font.get_string_size(_bubble, HORIZONTAL_ALIGNMENT_LEFT, -1, FONT_SIZE) + Vector2(24, 12)
-	draw_style_box(_bubble_style, Rect2(at - size / 2, size))
-	Shapes.polygon(self, at + Vector2(0, size.y / 2), [Vector2(-6, -1), Vector2(6, -1), Vector2(0, 7)], CREAM)
-	draw_string(font, at + Vector2(-size.x / 2, 6), _bubble, HORIZONTAL_ALIGNMENT_CENTER, size.x, FONT_SIZE, DARK)
+	var size := font.get_multiline_string_size(text, HORIZONTAL_ALIGNMENT_LEFT, -1, FONT_SIZE) + Vector2(24, 12)
+	var corner := bottom - Vector2(size.x / 2, size.y)
+	draw_style_box(_bubble_style, Rect2(corner, size))
+	Shapes.polygon(self, bottom, [Vector2(-6, -1), Vector2(6, -1), Vector2(0, 7)], CREAM)
+	var baseline := corner + Vector2(0, 6 + font.get_ascent(FONT_SIZE))
+	draw_multiline_string(font, baseline, text, HORIZONTAL_ALIGNMENT_CENTER, size.x, FONT_SIZE, -1, DARK)

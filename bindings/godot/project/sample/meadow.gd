@@ -14,6 +14,10 @@ const RECORDINGS: Array[AudioStream] = [
 	preload("recordings/campfire.ogg"),
 	preload("recordings/jump.ogg"),
 ]
+const HELLO_LINE := "res://sample/lines/hello.line"
+const CAMPFIRE_LINE := "res://sample/lines/campfire.line"
+# The recordings have a bus of their own, so that the listeners do not hear the fox.
+const RECORDINGS_BUS := &"Recordings"
 const RECORDING_GAP_SECONDS := 2.0
 const DIRECTIONS := {north = Vector2.UP, south = Vector2.DOWN, east = Vector2.RIGHT, west = Vector2.LEFT}
 
@@ -30,6 +34,7 @@ var _gap := Timer.new()
 
 
 func _ready() -> void:
+	_fox.speak(load(HELLO_LINE))
 	if not ResourceLoader.exists(MODEL):
 		_hud.show_status('Download the model "base" in the editor\'s Pinna dock, and run the game again.')
 		_commands.listening = false
@@ -39,8 +44,12 @@ func _ready() -> void:
 	_model.load_progressed.connect(_hud.show_progress)
 	_model.load_finished.connect(_on_loaded)
 	_model.warned.connect(print)
+	AudioServer.add_bus()
+	AudioServer.set_bus_name(AudioServer.bus_count - 1, RECORDINGS_BUS)
+	_recording.bus = RECORDINGS_BUS
 	for listener: PinnaListener in [_commands, _captions]:
 		listener.model = _model
+		listener.bus = RECORDINGS_BUS
 		listener.failed.connect(_hud.show_status)
 	_commands.command_recognized.connect(_obey)
 	_commands.command_rejected.connect(func(_heard: String) -> void: _fox.say("?"))
@@ -68,6 +77,8 @@ func _obey(command: PinnaCommand) -> void:
 			_fox.walk_to(_fox.position + DIRECTIONS[command.slots.direction] * command.slots.steps * Scenery.TILE)
 		1:
 			_fox.walk_to(Scenery.PLACES[command.slots.place] + Scenery.BESIDE)
+			if command.slots.place == "campfire":
+				_fox.speak(load(CAMPFIRE_LINE))
 		2:
 			_fox.jump(command.slots.get("times", 1))
 		3:
@@ -89,6 +100,9 @@ func _use_recordings(is_on: bool) -> void:
 
 func _play_next_recording() -> void:
 	if not _uses_recordings or not _model.is_loaded() or _recording.playing:
+		return
+	if _fox.is_speaking():
+		_gap.start(RECORDING_GAP_SECONDS / 4)
 		return
 	_recording.stream = RECORDINGS[_next_recording]
 	_next_recording = (_next_recording + 1) % RECORDINGS.size()

@@ -25,6 +25,7 @@ pub const PINNA_ERROR_LIMIT: i32 = 8;
 pub const PINNA_ERROR_CANCELLED: i32 = 9;
 pub const PINNA_ERROR_INTERNAL: i32 = 10;
 pub const PINNA_ERROR_FORKED: i32 = 11;
+pub const PINNA_ERROR_SCRIPT_MISMATCH: i32 = 12;
 pub const PINNA_DEFAULT: i32 = 0;
 pub const PINNA_ON: i32 = 1;
 pub const PINNA_OFF: i32 = 2;
@@ -43,6 +44,7 @@ pub const PINNA_CAN_TRANSCRIBE: i32 = 1;
 pub const PINNA_CAN_MATCH_COMMANDS: i32 = 2;
 pub const PINNA_CAN_ENCODE: i32 = 4;
 pub const PINNA_CAN_EMBED: i32 = 8;
+pub const PINNA_CAN_CLASSIFY_FRAMES: i32 = 16;
 pub const PINNA_READ_END: i32 = -1;
 pub const PINNA_READ_ERROR: i32 = -2;
 pub const PINNA_SAMPLES_FROM_HEADER: i32 = 0;
@@ -76,6 +78,7 @@ pub const PINNA_EVENT_DROPPED: i32 = 14;
 pub const PINNA_EVENT_UTTERANCE_DONE: i32 = 15;
 pub const PINNA_EVENT_UNTRANSCRIBED: i32 = 16;
 pub const PINNA_EVENT_TURN: i32 = 17;
+pub const PINNA_EVENT_UNSPOKEN: i32 = 18;
 
 #[repr(C)]
 pub struct pinna_engine {
@@ -232,6 +235,7 @@ pub struct pinna_transcribe_options {
     pub voice_count: usize,
     pub speaker_count: i32,
     pub separate_channels: i32,
+    pub align_model: pinna_model,
 }
 
 #[repr(C)]
@@ -240,6 +244,16 @@ pub struct pinna_encode_options {
     pub size: usize,
     pub layer: i32,
     pub fitted_window: pinna_switch,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct pinna_align_options {
+    pub size: usize,
+    pub language: *const c_char,
+    pub speech_detector: pinna_switch,
+    pub offset_ms: i64,
+    pub duration_ms: i64,
 }
 
 #[repr(C)]
@@ -269,12 +283,23 @@ pub struct pinna_token {
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
+pub struct pinna_letter {
+    pub text: *const c_char,
+    pub from_ms: i64,
+    pub to_ms: i64,
+    pub probability: f32,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
 pub struct pinna_word {
     pub text: *const c_char,
     pub from_ms: i64,
     pub to_ms: i64,
     pub probability: f32,
     pub speaker: *const c_char,
+    pub letters: pinna_array,
+    pub unspoken: i32,
 }
 
 #[repr(C)]
@@ -313,6 +338,7 @@ pub struct pinna_event {
     pub heard: *const c_char,
     pub slot_values: pinna_array,
     pub speaker: *const c_char,
+    pub line: i32,
 }
 
 #[repr(C)]
@@ -349,6 +375,8 @@ unsafe extern "C" {
     pub fn pinna_encode_options_init(options: *mut pinna_encode_options, size: usize);
     pub fn pinna_encode_with_options(engine: *mut pinna_engine, model: pinna_model, audio: *const pinna_audio, options: *const pinna_encode_options, tensor: *mut u64) -> pinna_job;
     pub fn pinna_decode(engine: *mut pinna_engine, audio: *const pinna_audio, write: Option<unsafe extern "C" fn(user: *mut c_void, samples: *const f32, count: i64) -> i32>, user: *mut c_void) -> pinna_job;
+    pub fn pinna_align_options_init(options: *mut pinna_align_options, size: usize);
+    pub fn pinna_align(engine: *mut pinna_engine, model: pinna_model, audio: *const pinna_audio, script: *const c_char, options: *const pinna_align_options) -> pinna_job;
     pub fn pinna_embed(engine: *mut pinna_engine, model: pinna_model, audio: *const pinna_audio) -> pinna_job;
     pub fn pinna_diarize(engine: *mut pinna_engine, model: pinna_model, audio: *const pinna_audio, options: *const pinna_transcribe_options) -> pinna_job;
     pub fn pinna_stream_options_init(options: *mut pinna_stream_options, size: usize);

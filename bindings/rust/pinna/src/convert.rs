@@ -9,7 +9,8 @@ use std::time::Duration;
 use pinna_sys as sys;
 
 use crate::{
-    Backend, Command, Device, DeviceKind, Error, Event, ModelInfo, Precision, Segment, SlotValue, Span, Token, Word,
+    Backend, Command, Device, DeviceKind, Error, Event, Letter, ModelInfo, Precision, Segment, SlotValue, Span, Token,
+    Unspoken, Word,
 };
 
 /// What a job's DONE event carries.
@@ -93,6 +94,12 @@ unsafe fn segment(event: &sys::pinna_event) -> Segment {
             span: time(word.from_ms)..time(word.to_ms),
             text: text(word.text),
             probability: word.probability,
+            letters: items(word.letters, |letter: &sys::pinna_letter| Letter {
+                span: time(letter.from_ms)..time(letter.to_ms),
+                text: text(letter.text),
+                probability: letter.probability,
+            }),
+            unspoken: word.unspoken != 0,
         }),
         tokens: items(event.tokens, |token: &sys::pinna_token| Token {
             id: token.id,
@@ -103,6 +110,7 @@ unsafe fn segment(event: &sys::pinna_event) -> Segment {
         }),
         mean_logprob: event.mean_logprob,
         no_speech_probability: event.no_speech_probability,
+        line: (event.line > 0).then_some(event.line as usize),
     }
 }
 
@@ -141,6 +149,9 @@ pub unsafe fn report(event: &sys::pinna_event) -> Option<Report> {
         sys::PINNA_EVENT_LANGUAGE => Event::Language { code: text(event.text), probability: event.probability },
         sys::PINNA_EVENT_SPEECH => Event::Speech(span(event)),
         sys::PINNA_EVENT_UNTRANSCRIBED => Event::Untranscribed(span(event)),
+        sys::PINNA_EVENT_UNSPOKEN => {
+            Event::Unspoken(Unspoken { start: time(event.from_ms), text: text(event.text), line: event.line as usize })
+        }
         sys::PINNA_EVENT_SEGMENT => Event::Segment(segment(event)),
         sys::PINNA_EVENT_COMMAND => Event::Command(command(event)),
         sys::PINNA_EVENT_FRAMES if event.frames.count > 0 => {

@@ -40,11 +40,19 @@ impl CueOptions {
 impl Word {
     /// Returns a word of the app's own, or several, for [`Engine::build_cues`](crate::Engine::build_cues).
     pub fn new(text: impl Into<String>, span: Span) -> Self {
-        Self { span, text: text.into(), probability: 1.0 }
+        Self { span, text: text.into(), probability: 1.0, letters: Vec::new(), unspoken: false }
     }
 
     pub(crate) fn to_raw(&self, strings: &mut Strings) -> Result<sys::pinna_word> {
         let (from_ms, to_ms) = (milliseconds(self.span.start), milliseconds(self.span.end));
-        Ok(sys::pinna_word { text: strings.text(&self.text)?, from_ms, to_ms, probability: self.probability, speaker: std::ptr::null() })
+        Ok(sys::pinna_word {
+            text: strings.text(&self.text)?,
+            from_ms,
+            to_ms,
+            probability: self.probability,
+            letters: sys::pinna_array { items: std::ptr::null(), count: 0, stride: 0 },
+            unspoken: self.unspoken.into(),
+            speaker: std::ptr::null(),
+        })
     }
 }

@@ -27,6 +27,8 @@ pub enum ErrorKind {
     Limit,
     /// The job was cancelled.
     Cancelled,
+    /// The script that was to be aligned is not what is spoken.
+    ScriptMismatch,
     /// Pinna has a bug, or the failure is of a kind that this crate does not know.
     Internal,
 }
@@ -59,6 +61,7 @@ impl Error {
             sys::PINNA_ERROR_DEVICE => ErrorKind::Device,
             sys::PINNA_ERROR_LIMIT => ErrorKind::Limit,
             sys::PINNA_ERROR_CANCELLED => ErrorKind::Cancelled,
+            sys::PINNA_ERROR_SCRIPT_MISMATCH => ErrorKind::ScriptMismatch,
             _ => ErrorKind::Internal,
         };
         Self::new(kind, message)

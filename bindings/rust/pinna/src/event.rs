@@ -28,8 +28,10 @@ pub enum Event {
     },
     /// The VAD found speech here in a recording.
     Speech(Span),
-    /// The VAD found speech here, but the model gave no text for it.
+    /// There is speech here, but the model gave no text for it, or the script that is being aligned lacks it.
     Untranscribed(Span),
+    /// Nobody speaks this part of the script that is being aligned.
+    Unspoken(Unspoken),
     /// This text is final.
     Segment(Segment),
     /// An utterance has been matched against the commands.
@@ -71,6 +73,8 @@ pub struct Segment {
     pub mean_logprob: f32,
     /// The model's own probability that its window holds no speech.
     pub no_speech_probability: f32,
+    /// The number of an aligned script's line, counted from 1.
+    pub line: Option<usize>,
 }
 
 /// One word of a segment.
@@ -83,6 +87,34 @@ pub struct Word {
     pub text: String,
     /// The mean of its tokens' probabilities.
     pub probability: f32,
+    /// Its letters, from an alignment or an `align_model`.
+    pub letters: Vec<Letter>,
+    /// Whether it is in the script, but not in the audio.
+    pub unspoken: bool,
+}
+
+/// A letter or a digit of an aligned word.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Letter {
+    /// When it was spoken.
+    pub span: Span,
+    /// The letter as it is written.
+    pub text: String,
+    /// The model's confidence, or 0 if its alphabet lacks the letter.
+    pub probability: f32,
+}
+
+/// All or a part of a script's line that nobody speaks.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Unspoken {
+    /// The time at which it would come.
+    pub start: Duration,
+    /// Its words.
+    pub text: String,
+    /// The line's number, counted from 1.
+    pub line: usize,
 }
 
 /// One token of a segment.

@@ -4,6 +4,7 @@
 //! returns a [`Job`] at once, which can be waited for, iterated, or polled from an event loop. Each object keeps alive
 //! what it needs, so they can be dropped in any order.
 
+mod alignment;
 mod audio;
 mod convert;
 mod cues;
@@ -18,11 +19,14 @@ mod stream;
 mod strings;
 mod transcript;
 
+pub use alignment::AlignOptions;
 pub use audio::{Audio, Format};
 pub use cues::CueOptions;
 pub use engine::{Engine, EngineBuilder, ModelSource};
 pub use error::{Error, ErrorKind, Result};
-pub use event::{Command, Device, DeviceKind, Event, ModelInfo, Segment, SlotValue, Span, Token, Word};
+pub use event::{
+    Command, Device, DeviceKind, Event, Letter, ModelInfo, Segment, SlotValue, Span, Token, Unspoken, Word,
+};
 pub use job::{Canceller, Job};
 pub use model::Model;
 pub use options::{Backend, EncodeOptions, ModelOptions, Precision, StreamOptions, Task, TranscribeOptions};

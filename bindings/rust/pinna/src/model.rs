@@ -1,11 +1,14 @@
-use std::ptr;
 use std::sync::{Arc, OnceLock};
+use std::{fmt, ptr};
 
 use pinna_sys as sys;
 
 use crate::dispatcher::Dispatcher;
 use crate::strings::Strings;
-use crate::{Audio, EncodeOptions, Input, Job, ModelInfo, Stream, StreamOptions, TranscribeOptions, Transcript};
+use crate::{
+    AlignOptions, Audio, EncodeOptions, Error, ErrorKind, Input, Job, ModelInfo, Result, Stream, StreamOptions,
+    TranscribeOptions, Transcript,
+};
 
 /// Unloads a model when it is dropped, whether or not the load has ended.
 pub struct ModelHandle {
@@ -40,6 +43,12 @@ pub struct Model {
     warnings: Arc<[String]>,
 }
 
+impl fmt::Debug for Model {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.info.fmt(formatter)
+    }
+}
+
 impl Model {
     pub(crate) fn new(handle: Arc<ModelHandle>, info: ModelInfo, warnings: Vec<String>) -> Self {
         Self { handle, info: info.into(), warnings: warnings.into() }
@@ -59,9 +68,23 @@ impl Model {
     pub fn transcribe(&self, audio: impl Into<Audio>, options: &TranscribeOptions) -> Job<Transcript> {
         let audio = audio.into();
         let start = |engine, strings: &mut Strings| {
-            let (audio, options) = (audio.to_raw(strings)?, options.to_raw(strings)?);
+            let (audio, options) = (audio.to_raw(strings)?, options.to_raw(strings, self)?);
             // SAFETY: The strings outlive the call, and the samples are lent until the job has ended.
             Ok(unsafe { sys::pinna_transcribe(engine, self.handle.raw(), &audio, &options) })
+        };
+        self.serve(Job::start(&self.handle.dispatcher, audio.lent(), start, |gathered, summary| Transcript {
+            duration: summary.duration,
+            ..gathered.transcript
+        }))
+    }
+
+    /// Finds when each word and letter of a script is spoken, and gives a segment for each line that is spoken.
+    pub fn align(&self, audio: impl Into<Audio>, script: &str, options: &AlignOptions) -> Job<Transcript> {
+        let audio = audio.into();
+        let start = |engine, strings: &mut Strings| {
+            let (audio, script, options) = (audio.to_raw(strings)?, strings.text(script)?, options.to_raw(strings)?);
+            // SAFETY: The strings outlive the call, and the samples are lent until the job has ended.
+            Ok(unsafe { sys::pinna_align(engine, self.handle.raw(), &audio, script, &options) })
         };
         self.serve(Job::start(&self.handle.dispatcher, audio.lent(), start, |gathered, summary| Transcript {
             duration: summary.duration,
@@ -89,11 +112,22 @@ impl Model {
     pub fn listen(&self, stream: StreamOptions, options: &TranscribeOptions) -> (Input, Stream) {
         let start = |engine, strings: &mut Strings| {
             // SAFETY: The strings outlive the call.
-            Ok(unsafe { sys::pinna_stream_open(engine, self.handle.raw(), &stream.raw, &options.to_raw(strings)?) })
+            Ok(unsafe {
+                sys::pinna_stream_open(engine, self.handle.raw(), &stream.raw, &options.to_raw(strings, self)?)
+            })
         };
         let mut job = self.serve(Job::start(&self.handle.dispatcher, None, start, |_, _| ()));
         job.gathered = None;
         (Input::new(job.canceller(), stream.raw.channels as usize), Stream::new(job))
+    }
+
+    /// Returns the handle of a second model that a job of this one uses, or 0 for none.
+    pub(crate) fn handle_of(&self, other: Option<&Self>) -> Result<sys::pinna_model> {
+        match other {
+            Some(other) if Arc::ptr_eq(&other.handle.dispatcher, &self.handle.dispatcher) => Ok(other.handle.raw()),
+            Some(_) => Err(Error::new(ErrorKind::InvalidArgument, "both models must be of the same engine")),
+            None => Ok(0),
+        }
     }
 
     fn serve<T>(&self, mut job: Job<T>) -> Job<T> {

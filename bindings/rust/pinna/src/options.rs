@@ -7,7 +7,7 @@ use std::time::Duration;
 use pinna_sys as sys;
 
 use crate::strings::Strings;
-use crate::{Format, Result};
+use crate::{Format, Model, Result};
 
 /// Where a model runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -90,7 +90,7 @@ pub(crate) use setters;
 
 /// A C struct of options whose pointers are all null.
 #[derive(Clone, Copy, Debug)]
-struct Plain<Raw>(Raw);
+pub struct Plain<Raw>(pub Raw);
 
 // SAFETY: Without pointers, the struct is only numbers.
 unsafe impl<Raw> Send for Plain<Raw> {}
@@ -152,6 +152,7 @@ pub struct TranscribeOptions {
     boost: Vec<String>,
     commands: Vec<String>,
     command_templates: Option<String>,
+    align_model: Option<Model>,
 }
 
 impl Default for TranscribeOptions {
@@ -163,6 +164,7 @@ impl Default for TranscribeOptions {
             boost: Vec::new(),
             commands: Vec::new(),
             command_templates: None,
+            align_model: None,
         }
     }
 }
@@ -177,6 +179,8 @@ impl TranscribeOptions {
         detect_language_only(on: bool) => raw.detect_language_only = on.into();
         /// Gives each segment its `words`.
         word_times(on: bool) => raw.word_times = on.into();
+        /// Sets a CTC model, such as wav2vec2, that times a recording's words and letters more precisely.
+        align_model(model: &Model) => align_model = Some(model.clone());
         /// Sets text whose style and spelling the model tends to follow.
         prompt(text: &str) => prompt = Some(text.into());
         /// Gives the prompt to every window.
@@ -219,9 +223,10 @@ impl TranscribeOptions {
         seed(seed: u32) => raw.seed = seed;
     }
 
-    pub(crate) fn to_raw(&self, strings: &mut Strings) -> Result<sys::pinna_transcribe_options> {
+    pub(crate) fn to_raw(&self, strings: &mut Strings, model: &Model) -> Result<sys::pinna_transcribe_options> {
         Ok(sys::pinna_transcribe_options {
             language: strings.optional(&self.language)?,
+            align_model: model.handle_of(self.align_model.as_ref())?,
             prompt: strings.optional(&self.prompt)?,
             boost: strings.list(&self.boost)?,
             boost_count: self.boost.len(),

@@ -1,8 +1,8 @@
 use std::time::Duration;
 
-use crate::{Command, Event, Segment, Span, Word};
+use crate::{Command, Event, Segment, Span, Unspoken, Word};
 
-/// The result of a transcription.
+/// The result of a transcription or an alignment.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Transcript {
@@ -10,8 +10,10 @@ pub struct Transcript {
     pub segments: Vec<Segment>,
     /// With commands, each utterance has an entry here, and there are no segments.
     pub commands: Vec<Command>,
-    /// Where the VAD found speech for which the model gave no text.
+    /// Where there is speech for which the model gave no text, or which the script lacks.
     pub untranscribed: Vec<Span>,
+    /// The parts of an aligned script that nobody speaks.
+    pub unspoken: Vec<Unspoken>,
     /// What the user should know, such as that the file is damaged.
     pub warnings: Vec<String>,
     /// The code of the first language that was spoken.
@@ -36,6 +38,7 @@ impl Transcript {
             Event::Segment(segment) => self.segments.push(segment.clone()),
             Event::Command(command) => self.commands.push(command.clone()),
             Event::Untranscribed(span) => self.untranscribed.push(span.clone()),
+            Event::Unspoken(part) => self.unspoken.push(part.clone()),
             Event::Warning(text) => self.warnings.push(text.clone()),
             Event::Language { code, .. } => self.language = Some(code.clone()),
             _ => {}

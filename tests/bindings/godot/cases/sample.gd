@@ -6,8 +6,10 @@ func play_game() -> void:
 	root.add_child(game)
 	var commands := collect(game.get_node("Commands").command_recognized)
 	var captions := collect(game.get_node("Captions").final_text)
+	var fox := game.get_node("Fox")
+	await until(func() -> bool: return fox.subtitle.begins_with("Hello!") and fox.mouth != PinnaLine.Mouth.REST)
 	await until_count(commands, 4)
-	check(not captions.is_empty() and game.get_node("Fox").position.x > 600)
+	check(not captions.is_empty() and fox.position.x > 600)
 	game.free()
 	await create_timer(0.2).timeout
 

@@ -121,7 +121,7 @@ func unload() -> void:
 
 ## Starts to transcribe a stream of any kind that ends by itself or has a length. A looping one is played once.
 ## [param options] may have [code]language[/code], [code]translate[/code], [code]prompt[/code] and [code]boost[/code],
-## as a [PinnaListener] does.
+## as a [PinnaListener] does, and [code]align_model[/code], a CTC model that times the words and their letters.
 ## [codeblock]
 ## var result: PinnaTranscription = await model.transcribe(line).finished
 ## [/codeblock]
@@ -136,6 +136,14 @@ func transcribe_file(path: String, options := {}) -> PinnaTranscription:
 	var transcription := PinnaTranscription.new(self, options)
 	transcription.start_from_file(path)
 	return transcription
+
+
+## Starts to find when each word and letter of [param text] is spoken in a stream. The result has a segment for each
+## line that is spoken. [param options] may have [code]language[/code]. To do this at import, see [PinnaLine].
+func align(stream: AudioStream, text: String, options := {}) -> PinnaTranscription:
+	var alignment := PinnaTranscription.new(self, options)
+	alignment.start_aligning(stream, text)
+	return alignment
 
 
 ## Starts to load the weights if need be, and returns the native handle, or 0 if the load could not start.

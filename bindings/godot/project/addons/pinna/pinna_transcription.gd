@@ -1,7 +1,7 @@
 @tool
 class_name PinnaTranscription
 extends RefCounted
-## A transcription that [method PinnaModel.transcribe] has started, and its results.
+## A job that [method PinnaModel.transcribe] or [method PinnaModel.align] has started, and its results.
 ##
 ## Times are in seconds from the start of the audio.
 
@@ -15,17 +15,32 @@ signal warned(message: String)
 signal finished(result: PinnaTranscription)
 
 const Hub := preload("internal/hub.gd")
-const OPTIONS := {language = TYPE_STRING, translate = TYPE_BOOL, prompt = TYPE_STRING, boost = TYPE_PACKED_STRING_ARRAY}
+const OPTIONS := {
+	language = TYPE_STRING,
+	translate = TYPE_BOOL,
+	prompt = TYPE_STRING,
+	boost = TYPE_PACKED_STRING_ARRAY,
+	align_model = TYPE_OBJECT,
+}
+const ALIGN_OPTIONS := {language = TYPE_STRING}
 
 ## All the text so far.
 var text: String:
 	get:
 		return _text.strip_edges()
-## Each segment has [code]text[/code], [code]from[/code], [code]to[/code] and [code]words[/code].
+## Each segment has [code]text[/code], [code]from[/code], [code]to[/code] and [code]words[/code]. That of an alignment
+## also has [code]line[/code], the number of the text's line, counted from 1.
 var segments: Array[Dictionary] = []
 ## Each word has [code]text[/code], with its leading space, [code]from[/code], [code]to[/code] and
-## [code]probability[/code].
+## [code]probability[/code]. An aligned one has [code]letters[/code] with the same four, unless it is
+## [code]unspoken[/code].
 var words: Array[Dictionary] = []
+## The speech for which the model gave no text, or which the aligned text lacks. Each entry has [code]from[/code] and
+## [code]to[/code].
+var untranscribed: Array[Dictionary] = []
+## The parts of the aligned text that nobody speaks. Each has [code]text[/code], [code]line[/code] and
+## [code]from[/code].
+var unspoken: Array[Dictionary] = []
 ## The code of the language that was spoken first, such as "en".
 var language := ""
 ## Why the transcription failed or that it was cancelled, or an empty string. The results so far stay valid.
@@ -39,6 +54,8 @@ var _model: PinnaModel
 var _options: Dictionary
 var _job := 0
 var _text := ""
+# This is null unless the job is an alignment.
+var _text_to_align: Variant
 
 
 # Godot's decoders report a file of another format poorly, so the first bytes choose the decoder.
@@ -96,6 +113,8 @@ func start(stream: AudioStream) -> void:
 	var decoding := {word_times = true}
 	for key: String in _options:
 		decoding[key] = type_convert(_options[key], OPTIONS[key])
+	if _options.get("align_model") != null:
+		decoding.align_model = _options.align_model.get_handle()
 	var playback := _without_loop(stream).instantiate_playback()
 	if playback == null:
 		_fail("the audio stream is empty, or cannot be played")
@@ -103,8 +122,18 @@ func start(stream: AudioStream) -> void:
 	playback.start()
 	var rate := int(AudioServer.get_mix_rate())
 	var frames := ceili(stream.get_length() * rate)
-	_job = Hub.get_instance().core.transcribe(_model.get_handle(), playback, frames, rate, decoding)
+	var core: PinnaCore = Hub.get_instance().core
+	if _text_to_align != null:
+		_job = core.align(_model.get_handle(), playback, frames, rate, _text_to_align, decoding.get("language", ""))
+	else:
+		_job = core.transcribe(_model.get_handle(), playback, frames, rate, decoding)
 	Hub.get_instance().watch(_job, _on_event, self)
+
+
+## Use [method PinnaModel.align], which calls this.
+func start_aligning(stream: AudioStream, text_to_align: String) -> void:
+	_text_to_align = text_to_align
+	start(stream)
 
 
 ## Use [method PinnaModel.transcribe_file], which calls this.
@@ -125,9 +154,13 @@ func _on_decoded(stream: AudioStream, path: String) -> void:
 
 
 func _find_problem(stream: AudioStream) -> String:
+	var known := OPTIONS if _text_to_align == null else ALIGN_OPTIONS
 	for key: String in _options:
-		if not OPTIONS.has(key):
-			return 'there is no option "%s"; the options are %s' % [key, ", ".join(OPTIONS.keys())]
+		if not known.has(key):
+			return 'there is no option "%s"; the options are %s' % [key, ", ".join(known.keys())]
+	var aligner: Variant = _options.get("align_model")
+	if aligner != null and (aligner is not PinnaModel or aligner.get_handle() == 0):
+		return aligner.error if aligner is PinnaModel else "align_model must be a PinnaModel"
 	if stream == null:
 		return "the audio stream is null"
 	if stream is AudioStreamMicrophone or stream is AudioStreamGenerator or stream is AudioStreamPolyphonic:
@@ -153,7 +186,14 @@ func _on_event(event: Dictionary) -> void:
 		Hub.Event.LANGUAGE:
 			language = event.text
 		Hub.Event.SEGMENT:
-			_add_segment({text = event.text, from = event.from, to = event.to, words = event.words})
+			var segment := {text = event.text, from = event.from, to = event.to, words = event.words}
+			if event.has("line"):
+				segment.line = event.line
+			_add_segment(segment)
+		Hub.Event.UNTRANSCRIBED:
+			untranscribed.append({from = event.from, to = event.to})
+		Hub.Event.UNSPOKEN:
+			unspoken.append({text = event.text, line = event.line, from = event.from})
 		Hub.Event.DONE, Hub.Event.FAILED, Hub.Event.CANCELLED:
 			error = "" if event.type == Hub.Event.DONE else event.text
 			is_cancelled = event.type == Hub.Event.CANCELLED

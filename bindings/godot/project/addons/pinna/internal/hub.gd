@@ -17,6 +17,8 @@ enum Event {
 	COMMAND = 13,
 	DROPPED = 14,
 	UTTERANCE_DONE = 15,
+	UNTRANSCRIBED = 16,
+	UNSPOKEN = 18,
 }
 
 const META := &"_pinna_hub"
