@@ -1,10 +1,10 @@
 #include "api/op_reader.h"
 
-#include <array>
-#include <utility>
-
 #include "api/arguments.h"
 #include "api/boundary.h"
+#include "compute/checks.h"
+#include "compute/grouped_conv.h"
+#include "compute/joining.h"
 #include "compute/operands.h"
 
 namespace pinna {
@@ -14,173 +14,173 @@ constexpr int64_t max_ops = 100000;
 // No release's pinna_op will grow past this, so a larger `size` means that the app did not initialise the struct.
 constexpr size_t max_op_bytes = 4096;
 
-struct HandleField {
-  const char* name;
-  uint64_t pinna_op::* field;
-  bool written = false;
-};
-
-constexpr std::array<HandleField, 16> handle_fields{{{"x", &pinna_op::x},
-                                                     {"y", &pinna_op::y},
-                                                     {"bias", &pinna_op::bias},
-                                                     {"residual", &pinna_op::residual},
-                                                     {"d_out", &pinna_op::d_out},
-                                                     {"norm_weight", &pinna_op::norm_weight},
-                                                     {"norm_bias", &pinna_op::norm_bias},
-                                                     {"max", &pinna_op::max},
-                                                     {"q", &pinna_op::q},
-                                                     {"k", &pinna_op::k},
-                                                     {"v", &pinna_op::v},
-                                                     {"weights", &pinna_op::weights},
-                                                     {"out", &pinna_op::out, true},
-                                                     {"sum", &pinna_op::sum, true},
-                                                     {"mean", &pinna_op::mean, true},
-                                                     {"inverse_deviation", &pinna_op::inverse_deviation, true}}};
-
-struct GivenOp {
-  pinna_op fields;
-  bool sets_unknown_field = false;  // The app has set a field that only a later release of Pinna knows.
-};
-
-// Converts one pinna_op. Reading a field resets it to its default in the reader's copy, so a field that still differs
-// from its default at the end is one that this kind of op does not take.
-class OpReader {
+// Adds the ops that one pinna_op stands for to a program.
+class OpReader : private OpFields {
  public:
-  OpReader(const GivenOp& op, const OperandObjects& objects, Handle context, Precision precision)
-      : op_(op.fields),
-        sets_unknown_field_(op.sets_unknown_field),
-        objects_(objects),
-        context_(context),
-        precision_(precision) {}
+  OpReader(const GivenOp& op, const OperandObjects& objects, Handle context, Program& program)
+      : OpFields(op, objects, context, program.precision()), program_(program) {}
 
-  Op read() {
-    Op op = read_kind();
-    if (!fault_.empty()) fail(ErrorCode::invalid_argument, name_of(op), ": ", fault_);
-    if (!foreign_.empty()) fail(ErrorCode::invalid_argument, name_of(op), ": ", foreign_, native_);
-    if (const char* field = field_left()) fail(ErrorCode::invalid_argument, name_of(op), " does not take ", field);
-    return op;
+  void read() {
+    switch (const pinna_op_kind kind = take(&P::kind)) {
+      case PINNA_OP_ADD: return add(Add{tensor(&P::x), tensor(&P::y), activation(), tensor(&P::out)});
+      case PINNA_OP_MULTIPLY: return add(Multiply{tensor(&P::x), tensor(&P::y), take(&P::scale), tensor(&P::out)});
+      case PINNA_OP_GELU: return add(gelu());
+      case PINNA_OP_ACTIVATE:
+        return add(Activate{tensor(&P::x), tensor(&P::norm_weight), tensor(&P::bias), activation(), tensor(&P::out)});
+      case PINNA_OP_GEGLU:
+      case PINNA_OP_GLU: return add_glu();
+      case PINNA_OP_GEGLU_BACKWARD:
+      case PINNA_OP_GLU_BACKWARD:
+        return add(GluBackward{tensor(&P::x), tensor(&P::d_out), activation(), tensor(&P::out)});
+      case PINNA_OP_LAYER_NORM:
+        return add(LayerNorm{tensor(&P::x), tensor(&P::residual), norm(), tensor(&P::sum), tensor(&P::out),
+                             tensor(&P::mean), tensor(&P::inverse_deviation)});
+      case PINNA_OP_GROUP_NORM:
+        return add(GroupNorm{tensor(&P::x), take(&P::groups), take(&P::batches), tensor(&P::lengths), norm(),
+                             activation(), tensor(&P::out)});
+      case PINNA_OP_MOMENTS:
+        return add(Moments{tensor(&P::x), take(&P::batches), tensor(&P::lengths), take(&P::unbiased) != 0 ? 1 : 0,
+                           take(&P::epsilon), tensor(&P::out), tensor(&P::deviation)});
+      case PINNA_OP_SOFTMAX:
+      case PINNA_OP_LOG_SOFTMAX:
+        return add(Softmax{tensor(&P::x), take(&P::scale), kind == PINNA_OP_LOG_SOFTMAX, tensor(&P::out)});
+      case PINNA_OP_ROW_MAX: return add(RowMax{tensor(&P::x), tensor(&P::out)});
+      case PINNA_OP_LOG_SUM_EXP: return add(LogSumExp{tensor(&P::x), tensor(&P::max), tensor(&P::out)});
+      case PINNA_OP_TOP_K: return add(TopK{tensor(&P::x), tensor(&P::out), tensor(&P::top_indices)});
+      case PINNA_OP_GATHER: return add(Gather{tensor(&P::x), tensor(&P::indices), axis(), tensor(&P::out)});
+      case PINNA_OP_TRANSPOSE: return add(Transpose{tensor(&P::x), take(&P::batches), tensor(&P::out)});
+      case PINNA_OP_CONCATENATE:
+        return add_copies("Concatenate",
+                          Concatenate{tensor(&P::x), tensor(&P::y), axis(), take(&P::batches), tensor(&P::out)});
+      case PINNA_OP_SLICE:
+        return add_copies("Slice", Slice{tensor(&P::x), axis(), take(&P::first), take(&P::batches), tensor(&P::out)});
+      case PINNA_OP_LINEAR: return add(linear());
+      case PINNA_OP_CONV1D:
+      case PINNA_OP_CONV2D: return add_convolution(kind == PINNA_OP_CONV2D);
+      case PINNA_OP_ATTENTION: return add(attention());
+      default: fail(ErrorCode::invalid_argument, kind, " is no value of pinna_op_kind");
+    }
   }
 
  private:
-  Op read_kind() {
-    using P = pinna_op;
-    switch (op_.kind) {
-      case PINNA_OP_ADD: return Add{tensor(&P::x), tensor(&P::y), Activation::none, tensor(&P::out)};
-      case PINNA_OP_GELU: return Activate{tensor(&P::x), {}, tensor(&P::bias), gelu(), tensor(&P::out)};
-      case PINNA_OP_GEGLU: return Glu{tensor(&P::x), gelu(), tensor(&P::out)};
-      case PINNA_OP_GEGLU_BACKWARD: return GluBackward{tensor(&P::x), tensor(&P::d_out), gelu(), tensor(&P::out)};
-      case PINNA_OP_LAYER_NORM:
-        return LayerNorm{.x = tensor(&P::x),
-                         .residual = tensor(&P::residual),
-                         .norm = {tensor(&P::norm_weight), tensor(&P::norm_bias), take(&P::epsilon)},
-                         .sum = tensor(&P::sum),
-                         .out = tensor(&P::out),
-                         .mean = tensor(&P::mean),
-                         .inverse_deviation = tensor(&P::inverse_deviation)};
-      case PINNA_OP_SOFTMAX: return Softmax{tensor(&P::x), take(&P::scale), false, tensor(&P::out)};
-      case PINNA_OP_ROW_MAX: return RowMax{tensor(&P::x), tensor(&P::out)};
-      case PINNA_OP_LOG_SUM_EXP: return LogSumExp{tensor(&P::x), tensor(&P::max), tensor(&P::out)};
-      case PINNA_OP_LINEAR: return linear();
-      case PINNA_OP_CONV1D: return convolution();
-      case PINNA_OP_ATTENTION:
-        return Attention{.q = tensor(&P::q),
-                         .k = tensor(&P::k),
-                         .v = tensor(&P::v),
-                         .heads = take(&P::heads),
-                         .scale = take(&P::scale),
-                         .causal = take(&P::causal) != 0,
-                         .out = tensor(&P::out)};
-      default: fail(ErrorCode::invalid_argument, op_.kind, " is no value of pinna_op_kind");
+  using P = pinna_op;
+
+  void add(const Op& op) {
+    finish(name_of(op));
+    program_.add(op);
+  }
+
+  template <class Joining>
+  void add_copies(const char* name, const Joining& op) {
+    finish(name);
+    try {
+      pinna::add_copies(program_, op);
+    } catch (const Error& error) {
+      fail(error.code(), name, ": ", error.what());
     }
   }
 
-  // Reads the fields that Linear and Conv share, and returns the kernel length that the weights were created with.
-  template <class WeightedOp>
-  int64_t read_weighted_op(WeightedOp& op) {
-    op.x = tensor(&pinna_op::x);
-    op.bias = tensor(&pinna_op::bias);
-    op.activation = gelu();
-    op.out = tensor(&pinna_op::out);
-    const TensorObject* packed = object(&pinna_op::weights, ObjectKind::weights);
-    if (packed == nullptr) return 1;
-    op.weights = packed->weights;
-    if (const Precision precision = op.weights->shape.precision; precision != precision_) {
-      fault_ = concat("the weights are packed for ", name_of(precision), ", but the program is ", name_of(precision_));
-    }
-    return packed->kernel;
+  Norm norm() { return {tensor(&P::norm_weight), tensor(&P::norm_bias), take(&P::epsilon)}; }
+
+  Activate gelu() {
+    Activate op{.x = tensor(&P::x), .bias = tensor(&P::bias), .form = activation(), .out = tensor(&P::out)};
+    if (op.form == Activation::none) note_fault("the form of GELU is missing");
+    return op;
+  }
+
+  void add_glu() {
+    const Glu op{tensor(&P::x), activation(), tensor(&P::out)};
+    if (take(&P::gate_last) == 0) return add(op);
+    if (overlap(op.x, op.out)) note_fault("with gate_last, out cannot overlap x");
+    finish("Glu");
+    check(op, {});
+    const int64_t half = op.out.cols;
+    program_.add(Activate{.x = op.x.column_range(half, half), .form = op.form, .out = op.out});
+    program_.add(Multiply{.x = op.out, .y = op.x.column_range(0, half), .out = op.out});
   }
 
   Linear linear() {
-    Linear op{.residual = tensor(&pinna_op::residual)};
-    if (const int64_t kernel = read_weighted_op(op); kernel != 1)
-      fault_ = concat("the weights have a kernel of ", kernel);
-    return op;
+    const LayerWeights layer = weights();
+    if (const int64_t taps = layer.kernel * layer.frequency_kernel; taps != 1)
+      note_fault(concat("the weights have a kernel of ", taps));
+    if (layer.groups.size() != 1) note_fault("the weights have groups");
+    return {.x = tensor(&P::x),
+            .weights = layer.groups.empty() ? nullptr : layer.groups.front(),
+            .bias = tensor(&P::bias),
+            .activation = activation(),
+            .residual = tensor(&P::residual),
+            .out = tensor(&P::out)};
   }
 
-  Conv convolution() {
-    const int64_t padding = take(&pinna_op::padding);
-    Conv op{
-        .shape = {.time = {.stride = take(&pinna_op::stride), .padding_before = padding, .padding_after = padding}}};
-    op.shape.time.kernel = read_weighted_op(op);
-    return op;
+  static ConvAxis conv_axis(int64_t kernel, int32_t stride, int32_t dilation, int32_t padding, int32_t padding_after) {
+    return {kernel, stride, dilation, padding, padding_after == default_op.padding_after ? padding : padding_after};
   }
 
-  template <class Field>
-  Field take(Field pinna_op::* field) {
-    return std::exchange(op_.*field, default_op.*field);
+  ConvShape conv_shape(const LayerWeights& layer, bool two_dimensions) {
+    ConvShape shape{.time = conv_axis(layer.kernel, take(&P::stride), take(&P::dilation), take(&P::padding),
+                                      take(&P::padding_after)),
+                    .batches = take(&P::batches),
+                    .lengths = tensor(&P::lengths)};
+    if (two_dimensions) {
+      shape.width = take(&P::width);
+      shape.frequency = conv_axis(layer.frequency_kernel, take(&P::frequency_stride), take(&P::frequency_dilation),
+                                  take(&P::frequency_padding), take(&P::frequency_padding_after));
+    } else if (layer.frequency_kernel != 1) {
+      note_fault("the weights have a kernel of two dimensions");
+    }
+    return shape;
   }
 
-  Activation gelu() {
-    check_choice("pinna_gelu", op_.gelu, PINNA_GELU_GGML);
-    return static_cast<Activation>(take(&pinna_op::gelu));
-  }
-
-  Tensor tensor(uint64_t pinna_op::* field) {
-    const TensorObject* found = object(field, ObjectKind::tensor);
-    return found != nullptr ? found->tensor : Tensor{};
-  }
-
-  // Returns the object that a field names. The result is null if the field is 0, or if a fault has been noted for it.
-  const TensorObject* object(uint64_t pinna_op::* field, ObjectKind kind) {
-    const Handle handle = take(field);
-    if (handle == 0) return nullptr;
-    const char* name = std::ranges::find(handle_fields, field, &HandleField::field)->name;
-    const auto found = objects_.find(handle);
-    if (found == objects_.end() || found->second->kind != kind) {
-      fault_ = concat(name, " is ", handle, ", which is no handle of a ", name_of(kind), " object, or was released");
-    } else if (const Handle owner = found->second->context->handle; owner != context_) {
-      foreign_ = concat(name, " is ", found->second->description(), " on the device of context ", owner,
-                        ", but the program is on that of context ", context_);
+  void add_convolution(bool two_dimensions) {
+    const LayerWeights layer = weights();
+    Conv op{.x = tensor(&P::x),
+            .shape = conv_shape(layer, two_dimensions),
+            .bias = tensor(&P::bias),
+            .activation = activation(),
+            .residual = tensor(&P::residual),
+            .out = tensor(&P::out)};
+    if (op.residual && op.out && op.residual.rows != op.out.rows) {
+      note_fault(concat("residual is ", describe(op.residual), ", but out is ", describe(op.out)));
+    }
+    if (layer.depthwise) {
+      if (overlap(op.residual, op.out)) note_fault("out cannot overlap the residual");
+      add(DepthwiseConv{op.x, layer.depthwise, op.shape, op.bias, op.activation, op.out});
+      if (op.residual) program_.add(Add{.x = op.out, .y = op.residual, .out = op.out});
+    } else if (layer.groups.size() == 1) {
+      op.weights = layer.groups.front();
+      add(op);
     } else {
-      if (native_.empty()) native_ = concat(", where ", name, " is ", found->second->description());
-      return &found->second->checked();
+      finish("Conv");
+      add_grouped_conv(program_, op, layer.groups);
     }
-    return nullptr;
   }
 
-  const char* field_left() const {
-    for (const auto& [name, field, written] : handle_fields) {
-      if (op_.*field != 0) return name;
-    }
-    if (op_.gelu != default_op.gelu) return "gelu";
-    if (op_.scale != default_op.scale) return "scale";
-    if (op_.epsilon != default_op.epsilon) return "epsilon";
-    if (op_.stride != default_op.stride) return "stride";
-    if (op_.padding != default_op.padding) return "padding";
-    if (op_.heads != default_op.heads) return "heads";
-    if (op_.causal != default_op.causal) return "causal";
-    return sets_unknown_field_ ? "a field of a later release than this library's" : nullptr;
+  std::optional<AttentionWindow> window() {
+    const AttentionWindow given{take(&P::window_before), take(&P::window_after), take(&P::window_chunk)};
+    constexpr int64_t all = default_op.window_before;
+    if (given.before == all && given.after == all && given.chunk == 1) return std::nullopt;
+    return AttentionWindow{given.before == all ? INT32_MAX : given.before, given.after == all ? INT32_MAX : given.after,
+                           given.chunk};
   }
 
-  pinna_op op_;
-  bool sets_unknown_field_;
-  const OperandObjects& objects_;
-  Handle context_;
-  Precision precision_;
-  // These parts of an error message are kept until the op has been built, because the message begins with its name.
-  std::string fault_;
-  std::string foreign_;  // This describes an operand that belongs to another context.
-  std::string native_;   // This describes the first operand that belongs to the program's own context.
+  Attention attention() {
+    return {.q = tensor(&P::q),
+            .k = tensor(&P::k),
+            .v = tensor(&P::v),
+            .heads = take(&P::heads),
+            .batches = take(&P::batches),
+            .scale = take(&P::scale),
+            .causal = take(&P::causal) != 0,
+            .lengths = tensor(&P::lengths),
+            .first_keys = tensor(&P::first_keys),
+            .bias = tensor(&P::bias),
+            .positions = tensor(&P::positions),
+            .position_bias = tensor(&P::position_bias),
+            .window = window(),
+            .out = tensor(&P::out)};
+  }
+
+  Program& program_;
 };
 
 // The app may have been compiled against another release, so the array's stride is the `size` in its first struct.
@@ -207,16 +207,12 @@ std::vector<GivenOp> copy_ops(const pinna_op* ops, size_t count) {
 ProgramRequest read_program(pinna_context context, pinna_precision precision, const pinna_op* ops, size_t count) {
   ProgramRequest request;
   std::vector<GivenOp> copies = copy_ops(ops, count);
-  for (const GivenOp& op : copies) {
-    for (const auto& [name, field, written] : handle_fields) {
-      if (op.fields.*field != 0) request.operands.push_back({op.fields.*field, written});
-    }
-  }
+  for (const GivenOp& op : copies) list_operands(op.fields, request.operands);
   request.record = [context, precision, given = std::move(copies)](const OperandObjects& objects) {
     Program program(read_precision(precision));
     for (size_t index = 0; index < given.size(); ++index) {
       try {
-        program.add(OpReader(given[index], objects, context, program.precision()).read());
+        OpReader(given[index], objects, context, program).read();
       } catch (const Error& error) {
         fail(error.code(), "ops[", index, "]: ", error.what());
       }

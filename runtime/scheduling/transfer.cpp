@@ -1,6 +1,7 @@
 #include "scheduling/transfer.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "compute/operands.h"
 #include "core/error.h"
@@ -21,6 +22,28 @@ void for_each_piece(DeviceLock& device_lock, const Tensor& tensor,
   }
 }
 
+int32_t to_integer(float value) {
+  if (value != std::trunc(value) || value < -0x1p31F || value >= 0x1p31F) {
+    fail(ErrorCode::invalid_argument, "an i32 tensor cannot hold ", std::to_string(value));
+  }
+  return static_cast<int32_t>(value);
+}
+
+// Converts each value to an Element and uploads the result. No values stand for zeros.
+template <class Element>
+void upload_as(Device& device, std::span<const float> values, Element (*convert)(float), const Tensor& piece) {
+  std::vector<Element> elements(piece.bytes() / sizeof(Element));
+  std::ranges::transform(values, elements.begin(), convert);
+  device.upload(elements.data(), piece);
+}
+
+template <class Element, class Convert>
+void download_as(Device& device, const Tensor& piece, Convert convert, float* values) {
+  std::vector<Element> elements(piece.cols);
+  device.download(piece, elements.data());
+  std::ranges::transform(elements, values, convert);
+}
+
 }  // namespace
 
 Tensor reshaped(const Tensor& tensor, int64_t rows, int64_t cols) {
@@ -35,23 +58,24 @@ Tensor reshaped(const Tensor& tensor, int64_t rows, int64_t cols) {
 
 void upload_floats(DeviceLock& device_lock, std::span<const float> values, const Tensor& tensor) {
   for_each_piece(device_lock, tensor, [&](int64_t first, const Tensor& piece) {
-    if (piece.type == DType::f32 && !values.empty()) return device_lock.device().upload(&values[first], piece);
-    std::vector<uint16_t> halves(piece.bytes() / sizeof(uint16_t));
-    if (!values.empty()) {
-      std::ranges::transform(values.subspan(first, piece.cols), halves.begin(),
-                             piece.type == DType::f16 ? float_to_f16 : float_to_bf16);
-    }
-    device_lock.device().upload(halves.data(), piece);
+    Device& device = device_lock.device();
+    if (piece.type == DType::f32 && !values.empty()) return device.upload(&values[first], piece);
+    const std::span<const float> part = values.empty() ? values : values.subspan(first, piece.cols);
+    if (piece.type == DType::i32) return upload_as(device, part, to_integer, piece);
+    upload_as(device, part, piece.type == DType::f16 ? float_to_f16 : float_to_bf16, piece);
   });
 }
 
 std::vector<float> download_floats(DeviceLock& device_lock, const Tensor& tensor) {
   std::vector<float> values(tensor.rows * tensor.cols);
   for_each_piece(device_lock, tensor, [&](int64_t first, const Tensor& piece) {
-    if (piece.type == DType::f32) return device_lock.device().download(piece, &values[first]);
-    std::vector<uint16_t> halves(piece.cols);
-    device_lock.device().download(piece, halves.data());
-    std::ranges::transform(halves, &values[first], piece.type == DType::f16 ? f16_to_float : bf16_to_float);
+    Device& device = device_lock.device();
+    if (piece.type == DType::f32) return device.download(piece, &values[first]);
+    if (piece.type == DType::i32) {
+      return download_as<int32_t>(
+          device, piece, [](int32_t value) { return static_cast<float>(value); }, &values[first]);
+    }
+    download_as<uint16_t>(device, piece, piece.type == DType::f16 ? f16_to_float : bf16_to_float, &values[first]);
   });
   return values;
 }

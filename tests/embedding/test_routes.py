@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from places import BUILD, CLIP, ROOT, TINY, run
+from places import BUILD, CLIP, ROOT, SPEECH, TINY, run
 
 EXAMPLES = ROOT / "demo/examples"
 
@@ -30,6 +30,15 @@ def test_an_example_transcribes_or_says_why_not(example: list[object]) -> None:
     failed = subprocess.run([*example, EXAMPLES / "transcribe.c", CLIP], capture_output=True, text=True, timeout=60)
     assert failed.returncode == 1
     assert "is not a ggml" in failed.stderr
+
+
+def test_the_keyword_example_agrees_with_pytorch() -> None:
+    """keywords.txt is what train.py prints for the same model and clips, which it runs one by one without padding."""
+    clips = [SPEECH / f"{name}.raw" for name in ("goforward", "numbers", "something")]
+    got = run(BUILD / "bin/pinna-example-keywords", EXAMPLES / "keywords/keywords.safetensors", *clips).split()
+    expected = (Path(__file__).parent / "keywords.txt").read_text().split()
+    assert got[::2] == expected[::2]
+    assert list(map(float, got[1::2])) == pytest.approx(list(map(float, expected[1::2])), abs=1e-3)
 
 
 @pytest.fixture(scope="module")

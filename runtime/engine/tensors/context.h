@@ -1,8 +1,10 @@
-// The state behind the handles of ops.h: a context, and the tensors, weights and programs that an app creates in it.
+// The state behind the handles of ops.h: a context, and the objects that an app creates in it.
 #pragma once
 
 #include "engine/event_queue.h"
+#include "engine/tensors/layer_weights.h"
 #include "engine/tensors/poison.h"
+#include "formats/stored_tensor.h"
 
 namespace pinna {
 
@@ -16,7 +18,7 @@ struct TensorContext {
   DependencyLog dependencies;
 };
 
-enum class ObjectKind { tensor, weights, program };
+enum class ObjectKind { tensor, weights, checkpoint, program };
 
 struct TensorObject {
   // Returns this object if its job has created it, and otherwise fails with the cause.
@@ -36,9 +38,11 @@ struct TensorObject {
   Tensor tensor;
   const std::shared_ptr<Region> region = std::make_shared<Region>();
 
-  // Weights use these members. `kernel` is the length of a convolution's kernel.
-  std::shared_ptr<Weights> weights;
-  int64_t kernel = 1;
+  // Weights use this member.
+  LayerWeights weights;
+
+  // A checkpoint uses this member. Its `asked_for` is its path.
+  TensorIndex stored;
 
   // A program uses these members. `accesses` is set even if compiling fails, so that a run still poisons the outputs.
   std::unique_ptr<CompiledProgram> program;
@@ -47,6 +51,7 @@ struct TensorObject {
 
 constexpr const char* name_of(ObjectKind kind) {
   if (kind == ObjectKind::tensor) return "tensor";
+  if (kind == ObjectKind::checkpoint) return "checkpoint";
   return kind == ObjectKind::weights ? "weights" : "program";
 }
 

@@ -218,10 +218,7 @@ Handle TensorJobs::create_weights(Handle made, Handle context, WeightsRequest re
   const auto weights = std::make_shared<TensorObject>(find_context(context), ObjectKind::weights, made,
                                                       concat("[", request.matrix.rows, ", ", request.matrix.cols, "]"));
   auto make = [wanted = std::move(request)](TensorObject& object, const Front& front) mutable {
-    if (wanted.kernel > 1) wanted.matrix = taps_outermost(wanted.matrix, wanted.kernel);
-    const DeviceLock device_lock(front.queue, front.job.context());
-    object.weights = device_lock.device().pack(wanted.matrix, wanted.precision, WeightUse::many_rows);
-    object.kernel = wanted.kernel;
+    object.weights = pack_layer(std::move(wanted), front.queue, front.job.context());
     return Event{};
   };
   return start_creating(weights, std::move(make));

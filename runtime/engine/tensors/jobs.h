@@ -21,12 +21,6 @@ struct ProgramRequest {
   std::function<Program(const OperandObjects&)> record;
 };
 
-struct WeightsRequest {
-  HostMatrix matrix;  // The shape is [outputs, inputs * kernel].
-  int64_t kernel = 1;
-  Precision precision = Precision::balanced;
-};
-
 // In the methods that create an object, `made` is the object's handle, fresh from JobRunner::new_handle.
 class TensorJobs {
  public:
@@ -47,6 +41,10 @@ class TensorJobs {
   Handle download(Handle tensor);
 
   Handle create_weights(Handle made, Handle context, WeightsRequest request);
+  Handle open_checkpoint(Handle made, Handle context, const std::string& path);
+  Handle load_tensor(Handle made, Handle checkpoint, const std::string& name, DType type);
+  Handle load_weights(Handle made, Handle checkpoint, const std::string& name, const WeightsLayout& layout);
+
   Handle record(Handle made, Handle context, ProgramRequest request);
   Handle run(Handle program);
 

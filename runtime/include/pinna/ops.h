@@ -41,6 +41,9 @@ typedef uint64_t pinna_tensor;
 /** The handle of a weight matrix that is packed in the back end's own layout. The value 0 means no weights. */
 typedef uint64_t pinna_weights;
 
+/** The handle of an open safetensors file, from which tensors and weights load. The value 0 means no file. */
+typedef uint64_t pinna_checkpoint;
+
 /** The handle of a program, which is a list of ops compiled for a context's device. The value 0 means no program. */
 typedef uint64_t pinna_program;
 
@@ -82,7 +85,7 @@ PINNA_API pinna_job pinna_context_open(pinna_engine* engine, const pinna_context
                                        pinna_context* context);
 
 /**
- * Frees the handle of a tensor, weights, a program or a context, and returns at once.
+ * Frees the handle of a tensor, weights, a checkpoint, a program or a context, and returns at once.
  *
  * An object's memory is freed when no view, program or job uses it any more, so jobs that have been started still work.
  * Releasing a context releases all its objects, and cancels its jobs. Releasing a model's handle only releases the
@@ -103,7 +106,7 @@ PINNA_API void pinna_release(pinna_engine* engine, uint64_t handle);
  * @{
  */
 
-/** The type that a tensor's values have on the device: #PINNA_F32, #PINNA_F16 or #PINNA_BF16. */
+/** The type that a tensor's values have on the device: #PINNA_F32, #PINNA_F16, #PINNA_BF16 or #PINNA_I32. */
 typedef int32_t pinna_type;
 
 /** The values of #pinna_type. */
@@ -113,7 +116,13 @@ enum {
   /** IEEE 754 half precision, which has 16 bits. */
   PINNA_F16 = 1,
   /** The bfloat16 format, which has 16 bits and the range of single precision. */
-  PINNA_BF16 = 2
+  PINNA_BF16 = 2,
+  /**
+   * A 32-bit integer, for sequence lengths and indices. The floats that the app gives must be whole numbers in its
+   * range. A float holds every whole number up to 16,777,216 exactly.
+   * \since 0.2.0
+   */
+  PINNA_I32 = 3
 };
 
 /**
@@ -209,6 +218,105 @@ PINNA_API pinna_job pinna_weights_create(pinna_engine* engine, pinna_context con
                                          int64_t outputs, int64_t inputs, int64_t kernel, const float* values,
                                          pinna_weights* weights);
 
+/** How to interpret a layer's weights. Fill the struct with pinna_weights_options_init() first. \since 0.2.0 */
+typedef struct pinna_weights_options {
+  /** The size of the struct in bytes, which pinna_weights_options_init() sets. */
+  size_t size;
+  /**
+   * The number of a convolution's groups, as in PyTorch. It must divide the outputs. A depthwise convolution has a
+   * group for each channel. Default: 1.
+   */
+  int64_t groups;
+  /** The precision of the programs that will use the weights. Default: #PINNA_PRECISION_BALANCED. */
+  pinna_precision precision;
+  /**
+   * If this is nonzero, the last two dimensions of a two-dimensional kernel are frequency and then time, as in a
+   * network whose input is `[batch, channels, frequency, time]`. Default: 0, which means time and then frequency.
+   */
+  int32_t frequency_first;
+} pinna_weights_options;
+
+/**
+ * Fills a pinna_weights_options with its defaults.
+ *
+ * \param options The struct to fill. If it is null, the function does nothing.
+ * \param size The struct's size as the app was compiled: pass `sizeof *options`.
+ * \threadsafety Any thread may call this function.
+ * \since 0.2.0
+ */
+PINNA_API void pinna_weights_options_init(pinna_weights_options* options, size_t size);
+
+/**
+ * Like pinna_weights_create(), but also for a convolution that has groups or two dimensions.
+ *
+ * \param engine The engine.
+ * \param context The context, or a model.
+ * \param shape The shape as PyTorch has it: `[outputs, inputs]` for a linear layer, and `[outputs, inputs / groups]`
+ * followed by the kernel's length in each dimension for a convolution.
+ * \param rank The number of dimensions in `shape`, from 2 to 4.
+ * \param values The values in row-major order, which are copied during the call.
+ * \param options The options, or null for the defaults.
+ * \param[out] weights Receives the handle, which the app frees with pinna_release(). This must not be null.
+ * \returns The job, which reports only its final event. It fails with #PINNA_ERROR_INVALID_ARGUMENT if the shape does
+ * not suit the options, and with #PINNA_ERROR_LIMIT or #PINNA_ERROR_OUT_OF_MEMORY if the device cannot hold the
+ * weights.
+ * \threadsafety Any thread may call this function.
+ * \since 0.2.0
+ */
+PINNA_API pinna_job pinna_weights_create_shaped(pinna_engine* engine, pinna_context context, const int64_t* shape,
+                                                size_t rank, const float* values, const pinna_weights_options* options,
+                                                pinna_weights* weights);
+
+/**
+ * Starts a job that opens a safetensors file and reads the list of its tensors. What has been loaded from the file
+ * stays valid after the checkpoint is released.
+ *
+ * \param engine The engine.
+ * \param context The context, or a model, in which the file's tensors and weights will be created.
+ * \param path The file's path in UTF-8, which is copied during the call.
+ * \param[out] checkpoint Receives the handle, which the app frees with pinna_release(). This must not be null.
+ * \returns The job, which reports only its final event. It fails with #PINNA_ERROR_FILE if the file cannot be read, and
+ * with #PINNA_ERROR_MODEL_FORMAT if it is damaged or of another format.
+ * \threadsafety Any thread may call this function.
+ * \since 0.2.0
+ */
+PINNA_API pinna_job pinna_checkpoint_open(pinna_engine* engine, pinna_context context, const char* path,
+                                          pinna_checkpoint* checkpoint);
+
+/**
+ * Starts a job that creates a tensor from a checkpoint, such as a bias or a norm's gain. The stored tensor's last
+ * dimension becomes the columns and all the others the rows, so a vector is a single row.
+ *
+ * \param engine The engine.
+ * \param checkpoint The checkpoint.
+ * \param name The tensor's name in the file, which is copied during the call.
+ * \param type The type that the device stores the values in, whichever float type the file has.
+ * \param[out] tensor Receives the tensor's handle, which the app frees with pinna_release(). This must not be null.
+ * \returns The job, which reports only its final event. It fails with #PINNA_ERROR_INVALID_ARGUMENT if the file has no
+ * floats of that name, and otherwise as pinna_tensor_create() does.
+ * \threadsafety Any thread may call this function.
+ * \since 0.2.0
+ */
+PINNA_API pinna_job pinna_tensor_load(pinna_engine* engine, pinna_checkpoint checkpoint, const char* name,
+                                      pinna_type type, pinna_tensor* tensor);
+
+/**
+ * Starts a job that packs the weights of a linear layer or a convolution from a checkpoint, in the shape that they have
+ * in the file.
+ *
+ * \param engine The engine.
+ * \param checkpoint The checkpoint.
+ * \param name The weights' name in the file, which is copied during the call.
+ * \param options The options, or null for the defaults.
+ * \param[out] weights Receives the handle, which the app frees with pinna_release(). This must not be null.
+ * \returns The job, which reports only its final event. It fails with #PINNA_ERROR_INVALID_ARGUMENT if the file has no
+ * floats of that name, and otherwise as pinna_weights_create_shaped() does.
+ * \threadsafety Any thread may call this function.
+ * \since 0.2.0
+ */
+PINNA_API pinna_job pinna_weights_load(pinna_engine* engine, pinna_checkpoint checkpoint, const char* name,
+                                       const pinna_weights_options* options, pinna_weights* weights);
+
 /** @} */
 
 /**
@@ -224,11 +332,14 @@ typedef int32_t pinna_op_kind;
  * The values of #pinna_op_kind. Each comment names the fields of pinna_op that the op takes.
  *
  * The input `x` has the shape `[rows, cols]`, and so has `out` unless the comment gives another. Each tensor may be of
- * any #pinna_type unless the comment names one. An output may share memory with another operand only where the comment
- * allows it.
+ * any float type unless the comment names a type. An output may share memory with another operand only where the
+ * comment allows it. Rows are time steps and columns are channels. An op that takes `batches` works on that many
+ * sequences of equal length, which lie end to end.
+ *
+ * The values from #PINNA_OP_ACTIVATE on date from version 0.2.0.
  */
 enum {
-  /** Computes `out = x + y`, where `y` has the shape of `x` or is a single row. `out` may be `x` or `y`. */
+  /** Computes `out = activation(x + y)`, where `activation` is optional. `out` may be `x` or `y`. */
   PINNA_OP_ADD = 1,
   /** Computes `out = gelu(x + bias)`, with the formula in `gelu` and an optional `bias`. `out` may be `x`. */
   PINNA_OP_GELU = 2,
@@ -258,21 +369,92 @@ enum {
    */
   PINNA_OP_LOG_SUM_EXP = 8,
   /**
-   * Computes a linear layer (a GEMM): `out = gelu(x * transpose(weights) + bias) + residual`, of the shape
-   * `[rows, outputs]`. `bias`, `gelu` and `residual` are optional. `out` may be `residual`.
+   * Computes a linear layer (a GEMM): `out = activation(x * transpose(weights) + bias) + residual`, of the shape
+   * `[rows, outputs]`. `bias`, `activation` and `residual` are optional. `out` may be `residual`.
    */
   PINNA_OP_LINEAR = 9,
   /**
-   * Computes a one-dimensional convolution of `x` with `weights`, where rows are time steps and columns are channels,
-   * and then applies the optional `bias` and `gelu`. `out` is `[(rows + 2 * padding - kernel) / stride + 1, outputs]`.
+   * Computes `out = activation(convolution(x, weights) + bias) + residual` along time, with `stride`, `dilation`,
+   * `padding` and `padding_after`. It takes `batches` and `lengths`, and the frames past a length read as zeros. A
+   * sequence of `frames` gives `(frames + both paddings - dilation * (kernel - 1) - 1) / stride + 1` rows of `outputs`
+   * columns. `bias`, `activation` and `residual` are optional. `out` may be `residual`, unless the convolution is
+   * depthwise.
    */
   PINNA_OP_CONV1D = 10,
   /**
-   * Computes multi-head attention: `out = softmax(scale * q * transpose(k)) * v` for each of the `heads`, with a mask
-   * if `causal` is set. `q`, `k` and `v` must be of one type, and a head must be 32, 64 or 128 columns wide. `out` has
-   * the shape of `q`.
+   * Computes multi-head attention: `out = softmax(scale * q * transpose(k) + bias) * v` for each of the `heads`. `q`,
+   * `k` and `v` must be of one type, and a head must be a multiple of 8 columns wide, up to 128. `out` has the shape of
+   * `q`. It takes `batches`, and optionally `bias`, `positions` and `position_bias`. `causal`, `lengths`, `first_keys`
+   * and the window limit the keys that a query sees, and a query that sees none gives zeros. Query `i` stands at the
+   * position `i + keys - queries`, so `causal`, `positions` and a window need no fewer keys than queries.
    */
-  PINNA_OP_ATTENTION = 11
+  PINNA_OP_ATTENTION = 11,
+  /**
+   * Computes `out = activation(x * norm_weight + bias)`, where each of the three is optional. With all of them, this is
+   * a batch norm at inference and its activation. `out` may be `x`.
+   */
+  PINNA_OP_ACTIVATE = 12,
+  /**
+   * Computes a gated linear unit: #PINNA_OP_GEGLU with any `activation`. With `gate_last`, the halves of `x` change
+   * places, and `out` cannot share memory with `x`.
+   */
+  PINNA_OP_GLU = 13,
+  /** Computes #PINNA_OP_GEGLU_BACKWARD with any `activation` but #PINNA_GELU_GGML. The gate is the first half. */
+  PINNA_OP_GLU_BACKWARD = 14,
+  /** Computes `out = x * y * scale`, where `y` is optional. `out` may be `x` or `y`. */
+  PINNA_OP_MULTIPLY = 15,
+  /** Transposes each of the `batches` matrices in `x`. `out` is `[batches * cols, rows / batches]`. */
+  PINNA_OP_TRANSPOSE = 16,
+  /**
+   * Writes `x` and then `y` to `out`, along `axis`. Along the rows, it joins each of the `batches` sequences in `x` to
+   * the same one in `y`. Either all three tensors are #PINNA_I32, or none is.
+   */
+  PINNA_OP_CONCATENATE = 17,
+  /**
+   * Copies the rows or columns of `x` from `first` on along `axis`, as many as `out` has. Along the rows, it cuts each
+   * of the `batches` sequences. It converts between float types, and copies #PINNA_I32 to the same type.
+   */
+  PINNA_OP_SLICE = 18,
+  /**
+   * Writes each column's mean over time to `out`, and its standard deviation to the optional `deviation`. Both are
+   * #PINNA_F32 `[batches, cols]`. It takes `lengths`, `unbiased` and `epsilon`. A length of 0 gives a mean of 0.
+   */
+  PINNA_OP_MOMENTS = 19,
+  /**
+   * Normalises each sequence to mean 0 and variance 1 in each of the `groups` of consecutive columns, using `epsilon`.
+   * It then multiplies by `norm_weight`, adds `norm_bias` and applies the optional `activation`. It takes `batches` and
+   * `lengths`, and the frames past a length become zeros. `out` may be `x`.
+   */
+  PINNA_OP_GROUP_NORM = 20,
+  /**
+   * Computes #PINNA_OP_CONV1D along both time and frequency, and also takes `width` and the `frequency_` fields. Each
+   * position has a row, so `x` is `[batches * frames * width, inputs]`, and `out` likewise. A view turns that into a
+   * row for each frame, in which the channels of one frequency are adjacent. `lengths` counts frames.
+   */
+  PINNA_OP_CONV2D = 21,
+  /** Computes `out = log(softmax(scale * x))` along each row. `scale` must be above 0. `out` may be `x`. */
+  PINNA_OP_LOG_SOFTMAX = 22,
+  /**
+   * Finds the `k` largest values of each row, best first. It writes their columns to `top_indices`, and the values to
+   * the optional `out`, which is #PINNA_F32 `[rows, k]`. Ties go to the lower column, and NaN ranks above everything.
+   */
+  PINNA_OP_TOP_K = 23,
+  /**
+   * Picks values by `indices` along `axis`. For rows, `indices` is `[n, 1]` and `out[i] = x[indices[i]]`. For columns,
+   * `indices` and `out` are `[rows, n]`, and `out[r][j] = x[r][indices[r][j]]`. An index out of range gives zeros.
+   */
+  PINNA_OP_GATHER = 24
+};
+
+/** A direction in a tensor: #PINNA_AXIS_ROWS or #PINNA_AXIS_COLUMNS. \since 0.2.0 */
+typedef int32_t pinna_axis;
+
+/** The values of #pinna_axis. */
+enum {
+  /** The op works from row to row, which is along time. */
+  PINNA_AXIS_ROWS = 0,
+  /** The op works from column to column, which is across the channels. */
+  PINNA_AXIS_COLUMNS = 1
 };
 
 /** A formula for the GELU activation: one of the `PINNA_GELU_` values. */
@@ -295,46 +477,69 @@ enum {
   PINNA_GELU_GGML = 4
 };
 
+/** An activation: a value of #pinna_gelu, or one of the `PINNA_ACTIVATION_` values. \since 0.2.0 */
+typedef int32_t pinna_activation;
+
+/** The values that #pinna_activation has besides those of #pinna_gelu. */
+enum {
+  /** The rectified linear unit: `max(x, 0)`. */
+  PINNA_ACTIVATION_RELU = 5,
+  /** SiLU, which is also called swish: `x * sigmoid(x)`. */
+  PINNA_ACTIVATION_SILU = 6,
+  /** The logistic function: `1 / (1 + exp(-x))`. */
+  PINNA_ACTIVATION_SIGMOID = 7,
+  /** The hyperbolic tangent. */
+  PINNA_ACTIVATION_TANH = 8
+};
+
 /**
  * One op of a program. Fill the struct with pinna_op_init() first, and then set `kind` and the fields that it takes.
  *
  * Every handle defaults to 0, which means that the operand is absent. A field that the op's kind does not take must
- * keep its default, and so must a field that is newer than the library. Otherwise the program is refused.
+ * keep its default, and so must a field that is newer than the library. Otherwise the program is refused. The fields
+ * from `lengths` on date from version 0.2.0.
  */
 typedef struct pinna_op {
   /** The size of the struct in bytes, which pinna_op_init() sets. */
   size_t size;
   /** What the op computes. The app must set this field, because its default, 0, is no op. */
   pinna_op_kind kind;
-  /** The activation's formula, for the GELU and GeGLU ops, LINEAR and CONV1D. Default: #PINNA_GELU_NONE. */
+  /** A GELU's formula, which any op that takes `activation` accepts in its place. Default: #PINNA_GELU_NONE. */
   pinna_gelu gelu;
 
   /** The main input of every op but ATTENTION, `[rows, cols]`. */
   pinna_tensor x;
-  /** The second input of ADD, `[rows, cols]` or `[1, cols]`. */
+  /**
+   * The second input of ADD, MULTIPLY and CONCATENATE. In the first two, it has `cols` columns, and its rows divide
+   * those of `x`: it may have the shape of `x`, be a single row, or have a row for each sequence.
+   */
   pinna_tensor y;
-  /** A single row as wide as `out`, which GELU, LINEAR and CONV1D add to every row before the activation. */
+  /**
+   * A single row as wide as `out`, which is added to every row before the activation. In ATTENTION it is added to the
+   * scaled scores of every sequence, is `[queries, keys]` or `[heads * queries, keys]`, and may hold minus infinity.
+   */
   pinna_tensor bias;
-  /** A tensor of the shape of `out`, which LAYER_NORM adds to its input, and LINEAR to its result. */
+  /** A tensor of the shape of `out`, which LAYER_NORM adds to its input, and LINEAR or a convolution to its result. */
   pinna_tensor residual;
-  /** The incoming gradient of GEGLU_BACKWARD, `[rows, cols / 2]`. */
+  /** The incoming gradient of GEGLU_BACKWARD and GLU_BACKWARD, `[rows, cols / 2]`. */
   pinna_tensor d_out;
-  /** The gain (gamma) of LAYER_NORM, `[1, cols]`. */
+  /** The gain (gamma) of LAYER_NORM, GROUP_NORM and ACTIVATE, `[1, cols]`. */
   pinna_tensor norm_weight;
-  /** The bias (beta) of LAYER_NORM, `[1, cols]`. */
+  /** The bias (beta) of LAYER_NORM and GROUP_NORM, `[1, cols]`. */
   pinna_tensor norm_bias;
   /** The maximum of each row of `x` for LOG_SUM_EXP, #PINNA_F32 `[rows, 1]`. */
   pinna_tensor max;
-  /** The queries of ATTENTION, `[queries, heads * head size]`. */
+  /** The queries of ATTENTION, `[batches * queries, heads * head size]`. */
   pinna_tensor q;
-  /** The keys of ATTENTION, `[keys, heads * head size]`. */
+  /** The keys of ATTENTION, `[batches * keys, heads * head size]`. */
   pinna_tensor k;
-  /** The values of ATTENTION, `[keys, heads * head size]`. */
+  /** The values of ATTENTION, `[batches * keys, heads * head size]`. */
   pinna_tensor v;
-  /** The weights of LINEAR or CONV1D. They must have `cols` inputs, and be packed for the program's precision. */
+  /** The weights of LINEAR or a convolution. They must have `cols` inputs, and be packed for the program's precision.
+   */
   pinna_weights weights;
 
-  /** The result, which every op needs. */
+  /** The result, which every op but TOP_K needs. */
   pinna_tensor out;
   /** An output of LAYER_NORM that receives `x + residual`, `[rows, cols]`. */
   pinna_tensor sum;
@@ -343,13 +548,13 @@ typedef struct pinna_op {
   /** An output of LAYER_NORM that receives each row's `1 / sqrt(variance + epsilon)`, #PINNA_F32 `[rows, 1]`. */
   pinna_tensor inverse_deviation;
 
-  /** The factor on the scores of SOFTMAX and ATTENTION. Attention usually needs `1 / sqrt(head size)`. Default: 1. */
+  /** The factor of MULTIPLY, the softmaxes and ATTENTION. Attention usually needs `1 / sqrt(head size)`. Default: 1. */
   float scale;
-  /** The value that LAYER_NORM adds to the variance. Default: 1e-5. */
+  /** The value that LAYER_NORM, GROUP_NORM and MOMENTS add to the variance. Default: 1e-5. */
   float epsilon;
-  /** The number of rows by which CONV1D advances for each output row. Default: 1. */
+  /** The number of frames by which a convolution advances for each output frame. Default: 1. */
   int32_t stride;
-  /** The number of rows of zeros that CONV1D assumes before and after `x`. Default: 0. */
+  /** The number of frames of zeros that a convolution assumes before and after each sequence. Default: 0. */
   int32_t padding;
   /** The number of heads in ATTENTION. Default: 1. */
   int32_t heads;
@@ -358,6 +563,65 @@ typedef struct pinna_op {
    * sees all of them. Default: 0.
    */
   int32_t causal;
+
+  /**
+   * The number of real frames in each sequence, #PINNA_I32 `[batches, 1]`. In ATTENTION it counts keys. It is read when
+   * the program runs, and clamped to the padded length, so one program serves every shorter length. The frames past it
+   * may hold anything, even NaN, and never change the result of a real frame.
+   */
+  pinna_tensor lengths;
+  /** The first real key of each sequence in ATTENTION, #PINNA_I32 `[batches, 1]`. The keys before it are padding too.
+   */
+  pinna_tensor first_keys;
+  /**
+   * The projected relative positions of ATTENTION, as in Transformer-XL and the conformer. The tensor has the type of
+   * `q` and is `[2 * keys - 1, heads * head size]`. The score of a query at position `p` and key `j` gains
+   * `scale * dot(q + position_bias, positions[keys - 1 - (p - j)])`.
+   */
+  pinna_tensor positions;
+  /** An optional #PINNA_F32 row for `positions`. With Transformer-XL's biases, add `u` to `q` and give `v - u` here. */
+  pinna_tensor position_bias;
+  /** The indices of GATHER, of the type #PINNA_I32. */
+  pinna_tensor indices;
+  /** The output of TOP_K that receives the columns, #PINNA_I32 `[rows, k]`. `k` is at most `cols`, and at most 64. */
+  pinna_tensor top_indices;
+  /** An output of MOMENTS that receives each column's `sqrt(variance + epsilon)`. */
+  pinna_tensor deviation;
+
+  /** The first row or column of SLICE, counted from 0. Default: 0. */
+  int64_t first;
+  /** The activation. At most one of this field and `gelu` may be set. Default: 0, which means none. */
+  pinna_activation activation;
+  /** If this is nonzero, the gate of GLU is the second half of each row, as in PyTorch's `glu`. Default: 0. */
+  int32_t gate_last;
+  /** The direction of CONCATENATE, SLICE and GATHER. Default: #PINNA_AXIS_ROWS. */
+  pinna_axis axis;
+  /** The number of sequences. Default: 1. */
+  int32_t batches;
+  /** The number of groups in GROUP_NORM. A convolution's groups belong to its weights. Default: 1. */
+  int32_t groups;
+  /** If this is nonzero, the variance of MOMENTS divides by one less than the number of frames. Default: 0. */
+  int32_t unbiased;
+  /** The number of frames from one tap of a convolution's kernel to the next. Default: 1. */
+  int32_t dilation;
+  /** The frames of zeros after each sequence, such as 0 in a causal convolution. Default: -1, which means `padding`. */
+  int32_t padding_after;
+  /** The number of positions along frequency in each input frame of CONV2D. Default: 1. */
+  int32_t width;
+  /** As `stride`, along frequency. Default: 1. */
+  int32_t frequency_stride;
+  /** As `dilation`, along frequency. Default: 1. */
+  int32_t frequency_dilation;
+  /** As `padding`, along frequency. Default: 0. */
+  int32_t frequency_padding;
+  /** As `padding_after`, along frequency. Default: -1. */
+  int32_t frequency_padding_after;
+  /** A query of ATTENTION sees this many chunks of keys before its own chunk. Default: -1, which means all. */
+  int32_t window_before;
+  /** A query of ATTENTION sees this many chunks of keys after its own chunk. Default: -1, which means all. */
+  int32_t window_after;
+  /** The number of positions in a chunk of the window. Default: 1. */
+  int32_t window_chunk;
 } pinna_op;
 
 /**

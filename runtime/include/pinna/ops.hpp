@@ -19,6 +19,9 @@ inline namespace api {
 /** A pinna_context_options that starts at its defaults. */
 using ContextOptions = WithDefaults<pinna_context_options, pinna_context_options_init>;
 
+/** A pinna_weights_options that starts at its defaults. \since 0.2.0 */
+using WeightsOptions = WithDefaults<pinna_weights_options, pinna_weights_options_init>;
+
 /**
  * A new object's handle, together with the job that is creating the object. Both are integers of the same type, so this
  * struct converts to neither, and the two cannot be mixed up by accident.
@@ -112,6 +115,24 @@ class Context {
     return make(pinna_weights_create, get(), precision, outputs, inputs, kernel, values);
   }
 
+  /** Packs weights of any shape, with pinna_weights_create_shaped(). \since 0.2.0 */
+  PendingHandle shaped_weights(std::initializer_list<int64_t> shape, const float* values,
+                               const pinna_weights_options& options = WeightsOptions()) {
+    return make(pinna_weights_create_shaped, get(), shape.begin(), shape.size(), values, &options);
+  }
+
+  /** Opens a safetensors file, with pinna_checkpoint_open(). \since 0.2.0 */
+  PendingHandle open_checkpoint(const char* path) { return make(pinna_checkpoint_open, get(), path); }
+  /** Creates a tensor from a checkpoint, with pinna_tensor_load(). \since 0.2.0 */
+  PendingHandle load_tensor(AnyHandle checkpoint, const char* name, pinna_type type = PINNA_F32) {
+    return make(pinna_tensor_load, checkpoint.value, name, type);
+  }
+  /** Packs weights from a checkpoint, with pinna_weights_load(). \since 0.2.0 */
+  PendingHandle load_weights(AnyHandle checkpoint, const char* name,
+                             const pinna_weights_options& options = WeightsOptions()) {
+    return make(pinna_weights_load, checkpoint.value, name, &options);
+  }
+
   /** Compiles an array of ops into a program, with pinna_program_record(). */
   PendingHandle record(const pinna_op* ops, size_t count, pinna_precision precision = PINNA_PRECISION_BALANCED) {
     return make(pinna_program_record, get(), precision, ops, count);
@@ -123,7 +144,7 @@ class Context {
   /** Starts a job that runs a program, with pinna_program_run(). */
   pinna_job run(AnyHandle program) { return pinna_program_run(engine_, program.value); }
 
-  /** Frees the handle of a tensor, weights, a program or a context, with pinna_release(). */
+  /** Frees the handle of a tensor, weights, a checkpoint, a program or a context, with pinna_release(). */
   void release(AnyHandle handle) { pinna_release(engine_, handle.value); }
 
  private:

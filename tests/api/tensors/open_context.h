@@ -1,6 +1,8 @@
 // A context for tests, with helpers that download a tensor, wait for its values and check them.
 #pragma once
 
+#include <functional>
+
 #include "api/tensors/waiting_engine.h"
 
 namespace pinna::test {
@@ -24,6 +26,7 @@ struct OpenContext : Context {
     return tensor(type, rows, std::ssize(values) / rows, values.data());
   }
   PendingHandle zeros(int64_t rows, int64_t cols) { return tensor(PINNA_F32, rows, cols); }
+  PendingHandle integers(int64_t rows, const Floats& values) { return of(rows, values, PINNA_I32); }
   Floats read(AnyHandle from) { return engine.done(download(from)).values; }
 
   void check_holds(AnyHandle tensor, const Floats& expected) {
@@ -42,5 +45,15 @@ struct OpenContext : Context {
 
   WaitingEngine& engine;
 };
+
+inline void on_each_device(const std::function<void(OpenContext&)>& check) {
+  WaitingEngine engine;
+  for (const pinna_device& device : engine.usable_devices()) {
+    INFO("back end ", device.backend);
+    OpenContext context(engine, device.backend, device.index);
+    CHECK(engine.done(context.opening()).devices.at(0).backend == device.backend);
+    check(context);
+  }
+}
 
 }  // namespace pinna::test

@@ -1,5 +1,4 @@
 #include <cmath>
-#include <functional>
 #include <numbers>
 #include <type_traits>
 
@@ -9,16 +8,6 @@ namespace pinna::test {
 namespace {
 
 static_assert(!std::is_convertible_v<PendingHandle, pinna_job>);
-
-void on_each_device(const std::function<void(OpenContext&)>& check) {
-  WaitingEngine engine;
-  for (const pinna_device& device : engine.usable_devices()) {
-    INFO("back end ", device.backend);
-    OpenContext context(engine, device.backend, device.index);
-    CHECK(engine.done(context.opening()).devices.at(0).backend == device.backend);
-    check(context);
-  }
-}
 
 TEST_CASE("values come back rounded to the tensor's type, and views share its memory") {
   on_each_device([](OpenContext& context) {
