@@ -1,4 +1,4 @@
-set(libraries imgui freetype2 kissfft-float sdl2)
+set(libraries imgui freetype2 harfbuzz fribidi kissfft-float sdl2)
 if(NOT WIN32)
   list(APPEND libraries fontconfig)
 endif()
@@ -10,7 +10,7 @@ if(NOT OPENGL_FOUND OR NOT app_libraries_FOUND)
 endif()
 pkg_check_modules(stb QUIET stb) # Debian's Dear ImGui needs it, and does not say so.
 
-file(GLOB sources CONFIGURE_DEPENDS state/*.cpp ui/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS state/*.cpp text/*.cpp ui/*.cpp)
 pinna_add_program_library(pinna_demo_app SOURCES ${sources} platform/${pinna_system}.cpp
   LINKS pinna_cli_common nlohmann_json::nlohmann_json pinna::utf8proc PkgConfig::app_libraries ${stb_LINK_LIBRARIES}
   OpenGL::GL)

@@ -10,15 +10,18 @@
 #include "cli/common/failure.h"
 #include "cli/common/platform/system.h"
 #include "demo/app/ui/shortcuts.h"
+#include "demo/app/ui/text_field.h"
 #include "demo/app/ui/view.h"
 #include "demo/app/ui/window.h"
 
 namespace pinna::demo {
 namespace {
 
-constexpr const char* usage = R"(Usage: pinna-demo [--model NAME|PATH] [--frame-log FILE] [FILE...]
-  -m, --model    Use this model from now on
-  --frame-log    On quitting, write a line for each frame: the ms of the app's own work, by the clock and on the processor
+constexpr const char* usage =
+    R"(Usage: pinna-demo [--model NAME|PATH] [--speaker-model NAME|PATH] [--frame-log FILE] [FILE...]
+  -m, --model      Use this model from now on
+  --speaker-model  Tell speakers apart with this model from now on
+  --frame-log      On quitting, write for each frame the ms of the app's own work, by the clock and on the processor
 )";
 
 constexpr int smooth_frame_ms = 16;
@@ -30,6 +33,7 @@ constexpr size_t graphed_frames = 64;
 struct Options {
   std::vector<std::string> files;
   std::string model;
+  std::string speaker_model;
   std::string frame_log;
   bool help = false;
 };
@@ -41,6 +45,8 @@ Options parse_options(std::span<char*> words) {
     const bool has_value = i + 1 < words.size();
     if ((word == "-m" || word == "--model") && has_value) {
       options.model = words[++i];
+    } else if (word == "--speaker-model" && has_value) {
+      options.speaker_model = words[++i];
     } else if (word == "--frame-log" && has_value) {
       options.frame_log = words[++i];
     } else if (word == "-h" || word == "--help") {
@@ -106,7 +112,7 @@ class FrameLoop {
     };
     if (frames_owed_ > 0 || app_.player().playing() || ImGui::IsAnyMouseDown()) {
       // The next frame is due.
-    } else if (app_.busy() || fonts().busy()) {
+    } else if (app_.busy()) {
       SDL_WaitEventTimeout(nullptr, remaining(window_.draws_in_software() ? occasional_frame_ms : progress_frame_ms));
     } else {
       SDL_WaitEventTimeout(nullptr, app_.waiting() ? occasional_frame_ms : -1);
@@ -114,24 +120,23 @@ class FrameLoop {
     SDL_Delay(remaining(smooth_frame_ms));  // This limits the frame rate if the driver has no vertical sync.
   }
 
-  // Dear ImGui sees only the state of the keys and buttons at the end of a frame, so it would miss quick input. A key
-  // press or a click therefore ends the frame's input, and a press that would mask earlier input is held for the next
+  // Dear ImGui sees only the state of the buttons at the end of a frame, and a field takes its keys when it is drawn. A
+  // key press or a click therefore ends the frame's input, and a shortcut that follows typed text is held for the next
   // frame.
   void take_input() {
-    SDL_Keycode released = SDLK_UNKNOWN;
     bool typed = false;
     while (const std::optional<SDL_Event> event = next_event()) {
       frames_owed_ = frames_to_settle;
-      if (event->type == SDL_KEYDOWN && (event->key.keysym.sym == released || (typed && !types_a_letter(event->key)))) {
+      if (event->type == SDL_KEYDOWN && typed && !types_a_letter(event->key)) {
         held_back_ = event;
         return;
       }
       Input::handle(*event);
+      pass_to_field(*event);
       if (event->type == SDL_QUIT) app_.quit();
       if (event->type == SDL_DROPFILE) app_.open(event->drop.file);
       if (event->type == SDL_DROPFILE || event->type == SDL_DROPTEXT) SDL_free(event->drop.file);
       if (event->type == SDL_TEXTINPUT) typed = true;
-      if (event->type == SDL_KEYUP) released = event->key.keysym.sym;
       if (event->type == SDL_KEYDOWN) return handle_key(view_, event->key);
       if (event->type == SDL_MOUSEBUTTONDOWN || event->type == SDL_MOUSEBUTTONUP) return;
     }
@@ -156,16 +161,21 @@ class FrameLoop {
   std::string log_;
 };
 
+// The app may next be started in another folder, so a model's path is made absolute.
+std::string lasting_name(const std::string& name_or_path) {
+  const ModelLocation model = locate_model(name_or_path);
+  return model.repository.empty() ? resolved_path(model.path) : name_or_path;
+}
+
 void run(const Options& options) {
   const std::string settings_path = config_folder() + "/demo.json";
   Settings settings = load_settings(settings_path);
-  if (!options.model.empty()) {
-    const ModelLocation model = locate_model(options.model);
-    settings.choice.model = model.repository.empty() ? resolved_path(model.path) : options.model;
-  }
+  if (!options.model.empty()) settings.choice.model = lasting_name(options.model);
+  if (!options.speaker_model.empty()) settings.speaker_model = lasting_name(options.speaker_model);
   Window window(settings);
   App app(settings, wake);
   for (const std::string& path : options.files) app.open(path);
+  app.open_kept_recordings();
   if (!app.documents().empty()) app.show(&app.documents().front());
   FrameLoop loop(window, app, !options.frame_log.empty());
   loop.run();

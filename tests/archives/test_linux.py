@@ -67,5 +67,5 @@ def test_the_cmake_package_and_the_licences_are_there(linux: Path, tmp_path: Pat
     )
     output_of("cmake", "-S", tmp_path, "-B", tmp_path / "build", f"-DCMAKE_PREFIX_PATH={linux}")
     output_of("cmake", "--build", tmp_path / "build")
-    for name in ("libsndfile", "mpg123", "lame", "pcre2", "curl", "imgui", "silero-vad"):
+    for name in ("libsndfile", "mpg123", "lame", "pcre2", "curl", "imgui", "harfbuzz", "silero-vad"):
         assert any((linux / "share/doc/pinna/licenses" / name).iterdir())

@@ -68,6 +68,7 @@ def test_listen_captions_a_file(windows: Path, wine: dict[str, str]) -> None:
 def test_the_app_shows_a_transcript(windows: Path, wine: dict[str, str], tmp_path: Path) -> None:
     """The picture of its window is left in dist/, to be looked at."""
     variables = wine | {"XDG_CONFIG_HOME": on_windows(tmp_path), "SDL_AUDIODRIVER": "dummy"}
+    variables["XDG_DATA_HOME"] = on_windows(tmp_path)
     command = ["wine", windows / "bin/pinna-demo.exe", "-m", on_windows(TINY), on_windows(SAMPLE)]
     with subprocess.Popen(command, env=variables) as process:
         try:

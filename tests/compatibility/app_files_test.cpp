@@ -22,11 +22,12 @@ TEST_CASE("every setting of 0.1.0 is kept") {
   CHECK(settings.zoom == 1.5F);
   CHECK(settings.width == 1400);
   CHECK(settings.height == 900);
+  CHECK(settings.transcribes_as({.choice = settings.choice, .language = "de"}));
 }
 
 TEST_CASE("a transcript of 0.1.0 opens with its text, times and model") {
   const SavedTranscript saved = read_saved_transcript(released_file("transcript.json"), {});
-  const std::vector<Segment>& segments = saved.transcript.segments();
+  const EditableTranscript& segments = saved.transcript;
   REQUIRE(segments.size() == 2);
   CHECK(segments[1].text == " was sent anywhere. Try it next with a meeting, a lecture, or a note to yourself.");
   CHECK(segments[1].from_ms == 5360);
@@ -40,8 +41,8 @@ TEST_CASE("a transcript of 0.1.0 opens with its text, times and model") {
 
 TEST_CASE("a full transcript of 0.1.0 keeps its words' times and probabilities") {
   const SavedTranscript saved = read_saved_transcript(released_file("transcript-full.json"), {});
-  REQUIRE(saved.transcript.segments().size() == 2);
-  const Word& word = saved.transcript.segments()[0].words.at(1);
+  REQUIRE(saved.transcript.size() == 2);
+  const Word& word = saved.transcript[0].words.at(1);
   CHECK(word.text == " This");
   CHECK(word.from_ms == 1300);
   CHECK(word.to_ms == 1580);

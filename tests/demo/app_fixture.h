@@ -11,6 +11,7 @@
 
 #include "cli/common/files.h"
 #include "demo/app/state/app.h"
+#include "demo/app/state/nearby_files.h"
 #include "support/temporary_folder.h"
 #include "support/test_data.h"
 
@@ -37,12 +38,17 @@ class Variable {
   std::optional<std::string> old_;
 };
 
-struct AppOnTiny {
+struct TestApp {
   void run_until(const std::function<bool()>& condition) {
     for (const Clock::time_point start = Clock::now(); !condition(); app.update()) {
       REQUIRE(seconds_since(start) < patience_seconds);
       std::this_thread::sleep_for(std::chrono::milliseconds(5));
     }
+  }
+
+  void settle() {
+    app.update();
+    run_until([&] { return !app.busy(); });
   }
 
   Document& transcribed(const std::string& path) {
@@ -57,9 +63,9 @@ struct AppOnTiny {
   }
 
   static void correct(Document& document, const std::string& text) {
-    document.begin_draft(0);
+    begin_draft(document, 0);
     document.draft->text = text;
-    document.commit_draft();
+    commit_draft(document);
   }
 
   void change(const std::function<void(Settings&)>& edit) {
@@ -69,12 +75,25 @@ struct AppOnTiny {
   }
 
   static std::string text_of(const Document& document) {
-    return format_transcript(Format::txt, {}, document.transcript.segments());
+    return format_transcript(Format::txt, {}, copy_of(document.transcript.segments()));
   }
 
-  const std::string sentence = test::book_sentence("0880");
-  test::TemporaryFolder folder;
   App app{{.choice = {.model = test::tiny_model(), .backend = PINNA_BACKEND_CPU}, .language = "en"}};
+};
+
+// Every app of a test keeps its work in this folder.
+struct DataFolder {
+  std::vector<std::string> kept_files(const std::string& kind) const {
+    return files_in(data.path("pinna/" + kind), [](const std::string&) { return true; });
+  }
+
+  test::TemporaryFolder data;
+  Variable data_home{"XDG_DATA_HOME", data.path()};
+  test::TemporaryFolder folder;
+};
+
+struct AppOnTiny : DataFolder, TestApp {
+  const std::string sentence = test::book_sentence("0880");
 };
 
 }  // namespace pinna::demo

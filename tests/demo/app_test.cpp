@@ -30,32 +30,20 @@ TEST_CASE_FIXTURE(AppOnTiny, "files are worked through in turn, past a bad one")
   CHECK(app.documents().size() == 2);
 }
 
-TEST_CASE_FIXTURE(AppOnTiny, "corrections are never dropped without asking") {
+TEST_CASE_FIXTURE(AppOnTiny, "transcribing again asks before it drops corrections, and then forgets them") {
   Document& document = transcribed(sentence);
-  document.begin_draft(0);
+  begin_draft(document, 0);
   document.draft->text = "Still being typed";
-  for (const auto& action : std::vector<std::function<void()>>{[&] { app.quit(); }, [&] { app.close(document); },
-                                                               [&] { app.transcribe_again(); }}) {
-    action();
-    REQUIRE(app.question());
-    app.answer(Answer::go_back);
-    CHECK(text_of(document) == "Still being typed\n");
-  }
-  export_to(document, Format::txt, folder.path("missing/a.txt"));
-  CHECK(app.notice->is_error);
-  CHECK(document.has_unsaved_work());
-
-  SUBCASE("until they are exported") {
-    export_to(document, Format::txt, folder.path("a.txt"));
-    CHECK(read_file(folder.path("a.txt")) == "Still being typed\n");
-    app.quit();
-  }
-  SUBCASE("or given up") {
-    app.quit();
-    CHECK_FALSE(app.quitting());
-    app.answer(Answer::discard);
-  }
-  CHECK(app.quitting());
+  app.transcribe_again();
+  REQUIRE(app.question());
+  app.answer(Answer::go_back);
+  settle();
+  CHECK(text_of(TestApp().transcribed(sentence)) == "Still being typed\n");
+  app.transcribe_again();
+  app.answer(Answer::discard);
+  settle();
+  CHECK(text_of(document).find("young man") != std::string::npos);
+  CHECK(kept_files("corrections").empty());
 }
 
 TEST_CASE_FIXTURE(AppOnTiny, "an export never replaces the audio, and JSON beside it opens with it") {
@@ -100,42 +88,22 @@ TEST_CASE_FIXTURE(AppOnTiny, "a transcript that could not be read is not exporte
   CHECK(app.documents().size() == 1);
 }
 
-TEST_CASE_FIXTURE(AppOnTiny, "work counts as saved only once it is written, and quitting waits for that") {
-  Document& document = transcribed(sentence);
-  correct(document, "First");
-  const std::string path = folder.path("a.txt");
-  SUBCASE("so a failure keeps the app open") {
+TEST_CASE_FIXTURE(AppOnTiny, "quitting waits for an export") {
+  Document& document = transcribed(folder.write("a.vtt", "WEBVTT\n\n00:01.000 --> 00:02.000\nFirst\n"));
+  SUBCASE("and a failure keeps the app open") {
     app.export_to(document, Format::txt, folder.path("missing/a.txt"));
     app.quit();
-    run_until([&] { return !app.busy(); });
+    settle();
     CHECK(app.notice->is_error);
     CHECK_FALSE(app.quitting());
   }
-  SUBCASE("so a correction made meanwhile is asked about") {
-    app.export_to(document, Format::txt, path);
+  SUBCASE("which has the text as it was when it was asked for") {
+    app.export_to(document, Format::txt, folder.path("a.txt"));
     app.quit();
     correct(document, "Second");
-    run_until([&] { return app.question().has_value(); });
-    CHECK(read_file(path) == "First\n");
-  }
-  SUBCASE("and a question that it makes needless goes away") {
-    app.export_to(document, Format::txt, path);
-    app.transcribe_again();
-    REQUIRE(app.question());
-    run_until([&] { return !app.question(); });
-    CHECK(read_file(path) == "First\n");
-    CHECK(document.status != DocumentStatus::done);
-  }
-  SUBCASE("and then asks nothing") {
-    app.export_to(document, Format::txt, path);
-    CHECK(document.has_unsaved_work());
-    app.close(document);
-    app.quit();
-    CHECK_FALSE(app.question());
     CHECK_FALSE(app.quitting());
     run_until([&] { return app.quitting(); });
-    CHECK(app.documents().empty());
-    CHECK(read_file(path) == "First\n");
+    CHECK(read_file(folder.path("a.txt")) == "First\n");
   }
 }
 
@@ -143,7 +111,7 @@ TEST_CASE_FIXTURE(AppOnTiny, "a running job with corrections outlasts new settin
   app.open(write_long_recording(sentence, folder.path("long.wav")));
   Document& document = *app.shown();
   run_until([&] { return !document.transcript.segments().empty(); });
-  document.begin_draft(0);
+  begin_draft(document, 0);
   document.draft->text = "Still being typed";
   change([](Settings& settings) { settings.choice.precision = PINNA_PRECISION_FAST; });
   change([](Settings& settings) { settings.language = "de"; });
@@ -155,8 +123,10 @@ TEST_CASE_FIXTURE(AppOnTiny, "a running job with corrections outlasts new settin
   app.cancel();
   run_until([&] { return !app.busy(); });
   CHECK(document.status == DocumentStatus::stopped);
-  CHECK(document.unsaved_corrections);
+  commit_draft(document);
   CHECK(text_of(document).starts_with("Still being typed\n"));
+  settle();
+  CHECK(TestApp().transcribed(document.opened_path).warning.starts_with("this transcript had not been finished"));
 }
 
 TEST_CASE_FIXTURE(AppOnTiny, "the languages are listed before a model has loaded, as it lists them") {

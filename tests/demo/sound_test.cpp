@@ -35,27 +35,37 @@ struct AppWithSound : DiskSound, AppOnTiny {
   }
 };
 
-TEST_CASE_FIXTURE(AppWithSound, "a recording shows its pace, and the question names all that is not saved") {
+TEST_CASE_FIXTURE(AppWithSound, "a recording shows its pace, and is kept until it is exported or deleted") {
   Document& document = start_recording();
-  run_until([&] { return !document.transcript.segments().empty() && document.caption_delay_ms; });
+  run_until([&] { return !document.transcript.empty() && document.caption_delay_ms; });
   CHECK(document.speed > 0);
   CHECK(document.speed <= 1);
   export_to(document, std::nullopt, folder.path("so far.wav"));
-  CHECK(document.unsaved_recording);
+  CHECK(document.recorded);
   app.toggle_recording();
-  run_until([&] { return document.status == DocumentStatus::done; });
-
-  const auto question = [&] {
-    app.close(document);
-    std::string text = app.question().value().text.substr(document.title.size());
-    app.answer(Answer::go_back);
-    return text;
-  };
-  CHECK(question() == " has not been saved as audio.");
+  settle();
   correct(document, "Corrected");
-  CHECK(question() == " has not been saved as audio, and has corrections that you have not exported.");
-  export_to(document, std::nullopt, folder.path("all.wav"));
-  CHECK(question() == " has corrections that you have not exported.");
+  settle();
+  Clip kept;
+  decode_into(kept, document.opened_path, {});
+  CHECK(kept.size() == document.clip->size());
+
+  TestApp other_window;
+  other_window.app.open_kept_recordings();
+  CHECK(other_window.app.documents().empty());
+  app.close(document);
+  REQUIRE(app.question());
+  SUBCASE("exported, it becomes that file") {
+    app.answer(Answer::go_back);
+    export_to(document, std::nullopt, folder.path("all.wav"));
+    settle();
+    CHECK(text_of(other_window.transcribed(folder.path("all.wav"))).starts_with("Corrected"));
+  }
+  SUBCASE("deleted") {
+    app.answer(Answer::discard);
+    run_until([&] { return kept_files("recordings").empty(); });
+  }
+  CHECK(kept_files("recordings").empty());
 }
 
 TEST_CASE_FIXTURE(AppWithSound, "a recording goes on when another microphone cannot be opened") {

@@ -24,56 +24,6 @@ EditableTranscript two_segments() {
   return transcript;
 }
 
-std::string timed_words(const Segment& segment) {
-  std::string text;
-  for (const Word& word : segment.words) text += word.text + "@" + std::to_string(word.from_ms);
-  return text;
-}
-
-TEST_CASE("a correction keeps the times of the words around it") {
-  EditableTranscript transcript = two_segments();
-  CHECK_FALSE(transcript.correct(0, "The cat sat down. "));
-  CHECK(transcript.correct(0, "The old cats sat down."));
-  CHECK(timed_words(transcript.segments()[0]) == " The@1000 old@1200 cats@1500 sat@1800 down.@2200");
-  CHECK(transcript.segments()[0].words[2].probability == 1);
-  transcript.correct(0, "Then down.");
-  CHECK(timed_words(transcript.segments()[0]) == " Then@1000 down.@2200");
-  transcript.correct(0, " ");
-  CHECK(timed_words(transcript.segments()[0]) == " Кошка@5000 села.@6000 CAT@7000");
-}
-
-TEST_CASE("text without spaces is split by character") {
-  CHECK(split_words("東京 is 한국어だ") == std::vector<std::string>{"東", "京", " is", " 한국어", "だ"});
-}
-
-TEST_CASE("search ignores case, and follows corrections") {
-  EditableTranscript transcript = two_segments();
-  transcript.search("кошка");
-  REQUIRE(transcript.matches().size() == 1);
-  CHECK(transcript.matches()[0].from == 1);
-  transcript.search("Cat");
-  CHECK(transcript.matches().size() == 2);
-  transcript.correct(0, "The dog sat down.");
-  CHECK(transcript.matches_in(0).empty());
-  CHECK(transcript.matches_in(1).size() == 1);
-}
-
-TEST_CASE("the playhead finds its word") {
-  const EditableTranscript transcript = two_segments();
-  CHECK_FALSE(transcript.word_at(999));
-  CHECK(transcript.word_at(1200) == WordPlace{0, 1});
-  CHECK_FALSE(transcript.word_at(4500));
-  CHECK(transcript.word_at(7999) == WordPlace{1, 2});
-}
-
-TEST_CASE("in a pause, the playhead's segment is the one before it") {
-  const EditableTranscript transcript = two_segments();
-  CHECK(transcript.segment_at(0) == 0);
-  CHECK(transcript.segment_at(4999) == 0);
-  CHECK(transcript.segment_at(5000) == 1);
-  CHECK(transcript.segment_at(20000) == 1);
-}
-
 TEST_CASE("an exported transcript opens as it was") {
   const test::TemporaryFolder folder;
   const TranscriptInfo info{.dimensions = {.window_frames = 1500, .max_tokens = 448},
@@ -81,10 +31,10 @@ TEST_CASE("an exported transcript opens as it was") {
                             .ggml_ftype = 1,
                             .language = "ru",
                             .untranscribed = {{3200, 4800}}};
-  const std::string exported = format_transcript(Format::full_json, info, two_segments().segments());
+  const std::string exported = format_transcript(Format::full_json, info, copy_of(two_segments().segments()));
   const SavedTranscript saved = read_saved_transcript(folder.write("a.json", exported), {});
-  CHECK(format_transcript(Format::full_json, saved.info, saved.transcript.segments()) == exported);
-  CHECK(saved.transcript.segments()[1].language == "ru");
+  CHECK(format_transcript(Format::full_json, saved.info, copy_of(saved.transcript.segments())) == exported);
+  CHECK(saved.transcript[1].language == "ru");
   CHECK(saved.info.untranscribed == info.untranscribed);
   CHECK_THROWS(read_saved_transcript(folder.write("b.json", R"({"transcription": [{"text": 1}]})"), {}));
 }
@@ -119,8 +69,15 @@ TEST_CASE("a click shows in its column at every zoom") {
 
 TEST_CASE("settings are remembered, mended, and left alone if a newer version wrote them") {
   const test::TemporaryFolder folder;
-  const Settings settings{
-      .choice = {"small", PINNA_BACKEND_VULKAN, 1, PINNA_PRECISION_FAST}, .language = "de", .zoom = 1.5F};
+  const Settings settings{.choice = {"small", PINNA_BACKEND_VULKAN, 1, PINNA_PRECISION_FAST},
+                          .language = "de",
+                          .prompt = "Ä",
+                          .boost = "a, b",
+                          .translate = true,
+                          .speakers = 3,
+                          .cue_limits = {.line_length = 37},
+                          .subtitles = true,
+                          .zoom = 1.5F};
   save_settings(folder.path("new/demo.json"), settings);
   CHECK(load_settings(folder.path("new/demo.json")) == settings);
 

@@ -48,6 +48,13 @@ class Demo:
     def click(self, x: int, y: int) -> None:
         self.xdotool("mousemove", "--window", self.window, x, y, "click", 1)
 
+    def drag(self, x: int, y: int, to_x: int) -> None:
+        move = ("mousemove", "--window", self.window)
+        self.xdotool(*move, x, y, "mousedown", 1, *move, to_x, y, "mouseup", 1)
+
+    def type(self, text: str) -> None:
+        self.xdotool("type", text)
+
     def quit(self) -> None:
         self.press("ctrl+q")
         assert self.process.wait(PATIENCE_SECONDS) == 0
@@ -80,10 +87,11 @@ def virtual_display() -> Iterator[str]:
 
 @contextmanager
 def run_demo(display: str, folder: Path, *arguments: object, **variables: object) -> Iterator[Demo]:
-    """Runs the app with its settings kept in `folder`."""
+    """Runs the app with its settings and its work kept in `folder`."""
     (folder / "zenity").write_text(DIALOG)
     (folder / "zenity").chmod(0o755)
     own = {"DISPLAY": display, "SDL_VIDEODRIVER": "x11", "SDL_AUDIODRIVER": "dummy", "XDG_CONFIG_HOME": folder}
+    own["XDG_DATA_HOME"] = folder
     merged = environment(**(own | variables), PATH=f"{folder}:{os.environ['PATH']}")
     with subprocess.Popen([BIN / "pinna-demo", *map(str, arguments)], env=merged) as process:
         try:

@@ -41,7 +41,8 @@ std::optional<std::vector<std::string>> FileDialog::poll() {
 }
 
 std::vector<FontFile> system_fonts(bool semibold, const std::string& language) {
-  FcPattern* pattern = FcNameParse(reinterpret_cast<const FcChar8*>("Inter,sans-serif"));
+  FcPattern* pattern =
+      FcNameParse(reinterpret_cast<const FcChar8*>("Inter,Noto Sans Arabic,Noto Sans Hebrew,sans-serif"));
   FcPatternAddInteger(pattern, FC_WEIGHT, semibold ? FC_WEIGHT_SEMIBOLD : FC_WEIGHT_REGULAR);
   if (!language.empty()) FcPatternAddString(pattern, FC_LANG, reinterpret_cast<const FcChar8*>(language.c_str()));
   FcConfigSubstitute(nullptr, pattern, FcMatchPattern);

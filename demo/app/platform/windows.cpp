@@ -105,8 +105,13 @@ std::vector<FontFile> system_fonts(bool semibold, const std::string& language) {
                            : language == "ko"    ? "malgun.ttf"
                            : language == "zh-hk" ? "msjh.ttc"
                                                  : "msyh.ttc";
-  const std::array preferred{semibold ? "seguisb.ttf" : "segoeui.ttf", semibold ? "tahomabd.ttf" : "tahoma.ttf",
-                             east_asian};
+  const std::array preferred{semibold ? "seguisb.ttf" : "segoeui.ttf",
+                             semibold ? "tahomabd.ttf" : "tahoma.ttf",
+                             east_asian,
+                             "Nirmala.ttf",
+                             "Nirmala.ttc",
+                             "LeelawUI.ttf",
+                             "seguiemj.ttf"};
   const auto rank = [&](const FontFile& font) {
     const auto is_it = [&](const char* name) { return lstrcmpiA(name, file_name(font.path).c_str()) == 0; };
     return std::ranges::find_if(preferred, is_it);

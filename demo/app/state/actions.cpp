@@ -2,8 +2,10 @@
 #include <algorithm>
 #include <ctime>
 
+#include "cli/common/cues.h"
 #include "cli/common/failure.h"
 #include "cli/common/files.h"
+#include "cli/common/readers.h"
 #include "demo/app/state/app.h"
 
 namespace pinna::demo {
@@ -31,55 +33,39 @@ Document* App::find_document(uint64_t id) {
   return found != documents_.end() ? &*found : nullptr;
 }
 
-void App::open(const std::string& given_path) {
-  attempt([&] {
-    const std::string path = resolved_path(given_path);
-    const auto already =
-        std::ranges::find_if(documents_, [&](const Document& open) { return open.opened_path == path; });
-    if (already != documents_.end()) {
-      if (already->status != Status::failed || already->has_unsaved_work()) return show(&*already);
-      remove(*already);  // The file may have been repaired since it failed, so it is opened afresh.
-    }
-    check_input(path);
-    Document& document = add_document(file_name(given_path));
-    document.opened_path = document.audio_path = path;
-    if (path.ends_with(saved_extension)) {
-      document.audio_path.resize(path.size() - saved_extension.size());
-      if (!exists(document.audio_path)) document.audio_path.clear();
-      document.status = Status::reading;
-      Reading& reading = *readings_.emplace_back(std::make_unique<Reading>());
-      reading.document = &document;
-      reading.task.emplace(
-          [&reading, path](const std::stop_token& stop) { reading.result = read_saved_transcript(path, stop); });
-    }
-    show(&document);
-  });
-}
-
 void App::show(Document* document) {
   if (document == shown_) return;
-  player_.pause();
   player_.seek(0);
-  cleaner_.discard(std::move(clip_reader_));
+  cleaner_.discard(std::move(video_));
   if (shown_ != nullptr) {
-    shown_->commit_draft();
-    if (!shown_->recorded) cleaner_.discard(std::move(shown_->clip));
+    commit_draft(*shown_);
+    if (!shown_->audio_path.empty()) cleaner_.discard(std::move(shown_->clip));
   }
   shown_ = document;
-  if (document == nullptr || document->audio_path.empty()) return;
-  document->clip = std::make_shared<Clip>();
-  clip_reader_ = std::make_unique<Task>([clip = document->clip, path = document->audio_path](
-                                            const std::stop_token& stop) { decode_into(*clip, path, stop); });
+  load_sound();
+}
+
+void App::load_sound() {
+  player_.pause();
+  cleaner_.discard(std::move(clip_reader_));
+  if (shown_ == nullptr || shown_->audio_path.empty()) return;
+  cleaner_.discard(std::exchange(shown_->clip, std::make_shared<Clip>()));
+  clip_reader_ = std::make_unique<Task>([clip = shown_->clip, path = shown_->audio_path, track = shown_->track](
+                                            const std::stop_token& stop) { decode_into(*clip, path, stop, track); });
 }
 
 void App::toggle_recording() {
   if (recorder_) return recorder_->stop();
   player_.pause();
   comparison_.reset();
-  Document& document = add_document(recording_title());
+  std::string title = recording_title();
+  while (std::ranges::count(documents_, title, &Document::title) > 0) title += "+";
+  Document& document = add_document(title);
+  document.opened_path = resolved_path(fmt::format("{}/{}.wav", recordings_folder_, title));
+  document.kept.keep_recording_at(document.opened_path);
   recorder_.emplace(engine_, sound_worker_, document, settings_.microphone);
   captions_are_current_ = false;
-  if (!models_.ready() && !models_.busy()) retry_model();
+  retry_model();
   show(&document);
 }
 
@@ -93,13 +79,15 @@ void App::seek(int64_t ms) {
 }
 
 void App::cancel() {
-  if (models_.status() == Models::Status::downloading) {
-    models_.cancel_download();
+  for (Models* models : {&models_, &speaker_models_}) {
+    if (models->status() != Models::Status::downloading) continue;
+    models->cancel_download();
     for (Document& document : documents_) {
       if (document.status == Status::waiting) document.status = Status::stopped;
     }
   }
   if (transcriber_ && &transcriber_->document() == shown_) transcriber_.reset();
+  if (aligner_ && &aligner_->document() == shown_) aligner_.reset();
   if (shown_ != nullptr && shown_->status == Status::waiting) shown_->status = Status::stopped;
 }
 
@@ -110,74 +98,51 @@ void App::compare() {
 void App::transcribe_again() {
   if (shown_ == nullptr || !shown_->has_audio() || shown_->is_active()) return;
   Document& document = *shown_;
-  const auto start = [this, &document] {
+  ask_before_replacing(document, fmt::format("Transcribing {} again", document.title), [this, &document] {
+    stop_jobs(document);
     document.clear_transcript();
     document.status = Status::waiting;
-    if (models_.status() == Models::Status::failed) retry_model();
+    retry_model();
+  });
+}
+
+void App::align(const std::string& script_path) {
+  if (!can_align()) return;
+  const auto start = [this](Document& document, std::string script) {
+    if (aligner_) fail("another script is still being aligned");
+    stop_jobs(document);
+    aligner_.emplace(engine_, document, std::move(script));
+    retry_model();
   };
-  document.commit_draft();
-  if (!document.unsaved_corrections) return start();
-  question_ = {fmt::format("Transcribing {} again replaces corrections that you have not exported.", document.title),
-               "Replace them", &document, start};
+  in_background(*shown_, [script_path](const std::stop_token&) { return read_script(script_path, ""); }, start);
 }
 
-void App::ask_before_dropping(Document& document, const char* label, const std::function<void()>& discard) {
-  const char* audio = document.unsaved_recording ? "has not been saved as audio" : "";
-  const char* text = document.unsaved_corrections ? "has corrections that you have not exported" : "";
-  const char* both = document.unsaved_recording && document.unsaved_corrections ? ", and " : "";
-  question_ = {fmt::format("{} {}{}{}.", document.title, audio, both, text), label, &document, discard};
+void App::make_cues() {
+  if (!can_make_cues()) return;
+  commit_draft(*shown_);
+  settings_.subtitles = true;
+  const auto build = [segments = shown_->transcript.segments(), limits = settings_.cue_limits](const std::stop_token&) {
+    EditableTranscript cues;
+    for (Segment& cue : to_cues(copy_of(segments), limits.options())) cues.add(std::move(cue));
+    return cues;
+  };
+  in_background(*shown_, build,
+                [revision = shown_->transcript.revision()](Document& document, EditableTranscript cues) {
+                  commit_draft(document);
+                  if (document.transcript.revision() != revision)
+                    fail("no cues were made, because the text changed meanwhile");
+                  document.transcript.edit_all(std::move(cues));
+                });
 }
 
-void App::close(Document& document) {
-  if (!exports_.empty()) {
-    return after_exports_.push_back([this, id = document.id] {
-      if (Document* still_open = find_document(id)) close(*still_open);
-    });
-  }
-  document.commit_draft();
-  if (!document.has_unsaved_work()) return remove(document);
-  ask_before_dropping(document, "Discard and close", [this, &document] { remove(document); });
-}
-
-// The user is asked about the first document with unsaved work. Discarding that work calls quit() again for the next
-// one.
-void App::quit() {
-  if (!exports_.empty()) return after_exports_.push_back([this] { quit(); });
-  for (Document& document : documents_) {
-    document.commit_draft();
-    if (!document.has_unsaved_work()) continue;
-    return ask_before_dropping(document, "Discard and quit", [this, &document] {
-      remove(document);
-      quit();
-    });
-  }
-  quitting_ = true;
-}
-
-void App::answer(Answer answer) {
-  const std::optional<Question> asked = std::exchange(question_, std::nullopt);
-  if (!asked || answer == Answer::go_back) return;
-  if (answer == Answer::discard) return asked->discard();
-  show(asked->document);
-  choose_export(shown_->unsaved_corrections ? std::optional(Format::full_json) : std::nullopt);
-}
-
-void App::remove(Document& document) {
-  if (transcriber_ && &transcriber_->document() == &document) transcriber_.reset();
-  if (recorder_ && &recorder_->document() == &document) recorder_.reset();
-  if (comparison_ && &comparison_->document() == &document) comparison_.reset();
-  if (question_ && question_->document == &document) question_.reset();
-  if (const auto reading = std::ranges::find(readings_, &document, &Reading::document); reading != readings_.end()) {
-    cleaner_.discard(std::move(*reading));
-    readings_.erase(reading);
-  }
-  const auto place = std::ranges::find(documents_, document.id, &Document::id);
-  if (shown_ == &document) {
-    const auto neighbour = place == documents_.begin() ? std::next(place) : std::prev(place);
-    show(neighbour == documents_.end() ? nullptr : &*neighbour);
-  }
-  cleaner_.discard(std::move(document));
-  documents_.erase(place);
+// A transcript that the app has made of the old track goes with it, unless it has corrections.
+void App::choose_track(int32_t track) {
+  if (shown_ == nullptr || shown_->status == Status::reading || std::exchange(shown_->track, track) == track) return;
+  load_sound();
+  if (shown_->has_corrections() || shown_->opened_path != shown_->audio_path) return;
+  stop_jobs(*shown_);
+  shown_->clear_transcript();
+  shown_->status = Status::waiting;
 }
 
 void App::open_dialog(FileDialog::Kind kind, const std::string& title, const std::string& start,
@@ -189,8 +154,19 @@ void App::open_dialog(FileDialog::Kind kind, const std::string& title, const std
 std::string App::dialog_folder() const { return settings_.last_folder.empty() ? "" : settings_.last_folder + "/"; }
 
 void App::choose_files() {
-  open_dialog(FileDialog::Kind::open_many, "Open recordings", dialog_folder(),
+  open_dialog(FileDialog::Kind::open_many, "Open recordings or subtitles", dialog_folder(),
               [this](const std::string& path) { open(path); });
+}
+
+void App::choose_script() {
+  if (!can_align()) return;
+  open_dialog(FileDialog::Kind::open_one, "Choose the script to align", dialog_folder(),
+              [this, id = shown_->id](const std::string& path) {
+                Document* document = find_document(id);
+                if (document == nullptr) fail("nothing was aligned, as the recording has been closed");
+                show(document);
+                align(path);
+              });
 }
 
 void App::choose_model_file() {

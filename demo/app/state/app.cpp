@@ -1,4 +1,4 @@
-// The app's work in each frame. The user's actions are in actions.cpp and exports.cpp.
+// The app's work in each frame. The user's actions are in actions.cpp, opening.cpp, closing.cpp and exports.cpp.
 #include "demo/app/state/app.h"
 
 #include <algorithm>
@@ -24,8 +24,11 @@ Engine create_app_engine(void (*wake)(void*)) {
 
 }  // namespace
 
-App::App(Settings settings, void (*wake)(void*)) : settings_(std::move(settings)), engine_(create_app_engine(wake)) {
+App::App(Settings settings, void (*wake)(void*))
+    : settings_(std::move(settings)), wake_(wake), engine_(create_app_engine(wake)) {
+  models_.list_devices();
   models_.choose(settings_.choice, false);
+  choose_speaker_model(false);
 }
 
 void App::update() {
@@ -36,27 +39,34 @@ void App::update() {
     if (event != nullptr) route(*event);
   }
   attempt([&] { models_.update(); });
+  attempt([&] { speaker_models_.update(); });
   attempt([&] { update_dialog(); });
-  update_readers();
+  update_background();
+  update_media();
   update_exports();
   attempt([&] { player_.update(); });
   if (is_ready(next_microphones_)) microphones_ = next_microphones_.get();
   if (comparison_) comparison_->update();
   if (transcriber_ && !transcriber_->update()) transcriber_.reset();
+  update_aligner();
   update_recorder();
   start_waiting_work();
+  for (Document& document : documents_) document.kept.update(document, disk_worker_);
+  for (const std::function<void()>& action : std::exchange(deferred_, {})) action();
   if (notice && !notice->is_error && exports_.empty() && seconds_since(notice->since) > notice_seconds) notice.reset();
 }
 
 bool App::busy() const {
-  return events_left_ || models_.busy() || transcriber_ || recorder_ || player_.playing() || clip_reader_ ||
-         !readings_.empty() || !exports_.empty() || next_microphones_.valid() ||
+  return events_left_ || models_.busy() || speaker_models_.busy() || transcriber_ || aligner_ || recorder_ ||
+         player_.playing() || clip_reader_ || !background_.empty() || !exports_.empty() || !deferred_.empty() ||
+         next_microphones_.valid() || std::ranges::any_of(documents_, &KeptWork::pending, &Document::kept) ||
          (comparison_ && !comparison_->finished());
 }
 
 // An event that no part claims belongs to a cancelled job, and is dropped.
 void App::route(const pinna_event& event) {
-  if (models_.handle(event)) return;
+  if (models_.handle(event) || speaker_models_.handle(event)) return;
+  if (aligner_ && aligner_->handle(event)) return;
   if (transcriber_ && transcriber_->handle(event)) return;
   if (recorder_ && recorder_->handle(event)) return;
   if (comparison_) comparison_->handle(event);
@@ -66,12 +76,15 @@ void App::route(const pinna_event& event) {
 void App::start_waiting_work() {
   const auto first_waiting = std::ranges::find(documents_, Document::Status::waiting, &Document::status);
   if (first_waiting == documents_.end() && !recorder_) return;
-  if (models_.status() == Models::Status::absent && first_waiting != documents_.end()) retry_model();
-  const std::shared_ptr<ModelLease> model = models_.ready();
-  if (!model) return;
-  if (recorder_ && !std::exchange(captions_are_current_, true)) recorder_->caption_with(model, settings_);
+  if (first_waiting != documents_.end()) {
+    if (models_.status() == Models::Status::absent) models_.choose(settings_.choice, true);
+    if (speaker_models_.status() == Models::Status::absent) choose_speaker_model(true);
+  }
+  const std::optional<JobModels> models = ready_models();
+  if (!models) return;
+  if (recorder_ && !std::exchange(captions_are_current_, true)) recorder_->caption_with(*models, settings_);
   if (first_waiting == documents_.end() || transcriber_ || comparison_) return;
-  transcriber_.emplace(engine_, model, settings_,
+  transcriber_.emplace(engine_, *models, settings_,
                        shown_->status == Document::Status::waiting ? *shown_ : *first_waiting);
 }
 
@@ -92,22 +105,45 @@ void App::update_dialog() {
   }
 }
 
-void App::update_readers() {
+void App::update_media() {
   if (clip_reader_ && clip_reader_->finished()) {
     if (!clip_reader_->error().empty()) shown_->warning = "there is no sound to show or play: " + clip_reader_->error();
     clip_reader_.reset();
   }
-  std::erase_if(readings_, [](const std::unique_ptr<Reading>& reading) {
-    if (!reading->task->finished()) return false;
-    Document& document = *reading->document;
-    document.transcript.replace(std::move(reading->result.transcript));
-    // The JSON does not hold the VAD's speech spans, so the words' times stand in for them.
-    document.speech = document.transcript.spoken_spans();
-    document.info = std::move(reading->result.info);
-    document.error = reading->task->error();
-    document.status = document.error.empty() ? Document::Status::done : Document::Status::failed;
-    return true;
-  });
+  if (shown_ == nullptr || !shown_->streams.has_video) return;
+  if (!video_) video_ = std::make_unique<VideoReader>(shown_->audio_path, wake_);
+  video_->seek(player_.position_ms());
+  if (video_->error().empty()) return;
+  shown_->warning = "there is no picture to show: " + video_->error();
+  shown_->streams.has_video = false;
+  video_.reset();
+}
+
+void App::update_background() {
+  const auto has_finished = [](const Background& work) { return work.task->finished(); };
+  for (auto found = background_.begin();
+       (found = std::ranges::find_if(background_, has_finished)) != background_.end();) {
+    const Background work = std::move(*found);
+    background_.erase(found);
+    Document& document = *find_document(work.document);
+    if (work.task->error().empty()) {
+      attempt([&] { work.finish(document); });
+    } else if (document.status == Document::Status::reading) {
+      document.status = Document::Status::failed;
+      document.error = work.task->error();
+    } else {
+      notice = {work.task->error(), true};
+    }
+  }
+}
+
+void App::update_aligner() {
+  if (!aligner_) return;
+  if (!aligner_->has_started() && models_.ready()) aligner_->start(models_.ready(), settings_);
+  if (!aligner_->has_started() && !models_.busy()) return aligner_.reset();  // The model's own failure is shown.
+  if (aligner_->update()) return;
+  if (!aligner_->error().empty()) notice = {aligner_->error(), true};
+  aligner_.reset();
 }
 
 void App::update_recorder() {
@@ -136,7 +172,7 @@ void App::change_settings(const Settings& settings) {
   const Settings before = std::exchange(settings_, settings);
   if (recorder_ && recorder_->listening() && settings.microphone != before.microphone)
     recorder_->use_microphone(settings_.microphone);
-  if (settings.choice == before.choice && settings.language == before.language) return;
+  if (settings.transcribes_as(before)) return;
 
   captions_are_current_ = false;
   comparison_.reset();
@@ -144,8 +180,7 @@ void App::change_settings(const Settings& settings) {
     // The job starts again with the new settings, unless that would drop corrections. In that case it keeps its old
     // settings.
     Document& document = transcriber_->document();
-    document.commit_draft();
-    if (!document.unsaved_corrections) {
+    if (!document.has_corrections()) {
       document.status = Document::Status::waiting;
       transcriber_.reset();
       // The text is cleared now, or else the user could correct it while the model loads and then lose the corrections.
@@ -154,9 +189,34 @@ void App::change_settings(const Settings& settings) {
   }
   if (settings.choice != before.choice)
     models_.choose(settings.choice, settings.choice.model != before.choice.model || recorder_);
+  if (settings.choice != before.choice || settings.speakers != before.speakers ||
+      settings.speaker_model != before.speaker_model)
+    choose_speaker_model(recorder_.has_value());
 }
 
-void App::retry_model() { models_.choose(settings_.choice, true); }
+// The speaker encoder runs on the same device as the recogniser, and at the same precision.
+void App::choose_speaker_model(bool may_download) {
+  if (settings_.speakers < 0) return speaker_models_.release();
+  ModelChoice choice = settings_.choice;
+  choice.model = settings_.speaker_model;
+  speaker_models_.choose(choice, may_download);
+}
+
+void App::retry_model() {
+  if (!models_.ready() && !models_.busy()) models_.choose(settings_.choice, true);
+  if (!speaker_models_.ready() && !speaker_models_.busy()) choose_speaker_model(true);
+}
+
+std::vector<const Models*> App::needed_models() const {
+  if (settings_.speakers < 0) return {&models_};
+  return {&models_, &speaker_models_};
+}
+
+std::optional<JobModels> App::ready_models() const {
+  if (!std::ranges::all_of(needed_models(), [](const Models* models) { return models->ready() != nullptr; }))
+    return std::nullopt;
+  return JobModels{models_.ready(), speaker_models_.ready()};
+}
 
 void App::choose_next_device() {
   const std::vector<DeviceEntry>& devices = models_.devices();
@@ -172,6 +232,11 @@ void App::choose_next_device() {
 }
 
 bool App::can_play() const { return shown_ != nullptr && shown_->clip && shown_->clip->size() > 0 && !recorder_; }
+
+bool App::can_align() const {
+  return shown_ != nullptr && shown_->has_audio() && shown_->status != Document::Status::reading &&
+         shown_->status != Document::Status::recording && !aligner_;
+}
 
 bool App::can_compare() const {
   return shown_ != nullptr && shown_->has_audio() && shown_->duration_ms() > 0 && models_.ready() &&

@@ -13,6 +13,8 @@ namespace {
 
 constexpr float full_scale = 32767;
 constexpr int64_t block_samples = 4096;
+constexpr uint32_t header_bytes = 44;
+constexpr uint32_t sample_bytes = 2;
 
 int16_t to_pcm(float sample) {
   return std::isnan(sample) ? 0 : static_cast<int16_t>(std::lrint(std::clamp(sample, -1.0F, 1.0F) * full_scale));
@@ -22,6 +24,26 @@ std::string little_endian(uint32_t value, int bytes) {
   std::string text;
   for (int i = 0; i < bytes; ++i) text += static_cast<char>(value >> (8 * i));
   return text;
+}
+
+std::string wav_header(int64_t samples) {
+  if (samples * sample_bytes + header_bytes > UINT32_MAX) fail("the recording is too long for a WAV file");
+  const std::string pcm_mono = little_endian(1, 2) + little_endian(1, 2);
+  const std::string format = pcm_mono + little_endian(sound_rate, 4) + little_endian(sound_rate * sample_bytes, 4) +
+                             little_endian(sample_bytes, 2) + little_endian(8 * sample_bytes, 2);
+  return "RIFF" + little_endian(header_bytes - 8 + samples * sample_bytes, 4) + "WAVEfmt " +
+         little_endian(format.size(), 4) + format + "data" + little_endian(samples * sample_bytes, 4);
+}
+
+void write_samples(const Clip& clip, int64_t first, int64_t end, auto& file) {
+  std::vector<float> block(block_samples);
+  std::vector<int16_t> pcm(block_samples);
+  for (; first < end; first += block_samples) {
+    clip.read(first, block);
+    std::ranges::transform(block, pcm.begin(), to_pcm);
+    file.write({reinterpret_cast<const char*>(pcm.data()),
+                static_cast<size_t>(std::min(block_samples, end - first)) * sample_bytes});
+  }
 }
 
 }  // namespace
@@ -78,9 +100,9 @@ void Clip::peaks(double first_sample, double samples_per_column, std::span<float
   }
 }
 
-void decode_into(Clip& clip, const std::string& path, const std::stop_token& stop) {
+void decode_into(Clip& clip, const std::string& path, const std::stop_token& stop, int32_t track) {
   constexpr int wait_ms = 3;
-  SoundFile file(path);
+  SoundFile file(path, {.track = track});
   std::vector<float> block(block_samples);
   while (!stop.stop_requested()) {
     const std::optional<size_t> count = file.read(block, wait_ms);
@@ -91,25 +113,25 @@ void decode_into(Clip& clip, const std::string& path, const std::stop_token& sto
 }
 
 void save_wav(const Clip& clip, const std::string& path) {
-  constexpr uint32_t header_bytes = 44;
-  constexpr uint32_t sample_bytes = 2;
   const int64_t size = clip.size();
-  if (size * sample_bytes + header_bytes > UINT32_MAX) fail("the recording is too long for a WAV file");
-  const std::string pcm_mono = little_endian(1, 2) + little_endian(1, 2);
-  const std::string format = pcm_mono + little_endian(sound_rate, 4) + little_endian(sound_rate * sample_bytes, 4) +
-                             little_endian(sample_bytes, 2) + little_endian(8 * sample_bytes, 2);
+  const std::string header = wav_header(size);
   AtomicFile file(path);
-  file.write("RIFF" + little_endian(header_bytes - 8 + size * sample_bytes, 4) + "WAVEfmt " +
-             little_endian(format.size(), 4) + format + "data" + little_endian(size * sample_bytes, 4));
-  std::vector<float> block(block_samples);
-  std::vector<int16_t> pcm(block_samples);
-  for (int64_t first = 0; first < size; first += block_samples) {
-    clip.read(first, block);
-    std::ranges::transform(block, pcm.begin(), to_pcm);
-    file.write({reinterpret_cast<const char*>(pcm.data()),
-                static_cast<size_t>(std::min(block_samples, size - first)) * sample_bytes});
-  }
+  file.write(header);
+  write_samples(clip, 0, size, file);
   file.commit();
+}
+
+int64_t extend_wav(const Clip& clip, File& file, int64_t written) {
+  const int64_t size = clip.size();
+  const std::string header = wav_header(size);
+  file.seek(0);
+  file.write(wav_header(written));
+  file.seek(header_bytes + written * sample_bytes);
+  write_samples(clip, written, size, file);
+  file.seek(0);
+  file.write(header);
+  file.sync();
+  return size;
 }
 
 Audio clip_audio(std::shared_ptr<const Clip> clip) {

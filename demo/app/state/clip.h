@@ -11,6 +11,7 @@
 #include <stop_token>
 #include <string>
 
+#include "cli/common/files.h"
 #include "cli/common/sound.h"
 #include "pinna/pinna.hpp"
 
@@ -62,10 +63,13 @@ class Clip {
   std::atomic<int> loudest_ = 0;
 };
 
-// Decodes a file with FFmpeg, and appends its sound to the clip.
-void decode_into(Clip& clip, const std::string& path, const std::stop_token& stop);
+// Decodes a file, and appends its sound to the clip.
+void decode_into(Clip& clip, const std::string& path, const std::stop_token& stop, int32_t track = 0);
 
 void save_wav(const Clip& clip, const std::string& path);
+// Adds the rest of the clip to a WAV file that holds its first `written` samples, and returns how many it then holds.
+// The file is valid at every moment, because its header changes last.
+int64_t extend_wav(const Clip& clip, File& file, int64_t written);
 
 // Returns the clip as the audio of a job. The job keeps the clip alive until it has read it.
 Audio clip_audio(std::shared_ptr<const Clip> clip);

@@ -4,6 +4,7 @@
 
 #include "cli/common/failure.h"
 #include "cli/common/text.h"
+#include "demo/app/state/text_units.h"
 
 namespace pinna::demo {
 
@@ -43,7 +44,7 @@ bool Comparison::handle(const pinna_event& event) {
   start_ = Clock::now();
   job_ = document_.start_job(engine_, [this](const pinna_audio& audio) {
     start_ = Clock::now();  // The clock starts again here, so that FFmpeg's start-up is not timed.
-    return engine_.transcribe(model_->handle(), audio, transcribe_options(settings_.language));
+    return engine_.transcribe(model_->handle(), audio, JobOptions(settings_).get());
   });
   return true;
 }

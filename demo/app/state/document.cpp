@@ -29,7 +29,7 @@ void Document::apply(const pinna_event& event, int64_t offset_ms) {
     case PINNA_EVENT_SEGMENT:
       // Segments arrive out of order only when a replaced live stream delivers its last words. The segment being
       // corrected then moves down by one.
-      if (draft && span.from_ms < transcript.segments()[draft->segment].from_ms) ++draft->segment;
+      if (draft && span.from_ms < transcript[draft->segment].from_ms) ++draft->segment;
       transcript.add(shifted(to_segment(event), offset_ms));
       tentative.clear();
       break;
@@ -61,7 +61,6 @@ void Document::clear_transcript() {
   info = {.duration_ms = info.duration_ms};
   speech.clear();
   draft.reset();
-  unsaved_corrections = false;
   error.clear();
   warning.clear();
   progress = 0;
@@ -70,27 +69,22 @@ void Document::clear_transcript() {
   speed = 0;
 }
 
-void Document::begin_draft(size_t segment) {
-  const size_t count = transcript.segments().size();
-  const bool after_draft = draft && segment > draft->segment;
-  commit_draft();
-  if (after_draft && transcript.segments().size() < count) --segment;
-  if (segment < transcript.segments().size())
-    draft = {segment, std::string(trimmed(transcript.segments()[segment].text))};
-}
-
-void Document::commit_draft() {
-  if (draft && transcript.correct(draft->segment, draft->text)) unsaved_corrections = true;
-  draft.reset();
+void Document::take_transcript(SavedTranscript saved) {
+  clear_transcript();
+  transcript.replace(std::move(saved.transcript));
+  info = std::move(saved.info);
+  speech = std::move(saved.speech);
+  status = Status::done;
+  if (saved.had_styling) warning = "the subtitles' tags and positions are left out, here and in what you export";
 }
 
 std::unique_ptr<FileJob> Document::start_job(Engine& engine, const FileJob::Submit& submit) const {
-  if (recorded) return std::make_unique<FileJob>(engine, title, submit(clip_audio(clip)));
-  return std::make_unique<FileJob>(engine, audio_path, submit);
+  if (audio_path.empty()) return std::make_unique<FileJob>(engine, title, submit(clip_audio(clip)));
+  return std::make_unique<FileJob>(engine, audio_path, submit, InputOptions{.track = track});
 }
 
 int64_t Document::duration_ms() const {
-  const int64_t spoken_ms = transcript.segments().empty() ? 0 : transcript.segments().back().to_ms;
+  const int64_t spoken_ms = transcript.empty() ? 0 : transcript.segments().back()->to_ms;
   return std::max({info.duration_ms, clip ? clip->duration_ms() : 0, spoken_ms});
 }
 

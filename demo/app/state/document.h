@@ -11,13 +11,16 @@
 #include "cli/common/file_job.h"
 #include "demo/app/state/clip.h"
 #include "demo/app/state/editable_transcript.h"
+#include "demo/app/state/kept_work.h"
+#include "demo/app/state/saved_transcript.h"
+#include "demo/app/state/video.h"
 
 namespace pinna::demo {
 
-// A draft holds a segment's text while the user is correcting it.
-struct Draft {
-  size_t segment = 0;
-  std::string text;
+// This is a transcript that the user may want in place of a new one.
+struct Offer {
+  std::string path;
+  bool is_kept_work = false;  // The file holds corrections to an earlier version or a copy of the opened one.
 };
 
 struct Document {
@@ -26,23 +29,31 @@ struct Document {
   // Applies an event of the document's job or live stream. `offset_ms` is where that stream began in the recording.
   void apply(const pinna_event& event, int64_t offset_ms = 0);
   void clear_transcript();
-  void begin_draft(size_t segment);
-  void commit_draft();
+  void take_transcript(SavedTranscript saved);
+  // Returns the draft's segment as it would be committed, or nothing if that would not change it.
+  std::optional<Segment> drafted_segment() const;
 
-  // Starts a job on the document's file, or on its clip if it was recorded.
+  // Starts a job on the document's file, or on its clip if it has only that.
   std::unique_ptr<FileJob> start_job(Engine& engine, const FileJob::Submit& submit) const;
 
   bool has_audio() const { return recorded || !audio_path.empty(); }
   bool is_active() const { return status <= Status::recording; }
-  bool has_unsaved_work() const { return unsaved_corrections || unsaved_recording; }
+  bool has_corrections() const { return transcript.is_corrected || drafted_segment(); }
+  // Returns whether closing the document would lose work, because it could not be written to the disk.
+  bool is_at_risk() const { return !kept.error().empty(); }
   int64_t duration_ms() const;
 
   uint64_t id = 0;
   std::string title;
   std::string opened_path;  // This is the path of the audio, or of a saved transcript.
+  std::string encoding;     // This is the encoding of the opened subtitles, if the user has named one.
   std::string audio_path;
-  bool recorded = false;       // A document recorded from the microphone has no file, only its clip.
+  // A document that was recorded from the microphone has not been exported, so its sound is in the app's own folder. If
+  // it was recorded in this run, it has no `audio_path`, and its clip stays in memory.
+  bool recorded = false;
   std::shared_ptr<Clip> clip;  // For a file, the clip is kept only while the document is shown.
+  MediaStreams streams;
+  int32_t track = 0;  // Audio tracks are counted from 1, and 0 stands for the default one.
 
   EditableTranscript transcript;
   TranscriptInfo info;
@@ -50,8 +61,8 @@ struct Document {
   std::optional<int64_t> speaking_since_ms;
   std::string tentative;
   std::optional<Draft> draft;
-  bool unsaved_corrections = false;
-  bool unsaved_recording = false;
+  KeptWork kept;
+  std::optional<Offer> offer;
 
   Status status = Status::waiting;
   std::string error;

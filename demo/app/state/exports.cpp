@@ -1,7 +1,8 @@
-// Exports are written on a worker thread from a copy of the transcript. Work counts as saved only once it is on disk.
+// Exports are written on a worker thread, which shares the transcript's segments.
 #include "cli/common/failure.h"
 #include "cli/common/files.h"
 #include "demo/app/state/app.h"
+#include "demo/app/state/nearby_files.h"
 
 namespace pinna::demo {
 namespace {
@@ -11,8 +12,12 @@ using Status = Document::Status;
 // JSON is named after the audio's whole name, as in talk.mp3.json, so that opening it finds the audio. Other formats
 // replace the extension, as in talk.srt, because that is where video players look for subtitles.
 std::string export_name(const Document& document, std::optional<Format> format) {
-  std::string audio_name = document.recorded ? document.title + ".wav" : document.title;
-  if (audio_name.ends_with(saved_extension)) audio_name.resize(audio_name.size() - saved_extension.size());
+  if (is_transcript_name(document.title)) {
+    const std::string stem = document.title.substr(0, document.title.rfind('.'));
+    if (!document.title.ends_with(".json") || format == Format::full_json) return stem + extension(*format);
+    return stem.substr(0, stem.rfind('.')) + extension(*format);
+  }
+  const std::string audio_name = document.recorded ? document.title + ".wav" : document.title;
   if (!format) return audio_name;
   return (format == Format::full_json ? audio_name : audio_name.substr(0, audio_name.rfind('.'))) + extension(*format);
 }
@@ -22,13 +27,21 @@ std::string export_name(const Document& document, std::optional<Format> format) 
 bool lacks_transcript(const Document& document) {
   const Status status = document.status;
   const bool was_heard = status == Status::working || status == Status::recording || status == Status::done;
-  return !was_heard && document.transcript.segments().empty();
+  return !was_heard && document.transcript.empty();
+}
+
+// A recording of an earlier run may not be in memory, so it is read from its file.
+void save_sound(const std::shared_ptr<const Clip>& clip, const std::string& audio_path, const std::string& path) {
+  if (audio_path.empty()) return save_wav(*clip, path);
+  const auto whole = std::make_unique<Clip>();
+  decode_into(*whole, audio_path, {});
+  save_wav(*whole, path);
 }
 
 }  // namespace
 
 void App::choose_export(std::optional<Format> format) {
-  if (shown_ == nullptr) return;
+  if (shown_ == nullptr || (!format && !shown_->recorded)) return;
   const std::string folder = shown_->recorded ? dialog_folder() : parent_folder(shown_->opened_path) + "/";
   open_dialog(FileDialog::Kind::save, "Export", folder + export_name(*shown_, format),
               [this, format, id = shown_->id](const std::string& path) {
@@ -40,47 +53,55 @@ void App::choose_export(std::optional<Format> format) {
 
 void App::export_to(Document& document, std::optional<Format> format, const std::string& path) {
   attempt([&] {
-    if (resolved_path(path) == document.audio_path) fail("{} is the recording itself, so it was not replaced", path);
-    document.commit_draft();
+    const std::string target = resolved_path(path);
+    const bool replaces_opened = target == document.opened_path;
+    if (target == document.audio_path || (replaces_opened && !is_transcript_name(target)))
+      fail("{} is the recording itself, so it was not replaced", path);
+    commit_draft(document);
     if (format && lacks_transcript(document)) fail("{} has no transcript to export", document.title);
     if (!format && !document.recorded)
       fail("{} is no recording made here, so its sound is saved already", document.title);
     Export& started = exports_.emplace_back(Export{.document = document.id, .path = path});
     if (format) {
-      started.revision = document.transcript.revision();
-      started.writing = export_worker_.run(
-          [path = path, format = *format, info = document.info, segments = document.transcript.segments()] {
-            write_file(path, format_transcript(format, info, segments));
-          });
+      started.writing = disk_worker_.run([path, target, replaces_opened, format = *format, info = document.info,
+                                          segments = document.transcript.segments()] {
+        write_file(path, format_transcript(format, info, copy_of(segments)));
+        return replaces_opened ? kept_path_for(target) : "";
+      });
     } else {
-      started.has_all_sound = document.status != Status::recording;
-      started.writing = export_worker_.run([path = path, clip = document.clip] { save_wav(*clip, path); });
+      started.writing = disk_worker_.run([path, target, is_whole = document.status != Status::recording,
+                                          clip = document.clip, audio_path = document.audio_path] {
+        save_sound(clip, audio_path, path);
+        return is_whole && !is_pipe(target) ? kept_path_for(target) : "";
+      });
     }
     notice = {"Saving " + path};
   });
 }
 
+// Corrections are found by their file's content, so they follow a file that an export has replaced. A recording whose
+// whole sound has been exported becomes that file.
 void App::finish_export(Export& finished) {
+  std::string kept_path;
   try {
-    finished.writing.get();
+    kept_path = finished.writing.get();
   } catch (const Failure&) {
-    after_exports_.clear();  // A pending quit is cancelled, so that the user sees the error.
+    deferred_.clear();  // A pending quit is cancelled, so that the user sees the error.
     throw;
   }
   if (!notice || !notice->is_error) notice = {"Saved " + finished.path};
   Document* document = find_document(finished.document);
-  if (document == nullptr) return;
-  if (finished.revision == document->transcript.revision()) document->unsaved_corrections = false;
-  if (finished.has_all_sound) document->unsaved_recording = false;
-  // A question about unsaved work is settled if this export has saved that work.
-  if (question_ && question_->document == document && !document->has_unsaved_work()) answer(Answer::discard);
+  if (document == nullptr || kept_path.empty()) return;
+  document->kept.move_to(kept_path);
+  if (!std::exchange(document->recorded, false)) return;
+  document->opened_path = document->audio_path = resolved_path(finished.path);
+  document->title = file_name(finished.path);
+  if (question_ && question_->document == document) question_.reset();
 }
 
 void App::update_exports() {
   for (; !exports_.empty() && is_ready(exports_.front().writing); exports_.pop_front())
     attempt([&] { finish_export(exports_.front()); });
-  if (!exports_.empty()) return;
-  for (const std::function<void()>& action : std::exchange(after_exports_, {})) action();
 }
 
 }  // namespace pinna::demo

@@ -34,21 +34,35 @@ ModelLease::ModelLease(Engine& engine, const ModelChoice& choice) : engine_(engi
   loading_ = engine.load_model(options);
 }
 
-TranscribeOptions transcribe_options(const std::string& language) {
-  TranscribeOptions options;
-  options.language = language.c_str();
-  options.word_times = 1;
-  return options;
+JobOptions::JobOptions(Settings settings, const ModelLease* speaker_encoder, bool is_live)
+    : settings_(std::move(settings)) {
+  for (const std::string_view phrase : split(settings_.boost, ",\n")) {
+    if (!trimmed(phrase).empty()) phrases_.emplace_back(trimmed(phrase));
+  }
+  for (const std::string& phrase : phrases_) phrase_pointers_.push_back(phrase.c_str());
+  options_.language = settings_.language.c_str();
+  options_.prompt = trimmed(settings_.prompt).empty() ? nullptr : settings_.prompt.c_str();
+  options_.boost = phrase_pointers_.data();
+  options_.boost_count = phrase_pointers_.size();
+  options_.translate = settings_.translate ? 1 : 0;
+  options_.word_times = 1;
+  options_.separate_channels = settings_.speakers == Settings::speakers_by_channel && !is_live ? 1 : 0;
+  if (speaker_encoder == nullptr) return;
+  options_.speaker_model = speaker_encoder->handle();
+  options_.speaker_count = settings_.speakers;
+}
+
+void JobOptions::describe(TranscriptInfo& info, const ModelLease& model) const {
+  info.set_model(settings_.choice.model, *model.info());
+  info.requested_language = settings_.language;
+  info.translate = settings_.translate;
 }
 
 void Models::choose(const ModelChoice& choice, bool may_download) {
   const bool same_download = status_ == Status::downloading && choice.model == choice_.model;
   choice_ = choice;
   if (same_download) return;
-  cancel_download();
-  lease_.reset();
-  warning_.clear();
-  status_ = Status::absent;
+  release();
   try {
     const ModelLocation location = locate_model(choice.model);
     if (exists(location.path)) return load();
@@ -56,6 +70,13 @@ void Models::choose(const ModelChoice& choice, bool may_download) {
   } catch (const Failure& failure) {
     fail_with(failure.what());
   }
+}
+
+void Models::release() {
+  cancel_download();
+  lease_.reset();
+  warning_.clear();
+  status_ = Status::absent;
 }
 
 void Models::start_download(const ModelLocation& location) {

@@ -1,4 +1,4 @@
-// Keeps the list of devices, and downloads and loads the chosen model.
+// Keeps the list of devices, and downloads and loads a chosen model.
 #pragma once
 
 #include <atomic>
@@ -43,22 +43,47 @@ class ModelLease {
   LoadingModel loading_;
 };
 
-// Returns the options that the app transcribes with. `language` must outlive the result.
-TranscribeOptions transcribe_options(const std::string& language);
+struct JobModels {
+  std::shared_ptr<ModelLease> recogniser;
+  std::shared_ptr<ModelLease> speaker_encoder;  // This is null unless speakers are told apart by their voices.
+};
+
+// The options that the app transcribes with, together with the strings that they point to.
+class JobOptions {
+ public:
+  // A microphone has one channel, so a live stream never tells speakers apart by channel.
+  explicit JobOptions(Settings settings, const ModelLease* speaker_encoder = nullptr, bool is_live = false);
+  JobOptions(const JobOptions&) = delete;
+  JobOptions& operator=(const JobOptions&) = delete;
+
+  const TranscribeOptions& get() const { return options_; }
+  // Notes in a transcript's description how it is made.
+  void describe(TranscriptInfo& info, const ModelLease& model) const;
+
+ private:
+  Settings settings_;
+  std::vector<std::string> phrases_;
+  std::vector<const char*> phrase_pointers_;
+  TranscribeOptions options_;
+};
 
 class Models {
  public:
   // An `absent` model is not on this machine, and no download has been asked for yet.
   enum class Status { absent, downloading, loading, ready, failed };
 
-  Models(Engine& engine, Worker& cleaner) : engine_(engine), cleaner_(cleaner), devices_job_(engine.list_devices()) {}
+  Models(Engine& engine, Worker& cleaner) : engine_(engine), cleaner_(cleaner) {}
 
+  void list_devices() { devices_job_ = engine_.list_devices(); }
   void choose(const ModelChoice& choice, bool may_download);
+  // Unloads the model, and leaves it `absent`.
+  void release();
   void cancel_download();
   void update();
   // Returns false if the event belongs to another job.
   bool handle(const pinna_event& event);
 
+  const std::string& name() const { return choice_.model; }
   Status status() const { return status_; }
   bool busy() const { return status_ == Status::downloading || status_ == Status::loading; }
   // Returns null unless the model is loaded and ready.
@@ -85,7 +110,7 @@ class Models {
 
   Engine& engine_;
   Worker& cleaner_;
-  pinna_job devices_job_;
+  pinna_job devices_job_ = 0;
   std::vector<DeviceEntry> devices_;
   std::vector<Language> languages_;
   ModelChoice choice_;

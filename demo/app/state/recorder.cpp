@@ -17,7 +17,7 @@ constexpr int64_t most_caught_up = int64_t{20} * sound_rate;
 
 Recorder::Recorder(Engine& engine, Worker& sound_worker, Document& document, const std::string& microphone)
     : engine_(engine), sound_worker_(sound_worker), document_(document) {
-  document.recorded = document.unsaved_recording = true;
+  document.recorded = true;
   document.clip = std::make_shared<Clip>();
   document.status = Document::Status::recording;
   use_microphone(microphone);
@@ -32,7 +32,7 @@ Recorder::~Recorder() {
   document_.caption_delay_ms.reset();
   // If no model was ready during the recording, the document still has to be transcribed.
   document_.status = fed_stream_ != 0 ? Document::Status::done : Document::Status::waiting;
-  document_.info.no_speech = document_.transcript.segments().empty();
+  document_.info.no_speech = document_.transcript.empty();
 }
 
 void Recorder::use_microphone(const std::string& name) {
@@ -53,11 +53,11 @@ void Recorder::hear(int microphone, std::span<const float> samples) {
   if (fed_stream_ != 0) engine_.push(fed_stream_, samples.data(), std::ssize(samples));
 }
 
-void Recorder::caption_with(std::shared_ptr<ModelLease> model, const Settings& settings) {
+void Recorder::caption_with(JobModels models, const Settings& settings) {
   if (!listening()) return;
-  document_.info.set_model(settings.choice.model, *model->info());
-  document_.info.requested_language = settings.language;
-  const pinna_job job = engine_.open_stream(model->handle(), StreamOptions(), transcribe_options(settings.language));
+  const JobOptions options(settings, models.speaker_encoder.get(), /*is_live=*/true);
+  options.describe(document_.info, *models.recogniser);
+  const pinna_job job = engine_.open_stream(models.recogniser->handle(), StreamOptions(), options.get());
 
   const std::scoped_lock lock(switch_mutex_);
   // The first stream also gets what was said while its model loaded.
@@ -68,7 +68,7 @@ void Recorder::caption_with(std::shared_ptr<ModelLease> model, const Settings& s
     document_.warning = "the start came before the model was ready; transcribe again afterwards to get it";
   engine_.push(job, missed.data(), document_.clip->read(first, missed));
   engine_.finish_stream(std::exchange(fed_stream_, job));
-  streams_.push_back({job, first / samples_per_ms, std::move(model)});
+  streams_.push_back({job, first / samples_per_ms, std::move(models)});
 }
 
 void Recorder::stop() {

@@ -25,8 +25,8 @@ class Recorder {
   // Switches to another microphone. The current one keeps recording until the new one delivers samples.
   void use_microphone(const std::string& name);
 
-  // Captions the sound from now on with this model. The previous model still finishes the sound that it was given.
-  void caption_with(std::shared_ptr<ModelLease> model, const Settings& settings);
+  // Captions the sound from now on with these models. The previous ones still finish the sound that they were given.
+  void caption_with(JobModels models, const Settings& settings);
 
   // Closes the microphone. The captions of the last words still arrive.
   void stop();
@@ -48,7 +48,7 @@ class Recorder {
   struct Stream {
     pinna_job job;
     int64_t offset_ms;
-    std::shared_ptr<ModelLease> model;
+    JobModels models;
     int64_t dropped_ms = 0;
   };
 

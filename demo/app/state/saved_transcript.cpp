@@ -4,13 +4,12 @@
 
 namespace pinna::demo {
 
-SavedTranscript read_saved_transcript(const std::string& path, const std::stop_token& stop) {
-  TranscriptFile file = read_transcript(path, "", stop);
-  SavedTranscript saved{.info = std::move(file.info)};
-  for (Segment& segment : file.segments) {
-    segment.tokens = std::vector<Token>();  // Unlike clear(), this frees their memory.
-    saved.transcript.add(std::move(segment));
-  }
+SavedTranscript read_saved_transcript(const std::string& path, const std::stop_token& stop,
+                                      const std::string& encoding) {
+  TranscriptFile file = read_transcript(path, encoding, stop);
+  SavedTranscript saved{.info = std::move(file.info), .had_styling = file.had_styling};
+  for (Segment& segment : file.segments) saved.transcript.add(std::move(segment));
+  saved.speech = saved.transcript.spoken_spans();
   return saved;
 }
 

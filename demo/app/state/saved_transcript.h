@@ -1,21 +1,22 @@
-// Reads a transcript that was exported as JSON, so that the user can continue to work on it.
+// Reads a transcript or subtitles, so that the user can continue to work on them.
 #pragma once
 
 #include <stop_token>
 #include <string>
-#include <string_view>
+#include <vector>
 
 #include "demo/app/state/editable_transcript.h"
 
 namespace pinna::demo {
 
-constexpr std::string_view saved_extension = ".json";
-
 struct SavedTranscript {
-  EditableTranscript transcript;  // The segments' tokens are not read back.
+  EditableTranscript transcript;
   TranscriptInfo info;
+  std::vector<TimeSpan> speech;  // No file holds the VAD's speech spans, so the words' times stand in for them.
+  bool had_styling = false;
 };
 
-SavedTranscript read_saved_transcript(const std::string& path, const std::stop_token& stop);
+SavedTranscript read_saved_transcript(const std::string& path, const std::stop_token& stop,
+                                      const std::string& encoding = "");
 
 }  // namespace pinna::demo

@@ -44,6 +44,11 @@ int version_of(const json& stored) {
 
 }  // namespace
 
+bool Settings::transcribes_as(const Settings& other) const {
+  return choice == other.choice && language == other.language && prompt == other.prompt && boost == other.boost &&
+         translate == other.translate && speakers == other.speakers && speaker_model == other.speaker_model;
+}
+
 Settings load_settings(const std::string& path) {
   Settings settings;
   const json stored = stored_settings(path);
@@ -53,6 +58,18 @@ Settings load_settings(const std::string& path) {
   take(stored, "device", settings.choice.device);
   take_name(stored, "precision", precision_names, settings.choice.precision);
   take(stored, "language", settings.language);
+  take(stored, "prompt", settings.prompt);
+  take(stored, "boost", settings.boost);
+  take(stored, "translate", settings.translate);
+  for (const CueLimitField& field : cue_limit_fields) {
+    int& limit = settings.cue_limits.*field.value;
+    take(stored, field.key, limit);
+    limit = std::clamp(limit, field.least, field.most);
+  }
+  take(stored, "speakers", settings.speakers);
+  settings.speakers = std::clamp(settings.speakers, Settings::speakers_by_channel, Settings::most_speakers);
+  take(stored, "speaker_model", settings.speaker_model);
+  take(stored, "subtitles", settings.subtitles);
   take(stored, "microphone", settings.microphone);
   take(stored, "last_folder", settings.last_folder);
   take(stored, "spectrogram", settings.spectrogram);
@@ -74,6 +91,13 @@ void save_settings(const std::string& path, const Settings& settings) {
   stored["device"] = settings.choice.device;
   stored["precision"] = precision_names.at(settings.choice.precision);
   stored["language"] = settings.language;
+  stored["prompt"] = settings.prompt;
+  stored["boost"] = settings.boost;
+  stored["translate"] = settings.translate;
+  for (const CueLimitField& field : cue_limit_fields) stored[field.key] = settings.cue_limits.*field.value;
+  stored["speakers"] = settings.speakers;
+  stored["speaker_model"] = settings.speaker_model;
+  stored["subtitles"] = settings.subtitles;
   stored["microphone"] = settings.microphone;
   stored["last_folder"] = settings.last_folder;
   stored["spectrogram"] = settings.spectrogram;

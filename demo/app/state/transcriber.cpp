@@ -4,15 +4,13 @@
 
 namespace pinna::demo {
 
-Transcriber::Transcriber(Engine& engine, std::shared_ptr<ModelLease> model, const Settings& settings,
-                         Document& document)
-    : model_(std::move(model)), language_(settings.language), document_(document) {
+Transcriber::Transcriber(Engine& engine, JobModels models, const Settings& settings, Document& document)
+    : models_(std::move(models)), options_(settings, models_.speaker_encoder.get()), document_(document) {
   document.clear_transcript();
   document.status = Document::Status::working;
-  document.info.set_model(settings.choice.model, *model_->info());
-  document.info.requested_language = language_;
+  options_.describe(document.info, *models_.recogniser);
   job_ = document.start_job(engine, [this, &engine](const pinna_audio& audio) {
-    return engine.transcribe(model_->handle(), audio, transcribe_options(language_));
+    return engine.transcribe(models_.recogniser->handle(), audio, options_.get());
   });
 }
 
@@ -33,7 +31,6 @@ bool Transcriber::handle(const pinna_event& event) {
 
 bool Transcriber::update() {
   job_->update();
-  if (std::string note = job_->take_track_note(); !note.empty()) document_.warning = std::move(note);
   for (std::string& warning : job_->take_warnings()) document_.warning = std::move(warning);
   if (expected_seconds_ > 0) document_.seconds_left = std::max(expected_seconds_ - seconds_since(start_), 0.0);
   if (job_->state() == FileJob::State::done) document_.status = Document::Status::done;

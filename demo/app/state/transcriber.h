@@ -13,7 +13,7 @@ namespace pinna::demo {
 // The destructor cancels the job. The text transcribed so far stays in the document.
 class Transcriber {
  public:
-  Transcriber(Engine& engine, std::shared_ptr<ModelLease> model, const Settings& settings, Document& document);
+  Transcriber(Engine& engine, JobModels models, const Settings& settings, Document& document);
   Transcriber(const Transcriber&) = delete;
   Transcriber& operator=(const Transcriber&) = delete;
   ~Transcriber();
@@ -26,8 +26,8 @@ class Transcriber {
   Document& document() const { return document_; }
 
  private:
-  std::shared_ptr<ModelLease> model_;
-  std::string language_;
+  JobModels models_;
+  JobOptions options_;
   Document& document_;
   Clock::time_point start_ = Clock::now();
   double expected_seconds_ = 0;

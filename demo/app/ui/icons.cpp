@@ -77,9 +77,31 @@ void draw_icon(Icon icon, ImVec2 centre, float size, ImU32 tint) {
           .line({{-5.5, 3}, {-5.5, 6.5}, {6.5, 6.5}, {6.5, 3}});
       break;
     case Icon::again: pen.arc({0, 0}, 5.5, 0.07F, 0.9F).triangle({6.5, -6.5}, {6.5, -1}, {1, -1}); break;
-    case Icon::bars: pen.block({-6, -6}, {7, -3}).block({-6, -1}, {3, 2}).block({-6, 4}, {-1, 7}); break;
     case Icon::pencil: pen.outline({{-5.5, 5.5}, {-4.8F, 2}, {3, -5.8F}, {5.8F, -3}, {-2, 4.8F}}); break;
     case Icon::alert: pen.arc({0, 0}, 7).line({{0, -4}, {0, 1}}).dot({0, 3.5}, 1); break;
+    case Icon::undo:
+      pen.line({{-2.5, -6}, {-6, -2.5}, {-2.5, 1}}).line({{-6, -2.5}, {2, -2.5}}).arc({2, 1.5}, 4, -0.25F, 0.25F);
+      pen.line({{2, 5.5}, {-2, 5.5}});
+      break;
+    case Icon::redo:
+      pen.line({{2.5, -6}, {6, -2.5}, {2.5, 1}}).line({{6, -2.5}, {-2, -2.5}}).arc({-2, 1.5}, 4, 0.25F, 0.75F);
+      pen.line({{-2, 5.5}, {2, 5.5}});
+      break;
+    case Icon::swap:
+      pen.line({{-6, -3.5}, {5.5, -3.5}}).line({{3, -6}, {5.5, -3.5}, {3, -1}});
+      pen.line({{6, 3.5}, {-5.5, 3.5}}).line({{-3, 1}, {-5.5, 3.5}, {-3, 6}});
+      break;
+    case Icon::split:
+      pen.line({{-6, 0.5}, {7, 0.5}}).line({{-2.5, -3}, {0.5, -6}, {3.5, -3}}).line({{-2.5, 4}, {0.5, 7}, {3.5, 4}});
+      break;
+    case Icon::merge:
+      pen.line({{-6, 0.5}, {7, 0.5}}).line({{-2.5, -6}, {0.5, -3}, {3.5, -6}}).line({{-2.5, 7}, {0.5, 4}, {3.5, 7}});
+      break;
+    case Icon::captions:
+      pen.outline({{-7.5, -5.5}, {7.5, -5.5}, {7.5, 5.5}, {-7.5, 5.5}}).line({{-4, -0.5}, {4, -0.5}});
+      pen.line({{-2.5, 2.5}, {2.5, 2.5}});
+      break;
+    case Icon::more: pen.dot({-5, 0}, 1.5).dot({0, 0}, 1.5).dot({5, 0}, 1.5); break;
   }
 }
 

@@ -23,9 +23,15 @@ enum class Icon {
   copy,
   save,
   again,
-  bars,
   pencil,
-  alert
+  alert,
+  undo,
+  redo,
+  swap,
+  split,
+  merge,
+  captions,
+  more
 };
 
 // `size` is the icon's width and height, in window coordinates.

@@ -11,17 +11,20 @@
 
 namespace pinna::demo {
 
+SDL_Keysym in_latin(SDL_Keysym key) {
+  const bool letter = key.scancode >= SDL_SCANCODE_A && key.scancode <= SDL_SCANCODE_Z;
+  if (letter && key.sym > SDLK_DELETE) key.sym = SDLK_a + static_cast<int>(key.scancode - SDL_SCANCODE_A);
+  return key;
+}
+
+bool has_control(const SDL_Keysym& key) { return (key.mod & KMOD_CTRL) != 0 && (key.mod & KMOD_ALT) == 0; }
+
 Input::Input(SDL_Window* window, SDL_GLContext context) : window_(window) {
   ImGui_ImplSDL2_InitForOpenGL(window, context);
 #if IMGUI_VERSION_NUM >= 18700
   // The frame loop itself spreads input over frames. If Dear ImGui held events back too, the loop could go to sleep
   // while some were still pending.
   ImGui::GetIO().ConfigInputTrickleEventQueue = false;
-#else
-  ImGui::GetIO().ImeSetInputScreenPosFn = [](int x, int y) {
-    const SDL_Rect caret{x, y, 1, static_cast<int>(ImGui::GetFontSize())};
-    SDL_SetTextInputRect(&caret);
-  };
 #endif
 }
 
@@ -65,6 +68,7 @@ void Input::begin_frame(float pixel_ratio) {
   if (std::exchange(shape_, ImGui::GetMouseCursor()) == ImGui::GetMouseCursor()) return;
   SDL_SetCursor(shape_ == ImGuiMouseCursor_Hand        ? hand_.get()
                 : shape_ == ImGuiMouseCursor_TextInput ? beam_.get()
+                : shape_ == ImGuiMouseCursor_ResizeEW  ? sideways_.get()
                                                        : SDL_GetDefaultCursor());
 }
 

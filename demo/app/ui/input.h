@@ -10,6 +10,11 @@
 
 namespace pinna::demo {
 
+// On a Cyrillic or Greek keyboard layout, a letter key acts in a shortcut as the Latin letter at the same position.
+SDL_Keysym in_latin(SDL_Keysym key);
+// Windows reports AltGr, which types characters, as Ctrl with Alt. That does not count.
+bool has_control(const SDL_Keysym& key);
+
 // The Dear ImGui context must outlive this object.
 class Input {
  public:
@@ -29,6 +34,7 @@ class Input {
   ImGuiMouseCursor shape_ = ImGuiMouseCursor_Arrow;
   Cursor hand_{SDL_CreateSystemCursor(SDL_SYSTEM_CURSOR_HAND), SDL_FreeCursor};
   Cursor beam_{SDL_CreateSystemCursor(SDL_SYSTEM_CURSOR_IBEAM), SDL_FreeCursor};
+  Cursor sideways_{SDL_CreateSystemCursor(SDL_SYSTEM_CURSOR_SIZEWE), SDL_FreeCursor};
 };
 
 }  // namespace pinna::demo

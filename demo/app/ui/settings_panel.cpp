@@ -5,27 +5,21 @@
 #include "cli/common/files.h"
 #include "cli/common/names.h"
 #include "cli/common/text.h"
+#include "demo/app/ui/options_dialog.h"
 #include "demo/app/ui/widgets.h"
 
 namespace pinna::demo {
 namespace {
 
-constexpr int setting_count = 5;
+constexpr int setting_count = 6;
 constexpr float setting_height = 30;
 constexpr float setting_space = 6;
 
-// Draws a row that shows a setting's value and opens its menu. If this returns true, add the entries and call
-// ImGui::EndPopup().
-bool begin_setting(Box& area, const char* name, const std::string& value, float menu_width) {
+// Draws a setting's name, and returns the box for its value.
+Box cut_setting(Box& area, const char* name) {
   Box row = area.cut_top(px(setting_height), px(setting_space));
   label(row.cut_left(px(80)), name, TextStyle::small, colour::muted);
-  const bool opens = clickable(row, name);
-  fill(row, ImGui::IsItemHovered() ? colour::hovered : colour::control, px(corner));
-  Box inside = row;
-  inside.cut_left(px(10));
-  draw_icon(Icon::down, inside.cut_right(px(26)).centre(), px(14), colour::muted);
-  label(inside, value, TextStyle::body, colour::text);
-  return begin_menu(name, opens, row, px(menu_width));
+  return row;
 }
 
 void model_menu(App& app, ModelChoice& choice) {
@@ -82,12 +76,13 @@ void microphone_menu(App& app, std::string& microphone) {
 
 float settings_height() { return setting_count * (px(setting_height) + px(setting_space)) - px(setting_space); }
 
-void draw_settings(App& app, Box box) {
+bool draw_settings(App& app, Box box) {
   Settings settings = app.settings();
   ModelChoice& choice = settings.choice;
   const Models& models = app.models();
   const auto setting = [&box](const char* name, const std::string& value, float menu_width, const auto& menu) {
-    if (!begin_setting(box, name, value, menu_width)) return;
+    const Box row = cut_setting(box, name);
+    if (!begin_menu(name, drop_down(row, name, value), row, px(menu_width))) return;
     menu();
     ImGui::EndPopup();
   };
@@ -99,6 +94,7 @@ void draw_settings(App& app, Box box) {
   setting("Microphone", settings.microphone.empty() ? "Default" : settings.microphone, 380,
           [&] { microphone_menu(app, settings.microphone); });
   if (settings != app.settings()) app.change_settings(settings);
+  return drop_down(cut_setting(box, options_title), options_title, options_summary(settings), Icon::more);
 }
 
 }  // namespace pinna::demo

@@ -7,6 +7,7 @@
 namespace pinna::demo {
 
 float settings_height();
-void draw_settings(App& app, Box box);
+// Returns whether the user asked for the dialog of options.
+bool draw_settings(App& app, Box box);
 
 }  // namespace pinna::demo

@@ -13,8 +13,7 @@ constexpr float entry_height = 48;
 
 void draw_start_buttons(App& app, Box row) {
   const Box left = row.cut_left((row.width() - px(gap)) / 2, px(gap));
-  if (Button{"Open", Icon::folder, "Open audio, video or an exported transcript (Ctrl+O)"}.draw(left))
-    app.choose_files();
+  if (Button{"Open", Icon::folder, "Open audio, video or subtitles (Ctrl+O)"}.draw(left)) app.choose_files();
   const Recorder* recorder = app.recorder();
   const Button record = recorder != nullptr ? Button{"Stop", Icon::stop, "Stop recording (Ctrl+R)",
                                                      Button::Look::danger, recorder->listening()}
@@ -38,12 +37,15 @@ bool draw_entry(App& app, Document& document, Box box) {
   const ImU32 tint = document.status == Document::Status::failed ? colour::danger
                      : document.is_active()                      ? colour::accent
                                                                  : colour::muted;
-  const std::string length =
-      short_time(document.duration_ms()) + (document.has_unsaved_work() ? " \u00b7 not saved" : "");
+  const char* note = document.is_at_risk()        ? " \u00b7 not saved"
+                     : document.recorded          ? " \u00b7 not exported"
+                     : document.has_corrections() ? " \u00b7 corrected"
+                                                  : "";
+  const std::string length = short_time(document.duration_ms()) + note;
   label(lines, status.empty() ? length : status, TextStyle::small, tint);
 
   if (hovered) return Button{.icon = Icon::close, .hint = "Close (Ctrl+W)", .look = Button::Look::quiet}.draw(end);
-  if (document.has_unsaved_work()) ImGui::GetWindowDrawList()->AddCircleFilled(end.centre(), px(3), colour::caution);
+  if (document.is_at_risk()) ImGui::GetWindowDrawList()->AddCircleFilled(end.centre(), px(3), colour::caution);
   return false;
 }
 
@@ -79,13 +81,13 @@ std::string status_text(const Document& document) {
     case Document::Status::working:
       return document.progress > 0 ? fmt::format("Transcribing {:.0f}%", 100 * document.progress) : "Transcribing";
     case Document::Status::recording: return "Recording";
-    case Document::Status::stopped: return "Cancelled";
+    case Document::Status::stopped: return document.recorded ? "Unfinished" : "Cancelled";
     case Document::Status::failed: return "Failed";
     default: return "";
   }
 }
 
-void draw_sidebar(App& app, Box box) {
+bool draw_sidebar(App& app, Box box) {
   fill(box, colour::surface);
   fill(box.cut_right(1), colour::line);
   box = box.inset(px(16), px(16));
@@ -96,9 +98,10 @@ void draw_sidebar(App& app, Box box) {
   label(brand, "Pinna", TextStyle::title, colour::text);
 
   draw_start_buttons(app, box.cut_top(px(control_height + 2), px(16)));
-  draw_settings(app, box.cut_bottom(settings_height(), px(14)));
+  const bool wants_options = draw_settings(app, box.cut_bottom(settings_height(), px(14)));
   fill(box.cut_bottom(1, px(gap)), colour::line);
   draw_documents(app, box);
+  return wants_options;
 }
 
 }  // namespace pinna::demo

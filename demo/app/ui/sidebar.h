@@ -8,7 +8,8 @@
 
 namespace pinna::demo {
 
-void draw_sidebar(App& app, Box box);
+// Returns whether the user asked for the dialog of options.
+bool draw_sidebar(App& app, Box box);
 
 // Returns a text such as "Waiting" or "Transcribing 40%", or an empty one if the document is done.
 std::string status_text(const Document& document);

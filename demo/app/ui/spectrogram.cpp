@@ -6,6 +6,8 @@
 #include <cmath>
 #include <numbers>
 
+#include "demo/app/ui/widgets.h"
+
 namespace pinna::demo {
 namespace {
 
@@ -88,8 +90,7 @@ bool Spectrogram::draw(const Document& document, const Box& box, double from_ms,
     --budget;
   }
   const float left = std::fmod(first, ring_columns) / ring_columns;
-  const auto id = ImTextureID(intptr_t{texture_});  // NOLINT(*-no-int-to-ptr,*-casting): an integer in newer ImGui
-  ImGui::GetWindowDrawList()->AddImage(id, box.min(), box.max(), {left, 0},
+  ImGui::GetWindowDrawList()->AddImage(texture_id(texture_), box.min(), box.max(), {left, 0},
                                        {left + static_cast<float>(last - first) / ring_columns, 1});
   return budget == 0;
 }

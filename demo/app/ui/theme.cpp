@@ -20,22 +20,17 @@ void apply_theme(float scale) {
   current_scale = scale;
   ImGuiStyle style;
   style.WindowPadding = px(gap, gap);
-  style.FramePadding = px(10, 7);
   style.ItemSpacing = px(gap, gap);
   style.WindowBorderSize = style.ChildBorderSize = 0;
-  style.FrameRounding = style.PopupRounding = style.ScrollbarRounding = px(corner);
+  style.PopupRounding = style.ScrollbarRounding = px(corner);
   style.ScrollbarSize = px(10);
   style.DisabledAlpha = 0.4F;
 
-  paint(style, colour::text, {ImGuiCol_Text});
-  paint(style, colour::muted, {ImGuiCol_TextDisabled});
   paint(style, colour::canvas, {ImGuiCol_WindowBg});
   paint(style, rgb(0x21262e), {ImGuiCol_PopupBg});
-  paint(style, colour::control, {ImGuiCol_FrameBg, ImGuiCol_FrameBgActive});
-  paint(style, colour::hovered, {ImGuiCol_Border, ImGuiCol_Separator, ImGuiCol_FrameBgHovered, ImGuiCol_ScrollbarGrab});
+  paint(style, colour::hovered, {ImGuiCol_Border, ImGuiCol_Separator, ImGuiCol_ScrollbarGrab});
   paint(style, colour::faint, {ImGuiCol_ScrollbarGrabHovered, ImGuiCol_ScrollbarGrabActive});
   paint(style, 0, {ImGuiCol_ChildBg, ImGuiCol_ScrollbarBg});
-  paint(style, faded(colour::accent, 80), {ImGuiCol_TextSelectedBg});
   paint(style, rgb(0x08090c, 170), {ImGuiCol_ModalWindowDimBg});
   ImGui::GetStyle() = style;
 }

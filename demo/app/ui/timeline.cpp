@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "cli/common/text.h"
+#include "demo/app/ui/speaker_label.h"
 #include "demo/app/ui/widgets.h"
 
 namespace pinna::demo {
@@ -13,6 +14,7 @@ namespace {
 
 constexpr double closest_ms_per_pixel = 0.5;
 constexpr double live_span_ms = 15000;
+constexpr double cue_span_ms = 30000;
 constexpr double zoom_step = 2;
 constexpr double wheel_zoom_step = 1.3;
 // The waveform's gain is limited to this peak level, so that a silent room is not drawn as a loud one.
@@ -55,7 +57,10 @@ void Timeline::zoom_about(double ms, double factor, const Document& document) {
 
 void Timeline::place_view(const App& app, const Document& document) {
   const double duration_ms = document.duration_ms();
-  if (std::exchange(document_id_, document.id) != document.id) fitted_ = true;
+  if (std::exchange(document_id_, document.id) != document.id) {
+    fitted_ = true;
+    has_zoomed_to_cues_ = false;
+  }
   if (document.status == Document::Status::recording) {
     ms_per_pixel_ = live_span_ms / plot_.width();
     from_ms_ = std::max(duration_ms - live_span_ms, 0.0);
@@ -66,6 +71,10 @@ void Timeline::place_view(const App& app, const Document& document) {
   if (fitted_) ms_per_pixel_ = INFINITY;
   zoom_about(from_ms_, 1, document);
   zoom_about(std::clamp<double>(playhead_ms, from_ms_, time_at(plot_.right)), factor, document);
+  // The cues of a long recording are too narrow to work on, so the view zooms in when they are first shown.
+  const bool shows_cues = app.settings().subtitles && duration_ms > 2 * cue_span_ms;
+  if (std::exchange(has_zoomed_to_cues_, shows_cues) != shows_cues && shows_cues && fitted_)
+    zoom_about(playhead_ms, duration_ms / cue_span_ms, document);
 
   // When the playhead moves out of view, the view jumps so that the playhead is near its left edge.
   const double span_ms = plot_.width() * ms_per_pixel_;
@@ -74,12 +83,13 @@ void Timeline::place_view(const App& app, const Document& document) {
   from_ms_ = std::clamp(from_ms_, 0.0, std::max(duration_ms - span_ms, 0.0));
 }
 
-void Timeline::take_mouse(App& app, const Document& document, const Box& box) {
+void Timeline::take_mouse(App& app, Document& document, const Box& box) {
   clickable(box, "timeline");
   if (document.status == Document::Status::recording) return;
   const ImGuiIO& io = ImGui::GetIO();
   const double pointed_ms = time_at(std::clamp(io.MousePos.x, plot_.left, plot_.right - 1));
-  if (ImGui::IsItemActive()) app.seek(pointed_ms);
+  const bool holds_edge = app.settings().subtitles && cue_lane_.take_mouse(document, axis());
+  if (ImGui::IsItemActive() && !holds_edge) app.seek(pointed_ms);
   if (!ImGui::IsItemHovered()) return;
   if (io.MouseWheel != 0 && !io.KeyShift) zoom_about(pointed_ms, std::pow(wheel_zoom_step, io.MouseWheel), document);
   from_ms_ -= (io.MouseWheelH + (io.KeyShift ? io.MouseWheel : 0)) * px(60) * ms_per_pixel_;
@@ -98,6 +108,7 @@ void Timeline::draw_ruler(const Box& box) const {
 
 // The bars are aligned to a grid in time, not in pixels, so that they do not shimmer as the view scrolls.
 void Timeline::draw_waveform(const Document& document) {
+  const EditableTranscript& transcript = document.transcript;
   const float step = px(3);
   const double bar_ms = step * ms_per_pixel_;
   const double first_ms = std::ceil(from_ms_ / bar_ms) * bar_ms;
@@ -113,7 +124,10 @@ void Timeline::draw_waveform(const Document& document) {
     const bool spoken = (speech != document.speech.end() && speech->from_ms < ms + bar_ms) ||
                         ms >= document.speaking_since_ms.value_or(INT64_MAX);
     const float half = std::max(std::round(peaks_[bar] * gain), px(1));
-    fill({x, middle - half, x + px(2), middle + half}, spoken ? colour::accent : colour::faint);
+    const ImU32 voice = transcript.speakers().empty()
+                            ? colour::accent
+                            : speaker_colour(transcript, transcript[transcript.segment_at(ms)].speaker);
+    fill({x, middle - half, x + px(2), middle + half}, spoken ? voice : colour::faint);
   }
 }
 
@@ -180,18 +194,22 @@ void Timeline::draw_controls(App& app, const Document& document, Box row) {
     app.toggle_playback();
   }
   const std::string total = short_time(document.duration_ms());
-  const std::string times = fmt::format("{} / {}", short_time(app.player().position_ms()), total);
+  const int64_t ms = app.player().position_ms();
+  const std::string fraction = app.settings().subtitles ? fmt::format(".{:03}", ms % 1000) : "";
+  const std::string times = fmt::format("{}{} / {}", short_time(ms), fraction, total);
   row.cut_left(px(4));
-  label(row.cut_left(px(24 + 16.0F * total.size()), px(gap)), times, TextStyle::body, colour::muted);
+  label(row.cut_left(px(16 + 15.0F * total.size() + 7.0F * fraction.size()), px(gap)), times, TextStyle::time,
+        colour::muted);
   draw_scroller(document, row);
 }
 
-bool Timeline::draw(App& app, const Document& document, Box box) {
+bool Timeline::draw(App& app, Document& document, Box box, std::span<const size_t> faulty) {
   fill(box, colour::surface, px(corner + 3));
   box = box.inset(px(14), px(10));
   const Box controls = box.cut_bottom(px(control_height), px(gap));
   const Box whole = box;
   const Box ruler = box.cut_top(px(20), px(4));
+  const Box lane = app.settings().subtitles ? box.cut_bottom(px(22), px(4)) : Box(box).cut_bottom(0);
   const Box strip = box.cut_bottom(px(4), px(4));
   plot_ = box;
   if (plot_.width() < 1) return false;
@@ -203,10 +221,11 @@ bool Timeline::draw(App& app, const Document& document, Box box) {
   const bool unfinished = app.settings().spectrogram && spectrogram_.draw(document, plot_, from_ms_, ms_per_pixel_);
   if (!app.settings().spectrogram) draw_waveform(document);
   draw_speech(document, strip);
+  if (app.settings().subtitles) cue_lane_.draw(document, axis(), lane, plot_.top, faulty);
 
   const float x = std::round(x_of(app.player().position_ms()));
   if (document.status != Document::Status::recording && x >= plot_.left && x <= plot_.right + 1) {
-    fill({x - px(1), plot_.top, x + px(1), strip.bottom}, colour::text);
+    fill({x - px(1), plot_.top, x + px(1), lane.bottom}, colour::text);
     ImGui::GetWindowDrawList()->AddCircleFilled({x, plot_.top}, px(4), colour::text);
   }
   return unfinished;

@@ -1,8 +1,6 @@
 #include "demo/app/ui/transcript_panel.h"
 
 #include <fmt/core.h>
-#include <imgui_stdlib.h>
-#include <utf8.h>
 
 #include <algorithm>
 #include <cmath>
@@ -15,62 +13,20 @@
 namespace pinna::demo {
 namespace {
 
-constexpr size_t most_measured_per_frame = 200;
 constexpr float doubtful_below = 0.5F;
 constexpr float line_height = 28;
 constexpr float row_padding = 5;
-constexpr float pencil_width = 36;
+constexpr float pencil_width = 34;
+constexpr float speaker_height = 26;
+constexpr float time_height = 17;
+constexpr float mean_character_width = 8.4F;
 
-// Wraps the words to `width`, and calls `place` with each word's index, visible text and box. Returns the total height.
-template <class Place>
-float flow_words(const std::vector<Word>& words, ImVec2 origin, float width, const Place& place) {
-  const float space = text_size(" ", TextStyle::reading).x;
-  float x = 0;
-  float y = 0;
-  const auto width_of = [&words](size_t index) { return text_size(trimmed(words[index].text), TextStyle::reading).x; };
-  for (size_t index = 0, unbroken_end = 0; index < words.size(); ++index) {
-    const float word_width = width_of(index);
-    float needed = word_width;
-    if (index == unbroken_end) {
-      unbroken_end = next_break(words, index);
-      for (size_t next = index + 1; next < unbroken_end; ++next) needed += width_of(next);
-    }
-    if (x > 0 && words[index].text.starts_with(' ')) x += space;
-    if (x > 0 && x + needed > width) {
-      x = 0;
-      y += px(line_height);
-    }
-    place(index, trimmed(words[index].text),
-          Box{origin.x + x, origin.y + y, origin.x + x + word_width, origin.y + y + px(line_height)});
-    x += word_width;
-  }
-  return y + px(line_height);
-}
+// The text's leading space is not drawn, so a layout's offsets are less by this much.
+size_t lead_of(const Segment& segment) { return trimmed(segment.text).data() - segment.text.data(); }
 
-float row_height(const std::vector<Word>& words, float width) {
-  return flow_words(words, {}, width, [](size_t, std::string_view, const Box&) {}) + 2 * px(row_padding);
-}
-
-std::vector<Word> words_of(const std::string& text) {
-  std::vector<Word> words;
-  for (std::string& word : split_words(utf8::replace_invalid(text))) words.push_back({std::move(word)});
-  return words;
-}
-
-void draw_dimmed(const std::vector<Word>& words, ImVec2 origin, float width) {
-  flow_words(words, origin, width, [](size_t, std::string_view text, const Box& place) {
-    label(place, text, TextStyle::reading, faded(colour::muted, 190));
-  });
-}
-
-// Dear ImGui's text field does not wrap, so a text that is too long for it is shown whole below it.
-std::vector<Word> overflow_of(const Draft& draft, float width) {
-  return words_of(text_size(draft.text, TextStyle::reading).x > width ? draft.text : "");
-}
-
-float draft_height(const Draft& draft, float width) {
-  const std::vector<Word> overflow = overflow_of(draft, width);
-  return px(line_height) + (overflow.empty() ? 2 * px(row_padding) : row_height(overflow, width) + px(row_padding));
+std::string doubt_about(const Word& word) {
+  if (word.unspoken) return "This word is in the script, but nobody speaks it.";
+  return fmt::format("The model is {:.0f}% sure of this word. Double-click to correct it.", 100 * word.probability);
 }
 
 void draw_doubt(const Box& word) {
@@ -84,8 +40,8 @@ void draw_doubt(const Box& word) {
 const char* empty_text(const Document& document) {
   switch (document.status) {
     case Document::Status::recording: return "Listening. Captions appear as you speak.";
-    case Document::Status::done: return "No speech was found in this recording.";
-    case Document::Status::stopped: return "Cancelled. Press F5 to transcribe it.";
+    case Document::Status::done: return document.has_corrections() ? "There is no text." : "No speech was found.";
+    case Document::Status::stopped: return "Press F5 to transcribe it.";
     case Document::Status::failed: return "There is no transcript.";
     default: return "The text appears here as it is recognised.";
   }
@@ -93,29 +49,59 @@ const char* empty_text(const Document& document) {
 
 }  // namespace
 
-void TranscriptPanel::correct_current(App& app) {
-  const Document* document = app.shown();
-  if (document != nullptr) to_correct_ = document->transcript.segment_at(app.player().position_ms());
+void TranscriptPanel::correct(Document& document, size_t segment) {
+  begin_draft(document, segment);
+  if (!document.draft) return;
+  focus_draft();
+  revealed_ = document.draft->segment;
 }
 
-void TranscriptPanel::measure(const Document& document, const Layout& layout) {
-  const std::vector<Segment>& segments = document.transcript.segments();
-  if (layout.document != layout_.document) heights_.clear();
-  if (std::exchange(layout_, layout) != layout) measured_ = 0;
-  heights_.resize(segments.size(), px(line_height + 2 * row_padding));
-  for (const size_t end = std::min(measured_ + most_measured_per_frame, segments.size()); measured_ < end;
-       ++measured_) {
-    heights_[measured_] = row_height(segments[measured_].words, layout.text_width);
+void TranscriptPanel::estimate_heights(const App& app, const Document& document) {
+  const EditableTranscript& transcript = document.transcript;
+  const std::tuple wanted(document.id, app.settings().subtitles, text_width_);
+  if (std::exchange(estimated_for_, wanted) != wanted) heights_.clear();
+  heights_.resize(std::min(heights_.size(), transcript.size()));
+  const float characters_per_line = std::max(text_width_ / px(100 * mean_character_width) * 100, 1.0F);
+  for (size_t index = heights_.size(); index < transcript.size(); ++index) {
+    const CueSize& size = transcript[index].size;
+    const float lines = std::max<float>(size.lines, std::ceil(size.characters / characters_per_line));
+    heights_.push_back(lines * px(line_height) + 2 * px(row_padding));
   }
-  if (document.draft) heights_[document.draft->segment] = draft_height(*document.draft, layout.text_width);
+}
+
+TranscriptPanel::Row TranscriptPanel::lay_out(const App& app, const Document& document, size_t index) const {
+  const EditableTranscript& transcript = document.transcript;
+  const Segment& segment = transcript[index];
+  Row row{.has_speaker = !segment.speaker.empty() && (index == 0 || transcript[index - 1].speaker != segment.speaker),
+          .text = &fonts().lay_out(trimmed(segment.text), TextStyle::reading, text_width_, Align::start)};
+  row.height = row.text->size().y;
+  if (app.settings().subtitles) {
+    const CueFaults faults = transcript.faults(index, app.settings().cue_limits);
+    if (faults.any()) row.faults = faults.description();
+    if (faults.any()) row.height += text_size(row.faults, TextStyle::small, text_width_).y + px(3);
+    row.height = std::max(row.height, px(2 * time_height + 9));
+  }
+  row.height += 2 * px(row_padding) + (row.has_speaker ? px(speaker_height) : 0);
+  return row;
+}
+
+void TranscriptPanel::follow_playhead(const App& app, const Document& document) {
+  const EditableTranscript& transcript = document.transcript;
+  const int64_t ms = app.player().position_ms();
+  const bool has_moved = app.player().playing() || ms > 0;
+  spoken_ = has_moved ? transcript.word_at(ms) : std::nullopt;
+  std::optional<size_t> current = has_moved ? transcript.segment_during(ms) : std::nullopt;
+  if (spoken_) current = spoken_->segment;
+  if (current && current != current_ && !document.draft && !revealed_) revealed_ = current;
+  current_ = current;
 }
 
 // As text arrives, the view follows the end of the transcript, unless the reader has scrolled away from it.
-void TranscriptPanel::scroll(const Document& document, const Box& view, std::optional<size_t> revealed) {
-  const float content_height = view.height();
+void TranscriptPanel::scroll(const Document& document, float content_height) {
   const float visible = ImGui::GetWindowHeight();
   const float top = ImGui::GetScrollY();
   const float before = std::exchange(last_content_height_, content_height);
+  const std::optional<size_t> revealed = std::exchange(revealed_, std::nullopt);
   if (revealed && *revealed < heights_.size()) {
     const float from = std::accumulate(heights_.begin(), heights_.begin() + *revealed, 0.0F);
     if (from < top || from + heights_[*revealed] > top + visible) ImGui::SetScrollY(from - visible / 4);
@@ -125,123 +111,148 @@ void TranscriptPanel::scroll(const Document& document, const Box& view, std::opt
   }
 }
 
-void TranscriptPanel::draw_words(App& app, const Document& document, size_t index, const Box& box) {
-  const Segment& segment = document.transcript.segments()[index];
-  const std::span<const Match> matches = document.transcript.matches_in(index);
-  const Match* current_match = search_.current(document);
+void TranscriptPanel::draw_times(App& app, const Segment& segment, Box box, bool is_current) const {
+  if (clickable(box, "time")) app.seek(segment.from_ms);
+  box.cut_left(px(13));
+  const ImU32 tint = is_current ? colour::accent : colour::muted;
+  if (!app.settings().subtitles)
+    return label(box.cut_top(px(line_height)), short_time(segment.from_ms), TextStyle::time, tint);
+  box.cut_top(px(6));
+  label(box.cut_top(px(time_height)), timestamp(segment.from_ms), TextStyle::time, tint);
+  label(box.cut_top(px(time_height)), timestamp(segment.to_ms), TextStyle::time, faded(tint, 150));
+}
+
+void TranscriptPanel::draw_words(App& app, const Document& document, size_t index, const Text& text, const Box& box) {
+  const Segment& segment = document.transcript[index];
+  const size_t lead = lead_of(segment);
+  const auto boxes_of = [&](size_t from, size_t to) {
+    std::vector<Box> boxes;
+    for (const TextLayout::Span& span : text.spans_of(std::max(from, lead) - lead, std::max(to, lead) - lead))
+      boxes.push_back(box_of(text, span, box.min()));
+    return boxes;
+  };
+  const auto mark = [](const Box& place, ImU32 tint) { fill(place.inset(-px(2), px(2)), tint, px(4)); };
   clickable(box, "words");
   const bool hovered = ImGui::IsItemHovered();
   if (hovered && ImGui::IsMouseDoubleClicked(ImGuiMouseButton_Left)) to_correct_ = index;
 
-  size_t offset = 0;
-  flow_words(segment.words, box.min(), box.width(), [&](size_t number, std::string_view text, const Box& place) {
+  Highlight highlight{.tint = colour::on_accent};
+  for (size_t number = 0, end = 0; number < segment.words.size(); ++number) {
     const Word& word = segment.words[number];
-    const size_t end = offset += word.text.size();
-    const auto match = std::ranges::upper_bound(matches, end - text.size(), {}, &Match::to);
-    const bool pointed = hovered && ImGui::IsMouseHoveringRect(place.min(), place.max());
+    const size_t start = end + std::min(word.text.find_first_not_of(" \n"), word.text.size());
+    end += word.text.size();
     const bool spoken = spoken_ == WordPlace{index, number};
-    const bool doubtful = word.probability < doubtful_below;
-    const Box mark = place.inset(-px(2), px(2));
-    if (pointed) fill(mark, colour::hovered, px(4));
-    if (match != matches.end() && match->from < end)
-      fill(mark, faded(colour::caution, &*match == current_match ? 120 : 45), px(4));
-    if (spoken) fill(mark, colour::accent, px(4));
-    label(place, text, TextStyle::reading, spoken ? colour::on_accent : colour::text);
-    if (doubtful && !spoken) draw_doubt(place);
-    if (!pointed) return;
-    ImGui::SetMouseCursor(ImGuiMouseCursor_Hand);
-    if (doubtful)
-      tooltip(
-          fmt::format("The model is {:.0f}% sure of this word. Double-click to correct it.", 100 * word.probability));
-    if (ImGui::IsMouseClicked(ImGuiMouseButton_Left)) app.seek(word.from_ms);
-  });
-}
-
-// Leaving the field commits its text. After Escape, Dear ImGui has already restored the old text, so nothing changes.
-void TranscriptPanel::draw_draft(Document& document, const Box& box) {
-  ImGui::PushFont(fonts().font(TextStyle::reading, document.draft->text));
-  ImGui::PushStyleVar(ImGuiStyleVar_FramePadding, ImVec2(px(6), (px(line_height + 4) - ImGui::GetFontSize()) / 2));
-  ImGui::PushStyleVar(ImGuiStyleVar_FrameBorderSize, 1);
-  ImGui::PushStyleColor(ImGuiCol_Border, colour::accent);
-  ImGui::SetCursorScreenPos({box.left - px(6), box.top - px(2)});
-  ImGui::SetNextItemWidth(box.width() + px(pencil_width));
-  if (std::exchange(draft_is_new_, false)) ImGui::SetKeyboardFocusHere();
-  ImGui::InputText("##draft", &document.draft->text);
-  draft_is_done_ = ImGui::IsItemDeactivated();
-  ImGui::PopStyleColor();
-  ImGui::PopStyleVar(2);
-  ImGui::PopFont();
-  draw_dimmed(overflow_of(*document.draft, box.width()), {box.left, box.top + px(line_height + row_padding)},
-              box.width());
-}
-
-void TranscriptPanel::draw_segment(App& app, Document& document, size_t index, Box row) {
-  const Segment& segment = document.transcript.segments()[index];
-  const bool hovered = ImGui::IsWindowHovered(ImGuiHoveredFlags_AllowWhenBlockedByActiveItem) &&
-                       ImGui::IsMouseHoveringRect(row.min(), row.max());
-  const bool is_spoken = spoken_ && spoken_->segment == index;
-  if (hovered || is_spoken) fill(row, colour::surface, px(corner));
-  row = row.inset(0, px(row_padding));
-
-  const Box time = row.cut_left(gutter_).cut_top(px(line_height));
-  if (clickable(time, "time")) app.seek(segment.from_ms);
-  label(time.inset(px(10), 0), short_time(segment.from_ms), TextStyle::small,
-        is_spoken ? colour::accent : colour::muted);
-  const Box pencil =
-      row.cut_left(layout_.text_width + px(pencil_width)).cut_right(px(line_height + 4)).cut_top(px(line_height));
-  const Box words{time.right, row.top, time.right + layout_.text_width, row.bottom};
-  if (document.draft && document.draft->segment == index) return draw_draft(document, words);
-  draw_words(app, document, index, words);
-  if (hovered && Button{"", Icon::pencil, "Correct the text (double-click, or F2)", Button::Look::quiet}.draw(pencil))
-    to_correct_ = index;
-}
-
-bool TranscriptPanel::draw(App& app, Document& document, Box box) {
-  std::optional<size_t> revealed;
-  if (search_.draw(document, box.cut_top(px(control_height), px(gap)))) revealed = search_.current(document)->segment;
-  if (std::exchange(draft_is_done_, false)) document.commit_draft();
-  if (const std::optional<size_t> index = std::exchange(to_correct_, std::nullopt)) {
-    document.begin_draft(*index);
-    draft_is_new_ = true;
-    if (document.draft) revealed = document.draft->segment;
+    const bool doubtful = word.probability < doubtful_below || word.unspoken;
+    if (spoken && start >= lead) highlight = {start - lead, end - lead, colour::on_accent};
+    for (const Box& place : hovered || spoken || doubtful ? boxes_of(start, end) : std::vector<Box>()) {
+      const bool pointed = hovered && ImGui::IsMouseHoveringRect(place.min(), place.max());
+      if (pointed || spoken)
+        mark(place, spoken ? speaker_colour(document.transcript, segment.speaker) : colour::hovered);
+      if (doubtful && !spoken) draw_doubt(place);
+      if (!pointed) continue;
+      ImGui::SetMouseCursor(ImGuiMouseCursor_Hand);
+      if (doubtful) tooltip(doubt_about(word));
+      if (ImGui::IsMouseClicked(ImGuiMouseButton_Left)) app.seek(word.from_ms);
+    }
   }
-  const std::vector<Segment>& segments = document.transcript.segments();
-  if (segments.empty() && trimmed(document.tentative).empty()) {
+  for (const Match& match : document.transcript.matches_in(index)) {
+    for (const Box& place : boxes_of(match.from, match.to))
+      mark(place, faded(colour::caution, &match == match_ ? 120 : 45));
+  }
+  fonts().draw(text, box.min(), colour::text, highlight);
+}
+
+void TranscriptPanel::draw_segment(App& app, const Document& document, size_t index, const Row& row, Box box) {
+  const Segment& segment = document.transcript[index];
+  if (row.has_speaker) {
+    Box name = box.cut_top(px(speaker_height));
+    name.cut_left(gutter_);
+    speaker_label_.draw(document, index, name);
+  }
+  const bool hovered = ImGui::IsWindowHovered(ImGuiHoveredFlags_AllowWhenBlockedByActiveItem) &&
+                       ImGui::IsMouseHoveringRect(box.min(), box.max());
+  if (hovered || current_ == index) fill(box, colour::surface, px(corner));
+  box = box.inset(0, px(row_padding));
+  if (!row.faults.empty() || !segment.speaker.empty()) {
+    const ImU32 tint = row.faults.empty() ? speaker_colour(document.transcript, segment.speaker) : colour::caution;
+    fill(Box(box).inset(px(3), px(3)).cut_left(px(3)), tint, px(2));
+  }
+  draw_times(app, segment, box.cut_left(gutter_), current_ == index);
+  Box column = box.cut_left(text_width_, px(4));
+  draw_words(app, document, index, *row.text, column.cut_top(row.text->size().y));
+  if (!row.faults.empty()) {
+    const Align side = row.text->is_right_to_left ? Align::right : Align::left;
+    fonts().draw(fonts().lay_out(row.faults, TextStyle::small, text_width_, side), column.min(), colour::caution);
+  }
+  const Button pencil{"", Icon::pencil, "Correct the text and its times (double-click, or F2)", Button::Look::quiet};
+  if (hovered && pencil.draw(box.cut_top(px(line_height)).cut_left(px(line_height)))) to_correct_ = index;
+}
+
+void TranscriptPanel::act(Document& document, DraftAction action) {
+  switch (action) {
+    case DraftAction::none: break;
+    case DraftAction::commit: commit_draft(document); break;
+    case DraftAction::discard: document.draft.reset(); break;
+    case DraftAction::split: split_segment(document, 0); break;
+    case DraftAction::merge: merge_with_next(document, 0); break;
+    case DraftAction::remove: remove_segment(document, 0); break;
+    case DraftAction::next_speaker:
+      give_to_next_speaker(document);
+      focus_draft();
+      break;
+  }
+  speaker_label_.finish(document);
+}
+
+bool TranscriptPanel::draw(App& app, Document& document, Box box, const Match* match) {
+  const EditableTranscript& transcript = document.transcript;
+  if (transcript.empty() && trimmed(document.tentative).empty()) {
     label(box.cut_top(std::min(box.height(), px(160))), empty_text(document), TextStyle::body, colour::muted,
           Align::centre);
     return false;
   }
-
-  const Player& player = app.player();
-  const auto spoken =
-      player.playing() || player.position_ms() > 0 ? document.transcript.word_at(player.position_ms()) : std::nullopt;
-  if (spoken && (!spoken_ || spoken_->segment != spoken->segment) && !document.draft) revealed = spoken->segment;
-  spoken_ = spoken;
-
   constexpr int64_t hour_ms = 3600000;
-  gutter_ = px(document.duration_ms() >= hour_ms ? 80 : 62);
-  const float text_width = box.width() - gutter_ - px(pencil_width) - ImGui::GetStyle().ScrollbarSize;
-  const auto drafted = document.draft ? std::optional(document.draft->segment) : std::nullopt;
-  measure(document, {document.id, document.transcript.revision(), fonts().generation(), text_width, drafted});
-  const std::vector<Word> tentative = words_of(document.tentative);
-  const float tail = (tentative.empty() ? 0 : row_height(tentative, text_width)) + px(gap);
+  gutter_ = px(app.settings().subtitles ? 112 : document.duration_ms() >= hour_ms ? 80 : 62);
+  text_width_ = std::max(box.width() - gutter_ - px(pencil_width) - ImGui::GetStyle().ScrollbarSize, px(60));
+  match_ = match;
+  follow_playhead(app, document);
+  estimate_heights(app, document);
+  const size_t drafted = document.draft ? document.draft->segment : transcript.size();
+  const float row_width = gutter_ + text_width_ + px(pencil_width);
+  if (document.draft) heights_[drafted] = draft_height(*document.draft, row_width);
+  const Text& tentative = fonts().lay_out(trimmed(document.tentative), TextStyle::reading, text_width_, Align::start);
+  const float tail = (tentative.glyphs.empty() ? 0 : tentative.size().y + 2 * px(row_padding)) + px(gap);
 
   ImGui::PushID(static_cast<int>(document.id));  // With an ID of its own, each document keeps its scroll position.
   Box list = begin_scrolling("transcript", box, std::accumulate(heights_.begin(), heights_.end(), tail));
-  scroll(document, list, revealed);
-  for (size_t index = 0; index < segments.size(); ++index) {
-    const Box row = list.cut_top(heights_[index]);
-    const bool in_view = row.bottom >= box.top && row.top <= box.bottom;
-    // The segment being corrected is drawn even out of view, or its field would lose the keyboard focus.
-    if (!in_view && index != drafted) continue;
-    ImGui::PushID(static_cast<int>(index));
-    draw_segment(app, document, index, row);
-    ImGui::PopID();
+  list.right = list.left + row_width;
+  bool unfinished = revealed_.has_value();
+  scroll(document, list.height());
+  DraftAction action = DraftAction::none;
+  for (size_t index = 0; index < heights_.size(); ++index) {
+    // The segment being corrected is drawn even out of view, or its field would lose the keyboard's focus.
+    if (index == drafted) {
+      action = draw_draft(document, list.cut_top(heights_[index]));
+    } else if (list.top + heights_[index] >= box.top && list.top <= box.bottom) {
+      const Row row = lay_out(app, document, index);
+      unfinished |= std::exchange(heights_[index], row.height) != row.height;
+      ImGui::PushID(static_cast<int>(index));
+      draw_segment(app, document, index, row, list.cut_top(row.height));
+      ImGui::PopID();
+    } else {
+      list.top += heights_[index];
+    }
   }
-  draw_dimmed(tentative, {list.left + gutter_, list.top + px(row_padding)}, text_width);
+  fonts().draw(tentative, {list.left + gutter_, list.top + px(row_padding)}, faded(colour::muted, 190));
   ImGui::EndChild();
   ImGui::PopID();
-  return measured_ < segments.size() || to_correct_ || draft_is_done_;
+  // Beginning a draft commits the one before it.
+  if (const std::optional<size_t> index = std::exchange(to_correct_, std::nullopt)) {
+    correct(document, *index);
+  } else {
+    act(document, action);
+  }
+  return unfinished;
 }
 
 }  // namespace pinna::demo

@@ -1,55 +1,56 @@
-// Draws the transcript. Only the segments in view are drawn, and each frame measures the heights of at most a few
-// hundred, so a long transcript costs no more per frame than a short one.
+// Draws the transcript. Only the segments in view are laid out, so a long transcript costs no more per frame than a
+// short one.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <tuple>
 #include <vector>
 
 #include "demo/app/state/app.h"
-#include "demo/app/ui/search_bar.h"
-#include "demo/app/ui/theme.h"
+#include "demo/app/text/fonts.h"
+#include "demo/app/ui/draft_editor.h"
+#include "demo/app/ui/speaker_label.h"
 
 namespace pinna::demo {
 
 class TranscriptPanel {
  public:
-  // Returns whether another frame is needed to finish measuring.
-  bool draw(App& app, Document& document, Box box);
+  // Returns whether another frame is needed. `match` is the selected match of the search, or null.
+  bool draw(App& app, Document& document, Box box, const Match* match);
 
-  // Starts correcting the segment at the playhead. In a pause, that is the segment before the pause.
-  void correct_current(App& app);
-
-  SearchBar& search() { return search_; }
+  void correct(Document& document, size_t segment);
+  void reveal(size_t segment) { revealed_ = segment; }
 
  private:
-  // When any of these values changes, the segments' heights have to be measured again.
-  struct Layout {
-    bool operator==(const Layout&) const = default;
-
-    uint64_t document = 0;
-    uint64_t revision = 0;
-    uint64_t fonts = 0;
-    float text_width = 0;
-    std::optional<size_t> drafted;
+  // What a segment's row holds, from the top down.
+  struct Row {
+    bool has_speaker = false;
+    const Text* text = nullptr;
+    std::string faults;
+    float height = 0;
   };
 
-  void measure(const Document& document, const Layout& layout);
-  void scroll(const Document& document, const Box& view, std::optional<size_t> revealed);
-  void draw_segment(App& app, Document& document, size_t index, Box row);
-  void draw_words(App& app, const Document& document, size_t index, const Box& box);
-  void draw_draft(Document& document, const Box& box);
+  void estimate_heights(const App& app, const Document& document);
+  Row lay_out(const App& app, const Document& document, size_t index) const;
+  void follow_playhead(const App& app, const Document& document);
+  void scroll(const Document& document, float content_height);
+  void draw_times(App& app, const Segment& segment, Box box, bool is_current) const;
+  void draw_words(App& app, const Document& document, size_t index, const Text& text, const Box& box);
+  void draw_segment(App& app, const Document& document, size_t index, const Row& row, Box box);
+  void act(Document& document, DraftAction action);
 
-  SearchBar search_;
-  Layout layout_;
-  std::vector<float> heights_;  // The heights from index `measured_` on are only estimates.
-  size_t measured_ = 0;
+  SpeakerLabel speaker_label_;
+  std::tuple<uint64_t, bool, float> estimated_for_;  // This is the document, the view and the text's width.
+  std::vector<float> heights_;                       // A row's height is an estimate until it has been in view.
   float gutter_ = 0;
+  float text_width_ = 0;
+  const Match* match_ = nullptr;
   std::optional<WordPlace> spoken_;
+  std::optional<size_t> current_;  // This is the segment whose time the playhead is in.
   std::optional<size_t> to_correct_;
-  bool draft_is_new_ = false;
-  bool draft_is_done_ = false;
+  std::optional<size_t> revealed_;
   float last_content_height_ = 0;
 };
 

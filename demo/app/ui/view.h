@@ -5,8 +5,11 @@
 #include <string>
 
 #include "demo/app/state/app.h"
+#include "demo/app/ui/options_dialog.h"
 #include "demo/app/ui/timeline.h"
+#include "demo/app/ui/toolbar.h"
 #include "demo/app/ui/transcript_panel.h"
+#include "demo/app/ui/video_panel.h"
 
 namespace pinna::demo {
 
@@ -20,7 +23,10 @@ struct View {
   App& app;
   std::string sample_path;
   Timeline timeline;
+  Toolbar toolbar;
   TranscriptPanel transcript;
+  VideoPanel video;
+  OptionsDialog options;
   bool shows_shortcuts = false;
   bool closes_menus = false;
 };

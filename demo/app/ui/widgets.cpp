@@ -1,7 +1,8 @@
 #include "demo/app/ui/widgets.h"
 
+#include <utf8.h>
+
 #include <algorithm>
-#include <cfloat>
 #include <cmath>
 
 #include "cli/common/text.h"
@@ -13,7 +14,13 @@ constexpr float icon_size = 16;
 constexpr float button_padding = 12;
 constexpr std::string_view ellipsis = "\u2026";
 
-float font_size(const ImFont* font) { return font->FontSize * ImGui::GetIO().FontGlobalScale; }
+// Returns as much of the text as fits the width together with an ellipsis.
+std::string shortened(std::string_view text, const Text& layout, float width) {
+  size_t end = 0;
+  for (float used = 0; used + layout.graphemes[end].width <= width && end + 1 < layout.graphemes.size(); ++end)
+    used += layout.graphemes[end].width;
+  return utf8::replace_invalid(text).substr(0, layout.graphemes[end].offset).append(ellipsis);
+}
 
 struct ButtonColours {
   ImU32 background;
@@ -34,30 +41,26 @@ TextStyle style_of(Button::Look look) { return look == Button::Look::primary ? T
 }  // namespace
 
 ImVec2 text_size(std::string_view text, TextStyle style, float wrap_width) {
-  const ImFont* font = fonts().font(style, text);
-  if (text.empty()) return {0, font_size(font)};
-  return font->CalcTextSizeA(font_size(font), FLT_MAX, wrap_width, text.data(), text.data() + text.size());
+  return fonts().lay_out(text, style, wrap_width).size();
 }
 
 void draw_text(ImVec2 position, std::string_view text, TextStyle style, ImU32 tint, float wrap_width) {
-  ImFont* font = fonts().font(style, text);
-  ImGui::GetWindowDrawList()->AddText(font, font_size(font), position, ImGui::GetColorU32(tint), text.data(),
-                                      text.data() + text.size(), wrap_width);
+  fonts().draw(fonts().lay_out(text, style, wrap_width), position, tint);
 }
 
 void label(const Box& box, std::string_view text, TextStyle style, ImU32 tint, Align align) {
-  std::string shown(text);
-  ImVec2 size = text_size(text, style);
-  if (size.x > box.width() + 1 && !text.empty()) {
-    const ImFont* font = fonts().font(style);
-    const char* end = nullptr;
-    font->CalcTextSizeA(font_size(font), box.width() - text_size(ellipsis, style).x, 0, text.data(),
-                        text.data() + text.size(), &end);
-    shown = std::string(text.substr(0, end - text.data())).append(ellipsis);
-    size = text_size(shown, style);
-  }
-  const float slack = align == Align::left ? 0 : (box.width() - size.x) / (align == Align::centre ? 2 : 1);
-  draw_text({box.left + slack, box.middle() - size.y / 2}, shown, style, tint);
+  const Align direction = align == Align::start ? Align::start : Align::left;
+  const Text* shown = &fonts().lay_out(text, style, 0, direction);
+  if (shown->width > box.width() + 1)
+    shown = &fonts().lay_out(shortened(text, *shown, box.width() - text_size(ellipsis, style).x), style, 0, direction);
+  const float slack = box.width() - shown->width;
+  const float x = align == Align::right || shown->is_right_to_left ? slack : align == Align::centre ? slack / 2 : 0;
+  fonts().draw(*shown, {std::round(box.left + x), box.middle() - shown->size().y / 2}, tint);
+}
+
+Box box_of(const Text& text, const TextLayout::Span& span, ImVec2 origin) {
+  const float top = origin.y + span.line * text.line_height;
+  return {std::round(origin.x + span.left), top, std::round(origin.x + span.right), top + text.line_height};
 }
 
 void paragraph(Box& area, std::string_view text, TextStyle style, ImU32 tint, float space_after) {
@@ -89,12 +92,37 @@ bool clickable(const Box& box, const char* id) {
 }
 
 void tooltip(std::string_view text) {
-  if (text.empty() || !ImGui::IsItemHovered() || ImGui::IsItemActive()) return;
+  if (!text.empty() && ImGui::IsItemHovered() && !ImGui::IsItemActive()) show_tooltip(text);
+}
+
+void show_tooltip(std::string_view text) {
   const float wrap_width = px(360);
   ImGui::BeginTooltip();
   draw_text(ImGui::GetCursorScreenPos(), text, TextStyle::small, colour::text, wrap_width);
   ImGui::Dummy(text_size(text, TextStyle::small, wrap_width));
   ImGui::EndTooltip();
+}
+
+bool drop_down(const Box& box, const char* id, const std::string& value, Icon icon) {
+  const bool is_clicked = clickable(box, id);
+  fill(box, ImGui::IsItemHovered() ? colour::hovered : colour::control, px(corner));
+  Box inside = box;
+  inside.cut_left(px(10));
+  draw_icon(icon, inside.cut_right(px(26)).centre(), px(14), colour::muted);
+  label(inside, value, TextStyle::body, colour::text);
+  return is_clicked;
+}
+
+void check_box(Box row, const char* text, bool& checked) {
+  if (clickable(row, text)) checked = !checked;
+  const Box box = row.cut_left(px(18), px(gap)).inset(0, std::round((row.height() - px(18)) / 2));
+  fill(box, checked ? colour::accent : ImGui::IsItemHovered() ? colour::faint : colour::hovered, px(4));
+  draw_icon(checked ? Icon::check : Icon::none, box.centre(), px(14), colour::on_accent);
+  label(row, text, TextStyle::body, colour::text);
+}
+
+ImTextureID texture_id(unsigned texture) {
+  return ImTextureID(intptr_t{texture});  // NOLINT(*-no-int-to-ptr,*-casting): an integer in newer ImGui
 }
 
 float Button::width() const {
@@ -121,16 +149,21 @@ bool Button::draw(const Box& box) const {
   return pressed;
 }
 
-bool banner(Box& area, const std::string& message, ImU32 tint, const Button* action) {
+int banner(Box& area, const std::string& message, ImU32 tint, std::span<const Button> buttons, Icon icon) {
   const std::string text = sentence(message);
-  const float wrap_width = area.width() - px(40 + 2 * gap) - (action != nullptr ? action->width() : 0);
+  float wrap_width = area.width() - px(40 + gap);
+  for (const Button& button : buttons) wrap_width -= button.width() + px(gap);
   const float text_height = text_size(text, TextStyle::body, wrap_width).y;
   Box box = area.cut_top(std::max(text_height + px(3 * gap), px(control_height + 12)), px(12));
   fill(box, faded(tint, 26), px(corner));
-  draw_icon(Icon::alert, box.cut_left(px(40)).centre(), px(icon_size), tint);
+  draw_icon(icon, box.cut_left(px(40)).centre(), px(icon_size), tint);
   draw_text({box.left, box.middle() - text_height / 2}, text, TextStyle::body, colour::text, wrap_width);
   Box row = box.inset(px(6), (box.height() - px(control_height)) / 2);
-  return action != nullptr && action->at_right(row);
+  int pressed = -1;
+  for (int index = 0; index < std::ssize(buttons); ++index) {
+    if (buttons[index].at_right(row)) pressed = index;
+  }
+  return pressed;
 }
 
 bool begin_menu(const char* id, bool opens, const Box& anchor, float width) {

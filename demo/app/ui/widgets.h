@@ -1,16 +1,15 @@
 // The widgets that the panels are made of. Each widget is given the box to draw in, so a panel's code shows its layout.
 #pragma once
 
+#include <span>
 #include <string>
 #include <string_view>
 
-#include "demo/app/ui/fonts.h"
+#include "demo/app/text/fonts.h"
 #include "demo/app/ui/icons.h"
 #include "demo/app/ui/theme.h"
 
 namespace pinna::demo {
-
-enum class Align { left, centre, right };
 
 ImVec2 text_size(std::string_view text, TextStyle style, float wrap_width = 0);
 void draw_text(ImVec2 position, std::string_view text, TextStyle style, ImU32 tint, float wrap_width = 0);
@@ -18,6 +17,8 @@ void draw_text(ImVec2 position, std::string_view text, TextStyle style, ImU32 ti
 void label(const Box& box, std::string_view text, TextStyle style, ImU32 tint, Align align = Align::left);
 // Draws wrapped text, and cuts its height off the top of `area`.
 void paragraph(Box& area, std::string_view text, TextStyle style, ImU32 tint, float space_after = 0);
+// Returns the place on the screen of a part of a text that is drawn at `origin`.
+Box box_of(const Text& text, const TextLayout::Span& span, ImVec2 origin);
 // Turns one of the library's messages into a sentence, with a capital letter and a full stop.
 std::string sentence(const std::string& message);
 
@@ -29,6 +30,14 @@ void progress_bar(const Box& box, float fraction, ImU32 tint = colour::accent);
 bool clickable(const Box& box, const char* id);
 // Shows a tooltip while the pointer is over the last item.
 void tooltip(std::string_view text);
+void show_tooltip(std::string_view text);
+
+// Draws a field that shows the chosen value, and returns whether it was clicked.
+bool drop_down(const Box& box, const char* id, const std::string& value, Icon icon = Icon::down);
+void check_box(Box row, const char* text, bool& checked);
+
+// Returns Dear ImGui's name for an OpenGL texture.
+ImTextureID texture_id(unsigned texture);
 
 struct Button {
   enum class Look { plain, primary, quiet, danger };
@@ -47,9 +56,9 @@ struct Button {
   bool enabled = true;
 };
 
-// Draws a message with an icon, and cuts its height off the top of `area`. Returns whether the button `action` was
-// pressed.
-bool banner(Box& area, const std::string& message, ImU32 tint, const Button* action = nullptr);
+// Draws a message with an icon, and cuts its height off the top of `area`. Returns the index of the button that was
+// pressed, or -1. The buttons run from right to left.
+int banner(Box& area, const std::string& message, ImU32 tint, std::span<const Button> buttons, Icon icon = Icon::alert);
 
 // Begins a menu that drops down from `anchor`. If this returns true, add the entries and call ImGui::EndPopup().
 bool begin_menu(const char* id, bool opens, const Box& anchor, float width);

@@ -48,12 +48,10 @@ Window::Window(const Settings& settings) {
   SDL_SetWindowMinimumSize(window_, Settings::least_width * display_scale_, Settings::least_height * display_scale_);
   SDL_GL_SetSwapInterval(1);
 
-  fonts_.emplace(display_scale_ * settings.zoom * pixel_ratio());
-  ImGui::CreateContext(fonts_->atlas());
+  ImGui::CreateContext();
   ImGuiIO& io = ImGui::GetIO();
-  io.UserData = &*fonts_;
+  io.UserData = &fonts_.emplace(*io.Fonts);
   io.IniFilename = nullptr;
-  io.ConfigInputTextCursorBlink = false;  // A blinking cursor would keep an idle window drawing frames.
   input_.emplace(window_, context_);
   ImGui_ImplOpenGL3_Init();
 }
@@ -61,8 +59,6 @@ Window::Window(const Settings& settings) {
 Window::~Window() {
   ImGui_ImplOpenGL3_Shutdown();
   input_.reset();
-  ImGui::GetIO().Fonts = nullptr;
-  fonts_.reset();  // The fonts go first, because their thread allocates through the Dear ImGui context.
   ImGui::DestroyContext();
   SDL_GL_DeleteContext(context_);
   SDL_DestroyWindow(window_);
@@ -78,17 +74,10 @@ float Window::pixel_ratio() const {
 }
 
 void Window::begin_frame(float zoom) {
-  ImGuiIO& io = ImGui::GetIO();
   const float ratio = pixel_ratio();
   ImGui_ImplOpenGL3_NewFrame();
-  fonts_->set_scale(display_scale_ * zoom * ratio);
-  if (fonts_->update()) {
-    io.Fonts = fonts_->atlas();
-    ImGui_ImplOpenGL3_DestroyFontsTexture();
-    ImGui_ImplOpenGL3_CreateFontsTexture();
-  }
-  io.FontGlobalScale = 1 / ratio;
-  apply_theme(fonts_->scale() / ratio);
+  fonts_->begin_frame(display_scale_ * zoom, ratio);
+  apply_theme(display_scale_ * zoom);
   input_->begin_frame(ratio);
   ImGui::NewFrame();
 }

@@ -7,7 +7,7 @@
 #include <string>
 
 #include "demo/app/state/settings.h"
-#include "demo/app/ui/fonts.h"
+#include "demo/app/text/fonts.h"
 #include "demo/app/ui/input.h"
 
 namespace pinna::demo {
