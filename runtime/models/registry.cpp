@@ -4,6 +4,7 @@
 
 #include "core/error.h"
 #include "models/campplus/model.h"
+#include "models/parakeet/model.h"
 #include "models/wav2vec2/model.h"
 #include "models/whisper/model.h"
 
@@ -15,6 +16,7 @@ ModelRegistry::ModelRegistry() {
   add(whisper::family());
   add(campplus::family());
   add(wav2vec2::family());
+  add(parakeet::family());
 }
 
 void ModelRegistry::add(ModelFamily family) { families_.insert(families_.begin(), std::move(family)); }

@@ -29,6 +29,7 @@ class LongForm {
   LongForm(SpeechModel& model, AudioSource& audio, const TranscribeOptions& options, EventSink& sink,
            const JobContext& job_context)
       : options_(options),
+        batch_(options.batch > 0 ? options.batch : model.info().default_batch),
         max_history_(options.max_history < 0 ? model.info().max_tokens : options.max_history),
         sink_(sink),
         helpers_(model.queue()->helpers()),
@@ -57,7 +58,7 @@ class LongForm {
       std::optional<AudioChunk> chunk = next_chunk(read, cursor_.seek, options_);
       if (!chunk) break;
       // Where a word may be cut, only the text tells where to go on, so the next chunk has to wait for it.
-      if (options_.batch > 1 && reported_language_ && chunk->ends_in_pause) {
+      if (batch_ > 1 && reported_language_ && chunk->ends_in_pause) {
         start_task(std::move(*chunk));
       } else {
         finish_tasks(0);
@@ -145,7 +146,7 @@ class LongForm {
   // Transcribes a whole chunk on another thread, with the prompt but without history.
   void start_task(AudioChunk chunk) {
     // Twice as many tasks are started as can run, so that one slow task at the front does not leave the batch empty.
-    finish_tasks(2 * options_.batch - 1);
+    finish_tasks(2 * batch_ - 1);
     Cursor own{.seek = chunk.from, .languages = cursor_.languages, .last_word_end_ms = chunk.from * frame_ms};
     cursor_.seek = chunk.to;
     cursor_.context = {prompt_};
@@ -194,6 +195,7 @@ class LongForm {
   }
 
   const TranscribeOptions& options_;
+  const int batch_;
   const int max_history_;
   EventSink& sink_;
   ThreadPool& helpers_;
@@ -210,7 +212,7 @@ class LongForm {
   bool found_text_ = false;
   mutable std::atomic<bool> has_unaligned_text_ = false;
   bool warned_of_unaligned_text_ = false;
-  SlotPool running_tasks_{options_.batch};
+  SlotPool running_tasks_{batch_};
   // The tasks come last, so that they end before the rest is destroyed.
   std::deque<Task<std::vector<ChunkText>>> tasks_;
 };

@@ -17,7 +17,7 @@ std::optional<char> byte_named_by(std::string_view piece) {
 std::string with_spaces(std::string piece) {
   constexpr std::string_view mark = "▁";
   for (size_t at = piece.find(mark); at != std::string::npos; at = piece.find(mark, at)) {
-    piece.replace(at, mark.size(), " ");
+    piece.replace(at, mark.size(), 1, ' ');
   }
   return piece;
 }
