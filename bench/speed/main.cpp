@@ -12,6 +12,7 @@
 #include "cpu_peaks.h"
 #include "encoder_times.h"
 #include "model_times.h"
+#include "parakeet_times.h"
 #include "row_ops.h"
 #include "timing.h"
 
@@ -21,8 +22,9 @@ namespace {
 constexpr const char* usage = R"(Usage: pinna-bench [OPTION]...
 Times a model's passes on seeded random weights, as the engine runs them.
   --shape LIST      published models, such as base,large-v3-turbo (default base); of wav2vec2-base and
-                    wav2vec2-large only the encoder is timed
-  --clip S          the seconds of audio that such an encoder takes (default: its window)
+                    wav2vec2-large only the encoder is timed; parakeet-0.6b, parakeet-ctc-0.6b, parakeet-110m and
+                    nemotron-0.6b have encode, step and stream, and --batch times each of those for N at once too
+  --clip S          the seconds of audio that an encoder other than Whisper's takes (default: its window)
   --backend NAME    cpu, cuda or vulkan (default cpu)
   --device N        which of its devices (default 0)
   --kernels SET     a kernel set other than the device's default
@@ -45,7 +47,7 @@ struct Options {
   size_t device_index = 0;
   DeviceOptions device;
   Precision precision = Precision::balanced;
-  std::vector<std::string> measures{"encode", "step", "prefill", "beam"};
+  std::vector<std::string> measures;
   int batch = 1;
   double seconds = 0;
   double clip_seconds = 0;
@@ -165,7 +167,7 @@ void add_shares_of_peaks(Figures& figures, TimedModel& model, const Device& devi
 
 Figures measure(TimedModel& model, const Device& device, const Options& options) {
   Figures figures;
-  for (const std::string& name : options.measures) {
+  for (const std::string& name : options.measures.empty() ? split("encode,step,prefill,beam") : options.measures) {
     if (name == "encode") {
       figures.emplace_back("encode_ms", 1e3 * model.encode_seconds());
     } else if (name == "upload") {
@@ -202,6 +204,25 @@ Figures measure(TimedEncoder& encoder, const Options& options) {
   return figures;
 }
 
+Figures measure(TimedParakeet& model, const parakeet::Config& config, const Options& options) {
+  const std::map<std::string, double (TimedParakeet::*)(int)> timers = {{"encode", &TimedParakeet::encode_seconds},
+                                                                        {"step", &TimedParakeet::step_seconds},
+                                                                        {"stream", &TimedParakeet::stream_seconds}};
+  const char* const usual = config.is_cache_aware()  ? "encode,step,stream"
+                            : config.is_transducer() ? "encode,step"
+                                                     : "encode";
+  Figures figures;
+  for (const std::string& name : options.measures.empty() ? split(usual) : options.measures) {
+    if (!timers.contains(name)) fail(ErrorCode::invalid_argument, "there is nothing called '", name, "' to measure");
+    const auto timer = timers.at(name);
+    figures.emplace_back(name + "_ms", 1e3 * (model.*timer)(1));
+    if (options.batch > 1) figures.emplace_back(concat("batch_", name, "_ms"), 1e3 * (model.*timer)(options.batch));
+  }
+  figures.emplace_back("load_ms", 1e3 * model.load_seconds());
+  figures.emplace_back("memory_mb", model.bytes_held() / 1e6);
+  return figures;
+}
+
 void print(const std::string& shape, const Figures& figures, const Device& device, const Options& options) {
   if (options.json) {
     std::printf(R"({"shape": "%s", "backend": "%s", "device": "%s", "kernels": "%s", "precision": "%s")", shape.c_str(),
@@ -226,6 +247,12 @@ void run(Options options) {
   Throughput peak = device->throughput(options.precision);
   if (!options.peak.empty()) peak = {1e12 * number<double>(options.peak[0]), 1e9 * number<double>(options.peak[1])};
   for (const std::string& shape : options.shapes) {
+    if (const std::optional<parakeet::Config> config = parakeet::published_config(shape)) {
+      TimedParakeet model(*device, *config, options.precision, options.clip_seconds, options.batch, options.seconds);
+      print(shape, measure(model, *config, options), *device, options);
+      if (options.ops) model.print_ops(options.batch, peak);
+      continue;
+    }
     if (const std::unique_ptr<ModelFiles> files = encoder_of_shape(shape)) {
       TimedEncoder encoder(*device, *files, options.precision, options.clip_seconds, options.seconds);
       print(shape, measure(encoder, options), *device, options);
