@@ -48,12 +48,18 @@ std::vector<std::string> weights_files(const std::vector<std::string>& names) {
   return {};
 }
 
+// Returns the one NeMo archive among the names, or nothing.
+std::vector<std::string> nemo_archive(std::vector<std::string> names) {
+  std::erase_if(names, [](const std::string& name) { return !name.ends_with(".nemo") || name.find('/') != name.npos; });
+  return names.size() == 1 ? names : std::vector<std::string>();
+}
+
 }  // namespace
 
 std::vector<std::string> model_files(const std::vector<std::string>& names) {
   if (const char* checkpoint = lone_checkpoint(names)) return {checkpoint};
   std::vector<std::string> files = weights_files(names);
-  if (files.empty() || !lists(names, "config.json")) return {};
+  if (files.empty() || !lists(names, "config.json")) return nemo_archive(names);
   files.insert(files.end(), {"config.json", "generation_config.json", "preprocessor_config.json",
                              "processor_config.json", "tokenizer.json"});
   if (!lists(names, "tokenizer.json")) {
@@ -66,6 +72,7 @@ std::vector<std::string> model_files(const std::vector<std::string>& names) {
 
 bool is_whole_model(const std::vector<std::string>& names) {
   if (lone_checkpoint(names) != nullptr) return true;
+  if (!lists(names, "config.json") && !nemo_archive(names).empty()) return true;
   const std::vector<std::string> weights = weights_files(names);
   const bool has_tokenizer = lists(names, "tokenizer.json") || lists(names, "vocab.json");
   if (weights.empty() || !lists(names, "config.json") || !has_tokenizer) return false;
@@ -91,7 +98,7 @@ void fail_as_no_model(const std::string& repository, const std::vector<std::stri
   }
   fail(
       "{} is not a Transformers model: it needs config.json, and model.safetensors or pytorch_model.bin, whole or in "
-      "shards",
+      "shards, or else one .nemo archive",
       repository);
 }
 

@@ -32,6 +32,12 @@ constexpr auto published_models = std::to_array<PublishedModel>({
     {"distil-medium.en", "distil-whisper/distil-medium.en", 790},
     {"distil-large-v2", "distil-whisper/distil-large-v2", 1500},
     {"distil-large-v3", "distil-whisper/distil-large-v3", 1500},
+    {"parakeet-tdt-0.6b-v3", "nvidia/parakeet-tdt-0.6b-v3", 2500},
+    {"parakeet-tdt-0.6b-v2", "nvidia/parakeet-tdt-0.6b-v2", 2500},
+    {"parakeet-ctc-0.6b", "nvidia/parakeet-ctc-0.6b", 2400},
+    {"parakeet-tdt_ctc-110m", "nvidia/parakeet-tdt_ctc-110m", 460},
+    {"nemotron-speech-streaming-en-0.6b", "nvidia/nemotron-speech-streaming-en-0.6b", 2500},
+    {"nemotron-3.5-asr-streaming-0.6b", "nvidia/nemotron-3.5-asr-streaming-0.6b", 2500},
     {"wav2vec2-base", "facebook/wav2vec2-base-960h", 380},
 });
 

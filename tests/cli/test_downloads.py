@@ -13,7 +13,7 @@ from typing import Any
 import pytest
 from harness import CARD, CARD_TEXT, assert_refused
 from hub import EXPIRED_TOKEN, WEIGHTS, Hub, content_hash, serve
-from programs import BIN, TINY, environment, pinna, plain
+from programs import BIN, ROOT, SPEECH, TINY, environment, pinna, plain
 
 TOKEN = "hf_made_up_for_this_test"
 
@@ -66,6 +66,21 @@ def test_shards_are_fetched_and_other_names_never_become_paths(client: Client) -
     assert client.pull("someone/fine-tune").returncode == 0
     assert client.model("someone--fine-tune") == needed
     assert not list(client.cache.rglob("out.safetensors"))
+
+
+def test_a_nemo_archive_is_fetched_only_where_there_is_no_folder(client: Client) -> None:
+    archive = {"parakeet-tdt_ctc-110m.nemo": (ROOT / "tests/models/parakeet/data/tdt.nemo").read_bytes()}
+    needed = dict(client.hub.files)
+    client.hub.files |= archive
+    assert client.pull("parakeet-tdt-0.6b-v3").returncode == 0
+    assert client.model("parakeet-tdt-0.6b-v3") == needed
+
+    client.hub.files = archive | {"README.md": b"x"}
+    assert client.pull("parakeet-tdt_ctc-110m").returncode == 0
+    assert client.model("parakeet-tdt_ctc-110m") == archive
+    clip = SPEECH / "cards/004.wav"
+    heard = pinna("transcribe", "-m", "parakeet-tdt_ctc-110m", "--reference", clip, env=client.environment)
+    assert heard.stdout.strip().endswith("Five five.")
 
 
 def test_a_dropped_connection_is_resumed(client: Client) -> None:

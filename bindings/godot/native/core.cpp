@@ -155,6 +155,7 @@ Variant open_stream(pinna_engine*& engine, Arguments arguments) {
   options.sample_rate = int32(arguments[1]["sample_rate"]);
   options.pause_ms = int32(arguments[1]["pause_ms"]);
   options.tentative = int32(arguments[1]["tentative"]);
+  options.chunk_ms = int32(arguments[1]["chunk_ms"]);
   options.budget = static_cast<float>(arguments[1]["budget"].real());
   return pinna_stream_open(engine, arguments[0].integer(), &options, Decoding(arguments[2]).get());
 }

@@ -111,6 +111,11 @@ const TALK_MARGIN_SECONDS := 0.2
 	set(value):
 		budget = value
 		_restart()
+## How many seconds of audio a Nemotron model encodes at a time, from 0.08 to 1.12. With 0, it is 0.56.
+@export_range(0.0, 1.12, 0.08, "suffix:s") var chunk := 0.0:
+	set(value):
+		chunk = value
+		_restart()
 
 ## Whether the key of [member push_to_talk] is held. Turning this off ends the utterance.
 var talking := false:
@@ -263,6 +268,7 @@ func _open_if_due() -> void:
 		pause_ms = 0 if push_to_talk else int(pause * 1000),
 		tentative = true,
 		budget = budget,
+		chunk_ms = roundi(chunk * 1000),
 	}
 	var decoding := {language = language, translate = translate, prompt = prompt, boost = boost}
 	_stream = Stream.new(self, model.get_handle(), options, decoding, commands)

@@ -12,6 +12,7 @@ const MODELS: Dictionary[String, String] = {
 	"tiny": "45 MB, for the slowest machines",
 	"small": "270 MB, better for text and other languages",
 	"large-v3-turbo": "870 MB, the best, for a GPU",
+	"parakeet-tdt-0.6b-v3": "680 MB, accurate and quick, in 25 European languages",
 }
 
 var choice := OptionButton.new()
@@ -79,7 +80,8 @@ func _refresh() -> void:
 func _on_download_toggled(is_on: bool) -> void:
 	_refresh()
 	if is_on:
-		_downloader.download("openai/whisper-" + _model_name(), _model_path())
+		var prefix := "nvidia/" if _model_name().begins_with("parakeet") else "openai/whisper-"
+		_downloader.download(prefix + _model_name(), _model_path())
 	else:
 		_downloader.cancel()
 

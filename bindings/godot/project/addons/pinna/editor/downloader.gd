@@ -9,7 +9,9 @@ signal finished(error: String)
 
 const Hub := preload("../internal/hub.gd")
 const Job := preload("../internal/job.gd")
-const FILES: Array[String] = ["config.json", "generation_config.json", "tokenizer.json", "model.safetensors"]
+const FILES: Array[String] = [
+	"config.json", "generation_config.json", "processor_config.json", "tokenizer.json", "model.safetensors"
+]
 const CHUNK_BYTES := 1 << 20
 
 var _request := HTTPRequest.new()
