@@ -1,5 +1,5 @@
-// The activations and their derivatives. SiLU and each GELU variant are x * gate(x), where the gate rises smoothly from 0
-// to 1.
+// The activations and their derivatives. SiLU and each GELU variant are x * gate(x), where the gate rises smoothly from
+// 0 to 1.
 
 // These have the values of pinna::Activation.
 const uint NO_ACTIVATION = 0, GELU_ERF = 1, GELU_TANH = 2, GELU_QUICK = 3, GELU_GGML = 4, RELU = 5, SILU = 6,
@@ -34,7 +34,8 @@ float hyperbolic_tangent(float x) {
   const float SERIES_LIMIT = 0.4;
   const float square = x * x;
   float series = fma(21844.0 / 6081075.0, square, -1382.0 / 155925.0);
-  series = fma(fma(fma(fma(series, square, 62.0 / 2835.0), square, -17.0 / 315.0), square, 2.0 / 15.0), square, -1.0 / 3.0);
+  series = fma(fma(series, square, 62.0 / 2835.0), square, -17.0 / 315.0);
+  series = fma(fma(series, square, 2.0 / 15.0), square, -1.0 / 3.0);
   const float decay = exp2(-2.0 * LOG2_E * abs(x));
   return mix(fma(series * square, x, x), sign(x) * (1.0 - decay) / (1.0 + decay), abs(x) >= SERIES_LIMIT);
 }
@@ -69,6 +70,8 @@ float activation_slope(uint activation, float x) {
   x = mix(x, sign(x) * SATURATION, abs(x) > SATURATION);
   const float gate = gate_of(activation, x);
   if (activation == GELU_ERF) return fma(x * INVERSE_SQRT_2_PI, gaussian(x), gate);
-  const float inner_slope = activation == SILU ? 1.0 : activation == GELU_QUICK ? QUICK_SCALE : TANH_SCALE * fma(3.0 * TANH_CUBIC * x, x, 1.0);
+  const float inner_slope = activation == SILU         ? 1.0
+                            : activation == GELU_QUICK ? QUICK_SCALE
+                                                       : TANH_SCALE * fma(3.0 * TANH_CUBIC * x, x, 1.0);
   return fma(x * inner_slope, gate * gate_of(activation, -x), gate);
 }

@@ -118,7 +118,7 @@ void store_kv_to_shared() {
 void score_keys() {
   Word dots[OWN_QUERIES][OWN_KEYS];
   [[unroll]] for (uint n = 0; n < OWN_QUERIES * OWN_KEYS; ++n) dots[n / OWN_KEYS][n % OWN_KEYS] = Word(0);
-  const uint UNROLLED = HEAD_VECTORS % UNROLL == 0 ? UNROLL : 1;
+  const uint UNROLLED = HEAD_VECTORS % 2 == 0 ? 2 : 1;
   [[dont_unroll]] for (uint first = 0; first < HEAD_VECTORS; first += UNROLLED) {
     [[unroll]] for (uint step = 0; step < UNROLLED; ++step) {
       uvec4 queries[OWN_QUERIES];
@@ -189,7 +189,7 @@ void accumulate_values() {
   const uint OWN_WORDS = OWN_VECTORS * 4;
   Word sums[OWN_QUERIES][OWN_WORDS];
   [[unroll]] for (uint n = 0; n < OWN_QUERIES * OWN_WORDS; ++n) sums[n / OWN_WORDS][n % OWN_WORDS] = Word(0);
-  const uint UNROLLED = UNROLL == 1 ? 4 : UNROLL > 4 ? TILE_KEYS : LANES;
+  const uint UNROLLED = LANES;
   [[dont_unroll]] for (uint first = 0; first < TILE_KEYS; first += UNROLLED) {
     [[unroll]] for (uint step = 0; step < UNROLLED; ++step) {
       uvec4 probabilities[OWN_QUERY_VECTORS];
@@ -220,7 +220,8 @@ void store_results(Tile tile) {
   [[dont_unroll]] for (uint query = 0; query < OWN_QUERIES; ++query) {
     const float sum = reduce_in_team(row_sum[0], false);
     [[unroll]] for (uint j = 0; j < OWN_VECTORS * VECTOR_VALUES; j += 4) {
-      const vec4 quad = vec4(accumulators[0][j], accumulators[0][j + 1], accumulators[0][j + 2], accumulators[0][j + 3]);
+      const vec4 quad =
+          vec4(accumulators[0][j], accumulators[0][j + 1], accumulators[0][j + 2], accumulators[0][j + 3]);
       const uint column = (j / VECTOR_VALUES * LANES + own_lane()) * VECTOR_VALUES + j % VECTOR_VALUES;
       store_result(tile, own_query(query), column, sum == 0.0 ? vec4(0) : quad / sum);
     }

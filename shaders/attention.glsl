@@ -21,7 +21,6 @@ layout(constant_id = 27) const bool SCORES_POSITIONS = false;
 // If this is true, the bias is the result of SCORES_POSITIONS. It has TILE_QUERIES rows for each tile of the dispatch,
 // and its column 0 is the tile's key_begin.
 layout(constant_id = 28) const bool BIAS_BY_TILE = false;
-layout(constant_id = 29) const uint UNROLL = 2;
 
 layout(push_constant) uniform Parameters {
   STANDARD_PARAMETERS(8);

@@ -17,7 +17,8 @@
 // The reference is raised once an unnormalised probability would exceed 2^12. The largest f16 is just under 2^16.
 const float MAX_LOG2_PROBABILITY = 12.0;
 
-// A head is padded to whole matrices: the queries with zeros, and the keys and values with copies of their last columns.
+// A head is padded to whole matrices: the queries with zeros, and the keys and values with copies of their last
+// columns.
 const uint PADDED_HEAD = (HEAD_SIZE + 15) / 16 * 16;
 const uint KEY_MMAS = TILE_KEYS / MMA_N;
 const uint HEAD_MMAS = PADDED_HEAD / MMA_N;

@@ -76,18 +76,18 @@ Scores update_softmax(Scores scores) {
   return scores;
 }
 
+#define KEY_SLICE(layout_of, stride) \
+  sliceTensorLayoutNV(layout_of(tile.real_end, HEAD_SIZE, stride), first_key, TILE_KEYS, 0, HEAD_SIZE)
+
 // This attends to one tile of keys. It is a macro because the clamped and unclamped layouts are different types.
-#define ATTEND_TO_TILE(layout_of, masked)                                                                          \
-  coopMatLoadTensorNV(                                                                                             \
-      keys, k_16_bytes, k_index(key_row(tile, 0), first_column_of(tile)) / 8,                                          \
-      sliceTensorLayoutNV(layout_of(tile.real_end, HEAD_SIZE, op.views[1].stride), first_key, TILE_KEYS, 0, HEAD_SIZE),  \
-      TRANSPOSED);                                                                                                 \
-  Scores scores = coopMatMulAdd(queries, keys, Scores(0.0));                                                       \
-  if (masked) coopMatPerElementNV(scores, scores, apply_mask, tile.first_query, first_key, tile.real_end);                        \
-  scores = update_softmax(scores);                                                                                 \
-  coopMatLoadTensorNV(                                                                                             \
-      values, v_16_bytes, v_index(key_row(tile, 0), first_column_of(tile)) / 8,                                        \
-      sliceTensorLayoutNV(layout_of(tile.real_end, HEAD_SIZE, op.views[2].stride), first_key, TILE_KEYS, 0, HEAD_SIZE)); \
+#define ATTEND_TO_TILE(layout_of, masked)                                                                  \
+  coopMatLoadTensorNV(keys, k_16_bytes, k_index(key_row(tile, 0), first_column_of(tile)) / 8,              \
+                      KEY_SLICE(layout_of, op.views[1].stride), TRANSPOSED);                               \
+  Scores scores = coopMatMulAdd(queries, keys, Scores(0.0));                                               \
+  if (masked) coopMatPerElementNV(scores, scores, apply_mask, tile.first_query, first_key, tile.real_end); \
+  scores = update_softmax(scores);                                                                         \
+  coopMatLoadTensorNV(values, v_16_bytes, v_index(key_row(tile, 0), first_column_of(tile)) / 8,            \
+                      KEY_SLICE(layout_of, op.views[2].stride));                                           \
   accumulators = coopMatMulAdd(Matrix(float16_t, TILE_QUERIES, TILE_KEYS, A)(scores), values, accumulators)
 
 void main() {

@@ -54,7 +54,9 @@ void main() {
   [[unroll]] for (uint i = 0; i < OWN_FRAMES; ++i) {
     values[i] = x_load4(sequence * op.frames + first + min(i * LANES + own_lane(), count - 1), column, op.columns);
   }
-  [[unroll]] for (uint i = 0; i < OWN_FRAMES; ++i) sum += mix(vec4(0), values[i], bvec4(i * LANES + own_lane() < count));
+  [[unroll]] for (uint i = 0; i < OWN_FRAMES; ++i) {
+    sum += mix(vec4(0), values[i], bvec4(i * LANES + own_lane() < count));
+  }
   const vec4 mean = sum_over_lanes(sum, 0) / count;
   [[unroll]] for (uint i = 0; i < OWN_FRAMES; ++i) {
     const vec4 deviations = mix(vec4(0), values[i] - mean, bvec4(i * LANES + own_lane() < count));

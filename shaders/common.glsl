@@ -1,6 +1,6 @@
 // Declarations and helpers that every kernel includes first. Workgroups and grids are one-dimensional.
 //
-// Specialisation constants 0 to 15 hold the formats of the bindings (tensor.glsl), 16 to 18 are declared here, and a
+// Specialisation constants 0 to 15 hold the formats of the bindings (tensor.glsl), 16 to 19 are declared here, and a
 // kernel's own start at 20. A kernel's push constants are a block named `op` that opens with STANDARD_PARAMETERS.
 
 #extension GL_EXT_control_flow_attributes : require
@@ -14,6 +14,8 @@ const uint THREADS = gl_WorkGroupSize.x;
 layout(constant_id = 17) const uint SUBGROUP = 1;
 // This is true if the driver's packHalf2x16 is known to round to nearest. Vulkan also allows it to truncate.
 layout(constant_id = 18) const bool PACKS_TO_NEAREST = false;
+// This is true on a software device, which runs a subgroup as the lanes of one vector.
+layout(constant_id = 19) const bool LOCKSTEP = false;
 
 // A Vulkan subgroup has at most 2^7 = 128 threads.
 const uint MAX_SUBGROUP_BITS = 7;

@@ -1,5 +1,5 @@
-// The geometry of a convolution in one or two dimensions, which im2col and the depthwise convolution share. What a model
-// fixes is in specialisation constants, so that dividing by it is cheap.
+// The geometry of a convolution in one or two dimensions, which im2col and the depthwise convolution share. What a
+// model fixes is in specialisation constants, so that dividing by it is cheap.
 
 #include "common.glsl"
 #include "tensor.glsl"

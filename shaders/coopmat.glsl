@@ -21,7 +21,12 @@
 const int ROW_MAJOR = gl_CooperativeMatrixLayoutRowMajor;
 const int COLUMN_MAJOR = gl_CooperativeMatrixLayoutColumnMajor;
 
-// This barrier orders one subgroup's accesses to the part of shared memory that only it uses.
+// This barrier orders one subgroup's accesses to the part of shared memory that only it uses. lavapipe takes every
+// control barrier for the workgroup's, and so loses its place if only some subgroups reach one.
 void sync_subgroup() {
-  controlBarrier(gl_ScopeSubgroup, gl_ScopeSubgroup, gl_StorageSemanticsShared, gl_SemanticsAcquireRelease);
+  if (LOCKSTEP) {
+    memoryBarrier(gl_ScopeSubgroup, gl_StorageSemanticsShared, gl_SemanticsAcquireRelease);
+  } else {
+    controlBarrier(gl_ScopeSubgroup, gl_ScopeSubgroup, gl_StorageSemanticsShared, gl_SemanticsAcquireRelease);
+  }
 }

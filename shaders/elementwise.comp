@@ -1,5 +1,5 @@
-// Copy, Add, Multiply, Activate, Glu and GluBackward. Each thread handles QUADS quads (four consecutive elements each) that lie
-// THREADS quads apart, and loads them all before it stores any. The kernel is bound by memory bandwidth.
+// Copy, Add, Multiply, Activate, Glu and GluBackward. Each thread handles QUADS quads (four consecutive elements each)
+// that lie THREADS quads apart, and loads them all before it stores any. The kernel is bound by memory bandwidth.
 #version 450
 #extension GL_GOOGLE_include_directive : require
 #include "common.glsl"
@@ -60,7 +60,7 @@ void main() {
   [[unroll]] for (uint i = 0; i < QUADS; ++i) {
     const uint row = min(next_row, op.rows - 1);
     rows[i] = next_row;
-    columns[i] = quad * 4 - SHIFT_OF(result, row);
+    columns[i] = quad * 4 - (REPEATS_Y ? 0 : SHIFT_OF(result, row));
     // The row and quad advance by additions, because an integer division for each quad would cost as much as its GELU.
     quad += op.step_quads;
     next_row += op.step_rows + uint(quad >= op.row_quads);

@@ -1,5 +1,5 @@
-// Picks rows or columns by index. Each thread writes one quad (four consecutive elements). The kernel is bound by memory
-// latency.
+// Picks rows or columns by index. Each thread writes one quad (four consecutive elements). The kernel is bound by
+// memory latency.
 #version 450
 #extension GL_GOOGLE_include_directive : require
 #include "common.glsl"

@@ -1,5 +1,5 @@
-// The second pass of statistics over time, which merges the results of chunk_moments.comp over a sequence's chunks and a
-// group's columns. LANES threads share each group. Those beyond its real parts add zeros, so neither LANES nor the
+// The second pass of statistics over time, which merges the results of chunk_moments.comp over a sequence's chunks and
+// a group's columns. LANES threads share each group. Those beyond its real parts add zeros, so neither LANES nor the
 // padding changes a result. The kernel is bound by memory latency.
 #version 450
 #extension GL_GOOGLE_include_directive : require

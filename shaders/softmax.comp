@@ -1,5 +1,5 @@
-// Softmax, log-softmax, row maximum and log-sum-exp. row_reduction.glsl describes how threads share a row. One pass finds both the
-// maximum and the sum of exponentials (online softmax). The kernel is bound by memory bandwidth.
+// Softmax, log-softmax, row maximum and log-sum-exp. row_reduction.glsl describes how threads share a row. One pass
+// finds both the maximum and the sum of exponentials (online softmax). The kernel is bound by memory bandwidth.
 #version 450
 #extension GL_GOOGLE_include_directive : require
 #include "common.glsl"

@@ -1,6 +1,6 @@
 // One step of a transducer's greedy decoding. A workgroup takes one row: its threads find the best token and the
-// log-sum-exp together, and one of them then advances the row as compute/transducer_state.h does. The kernel is bound by
-// memory latency.
+// log-sum-exp together, and one of them then advances the row as compute/transducer_state.h does. The kernel is bound
+// by memory latency.
 #version 450
 #extension GL_GOOGLE_include_directive : require
 #include "common.glsl"

@@ -31,7 +31,8 @@ void main() {
   const uint matrix = group_index() / across / down;
   const uint column = thread_index() % ROW_QUADS * 4;
   [[unroll]] for (uint i = 0; i < OWN_QUADS; ++i) {
-    const vec4 quad = x_load4(matrix * op.rows + min(first_row + own_row(i), op.rows - 1), first_column + column, op.columns);
+    const uint row = matrix * op.rows + min(first_row + own_row(i), op.rows - 1);
+    const vec4 quad = x_load4(row, first_column + column, op.columns);
     [[unroll]] for (uint j = 0; j < 4; ++j) tile[own_row(i)][column + j] = quad[j];
   }
   barrier();

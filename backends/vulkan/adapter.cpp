@@ -186,9 +186,12 @@ bool has_int8_dot_product(const Adapter& adapter, const Limits& limits) {
   return limits.subgroup >= 8 && (is_fast || adapter.properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU);
 }
 
-// The device is opened with optional features only if pipelines can fix their subgroup size.
+// The device is opened with optional features only if pipelines can fix their subgroup size. A software device keeps
+// subnormals without saying so.
 bool has_f16_arithmetic(const Adapter& adapter, const Limits& limits) {
-  return limits.subgroup > 1 && adapter.float_controls.keeps_f16_subnormals &&
+  const bool keeps_subnormals =
+      adapter.float_controls.keeps_f16_subnormals || adapter.properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;
+  return limits.subgroup > 1 && keeps_subnormals &&
          features_of<VkPhysicalDeviceVulkan12Features>(adapter, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES)
                  .shaderFloat16 != 0;
 }
@@ -203,7 +206,8 @@ Limits query_limits(const Adapter& adapter) {
       .shared_bytes = stated.maxComputeSharedMemorySize,
       .threads = std::min(stated.maxComputeWorkGroupInvocations, stated.maxComputeWorkGroupSize[0]),
       .groups = stated.maxComputeWorkGroupCount[0],
-      .packs_to_nearest = vendor_tuning(adapter.properties.vendorID).packs_to_nearest};
+      .packs_to_nearest = vendor_tuning(adapter.properties.vendorID).packs_to_nearest,
+      .lockstep = adapter.properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU};
   limits.subgroup = choose_subgroup_size(adapter.facts);
   if (adapter.facts.can_choose_subgroup) {
     limits.threads =

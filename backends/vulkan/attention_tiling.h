@@ -13,9 +13,8 @@ struct AttentionTiling {
   AttentionTile tile;
   MmaShape mma;
   int64_t threads = 0;
-  int64_t unroll = 2;
 
-  AttentionKernel::Constants constants() const { return {head_size, tile.queries, tile.keys, mma.m, mma.n, mma.k, 0, 0, 0, unroll}; }
+  AttentionKernel::Constants constants() const { return {head_size, tile.queries, tile.keys, mma.m, mma.n, mma.k}; }
 };
 
 AttentionTiling choose_attention_tiling(const Target& target, const Attention& op, Precision precision);

@@ -68,7 +68,8 @@ void record_convolution(Recorder& recorder, const Shader<Im2colKernel>& shader, 
   const int64_t parts = op.shape.batches > 1 ? op.shape.batches : op.shape.out_frames_of(op.out);
   if (fits || parts == 1) return dispatch_convolution(recorder, shader, kernel, op);
   for (const RowRange half : {RowRange{0, parts / 2}, RowRange{parts / 2, parts - parts / 2}}) {
-    record_convolution(recorder, shader, kernel, op.shape.batches > 1 ? sequence_range(op, half) : frame_range(op, half));
+    record_convolution(recorder, shader, kernel,
+                       op.shape.batches > 1 ? sequence_range(op, half) : frame_range(op, half));
   }
 }
 

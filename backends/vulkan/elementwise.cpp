@@ -25,25 +25,28 @@ void record_elementwise(Recorder& recorder, ElementwiseMode mode, Activation act
     const Tensor result = range.of(all.result);
     const int64_t y_skipped = range.first % y_repeats;
     const RowRange y_rows{range.first / y_repeats, ceil_div(y_skipped + range.count, y_repeats)};
-    const int64_t row_quads = quads_per_row(result.cols, phase_of(result));
+    // A shift that aligns a row of the result would not align another row of y.
+    const QuadPhase phase = y_repeats > 1 ? QuadPhase{} : phase_of(result);
+    const int64_t row_quads = quads_per_row(result.cols, phase);
     const int64_t quads_per_thread = recorder.target.quads_per_thread(range.count * row_quads);
     Grid grid = recorder.grid_for(ceil_div(range.count * row_quads, quads_per_thread));
-    grid.phase = phase_of(result);
-    recorder.dispatch(elementwise_shader,
-                      {.bindings = {range.of(all.x), y_rows.of(all.y), range.of(all.factor), result, range.of(all.d_up)},
-                       .constants = {.mode = mode,
-                                     .activation = static_cast<int>(activation),
-                                     .quads = quads_per_thread,
-                                     .repeats_y = y_repeats > 1},
-                       .parameters = {.rows = range.count,
-                                      .columns = result.cols,
-                                      .row_quads = row_quads,
-                                      .step_rows = grid.threads / row_quads,
-                                      .step_quads = grid.threads % row_quads,
-                                      .y_repeats = y_repeats,
-                                      .y_skipped = y_skipped,
-                                      .scale = scale}},
-                      grid);
+    grid.phase = phase;
+    recorder.dispatch(
+        elementwise_shader,
+        {.bindings = {range.of(all.x), y_rows.of(all.y), range.of(all.factor), result, range.of(all.d_up)},
+         .constants = {.mode = mode,
+                       .activation = static_cast<int>(activation),
+                       .quads = quads_per_thread,
+                       .repeats_y = y_repeats > 1},
+         .parameters = {.rows = range.count,
+                        .columns = result.cols,
+                        .row_quads = row_quads,
+                        .step_rows = grid.threads / row_quads,
+                        .step_quads = grid.threads % row_quads,
+                        .y_repeats = y_repeats,
+                        .y_skipped = y_skipped,
+                        .scale = scale}},
+        grid);
   }
 }
 
@@ -66,13 +69,14 @@ void record(Recorder& recorder, const Add& op) {
 }
 
 void record(Recorder& recorder, const Multiply& op) {
-  record_elementwise(recorder, product_mode, Activation::none, {.x = op.x, .y = broadcast(op.y, op.x), .result = op.out},
-                     op.scale);
+  record_elementwise(recorder, product_mode, Activation::none,
+                     {.x = op.x, .y = broadcast(op.y, op.x), .result = op.out}, op.scale);
 }
 
 void record(Recorder& recorder, const Activate& op) {
-  record_elementwise(recorder, sum_mode, op.form,
-                     {.x = op.x, .y = broadcast(op.bias, op.x), .factor = broadcast(op.weight, op.x), .result = op.out});
+  record_elementwise(
+      recorder, sum_mode, op.form,
+      {.x = op.x, .y = broadcast(op.bias, op.x), .factor = broadcast(op.weight, op.x), .result = op.out});
 }
 
 void record(Recorder& recorder, const Glu& op) {

@@ -7,12 +7,14 @@ namespace {
 
 // `op.x` holds the rows or columns that `choices` names.
 void dispatch_gather(Recorder& recorder, const Gather& op, RowRange choices) {
-  recorder.dispatch(
-      gather_shader,
-      {.bindings = {.x = op.x, .indices = op.indices, .result = op.out},
-       .constants = {.picks_rows = op.axis == Axis::rows},
-       .parameters = {.rows = op.out.rows, .columns = op.out.cols, .first_choice = choices.first, .choices = choices.count}},
-      recorder.grid_for(op.out.rows * ceil_div(op.out.cols, quad_size)));
+  recorder.dispatch(gather_shader,
+                    {.bindings = {.x = op.x, .indices = op.indices, .result = op.out},
+                     .constants = {.picks_rows = op.axis == Axis::rows},
+                     .parameters = {.rows = op.out.rows,
+                                    .columns = op.out.cols,
+                                    .first_choice = choices.first,
+                                    .choices = choices.count}},
+                    recorder.grid_for(op.out.rows * ceil_div(op.out.cols, quad_size)));
 }
 
 }  // namespace

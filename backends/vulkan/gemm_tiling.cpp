@@ -12,13 +12,14 @@ namespace {
 constexpr int64_t subgroups_per_side = 2;
 
 constexpr InputFormat gemv_input{.type = DType::f32, .k_multiple = gemm_k_multiple, .reads_overlapping_rows = true};
-constexpr InputFormat plain_gemm_input{.type = DType::f32, .k_multiple = gemm_k_multiple, .reads_any_k = false, .reads_overlapping_rows = true};
+constexpr InputFormat plain_gemm_input{
+    .type = DType::f32, .k_multiple = gemm_k_multiple, .reads_any_k = false, .reads_overlapping_rows = true};
 constexpr InputFormat coopmat_gemm_input{.type = DType::f16,
                                          .k_multiple = gemm_k_multiple,
                                          .reads_any_type = false,
                                          .reads_any_k = false,
                                          .alignment = vec8_size * size_of(DType::f16),
- .reads_overlapping_rows = true};
+                                         .reads_overlapping_rows = true};
 
 bool fits(const Target& target, const GemmTiling& tiling) {
   return target.fits(tiling.shader(), tiling.constants(), tiling.threads);
@@ -131,7 +132,9 @@ int64_t GemmTiling::tile_count(int64_t rows, int64_t columns) const { return cei
 MatmulSupport matmul_support(const Target& target, const WeightsShape& weights) {
   // quantise.comp reads any input, and fuses its norm.
   if (target.uses_int8_gemm(weights)) {
-    return {.gemm = {.input = {.reads_overlapping_rows = true}}, .fuses_im2col = false, .max_operand_bytes = target.limits.bindable_bytes()};
+    return {.gemm = {.input = {.reads_overlapping_rows = true}},
+            .fuses_im2col = false,
+            .max_operand_bytes = target.limits.bindable_bytes()};
   }
   const int64_t gemv_rows = weights.precision == Precision::exact
                                 ? exact_gemv_rows(weights.use)

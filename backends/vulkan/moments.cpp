@@ -1,4 +1,5 @@
-// Records the statistics over time, Moments and GroupNorm. Both take the moments of each chunk of frames, and merge them.
+// Records the statistics over time, Moments and GroupNorm. Both take the moments of each chunk of frames, and merge
+// them.
 #include "backends/vulkan/ops.h"
 #include "core/integers.h"
 #include "vulkan_generated/kernels.h"
@@ -17,7 +18,8 @@ class MomentTables {
  public:
   MomentTables(Recorder& recorder, const Tensor& x, int64_t sequences)
       : chunks_(ceil_div(x.rows / sequences, chunk_frames) * sequences), sequences_(sequences) {
-    all_ = recorder.workspace(DType::f32, 2 * (chunks_ + sequences), round_up(x.cols, quad_size)).column_range(0, x.cols);
+    all_ =
+        recorder.workspace(DType::f32, 2 * (chunks_ + sequences), round_up(x.cols, quad_size)).column_range(0, x.cols);
   }
 
   // Returns the shape of the largest table, for splitting a batch.
@@ -79,18 +81,20 @@ void record_normalisation(Recorder& recorder, const GroupNorm& op, const Moments
   for (const RowRange rows : recorder.split_rows({moments.x, out})) {
     const int64_t frames = rows.count / moments.batches;
     const int64_t own_frames = recorder.target.quads_per_thread(rows.count * row_quads);
-    recorder.dispatch(
-        group_norm_shader,
-        {.bindings = {.x = rows.of(moments.x),
-                      .lengths = moments.lengths,
-                      .mean = moments.mean,
-                      .inverse_deviation = moments.deviation,
-                      .weight = op.norm.weight,
-                      .bias = op.norm.bias,
-                      .result = rows.of(out)},
-         .constants = {.activation = static_cast<int>(op.activation), .own_frames = own_frames},
-         .parameters = {.sequences = moments.batches, .frames = frames, .columns = out.cols, .first_frame = rows.first}},
-        recorder.grid_for(moments.batches * ceil_div(frames, own_frames) * row_quads));
+    recorder.dispatch(group_norm_shader,
+                      {.bindings = {.x = rows.of(moments.x),
+                                    .lengths = moments.lengths,
+                                    .mean = moments.mean,
+                                    .inverse_deviation = moments.deviation,
+                                    .weight = op.norm.weight,
+                                    .bias = op.norm.bias,
+                                    .result = rows.of(out)},
+                       .constants = {.activation = static_cast<int>(op.activation), .own_frames = own_frames},
+                       .parameters = {.sequences = moments.batches,
+                                      .frames = frames,
+                                      .columns = out.cols,
+                                      .first_frame = rows.first}},
+                      recorder.grid_for(moments.batches * ceil_div(frames, own_frames) * row_quads));
   }
 }
 

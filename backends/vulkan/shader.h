@@ -40,6 +40,7 @@ struct SpecConstant {
 inline constexpr uint32_t threads_constant_id = 16;
 inline constexpr uint32_t subgroup_constant_id = 17;
 inline constexpr uint32_t packs_to_nearest_constant_id = 18;
+inline constexpr uint32_t lockstep_constant_id = 19;
 
 inline int64_t value_of(std::span<const SpecConstant> constants, uint32_t id) {
   for (const SpecConstant& constant : constants) {

@@ -20,7 +20,9 @@ void record_softmax(Recorder& recorder, SoftmaxMode mode, const Tensor& x, float
 
 }  // namespace
 
-void record(Recorder& recorder, const Softmax& op) { record_softmax(recorder, op.log ? log_softmax_mode : softmax_mode, op.x, op.scale, op.out); }
+void record(Recorder& recorder, const Softmax& op) {
+  record_softmax(recorder, op.log ? log_softmax_mode : softmax_mode, op.x, op.scale, op.out);
+}
 
 void record(Recorder& recorder, const RowMax& op) { record_softmax(recorder, maximum_mode, op.x, 1, op.out); }
 

@@ -40,6 +40,7 @@ struct Limits {
   // This is the subgroup size if pipelines can fix it, and 1 otherwise.
   int64_t subgroup = 1;
   bool packs_to_nearest = false;
+  bool lockstep = false;
   bool int8_dot_product = false;
   // This is true if the device computes in f16, and keeps its subnormals.
   bool f16_arithmetic = false;
@@ -81,6 +82,7 @@ struct Target {
     constants.push_back({threads_constant_id, ShaderUint(threads).bits});
     constants.push_back({subgroup_constant_id, ShaderUint(limits.subgroup).bits});
     constants.push_back({packs_to_nearest_constant_id, limits.packs_to_nearest});
+    constants.push_back({lockstep_constant_id, limits.lockstep});
     return constants;
   }
 

@@ -11,11 +11,12 @@ void record(Recorder& recorder, const TopK& op) {
   const int64_t lanes = recorder.target.lanes_for(ceil_div(op.x.cols, unrolled_columns));
   const int64_t threads = std::max(lanes, tuning.min_threads);
   for (const RowRange range : recorder.split_rows({op.x, op.values, op.indices})) {
-    recorder.dispatch(top_k_shader,
-                      {.bindings = {.x = range.of(op.x), .values = range.of(op.values), .indices = range.of(op.indices)},
-                       .constants = {.lanes = lanes},
-                       .parameters = {.rows = range.count, .columns = op.x.cols, .k = op.indices.cols}},
-                      {ceil_div(range.count, threads / lanes), threads});
+    recorder.dispatch(
+        top_k_shader,
+        {.bindings = {.x = range.of(op.x), .values = range.of(op.values), .indices = range.of(op.indices)},
+         .constants = {.lanes = lanes},
+         .parameters = {.rows = range.count, .columns = op.x.cols, .k = op.indices.cols}},
+        {ceil_div(range.count, threads / lanes), threads});
   }
 }
 

@@ -24,16 +24,18 @@ void record(Recorder& recorder, const TransducerStep& op) {
   const int64_t tokens = op.logits.cols - op.durations.cols;
   const int64_t threads = std::max(recorder.target.lanes_for(tokens), recorder.target.tuning.row_reduction.min_threads);
   for (const RowRange range : recorder.split_rows({op.logits, op.rows, op.emissions})) {
-    recorder.dispatch(
-        transducer_step_shader,
-        {.bindings = {.logits = range.of(op.logits),
-                      .durations = op.durations,
-                      .nodes = op.nodes,
-                      .edges = op.edges,
-                      .rows = range.of(op.rows),
-                      .emissions = range.of(op.emissions)},
-         .parameters = {.tokens = tokens, .durations = op.durations.cols, .blank = op.blank, .max_symbols = op.max_symbols}},
-        {range.count, threads});
+    recorder.dispatch(transducer_step_shader,
+                      {.bindings = {.logits = range.of(op.logits),
+                                    .durations = op.durations,
+                                    .nodes = op.nodes,
+                                    .edges = op.edges,
+                                    .rows = range.of(op.rows),
+                                    .emissions = range.of(op.emissions)},
+                       .parameters = {.tokens = tokens,
+                                      .durations = op.durations.cols,
+                                      .blank = op.blank,
+                                      .max_symbols = op.max_symbols}},
+                      {range.count, threads});
   }
 }
 

@@ -17,7 +17,8 @@ void record(Recorder& recorder, const Transpose& op) {
     const Tensor out = matrices.times(op.x.cols).of(op.out);
     // Only a single matrix can exceed a binding. It is then cut into blocks.
     const auto split = [&](const Tensor& tensor) {
-      return matrices.count == 1 ? recorder.split_rows({tensor}) : std::vector<RowRange>{{0, tensor.rows / matrices.count}};
+      return matrices.count == 1 ? recorder.split_rows({tensor})
+                                 : std::vector<RowRange>{{0, tensor.rows / matrices.count}};
     };
     for (const RowRange rows : split(x)) {
       for (const RowRange columns : split(out)) {

@@ -156,7 +156,8 @@ TEST_CASE("the scores of relative positions pass through the workspace in parts"
   // Only the position one frame back scores, so each query returns the value before its own.
   const Tensor ones = tensor_of(*device, std::vector<float>(frames * width, 1), frames);
   const Tensor out = device->tensor(DType::f32, frames, width);
-  const auto positions = tabulate((2 * frames - 1) * width, [](int64_t at) { return at / width == frames - 2 ? 32 : 0; });
+  const auto positions =
+      tabulate((2 * frames - 1) * width, [](int64_t at) { return at / width == frames - 2 ? 32 : 0; });
   run_op(*device, Attention{.q = ones,
                             .k = ones,
                             .v = tensor_of(*device, tabulate(frames * width, [](int64_t at) { return at; }), frames),

@@ -134,6 +134,31 @@ void compile_model(DeviceQueue& queue, const char* shape, Precision precision) {
   }
 }
 
+// Whisper has only heads of 64 without limits on the keys. These are the attention of wav2vec2, HuBERT and Parakeet.
+void compile_attention(Device& device, Precision precision) {
+  constexpr int64_t frames = 400;
+  constexpr int64_t heads = 8;
+  const DType type = device.activation_type(precision);
+  Program program(precision);
+  for (const int64_t head_size : {64, 80, 128}) {
+    const Tensor x = program.scratch(type, frames, heads * head_size);
+    Attention op{.q = x,
+                 .k = x,
+                 .v = x,
+                 .heads = heads,
+                 .lengths = program.scratch(DType::i32, 1, 1),
+                 .out = program.scratch(type, frames, x.cols)};
+    program.add(op);
+    op.positions = program.scratch(type, 2 * frames - 1, x.cols);
+    op.position_bias = program.scratch(DType::f32, 1, x.cols);
+    program.add(op);
+    op.window = {.before = 5, .chunk = 14};
+    program.add(op);
+  }
+  ScratchArena arena;
+  const CompiledProgram compiled(device, program, arena, 1);
+}
+
 bool report() {
   std::map<std::string, std::vector<const Statistics*>> by_shader;
   for (const Statistics& statistics : collected) by_shader[statistics.shader].push_back(&statistics);
@@ -161,7 +186,10 @@ bool run() {
   std::puts(concat(adapter.info.name, ", ", adapter.info.kernel_sets.front(), " kernels, subgroups of ",
                    adapter.target.limits.subgroup)
                 .c_str());
-  DeviceQueue queue(vulkan::open_device(adapter, {}), 0, /*paced=*/false);
+  std::unique_ptr<Device> device = vulkan::open_device(adapter, {});
+  for (const Precision precision : {Precision::exact, Precision::balanced, Precision::fast})
+    compile_attention(*device, precision);
+  DeviceQueue queue(std::move(device), 0, /*paced=*/false);
   for (const char* shape : {"tiny", "base", "small", "medium", "large-v2", "large-v3"}) {
     for (const Precision precision : {Precision::exact, Precision::balanced, Precision::fast})
       compile_model(queue, shape, precision);
