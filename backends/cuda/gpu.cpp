@@ -44,9 +44,14 @@ Owned<CUevent> Gpu::make_event() const {
              CU_EVENT_DISABLE_TIMING | CU_EVENT_BLOCKING_SYNC);
 }
 
+void Gpu::launch(CUgraphExec graph) const {
+  driver.check(driver.cuGraphLaunch(graph, stream()), "start a graph");
+  poller_.submitted(graph);
+}
+
 void Gpu::wait_for(CUevent event, GpuWait kind) const {
   CUresult result = CUDA_ERROR_NOT_READY;
-  poll_gpu(kind, [&] { return (result = driver.cuEventQuery(event)) != CUDA_ERROR_NOT_READY; });
+  poller_.poll(kind, [&] { return (result = driver.cuEventQuery(event)) != CUDA_ERROR_NOT_READY; });
   if (result == CUDA_ERROR_NOT_READY) result = driver.cuEventSynchronize(event);
   driver.check(result, "finish its work");
 }

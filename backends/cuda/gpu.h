@@ -67,6 +67,7 @@ class Gpu {
   CUstream stream() const { return stream_.get(); }
   CUmemoryPool pool() const { return pool_.get(); }
   Owned<CUevent> make_event() const;
+  void launch(CUgraphExec graph) const;
   // Waits for an event, or for all earlier work. compute/polling.h says how.
   void wait_for(CUevent event, GpuWait kind) const;
   void wait() const;
@@ -90,6 +91,7 @@ class Gpu {
   Owned<CUstream> stream_;
   Owned<CUevent> keep_up_event_;  // recorded by each call of keep_up
   Owned<CUevent> end_event_;      // recorded by each call of wait
+  mutable GpuPoller poller_;
   Owned<CUmemoryPool> pool_;
   std::mutex kernels_mutex_;  // guards modules_ and kernels_
   std::map<std::string, Owned<CUmodule>> modules_;

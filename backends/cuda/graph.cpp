@@ -43,9 +43,7 @@ Graph::Graph(Plan& plan) : gpu_(plan.gpu), workspaces_(plan.buffers()) {
   driver.check(driver.cuGraphUpload(executable_.get(), gpu_.stream()), building);
 }
 
-void Graph::start() const {
-  gpu_.driver.check(gpu_.driver.cuGraphLaunch(executable_.get(), gpu_.stream()), "start a graph");
-}
+void Graph::start() const { gpu_.launch(executable_.get()); }
 
 void start_directly(Plan& plan) {
   const Driver& driver = plan.gpu.driver;

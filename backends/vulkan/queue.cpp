@@ -57,6 +57,11 @@ void Queue::copy(const Tensor& from, const Tensor& to, int64_t skipped) {
   record_copy(address_of(from, skipped), address_of(to, skipped), from.bytes() - skipped);
 }
 
+void Queue::run(VkCommandBuffer commands) {
+  submit(commands, VK_NULL_HANDLE);
+  poller_.submitted(commands);
+}
+
 void Queue::wait() {
   if (idle_ && !recording_ && !failed_) return;
   submit(VK_NULL_HANDLE, *end_);
@@ -106,7 +111,7 @@ void Queue::submit(VkCommandBuffer commands, VkFence fence) {
 void Queue::wait_for(VkFence fence, GpuWait kind) {
   VkResult result = VK_NOT_READY;
   if (context_.adapter.info.kind == DeviceKind::discrete_gpu) {
-    poll_gpu(kind, [&] { return (result = context_.vkGetFenceStatus(context_.device, fence)) != VK_NOT_READY; });
+    poller_.poll(kind, [&] { return (result = context_.vkGetFenceStatus(context_.device, fence)) != VK_NOT_READY; });
   }
   // The wait needs no time limit, because losing the device also ends it.
   if (result == VK_NOT_READY) result = context_.vkWaitForFences(context_.device, 1, &fence, VK_TRUE, UINT64_MAX);

@@ -23,7 +23,7 @@ class Queue {
   void copy(const Tensor& from, const Tensor& to, int64_t skipped);
   // Keeps resources alive until the next wait, for pending work that their owners do not know of.
   void keep(std::initializer_list<std::shared_ptr<Resource>> resources) { kept_.insert(kept_.end(), resources); }
-  void run(VkCommandBuffer commands) { submit(commands, VK_NULL_HANDLE); }
+  void run(VkCommandBuffer commands);
   void wait();
   void keep_up();
 
@@ -42,6 +42,7 @@ class Queue {
   Owned<VkFence> end_;
   // While `marked_` is true, this fence follows the work that was submitted before the last call of keep_up.
   Owned<VkFence> mark_;
+  GpuPoller poller_;
   Allocation staging_;
   int64_t staged_bytes_ = 0;
   // The first `submitted_copies_` of these are pending. While `recording_` is true, the next one is collecting copies.
