@@ -15,12 +15,26 @@ constexpr float unknown_letter_logprob = -0.5F;
 constexpr int64_t frames_a_numeral = 10;
 constexpr int64_t unknown_frame_ms = 40;
 
+// The transcript's word times may be this many frames off, so a run of words is given as much audio on either side.
+constexpr int64_t run_margin = 15;
+
 constexpr int32_t foreign_label = 1;  // This stands for the letters that the script lacks; see `alphabet_of`.
 
 bool is_ideograph(const ByteRange& letter, std::string_view text) {
   // In UTF-8, kana, Chinese characters and Hangul start with these bytes or later ones.
   constexpr unsigned char first_lead_byte = 0xe3;
   return static_cast<unsigned char>(text[letter.from]) >= first_lead_byte;
+}
+
+// Returns a word from its first letter to its last, with the mark that ends its clause. A model seldom writes quotation
+// marks, brackets or dashes, and would give them a part of their neighbours' time.
+std::string without_ornaments(std::string_view word) {
+  const std::vector<ByteRange> letters = find_letters(word);
+  std::string plain(word.substr(letters.front().from, letters.back().to - letters.front().from));
+  for (const char* mark : {"?", "!", ".", ",", ";", ":", "？", "！", "。", "，", "、"}) {
+    if (word.find(mark, letters.back().to) != std::string_view::npos) return plain + mark;
+  }
+  return plain;
 }
 
 // Returns the parts of the segment's text that lie in `bytes`, counted from its start. Punctuation is left out, since
@@ -142,35 +156,49 @@ void TranscriptAligner::collect() {
 void TranscriptAligner::end_chunk() {
   const HeardChunk& chunk = chunks_.front();
   std::vector<Word*> run;
-  int64_t from = chunk.audio.from;
+  std::optional<int64_t> unscripted_end;
+  const auto end_run = [&](std::optional<int64_t> unscripted_start) {
+    if (run.empty()) return;
+    FrameRange range = chunk.audio;
+    if (unscripted_end) range.from = std::max(*unscripted_end, frames_of(*run.front()).from - run_margin);
+    if (unscripted_start) range.to = std::min(*unscripted_start, frames_of(*run.back()).to + run_margin);
+    align_run(chunk, range, std::exchange(run, {}));
+  };
   for (AlignedWord& word : words_) {
     if (word.in_script()) {
       if (!word.unspoken) run.push_back(&word);
       continue;
     }
-    align_run(chunk, {from, frames_of(word).from}, std::exchange(run, {}));
-    from = frames_of(word).to;
+    end_run(frames_of(word).from);
+    unscripted_end = frames_of(word).to;
   }
-  align_run(chunk, {from, chunk.audio.to}, run);
+  end_run(std::nullopt);
   std::ranges::move(std::exchange(words_, {}), std::back_inserter(results_));
   chunks_.pop_front();
 }
 
 void TranscriptAligner::align_run(const HeardChunk& chunk, FrameRange range, std::span<Word* const> words) const {
-  if (words.empty() || chunk.audio.intersection(range).length() == 0) return;
+  if (chunk.audio.intersection(range).length() == 0) return;
   std::string text;
-  for (const Word* word : words) text += word->text;
+  std::vector<ByteRange> given;
+  for (const Word* word : words) {
+    if (word->text.starts_with(' ')) text += ' ';
+    const size_t from = text.size();
+    text += without_ornaments(word->text);
+    given.push_back({from, text.size()});
+  }
   const AudioChunk audio = chunk.audio.part(range);
   std::optional<Segment> segment = recogniser_.align_text(audio, chunk.language, text, job_context_);
   if (!segment) return;
   fit_words_to_speech(*segment, audio);
   keep_in_order(*segment, audio.from * frame_ms, audio.to * frame_ms);
   fit_tokens_to_words(*segment);
-  size_t byte = 0;
-  for (Word* word : words) {
-    const std::vector<TimedBytes> parts = parts_in(*segment, {byte, byte + word->text.size()});
-    byte += word->text.size();
-    if (!parts.empty()) *word = time_word(word->text, parts);
+  for (size_t index = 0; index < words.size(); ++index) {
+    const std::vector<TimedBytes> parts = parts_in(*segment, given[index]);
+    if (parts.empty()) continue;
+    Word timed = time_word(text.substr(given[index].from, given[index].to - given[index].from), parts);
+    timed.text = std::move(words[index]->text);
+    *words[index] = std::move(timed);
   }
 }
 

@@ -127,7 +127,8 @@ TEST_CASE("a script of several windows gives its lines, and marks where the spee
 
 TEST_CASE("a script that cannot be aligned is refused by its cause, before any text") {
   EventLog log;
-  check_refused([&] { align(spoken, "Sphinx of black quartz,\njudge my vow.", log); }, ErrorCode::script_mismatch, {"other audio"});
+  check_refused([&] { align(spoken, "Sphinx of black quartz,\njudge my vow.", log); }, ErrorCode::script_mismatch,
+                {"other audio"});
   check_refused([&] { align("      ", "Hello", log); }, ErrorCode::script_mismatch, {"no speech"});
   check_refused([&] { align("", "Hello", log); }, ErrorCode::script_mismatch, {"no speech"});
   check_refused([&] { align(spoken, "Привет, fox 1234", log); }, ErrorCode::unavailable, {"lacks 6 of the script's 9"});
