@@ -283,7 +283,9 @@ class Viterbi {
     const AlignmentFrame& peak =
         *std::ranges::max_element(span, {}, [id = label](const AlignmentFrame& frame) { return frame.logprobs[id]; });
     word.parts.back().probability = std::exp(peak.logprobs[label]);
-    word.agreed_labels += cost_of(peak, peak.logprobs[label]) < agreement_cost ? 1 : 0;
+    if (cost_of(peak, peak.logprobs[label]) >= agreement_cost) return;
+    const std::string_view text = words_[boundaries_[boundary_of_[index]].word].text;
+    word.agreed_labels += is_syllabic(text.substr(from)) ? 2 : 1;
   }
 
   const std::span<const AlignmentFrame> frames_;

@@ -34,7 +34,9 @@ struct WordPlacement {
   std::vector<TimedBytes> parts;  // A spoken word has a part for each label.
   size_t first_frame = 0;
   size_t end_frame = 0;
-  int64_t agreed_labels = 0;  // The model would have written these by itself, or nearly so.
+  // The model would have written these by itself, or nearly so. A syllable counts twice, since it seldom agrees by
+  // chance, and is often written in another way.
+  int64_t agreed_labels = 0;
 };
 
 struct ForcedAlignment {

@@ -6,10 +6,10 @@ namespace pinna {
 namespace {
 
 // A transcript becomes frames as a CTC head would give them: a frame for each letter, and a blank after it. These are
-// the log-probabilities of the labels that were not heard. An ideograph is often a homophone or another form of the
+// the log-probabilities of the labels that were not heard. A Chinese character is often a homophone or another form of the
 // script's, and seldom agrees by chance, so a mismatch says less.
 constexpr float other_letter_logprob = -6;
-constexpr float other_ideograph_logprob = -4;
+constexpr float other_syllable_logprob = -4;
 // Any letter will do for a number, which the script may write as words, and for speech that gave no text.
 constexpr float unknown_letter_logprob = -0.5F;
 constexpr int64_t frames_a_numeral = 10;
@@ -19,12 +19,6 @@ constexpr int64_t unknown_frame_ms = 40;
 constexpr int64_t run_margin = 15;
 
 constexpr int32_t foreign_label = 1;  // This stands for the letters that the script lacks; see `alphabet_of`.
-
-bool is_ideograph(const ByteRange& letter, std::string_view text) {
-  // In UTF-8, kana, Chinese characters and Hangul start with these bytes or later ones.
-  constexpr unsigned char first_lead_byte = 0xe3;
-  return static_cast<unsigned char>(text[letter.from]) >= first_lead_byte;
-}
 
 // Returns a word from its first letter to its last, with the mark that ends its clause. A model seldom writes quotation
 // marks, brackets or dashes, and would give them a part of their neighbours' time.
@@ -120,7 +114,7 @@ void TranscriptAligner::push_word(const Word& word) {
     }
     for (const SpeltLabel& spelt : spell_word(text, alphabet_)) {
       std::vector<float> logprobs(alphabet_.size(),
-                                  is_ideograph(letter, word.text) ? other_ideograph_logprob : other_letter_logprob);
+                                  is_syllabic(text) ? other_syllable_logprob : other_letter_logprob);
       logprobs[spelt.label == wildcard_label ? foreign_label : spelt.label] = 0;
       push_frame(logprobs, ms_at(2 * index + 1));
     }

@@ -79,6 +79,11 @@ std::vector<ByteRange> find_letters(std::string_view text) {
 
 bool is_numeral(std::string_view letter) { return is_numeral(utf8::peek_next(letter.begin(), letter.end())); }
 
+bool is_syllabic(std::string_view text) {
+  constexpr char32_t first_kana = 0x3040;
+  return !text.empty() && utf8::peek_next(text.begin(), text.end()) >= first_kana;
+}
+
 std::vector<SpeltLabel> spell_word(std::string_view word, const LabelVocabulary& vocabulary) {
   const std::vector<ByteRange> letters = find_letters(word);
   if (letters.empty()) return {};

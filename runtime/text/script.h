@@ -43,6 +43,9 @@ LabelVocabulary alphabet_of(std::span<const ScriptWord> words);
 // Returns whether a letter is a digit or a sign, which is spoken as a word or more.
 bool is_numeral(std::string_view letter);
 
+// Returns whether a text starts with a letter for a whole syllable: a Chinese character, kana or Hangul.
+bool is_syllabic(std::string_view text);
+
 // When some bytes of a word were spoken.
 struct TimedBytes : ByteRange {
   int64_t from_ms = 0;
