@@ -7,8 +7,8 @@
 namespace pinna::wav2vec2 {
 namespace {
 
-Linear linear(const Tensor& x, const Norm& norm, const Projection& projection, const Tensor& out) {
-  return {.x = x, .norm = norm, .weights = projection.weights, .bias = projection.bias, .out = out};
+Linear linear(const Tensor& x, const Projection& projection, const Tensor& out) {
+  return {.x = x, .norm = projection.norm, .weights = projection.weights, .bias = projection.bias, .out = out};
 }
 
 }  // namespace
@@ -23,8 +23,10 @@ Network::Network(Program& program, const Config& config, const ModelWeights& wei
 
 void Network::write_hidden_state(size_t layers, const Tensor& out) {
   const Tensor encoded = encode(layers);
-  if (config_.pre_norm && layers == weights_.layers.size()) {
-    program_.add(LayerNorm{.x = encoded, .norm = weights_.encoder_norm, .out = out});
+  if (layers == weights_.layers.size()) {
+    program_.add(LayerNorm{.x = encoded, .norm = weights_.final_norm, .out = out});
+  } else if (!config_.pre_norm) {
+    program_.add(LayerNorm{.x = encoded, .norm = weights_.layers[layers].attention.norm, .out = out});
   } else {
     program_.add(Copy{.x = encoded, .out = out});
   }
@@ -32,7 +34,7 @@ void Network::write_hidden_state(size_t layers, const Tensor& out) {
 
 void Network::write_logits(const Tensor& out) {
   const Tensor encoded = encode(weights_.layers.size());
-  program_.add(linear(encoded, config_.pre_norm ? weights_.encoder_norm : Norm(), weights_.head, out));
+  program_.add(linear(encoded, weights_.head, out));
 }
 
 Tensor Network::extract_features() {
@@ -67,7 +69,7 @@ Tensor Network::extract_features() {
 // Projects the features to the transformer's width, and adds the positional convolution's result.
 Tensor Network::embed(const Tensor& features) {
   const Tensor projected = program_.scratch(DType::f32, features.rows, config_.width);
-  program_.add(linear(features, weights_.projection_norm, weights_.projection, projected));
+  program_.add(linear(features, weights_.projection, projected));
   const int64_t kernel = config_.position_kernel;
   const ConvAxis axis{.kernel = kernel, .padding_before = kernel / 2, .padding_after = (kernel - 1) / 2};
   Tensor embedded = program_.scratch(DType::f32, features.rows, config_.width);
@@ -84,7 +86,6 @@ Tensor Network::embed(const Tensor& features) {
 
 Tensor Network::encode(size_t layers) {
   Tensor residual = embed(extract_features());
-  if (!config_.pre_norm) program_.add(LayerNorm{.x = residual, .norm = weights_.encoder_norm, .out = residual});
   for (const Layer& layer : std::span(weights_.layers).first(layers)) {
     add_attention(residual, layer.attention);
     add_mlp(residual, layer.mlp, config_.activation);
@@ -114,17 +115,17 @@ void Network::add_mlp(const Tensor& residual, const Block& block, Activation act
 
 Tensor Network::start_block(const Tensor& residual, const Block& block, Activation activation) {
   const Tensor out = program_.scratch(activation_type_, residual.rows, block.in.weights->shape.rows);
-  Linear op = linear(residual, config_.pre_norm ? block.norm : Norm(), block.in, out);
+  Linear op = linear(residual, block.in, out);
   op.activation = activation;
   program_.add(op);
+  if (!config_.pre_norm) program_.add(LayerNorm{.x = residual, .norm = block.norm, .out = residual});
   return op.out;
 }
 
 void Network::finish_block(const Tensor& x, const Block& block, const Tensor& residual) {
-  Linear op = linear(x, {}, block.out, residual);
+  Linear op = linear(x, block.out, residual);
   op.residual = residual;
   program_.add(op);
-  if (!config_.pre_norm) program_.add(LayerNorm{.x = residual, .norm = block.norm, .out = residual});
 }
 
 }  // namespace pinna::wav2vec2

@@ -20,6 +20,10 @@ int64_t bucket_of(int64_t frames, const DeviceCapabilities& device) {
                   device.compiles_ahead ? std::max<int64_t>(octave / 4, 64) : std::max<int64_t>(octave / 16, 4));
 }
 
+// A program's precision is that of its attention. A fine-tuned model's last layer can have queries so large that 8-bit
+// scores would take a sixth of what `fast` may lose, and they would save about 2% of the time.
+Precision attention_precision(const ModelWeights& weights) { return std::min(weights.precision, Precision::balanced); }
+
 // Returns the most samples that give no more than so many frames.
 int64_t most_samples(const Config& config, int64_t frames) {
   return frames * config.stride() + config.receptive_field() - 1;
@@ -48,7 +52,7 @@ class Session::Pass {
         samples_(device_.tensor(DType::f32, most_samples(config_, max_frames), 1)),
         lengths_(device_.tensor(DType::i32, 2, 1)),
         results_(device_.tensor(DType::f32, max_frames * std::max(config_.width, std::ssize(config_.labels)), 1)),
-        programs_(session.queue_, arena_, session.weights_.precision) {
+        programs_(session.queue_, arena_, attention_precision(session.weights_)) {
     program(max_frames, config_.labels.empty() ? Output{Output::Kind::hidden_state, config_.layers} : Output{},
             job_context);
   }

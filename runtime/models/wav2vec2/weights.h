@@ -8,6 +8,7 @@ namespace pinna::wav2vec2 {
 struct Projection {
   std::shared_ptr<Weights> weights;
   Tensor bias;  // Optional.
+  Norm norm;    // Optional. It is applied to the input.
 };
 
 struct ConvWeights {
@@ -15,11 +16,13 @@ struct ConvWeights {
   Norm norm;  // Optional. It follows the convolution.
 };
 
-// Two projections with an activation or attention between them, whose result is added to the residual stream. The norm
-// is applied to the block's input in a pre-norm model, and to that sum in a post-norm model.
+// Two projections with an activation or attention between them, whose result is added to the residual stream.
+//
+// In both layouts the first projection reads the stream through a norm. A post-norm model also keeps the normalised
+// values as its stream. So there, a block has the norm that transformers counts as the end of the block before.
 struct Block {
   Norm norm;
-  Projection in;
+  Projection in;  // This has `norm`, or in `fast` the part of it that has not been folded into the weights.
   Projection out;
 };
 
@@ -32,12 +35,11 @@ struct Layer {
 struct ModelWeights {
   Precision precision = Precision::balanced;
   std::vector<ConvWeights> convs;
-  Norm projection_norm;  // Optional.
   Projection projection;
   std::vector<std::shared_ptr<Weights>> position_groups;
   Tensor position_bias;
-  Norm encoder_norm;  // It comes before the first layer in a post-norm model, and after the last in a pre-norm model.
   std::vector<Layer> layers;
+  Norm final_norm;
   Projection head;  // Optional.
 };
 
