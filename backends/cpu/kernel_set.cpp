@@ -31,7 +31,7 @@ std::vector<KernelSet> usable_kernel_sets() {
   std::vector<KernelSet> sets;
   const auto add = [&sets](bool usable, const char* name, const Tuning& its_tuning, const RowKernels& rows,
                            const KernelSet::GemmByPrecision& gemms) {
-    if (usable) sets.push_back({name, its_tuning, &rows, gemms, gemms});
+    if (usable) sets.push_back({name, its_tuning, &rows, gemms, gemms, gemms});
   };
 #if defined(__aarch64__)
   add(true, "neon", tuning::neon, neon::row_kernels, {&neon::f32_gemm, &neon::int16_gemm, &neon::int8_gemm});
@@ -41,15 +41,20 @@ std::vector<KernelSet> usable_kernel_sets() {
   add(true, "baseline", tuning::baseline, baseline::row_kernels,
       {&baseline::f32_gemm, &baseline::int16_gemm, &baseline::int8_gemm});
   add(features.avx2, "avx2", tuning::avx2, avx2::row_kernels, {&avx2::f32_gemm, &avx2::int16_gemm, &avx2::int8_gemm});
+  if (features.avx2) sets.back().many_rows_precise = {&avx2::f32_gemm, &avx2::int16_gemm, &avx2::int16_gemm};
   add(features.avx_vnni, "avx-vnni", tuning::avx_vnni, avx2::row_kernels,
       {&avx2::f32_gemm, &avx_vnni::int16_gemm, &avx_vnni::int8_gemm});
   add(features.avx512, "avx512", tuning::avx512, avx512::row_kernels,
       {&avx512::f32_gemm, &avx512::int16_gemm, &avx512::int8_gemm});
+  if (features.avx512) sets.back().many_rows_precise = {&avx512::f32_gemm, &avx512::int16_gemm, &avx512::int16_gemm};
   const KernelSet::GemmByPrecision vnni{&avx512::f32_gemm, &avx512_vnni::int16_gemm, &avx512_vnni::int8_gemm};
   add(features.avx512_vnni, "avx512-vnni", tuning::avx512_vnni, avx512::row_kernels, vnni);
   add(features.amx, "amx", tuning::amx, avx512::row_kernels, vnni);
   // A decoding step's few rows would leave AMX's tile registers almost empty, so `few_rows` keeps the VNNI kernels.
-  if (features.amx) sets.back().many_rows = {&avx512::f32_gemm, &amx::bf16_gemm, &amx::int8_gemm};
+  if (features.amx) {
+    sets.back().many_rows = {&avx512::f32_gemm, &amx::bf16_gemm, &amx::int8_gemm};
+    sets.back().many_rows_precise = {&avx512::f32_gemm, &avx512_vnni::int16_gemm, &amx::int8_gemm};
+  }
 #endif
   std::ranges::reverse(sets);
   return sets;

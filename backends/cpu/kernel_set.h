@@ -17,11 +17,13 @@ struct KernelSet {
   const RowKernels* rows;
   GemmByPrecision few_rows;
   GemmByPrecision many_rows;
+  // These never round to bf16, and never give up some of int8's range for the sake of int16 accumulators.
+  GemmByPrecision many_rows_precise;
 
   const GemmKernels& gemm(Precision precision, WeightUse use) const {
-    // The few-rows kernels never round to bf16.
-    const bool avoids_bf16 = use == WeightUse::many_rows_precise && precision == Precision::balanced;
-    return *(use == WeightUse::few_rows || avoids_bf16 ? few_rows : many_rows)[static_cast<size_t>(precision)];
+    const auto index = static_cast<size_t>(precision);
+    if (use == WeightUse::few_rows) return *few_rows[index];
+    return *(use == WeightUse::many_rows ? many_rows : many_rows_precise)[index];
   }
 };
 

@@ -20,14 +20,16 @@ TEST_CASE("each kernel set's tiles hold whole micro-panels and whole heads") {
   }
 }
 
-TEST_CASE("precise weights leave the many-rows kernels only in balanced, where those may round to bf16") {
-  const std::array<GemmKernels, 2> kernels{};
-  const GemmKernels* few = kernels.data();
-  const GemmKernels* many = &kernels[1];
-  const KernelSet set{.few_rows = {few, few, few}, .many_rows = {many, many, many}};
-  CHECK(&set.gemm(Precision::balanced, WeightUse::many_rows) == many);
-  CHECK(&set.gemm(Precision::balanced, WeightUse::many_rows_precise) == few);
-  CHECK(&set.gemm(Precision::fast, WeightUse::many_rows_precise) == many);
+TEST_CASE("precise weights get neither bf16 nor int8 with int16 accumulators") {
+  for (const KernelSet& set : usable_kernel_sets()) {
+    const std::string name = set.name;
+    INFO(name);
+    const GemmKernels* int16 = &set.gemm(Precision::balanced, WeightUse::few_rows);
+    const bool has_narrow_int8 = name == "avx2" || name == "avx512";
+    CHECK(&set.gemm(Precision::balanced, WeightUse::many_rows_precise) == int16);
+    CHECK(&set.gemm(Precision::fast, WeightUse::many_rows_precise) ==
+          (has_narrow_int8 ? int16 : &set.gemm(Precision::fast, WeightUse::many_rows)));
+  }
 }
 
 }  // namespace
