@@ -14,8 +14,9 @@ namespace {
 
 constexpr float impossible = -std::numeric_limits<float>::infinity();
 
-// A phrase's first letter is shared by too many words to deserve a bias.
-constexpr PhraseBias letter_bias{.first_token = 0, .later_tokens = 1.5F, .backoff_penalty = true};
+// A phrase's first letter is shared by too many words to deserve a bias. With much more than a nat for each other
+// letter, long lists of phrases put more wrong words in than they mend.
+constexpr PhraseBias letter_bias{.first_token = 0, .later_tokens = 1, .backoff_penalty = true};
 constexpr size_t beam_width = 24;
 // A frame offers this many of its labels at most, and none that is so many nats below its best.
 constexpr size_t labels_tried = 12;

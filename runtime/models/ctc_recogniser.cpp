@@ -11,7 +11,7 @@ namespace {
 
 // A CTC head is much surer of its spelling than a text decoder is, so its log-probabilities count for less against
 // CommandSet's thresholds. The factor was chosen on the `game` set of bench/commands.
-constexpr float command_logprob_scale = 0.25F;
+constexpr float command_logprob_scale = 0.35F;
 
 // Returns the keys of the ways to say a phrase that the vocabulary can spell, such as its numbers by their names.
 std::set<std::string> keys_of(std::string_view phrase, const LabelVocabulary& vocabulary,

@@ -100,6 +100,10 @@ class Context {
   }
   /** Creates a tensor of a recording's encoder frames, with pinna_encode(). The context must be a model. */
   PendingHandle encode(const pinna_audio& audio) { return make(pinna_encode, get(), &audio); }
+  /** Does the same with options, with pinna_encode_with_options(). \since 0.2.0 */
+  PendingHandle encode(const pinna_audio& audio, const pinna_encode_options& options) {
+    return make(pinna_encode_with_options, get(), &audio, &options);
+  }
   /** Returns a tensor's number of rows, or -1 until it has been created, with pinna_tensor_rows(). */
   int64_t rows(AnyHandle tensor) const { return pinna_tensor_rows(engine_, tensor.value); }
   /** Starts a job that replaces a tensor's values, with pinna_tensor_upload(). */

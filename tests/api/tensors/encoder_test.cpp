@@ -18,10 +18,10 @@ pinna_model load_tiny(Engine& engine, pinna_backend backend, pinna_precision pre
   return engine.load_model(options).model;
 }
 
-// Compares the encoder frames with the reference values that write_frames.py stored in frames.txt.
-double relative_l2_from_reference(const Floats& frames) {
+// Compares the encoder frames with the reference values that write_frames.py stored in a file.
+double relative_l2_from_reference(const Floats& frames, const std::string& file = "frames.txt") {
   constexpr size_t spacing = 211;
-  std::ifstream reference(PINNA_FRAMES);
+  std::ifstream reference(PINNA_FRAMES_FOLDER + file);
   double error = 0;
   double size = 0;
   size_t index = 0;
@@ -43,6 +43,29 @@ TEST_CASE("in exact, the frames are openai/whisper's") {
     CHECK(frames.size() == 355 * width);
     CHECK(relative_l2_from_reference(frames) <= 1e-4);
   }
+}
+
+TEST_CASE("the options choose a layer, and fit the window") {
+  WaitingEngine engine;
+  const pinna_model model = load_tiny(engine, PINNA_BACKEND_CPU, PINNA_PRECISION_EXACT);
+  Context context(engine, model);
+  const std::string path = book_sentence("0870");
+  const Audio audio = audio_file(path.c_str());
+  EncodeOptions options;
+  options.fitted_window = PINNA_ON;
+  const Floats last = engine.done(engine.encode(model, audio, options)).values;
+  options.layer = 4;
+  CHECK((engine.done(engine.encode(model, audio, options)).values == last));
+
+  options.layer = 2;
+  const Floats frames = engine.done(context.download(context.encode(audio, options))).values;
+  CHECK(frames.size() == 355 * width);
+  CHECK(relative_l2_from_reference(frames, "fitted_layer_2.txt") <= 1e-4);
+
+  options.layer = 5;
+  engine.check_fails(engine.encode(model, audio, options), "no layer 5");
+  options.layer = -2;
+  engine.check_fails(engine.encode(model, audio, options), "the layer");
 }
 
 TEST_CASE("a tensor on the device has the frames that events bring, for audio of any length") {

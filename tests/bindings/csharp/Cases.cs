@@ -59,6 +59,9 @@ namespace Pinna.Tests
             Check((await model.TranscribeAsync(stereo, English)).Text == (await model.TranscribeAsync(Book, English)).Text);
             float[] frames = await model.EncodeAsync(Audio.FromSamples(Samples(Book).AsMemory(0, 32000), 16000));
             Check(frames.Length == 100 * model.Info.Width && frames.Any(value => Math.Abs(value) > 1));
+            var first = new EncodeOptions { Layer = 0, FittedWindow = true };
+            float[] inputs = await model.EncodeAsync(Audio.FromSamples(Samples(Book).AsMemory(0, 32000), 16000), first);
+            Check(inputs.Length == frames.Length && !inputs.SequenceEqual(frames));
         }
 
         public static async Task PackedModelLoadsFromStreamOntoListedDevice()

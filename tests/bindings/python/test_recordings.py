@@ -78,6 +78,9 @@ def test_the_encoder_gives_fifty_frames_a_second(model):
     assert frames.shape == (100, model.info.width) and frames.std() > 0.5
     floats = samples_of(BOOK)[:32000] / np.float32(32768)
     assert np.array_equal(model.encode(floats), frames)
+    last, first = (model.encode(floats, layer=layer, fitted_window=True) for layer in (4, 0))
+    assert last.shape == first.shape == frames.shape
+    assert not np.array_equal(last, frames) and not np.array_equal(last, first)
 
 
 def test_segments_can_be_iterated_and_awaited(model):

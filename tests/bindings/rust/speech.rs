@@ -143,6 +143,10 @@ fn the_encoder_gives_fifty_frames_a_second() {
         .unwrap();
     assert_eq!(frames.len(), 100 * model.info().width);
     assert!(frames.iter().any(|value| value.abs() > 1.0));
+    let first = pinna::EncodeOptions::default().layer(0).fitted_window(true);
+    let audio = Audio::samples(samples(BOOK).into_iter().take(32000), MONO);
+    let inputs = model.encode_with(audio, first).wait().unwrap();
+    assert!(inputs.len() == frames.len() && inputs != frames);
 }
 
 #[test]

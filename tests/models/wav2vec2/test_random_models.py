@@ -1,6 +1,7 @@
 """Each layout of wav2vec2 and HuBERT, with random weights, against what transformers gave in write_expected.py."""
 
 import json
+import os
 import re
 from array import array
 from pathlib import Path
@@ -11,7 +12,7 @@ from random_models import LAYERS, WIDTH, save_model
 
 EXPECTED = list(map(json.loads, Path(__file__).with_name("expected.jsonl").read_bytes().splitlines()))
 CLIP = SPEECH / EXPECTED[0]["clip"]
-EXACT = ("--backend", "cpu", "--precision", "exact", "-np")
+EXACT = ("--backend", os.environ.get("PINNA_TEST_BACKEND", "cpu"), "--precision", "exact", "-np")
 
 
 def encode(model: Path, audio: Path, *flags: object) -> tuple[list[int], array]:
