@@ -17,12 +17,14 @@ namespace {
 using Apply = decltype(Flag::apply);
 
 constexpr std::array switch_names{"auto", "on", "off"};
-constexpr std::array command_names{"transcribe", "listen", "encode", "inspect", "pull",
-                                   "devices",    "pack",   "doctor", "convert", "align"};
+constexpr std::array command_names{"transcribe", "listen", "encode",  "inspect", "pull",    "devices",
+                                   "pack",       "doctor", "convert", "align",   "diarize", "embed"};
 constexpr const char* overview = R"(Usage:
   pinna [transcribe] [FLAGS] FILE...   Transcribe audio or video files; - is standard input
   pinna listen [FLAGS]                 Caption the microphone
   pinna align [FLAGS] FILE --text TEXT Time the words of a script that is spoken in the file
+  pinna diarize [FLAGS] FILE...        Find who spoke when, without a transcript, as RTTM
+  pinna embed [FLAGS] FILE...          Print the embedding of the voice in each file
   pinna convert [FLAGS] FILE...        Rewrite JSON, SRT or WebVTT in another format, or with new cues
   pinna encode [FLAGS] FILE...         Write the encoder's frames as .npy
   pinna inspect [FLAGS] [MODEL]        Describe a model without loading it
@@ -39,6 +41,7 @@ struct Modifiers {
   bool no_fallback = false;
   bool reference = false;
   bool word_timestamps = false;
+  bool speakers = false;
   std::string default_file;
 };
 
@@ -96,10 +99,15 @@ FlagGroup general_flags(Arguments& to, bool& help) {
            {"", "log", "", "", set(to.verbose, true)}}};
 }
 
+bool has_speaker_encoder(Command command) { return command == Command::diarize || command == Command::embed; }
+
 FlagGroup model_flags(Arguments& to, Modifiers& modifiers) {
   return {
       "Model and device",
-      {{"m", "model", "NAME|PATH", "A name, or a model's folder or file (base)", text(to.model)},
+      {{"m", "model", "NAME|PATH",
+        has_speaker_encoder(to.command) ? "A name, or a model's folder or file (campplus)"
+                                        : "A name, or a model's folder or file (base)",
+        text(to.model)},
        {"", "backend", "NAME", "auto, cpu, cuda or vulkan (auto)", choice(to.loading.backend, backend_names)},
        {"dev", "device", "N", "Which of the back end's devices (its best)", number(to.loading.device, 0)},
        {"ng", "no-gpu", "", "The same as --backend cpu", set(modifiers.no_gpu, true)},
@@ -145,6 +153,7 @@ FlagGroup decoding_flags(Arguments& to, Modifiers& modifiers) {
 FlagGroup input_flags(InputOptions& to) {
   return {"Input",
           {{"", "track", "N", "The audio track, counted from 1 (the default track)", number(to.track, 1)},
+           {"", "channel", "N", "The one channel to listen to, counted from 0 (all, mixed)", number(to.channel, 0)},
            {"", "raw", "FORMAT", "Headerless samples: s16le, s24le, s32le, f32le, u8, mulaw or alaw",
             choice(to.sample_format, sample_format_names, PINNA_SAMPLES_S16LE)},
            {"", "rate", "HZ", "The sample rate of --raw", number(to.sample_rate, 1)},
@@ -173,7 +182,8 @@ FlagGroup format_flags(Arguments& to) {
            {"ocsv", "output-csv", "", "Write a table", format(Format::csv)},
            {"olrc", "output-lrc", "", "Write lyrics", format(Format::lrc)},
            {"oj", "output-json", "", "Write JSON", format(Format::json)},
-           {"ojf", "output-json-full", "", "Write JSON with tokens and words", format(Format::full_json)}}};
+           {"ojf", "output-json-full", "", "Write JSON with tokens and words", format(Format::full_json)},
+           {"orttm", "output-rttm", "", "Write the speakers' turns", format(Format::rttm)}}};
 }
 
 FlagGroup cue_flags(Arguments& to) {
@@ -238,6 +248,45 @@ FlagGroup align_flags(Arguments& to) {
            {"", "no-vad", "", "Turn the VAD off, as for singing", set(to.decoding.speech_detector, PINNA_OFF)}}};
 }
 
+FlagGroup speaker_flags(Arguments& to, Modifiers& modifiers) {
+  const auto speakers = [&](const std::string& value) {
+    constexpr int most_speakers = 100;
+    modifiers.speakers = true;
+    to.decoding.speaker_count = 0;
+    try {
+      if (value != "auto") number(to.decoding.speaker_count, 1, most_speakers)(value);
+    } catch (const Failure& wanted) {
+      fail("auto or {}", wanted.what());
+    }
+  };
+  const auto voice = [&to](const std::string& value) {
+    const size_t equals = value.find('=');
+    if (equals == 0 || equals == std::string::npos || equals + 1 == value.size())
+      fail("NAME=CLIP, such as Ada=ada.wav");
+    to.voices.push_back({value.substr(0, equals), value.substr(equals + 1)});
+  };
+  FlagGroup group{"Speakers",
+                  {{"", "speakers", "auto|N", "Tell speakers apart by voice; live, N is the most", speakers},
+                   {"", "speaker", "NAME=CLIP", "Give this name to the voice in the clip; may be repeated", voice},
+                   {"", "speaker-model", "NAME|PATH", "The speaker encoder (campplus)",
+                    text(to.command == Command::diarize ? to.model : to.speaker_model)}}};
+  if (to.command == Command::transcribe) {
+    group.flags.push_back({"di", "diarize", "", "Transcribe each channel by itself, as one speaker",
+                           set(to.decoding.separate_channels, 1)});
+  }
+  return group;
+}
+
+FlagGroup diarize_flags(Arguments& to) {
+  return {"Diarization",
+          {{"orttm", "output-rttm", "", "Write a file for each input, in place of standard output",
+            set(to.formats, std::vector{Format::rttm})},
+           {"ot", "offset-t", "MS", "Skip this much of the audio", number(to.decoding.offset_ms, 0)},
+           {"d", "duration", "MS", "Stop after this much", number(to.decoding.duration_ms, 0)},
+           {"", "no-vad", "", "Turn the VAD off, and take all of the audio for speech",
+            set(to.decoding.speech_detector, PINNA_OFF)}}};
+}
+
 FlagGroup listen_flags(Arguments& to) {
   constexpr int longest_block_ms = 10000;
   constexpr int highest_speed = 1000;
@@ -292,7 +341,6 @@ FlagGroup ignored_flags() {
       {"pc", "print-colors", ""},
       {"ls", "log-score", ""},
       {"debug", "debug-mode", ""},
-      {"di", "diarize", ""},
       {"tdrz", "tinydiarize", ""},
       {"", "print-confidence", ""},
       {"", "suppress-regex", "REGEX"},
@@ -323,15 +371,30 @@ FlagGroup ignored_flags() {
 std::vector<FlagGroup> command_flags(Arguments& to, Modifiers& modifiers) {
   switch (to.command) {
     case Command::transcribe:
-      return {model_flags(to, modifiers),      file_flags(to), input_flags(to.input),         format_flags(to),
-              transcribe_flags(to, modifiers), cue_flags(to),  decoding_flags(to, modifiers), ignored_flags()};
+      return {model_flags(to, modifiers),
+              file_flags(to),
+              input_flags(to.input),
+              format_flags(to),
+              transcribe_flags(to, modifiers),
+              cue_flags(to),
+              speaker_flags(to, modifiers),
+              decoding_flags(to, modifiers),
+              ignored_flags()};
     case Command::align:
       return {model_flags(to, modifiers), align_flags(to),  convert_flags(to), file_flags(to),
               input_flags(to.input),      format_flags(to), cue_flags(to)};
     case Command::listen:
-      return {model_flags(to, modifiers), listen_flags(to), cue_flags(to), input_flags(to.input),
+      return {model_flags(to, modifiers),
+              listen_flags(to),
+              cue_flags(to),
+              input_flags(to.input),
+              speaker_flags(to, modifiers),
               decoding_flags(to, modifiers)};
     case Command::encode: return {model_flags(to, modifiers), file_flags(to), input_flags(to.input), encode_flags(to)};
+    case Command::diarize:
+      return {model_flags(to, modifiers), speaker_flags(to, modifiers), diarize_flags(to), file_flags(to),
+              input_flags(to.input)};
+    case Command::embed: return {model_flags(to, modifiers), input_flags(to.input)};
     case Command::convert: return {file_flags(to), convert_flags(to), format_flags(to), cue_flags(to)};
     case Command::inspect: return {model_flags(to, modifiers)};
     case Command::pack: return {pack_flags(to)};
@@ -363,6 +426,22 @@ void apply(const Modifiers& modifiers, Arguments& to) {
   to.decoding.word_times = full_json || modifiers.word_timestamps || to.max_characters > 0 || to.builds_cues;
 }
 
+// Any of the flags for voices turns diarization on, and so does -orttm unless the channels give the turns.
+void settle_speakers(const Modifiers& modifiers, Arguments& to) {
+  const bool writes_turns = std::ranges::count(to.formats, Format::rttm) > 0;
+  if (to.command == Command::align && writes_turns) throw UsageError("an alignment has no speakers for -orttm");
+  if (std::ranges::count(to.voices, "-", &VoiceClip::path) > 0)
+    throw UsageError("the clip of --speaker must be a file");
+  if (to.command != Command::transcribe && to.command != Command::listen) return;
+  const bool by_voice = modifiers.speakers || !to.voices.empty() || !to.speaker_model.empty();
+  if (to.decoding.separate_channels != 0) {
+    if (by_voice) throw UsageError("-di tells speakers apart by channel, and --speakers by voice: choose one");
+    if (to.input.channel >= 0) throw UsageError("--channel contradicts -di, which takes all the channels");
+  } else if ((by_voice || writes_turns) && to.speaker_model.empty()) {
+    to.speaker_model = default_speaker_model;
+  }
+}
+
 void check_cues(const Arguments& arguments) {
   if (!arguments.builds_cues) return;
   if (arguments.max_characters > 0) throw UsageError("--max-len contradicts --cues: use --cue-length");
@@ -383,6 +462,7 @@ void settle_input(Arguments& arguments) {
   }
   if (arguments.command != Command::listen || !arguments.played_file.empty()) return;
   if (input.track > 0) throw UsageError("--track needs a file: name it with --from");
+  if (input.channel >= 0 && !input.is_raw()) throw UsageError("--channel needs a file: name it with --from");
   if (input.is_raw()) arguments.played_file = "-";
 }
 
@@ -432,7 +512,7 @@ Arguments parse_arguments(std::span<char*> given_words) {
   std::vector<std::string> words = with_argument_file({given_words.begin(), given_words.end()});
   Arguments arguments;
   const auto* named = std::find(command_names.begin(), command_names.end(), words.size() > 1 ? words[1] : "");
-  // 0.1.0 had no `pack`, `doctor`, `convert` or `align`, and transcribed a file of such a name.
+  // 0.1.0 had none of the subcommands from `pack` on, and transcribed a file of such a name.
   const bool is_recording = named != command_names.end() &&
                             named - command_names.begin() >= static_cast<int>(Command::pack) && exists(*named) &&
                             !is_folder(*named);
@@ -440,6 +520,8 @@ Arguments parse_arguments(std::span<char*> given_words) {
     arguments.command = static_cast<Command>(named - command_names.begin());
     words.erase(words.begin());
   }
+
+  if (has_speaker_encoder(arguments.command)) arguments.model = default_speaker_model;
 
   Modifiers modifiers;
   bool help = false;
@@ -450,6 +532,7 @@ Arguments parse_arguments(std::span<char*> given_words) {
   if (arguments.help.empty()) {
     apply(modifiers, arguments);
     settle_input(arguments);
+    settle_speakers(modifiers, arguments);
     check_cues(arguments);
     check_operands(arguments);
   }

@@ -13,7 +13,12 @@
 
 namespace pinna::demo {
 
-enum class Command { transcribe, listen, encode, inspect, pull, devices, pack, doctor, convert, align };
+enum class Command { transcribe, listen, encode, inspect, pull, devices, pack, doctor, convert, align, diarize, embed };
+
+struct VoiceClip {
+  std::string name;
+  std::string path;
+};
 
 // Flags write straight into the library's option structs. Strings are kept beside those structs, which hold only
 // pointers; Session connects the two.
@@ -37,6 +42,8 @@ struct Arguments {
   std::string commands_file;
   std::string templates_file;
   std::string align_model;
+  std::string speaker_model;  // If this is empty, a transcript is not diarized.
+  std::vector<VoiceClip> voices;
   std::vector<std::string> script_files;  // The first script belongs to the first input, and so on.
 
   InputOptions input;

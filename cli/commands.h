@@ -7,6 +7,8 @@ namespace pinna::demo {
 
 bool run_transcribe(const Arguments& arguments);
 bool run_align(const Arguments& arguments);
+bool run_diarize(const Arguments& arguments);
+bool run_embed(const Arguments& arguments);
 bool run_encode(const Arguments& arguments);
 bool run_listen(const Arguments& arguments);
 bool run_inspect(const Arguments& arguments);

@@ -42,7 +42,7 @@ class FileQueue {
         arguments_(arguments),
         make_task_(make_task),
         // Twice as many files run as the device can batch, so that the next ones are being read while it works.
-        running_limit_(std::min(2 * session.model_info().parallel_windows, most_running)) {}
+        running_limit_(std::clamp(2 * session.model_info().parallel_windows, 2, most_running)) {}
 
   bool run() {
     const Clock::time_point start = Clock::now();

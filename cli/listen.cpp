@@ -95,6 +95,7 @@ void print_json(const pinna_event& event, int64_t at_ms) {
   const char* type = json_type(event);
   if (type == nullptr) return;
   std::string line = fmt::format(R"({{"type": "{}", {}, "at_ms": {})", type, timed_text(event), at_ms);
+  line += json_speaker(event.speaker);
   if (event.type == PINNA_EVENT_COMMAND) {
     line += fmt::format(R"(, "index": {}, "score": {}, "heard": {}, "slots": {})", event.command,
                         json_number(event.probability), json_string(event.heard),
@@ -183,7 +184,8 @@ class Listener {
     for (const Segment& cue : to_cues(std::exchange(utterance_, {}), cue_options_)) {
       cue_options_.earliest_ms = cue.to_ms;
       if (arguments_.json_events) {
-        print(fmt::format("{{\"type\": \"cue\", {}, \"at_ms\": {}}}\n", timed_text(cue), now_ms()));
+        print(fmt::format("{{\"type\": \"cue\", {}, \"at_ms\": {}{}}}\n", timed_text(cue), now_ms(),
+                          json_speaker(cue.speaker)));
       } else {
         print_segment(cue, arguments_);
       }

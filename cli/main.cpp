@@ -53,6 +53,8 @@ bool run(const Arguments& arguments) {
   switch (arguments.command) {
     case Command::transcribe: return run_transcribe(arguments);
     case Command::align: return run_align(arguments);
+    case Command::diarize: return run_diarize(arguments);
+    case Command::embed: return run_embed(arguments);
     case Command::listen: return run_listen(arguments);
     case Command::encode: return run_encode(arguments);
     case Command::inspect: return run_inspect(arguments);

@@ -55,6 +55,7 @@ std::vector<PlannedOutput> plan_outputs(const Arguments& arguments, const std::v
   std::map<std::string, std::string> uses;
   for (const std::string& input : inputs) uses[resolved_path(input)] = "an input";
   for (const std::string& script : arguments.script_files) uses[resolved_path(script)] = "a script";
+  for (const VoiceClip& voice : arguments.voices) uses[resolved_path(voice.path)] = "a speaker's clip";
   std::vector<PlannedOutput> plan(inputs.size());
   for (size_t index = 0; index < inputs.size(); ++index) {
     const std::string& stem = plan[index].stem = output_stem(arguments, index);

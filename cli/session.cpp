@@ -2,6 +2,7 @@
 
 #include "cli/command_list.h"
 #include "cli/common/download.h"
+#include "cli/common/file_job.h"
 #include "cli/common/files.h"
 #include "cli/common/names.h"
 #include "cli/common/text.h"
@@ -77,10 +78,34 @@ Session::Session(const Arguments& arguments)
 }
 
 void Session::load_model() {
+  for (const VoiceClip& voice : arguments_.voices) check_input(voice.path);
   const ModelLocation location = locate_model(arguments_.model);
   model_ = load(location);
   ggml_ftype_ = read_ggml_ftype(location.path);
   if (!arguments_.align_model.empty()) decoding_.align_model = load(locate_model(arguments_.align_model));
+  if (!arguments_.speaker_model.empty()) decoding_.speaker_model = load(locate_model(arguments_.speaker_model));
+  const pinna_model encoder = decoding_.speaker_model != 0 ? decoding_.speaker_model : model_;
+  for (const VoiceClip& voice : arguments_.voices) {
+    const std::vector<float>& embedding = embeddings_.emplace_back(embed_clip(encoder, voice.path));
+    voices_.push_back({voice.name.c_str(), embedding.data(), embedding.size()});
+  }
+  decoding_.voices = voices_.data();
+  decoding_.voice_count = voices_.size();
+}
+
+std::vector<float> Session::embed_clip(pinna_model encoder, const std::string& path) {
+  FileJob job(engine_, path, [&](const pinna_audio& audio) { return engine_.embed(encoder, audio); });
+  std::vector<float> embedding;
+  while (!job.ended()) {
+    job.update();
+    const pinna_event* event = next_event();
+    if (event == nullptr || !job.handle(*event) || event->type != PINNA_EVENT_DONE) continue;
+    if (event->no_speech != 0) fail("{} has no speech, so no voice can be enrolled from it", path);
+    embedding.assign(frame(*event, 0), frame(*event, 0) + event->frames.stride / sizeof(float));
+  }
+  if (job.state() != FileJob::State::done) throw Failure(job.error());
+  for (const std::string& warning : job.take_warnings()) report("warning", warning);
+  return embedding;
 }
 
 pinna_model Session::load(const ModelLocation& location) {

@@ -18,7 +18,8 @@ class Session {
  public:
   explicit Session(const Arguments& arguments);
 
-  // Loads the models that the arguments name, and first downloads any that is not in the cache.
+  // Loads the models that the arguments name, and first downloads any that is not in the cache. It also enrols
+  // the voices.
   void load_model();
 
   // Returns the next event, or null if none arrives within `wait_ms`. Throws Interrupted after Ctrl-C.
@@ -40,6 +41,7 @@ class Session {
 
  private:
   pinna_model load(const ModelLocation& location);
+  std::vector<float> embed_clip(pinna_model encoder, const std::string& path);
   void choose_numbered_gpu(ModelOptions& options);
 
   const Arguments& arguments_;
@@ -47,6 +49,8 @@ class Session {
   std::string templates_;
   std::vector<const char*> command_pointers_;
   std::vector<const char*> boost_pointers_;
+  std::vector<std::vector<float>> embeddings_;
+  std::vector<pinna_voice> voices_;
   TranscribeOptions decoding_;
   Engine engine_;
   pinna_model model_ = 0;

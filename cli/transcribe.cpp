@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <list>
 #include <optional>
 
@@ -28,6 +29,8 @@ class Transcription : public FileTask {
     info_.ggml_ftype = session.ggml_ftype();
     if (!arguments.language.empty()) info_.requested_language = arguments.language;
     info_.translate = arguments.decoding.translate != 0;
+    info_.has_speakers = !arguments.speaker_model.empty() || arguments.decoding.separate_channels != 0;
+    info_.recording = recording_name(input);
     for (const Format format : arguments.formats) {
       Output& output = outputs_.emplace_back(format);
       if (stem != "-") output.file.emplace(stem + extension(format));
@@ -68,7 +71,8 @@ class Transcription : public FileTask {
     // With -dl the language is the file's line, and there is no transcript to end.
     if (arguments_.decoding.detect_language_only != 0) return;
     if (arguments_.builds_cues) {
-      for (const Segment& cue : to_cues(passage_, arguments_.cues)) add(cue);
+      const bool shows_labels = std::ranges::count(arguments_.formats, Format::srt) > 0;
+      for (const Segment& cue : to_cues(passage_, arguments_.cues, shows_labels)) add(cue);
     }
     for (Output& output : outputs_) write(output, output.writer.tail(info_));
     for (Output& output : outputs_) {
@@ -145,6 +149,7 @@ void check_options(Session& session) {
   nothing.channels = 1;
   TranscribeOptions options = session.decoding();
   options.offset_ms = 0;
+  options.separate_channels = 0;
   session.finish(session.engine().transcribe(session.model(), nothing, options));
 }
 

@@ -13,6 +13,8 @@ struct InputOptions {
 
   // Audio tracks are counted from 1. The value 0 chooses the container's default track, or else its first.
   int32_t track = 0;
+  // Channels are counted from 0. The value -1 takes them all.
+  int32_t channel = -1;
 
   // These three fields describe raw samples, which have no header to do so. The rate is in Hz.
   pinna_sample_format sample_format = PINNA_SAMPLES_FROM_HEADER;

@@ -88,7 +88,8 @@ void FileJob::submit_file() {
   submit(audio);
 }
 
-void FileJob::submit(const pinna_audio& audio) {
+void FileJob::submit(pinna_audio audio) {
+  audio.channel = options_.channel;
   job_ = submit_(audio);
   if (job_ == 0) fail("{}: out of memory", input_name(path_));
   state_ = State::running;

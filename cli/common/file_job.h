@@ -45,7 +45,7 @@ class FileJob {
   struct Decoding;
 
   void submit_file();
-  void submit(const pinna_audio& audio);
+  void submit(pinna_audio audio);
   void handle_failure(const pinna_event& event);
   // Runs `step`, and turns a Failure into the job's error.
   void guarded(const std::function<void()>& step);

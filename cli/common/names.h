@@ -13,6 +13,6 @@ inline constexpr std::array device_kind_names{"CPU", "discrete GPU", "integrated
 inline constexpr std::array sample_format_names{"s16le", "s24le", "s32le", "f32le", "u8", "mulaw", "alaw"};
 
 // A name's index is the position of its bit in pinna_model_info's `capabilities`.
-inline constexpr std::array capability_names{"transcribe", "commands", "encode"};
+inline constexpr std::array capability_names{"transcribe", "commands", "encode", "embed", "classify-frames"};
 
 }  // namespace pinna::demo

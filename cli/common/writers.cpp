@@ -6,6 +6,7 @@
 #include <cmath>
 #include <string_view>
 
+#include "cli/common/files.h"
 #include "cli/common/text.h"
 
 namespace pinna::demo {
@@ -108,10 +109,6 @@ std::string json_members(const Token& token) {
 
 std::string json_members(const TimeSpan& span) { return json_times(span.from_ms, span.to_ms); }
 
-std::string json_speaker(const std::string& speaker) {
-  return speaker.empty() ? "" : R"(, "speaker": )" + json_string(speaker);
-}
-
 std::string json_members(const Turn& turn) { return json_times(turn.from_ms, turn.to_ms) + json_speaker(turn.speaker); }
 
 std::string json_members(const Segment& unspoken) {
@@ -199,6 +196,15 @@ std::string json_tail(const TranscriptInfo& info) {
 
 std::string speaker_label(const std::string& speaker) {
   return speaker.empty() ? "" : fmt::format("(speaker {})", single_line(speaker));
+}
+
+std::string recording_name(const std::string& path) {
+  const std::string name = path == "-" ? "stdin" : file_name(path);
+  return name.substr(0, name.rfind('.'));
+}
+
+std::string json_speaker(const std::string& speaker) {
+  return speaker.empty() ? "" : R"(, "speaker": )" + json_string(speaker);
 }
 
 std::string json_slots(const std::vector<Slot>& slots) {

@@ -20,6 +20,12 @@ std::vector<std::string> extensions(const std::vector<Format>& formats);
 // Returns what precedes a speaker's text, such as "(speaker 0)", or nothing if the speaker is not known.
 std::string speaker_label(const std::string& speaker);
 
+// Returns what RTTM calls the recording at `path`, which is its file's name without the extension.
+std::string recording_name(const std::string& path);
+
+// Returns a comma and a JSON member for the speaker, or nothing if the speaker is not known.
+std::string json_speaker(const std::string& speaker);
+
 // Returns a JSON object of the slots, in which a number has no quotes.
 std::string json_slots(const std::vector<Slot>& slots);
 

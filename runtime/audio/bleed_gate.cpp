@@ -8,28 +8,38 @@
 namespace pinna {
 namespace {
 
-constexpr int64_t hop = 160;
+constexpr int64_t gate_hop = 160;
 // A block is 80 ms, and is judged together with this many blocks on either side.
-constexpr int64_t block_samples = hop * lane_count;
+constexpr int64_t gate_block = gate_hop * lane_count;
 constexpr int64_t context_blocks = 4;
 // The bins from 94 Hz to 4 kHz hold the harmonics of speech, and are all that a telephone passes.
-constexpr int64_t first_bin = 3;
-constexpr int64_t bins = 125;
+constexpr int64_t first_gate_bin = 3;
+constexpr int64_t gate_bins = 125;
 // A channel takes over as the loudest with 3 dB more, so that two microphones at one distance do not take turns.
 constexpr double takeover_ratio = 2;
-// A channel is silenced above the first correlation, and stays so down to the second.
-constexpr double closing_correlation = 0.55;
-constexpr double opening_correlation = 0.4;
+// The power is smoothed over some 50 ms, since bleed comes late and a room smears it.
+constexpr float power_decay = 0.8F;
+constexpr float silent_power = 1e-20F;  // Without this floor, the decay would end in slow subnormal numbers.
+// The first correlation makes a channel bleed if it is nowhere the louder one. The second does so if this share of its
+// energy is, as with a speaker of its own or with two microphones side by side.
+constexpr double least_bleed_correlation = 0.5;
+constexpr double sure_bleed_correlation = 0.9;
+constexpr double large_own_share = 0.3;
 
 }  // namespace
 
-BleedGate::Block BleedGate::analyse(const float* samples) const {
+void BleedGate::add_block(Channel& channel, int64_t offset) const {
   std::vector<float> power(spectrum_.bins() * lane_count);
-  spectrum_.compute(samples, hop, power.data());
-  Block block{{power.begin() + first_bin * lane_count, power.begin() + (first_bin + bins) * lane_count}};
-  for (const float value : block.magnitudes) block.energy += value;
-  for (float& value : block.magnitudes) value = std::sqrt(std::sqrt(value));
-  return block;
+  spectrum_.compute(&channel.samples[offset], gate_hop, power.data());
+  channel.smoothed_power.resize(gate_bins);
+  Block& block = channel.blocks.emplace_back(Block{std::vector<float>(gate_bins * lane_count)});
+  for (int64_t index = 0; index < gate_bins * lane_count; ++index) {
+    float& smoothed = channel.smoothed_power[index / lane_count];
+    smoothed = power_decay * smoothed + power[first_gate_bin * lane_count + index];
+    if (smoothed < silent_power) smoothed = 0;
+    block.energy += smoothed;
+    block.magnitudes[index] = std::sqrt(std::sqrt(smoothed));
+  }
 }
 
 // Each bin's mean over time is removed, since all speech has much the same spectrum in the long run.
@@ -38,7 +48,7 @@ double BleedGate::correlation(const Channel& first, const Channel& second) {
   double covariance = 0;
   double first_variance = 0;
   double second_variance = 0;
-  for (int64_t bin = 0; bin < bins; ++bin) {
+  for (int64_t bin = 0; bin < gate_bins; ++bin) {
     double first_sum = 0;
     double second_sum = 0;
     for (size_t block = 0; block < first.blocks.size(); ++block) {
@@ -59,6 +69,25 @@ double BleedGate::correlation(const Channel& first, const Channel& second) {
   return first_variance > 0 && second_variance > 0 ? covariance / std::sqrt(first_variance * second_variance) : 0;
 }
 
+// Returns the share of a channel's energy that lies at times and frequencies where it is the louder of the two.
+double BleedGate::own_share(const Channel& channel, const Channel& loudest) {
+  double own = 0;
+  double all = 0;
+  for (size_t block = 0; block < channel.blocks.size(); ++block) {
+    all += channel.blocks[block].energy;
+    for (int64_t index = 0; index < gate_bins * lane_count; ++index) {
+      const double x = channel.blocks[block].magnitudes[index];
+      if (x > loudest.blocks[block].magnitudes[index]) own += x * x * x * x;
+    }
+  }
+  return all > 0 ? own / all : 0;
+}
+
+bool BleedGate::is_bleed(const Channel& channel, const Channel& loudest) {
+  const double doubt = std::min(own_share(channel, loudest) / large_own_share, 1.0);
+  return correlation(channel, loudest) > std::lerp(least_bleed_correlation, sure_bleed_correlation, doubt);
+}
+
 void BleedGate::choose_loudest() {
   std::vector<double> energies(channels_.size());
   for (size_t index = 0; index < channels_.size(); ++index) {
@@ -75,11 +104,11 @@ void BleedGate::give_block(int64_t offset, int64_t frames, std::vector<float>& o
   out.resize(first_value + frames * channels_.size());
   for (size_t index = 0; index < channels_.size(); ++index) {
     Channel& channel = channels_[index];
-    const double threshold = channel.gain > 0 ? closing_correlation : opening_correlation;
-    const float gain = index != loudest_ && correlation(channel, channels_[loudest_]) > threshold ? 0 : 1;
+    const float gain = index != loudest_ && is_bleed(channel, channels_[loudest_]) ? 0 : 1;
+    if (blocks_behind_ == 0) channel.gain = gain;
     // The gain moves gradually, because a step would be a click.
     for (int64_t frame = 0; frame < frames; ++frame) {
-      const float share = static_cast<float>(frame) / block_samples;
+      const float share = static_cast<float>(frame) / gate_block;
       out[first_value + frame * channels_.size() + index] =
           channel.samples[offset + frame] * (channel.gain + (gain - channel.gain) * share);
     }
@@ -93,20 +122,20 @@ void BleedGate::give_block(int64_t offset, int64_t frames, std::vector<float>& o
 }
 
 void BleedGate::process(bool last, std::vector<float>& out) {
-  constexpr int64_t reach = (context_blocks + 1) * block_samples + fft_size;
+  constexpr int64_t reach = (context_blocks + 1) * gate_block + fft_size;
   int64_t length = std::ssize(channels_[0].samples);
   for (const Channel& channel : channels_) length = std::min(length, std::ssize(channel.samples));
   if (last) {
     for (Channel& channel : channels_) channel.samples.resize(length + reach);
   }
   int64_t offset = 0;
-  for (; last ? offset < length : offset + reach <= length; offset += block_samples) {
+  for (; last ? offset < length : offset + reach <= length; offset += gate_block) {
     for (Channel& channel : channels_) {
       for (int64_t ahead = std::ssize(channel.blocks) - blocks_behind_; ahead <= context_blocks; ++ahead) {
-        channel.blocks.push_back(analyse(&channel.samples[offset + ahead * block_samples]));
+        add_block(channel, offset + ahead * gate_block);
       }
     }
-    give_block(offset, std::min(block_samples, length - offset), out);
+    give_block(offset, std::min(gate_block, length - offset), out);
   }
   for (Channel& channel : channels_) channel.samples.erase(channel.samples.begin(), channel.samples.begin() + offset);
 }

@@ -26,20 +26,23 @@ class BleedGate {
  private:
   // The spectrogram of one block of a channel.
   struct Block {
-    std::vector<float> magnitudes;  // This is [bins, lane_count], and is compressed by a square root.
+    std::vector<float> magnitudes;  // This is [bins, lane_count], smoothed over time and compressed by a square root.
     double energy = 0;
   };
 
   struct Channel {
-    std::vector<float> samples;  // These start with the next block to be given out.
-    std::deque<Block> blocks;    // These reach from a few blocks before that one to a few after it.
+    std::vector<float> samples;         // These start with the next block to be given out.
+    std::deque<Block> blocks;           // These reach from a few blocks before that one to a few after it.
+    std::vector<float> smoothed_power;  // This has each bin of the last frame that was analysed.
     float gain = 1;
   };
 
-  Block analyse(const float* samples) const;
+  void add_block(Channel& channel, int64_t offset) const;
   void choose_loudest();
   void give_block(int64_t offset, int64_t frames, std::vector<float>& out);
   static double correlation(const Channel& first, const Channel& second);
+  static double own_share(const Channel& channel, const Channel& loudest);
+  static bool is_bleed(const Channel& channel, const Channel& loudest);
 
   static constexpr int64_t fft_size = 512;
 

@@ -10,6 +10,7 @@
 #include "pipelines/long_form.h"
 #include "pipelines/speakers/diarization.h"
 #include "pipelines/speakers/labelled_transcription.h"
+#include "pipelines/speakers/live_speakers.h"
 
 namespace pinna {
 namespace {
@@ -252,15 +253,19 @@ Handle Engine::open_stream(Handle model, const StreamOptions& options, Transcrib
   if (decoding.speakers.separate_channels) {
     fail(ErrorCode::invalid_argument, "a live stream cannot separate its channels: open a stream for each");
   }
+  const std::shared_ptr<ModelSlot> speaker_model = find_speaker_model(decoding.speakers);
   const auto stream = std::make_shared<OpenStream>(streams_, options);
-  auto work = [stream, options, wanted = std::move(decoding), vad](SpeechModel& loaded, Job& job) mutable {
+  auto work = [stream, speaker_model, options, wanted = std::move(decoding), vad](SpeechModel& loaded,
+                                                                                  Job& job) mutable {
     check_vad_available(wanted, vad, job);
     if (wanted.align_model_handle != 0) job.on_warning("a live stream ignores the aligning model");
     const JobContext live = job.context().at_least(Priority::live);
     const auto recogniser = make_phrase_recogniser(loaded, wanted, options.fitted_window, job, live);
     const auto cached = loaded.stream_recogniser(wanted, options.chunk_ms, job, live);
     if (!cached && options.chunk_ms > 0) job.on_warning("the model has no caches, and ignores the length of a chunk");
-    return run_stream(*recogniser, stream->input, options, wanted, job, live.stop, cached.get());
+    const auto speakers =
+        speaker_model ? std::make_unique<LiveSpeakers>(speaker_model->wait(live.stop), wanted.speakers, live) : nullptr;
+    return run_stream(*recogniser, stream->input, options, wanted, job, live.stop, cached.get(), speakers.get());
   };
   const Handle job = start_on_model(model, JobKind::immediate, std::move(work));
   stream->entry.publish(job);

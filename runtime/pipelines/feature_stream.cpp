@@ -82,6 +82,8 @@ AudioReader::Options reader_options(const TranscribeOptions& options) {
   return {options.use_vad ? vad_weights() : VadWeights(), options.offset_ms, options.duration_ms};
 }
 
+SpeechTracker recording_tracker() { return {min_speech, min_silence}; }
+
 template <class Stage>
 std::jthread FeatureStream::start(Stage stage) {
   return start_thread([this, stage](const std::stop_token& stop) {
@@ -105,7 +107,7 @@ FeatureStream::FeatureStream(AudioSource& audio, const FeatureExtractor& extract
       sink_(sink),
       stop_(std::move(stop)),
       reader_(audio.sample_rate(), audio.channels(), options),
-      tracker_(min_speech, min_silence),
+      tracker_(recording_tracker()),
       wanted_frames_(max_chunk_frames),
       fetched_(source_blocks_in_flight),
       converted_(blocks_in_flight),

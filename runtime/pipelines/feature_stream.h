@@ -19,6 +19,9 @@ namespace pinna {
 // Returns the reader's options for a job: its offset, its duration, and the VAD's weights if it uses the VAD.
 AudioReader::Options reader_options(const TranscribeOptions& options);
 
+// Returns a tracker that cuts speech into regions as a FeatureStream does.
+SpeechTracker recording_tracker();
+
 class FeatureStream {
  public:
   // The calls below report speech, progress and warnings to `sink`. All the references must outlive the stream.

@@ -122,7 +122,9 @@ def test_devices_lists_the_cpu_and_accounts_for_every_back_end() -> None:
         assert_refused(transcribe(CARD, "--backend", backend), reason)
 
 
-@pytest.mark.parametrize("command", ["transcribe", "listen", "encode", "inspect", "convert", "align"])
+@pytest.mark.parametrize(
+    "command", ["transcribe", "listen", "encode", "inspect", "convert", "align", "diarize", "embed"]
+)
 def test_the_manual_has_every_flag_of_the_help(command: str) -> None:
     manual = (ROOT / "docs/cli.md").read_text() + (ROOT / "docs/subtitles.md").read_text()
     flags = re.findall(r"^  (?:-\w+,)? +(--[\w-]+)", pinna(command, "--help").stdout, re.MULTILINE)

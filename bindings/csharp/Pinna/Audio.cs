@@ -16,6 +16,7 @@ namespace Pinna
         private readonly int sampleRate;
         private readonly int channels;
         private readonly long frames;
+        private int onlyChannel = -1;
 
         private Audio(string path) => this.path = path;
 
@@ -33,6 +34,14 @@ namespace Pinna
         public static Audio FromReader(SampleReader reader, int sampleRate, int channels = 1) =>
             new(() => reader, sampleRate, channels, 0);
 
+        /// <summary>Returns the same recording with only one of its channels, counted from 0.</summary>
+        public Audio Channel(int index)
+        {
+            var copy = (Audio)MemberwiseClone();
+            copy.onlyChannel = index >= 0 ? index : throw new ArgumentOutOfRangeException(nameof(index));
+            return copy;
+        }
+
         internal static int FrameCount(int samples, int channels) => channels > 0 && samples % channels == 0
             ? samples / channels
             : throw new ArgumentException($"{samples} samples are not whole frames of {channels} channels");
@@ -42,6 +51,7 @@ namespace Pinna
             pinna_audio raw;
             pinna_audio_init(&raw, (nuint)sizeof(pinna_audio));
             raw.path = strings.Text(path);
+            raw.channel = onlyChannel;
             if (openReader == null) return raw;
             raw.read = Marshal.GetFunctionPointerForDelegate(ReadCallback);
             raw.user = mailbox.Lend(new Source(openReader(), channels));

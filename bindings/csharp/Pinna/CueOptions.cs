@@ -20,6 +20,8 @@ namespace Pinna
         public TimeSpan? MaxDuration { get; set; }
         /// <summary>No cue starts before this time. For live captions, it is the last cue's end.</summary>
         public TimeSpan Earliest { get; set; }
+        /// <summary>The characters to keep free on the first line of a cue that has a speaker, for a label.</summary>
+        public int LabelLength { get; set; }
 
         internal unsafe pinna_cue_options ToRaw()
         {
@@ -32,6 +34,7 @@ namespace Pinna
             raw.min_duration_ms = (long)(MinDuration?.TotalMilliseconds ?? raw.min_duration_ms);
             raw.max_duration_ms = (long)(MaxDuration?.TotalMilliseconds ?? raw.max_duration_ms);
             raw.earliest_ms = (long)Earliest.TotalMilliseconds;
+            raw.label_length = LabelLength;
             return raw;
         }
     }

@@ -105,6 +105,7 @@ namespace Pinna
                 from_ms = (long)Math.Round(word.Start.TotalMilliseconds),
                 to_ms = (long)Math.Round(word.End.TotalMilliseconds),
                 probability = word.Probability,
+                speaker = strings.Text(word.Speaker),
                 unspoken = word.IsUnspoken ? 1 : 0,
             });
             pinna_cue_options raw = options.ToRaw();

@@ -17,6 +17,7 @@ namespace Pinna
             PINNA_EVENT_WARNING => new JobWarning(Text(raw.text)),
             PINNA_EVENT_LANGUAGE => new Language(Text(raw.text), raw.probability),
             PINNA_EVENT_SPEECH => new Speech(Time(raw.from_ms), Time(raw.to_ms)),
+            PINNA_EVENT_TURN => new Turn(Time(raw.from_ms), Time(raw.to_ms), Text(raw.speaker)),
             PINNA_EVENT_UNTRANSCRIBED => new Untranscribed(Time(raw.from_ms), Time(raw.to_ms)),
             PINNA_EVENT_UNSPOKEN => new Unspoken(Time(raw.from_ms), Text(raw.text), raw.line),
             PINNA_EVENT_SEGMENT => ToSegment(raw),
@@ -32,9 +33,11 @@ namespace Pinna
 
         public static Summary ToSummary(in pinna_event raw) => new(
             Time(raw.to_ms), Items<pinna_device, Device>(raw.devices, ToDevice),
-            raw.model_info == null ? null : ToModelInfo(*raw.model_info));
+            raw.model_info == null ? null : ToModelInfo(*raw.model_info), ToFrames(raw.frames).Values);
 
         private static TimeSpan Time(long milliseconds) => new(milliseconds * TimeSpan.TicksPerMillisecond);
+
+        private static string? Label(byte* speaker) => *speaker == 0 ? null : Text(speaker);
 
         private static string[] Names(byte* text) => Text(text).Split(' ', StringSplitOptions.RemoveEmptyEntries);
 
@@ -67,6 +70,7 @@ namespace Pinna
             {
                 Letters = Items<pinna_letter, Letter>(raw.letters, ToLetter),
                 IsUnspoken = raw.unspoken != 0,
+                Speaker = Label(raw.speaker),
             };
 
         private static Token ToToken(pinna_token raw) =>
@@ -78,6 +82,7 @@ namespace Pinna
             raw.mean_logprob, raw.no_speech_probability)
         {
             Line = raw.line > 0 ? raw.line : null,
+            Speaker = Label(raw.speaker),
         };
 
         private static (string Name, Slot Value) ToSlot(pinna_slot raw) =>
@@ -87,6 +92,9 @@ namespace Pinna
             Time(raw.from_ms), Time(raw.to_ms), raw.command >= 0 ? raw.command : null, Text(raw.text),
             Items<pinna_slot, (string Name, Slot Value)>(raw.slot_values, ToSlot)
                 .ToDictionary(slot => slot.Name, slot => slot.Value),
-            Text(raw.heard), raw.probability, raw.command_list);
+            Text(raw.heard), raw.probability, raw.command_list)
+        {
+            Speaker = Label(raw.speaker),
+        };
     }
 }

@@ -22,6 +22,9 @@ namespace Pinna
     /// <summary>The VAD found speech here in a recording.</summary>
     public sealed record Speech(TimeSpan Start, TimeSpan End) : JobEvent;
 
+    /// <summary>This speaker talks here in a recording.</summary>
+    public sealed record Turn(TimeSpan Start, TimeSpan End, string Speaker) : JobEvent;
+
     /// <summary>There is speech here, but the model gave no text for it, or the aligned script lacks it.</summary>
     public sealed record Untranscribed(TimeSpan Start, TimeSpan End) : JobEvent;
 
@@ -57,6 +60,9 @@ namespace Pinna
 
         /// <summary>Whether the word is in the script, but not in the audio.</summary>
         public bool IsUnspoken { get; init; }
+
+        /// <summary>An enrolled voice's name or a number such as "0", if speakers are told apart.</summary>
+        public string? Speaker { get; init; }
     }
 
     /// <summary>A token. A special one, such as a timestamp, has no text.</summary>
@@ -69,6 +75,9 @@ namespace Pinna
     {
         /// <summary>The number of an aligned script's line, counted from 1.</summary>
         public int? Line { get; init; }
+
+        /// <summary>An enrolled voice's name or a number such as "0", if speakers are told apart.</summary>
+        public string? Speaker { get; init; }
     }
 
     /// <summary>The value that was spoken for a template's slot. A number's Text is its digits.</summary>
@@ -85,5 +94,9 @@ namespace Pinna
     /// <param name="ListNumber">The number of calls of SetCommands before the utterance.</param>
     public sealed record Command(
         TimeSpan Start, TimeSpan End, int? Index, string Text, IReadOnlyDictionary<string, Slot> Slots, string Heard,
-        float Score, long ListNumber) : JobEvent;
+        float Score, long ListNumber) : JobEvent
+    {
+        /// <summary>An enrolled voice's name or a number such as "0", if speakers are told apart.</summary>
+        public string? Speaker { get; init; }
+    }
 }

@@ -67,6 +67,24 @@ namespace Pinna
             });
         }
 
+        /// <summary>Gives a speaker encoder's embedding of the voice in a clip, which identifies that person.</summary>
+        /// <remarks>It has a length of 1, so the dot product of two is their cosine similarity.</remarks>
+        public async Task<float[]> EmbedAsync(Audio audio, CancellationToken cancellation = default)
+        {
+            using Job job = StartEmbedding(audio);
+            return (await job.RunAsync(null, cancellation).ConfigureAwait(false)).Embedding;
+        }
+
+        /// <summary>Finds who spoke when with a speaker encoder.</summary>
+        /// <remarks>Of the options, it uses SpeakerCount, Voices, Vad, Offset and Duration.</remarks>
+        public async Task<IReadOnlyList<Turn>> DiarizeAsync(Audio audio, TranscribeOptions? options = null,
+            IProgress<float>? progress = null, CancellationToken cancellation = default)
+        {
+            using Job job = StartDiarization(audio, options ?? new());
+            await job.RunAsync(progress, cancellation).ConfigureAwait(false);
+            return job.Mailbox.History().OfType<Turn>().ToArray();
+        }
+
         /// <summary>Opens a live stream.</summary>
         public unsafe LiveStream Listen(StreamOptions stream, TranscribeOptions? options = null)
         {
@@ -97,6 +115,27 @@ namespace Pinna
             if (other == null) return 0;
             if (other.dispatcher != dispatcher) throw new ArgumentException("both models must be of the same engine");
             return other.Handle;
+        }
+
+        private unsafe Job StartEmbedding(Audio audio)
+        {
+            var mailbox = new Mailbox { Model = this };
+            return new Job(dispatcher, mailbox, strings =>
+            {
+                pinna_audio recording = audio.ToRaw(strings, mailbox);
+                return pinna_embed(dispatcher.Engine, Handle, &recording);
+            });
+        }
+
+        private unsafe Job StartDiarization(Audio audio, TranscribeOptions options)
+        {
+            var mailbox = new Mailbox { Model = this };
+            return new Job(dispatcher, mailbox, strings =>
+            {
+                pinna_transcribe_options settings = options.ToRaw(strings, this);
+                pinna_audio recording = audio.ToRaw(strings, mailbox);
+                return pinna_diarize(dispatcher.Engine, Handle, &recording, &settings);
+            });
         }
 
         private unsafe Job StartEncoding(Audio audio, EncodeOptions options)

@@ -92,6 +92,14 @@ namespace Pinna
         public bool WordTimes { get; set; }
         /// <summary>A CTC model, such as wav2vec2, that times a recording's words and letters more precisely.</summary>
         public Model? AlignModel { get; set; }
+        /// <summary>A speaker encoder, which gives each segment and word its Speaker.</summary>
+        public Model? SpeakerModel { get; set; }
+        /// <summary>How many speakers there are or, in a live stream, the most. Default: the number is found.</summary>
+        public int? SpeakerCount { get; set; }
+        /// <summary>Names, each with what <see cref="Model.EmbedAsync"/> gave for that voice.</summary>
+        public IReadOnlyDictionary<string, float[]>? Voices { get; set; }
+        /// <summary>Whether each channel of a recording is transcribed by itself, as one speaker.</summary>
+        public bool SeparateChannels { get; set; }
         /// <summary>Text whose style and spelling the model tends to follow.</summary>
         public string? Prompt { get; set; }
         /// <summary>Whether every window is given the prompt.</summary>
@@ -142,6 +150,10 @@ namespace Pinna
             raw.detect_language_only = DetectLanguageOnly ? 1 : 0;
             raw.word_times = WordTimes ? 1 : 0;
             raw.align_model = model.HandleOf(AlignModel);
+            raw.speaker_model = model.HandleOf(SpeakerModel);
+            raw.speaker_count = SpeakerCount ?? 0;
+            raw.voices = strings.Voices(Voices, out raw.voice_count);
+            raw.separate_channels = SeparateChannels ? 1 : 0;
             raw.prompt = strings.Text(Prompt);
             raw.carry_prompt = CarryPrompt ? 1 : 0;
             raw.boost = strings.List(Boost, out raw.boost_count);

@@ -55,6 +55,9 @@ namespace Pinna
         /// <summary>All the segments' words, if word times were asked for.</summary>
         public IEnumerable<Word> Words => Segments.SelectMany(segment => segment.Words);
 
+        /// <summary>Who spoke when, with a SpeakerModel or SeparateChannels.</summary>
+        public IEnumerable<Turn> Turns => events.OfType<Turn>();
+
         /// <summary>The code of the first language that was spoken.</summary>
         public string? Language => events.OfType<Language>().FirstOrDefault()?.Code;
 
@@ -72,5 +75,5 @@ namespace Pinna
     }
 
     /// <summary>What a job's DONE event carries.</summary>
-    internal sealed record Summary(TimeSpan Duration, Device[] Devices, ModelInfo? ModelInfo);
+    internal sealed record Summary(TimeSpan Duration, Device[] Devices, ModelInfo? ModelInfo, float[] Embedding);
 }

@@ -4,7 +4,7 @@ using System.Runtime.InteropServices;
 
 namespace Pinna
 {
-    /// <summary>Owns the native strings that a struct points to during a call.</summary>
+    /// <summary>Owns the native strings and lists that a struct points to during a call.</summary>
     internal sealed unsafe class Utf8Strings : IDisposable
     {
         private readonly List<IntPtr> blocks = new();
@@ -36,6 +36,20 @@ namespace Pinna
                 throw new ArgumentException($"entry {index} of the command templates is not one template");
             }
             return Text(string.Join('\n', templates));
+        }
+
+        public pinna_voice* Voices(IReadOnlyDictionary<string, float[]>? voices, out nuint count)
+        {
+            count = 0;
+            if (voices == null) return null;
+            var list = (pinna_voice*)Own(Marshal.AllocCoTaskMem(voices.Count * sizeof(pinna_voice)));
+            foreach ((string name, float[] values) in voices)
+            {
+                IntPtr copy = Own(Marshal.AllocCoTaskMem(values.Length * sizeof(float)));
+                Marshal.Copy(values, 0, copy, values.Length);
+                list[count++] = new() { name = Text(name), embedding = (float*)copy, width = (nuint)values.Length };
+            }
+            return list;
         }
 
         public void Dispose() => blocks.ForEach(Marshal.FreeCoTaskMem);

@@ -18,8 +18,8 @@ int32_t int32(const Variant& value) {
   return static_cast<int32_t>(std::clamp<int64_t>(value.integer(), INT32_MIN, INT32_MAX));
 }
 
-// Reads a Dictionary of `language`, `translate`, `prompt`, `boost`, `commands`, `word_times` and `align_model`, and
-// owns their texts.
+// Reads a Dictionary of `language`, `translate`, `prompt`, `boost`, `commands`, `word_times`, `align_model` and the
+// options for speakers, and owns their texts.
 class Decoding {
  public:
   explicit Decoding(const Variant& given)
@@ -36,6 +36,10 @@ class Decoding {
     options_.translate = int32(given["translate"]);
     options_.word_times = int32(given["word_times"]);
     options_.align_model = given["align_model"].integer();
+    options_.speaker_model = given["speaker_model"].integer();
+    options_.speaker_count = int32(given["speaker_count"]);
+    options_.separate_channels = int32(given["separate_channels"]);
+    read_voices(given["voices"]);
   }
   Decoding(const Decoding&) = delete;
   Decoding& operator=(const Decoding&) = delete;
@@ -43,11 +47,31 @@ class Decoding {
   const pinna_transcribe_options* get() const { return &options_; }
 
  private:
+  // `voices` is a Dictionary from names to arrays of numbers.
+  void read_voices(const Variant& voices) {
+    const Variant names = voices.call("keys");
+    named_embeddings_.resize(names.call("size").integer());
+    for (auto& [name, embedding] : named_embeddings_) {
+      const Variant key = names.call("get", {voices_.size()});
+      const Variant values = voices.call("get", {key});
+      name = key.call("substr", {0}).text();  // The key may be a StringName.
+      embedding.resize(values.call("size").integer());
+      for (size_t index = 0; index < embedding.size(); ++index) {
+        embedding[index] = static_cast<float>(values.call("get", {index}).real());
+      }
+      voices_.push_back({name.c_str(), embedding.data(), embedding.size()});
+    }
+    options_.voices = voices_.data();
+    options_.voice_count = voices_.size();
+  }
+
   const std::string language_;
   const std::string prompt_;
   const std::string templates_;
   std::vector<std::string> boost_;
   std::vector<const char*> boost_pointers_;
+  std::vector<std::pair<std::string, std::vector<float>>> named_embeddings_;
+  std::vector<pinna_voice> voices_;
   TranscribeOptions options_;
 };
 
@@ -106,12 +130,29 @@ Variant pack_model(pinna_engine*& engine, Arguments arguments) {
   return pinna_model_pack(engine, &options, arguments[2].text().c_str());
 }
 
-// transcribe(model, playback, frames, mix_rate, decoding)
-Variant transcribe(pinna_engine*& engine, Arguments arguments) {
-  const Decoding decoding(arguments[4]);
+// The three methods below take (model, playback, frames, mix_rate, decoding), and `decoding` also has the `channel`.
+Audio recording_of(Arguments arguments) {
   Audio audio;
   read_audio_from(arguments[1], arguments[2].integer(), int32(arguments[3]), audio);
+  audio.channel = int32(arguments[4]["channel"]);
+  return audio;
+}
+
+Variant transcribe(pinna_engine*& engine, Arguments arguments) {
+  const Decoding decoding(arguments[4]);
+  const Audio audio = recording_of(arguments);
   return pinna_transcribe(engine, arguments[0].integer(), &audio, decoding.get());
+}
+
+Variant diarize(pinna_engine*& engine, Arguments arguments) {
+  const Decoding decoding(arguments[4]);
+  const Audio audio = recording_of(arguments);
+  return pinna_diarize(engine, arguments[0].integer(), &audio, decoding.get());
+}
+
+Variant embed(pinna_engine*& engine, Arguments arguments) {
+  const Audio audio = recording_of(arguments);
+  return pinna_embed(engine, arguments[0].integer(), &audio);
 }
 
 // align(model, playback, frames, mix_rate, script, language)
@@ -129,12 +170,14 @@ Variant align(pinna_engine*& engine, Arguments arguments) {
 Variant build_cues(pinna_engine*& engine, Arguments arguments) {
   const auto milliseconds = [](const Variant& seconds) { return std::llround(1000 * seconds.real()); };
   std::vector<std::string> texts(arguments[0].call("size").integer());
+  std::vector<std::string> speakers(texts.size());
   std::vector<pinna_word> words;
   for (std::string& text : texts) {
     const Variant word = arguments[0].call("get", {words.size()});
     text = word["text"].text();
+    const std::string& speaker = speakers[words.size()] = word["speaker"].text();
     words.push_back({text.c_str(), milliseconds(word["from"]), milliseconds(word["to"]),
-                     static_cast<float>(word["probability"].real())});
+                     static_cast<float>(word["probability"].real()), speaker.c_str()});
     words.back().unspoken = int32(word["unspoken"]);
   }
   const Variant& given = arguments[1];
@@ -145,6 +188,7 @@ Variant build_cues(pinna_engine*& engine, Arguments arguments) {
   options.characters_per_second = static_cast<float>(given["characters_per_second"].real());
   options.min_duration_ms = milliseconds(given["min_duration"]);
   options.max_duration_ms = milliseconds(given["max_duration"]);
+  options.label_length = int32(given["label_length"]);
   const pinna_array array{words.data(), words.size(), sizeof(pinna_word)};
   return pinna_build_cues(engine, &array, &options);
 }
@@ -199,6 +243,8 @@ constexpr auto methods = std::to_array<Method>({
     {"unload_model", 1, unload_model},
     {"pack_model", 3, pack_model},
     {"transcribe", 5, transcribe},
+    {"diarize", 5, diarize},
+    {"embed", 5, embed},
     {"align", 6, align},
     {"build_cues", 2, build_cues},
     {"open_stream", 3, open_stream},

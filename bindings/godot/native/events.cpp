@@ -23,7 +23,8 @@ Variant describe(const pinna_word& word) {
                               {"to", seconds(word.to_ms)},
                               {"probability", word.probability},
                               {"letters", describe(letters(word))},
-                              {"unspoken", word.unspoken != 0}});
+                              {"unspoken", word.unspoken != 0},
+                              {"speaker", word.speaker}});
 }
 
 Variant describe(const pinna_device& device) {
@@ -37,6 +38,12 @@ template <class Item>
 Variant describe(Items<Item> items) {
   const Variant array = Variant::array();
   for (const Item& item : items) array.call("append", {describe(item)});
+  return array;
+}
+
+Variant describe(std::span<const float> values) {
+  const Variant array = Variant::array();
+  for (const double value : values) array.call("append", {value});
   return array;
 }
 
@@ -65,6 +72,9 @@ Variant to_dictionary(const pinna_event& event) {
   if (event.type == PINNA_EVENT_PROGRESS) dictionary.set("progress", event.progress);
   if (event.type == PINNA_EVENT_SEGMENT) dictionary.set("words", describe(words(event)));
   if (event.line > 0) dictionary.set("line", event.line);
+  if (*event.speaker != '\0') dictionary.set("speaker", event.speaker);
+  if (event.frames.count > 0)
+    dictionary.set("embedding", describe(std::span(frame(event, 0), event.frames.stride / sizeof(float))));
   if (event.type == PINNA_EVENT_COMMAND) add_command(dictionary, event);
   if (!devices(event).empty()) dictionary.set("devices", describe(devices(event)));
   if (event.model_info != nullptr && event.model_info->device != nullptr) {

@@ -34,13 +34,14 @@ from ._events import (
     SpeechStarted,
     Tentative,
     Token,
+    Turn,
     Unspoken,
     Untranscribed,
     UtteranceDone,
     Word,
 )
 from ._model import Model
-from ._options import AlignOptions, Backend, CueOptions, ModelOptions, Precision, TranscribeOptions
+from ._options import AlignOptions, Backend, CueOptions, DiarizeOptions, ModelOptions, Precision, TranscribeOptions
 from ._stream import Stream
 from ._transcription import Transcript, Transcription
 
@@ -56,6 +57,7 @@ __all__ = [
     "CueOptions",
     "Device",
     "DeviceError",
+    "DiarizeOptions",
     "Dropped",
     "Engine",
     "Error",
@@ -83,6 +85,7 @@ __all__ = [
     "TranscribeOptions",
     "Transcript",
     "Transcription",
+    "Turn",
     "UnavailableError",
     "Unspoken",
     "Untranscribed",

@@ -92,8 +92,17 @@ def library_decodes(struct: raw.pinna_audio, dispatcher: Dispatcher) -> bool:
     return True
 
 
-def describe(audio: Audio, sample_rate: int, dispatcher: Dispatcher, mailbox: Mailbox) -> raw.pinna_audio:
+def describe(
+    audio: Audio, sample_rate: int, dispatcher: Dispatcher, mailbox: Mailbox, channel: int | None = None
+) -> raw.pinna_audio:
     """`mailbox` is that of the job that will read the recording."""
+    only = filled(raw.pinna_audio, {"channel": channel}).channel
+    struct = describe_all_channels(audio, sample_rate, dispatcher, mailbox)
+    struct.channel = only
+    return struct
+
+
+def describe_all_channels(audio: Audio, sample_rate: int, dispatcher: Dispatcher, mailbox: Mailbox) -> raw.pinna_audio:
     if isinstance(audio, str | os.PathLike):
         struct = filled(raw.pinna_audio, {"path": audio})
         if os.path.isfile(audio) and not library_decodes(struct, dispatcher):

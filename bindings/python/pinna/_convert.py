@@ -34,6 +34,7 @@ class Done:
     duration: float
     devices: list[events.Device]
     model_info: events.ModelInfo | None
+    rows: NDArray[np.float32] | None
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,10 @@ def items(array: raw.pinna_array, kind: type[Struct]) -> list[Struct]:
 
 def span(item: ctypes.Structure) -> tuple[float, float]:
     return item.from_ms / 1000, item.to_ms / 1000
+
+
+def speaker_of(item: ctypes.Structure) -> str | None:
+    return text(item.speaker) or None
 
 
 def to_device(device: raw.pinna_device) -> events.Device:
@@ -90,7 +95,14 @@ def to_word(word: raw.pinna_word) -> events.Word:
         events.Letter(*span(letter), text(letter.text), letter.probability)
         for letter in items(word.letters, raw.pinna_letter)
     )
-    return events.Word(*span(word), text(word.text), word.probability, letters=letters, unspoken=bool(word.unspoken))
+    return events.Word(
+        *span(word),
+        text(word.text),
+        word.probability,
+        letters=letters,
+        unspoken=bool(word.unspoken),
+        speaker=speaker_of(word),
+    )
 
 
 def to_segment(event: raw.pinna_event) -> events.Segment:
@@ -101,7 +113,14 @@ def to_segment(event: raw.pinna_event) -> events.Segment:
     ]
     scores = event.mean_logprob, event.no_speech_probability
     return events.Segment(
-        *span(event), text(event.text), text(event.language), words, tokens, *scores, line=event.line or None
+        *span(event),
+        text(event.text),
+        text(event.language),
+        words,
+        tokens,
+        *scores,
+        line=event.line or None,
+        speaker=speaker_of(event),
     )
 
 
@@ -115,6 +134,7 @@ def to_command(event: raw.pinna_event) -> events.Command:
         heard=text(event.heard),
         score=event.probability,
         list_number=event.command_list,
+        speaker=speaker_of(event),
     )
 
 
@@ -129,7 +149,9 @@ def to_report(event: raw.pinna_event) -> Report | None:
         case raw.PINNA_EVENT_DONE:
             devices = [to_device(device) for device in items(event.devices, raw.pinna_device)]
             model_info = to_model_info(event.model_info.contents) if event.model_info else None
-            return Done(event.to_ms / 1000, devices, model_info)
+            return Done(
+                event.to_ms / 1000, devices, model_info, to_frames(event.frames) if event.frames.count else None
+            )
         case raw.PINNA_EVENT_FAILED | raw.PINNA_EVENT_CANCELLED:
             return error_of(event.status, text(event.text))
         case raw.PINNA_EVENT_PROGRESS if event.progress >= 0:
@@ -140,6 +162,8 @@ def to_report(event: raw.pinna_event) -> Report | None:
             return events.Language(text(event.text), event.probability)
         case raw.PINNA_EVENT_SPEECH:
             return events.Speech(*span(event))
+        case raw.PINNA_EVENT_TURN:
+            return events.Turn(*span(event), text(event.speaker))
         case raw.PINNA_EVENT_SEGMENT:
             return to_segment(event)
         case raw.PINNA_EVENT_FRAMES:

@@ -78,7 +78,13 @@ class Engine:
         """Does what `pinna.build_cues` does, on this engine."""
         check_names(options, CueOptions.__annotations__)
         structs = [
-            raw.pinna_word(c_string(word.text), milliseconds(word.start), milliseconds(word.end), word.probability)
+            raw.pinna_word(
+                c_string(word.text),
+                milliseconds(word.start),
+                milliseconds(word.end),
+                word.probability,
+                c_string(word.speaker or ""),
+            )
             for word in words
             if not word.unspoken
         ]

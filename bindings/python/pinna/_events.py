@@ -60,6 +60,7 @@ class Word(Span):
     """Only `Model.align` and `align_model` give these."""
     unspoken: bool = field(default=False, kw_only=True)
     """Whether the word is in the script, but not in the audio."""
+    speaker: str | None = field(default=None, kw_only=True)
 
 
 @dataclass(frozen=True)
@@ -82,6 +83,8 @@ class Segment(Span):
     no_speech_probability: float
     line: int | None = field(default=None, kw_only=True)
     """The number of an aligned script's line, counted from 1."""
+    speaker: str | None = field(default=None, kw_only=True)
+    """An enrolled voice's name or a number such as "0", with `speaker_model` or `separate_channels`."""
 
 
 @dataclass(frozen=True)
@@ -98,6 +101,7 @@ class Command(Span):
     heard: str
     score: float
     list_number: int
+    speaker: str | None = field(default=None, kw_only=True)
 
 
 @dataclass(frozen=True)
@@ -111,6 +115,13 @@ class Language:
 @dataclass(frozen=True)
 class Speech(Span):
     """The VAD found speech here in a recording."""
+
+
+@dataclass(frozen=True)
+class Turn(Span):
+    """This speaker talks here in a recording."""
+
+    speaker: str
 
 
 @dataclass(frozen=True)
@@ -164,6 +175,7 @@ Event = (
     | Command
     | Language
     | Speech
+    | Turn
     | Untranscribed
     | Unspoken
     | SpeechStarted

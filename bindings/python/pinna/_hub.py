@@ -22,11 +22,14 @@ REPOSITORIES = {
     "large-v1": "openai/whisper-large",
     "large": "openai/whisper-large-v3",
     "turbo": "openai/whisper-large-v3-turbo",
+    "campplus": "funasr/campplus",
 }
 SETTINGS = [
     *["config.json", "generation_config.json", "preprocessor_config.json", "processor_config.json"],
     *["tokenizer*.json", "vocab.json", "merges.txt", "added_tokens.json", "special_tokens_map.json"],
 ]
+# These models are one file each.
+CHECKPOINTS = {"funasr/campplus": "campplus_cn_common.bin"}
 # A repository often has its weights in several forms, of which the first that is there is taken.
 WEIGHTS = [
     ["model.safetensors"],
@@ -55,10 +58,23 @@ def has_settings(folder: str) -> bool:
     return "generation_config.json" in names and ("tokenizer.json" in names or {"vocab.json", "merges.txt"} <= names)
 
 
+def download_checkpoint(repository: str, name: str) -> str:
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    if isinstance(cached := try_to_load_from_cache(repository, name), str):
+        return cached
+    try:
+        return str(hf_hub_download(repository, name))
+    except Exception as error:
+        raise FileError(f"cannot download {repository}: {error}") from error
+
+
 def download(repository: str) -> str:
     """A model that is in the cache is used without asking the hub."""
     from huggingface_hub import snapshot_download, try_to_load_from_cache  # The import is slow.
 
+    if repository in CHECKPOINTS:
+        return download_checkpoint(repository, CHECKPOINTS[repository])
     config = try_to_load_from_cache(repository, "config.json")
     if isinstance(config, str) and has_weights(folder := os.path.dirname(config)) and has_settings(folder):
         return folder

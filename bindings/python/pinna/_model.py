@@ -12,9 +12,9 @@ from . import _raw as raw
 from ._audio import Audio, describe
 from ._dispatcher import Dispatcher, Mailbox
 from ._errors import InvalidArgumentError
-from ._events import ModelInfo
+from ._events import ModelInfo, Turn
 from ._job import Job
-from ._options import AlignOptions, TranscribeOptions, c_string, check_names, filled, transcribe_options
+from ._options import AlignOptions, DiarizeOptions, TranscribeOptions, c_string, check_names, filled, transcribe_options
 from ._progress import ProgressOption
 from ._stream import Stream
 from ._transcription import Transcript, Transcription
@@ -44,29 +44,34 @@ class Model:
         audio: Audio,
         *,
         sample_rate: int = 16000,
+        channel: int | None = None,
         progress: ProgressOption = None,
         **options: Unpack[TranscribeOptions],
     ) -> Transcript:
         """Transcribes a recording of any length. Other threads run in the meantime, and Ctrl-C cancels the job.
 
         `audio` is a path, a file's bytes, an open file, an array of samples, or an iterator of blocks of mono samples.
-        `sample_rate` is that of the samples. `progress` is a function that takes the share that is done, or says
-        whether to show a bar; by default a terminal gets one. See `TranscribeOptions` for the rest.
+        `sample_rate` is that of the samples. `channel` is the one to listen to, counted from 0; by default all are
+        mixed. `progress` is a function that takes the share that is done, or says whether to show a bar; by default a
+        terminal gets one. See `TranscribeOptions` for the rest.
         """
-        return self.start_transcription(audio, sample_rate=sample_rate, progress=progress, **options).result()
+        return self.start_transcription(
+            audio, sample_rate=sample_rate, channel=channel, progress=progress, **options
+        ).result()
 
     def start_transcription(
         self,
         audio: Audio,
         *,
         sample_rate: int = 16000,
+        channel: int | None = None,
         progress: ProgressOption = False,
         **options: Unpack[TranscribeOptions],
     ) -> Transcription:
         """Starts what `transcribe` does, and returns a job that can be iterated, awaited or cancelled."""
         decoding = transcribe_options(options, self._handle_of)
         mailbox = self._new_mailbox()
-        recording = describe(audio, sample_rate, self._dispatcher, mailbox)
+        recording = describe(audio, sample_rate, self._dispatcher, mailbox, channel)
         job = Job(self._dispatcher, mailbox, raw.pinna_transcribe, self._handle, recording, decoding)
         return Transcription(job.show_progress("Transcribing", progress))
 
@@ -104,6 +109,34 @@ class Model:
         recording = describe(audio, sample_rate, self._dispatcher, mailbox)
         job = Job(self._dispatcher, mailbox, raw.pinna_align, self._handle, recording, *arguments)
         return Transcription(job.show_progress("Aligning", progress))
+
+    def embed(self, audio: Audio, *, sample_rate: int = 16000, channel: int | None = None) -> NDArray[np.float32]:
+        """Returns a speaker encoder's embedding of the voice in a clip, which identifies that person.
+
+        It has a length of 1, so `first @ second` is the cosine similarity of two.
+        """
+        mailbox = self._new_mailbox()
+        recording = describe(audio, sample_rate, self._dispatcher, mailbox, channel)
+        rows = Job(self._dispatcher, mailbox, raw.pinna_embed, self._handle, recording).wait().rows
+        assert rows is not None
+        return rows.flatten()
+
+    def diarize(
+        self,
+        audio: Audio,
+        *,
+        sample_rate: int = 16000,
+        channel: int | None = None,
+        progress: ProgressOption = None,
+        **options: Unpack[DiarizeOptions],
+    ) -> list[Turn]:
+        """Finds who spoke when with a speaker encoder. The other arguments are those of `transcribe`."""
+        check_names(options, DiarizeOptions.__annotations__)
+        settings = filled(raw.pinna_transcribe_options, options)
+        mailbox = self._new_mailbox()
+        recording = describe(audio, sample_rate, self._dispatcher, mailbox, channel)
+        job = Job(self._dispatcher, mailbox, raw.pinna_diarize, self._handle, recording, settings)
+        return [event for event in job.show_progress("Diarizing", progress) if isinstance(event, Turn)]
 
     def listen(
         self,

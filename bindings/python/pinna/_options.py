@@ -5,6 +5,9 @@ import os
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Literal, TypedDict, TypeVar
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 from . import _raw as raw
 from ._errors import InvalidArgumentError
 
@@ -59,6 +62,14 @@ class TranscribeOptions(TypedDict, total=False):
     """Whether each segment has its `words`."""
     align_model: "Model | None"
     """A CTC model, such as wav2vec2, that times the words and their letters more precisely. For recordings only."""
+    speaker_model: "Model | None"
+    """A speaker encoder, such as "campplus", which gives each segment and word its `speaker`."""
+    speaker_count: int | None
+    """How many speakers there are or, in a live stream, the most. Default: the number is found."""
+    voices: Mapping[str, ArrayLike] | None
+    """Names, each with what `Model.embed` gave for that voice."""
+    separate_channels: bool
+    """Whether each channel of a recording is transcribed by itself, as one speaker."""
     prompt: str | None
     """Text whose style and spelling the model tends to follow."""
     carry_prompt: bool
@@ -110,6 +121,16 @@ class AlignOptions(TypedDict, total=False):
     duration: float | None
 
 
+class DiarizeOptions(TypedDict, total=False):
+    """The keyword arguments of a diarization, which mean what they do in `TranscribeOptions`."""
+
+    speaker_count: int | None
+    voices: Mapping[str, ArrayLike] | None
+    vad: bool
+    offset: float
+    duration: float | None
+
+
 class CueOptions(TypedDict, total=False):
     """The limits of a subtitle cue. Times are in seconds."""
 
@@ -127,6 +148,8 @@ class CueOptions(TypedDict, total=False):
     """Default: 7."""
     earliest: float
     """No cue starts before this time. For live captions, it is the last cue's end."""
+    label_length: int
+    """The characters to keep free on the first line of a cue that has a speaker, for a label."""
 
 
 def defaults(kind: type[Struct]) -> Struct:
@@ -158,6 +181,14 @@ def c_lines(lines: Iterable[str]) -> bytes:
         if len(entry.strip().splitlines()) != 1 or entry.lstrip().startswith("#"):
             raise InvalidArgumentError(f"entry {index} is not one template; give a file's text as one string")
     return c_string("\n".join(entry.rstrip("\r\n") for entry in entries))
+
+
+def c_voices(voices: Mapping[str, ArrayLike]) -> "ctypes.Array[raw.pinna_voice]":
+    structs = []
+    for name, embedding in dict(voices).items():
+        values = np.asarray(embedding, np.float32).tolist()
+        structs.append(raw.pinna_voice(c_string(name), (ctypes.c_float * len(values))(*values), len(values)))
+    return (raw.pinna_voice * len(structs))(*structs)
 
 
 def milliseconds(seconds: float) -> int:
@@ -192,8 +223,9 @@ FIELDS: dict[str, tuple[str, Callable[[Any], object]]] = {
     "task": ("task", one_of(TASKS)),
     "timestamp_tokens": ("timestamp_tokens", one_of(SWITCHES)),
     "vad": ("speech_detector", one_of(SWITCHES)),
+    "voices": ("voices", c_voices),
 }
-COUNT_FIELDS = {"boost": "boost_count", "commands": "command_count"}
+COUNT_FIELDS = {"boost": "boost_count", "commands": "command_count", "voices": "voice_count"}
 
 
 def set_option(struct: ctypes.Structure, name: str, given: object) -> None:
@@ -220,7 +252,8 @@ def filled(kind: type[Struct], options: Mapping[str, object]) -> Struct:
             if value is not None:
                 set_option(struct, name, value)
         except (TypeError, ValueError, OverflowError) as error:
-            raise InvalidArgumentError(f"{name} cannot be {value!r}: {error}") from None
+            shown = "these" if name == "voices" else repr(value)  # A message may be logged, and a voice print must not.
+            raise InvalidArgumentError(f"{name} cannot be {shown}: {error}") from None
     return struct
 
 

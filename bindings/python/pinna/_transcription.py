@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator, Generator, Iterator
 from dataclasses import dataclass, field
 
-from ._events import Command, Event, Language, Segment, Speech, Unspoken, Untranscribed, Word
+from ._events import Command, Event, Language, Segment, Speech, Turn, Unspoken, Untranscribed, Word
 from ._job import Job
 
 
@@ -17,6 +17,8 @@ class Transcript:
     speech: list[Speech] = field(default_factory=list, repr=False)
     untranscribed: list[Untranscribed] = field(default_factory=list)
     unspoken: list[Unspoken] = field(default_factory=list)
+    turns: list[Turn] = field(default_factory=list)
+    """Who spoke when, with `speaker_model` or `separate_channels`."""
     language: str | None = None
     language_probability: float = 0.0
     duration: float = 0.0
@@ -92,6 +94,8 @@ class Transcription:
                 self.so_far.commands.append(event)
             case Speech():
                 self.so_far.speech.append(event)
+            case Turn():
+                self.so_far.turns.append(event)
             case Untranscribed():
                 self.so_far.untranscribed.append(event)
             case Unspoken():

@@ -5,6 +5,7 @@
 #include "pipelines/feature_stream.h"
 #include "pipelines/live/budget.h"
 #include "pipelines/live/streamed_utterances.h"
+#include "pipelines/speakers/live_speakers.h"
 #include "platform/thread.h"
 
 namespace pinna {
@@ -26,9 +27,11 @@ void sleep_until(Clock::time_point time, const std::stop_token& stop) {
 class Stream final : EventSink {
  public:
   Stream(PhraseRecogniser& recogniser, LiveInput& input, const StreamOptions& options,
-         const TranscribeOptions& decoding, EventSink& sink, std::stop_token stop, StreamRecogniser* cached)
+         const TranscribeOptions& decoding, EventSink& sink, std::stop_token stop, StreamRecogniser* cached,
+         LiveSpeakers* speakers)
       : input_(input),
         sink_(sink),
+        speakers_(speakers),
         stop_(std::move(stop)),
         vad_(reader_options(decoding).vad),
         budget_(options.budget),
@@ -70,6 +73,7 @@ class Stream final : EventSink {
     if (event.type == EventType::command) event.command_list = list_in_use_;
     found_speech_ |= event.type == EventType::segment || event.type == EventType::command;
     speculation_fits_ |= event.type == EventType::segment || event.type == EventType::utterance_done;
+    if (speakers_ != nullptr) return speakers_->report(std::move(event), sink_);
     sink_.report(std::move(event));
   }
 
@@ -92,6 +96,7 @@ class Stream final : EventSink {
   void read(std::span<const float> interleaved, bool last) {
     AudioBlock block = reader_->convert(interleaved, last);
     reader_->run_vad(block);
+    if (speakers_ != nullptr) speakers_->hear(block);
     if (!block.warnings.empty() && !std::exchange(warned_of_audio_, true))
       on_warning(std::move(block.warnings.front()));
     with_utterances([&](auto& utterances) { utterances.push(block.samples, block.speech_probabilities); });
@@ -107,6 +112,7 @@ class Stream final : EventSink {
       reader_.emplace(input_.sample_rate(), input_.channels(),
                       AudioReader::Options{.vad = vad_, .first_frame = block.from});
       reader_from_ = block.from * speech_rate / input_.sample_rate();
+      if (speakers_ != nullptr) speakers_->restart(reader_from_);
     }
     spend([&] { read(block.samples, false); });
   }
@@ -177,6 +183,7 @@ class Stream final : EventSink {
 
   LiveInput& input_;
   EventSink& sink_;
+  LiveSpeakers* const speakers_;
   const std::stop_token stop_;
   const VadWeights vad_;
   Budget budget_;
@@ -199,8 +206,8 @@ class Stream final : EventSink {
 
 Event run_stream(PhraseRecogniser& recogniser, LiveInput& input, const StreamOptions& options,
                  const TranscribeOptions& decoding, EventSink& sink, const std::stop_token& stop,
-                 StreamRecogniser* cached) {
-  return Stream(recogniser, input, options, decoding, sink, stop, cached).run();
+                 StreamRecogniser* cached, LiveSpeakers* speakers) {
+  return Stream(recogniser, input, options, decoding, sink, stop, cached, speakers).run();
 }
 
 }  // namespace pinna

@@ -7,6 +7,8 @@
 
 namespace pinna {
 
+class LiveSpeakers;
+
 // The fields mean what their namesakes in pinna_stream_options do.
 struct StreamOptions {
   int sample_rate = speech_rate;
@@ -20,9 +22,9 @@ struct StreamOptions {
 };
 
 // Works through `input` until the app finishes it, and returns the job's DONE event. `cached` is optional. It
-// gives the text in place of `recogniser`, which is then left with the commands.
+// gives the text in place of `recogniser`, which is then left with the commands. `speakers` is optional too.
 Event run_stream(PhraseRecogniser& recogniser, LiveInput& input, const StreamOptions& options,
                  const TranscribeOptions& decoding, EventSink& sink, const std::stop_token& stop,
-                 StreamRecogniser* cached = nullptr);
+                 StreamRecogniser* cached = nullptr, LiveSpeakers* speakers = nullptr);
 
 }  // namespace pinna

@@ -1,5 +1,7 @@
 #include "pipelines/speakers/diarization.h"
 
+#include <numeric>
+
 #include "pipelines/feature_stream.h"
 #include "pipelines/speakers/clustering.h"
 #include "pipelines/speakers/enrolled_voices.h"
@@ -8,7 +10,7 @@
 namespace pinna {
 namespace {
 
-constexpr int64_t chunk_frames = 3000;
+constexpr int64_t diarized_chunk_frames = 3000;
 constexpr int64_t shortest_clip_ms = 100;
 
 // Speakers without a name are numbered in the order in which they first speak.
@@ -21,6 +23,18 @@ std::vector<Turn> to_turns(std::span<const SpeakerRange> ranges, std::vector<std
     append_turn(turns, {offset_ms + range.from * frame_ms, offset_ms + range.to * frame_ms, label});
   }
   return turns;
+}
+
+// The VAD misses the breath and the soft sounds at either end of speech. Turns that are close share the pause.
+void pad_turns(std::span<Turn> turns, int64_t earliest_ms, int64_t latest_ms) {
+  constexpr int64_t padding_ms = 200;
+  for (size_t index = 0; index < turns.size(); ++index) {
+    Turn& turn = turns[index];
+    const int64_t limit_ms = index + 1 < turns.size() ? std::midpoint(turn.to_ms, turns[index + 1].from_ms) : latest_ms;
+    turn.from_ms = std::max(turn.from_ms - padding_ms, earliest_ms);
+    turn.to_ms = std::min(turn.to_ms + padding_ms, limit_ms);
+    earliest_ms = limit_ms;
+  }
 }
 
 // Returns the chunk's features without the last frames, which reach past the audio's end.
@@ -40,17 +54,18 @@ Event diarize_recording(SpeechModel& model, AudioSource& audio, const Transcribe
   WindowEmbedder embedder(model.speaker_encoder(), job_context);
   const SpeakerOptions& wanted = options.speakers;
   const std::vector<Cluster> enrolled = enrolled_clusters(wanted.voices, model.info().width);
-  FeatureStream stream(audio, model.features(), chunk_frames, reader_options(options), sink, job_context.stop);
-  for (AudioChunk chunk = stream.read(0); chunk.length() > 0;) {
-    const int64_t next = embedder.add(chunk);
-    stream.report_progress(next);
-    chunk = stream.read(next);
+  FeatureStream stream(audio, model.features(), diarized_chunk_frames, reader_options(options), sink, job_context.stop);
+  int64_t seek = 0;
+  for (AudioChunk chunk = stream.read(seek); chunk.length() > 0; chunk = stream.read(seek)) {
+    seek = embedder.add(chunk);
+    stream.report_progress(seek);
   }
 
   const std::vector<SpeechWindow> windows = embedder.finish();
   const std::vector<Cluster> speakers = find_speakers(windows, wanted.count, job_context.stop);
-  const std::vector<Turn> turns =
+  std::vector<Turn> turns =
       to_turns(assign_speech(windows, speakers), name_speakers(speakers, wanted.voices, enrolled), options.offset_ms);
+  pad_turns(turns, options.offset_ms, options.offset_ms + seek * frame_ms);
   for (const Turn& turn : turns) sink.report(turn_event(turn));
   return done_event(stream.finish(), turns.empty());
 }
@@ -75,6 +90,7 @@ Event embed_recording(SpeechModel& model, AudioSource& audio, bool use_vad, Even
     fail(ErrorCode::invalid_argument, "the audio lasts ", done.content.to_ms, " ms, and an embedding needs at least ",
          shortest_clip_ms);
   }
+  if (!has_speech) sink.on_warning("the VAD found no speech, so the embedding may not be that of a voice");
   normalise(sum);
   done.frame_width = std::ssize(sum);
   done.frames = std::move(sum);

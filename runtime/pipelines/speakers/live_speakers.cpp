@@ -4,13 +4,12 @@
 #include <utility>
 
 #include "core/integers.h"
+#include "pipelines/feature_stream.h"
 #include "pipelines/speakers/enrolled_voices.h"
 
 namespace pinna {
 namespace {
 
-constexpr int64_t min_speech = samples_from_ms(64);
-constexpr int64_t min_silence = samples_from_ms(160);
 // A stream makes its text final well within this time.
 constexpr int64_t kept_samples = samples_from_ms(45000);
 // Less speech than this never makes a new speaker, since it is unlike anybody.
@@ -65,13 +64,13 @@ LiveSpeakers::LiveSpeakers(SpeechModel& model, const SpeakerOptions& options, Jo
       features_(model.features()),
       job_context_(std::move(job_context)),
       known_(options, model.info().width),
-      tracker_(min_speech, min_silence) {}
+      tracker_(recording_tracker()) {}
 
 void LiveSpeakers::restart(int64_t sample) {
   origin_ = sample;
   first_sample_ = 0;
   samples_.clear();
-  tracker_ = SpeechTracker(min_speech, min_silence);
+  tracker_ = recording_tracker();
   speech_.clear();
 }
 

@@ -10,12 +10,12 @@ namespace pinna {
 namespace {
 
 // A speaker who is silent for longer than this has ended a turn.
-constexpr int64_t longest_pause_ms = 1500;
+constexpr int64_t longest_pause_ms = 3000;
 // The times of words and of turns are both a little off, and speakers mostly change between sentences. So a change
 // elsewhere has to be worth this many milliseconds of speech.
 constexpr float clause_change_ms = 150;
 constexpr float inner_change_ms = 400;
-constexpr float never = 1e9F;
+constexpr float inside_word_change_ms = 1e9F;
 
 // Returns the turns that overlap the two times, with the one before and the one after them.
 std::span<const Turn> turns_near(std::span<const Turn> turns, int64_t from_ms, int64_t to_ms) {
@@ -50,7 +50,7 @@ float presence(std::span<const Turn> turns, const std::string& speaker, int64_t 
 
 // Returns the cost of a change of speaker just before each word. There is none inside a word such as "self-made".
 std::vector<float> change_costs(std::span<const Word> words) {
-  std::vector<float> costs(words.size(), never);
+  std::vector<float> costs(words.size(), inside_word_change_ms);
   const std::vector<TextPiece> pieces = cut_into_pieces(words);
   for (size_t index = 1; index < pieces.size(); ++index) {
     const TextPiece& before = pieces[index - 1];

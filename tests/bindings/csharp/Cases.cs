@@ -44,6 +44,22 @@ namespace Pinna.Tests
             Check((await Throws<PinnaException>(() => model.TranscribeAsync(Book, new() { AlignModel = model }))).Message.Contains("CTC head"));
         }
 
+        public static async Task EnrolledVoiceGetsItsName()
+        {
+            using var engine = new Engine();
+            Model model = await engine.LoadAsync(Tiny, OnCpu), encoder = await engine.LoadAsync("campplus_cn_common.bin", OnCpu);
+            float[] voice = await encoder.EmbedAsync(Card);
+            Check(voice.Length == 192 && (await encoder.DiarizeAsync(Card)).Single().Speaker == "0");
+            var voices = new Dictionary<string, float[]> { ["Ada"] = voice };
+            Transcript result = await model.TranscribeAsync(Card, new() { Language = "en", WordTimes = true, SpeakerModel = encoder, Voices = voices });
+            Check(result.Segments[0].Speaker == "Ada" && result.Turns.Single().Speaker == "Ada");
+            Check((await engine.BuildCuesAsync(result.Words)).Single().Speaker == "Ada");
+
+            Audio stereo = Audio.FromSamples(Samples(Card).SelectMany(each => new[] { 0, each }).ToArray(), 16000, 2);
+            Check((await model.TranscribeAsync(stereo, new() { Language = "en", SeparateChannels = true })).Segments.Single().Speaker == "1");
+            Check((await model.TranscribeAsync(stereo.Channel(0), English)).Segments.Count == 0);
+        }
+
         public static async Task WordsBecomeCues()
         {
             using var engine = new Engine();

@@ -7,6 +7,7 @@ from pathlib import Path
 import dotnet
 import manual
 import pytest
+from campplus import save_random
 from programs import BIN, PATIENCE_SECONDS, SPEECH, TINY, environment
 
 CASES = re.findall(r"public static async Task (\w+)\(\)", Path(__file__).with_name("Cases.cs").read_text())
@@ -28,6 +29,8 @@ def run(*command, folder):
 @pytest.mark.parametrize("target", RUNTIMES)
 @pytest.mark.parametrize("case", CASES)
 def test_case(built, target, case, tmp_path):
+    if "Voice" in case:
+        save_random(tmp_path)
     assert run(RUNTIMES[target], built / f"Tests/release_{target}/Tests.dll", case, folder=tmp_path) == ""
 
 

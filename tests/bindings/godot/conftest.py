@@ -1,6 +1,7 @@
 import shutil
 
 import pytest
+from campplus import save_random
 from godot_project import Project
 from programs import BIN, ROOT, TINY, pinna
 
@@ -13,6 +14,7 @@ def project(tmp_path_factory):
     shutil.copytree(ROOT / "tests/bindings/godot/cases", folder / "cases")
     (folder / "models").mkdir()
     assert pinna("pack", TINY, "--precision", "fast", "-o", folder / "models/base.pinna").returncode == 0
+    assert pinna("pack", save_random(folder.parent), "-o", folder / "models/campplus.pinna").returncode == 0
     made = Project(folder)
     made.import_files()
     return made

@@ -85,6 +85,51 @@ fn a_script_is_aligned() {
 }
 
 #[test]
+fn an_enrolled_voice_gets_its_name() {
+    let engine = Engine::new().unwrap();
+    let random = PathBuf::from(env::var_os("PINNA_TEST_RANDOM_ENCODER").unwrap());
+    let encoder = engine.load(random, &on_cpu()).wait().unwrap();
+    let model = engine.load(tiny(), &on_cpu()).wait().unwrap();
+    let voice = encoder.embed(speech(CARD)).wait().unwrap();
+    let turns = encoder.diarize(speech(CARD), &english()).wait().unwrap();
+    assert_eq!((voice.len(), turns[0].speaker.as_str()), (192, "0"));
+
+    let options = english()
+        .word_times(true)
+        .speaker_model(&encoder)
+        .voice("Ada", &voice);
+    let result = model.transcribe(speech(CARD), &options).wait().unwrap();
+    let cues = engine
+        .build_cues(result.words(), &Default::default())
+        .wait()
+        .unwrap();
+    assert_eq!(result.turns[0].speaker, "Ada");
+    assert_eq!(cues[0].speaker.as_deref(), Some("Ada"));
+}
+
+#[test]
+fn channels_are_separated_or_chosen() {
+    let format = Format {
+        channels: 2,
+        ..MONO
+    };
+    let stereo = || {
+        Audio::samples(
+            samples(CARD).into_iter().flat_map(|each| [0.0, each]),
+            format,
+        )
+    };
+    let model = load();
+    let apart = model.transcribe(stereo(), &english().separate_channels(true));
+    assert_eq!(
+        apart.wait().unwrap().segments[0].speaker.as_deref(),
+        Some("1")
+    );
+    let left = model.transcribe(stereo().channel(0), &english());
+    assert!(left.wait().unwrap().segments.is_empty());
+}
+
+#[test]
 fn a_file_gives_text_words_and_progress() {
     let mut job = load().transcribe(speech(BOOK), &english().word_times(true));
     let events: Vec<_> = job.by_ref().collect();

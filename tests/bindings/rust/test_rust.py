@@ -3,6 +3,7 @@
 import subprocess
 
 import manual
+from campplus import save_random
 from programs import BIN, PATIENCE_SECONDS, ROOT, SPEECH, TINY, environment
 
 BINDING = ROOT / "bindings/rust"
@@ -17,7 +18,8 @@ def cargo(*arguments, folder):
     return result.stdout
 
 
-def test_the_crates_own_tests():
+def test_the_crates_own_tests(tmp_path, monkeypatch):
+    monkeypatch.setenv("PINNA_TEST_RANDOM_ENCODER", str(save_random(tmp_path)))
     assert "a_file_gives_text_words_and_progress ... ok" in cargo("test", folder=BINDING)
 
 

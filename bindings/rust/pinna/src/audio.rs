@@ -27,7 +27,10 @@ impl Format {
 }
 
 /// A recording. A path converts into one: that of a WAV, FLAC, MP3, Ogg Vorbis, Ogg Opus or AIFF file.
-pub struct Audio(Source);
+pub struct Audio {
+    source: Source,
+    channel: Option<u16>,
+}
 
 enum Source {
     File(PathBuf),
@@ -48,20 +51,27 @@ impl Audio {
         let samples = samples.into_iter().fuse();
         let (least, most) = samples.size_hint();
         let frames = most.filter(|&most| most == least).unwrap_or(0) / usize::from(format.channels.max(1));
-        Self(Source::Samples { reader: Arc::new(Reader { samples: Mutex::new(Box::new(samples)), format }), frames })
+        let reader = Arc::new(Reader { samples: Mutex::new(Box::new(samples)), format });
+        Self { source: Source::Samples { reader, frames }, channel: None }
+    }
+
+    /// Keeps only one of the channels, counted from 0.
+    #[must_use]
+    pub fn channel(self, index: u16) -> Self {
+        Self { channel: Some(index), ..self }
     }
 
     /// Returns what must live until the final event of the job that reads this recording.
     pub(crate) fn lent(&self) -> Lent {
-        match &self.0 {
+        match &self.source {
             Source::File(_) => None,
             Source::Samples { reader, .. } => Some(Box::new(Arc::clone(reader))),
         }
     }
 
     pub(crate) fn to_raw(&self, strings: &mut Strings) -> Result<sys::pinna_audio> {
-        let raw = defaults(sys::pinna_audio_init);
-        Ok(match &self.0 {
+        let raw = sys::pinna_audio { channel: self.channel.map_or(-1, i32::from), ..defaults(sys::pinna_audio_init) };
+        Ok(match &self.source {
             Source::File(path) => sys::pinna_audio { path: strings.path(path)?, ..raw },
             Source::Samples { reader, frames } => sys::pinna_audio {
                 read: Some(read),
@@ -77,7 +87,7 @@ impl Audio {
 
 impl<P: AsRef<Path>> From<P> for Audio {
     fn from(path: P) -> Self {
-        Self(Source::File(path.as_ref().into()))
+        Self { source: Source::File(path.as_ref().into()), channel: None }
     }
 }
 

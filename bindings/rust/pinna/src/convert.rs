@@ -10,7 +10,7 @@ use pinna_sys as sys;
 
 use crate::{
     Backend, Command, Device, DeviceKind, Error, Event, Letter, ModelInfo, Precision, Segment, SlotValue, Span, Token,
-    Unspoken, Word,
+    Turn, Unspoken, Word,
 };
 
 /// What a job's DONE event carries.
@@ -18,6 +18,7 @@ pub struct Summary {
     pub duration: Duration,
     pub devices: Vec<Device>,
     pub model_info: Option<ModelInfo>,
+    pub embedding: Vec<f32>,
 }
 
 pub enum Report {
@@ -27,6 +28,15 @@ pub enum Report {
 
 pub unsafe fn text(pointer: *const c_char) -> String {
     if pointer.is_null() { String::new() } else { CStr::from_ptr(pointer).to_string_lossy().into_owned() }
+}
+
+unsafe fn speaker(pointer: *const c_char) -> Option<String> {
+    Some(text(pointer)).filter(|label| !label.is_empty())
+}
+
+unsafe fn floats(rows: sys::pinna_array) -> Vec<f32> {
+    let count = rows.count * rows.stride / size_of::<f32>();
+    if count == 0 { Vec::new() } else { slice::from_raw_parts(rows.items.cast(), count).to_vec() }
 }
 
 unsafe fn names(pointer: *const c_char) -> Vec<String> {
@@ -100,6 +110,7 @@ unsafe fn segment(event: &sys::pinna_event) -> Segment {
                 probability: letter.probability,
             }),
             unspoken: word.unspoken != 0,
+            speaker: speaker(word.speaker),
         }),
         tokens: items(event.tokens, |token: &sys::pinna_token| Token {
             id: token.id,
@@ -111,6 +122,7 @@ unsafe fn segment(event: &sys::pinna_event) -> Segment {
         mean_logprob: event.mean_logprob,
         no_speech_probability: event.no_speech_probability,
         line: (event.line > 0).then_some(event.line as usize),
+        speaker: speaker(event.speaker),
     }
 }
 
@@ -126,6 +138,7 @@ unsafe fn command(event: &sys::pinna_event) -> Command {
         heard: text(event.heard),
         score: event.probability,
         list_number: event.command_list.unsigned_abs(),
+        speaker: speaker(event.speaker),
     }
 }
 
@@ -134,6 +147,7 @@ unsafe fn summary(event: &sys::pinna_event) -> Summary {
         duration: time(event.to_ms),
         devices: items(event.devices, |raw| device(raw)),
         model_info: event.model_info.as_ref().map(|raw| model_info(raw)),
+        embedding: floats(event.frames),
     }
 }
 
@@ -148,16 +162,14 @@ pub unsafe fn report(event: &sys::pinna_event) -> Option<Report> {
         sys::PINNA_EVENT_WARNING => Event::Warning(text(event.text)),
         sys::PINNA_EVENT_LANGUAGE => Event::Language { code: text(event.text), probability: event.probability },
         sys::PINNA_EVENT_SPEECH => Event::Speech(span(event)),
+        sys::PINNA_EVENT_TURN => Event::Turn(Turn { span: span(event), speaker: text(event.speaker) }),
         sys::PINNA_EVENT_UNTRANSCRIBED => Event::Untranscribed(span(event)),
         sys::PINNA_EVENT_UNSPOKEN => {
             Event::Unspoken(Unspoken { start: time(event.from_ms), text: text(event.text), line: event.line as usize })
         }
         sys::PINNA_EVENT_SEGMENT => Event::Segment(segment(event)),
         sys::PINNA_EVENT_COMMAND => Event::Command(command(event)),
-        sys::PINNA_EVENT_FRAMES if event.frames.count > 0 => {
-            let floats = event.frames.count * event.frames.stride / size_of::<f32>();
-            Event::Frames(slice::from_raw_parts(event.frames.items.cast(), floats).to_vec())
-        }
+        sys::PINNA_EVENT_FRAMES if event.frames.count > 0 => Event::Frames(floats(event.frames)),
         sys::PINNA_EVENT_SPEECH_STARTED => Event::SpeechStarted(time(event.from_ms)),
         sys::PINNA_EVENT_SPEECH_ENDED => Event::SpeechEnded(span(event)),
         sys::PINNA_EVENT_TENTATIVE => Event::Tentative(text(event.text)),

@@ -34,13 +34,15 @@ impl CueOptions {
         max_duration(time: Duration) => raw.max_duration_ms = milliseconds(time);
         /// Sets the time before which no cue starts. For live captions, it is the last cue's end.
         earliest(time: Duration) => raw.earliest_ms = milliseconds(time);
+        /// Keeps so many characters free on the first line of a cue that has a speaker, for a label.
+        label_length(characters: u32) => raw.label_length = saturated(characters);
     }
 }
 
 impl Word {
     /// Returns a word of the app's own, or several, for [`Engine::build_cues`](crate::Engine::build_cues).
     pub fn new(text: impl Into<String>, span: Span) -> Self {
-        Self { span, text: text.into(), probability: 1.0, letters: Vec::new(), unspoken: false }
+        Self { span, text: text.into(), probability: 1.0, letters: Vec::new(), unspoken: false, speaker: None }
     }
 
     pub(crate) fn to_raw(&self, strings: &mut Strings) -> Result<sys::pinna_word> {
@@ -52,7 +54,7 @@ impl Word {
             probability: self.probability,
             letters: sys::pinna_array { items: std::ptr::null(), count: 0, stride: 0 },
             unspoken: self.unspoken.into(),
-            speaker: std::ptr::null(),
+            speaker: strings.optional(&self.speaker)?,
         })
     }
 }

@@ -28,6 +28,8 @@ pub enum Event {
     },
     /// The VAD found speech here in a recording.
     Speech(Span),
+    /// One speaker talks here in a recording.
+    Turn(Turn),
     /// There is speech here, but the model gave no text for it, or the script that is being aligned lacks it.
     Untranscribed(Span),
     /// Nobody speaks this part of the script that is being aligned.
@@ -75,6 +77,18 @@ pub struct Segment {
     pub no_speech_probability: f32,
     /// The number of an aligned script's line, counted from 1.
     pub line: Option<usize>,
+    /// An enrolled voice's name or a number such as "0", if speakers are told apart.
+    pub speaker: Option<String>,
+}
+
+/// A stretch of a recording in which one speaker talks.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Turn {
+    /// When it was, short pauses included.
+    pub span: Span,
+    /// An enrolled voice's name, or a number such as "0".
+    pub speaker: String,
 }
 
 /// One word of a segment.
@@ -91,6 +105,8 @@ pub struct Word {
     pub letters: Vec<Letter>,
     /// Whether it is in the script, but not in the audio.
     pub unspoken: bool,
+    /// An enrolled voice's name or a number such as "0", if speakers are told apart.
+    pub speaker: Option<String>,
 }
 
 /// A letter or a digit of an aligned word.
@@ -151,6 +167,8 @@ pub struct Command {
     pub score: f32,
     /// The number of calls of [`Stream::set_commands`](crate::Stream::set_commands) before the utterance.
     pub list_number: u64,
+    /// An enrolled voice's name or a number such as "0", if speakers are told apart.
+    pub speaker: Option<String>,
 }
 
 /// The value that was spoken for a template's slot.

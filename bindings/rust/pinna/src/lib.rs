@@ -25,7 +25,7 @@ pub use cues::CueOptions;
 pub use engine::{Engine, EngineBuilder, ModelSource};
 pub use error::{Error, ErrorKind, Result};
 pub use event::{
-    Command, Device, DeviceKind, Event, Letter, ModelInfo, Segment, SlotValue, Span, Token, Unspoken, Word,
+    Command, Device, DeviceKind, Event, Letter, ModelInfo, Segment, SlotValue, Span, Token, Turn, Unspoken, Word,
 };
 pub use job::{Canceller, Job};
 pub use model::Model;

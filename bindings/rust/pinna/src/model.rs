@@ -7,7 +7,7 @@ use crate::dispatcher::Dispatcher;
 use crate::strings::Strings;
 use crate::{
     AlignOptions, Audio, EncodeOptions, Error, ErrorKind, Input, Job, ModelInfo, Result, Stream, StreamOptions,
-    TranscribeOptions, Transcript,
+    TranscribeOptions, Transcript, Turn,
 };
 
 /// Unloads a model when it is dropped, whether or not the load has ended.
@@ -90,6 +90,29 @@ impl Model {
             duration: summary.duration,
             ..gathered.transcript
         }))
+    }
+
+    /// Gives a speaker encoder's embedding of the voice in a clip, which identifies that person.
+    ///
+    /// It has a length of 1, so the dot product of two is their cosine similarity.
+    pub fn embed(&self, audio: impl Into<Audio>) -> Job<Vec<f32>> {
+        let audio = audio.into();
+        let start = |engine, strings: &mut Strings| {
+            // SAFETY: The strings outlive the call, and the samples are lent until the job has ended.
+            Ok(unsafe { sys::pinna_embed(engine, self.handle.raw(), &audio.to_raw(strings)?) })
+        };
+        self.serve(Job::start(&self.handle.dispatcher, audio.lent(), start, |_, summary| summary.embedding))
+    }
+
+    /// Finds who spoke when with a speaker encoder. It uses `speaker_count`, `voice`, `vad`, `offset` and `duration`.
+    pub fn diarize(&self, audio: impl Into<Audio>, options: &TranscribeOptions) -> Job<Vec<Turn>> {
+        let audio = audio.into();
+        let start = |engine, strings: &mut Strings| {
+            let (audio, options) = (audio.to_raw(strings)?, options.to_raw(strings, self)?);
+            // SAFETY: The strings and the voices outlive the call, and the samples are lent until the job has ended.
+            Ok(unsafe { sys::pinna_diarize(engine, self.handle.raw(), &audio, &options) })
+        };
+        self.serve(Job::start(&self.handle.dispatcher, audio.lent(), start, |gathered, _| gathered.transcript.turns))
     }
 
     /// Gives the encoder's output: `frames_per_second` rows a second, each of `width` floats.

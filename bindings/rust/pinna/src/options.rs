@@ -143,6 +143,19 @@ impl ModelOptions {
     }
 }
 
+#[derive(Clone)]
+pub struct Voice {
+    pub name: String,
+    pub embedding: Vec<f32>,
+}
+
+/// A voice print must not reach a log.
+impl std::fmt::Debug for Voice {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.name.fmt(formatter)
+    }
+}
+
 /// The options of a transcription or a live stream.
 #[derive(Clone, Debug)]
 pub struct TranscribeOptions {
@@ -153,6 +166,8 @@ pub struct TranscribeOptions {
     commands: Vec<String>,
     command_templates: Option<String>,
     align_model: Option<Model>,
+    speaker_model: Option<Model>,
+    voices: Vec<Voice>,
 }
 
 impl Default for TranscribeOptions {
@@ -165,6 +180,8 @@ impl Default for TranscribeOptions {
             commands: Vec::new(),
             command_templates: None,
             align_model: None,
+            speaker_model: None,
+            voices: Vec::new(),
         }
     }
 }
@@ -181,6 +198,12 @@ impl TranscribeOptions {
         word_times(on: bool) => raw.word_times = on.into();
         /// Sets a CTC model, such as wav2vec2, that times a recording's words and letters more precisely.
         align_model(model: &Model) => align_model = Some(model.clone());
+        /// Sets a speaker encoder, which gives each segment and word its `speaker`.
+        speaker_model(model: &Model) => speaker_model = Some(model.clone());
+        /// Sets how many speakers there are or, in a live stream, the most. Default: the number is found.
+        speaker_count(count: u32) => raw.speaker_count = saturated(count);
+        /// Transcribes each channel of a recording by itself, as one speaker.
+        separate_channels(on: bool) => raw.separate_channels = on.into();
         /// Sets text whose style and spelling the model tends to follow.
         prompt(text: &str) => prompt = Some(text.into());
         /// Gives the prompt to every window.
@@ -223,10 +246,20 @@ impl TranscribeOptions {
         seed(seed: u32) => raw.seed = seed;
     }
 
+    /// Adds a name for the voice of which [`Model::embed`] gave this embedding.
+    #[must_use]
+    pub fn voice(mut self, name: &str, embedding: &[f32]) -> Self {
+        self.voices.push(Voice { name: name.into(), embedding: embedding.into() });
+        self
+    }
+
     pub(crate) fn to_raw(&self, strings: &mut Strings, model: &Model) -> Result<sys::pinna_transcribe_options> {
         Ok(sys::pinna_transcribe_options {
             language: strings.optional(&self.language)?,
             align_model: model.handle_of(self.align_model.as_ref())?,
+            speaker_model: model.handle_of(self.speaker_model.as_ref())?,
+            voices: strings.voices(&self.voices)?,
+            voice_count: self.voices.len(),
             prompt: strings.optional(&self.prompt)?,
             boost: strings.list(&self.boost)?,
             boost_count: self.boost.len(),

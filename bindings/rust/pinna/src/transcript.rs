@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use crate::{Command, Event, Segment, Span, Unspoken, Word};
+use crate::{Command, Event, Segment, Span, Turn, Unspoken, Word};
 
 /// The result of a transcription or an alignment.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -10,6 +10,8 @@ pub struct Transcript {
     pub segments: Vec<Segment>,
     /// With commands, each utterance has an entry here, and there are no segments.
     pub commands: Vec<Command>,
+    /// Who spoke when, with a `speaker_model` or `separate_channels`.
+    pub turns: Vec<Turn>,
     /// Where there is speech for which the model gave no text, or which the script lacks.
     pub untranscribed: Vec<Span>,
     /// The parts of an aligned script that nobody speaks.
@@ -37,6 +39,7 @@ impl Transcript {
         match event {
             Event::Segment(segment) => self.segments.push(segment.clone()),
             Event::Command(command) => self.commands.push(command.clone()),
+            Event::Turn(turn) => self.turns.push(turn.clone()),
             Event::Untranscribed(span) => self.untranscribed.push(span.clone()),
             Event::Unspoken(part) => self.unspoken.push(part.clone()),
             Event::Warning(text) => self.warnings.push(text.clone()),

@@ -15,3 +15,5 @@ var slots: Dictionary
 var heard: String
 ## How well the speech fits, from 0.5 to 1.
 var score: float
+## Who gave the command, if the listener has a [member PinnaListener.speaker_model].
+var speaker: String

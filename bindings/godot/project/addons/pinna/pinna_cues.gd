@@ -18,6 +18,8 @@ const Job := preload("internal/job.gd")
 @export var min_duration := 0.83
 ## The longest time of a cue, in seconds.
 @export var max_duration := 7.0
+## The characters to keep free on the first line of a cue that has a speaker, for a label.
+@export_range(0, 100) var label_length := 0
 
 
 ## Await this. It takes words like those of [member PinnaTranscription.words], and gives cues like its segments, whose

@@ -13,6 +13,8 @@ signal speech_ended
 signal partial_text(text: String)
 ## Emitted with an utterance's whole text.
 signal final_text(text: String)
+## Emitted for each piece of final text, with who said it, if there is a [member speaker_model].
+signal speaker_text(speaker: String, text: String)
 ## Emitted when an utterance is one of the [member commands].
 signal command_recognized(command: PinnaCommand)
 ## Emitted when it is none of them, with the text that was heard.
@@ -117,6 +119,25 @@ const TALK_MARGIN_SECONDS := 0.2
 		chunk = value
 		_restart()
 
+@export_group("Speakers")
+## A speaker encoder, which tells the speakers apart. Those who are not in [member voices] are "0", "1" and so on, and
+## are numbered afresh when a property changes.
+@export var speaker_model: PinnaModel:
+	set(value):
+		speaker_model = value
+		_restart()
+## The most speakers that there can be, or 0 for no limit.
+@export_range(0, 100) var speaker_count := 0:
+	set(value):
+		speaker_count = value
+		_restart()
+
+## Names, each with the [member PinnaTranscription.embedding] of that voice. To change them, assign a whole dictionary.
+## This is not saved with the scene, because a voice print identifies a person.
+var voices := {}:
+	set(value):
+		voices = value.duplicate()
+		_restart()
 ## Whether the key of [member push_to_talk] is held. Turning this off ends the utterance.
 var talking := false:
 	set = _set_talking
@@ -263,6 +284,9 @@ func _open_if_due() -> void:
 	if not problem.is_empty() or model.get_handle() == 0:
 		Hub.report_error(failed, problem if not problem.is_empty() else model.error)
 		return
+	if speaker_model != null and speaker_model.get_handle() == 0:
+		Hub.report_error(failed, speaker_model.error)
+		return
 	var options := {
 		sample_rate = sample_rate if source == Source.PUSHED and sample_rate != 0 else int(AudioServer.get_mix_rate()),
 		pause_ms = 0 if push_to_talk else int(pause * 1000),
@@ -271,6 +295,8 @@ func _open_if_due() -> void:
 		chunk_ms = roundi(chunk * 1000),
 	}
 	var decoding := {language = language, translate = translate, prompt = prompt, boost = boost}
+	if speaker_model != null:
+		decoding.merge({speaker_model = speaker_model.get_handle(), speaker_count = speaker_count, voices = voices})
 	_stream = Stream.new(self, model.get_handle(), options, decoding, commands)
 	_stream.failed.connect(_on_stream_failed.bind(_stream.handle, commands))
 	if source != Source.PUSHED:

@@ -122,6 +122,8 @@ func unload() -> void:
 ## Starts to transcribe a stream of any kind that ends by itself or has a length. A looping one is played once.
 ## [param options] may have [code]language[/code], [code]translate[/code], [code]prompt[/code] and [code]boost[/code],
 ## as a [PinnaListener] does, and [code]align_model[/code], a CTC model that times the words and their letters.
+## With [code]speaker_model[/code], a speaker encoder, each segment gets its speaker, and the options of
+## [method diarize] apply too. With [code]separate_channels[/code], the left and the right channel are the speakers.
 ## [codeblock]
 ## var result: PinnaTranscription = await model.transcribe(line).finished
 ## [/codeblock]
@@ -144,6 +146,22 @@ func align(stream: AudioStream, text: String, options := {}) -> PinnaTranscripti
 	var alignment := PinnaTranscription.new(self, options)
 	alignment.start_aligning(stream, text)
 	return alignment
+
+
+## Starts to find who spoke when with a speaker encoder, which gives [member PinnaTranscription.turns]. [param options]
+## may have [code]speaker_count[/code], [code]voices[/code] as a [PinnaListener] does, and [code]channel[/code], which
+## is 0 for only the left and 1 for only the right.
+func diarize(stream: AudioStream, options := {}) -> PinnaTranscription:
+	var diarization := PinnaTranscription.new(self, options, &"diarize")
+	diarization.start(stream)
+	return diarization
+
+
+## Starts to compute [member PinnaTranscription.embedding] with a speaker encoder, from a few seconds of one voice.
+func embed(stream: AudioStream) -> PinnaTranscription:
+	var embedding := PinnaTranscription.new(self, {}, &"embed")
+	embedding.start(stream)
+	return embedding
 
 
 ## Starts to load the weights if need be, and returns the native handle, or 0 if the load could not start.

@@ -1,7 +1,7 @@
 @tool
 class_name PinnaTranscription
 extends RefCounted
-## A job that [method PinnaModel.transcribe] or [method PinnaModel.align] has started, and its results.
+## A job that [method PinnaModel.transcribe] or a like method has started, and its results.
 ##
 ## Times are in seconds from the start of the audio.
 
@@ -21,15 +21,22 @@ const OPTIONS := {
 	prompt = TYPE_STRING,
 	boost = TYPE_PACKED_STRING_ARRAY,
 	align_model = TYPE_OBJECT,
+	speaker_model = TYPE_OBJECT,
+	speaker_count = TYPE_INT,
+	voices = TYPE_DICTIONARY,
+	separate_channels = TYPE_BOOL,
+	channel = TYPE_INT,
 }
 const ALIGN_OPTIONS := {language = TYPE_STRING}
+const MODEL_OPTIONS: Array[String] = ["align_model", "speaker_model"]
 
 ## All the text so far.
 var text: String:
 	get:
 		return _text.strip_edges()
 ## Each segment has [code]text[/code], [code]from[/code], [code]to[/code] and [code]words[/code]. That of an alignment
-## also has [code]line[/code], the number of the text's line, counted from 1.
+## also has [code]line[/code], the number of the text's line, counted from 1. If speakers are told apart, each
+## segment and word has a [code]speaker[/code]: an enrolled voice's name, or a number such as "0".
 var segments: Array[Dictionary] = []
 ## Each word has [code]text[/code], with its leading space, [code]from[/code], [code]to[/code] and
 ## [code]probability[/code]. An aligned one has [code]letters[/code] with the same four, unless it is
@@ -41,6 +48,10 @@ var untranscribed: Array[Dictionary] = []
 ## The parts of the aligned text that nobody speaks. Each has [code]text[/code], [code]line[/code] and
 ## [code]from[/code].
 var unspoken: Array[Dictionary] = []
+## Who spoke when. Each turn has [code]speaker[/code], [code]from[/code] and [code]to[/code].
+var turns: Array[Dictionary] = []
+## The result of [method PinnaModel.embed], which has a length of 1. It identifies the person who spoke.
+var embedding := PackedFloat32Array()
 ## The code of the language that was spoken first, such as "en".
 var language := ""
 ## Why the transcription failed or that it was cancelled, or an empty string. The results so far stay valid.
@@ -52,6 +63,8 @@ var is_cancelled := false
 
 var _model: PinnaModel
 var _options: Dictionary
+# This method of the native core starts the job, unless that is an alignment.
+var _method: StringName
 var _job := 0
 var _text := ""
 # This is null unless the job is an alignment.
@@ -93,8 +106,9 @@ static func _without_loop(stream: AudioStream) -> AudioStream:
 	return once
 
 
-func _init(model: PinnaModel, options: Dictionary) -> void:
+func _init(model: PinnaModel, options: Dictionary, method := &"transcribe") -> void:
 	_model = model
+	_method = method
 	_options = options.duplicate()
 
 
@@ -110,11 +124,12 @@ func start(stream: AudioStream) -> void:
 	if not problem.is_empty():
 		_fail(problem)
 		return
-	var decoding := {word_times = true}
+	var decoding := {word_times = true, channel = -1}
 	for key: String in _options:
 		decoding[key] = type_convert(_options[key], OPTIONS[key])
-	if _options.get("align_model") != null:
-		decoding.align_model = _options.align_model.get_handle()
+	for key in MODEL_OPTIONS:
+		if _options.get(key) != null:
+			decoding[key] = _options[key].get_handle()
 	var playback := _without_loop(stream).instantiate_playback()
 	if playback == null:
 		_fail("the audio stream is empty, or cannot be played")
@@ -126,7 +141,7 @@ func start(stream: AudioStream) -> void:
 	if _text_to_align != null:
 		_job = core.align(_model.get_handle(), playback, frames, rate, _text_to_align, decoding.get("language", ""))
 	else:
-		_job = core.transcribe(_model.get_handle(), playback, frames, rate, decoding)
+		_job = core.call(_method, _model.get_handle(), playback, frames, rate, decoding)
 	Hub.get_instance().watch(_job, _on_event, self)
 
 
@@ -158,9 +173,10 @@ func _find_problem(stream: AudioStream) -> String:
 	for key: String in _options:
 		if not known.has(key):
 			return 'there is no option "%s"; the options are %s' % [key, ", ".join(known.keys())]
-	var aligner: Variant = _options.get("align_model")
-	if aligner != null and (aligner is not PinnaModel or aligner.get_handle() == 0):
-		return aligner.error if aligner is PinnaModel else "align_model must be a PinnaModel"
+	for key in MODEL_OPTIONS:
+		var other: Variant = _options.get(key)
+		if other != null and (other is not PinnaModel or other.get_handle() == 0):
+			return other.error if other is PinnaModel else key + " must be a PinnaModel"
 	if stream == null:
 		return "the audio stream is null"
 	if stream is AudioStreamMicrophone or stream is AudioStreamGenerator or stream is AudioStreamPolyphonic:
@@ -189,7 +205,11 @@ func _on_event(event: Dictionary) -> void:
 			var segment := {text = event.text, from = event.from, to = event.to, words = event.words}
 			if event.has("line"):
 				segment.line = event.line
+			if event.has("speaker"):
+				segment.speaker = event.speaker
 			_add_segment(segment)
+		Hub.Event.TURN:
+			turns.append({speaker = event.speaker, from = event.from, to = event.to})
 		Hub.Event.UNTRANSCRIBED:
 			untranscribed.append({from = event.from, to = event.to})
 		Hub.Event.UNSPOKEN:
@@ -197,6 +217,7 @@ func _on_event(event: Dictionary) -> void:
 		Hub.Event.DONE, Hub.Event.FAILED, Hub.Event.CANCELLED:
 			error = "" if event.type == Hub.Event.DONE else event.text
 			is_cancelled = event.type == Hub.Event.CANCELLED
+			embedding = PackedFloat32Array(event.get("embedding", []))
 			is_finished = true
 			_model = null
 			finished.emit(self)

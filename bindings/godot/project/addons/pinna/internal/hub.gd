@@ -18,6 +18,7 @@ enum Event {
 	DROPPED = 14,
 	UTTERANCE_DONE = 15,
 	UNTRANSCRIBED = 16,
+	TURN = 17,
 	UNSPOKEN = 18,
 }
 

@@ -22,5 +22,6 @@ func _on_event(event: Dictionary) -> void:
 		progressed.emit(event.progress)
 	elif event.type == Hub.Event.SEGMENT:
 		segments.append({text = event.text, from = event.from, to = event.to, words = event.words})
+		segments.back().speaker = event.get("speaker", "")
 	elif Hub.is_final(event):
 		ended.emit(event)

@@ -61,6 +61,8 @@ func _on_event(event: Dictionary) -> void:
 			_listener.partial_text.emit((_final_text + event.text).strip_edges())
 		Hub.Event.SEGMENT:
 			_final_text += event.text
+			if event.has("speaker"):
+				_listener.speaker_text.emit(event.speaker, event.text.strip_edges())
 			_listener.partial_text.emit(_final_text.strip_edges())
 		Hub.Event.UTTERANCE_DONE:
 			_end_utterance()
@@ -104,4 +106,5 @@ func _report_command(event: Dictionary) -> void:
 	command.slots = event.slots
 	command.heard = event.heard
 	command.score = event.probability
+	command.speaker = event.get("speaker", "")
 	_listener.command_recognized.emit(command)

@@ -1,0 +1,1 @@
+pinna_add_unit_tests(speakers)
