@@ -14,6 +14,7 @@ from programs import BIN, CACHE, SAMPLE, SAMPLE_TEXT, TINY, book, environment, m
 
 TRY_THE_SAMPLE = (808, 411)  # These positions are those in a window of the default size.
 WAVEFORM_LEFT, WAVEFORM_WIDTH, WAVEFORM_Y = 298, 788, 150
+FIRST_SPEAKER = (420, 169)
 QUESTION = r".* - Keep your work\? - Pinna"
 
 
@@ -129,6 +130,24 @@ def test_subtitles_are_edited_and_the_work_outlasts_a_kill(display: str, tmp_pat
         demo.wait_for_title("talk.srt - Pinna")
         assert demo.export("ctrl+e", tmp_path / "found.srt") == edited
         demo.quit()
+
+
+def test_a_speaker_is_renamed_and_an_option_is_remembered(display: str, tmp_path: Path) -> None:
+    cues = [f"00:0{start}.000 --> 00:0{start}.900\n<v Speaker{start % 2}>Yes." for start in range(3)]
+    (tmp_path / "call.vtt").write_text("\n\n".join(["WEBVTT", *cues]))
+    with run_demo(display, tmp_path, "-m", TINY, tmp_path / "call.vtt") as demo:
+        demo.wait_for_title("call.vtt - Pinna")
+        demo.click(*FIRST_SPEAKER)
+        demo.type("Ada")
+        demo.press("Return", "ctrl+comma")
+        demo.wait_for_title("call.vtt - Options - Pinna")
+        demo.type("\tDashwood")
+        demo.press("Return")
+        segments = json.loads(demo.export("ctrl+s", tmp_path / "call.json"))["transcription"]
+        demo.quit()
+    assert [segment["speaker"] for segment in segments] == ["Ada", "1", "Ada"]
+    settings = json.loads((tmp_path / "pinna/demo.json").read_text())
+    assert (settings["prompt"], settings["boost"]) == ("", "Dashwood")
 
 
 def test_the_microphone_is_captioned_and_its_recording_outlasts_a_kill(display: str, tmp_path: Path) -> None:

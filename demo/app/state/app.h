@@ -141,7 +141,7 @@ class App {
 
   // `work` takes a stop token, and `finish` takes the document and the work's result.
   template <class Work, class Finish>
-  void in_background(Document& document, Work work, Finish finish) {
+  void in_background(Document& document, const Work& work, const Finish& finish) {
     const auto result = std::make_shared<std::invoke_result_t<Work, std::stop_token>>();
     background_.push_back(
         {document.id, [result, finish](Document& same) { finish(same, std::move(*result)); },

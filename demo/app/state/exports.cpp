@@ -17,7 +17,7 @@ std::string export_name(const Document& document, std::optional<Format> format) 
     if (!document.title.ends_with(".json") || format == Format::full_json) return stem + extension(*format);
     return stem.substr(0, stem.rfind('.')) + extension(*format);
   }
-  const std::string audio_name = document.recorded ? document.title + ".wav" : document.title;
+  std::string audio_name = document.recorded ? document.title + ".wav" : document.title;
   if (!format) return audio_name;
   return (format == Format::full_json ? audio_name : audio_name.substr(0, audio_name.rfind('.'))) + extension(*format);
 }

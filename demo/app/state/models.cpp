@@ -122,6 +122,7 @@ bool Models::handle(const pinna_event& event) {
 }
 
 std::string Models::language_name(const std::string& code) const {
+  if (code == "und") return {};  // This code stands for an undetermined language.
   for (const std::vector<Language>* known : {&languages_, &usual_languages()}) {
     if (const auto found = std::ranges::find(*known, code, &Language::code); found != known->end()) return found->name;
   }

@@ -8,8 +8,6 @@
 namespace pinna::demo {
 namespace {
 
-bool is_blank(char32_t character) { return character == U' ' || character == U'\n'; }
-
 // Returns Unicode's general category, such as "Lu".
 std::string_view category(char32_t character) {
   return utf8proc_category_string(static_cast<utf8proc_int32_t>(character));

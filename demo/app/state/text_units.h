@@ -9,6 +9,7 @@
 
 namespace pinna::demo {
 
+inline bool is_blank(char32_t character) { return character == U' ' || character == U'\n'; }
 // Kana and the punctuation of Chinese and Japanese count too.
 bool is_ideograph(char32_t character);
 

@@ -11,7 +11,7 @@ namespace pinna::demo {
 namespace {
 
 constexpr int wait_ms = 20;
-constexpr int64_t frame_ms = 40;
+constexpr int64_t picture_ms = 40;
 constexpr int64_t longest_read_ahead_ms = 2000;  // Past this, seeking is likely to be quicker than decoding on.
 constexpr size_t picture_bytes = size_t{4} * Picture::width * Picture::height;
 
@@ -26,7 +26,7 @@ std::vector<std::string> ffmpeg_with(std::initializer_list<std::string> argument
 std::vector<std::string> picture_command(const std::string& path, int64_t from_ms) {
   const std::string filters =
       fmt::format("fps={0}:start_time=0,scale='min({1},{2}*dar)':'min({2},{1}/dar)',format=rgba,pad={1}:{2}:-1:-1",
-                  1000 / frame_ms, Picture::width, Picture::height);
+                  1000 / picture_ms, Picture::width, Picture::height);
   return ffmpeg_with({"-loglevel", "level+fatal", "-ss", timestamp(from_ms), "-i", "file:" + path, "-map", "0:V:0",
                       "-vf", filters, "-f", "rawvideo", "pipe:1"});
 }
@@ -67,7 +67,7 @@ VideoReader::VideoReader(std::string path, void (*wake)(void*)) : path_(std::mov
 
 void VideoReader::seek(int64_t ms) {
   const std::scoped_lock lock(mutex_);
-  if (std::exchange(wanted_ms_, ms) / frame_ms != ms / frame_ms) moved_.notify_one();
+  if (std::exchange(wanted_ms_, ms) / picture_ms != ms / picture_ms) moved_.notify_one();
 }
 
 std::shared_ptr<const Picture> VideoReader::picture() const {
@@ -77,8 +77,8 @@ std::shared_ptr<const Picture> VideoReader::picture() const {
 
 std::optional<int64_t> VideoReader::wait_for_move(int64_t shown_ms, const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
-  moved_.wait(lock, stop, [&] { return wanted_ms_ < shown_ms || wanted_ms_ >= shown_ms + frame_ms; });
-  return stop.stop_requested() ? std::nullopt : std::optional(wanted_ms_ / frame_ms * frame_ms);
+  moved_.wait(lock, stop, [&] { return wanted_ms_ < shown_ms || wanted_ms_ >= shown_ms + picture_ms; });
+  return stop.stop_requested() ? std::nullopt : std::optional(wanted_ms_ / picture_ms * picture_ms);
 }
 
 void VideoReader::publish(Picture picture) {
@@ -92,14 +92,14 @@ void VideoReader::publish(Picture picture) {
 
 void VideoReader::follow(const std::stop_token& stop) {
   std::optional<ChildProcess> ffmpeg;
-  int64_t shown_ms = -frame_ms;
+  int64_t shown_ms = -picture_ms;
   while (const std::optional<int64_t> wanted_ms = wait_for_move(shown_ms, stop)) {
     if (!ffmpeg || *wanted_ms < shown_ms || *wanted_ms > shown_ms + longest_read_ahead_ms) {
       ffmpeg.emplace(picture_command(path_, *wanted_ms));
-      shown_ms = *wanted_ms - frame_ms;
+      shown_ms = *wanted_ms - picture_ms;
     }
     std::string pixels;
-    for (; shown_ms < *wanted_ms; shown_ms += frame_ms) pixels = read_pixels(*ffmpeg, stop);
+    for (; shown_ms < *wanted_ms; shown_ms += picture_ms) pixels = read_pixels(*ffmpeg, stop);
     // Where the sound outlasts the video, the last picture stays.
     if (!pixels.empty()) publish({shown_ms, std::move(pixels)});
   }

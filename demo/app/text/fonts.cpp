@@ -37,7 +37,14 @@ constexpr float largest_shifted_em = 24;
 
 }  // namespace
 
-Fonts::Fonts(ImFontAtlas& texture) : atlas_(texture) {}
+// Listing the system's fonts takes longer than a frame may, so it is done before the first one.
+Fonts::Fonts(ImFontAtlas& texture) : atlas_(texture) {
+  for (const bool semibold : {false, true}) stack(semibold);
+}
+
+FontStack& Fonts::stack(bool semibold) {
+  return stacks_.try_emplace({semibold, language_}, semibold, language_).first->second;
+}
 
 void Fonts::begin_frame(float scale, float pixel_ratio) {
   const bool is_resized = std::exchange(scale_, scale) != scale;
@@ -63,10 +70,11 @@ const Text& Fonts::lay_out(std::string_view text, TextStyle style, float width, 
   auto found = texts_.find(key);
   if (found == texts_.end()) {
     const Style& look = styles[static_cast<size_t>(style)];
-    FontStack& stack = stacks_.try_emplace({look.semibold, language_}, look.semibold, language_).first->second;
     const LayoutOptions options{look.em * scale_, width, align, look.has_even_digits};
     // A file's name may not be valid UTF-8.
-    Text made{{utf8::replace_invalid(text), stack, options}, options.em, std::round(look.line_height * scale_)};
+    Text made{{utf8::replace_invalid(text), stack(look.semibold), options},
+              options.em,
+              std::round(look.line_height * scale_)};
     found = texts_.emplace(std::move(key), std::move(made)).first;
   }
   found->second.last_frame = frame_;

@@ -49,6 +49,8 @@ class Fonts {
   bool busy() const { return atlas_.has_waiting_glyphs() || next_language_ != language_; }
 
  private:
+  FontStack& stack(bool semibold);
+
   GlyphAtlas atlas_;
   std::map<std::pair<bool, std::string>, FontStack> stacks_;
   std::unordered_map<std::string, Text> texts_;

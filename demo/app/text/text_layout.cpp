@@ -13,8 +13,6 @@
 namespace pinna::demo {
 namespace {
 
-bool is_blank(char32_t character) { return character == U' ' || character == U'\n'; }
-
 bool is_shared(hb_script_t script) {
   return script == HB_SCRIPT_COMMON || script == HB_SCRIPT_INHERITED || script == HB_SCRIPT_UNKNOWN;
 }

@@ -22,7 +22,7 @@ constexpr float time_height = 17;
 constexpr float mean_character_width = 8.4F;
 
 // The text's leading space is not drawn, so a layout's offsets are less by this much.
-size_t lead_of(const Segment& segment) { return trimmed(segment.text).data() - segment.text.data(); }
+size_t leading_bytes(const Segment& segment) { return trimmed(segment.text).data() - segment.text.data(); }
 
 std::string doubt_about(const Word& word) {
   if (word.unspoken) return "This word is in the script, but nobody speaks it.";
@@ -124,7 +124,7 @@ void TranscriptPanel::draw_times(App& app, const Segment& segment, Box box, bool
 
 void TranscriptPanel::draw_words(App& app, const Document& document, size_t index, const Text& text, const Box& box) {
   const Segment& segment = document.transcript[index];
-  const size_t lead = lead_of(segment);
+  const size_t lead = leading_bytes(segment);
   const auto boxes_of = [&](size_t from, size_t to) {
     std::vector<Box> boxes;
     for (const TextLayout::Span& span : text.spans_of(std::max(from, lead) - lead, std::max(to, lead) - lead))

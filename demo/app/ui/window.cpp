@@ -54,6 +54,7 @@ Window::Window(const Settings& settings) {
   io.IniFilename = nullptr;
   input_.emplace(window_, context_);
   ImGui_ImplOpenGL3_Init();
+  ImGui_ImplOpenGL3_CreateDeviceObjects();  // Otherwise the first frame would build the shaders and the font texture.
 }
 
 Window::~Window() {
