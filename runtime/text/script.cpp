@@ -32,8 +32,15 @@ std::string_view take_line(std::string_view& text) {
   return line;
 }
 
+// A no-break space parts words as any other does.
+std::string with_plain_spaces(std::string_view line) {
+  std::u32string text = utf8::utf8to32(line);
+  std::ranges::replace_if(text, [](char32_t character) { return category(character) == "Zs"; }, U' ');
+  return utf8::utf32to8(text);
+}
+
 void add_line(std::string_view line, int32_t number, std::vector<ScriptWord>& words) {
-  const Word whole{concat(" ", line)};
+  const Word whole{concat(" ", with_plain_spaces(line))};
   bool has_word = false;
   bool word_has_letters = false;
   bool starts_sentence = true;

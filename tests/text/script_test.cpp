@@ -26,6 +26,7 @@ std::string spelling(std::string_view word) {
 TEST_CASE("a script keeps its spelling, punctuation and line numbers") {
   CHECK(listed("\ufeff— Well,\t“no” — sir!\r\n\r\n***\rOui ?\n") == "1 — Well,|1 “no” —|1 sir!|3 ***|4 Oui ?|");
   CHECK(listed("你好。Hi") == "1 你|1好。|1Hi|");
+  CHECK(listed("10\u00a0km") == "1 10|1 km|");
   CHECK(listed(" \n\n").empty());
 }
 
