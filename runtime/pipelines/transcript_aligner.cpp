@@ -6,8 +6,8 @@ namespace pinna {
 namespace {
 
 // A transcript becomes frames as a CTC head would give them: a frame for each letter, and a blank after it. These are
-// the log-probabilities of the labels that were not heard. A Chinese character is often a homophone or another form of the
-// script's, and seldom agrees by chance, so a mismatch says less.
+// the log-probabilities of the labels that were not heard. A Chinese character is often a homophone or another form of
+// the script's, and seldom agrees by chance, so a mismatch says less.
 constexpr float other_letter_logprob = -6;
 constexpr float other_syllable_logprob = -4;
 // Any letter will do for a number, which the script may write as words, and for speech that gave no text.
@@ -113,8 +113,7 @@ void TranscriptAligner::push_word(const Word& word) {
       continue;
     }
     for (const SpeltLabel& spelt : spell_word(text, alphabet_)) {
-      std::vector<float> logprobs(alphabet_.size(),
-                                  is_syllabic(text) ? other_syllable_logprob : other_letter_logprob);
+      std::vector<float> logprobs(alphabet_.size(), is_syllabic(text) ? other_syllable_logprob : other_letter_logprob);
       logprobs[spelt.label == wildcard_label ? foreign_label : spelt.label] = 0;
       push_frame(logprobs, ms_at(2 * index + 1));
     }

@@ -154,14 +154,14 @@ TEST_CASE("a second model times a transcript's words and tokens, unless it hears
     return text;
   };
 
-  ChunkText text = transcript({" Quick", " brown", " marmalade", " fox."});
+  ChunkText text = transcript({" Quick", " brown", " marmalade", " fox.", " Pardon", " me"});
   REQUIRE(aligner.align(chunk, text, {}));
   const Segment& segment = text.segments[0];
   CHECK(segment.from_ms == start_of("quick"));
   CHECK(segment.words[2].from_ms == segment.words[1].to_ms);
   CHECK(segment.words[3].letters.at(1).from_ms == start_of("ox"));
   CHECK(segment.tokens[3].from_ms == start_of("fox"));
-  CHECK(segment.tokens[3].to_ms == segment.to_ms);
+  CHECK(segment.tokens[5].to_ms == segment.to_ms);
 
   text = transcript({" Guten", " Morgen"});
   CHECK(!aligner.align(chunk, text, {}));
