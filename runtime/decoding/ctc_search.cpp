@@ -12,7 +12,7 @@
 namespace pinna {
 namespace {
 
-constexpr float impossible = -std::numeric_limits<float>::infinity();
+constexpr float log_zero = -std::numeric_limits<float>::infinity();
 
 // A phrase's first letter is shared by too many words to deserve a bias. With much more than a nat for each other
 // letter, long lists of phrases put more wrong words in than they mend.
@@ -29,7 +29,7 @@ bool starts_ideograph(char byte) {
 
 float log_add(float one, float other) {
   const auto [low, high] = std::minmax(one, other);
-  return low == impossible ? high : high + std::log1p(std::exp(low - high));
+  return low == log_zero ? high : high + std::log1p(std::exp(low - high));
 }
 
 std::string without_spaces(std::string_view text) {
@@ -59,7 +59,7 @@ std::vector<Word> group_into_words(std::span<const Token> tokens) {
 class SpellingLattice {
  public:
   SpellingLattice(const std::string& letters, const LabelVocabulary& vocabulary)
-      : arcs_to_(letters.size() + 1), resting_(letters.size() + 1, impossible) {
+      : arcs_to_(letters.size() + 1), resting_(letters.size() + 1, log_zero) {
     resting_[0] = 0;
     for (int32_t label = 0; label < vocabulary.size(); ++label) {
       const std::string part = without_spaces(vocabulary.key(label));
@@ -75,7 +75,7 @@ class SpellingLattice {
 
   // The positions are updated from the last to the first, so that each still reads the previous frame's values.
   void advance(std::span<const float> frame) {
-    float silence = impossible;
+    float silence = log_zero;
     for (const int32_t label : silent_labels_) silence = log_add(silence, frame[label]);
     for (size_t position = resting_.size(); position-- > 0;) {
       resting_[position] = reaching(position) + silence;
@@ -91,7 +91,7 @@ class SpellingLattice {
   struct Arc {
     int32_t label = 0;
     size_t from = 0;
-    float logprob = impossible;  // This is for the paths whose latest frame is this arc's label.
+    float logprob = log_zero;  // This is for the paths whose latest frame is this arc's label.
   };
 
   // Sums the paths that have spelt the letters up to a position. A label cannot follow itself without a blank.

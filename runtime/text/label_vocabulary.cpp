@@ -19,7 +19,7 @@ bool in_categories(char32_t code, utf8proc_category_t first, utf8proc_category_t
 bool is_mark(char32_t code) { return in_categories(code, UTF8PROC_CATEGORY_MN, UTF8PROC_CATEGORY_ME); }
 bool is_punctuation(char32_t code) { return in_categories(code, UTF8PROC_CATEGORY_PC, UTF8PROC_CATEGORY_PO); }
 bool is_dash(char32_t code) { return in_categories(code, UTF8PROC_CATEGORY_PD, UTF8PROC_CATEGORY_PD); }
-bool is_space(char32_t code) { return in_categories(code, UTF8PROC_CATEGORY_ZS, UTF8PROC_CATEGORY_CC); }
+bool parts_words(char32_t code) { return in_categories(code, UTF8PROC_CATEGORY_ZS, UTF8PROC_CATEGORY_CC); }
 
 std::u32string lowered(std::u32string text) {
   for (char32_t& code : text) code = static_cast<char32_t>(utf8proc_tolower(static_cast<utf8proc_int32_t>(code)));
@@ -85,7 +85,7 @@ LabelVocabulary::LabelVocabulary(std::vector<std::string> texts, int32_t blank)
 }
 
 std::u32string LabelVocabulary::in_alphabet(const std::u32string& character) const {
-  if (is_space(character.front())) return U" ";
+  if (parts_words(character.front())) return U" ";
   const auto is_known = [this](char32_t code) { return alphabet_.contains(code); };
   const std::u32string plain = character == U"’" ? U"'" : lowered(character);
   for (const std::u32string& form : {composed(plain), decomposed(plain, 0), character}) {

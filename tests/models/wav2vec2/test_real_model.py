@@ -9,7 +9,7 @@ import pytest
 from programs import CACHE, SPEECH, book, pinna, plain, sox
 
 MODEL = Path(os.environ.get("PINNA_TEST_WAV2VEC2", CACHE / "pinna/models/wav2vec2-base"))
-ON_MODEL = ("-m", MODEL, "--backend", "cpu", "--precision", "fast")
+ON_MODEL = ("-m", MODEL, "--backend", "cpu")
 SENTENCE = "he was not an ill disposed young man"
 
 pytestmark = pytest.mark.skipif(not MODEL.exists(), reason="wav2vec2-base has not been downloaded")
@@ -42,13 +42,13 @@ def test_a_file_longer_than_the_window_keeps_its_words_and_their_times(tmp_path:
 
 def test_a_live_stream_gives_the_text() -> None:
     events = listen("--from", book("0880"))
-    assert plain("".join(event["text"] for event in events if event["type"] == "segment")) == SENTENCE
+    assert plain("".join(event["text"] for event in events if event["type"] == "final")) == SENTENCE
 
 
-def test_a_boosted_name_gets_its_spelling_and_others_change_nothing() -> None:
-    before = text_of(transcribe(book("0870")))
-    assert "dashwood" in before
-    assert text_of(transcribe(book("0870"), "--boost", "Dashwoode,Marianne,Pinna")) == before.replace("wood", "woode")
+def test_a_boosted_phrase_mends_a_misheard_word_and_others_change_nothing() -> None:
+    card = SPEECH / "cards/002.wav"
+    assert text_of(transcribe(card, "--boost", "Marianne", "--boost", "king of clubs")) == "four queen of cloves"
+    assert text_of(transcribe(card, "--boost", "Marianne", "--boost", "Queen of Clubs")) == "four queen of clubs"
 
 
 def test_commands_and_templates_match_and_other_speech_does_not(tmp_path: Path) -> None:
@@ -59,5 +59,5 @@ def test_commands_and_templates_match_and_other_speech_does_not(tmp_path: Path) 
     assert match["slots"] == {"rank": 7, "suit": "clubs"}
     other = transcribe(book("0880"), *flags)
     assert not other["transcription"] and re.search("YOUNG MAN", other["unmatched"][0]["heard"])
-    sox(*"-r 16000 -b 16 -e signed".split(), SPEECH / "goforward.raw", tmp_path / "go.wav")
+    sox("-r", 16000, "-b", 16, "-e", "signed", SPEECH / "goforward.raw", tmp_path / "go.wav")
     assert [event["index"] for event in listen("--from", tmp_path / "go.wav", *flags) if "index" in event] == [0]
