@@ -1,5 +1,6 @@
 // Runs Linear and Conv as a GEMM or a GEMV. Layer normalisation and im2col become its prologue; the bias, the
 // activation, the residual and the write to a KV cache become its epilogue.
+#include "backends/cpu/direct_conv.h"
 #include "backends/cpu/gemm.h"
 #include "backends/cpu/im2col.h"
 #include "backends/cpu/kv_cache.h"
@@ -61,6 +62,7 @@ void add_op(Plan& plan, const Linear& op) {
 }
 
 void add_op(Plan& plan, const Conv& op) {
+  if (add_direct_conv(plan, op)) return;
   const RowKernels& kernels = plan.row_kernels;
   const ConvWindows windows(op.x, op.shape, op.out);
   const auto prologue = [windows, &kernels](int64_t row, float* a_row) { windows.copy_row(kernels, row, a_row); };

@@ -38,9 +38,21 @@ struct Tuning {
 
   // From this many rows on, packing quantised weights for one GEMM is faster than a GEMV on the unpacked weights.
   int64_t min_rows_to_pack_quantised = 24;
-  // Weights with a shorter K are packed for the few-rows kernels. A K that does not fill an AMX tile register gains no
-  // speed from AMX, and has too few terms for bf16's rounding errors to average out.
-  int64_t min_k_for_many_rows = 32;
+  // Weights with no longer a K are multiplied in f32. The other formats would pad K, and gain less than quantising
+  // costs.
+  int64_t max_short_k = 32;
+  // A convolution is direct if it has no more input channels than this, in f32,
+  int64_t max_f32_direct_inputs = 2;
+  // or, outside `exact`, if it has at least this many inputs and at most this many outputs.
+  int64_t min_integer_direct_inputs = 16;
+  int64_t max_integer_direct_outputs = 64;
+
+  // ---- Direct convolution
+
+  // A tile has about this many output positions. The value must be a multiple of every microkernel's MR.
+  int64_t direct_tile_positions = 768;
+  // A convolution whose tiles would need more packed input than this is left to the GEMM.
+  int64_t max_direct_tile_bytes = 1 << 20;
 
   // ---- Attention
 

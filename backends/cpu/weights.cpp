@@ -9,7 +9,7 @@ QuantisedMatrix quantised_view(const HostMatrix& matrix) {
 }
 
 const GemmKernels& gemm_kernels_for(const Plan& plan, const HostMatrix& matrix, WeightUse use) {
-  return plan.kernels.gemm(plan.precision, matrix.cols < plan.tuning.min_k_for_many_rows ? WeightUse::few_rows : use);
+  return matrix.cols <= plan.tuning.max_short_k ? plan.kernels.short_k_gemm : plan.kernels.gemm(plan.precision, use);
 }
 
 // A SIMD version of HostMatrix::read_row.
@@ -75,6 +75,19 @@ SharedArray<PackedLane> PackedWeights::pack_into_scratch(Plan& plan) const {
 void PackedWeights::read_row(const RowKernels& kernels, int64_t row, float* out) const {
   if (!is_packed()) return kernels.dequantise_row(quantised_, row, out);
   gemm.unpack_b(packed_b_, row, out);
+}
+
+const DirectConvWeights& PackedWeights::for_direct_conv(const Plan& plan, const DirectConvKernels& kernels,
+                                                        int64_t channels) const {
+  const std::lock_guard lock(direct_mutex_);
+  if (const auto found = direct_.find(channels); found != direct_.end()) return found->second;
+  DirectConvWeights direct(kernels, shape.rows, shape.cols / channels, channels);
+  std::vector<float> values(gemm.padded_k());
+  for (int64_t row = 0; row < shape.rows; ++row) {
+    read_row(plan.row_kernels, row, values.data());
+    direct.set_output(row, std::span(values).first(shape.cols));
+  }
+  return direct_.emplace(channels, std::move(direct)).first->second;
 }
 
 }  // namespace pinna::cpu

@@ -1,6 +1,10 @@
 // Weight matrices in the CPU's layout.
 #pragma once
 
+#include <map>
+#include <mutex>
+
+#include "backends/cpu/direct_conv_weights.h"
 #include "backends/cpu/packed_gemm.h"
 #include "backends/cpu/plan.h"
 
@@ -26,12 +30,18 @@ class PackedWeights final : public Weights {
   // Converts one row of the matrix to f32. `out` must have room for gemm.padded_k() floats.
   void read_row(const RowKernels& kernels, int64_t row, float* out) const;
 
+  // Returns the matrix in the layout of the direct convolution. That depends on how K divides into taps and channels,
+  // which only an op can say, so the first op to ask makes it. Any thread may call this.
+  const DirectConvWeights& for_direct_conv(const Plan& plan, const DirectConvKernels& kernels, int64_t channels) const;
+
  private:
   void keep_quantised(const HostMatrix& matrix, SlabAllocator& slabs);
 
   std::shared_ptr<std::byte> memory_;
   PackedLane* packed_b_ = nullptr;
   QuantisedMatrix quantised_{};
+  mutable std::mutex direct_mutex_;
+  mutable std::map<int64_t, DirectConvWeights> direct_;  // The key is the number of channels.
 };
 
 }  // namespace pinna::cpu

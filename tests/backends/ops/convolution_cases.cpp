@@ -191,6 +191,11 @@ void run_convolution_cases(Suite& suite) {
     suite.run(concat("general conv in groups ", name_of(type)), [&](Case& test) { add_grouped(test, type); }, type);
   }
   for (int draw = 0; draw < 8; ++draw) suite.run(concat("general conv narrow #", draw), add_narrow_conv);
+  suite.run("general conv with a huge stride", [](Case& test) {
+    for (const int64_t inputs : {1, 32}) {
+      add_model_conv(test, {"", {.time = {3, 1 << 20, 1, 1 << 20, 1 << 20}}, 50, inputs, 8}, DType::f32);
+    }
+  });
   suite.run("general conv bits", add_padding_bits);
 }
 
