@@ -51,7 +51,11 @@ Geometry geometry_of(const Plan& plan, const Conv& op, int64_t mr) {
 
 const DirectConvKernels* choose_kernels(const Plan& plan, const Conv& op) {
   const Tuning& tuned = plan.tuning;
-  const Precision precision = op.weights->shape.precision;
+  const WeightsShape& weights = op.weights->shape;
+  // The int8 kernels do not rotate their operands, and so lose more than the GEMM's do.
+  const Precision precision = weights.use == WeightUse::many_rows_precise
+                                  ? std::min(weights.precision, Precision::balanced)
+                                  : weights.precision;
   if (op.x.cols <= tuned.max_f32_direct_inputs) return plan.kernels.direct_conv.front();
   const bool narrow = op.x.cols >= tuned.min_integer_direct_inputs && op.out.cols <= tuned.max_integer_direct_outputs;
   return narrow && precision != Precision::exact ? plan.kernels.direct_conv.at(static_cast<size_t>(precision))

@@ -9,7 +9,11 @@ QuantisedMatrix quantised_view(const HostMatrix& matrix) {
 }
 
 const GemmKernels& gemm_kernels_for(const Plan& plan, const HostMatrix& matrix, WeightUse use) {
-  return matrix.cols <= plan.tuning.max_short_k ? plan.kernels.short_k_gemm : plan.kernels.gemm(plan.precision, use);
+  if (matrix.cols <= plan.tuning.max_short_k) return plan.kernels.short_k_gemm;
+  // With so few outputs 8 bits gain little, and a direct convolution makes its own weights from these.
+  const bool keeps_16_bits =
+      use == WeightUse::many_rows_precise && matrix.rows <= plan.tuning.max_integer_direct_outputs;
+  return plan.kernels.gemm(keeps_16_bits ? std::min(plan.precision, Precision::balanced) : plan.precision, use);
 }
 
 // A SIMD version of HostMatrix::read_row.
