@@ -146,7 +146,7 @@ TEST_CASE("speech and script that the other lacks are marked, at any length, and
   for (const int sentences : {1, 8, 60}) {
     INFO(sentences, " sentences");
     const std::string extra = prose(3, sentences);
-    const Speech longer(before + extra + after);
+    const Speech longer(concat(before, extra, after));
     const Outcome cut = align(longer, before + after);
     CHECK(cut.starts_ms == without(longer.starts_ms, 250, 10 * sentences));
     CHECK(cut.unspoken.empty());
@@ -155,7 +155,7 @@ TEST_CASE("speech and script that the other lacks are marked, at any length, and
     CHECK(cut.unscripted_ms.back() > longer.starts_ms[249 + 10 * sentences]);
 
     const Speech shorter(before + after);
-    const Outcome added = align(shorter, before + extra + after);
+    const Outcome added = align(shorter, concat(before, extra, after));
     CHECK(added.starts_ms == shorter.starts_ms);
     CHECK(added.unspoken == on_one_line(extra));
     CHECK(added.unscripted_ms.empty());
