@@ -1,7 +1,6 @@
 #include "decoding/long_alignment.h"
 
 #include <algorithm>
-#include <cmath>
 #include <map>
 #include <unordered_map>
 
@@ -43,15 +42,8 @@ size_t word_after(std::span<const ScriptWord> words, size_t first, size_t labels
 
 }  // namespace
 
-// Unrelated English agrees on about a third of its letters when it is forced. A short text can be lucky, so it must
-// also beat that by two standard deviations.
-bool is_match(int64_t agreed_labels, int64_t labels) {
-  constexpr double long_text_share = 0.4;
-  constexpr double highest_share = 0.75;
-  const auto count = static_cast<double>(labels);
-  return static_cast<double>(agreed_labels) >=
-         std::min(long_text_share * count + std::sqrt(count), highest_share * count);
-}
+// Unrelated English agrees on up to a third of its letters when it is forced, and a poor recognition on two thirds.
+bool is_match(int64_t agreed_labels, int64_t labels) { return 5 * agreed_labels >= 2 * labels; }
 
 int64_t count_known_labels(std::span<const ScriptWord> words) {
   int64_t count = 0;
