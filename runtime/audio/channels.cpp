@@ -21,6 +21,7 @@ class WrappedSource : public AudioSource {
   std::vector<std::string> take_warnings() override { return source_->take_warnings(); }
 
  protected:
+  int source_rate() const { return source_->sample_rate(); }
   int source_channels() const { return source_->channels(); }
 
   // Reads up to `frames` frames, and returns what AudioSource::read does.
@@ -69,7 +70,7 @@ class ConvertedSource : public WrappedSource {
   std::optional<int64_t> expected_frames() const final {
     const std::optional<int64_t> frames = WrappedSource::expected_frames();
     if (!frames) return std::nullopt;
-    return static_cast<int64_t>(static_cast<double>(*frames) * speech_rate / WrappedSource::sample_rate());
+    return static_cast<int64_t>(static_cast<double>(*frames) * speech_rate / source_rate());
   }
 
   int64_t read(float* samples, int64_t frames) final {
@@ -120,7 +121,7 @@ class MixedChannels final : public ConvertedSource {
   void convert(std::vector<float>& out) override { converter_.push(block(), out); }
   void flush(std::vector<float>& out) override { converter_.flush(out); }
 
-  AudioConverter converter_{WrappedSource::sample_rate(), source_channels()};
+  AudioConverter converter_{source_rate(), source_channels()};
 };
 
 class IsolatedChannels final : public ConvertedSource {
@@ -128,7 +129,7 @@ class IsolatedChannels final : public ConvertedSource {
   explicit IsolatedChannels(std::unique_ptr<AudioSource> source)
       : ConvertedSource(std::move(source)), gate_(source_channels()) {
     converters_.reserve(source_channels());
-    while (std::ssize(converters_) < source_channels()) converters_.emplace_back(WrappedSource::sample_rate(), 1);
+    while (std::ssize(converters_) < source_channels()) converters_.emplace_back(source_rate(), 1);
   }
 
   int channels() const override { return source_channels(); }

@@ -38,10 +38,10 @@ def test_subtitles_read_the_same_however_they_were_saved(tmp_path, text, saving)
     assert convert(tmp_path, SAVINGS[saving](text), "-osrt").stdout == SRT
 
 
-@pytest.mark.parametrize("text", [STYLED_SRT, STYLED_VTT], ids=["srt", "vtt"])
-def test_styling_is_left_out_with_a_note(tmp_path, text):
+@pytest.mark.parametrize(("text", "voice"), [(STYLED_SRT, ""), (STYLED_VTT, "<v Ann>")], ids=["srt", "vtt"])
+def test_styling_is_left_out_with_a_note_and_a_voice_is_kept(tmp_path, text, voice):
     result = convert(tmp_path, text, "-ovtt")
-    assert (result.stdout, "tags and positions" in result.stderr) == (VTT, True)
+    assert (result.stdout, "tags and positions" in result.stderr) == (VTT.replace("Café", voice + "Café"), True)
 
 
 @pytest.mark.parametrize(
