@@ -9,8 +9,8 @@
 namespace pinna {
 namespace {
 
-constexpr int64_t block_bytes = 512;
-constexpr int64_t max_entries = 4096;
+constexpr int64_t tar_block_bytes = 512;
+constexpr int64_t max_tar_entries = 4096;
 
 struct Field {
   size_t offset;
@@ -40,17 +40,17 @@ int64_t size_in(const File& archive, std::string_view header, int64_t offset) {
 }  // namespace
 
 bool is_tar(const File& file) {
-  return file.size() >= block_bytes && magic_field.in(file.read_string(0, block_bytes)) == "ustar";
+  return file.size() >= tar_block_bytes && magic_field.in(file.read_string(0, tar_block_bytes)) == "ustar";
 }
 
 TarMembers open_tar(const std::shared_ptr<const File>& archive) {
   TarMembers members;
-  for (int64_t offset = 0, entries = 0; offset + block_bytes <= archive->size(); ++entries) {
-    if (entries == max_entries) fail(ErrorCode::limit, archive->name(), ": has over ", max_entries, " members");
-    const std::string header = archive->read_string(offset, block_bytes);
+  for (int64_t offset = 0, entries = 0; offset + tar_block_bytes <= archive->size(); ++entries) {
+    if (entries == max_tar_entries) fail(ErrorCode::limit, archive->name(), ": has over ", max_tar_entries, " members");
+    const std::string header = archive->read_string(offset, tar_block_bytes);
     if (header.find_first_not_of('\0') == std::string::npos) break;
     const int64_t size = size_in(*archive, header, offset);
-    const int64_t start = offset + block_bytes;
+    const int64_t start = offset + tar_block_bytes;
     const std::string_view path = path_field.in(header);
     if (size > archive->size() - start) refuse(*archive, "is cut short: it ends in ", valid_utf8(path));
     if (type_field.in(header).empty() || type_field.in(header) == "0") {
@@ -58,7 +58,7 @@ TarMembers open_tar(const std::shared_ptr<const File>& archive) {
       const auto read = [archive, start](int64_t from, std::span<std::byte> out) { archive->read(start + from, out); };
       members[name] = std::make_shared<const File>(size, read, concat(archive->name(), " (", name, ")"));
     }
-    offset = start + round_up(size, block_bytes);
+    offset = start + round_up(size, tar_block_bytes);
   }
   return members;
 }

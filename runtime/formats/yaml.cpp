@@ -10,7 +10,7 @@
 namespace pinna {
 namespace {
 
-constexpr int max_depth = 32;
+constexpr int max_yaml_depth = 32;
 
 // Writes libyaml's events as JSON text.
 class Converter {
@@ -62,7 +62,7 @@ class Converter {
       json_ += json_quoted(concat("*", reinterpret_cast<const char*>(event_.data.alias.anchor)));
       return;
     }
-    if (depth == max_depth) fail(ErrorCode::limit, file_.name(), ": nests YAML over ", max_depth, " deep");
+    if (depth == max_yaml_depth) fail(ErrorCode::limit, file_.name(), ": nests YAML over ", max_yaml_depth, " deep");
     const bool mapping = event_.type == YAML_MAPPING_START_EVENT;
     json_ += mapping ? '{' : '[';
     for (bool first = true; next() != (mapping ? YAML_MAPPING_END_EVENT : YAML_SEQUENCE_END_EVENT); first = false) {

@@ -12,8 +12,6 @@
 namespace pinna::test {
 namespace {
 
-constexpr ErrorCode damaged = ErrorCode::model_format;
-
 TEST_CASE("a tar archive's files are found by name, and its other entries are passed over") {
   const std::string bytes = tar_entry("./", "", '5') + tar_entry("./PaxHeader/a.yaml", "30 mtime=1\n", 'x') +
                             tar_entry("./a.yaml", "first") + tar_entry("b", std::string(513, 'b')) +
@@ -25,9 +23,9 @@ TEST_CASE("a tar archive's files are found by name, and its other entries are pa
   CHECK(members.at("b")->size() == 513);
 
   const std::string cut = bytes.substr(0, bytes.size() - 1600);
-  check_refused([&] { open_tar(in_memory(cut)); }, damaged, {"is cut short", "ends in b"});
+  check_refused([&] { open_tar(in_memory(cut)); }, ErrorCode::model_format, {"is cut short", "ends in b"});
   const std::string garbled = tar_entry("a", "") + std::string(512, 'x');
-  check_refused([&] { open_tar(in_memory(garbled)); }, damaged, {"no valid tar header at byte 512"});
+  check_refused([&] { open_tar(in_memory(garbled)); }, ErrorCode::model_format, {"no valid tar header at byte 512"});
 }
 
 TEST_CASE("YAML gives the values that it stands for, with a byte order mark and CRLF too") {
@@ -50,8 +48,8 @@ TEST_CASE("YAML gives the values that it stands for, with a byte order mark and 
 
 TEST_CASE("damaged YAML is refused with its line") {
   const auto parse = [](const std::string& text) { return [text] { parse_yaml(*in_memory(text)); }; };
-  check_refused(parse("a: 1\nb: 'open"), damaged, {"line 2"});
-  check_refused(parse(""), damaged, {"is empty"});
+  check_refused(parse("a: 1\nb: 'open"), ErrorCode::model_format, {"line 2"});
+  check_refused(parse(""), ErrorCode::model_format, {"is empty"});
   check_refused(parse(std::string(100, '[')), ErrorCode::limit, {"deep"});
 }
 
@@ -64,9 +62,9 @@ TEST_CASE("a setting that is unknown or unsupported is refused by name") {
   CHECK(settings.integer("layers", 3) == 3);
   CHECK(settings.is_null("unset"));
   CHECK(!settings.is_null("layers"));
-  check_refused([&] { settings.expect_text("act", "silu"); }, damaged, {"encoder.act", "\"silu\""});
+  check_refused([&] { settings.expect_text("act", "silu"); }, ErrorCode::model_format, {"encoder.act", "\"silu\""});
   settings.ignore({"dropout"});
-  check_refused([&] { settings.refuse_others(); }, damaged, {"encoder.new"});
+  check_refused([&] { settings.refuse_others(); }, ErrorCode::model_format, {"encoder.new"});
   settings.expect_number("new", 1);
   CHECK_NOTHROW(settings.refuse_others());
 }

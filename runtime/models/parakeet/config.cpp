@@ -24,30 +24,30 @@ constexpr int64_t max_width = 16384;
 constexpr int64_t max_list = 64;
 constexpr int64_t max_context = 256;
 
-constexpr Size sizes[] = {{"mels", &Config::mels, 8, 256},
-                          {"subsampling", &Config::subsampling, 4, 16},
-                          {"channels", &Config::channels, 2, 2048},
-                          {"width", &Config::width, 8, max_width},
-                          {"layers", &Config::layers, 1, 128},
-                          {"heads", &Config::heads, 1, 256},
-                          {"feed_forward", &Config::feed_forward, 2, 4 * max_width},
-                          {"conv_kernel", &Config::conv_kernel, 3, 127},
-                          {"left_context", &Config::left_context, 0, max_context},
-                          {"vocabulary", &Config::vocabulary, 2, max_vocabulary},
-                          {"blank", &Config::blank, 0, max_vocabulary},
-                          {"prediction_layers", &Config::prediction_layers, 0, 8},
-                          {"prediction_width", &Config::prediction_width, 2, max_width},
-                          {"joint_width", &Config::joint_width, 2, max_width},
-                          {"max_symbols", &Config::max_symbols, 1, 100},
-                          {"prompts", &Config::prompts, 0, 1024},
-                          {"prompt_width", &Config::prompt_width, 0, max_width},
-                          {"default_prompt", &Config::default_prompt, 0, 1024}};
+constexpr Size size_fields[] = {{"mels", &Config::mels, 8, 256},
+                                {"subsampling", &Config::subsampling, 4, 16},
+                                {"channels", &Config::channels, 2, 2048},
+                                {"width", &Config::width, 8, max_width},
+                                {"layers", &Config::layers, 1, 128},
+                                {"heads", &Config::heads, 1, 256},
+                                {"feed_forward", &Config::feed_forward, 2, 4 * max_width},
+                                {"conv_kernel", &Config::conv_kernel, 3, 127},
+                                {"left_context", &Config::left_context, 0, max_context},
+                                {"vocabulary", &Config::vocabulary, 2, max_vocabulary},
+                                {"blank", &Config::blank, 0, max_vocabulary},
+                                {"prediction_layers", &Config::prediction_layers, 0, 8},
+                                {"prediction_width", &Config::prediction_width, 2, max_width},
+                                {"joint_width", &Config::joint_width, 2, max_width},
+                                {"max_symbols", &Config::max_symbols, 1, 100},
+                                {"prompts", &Config::prompts, 0, 1024},
+                                {"prompt_width", &Config::prompt_width, 0, max_width},
+                                {"default_prompt", &Config::default_prompt, 0, 1024}};
 
-constexpr std::pair<const char*, bool Config::*> flags[] = {
+constexpr std::pair<const char*, bool Config::*> flag_fields[] = {
     {"linear_bias", &Config::linear_bias}, {"conv_bias", &Config::conv_bias}, {"scales_input", &Config::scales_input}};
 
-constexpr std::pair<const char*, std::vector<int64_t> Config::*> lists[] = {{"chunk_sizes", &Config::chunk_sizes},
-                                                                            {"durations", &Config::durations}};
+constexpr std::pair<const char*, std::vector<int64_t> Config::*> list_fields[] = {{"chunk_sizes", &Config::chunk_sizes},
+                                                                                  {"durations", &Config::durations}};
 
 // A number is written as an integer of millionths, so that no locale has a say in it.
 constexpr double millionths = 1e6;
@@ -132,8 +132,8 @@ void check_config(const Config& config, const std::string& source) {
   const auto require_range = [&](std::string_view name, int64_t value, int64_t least, int64_t most) {
     require(value >= least && value <= most, name, " is ", value, ", but must be from ", least, " to ", most);
   };
-  for (const Size& size : sizes) require_range(size.name, config.*size.field, size.least, size.most);
-  for (const auto& [name, list] : lists)
+  for (const Size& size : size_fields) require_range(size.name, config.*size.field, size.least, size.most);
+  for (const auto& [name, list] : list_fields)
     require_range(concat("the number of ", name), (config.*list).size(), 0, max_list);
   require(config.preemphasis >= 0 && config.preemphasis <= 1, "the pre-emphasis must be from 0 to 1");
   require(std::has_single_bit(static_cast<uint64_t>(config.subsampling)), "the subsampling must be a power of two");
@@ -157,9 +157,9 @@ std::string to_json(const Config& config) {
   const auto add = [&](std::string_view name, const auto& value) {
     members.push_back(concat(json_quoted(name), ":", value));
   };
-  for (const Size& size : sizes) add(size.name, config.*size.field);
-  for (const auto& [name, flag] : flags) add(name, config.*flag ? "true" : "false");
-  for (const auto& [name, list] : lists) add(name, shape_text(config.*list));
+  for (const Size& size : size_fields) add(size.name, config.*size.field);
+  for (const auto& [name, flag] : flag_fields) add(name, config.*flag ? "true" : "false");
+  for (const auto& [name, list] : list_fields) add(name, shape_text(config.*list));
   add("preemphasis", concat(std::llround(config.preemphasis * millionths), "e-6"));
   std::vector<std::string> prompts;
   prompts.reserve(config.prompt_ids.size());
@@ -171,9 +171,9 @@ std::string to_json(const Config& config) {
 Config config_from_json(const Json& json) {
   Config config;
   Settings settings(json);
-  for (const Size& size : sizes) config.*size.field = settings.at(size.name).integer();
-  for (const auto& [name, flag] : flags) config.*flag = settings.at(name).boolean();
-  for (const auto& [name, list] : lists) config.*list = settings.integers(name, {});
+  for (const Size& size : size_fields) config.*size.field = settings.at(size.name).integer();
+  for (const auto& [name, flag] : flag_fields) config.*flag = settings.at(name).boolean();
+  for (const auto& [name, list] : list_fields) config.*list = settings.integers(name, {});
   config.preemphasis = settings.at("preemphasis").number();
   for (const Json& id : settings.at("prompt_ids").items()) config.prompt_ids[id.key()] = id.integer();
   settings.refuse_others();

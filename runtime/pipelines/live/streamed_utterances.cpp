@@ -15,7 +15,7 @@ constexpr int64_t emission_delay_ms = 240;
 // a clause, at this length, or after this much silence in an utterance that the app holds open.
 constexpr int64_t longest_segment_ms = 7000;
 constexpr int64_t longest_held_silence_ms = 2000;
-constexpr size_t all_words = SIZE_MAX;
+constexpr size_t every_word = SIZE_MAX;
 
 }  // namespace
 
@@ -44,7 +44,7 @@ void StreamedUtterances::break_off(Utterances::Break reason, int64_t resume_at) 
   if (reason != Utterances::Break::loss && utterance_) {
     close_utterance(at_ms);
   } else {
-    commit(all_words);
+    commit(every_word);
     if (reason == Utterances::Break::end_of_utterance) {
       sink_.report({.type = EventType::utterance_done, .content = {.to_ms = at_ms}, .no_speech = true});
     }
@@ -82,7 +82,7 @@ void StreamedUtterances::step() {
   }
   // Outside an utterance there can only be punctuation, which a model may emit long after its sentence.
   const bool waits_for_more = utterance_ && !(all_decoded && silence_ms >= longest_held_silence_ms);
-  commit(waits_for_more ? words_to_commit(segment_of_tokens(open_tokens_)) : all_words);
+  commit(waits_for_more ? words_to_commit(segment_of_tokens(open_tokens_)) : every_word);
 
   const Segment open = segment_of_tokens(open_tokens_);
   if (!options_.tentative || open.text == tentative_) return;
@@ -114,7 +114,7 @@ void StreamedUtterances::commit(size_t words) {
 
 void StreamedUtterances::close_utterance(int64_t at_ms) {
   sink_.report_span(EventType::speech_ended, utterance_->from_ms, speech_to_ms_);
-  commit(all_words);
+  commit(every_word);
   const Utterance ended = *std::exchange(utterance_, std::nullopt);
   if (!ended.has_text && ended.clear) sink_.report_untranscribed(ended.from_ms, speech_to_ms_);
   sink_.report({.type = EventType::utterance_done, .content = {.to_ms = at_ms}, .no_speech = !ended.has_text});

@@ -27,7 +27,7 @@ void add_lstm_cell(Case& test, int64_t rows, int64_t width, double spread) {
 }
 
 // Multiples of 1/16 add up exactly, so every device sees the same ties, and ties are common.
-float on_grid(Case& test, double least, double most) {
+float on_coarse_grid(Case& test, double least, double most) {
   return static_cast<float>(std::round(test.uniform(least, most) * 16) / 16);
 }
 
@@ -38,10 +38,10 @@ void add_automaton(Case& test, int32_t tokens, TransducerStep& op) {
     const auto first = static_cast<int32_t>(edges.size());
     const int32_t spacing = std::max(2, tokens / (node == 0 ? 600 : 5));
     for (int32_t token = 0; token < tokens && node != node_count - 1; token += test.between(1, 2 * spacing)) {
-      if (token != op.blank) edges.push_back({token, test.between(0, node_count - 1), on_grid(test, 0, 4)});
+      if (token != op.blank) edges.push_back({token, test.between(0, node_count - 1), on_coarse_grid(test, 0, 4)});
     }
     const auto count = static_cast<int32_t>(edges.size()) - first;
-    record<Node>(op.nodes, node) = {first, count, 0, node == 0 ? 0 : on_grid(test, -1, 0)};
+    record<Node>(op.nodes, node) = {first, count, 0, node == 0 ? 0 : on_coarse_grid(test, -1, 0)};
   }
   op.edges = Case::poisoned(DType::i32, std::ssize(edges), words_of<Edge>);
   for (int64_t index = 0; index < op.edges.rows; ++index) record<Edge>(op.edges, index) = edges[index];
@@ -59,7 +59,7 @@ TransducerStep random_step(Case& test, int64_t rows, int32_t tokens, const std::
   for (int64_t index = 0; index < op.durations.cols; ++index) set(op.durations, 0, index, durations[index]);
   add_automaton(test, tokens, op);
   for (int64_t row = 0; row < rows; ++row) {
-    for (int64_t col = 0; col < op.logits.cols; ++col) set(op.logits, row, col, on_grid(test, -8, 8));
+    for (int64_t col = 0; col < op.logits.cols; ++col) set(op.logits, row, col, on_coarse_grid(test, -8, 8));
     if (test.one_in(3)) set(op.logits, row, op.blank, 8.5);
     const int32_t frame = test.between(0, 900);
     record<TransducerRow>(op.rows, row) = {.frame = frame,
@@ -69,7 +69,7 @@ TransducerStep random_step(Case& test, int64_t rows, int32_t tokens, const std::
                                            .symbols = test.between(0, 2),
                                            .node = test.between(no_node, node_count - 1),
                                            .emission_count = test.between(0, 3),
-                                           .score = on_grid(test, -3, 0)};
+                                           .score = on_coarse_grid(test, -3, 0)};
   }
   return op;
 }

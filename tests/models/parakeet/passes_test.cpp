@@ -17,7 +17,7 @@ std::vector<float> features_of(const Config& config, const std::string& clip) {
 }
 
 std::unique_ptr<Device> open_device() {
-  const auto [backend, device] = device_under_test();
+  const auto& [backend, device] = device_under_test();
   return backend.open(device, {.kernel_set = device.kernel_sets.front()});
 }
 

@@ -36,7 +36,7 @@ inline std::vector<float> card_samples(const std::string& clip) {
 
 // Returns the back end that PINNA_TEST_BACKEND names, with its first device. A software GPU counts only if
 // PINNA_TEST_SOFTWARE_GPU is set. Without a device, the program ends as skipped.
-inline std::pair<Backend, DeviceInfo> device_under_test() {
+inline std::pair<Backend, DeviceInfo> find_device_under_test() {
   constexpr int skipped = 77;
   const std::string wanted = environment_or("PINNA_TEST_BACKEND", "cpu");
   for (const Backend& backend : all_backends()) {
@@ -52,6 +52,11 @@ inline std::pair<Backend, DeviceInfo> device_under_test() {
   }
   std::printf("skipped: there is no %s device\n", wanted.c_str());
   std::exit(skipped);
+}
+
+inline const std::pair<Backend, DeviceInfo>& device_under_test() {
+  static const std::pair<Backend, DeviceInfo> found = find_device_under_test();
+  return found;
 }
 
 // train.py keeps every 37th value.
