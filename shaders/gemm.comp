@@ -21,13 +21,22 @@ Sums multiply_add(uint x, uvec4 weights, Sums sums) {
                      signed_dot(x, weights.w, 0));
 }
 uvec4 fetch_x_words(uint row, uint word) { return x_16_bytes[x_index(row, word) / 4]; }
+uvec4 decode_x_words(uvec4 fetched) { return fetched; }
 uvec4 fetch_weight_words(uint row, uint word) { return weights_16_bytes[weights_index(row, word) / 4]; }
 uvec4 decode_weight_words(uvec4 fetched) { return fetched; }
 #else
 const uint VALUES_PER_WORD = 1;
 #define Sums vec4
 Sums multiply_add(uint x, uvec4 weights, Sums sums) { return fma(uintBitsToFloat(x).xxxx, uintBitsToFloat(weights), sums); }
-uvec4 fetch_x_words(uint row, uint word) { return floatBitsToUint(x_load4(row, word, op.k)); }
+// Aligned 16-bit values are converted only when they are stored, because converting them would wait for the prefetch.
+bool fetches_x_raw() { return is_16_bit(x_format) && (x_format & ALIGNED) != 0; }
+uvec4 fetch_x_words(uint row, uint word) {
+  if (fetches_x_raw()) return uvec4(x_8_bytes[x_index(row, word) / 4], 0, 0);
+  return (x_format & ALIGNED) != 0 ? x_16_bytes[x_index(row, word) / 4] : floatBitsToUint(x_load4(row, word, op.k));
+}
+uvec4 decode_x_words(uvec4 fetched) {
+  return fetches_x_raw() ? floatBitsToUint(unpack_quad(x_format, fetched.xy)) : fetched;
+}
 uvec4 fetch_weight_words(uint row, uint word) { return fetch_weight_quad(row, word); }
 uvec4 decode_weight_words(uvec4 fetched) { return floatBitsToUint(quad_to_f32(fetched)); }
 #endif
@@ -74,7 +83,9 @@ void store_tiles_to_shared() {
   [[unroll]] for (uint i = 0; i < X_FETCHES; ++i) {
     const uint square = i * THREADS + thread_index();
     if (X_SQUARES % THREADS != 0 && square >= X_SQUARES) continue;
-    [[unroll]] for (uint j = 0; j < 4; ++j) x_tile[own + j * K_QUADS][square / K_QUADS] = column_of(next_x[i], j);
+    uvec4 words[4];
+    [[unroll]] for (uint j = 0; j < 4; ++j) words[j] = decode_x_words(next_x[i][j]);
+    [[unroll]] for (uint j = 0; j < 4; ++j) x_tile[own + j * K_QUADS][square / K_QUADS] = column_of(words, j);
   }
   [[unroll]] for (uint i = 0; i < WEIGHT_FETCHES; ++i) {
     const uint square = i * THREADS + thread_index();
@@ -101,10 +112,12 @@ void multiply_tiles(uint thread_m, uint thread_n) {
 
 void main() {
   const uint first_row = tile_first_row(), first_column = tile_first_column();
-  // Each 32 threads form a patch of 4 x 8, which reads fewer distinct operands than a row of threads would.
+  // Each 32 threads form a patch of 4 x 8, which reads fewer distinct operands than a row of threads would. Bit 0 of
+  // a thread's index moves along N and bit 1 along M, since NVIDIA's GPUs serve a 16-byte load from shared memory twice
+  // as fast if threads that differ in one of those bits read the same address.
   const uint patch_index = thread_index() / 32;
-  const uint thread_m = patch_index / (THREADS_N / 8) * 4 + thread_index() / 8 % 4;
-  const uint thread_n = patch_index % (THREADS_N / 8) * 8 + thread_index() % 8;
+  const uint thread_m = patch_index / (THREADS_N / 8) * 4 + (thread_index() >> 1 & 1 | thread_index() >> 3 & 2);
+  const uint thread_n = patch_index % (THREADS_N / 8) * 8 + (thread_index() & 1 | thread_index() >> 1 & 6);
   [[unroll]] for (uint i = 0; i < SUBTILE_M; ++i) {
     [[unroll]] for (uint j = 0; j < SUBTILE_N / 4; ++j) accumulators[i][j] = Sums(0);
   }
