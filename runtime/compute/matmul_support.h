@@ -73,7 +73,7 @@ inline constexpr int64_t max_int8_gemm_k = 8192;
 
 // Returns whether a GPU that has an int8 GEMM packs these weights for it.
 constexpr bool suits_int8_gemm(const WeightsShape& weights) {
-  return weights.precision == Precision::fast && weights.use != WeightUse::few_rows && weights.rows > 0 &&
+  return weights.precision == Precision::fast && weights.use == WeightUse::many_rows && weights.rows > 0 &&
          weights.cols > 0 && weights.cols <= max_int8_gemm_k;
 }
 

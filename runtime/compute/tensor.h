@@ -70,7 +70,7 @@ enum class WeightUse {
   many_rows,  // The weights go into compute-bound GEMMs, as in an encoder.
   few_rows,   // The weights go mostly into memory-bound GEMVs, as in a decoder's steps.
   // As `many_rows`, for a layer to which bf16's 8 significant bits are too few. In `balanced` it gets at least
-  // f16's 11.
+  // f16's 11. In `fast`, it is kept from the coarser int8 GEMMs, such as a GPU's with one scale for a whole row.
   many_rows_precise,
 };
 

@@ -75,7 +75,7 @@ class Finisher {
       }
     }
     if (activation_ == KernelActivation::none) return;
-    if (activation_ == KernelActivation::approximate_gelu_erf) {
+    if (activation_ == KernelActivation::approximate_gelu_erf) [[likely]] {
       transform(results, [](float x) { return x * gate_of<KernelActivation::approximate_gelu_erf>(x); });
     } else if (activation_ == KernelActivation::approximate_silu) {
       transform(results, [](float x) { return x * gate_of<KernelActivation::approximate_silu>(x); });

@@ -102,7 +102,7 @@ class Loader {
   HostMatrix read(std::string_view name) const { return checkpoint_.read(name, job_context_.stop); }
   std::vector<float> floats(std::string_view name) const { return read(name).to_floats(); }
 
-  // AMX's bf16 would break the promise of `balanced`, and int8 with int16 accumulators that of `fast`.
+  // AMX's bf16 would break the promise of `balanced`, and the coarser int8 GEMMs that of `fast`.
   std::shared_ptr<Weights> pack(const HostMatrix& matrix, const std::string& name) const {
     const DeviceLock device_lock(queue_, job_context_);
     return device_lock.device().pack(matrix, precisions_.at(name), WeightUse::many_rows_precise);
