@@ -118,7 +118,7 @@ void store_kv_to_shared() {
 void score_keys() {
   Word dots[OWN_QUERIES][OWN_KEYS];
   [[unroll]] for (uint n = 0; n < OWN_QUERIES * OWN_KEYS; ++n) dots[n / OWN_KEYS][n % OWN_KEYS] = Word(0);
-  const uint UNROLLED = HEAD_VECTORS % 2 == 0 ? 2 : 1;
+  const uint UNROLLED = HEAD_VECTORS % 4 == 0 && WORD_VALUES == 1 ? 4 : HEAD_VECTORS % 2 == 0 ? 2 : 1;
   [[dont_unroll]] for (uint first = 0; first < HEAD_VECTORS; first += UNROLLED) {
     [[unroll]] for (uint step = 0; step < UNROLLED; ++step) {
       uvec4 queries[OWN_QUERIES];

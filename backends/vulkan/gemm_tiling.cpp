@@ -48,7 +48,23 @@ std::optional<GemmTiling> coopmat_tiling_of(const Target& target, SubgroupTile t
   return tiling;
 }
 
-std::optional<GemmTiling> choose_coopmat_tiling(const Target& target, int64_t rows, int64_t columns, bool is_int8) {
+// If all workgroups run at once, there are too few to hide one another's loads, and each K tile costs a trip to memory.
+// Returns a tiling with half as many trips, or nothing if the op is larger than that or K does not allow it.
+std::optional<GemmTiling> deep_tiling_of(const Target& target, SubgroupTile tile, const WeightsShape& weights,
+                                         int64_t rows, bool is_int8) {
+  std::optional<GemmTiling> tiling = coopmat_tiling_of(target, tile, is_int8);
+  if (!tiling) return {};
+  const int64_t k_multiple = is_int8 ? rotation_block : gemm_k_multiple;
+  tiling->k *= 2;
+  const bool is_one_wave =
+      tiling->tile_count(rows, weights.rows) <= target.tuning.coopmat_gemm.resident_workgroups * target.cores;
+  if (!is_one_wave || round_up(weights.cols, k_multiple) % tiling->k != 0 || !fits(target, *tiling)) return {};
+  return tiling;
+}
+
+std::optional<GemmTiling> choose_coopmat_tiling(const Target& target, const WeightsShape& weights, int64_t rows,
+                                                bool is_int8) {
+  const int64_t columns = weights.rows;
   const CoopmatGemmTuning& tuning = target.tuning.coopmat_gemm;
   const auto large = coopmat_tiling_of(target, tuning.large, is_int8);
   const auto narrow = coopmat_tiling_of(target, tuning.narrow, is_int8);
@@ -58,7 +74,12 @@ std::optional<GemmTiling> choose_coopmat_tiling(const Target& target, int64_t ro
   const int64_t large_tiles = large->tile_count(rows, columns);
   const bool leaves_cores_idle =
       static_cast<double>(large_tiles) < tuning.large_tiles_per_core * static_cast<double>(target.cores);
-  if (small && (rows <= small->m || leaves_cores_idle)) return small;
+  if (small && (rows <= small->m || leaves_cores_idle)) {
+    for (const SubgroupTile tile : {tuning.small, tuning.tall}) {
+      if (const auto deep = deep_tiling_of(target, tile, weights, rows, is_int8)) return deep;
+    }
+    return small;
+  }
 
   // An int8 K tile is multiplied so quickly that a core with only one workgroup would mostly wait for its loads.
   const auto halved = coopmat_tiling_of(target, {tuning.large.m / 2, tuning.large.n}, is_int8);
@@ -170,7 +191,7 @@ std::optional<GemmTiling> choose_gemv_tiling(const Target& target, const Weights
 GemmTiling choose_gemm_tiling(const Target& target, const WeightsShape& weights, int64_t rows) {
   const bool is_int8 = target.uses_int8_gemm(weights);
   if (target.uses_coopmat(weights.precision)) {
-    if (const auto tiling = choose_coopmat_tiling(target, rows, weights.rows, is_int8)) return *tiling;
+    if (const auto tiling = choose_coopmat_tiling(target, weights, rows, is_int8)) return *tiling;
   }
   return choose_plain_tiling(target, rows, weights.rows, is_int8);
 }

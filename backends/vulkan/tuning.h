@@ -63,6 +63,8 @@ struct CoopmatGemmTuning {
   SubgroupTile large;
   SubgroupTile narrow;
   SubgroupTile small;
+  // This takes the small tile's place if its workgroups then run in one wave and not in two.
+  SubgroupTile tall;
   // A K tile is as long as this many cooperative matrices, but no longer than the multiple that K is padded to.
   int64_t max_mmas_along_k = 0;
   // The large tile reads half as many bytes per result as the small one. That pays once there are at least this many
