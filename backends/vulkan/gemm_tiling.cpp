@@ -109,8 +109,8 @@ GemmTiling choose_plain_tiling(const Target& target, int64_t rows, int64_t colum
   const PlainGemmTuning& tuning = target.tuning.plain_gemm;
   const GemmTiling large = plain_tiling_of(tuning.large, is_int8);
   const GemmTiling small = plain_tiling_of(tuning.small, is_int8);
-  const bool fills_device =
-      rows > small.m && large.tile_count(rows, columns) >= tuning.large_tiles_per_core * target.cores;
+  const int64_t tiles_per_core = is_int8 ? tuning.large_int8_tiles_per_core : tuning.large_tiles_per_core;
+  const bool fills_device = rows > small.m && large.tile_count(rows, columns) >= tiles_per_core * target.cores;
   return fills_device && target.tuning.large_gemm_tiles ? large : small;
 }
 

@@ -25,7 +25,8 @@ constexpr Tuning discrete_gpu_tuning{
     // Both plain tiles must fit the specification's minimum limits, because there is no kernel to fall back on.
     .plain_gemm = {.large = {.m = 128, .n = 64, .k = 16, .thread_m = 8, .thread_n = 8},
                    .small = {.m = 64, .n = 64, .k = 16, .thread_m = 8, .thread_n = 4},
-                   .large_tiles_per_core = 3},
+                   .large_tiles_per_core = 1,
+                   .large_int8_tiles_per_core = 3},
     .coopmat_gemm = {.large = {.m = 4, .n = 4},
                      .narrow = {.m = 4, .n = 3},
                      .small = {.m = 2, .n = 2},

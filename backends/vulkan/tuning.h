@@ -51,6 +51,7 @@ struct PlainGemmTuning {
   // The large tile is used once it gives each core this many workgroups, which hide one another's shared memory
   // latency.
   int64_t large_tiles_per_core = 0;
+  int64_t large_int8_tiles_per_core = 0;
 };
 
 // A subgroup of the cooperative matrix GEMM holds m x n accumulator matrices.
