@@ -48,6 +48,8 @@ class Transcription : public FileTask {
   void handle(const pinna_event& event) override {
     info_.update(event);
     if (event.type == PINNA_EVENT_LANGUAGE && (event.probability < 1 || info_.requested_language == "auto")) {
+      // This code comes from a model that names no language, and so has detected nothing.
+      if (std::string_view(event.text) == "und") return;
       // Programs that call whisper-cli search its log for this exact wording.
       session_.note(fmt::format("{}: auto-detected language: {} (p = {:.6f})", name_, event.text, event.probability));
     } else if (event.type == PINNA_EVENT_COMMAND && event.command < 0) {

@@ -40,6 +40,26 @@ size_t word_after(std::span<const ScriptWord> words, size_t first, size_t labels
   return first;
 }
 
+// Returns whether a word is a line by itself and has only wildcards, as a page number does.
+bool is_lone_wildcard(std::span<const ScriptWord> script, size_t index) {
+  const int32_t line = script[index].line;
+  return count_known_labels(script.subspan(index, 1)) == 0 && (index == 0 || script[index - 1].line != line) &&
+         (index + 1 == script.size() || script[index + 1].line != line);
+}
+
+// Returns whether the model hears nothing between the known words on either side of a word.
+bool lies_in_silence(std::span<const AlignmentFrame> frames, std::span<const ScriptWord> words,
+                     std::span<const WordPlacement> placements, size_t index) {
+  size_t first = 0;
+  size_t end = frames.size();
+  for (size_t other = 0; other < placements.size(); ++other) {
+    if (!placements[other].spoken() || count_known_labels(words.subspan(other, 1)) == 0) continue;
+    if (other < index) first = placements[other].end_frame;
+    if (other > index) end = std::min(end, placements[other].first_frame);
+  }
+  return heard_labels(frames.subspan(first, end - first)).empty();
+}
+
 }  // namespace
 
 // Unrelated English agrees on up to a third of its letters when it is forced, and a poor recognition on two thirds.
@@ -139,6 +159,12 @@ void LongAligner::commit(const Pass& pass, size_t end_frame) {
   for (size_t index = 0; index < pass.words.size(); ++index) {
     const WordPlacement& placement = pass.words[index];
     if (!placement.spoken() || placement.end_frame > end_frame) continue;
+    // A wildcard takes silence at no cost, which would give such a line a cue of one frame.
+    if (is_lone_wildcard(script_, pass.first_word + index) &&
+        lies_in_silence(window_, script_.subspan(pass.first_word), pass.words, index)) {
+      skip_to(pass.first_word + index + 1);
+      continue;
+    }
     skip_to(pass.first_word + index);
     add_filler_before(placement.first_frame);
     const ScriptWord& word = script_[next_word_++];

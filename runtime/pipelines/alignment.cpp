@@ -9,11 +9,17 @@
 namespace pinna {
 namespace {
 
+// A word is aligned whole, so the time and the memory of a window would have no bound without this.
+constexpr size_t max_word_letters = 1000;
+
 // Fails if the model cannot spell most of the letters. Digits and signs do not count, as few models can spell them.
 void spell_script(std::span<ScriptWord> words, const LabelVocabulary& vocabulary) {
   int64_t letters = 0;
   int64_t unknown = 0;
   for (ScriptWord& word : words) {
+    if (find_letters(word.text).size() > max_word_letters) {
+      fail(ErrorCode::limit, "line ", word.line, " of the script has a word of over ", max_word_letters, " letters");
+    }
     word.labels = spell_word(word.text, vocabulary);
     for (const SpeltLabel& spelt : word.labels) {
       const std::string_view text = std::string_view(word.text).substr(spelt.from, spelt.to - spelt.from);

@@ -78,6 +78,10 @@ def test_a_bad_script_is_refused(tmp_path, script, cause):
     assert_refused(align(tmp_path, book("0880"), script), cause)
 
 
+def test_an_endless_word_is_refused(tmp_path):
+    assert_refused(align(tmp_path, book("0880"), f"{SENTENCE}\n{'7' * 1001}"), "line 2 of the script has a word")
+
+
 def test_wrong_arguments_are_refused(tmp_path):
     assert_refused(pinna("align", SAMPLE), "--text")
     assert_refused(align(tmp_path, SAMPLE, SENTENCE, SAMPLE), "one --text for each")

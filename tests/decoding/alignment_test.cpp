@@ -140,6 +140,14 @@ TEST_CASE("numbers take the speech between their neighbours") {
   CHECK(outcome.starts_ms[6] == speech.starts_ms[8]);
 }
 
+TEST_CASE("a number on a line of its own is unspoken only if nothing is heard in its place") {
+  const Speech speech("so. all is well. three. four. we met there.");
+  const Outcome outcome = align(speech, "So.\n1.\nAll is\n- 2 -\nwell.\n3\n4\nWe met there.\n42");
+  CHECK(outcome.unspoken == " 1. - 2 - 42");
+  CHECK(outcome.words.size() == speech.starts_ms.size());
+  CHECK(outcome.unscripted_ms.empty());
+}
+
 TEST_CASE("speech and script that the other lacks are marked, at any length, and shift nothing") {
   const std::string before = prose(1, 25);
   const std::string after = prose(2, 25);

@@ -106,6 +106,7 @@ def test_options_that_cannot_be_honoured_are_named(model: Path, tmp_path: Path) 
     result = pinna("transcribe", "-m", model, "--backend", "cpu", "--prompt", "bad", "--boost", "xyz", CLIP)
     assert result.returncode == 0
     assert "ignores the prompt" in result.stderr and '"xyz" is not boosted' in result.stderr
+    assert "auto-detected" not in result.stderr
     assert "cannot detect the language" in refusal("transcribe", "-m", model, *EXACT, "-dl", CLIP)
     (tmp_path / "commands.txt").write_text("bad\nzap\n")
     assert 'spell "zap"' in refusal("transcribe", "-m", model, *EXACT, "--commands", tmp_path / "commands.txt", CLIP)
