@@ -20,6 +20,8 @@ class Cluster {
   void add(const Cluster& other);
 
   double seconds() const { return seconds_; }
+  // Returns whether the windows are so alike that they may all be one sound, such as a jingle.
+  bool is_repetitive() const;
 
   // Returns the cosine of an embedding with the cluster's voice.
   float score(std::span<const float> embedding) const { return dot(sum_, embedding) * scale_; }

@@ -171,10 +171,18 @@ bool drop_brief_clusters(std::vector<Cluster>& clusters, double least_seconds, s
   return true;
 }
 
-void drop_blends(std::vector<Cluster>& clusters, size_t least) {
+// A short sound that recurs through a long recording adds up to more than a brief speaker says.
+bool is_recurring_sound(const Cluster& cluster, double all_seconds) {
+  constexpr double largest_share = 0.02;
+  return cluster.seconds() < largest_share * all_seconds && cluster.is_repetitive();
+}
+
+void drop_false_speakers(std::vector<Cluster>& clusters, double all_seconds, size_t least) {
   std::ranges::stable_sort(clusters, std::greater(), &Cluster::seconds);
   for (size_t index = clusters.size(); index-- > 0 && clusters.size() > least;) {
-    if (is_blend(clusters[index], clusters)) clusters.erase(clusters.begin() + index);
+    if (is_blend(clusters[index], clusters) || is_recurring_sound(clusters[index], all_seconds)) {
+      clusters.erase(clusters.begin() + index);
+    }
   }
 }
 
@@ -205,7 +213,7 @@ std::vector<Cluster> find_speakers(std::span<const SpeechWindow> windows, int co
     reassign(clusters, telling, range.least, stop);
     if (dropped && round < max_rounds) continue;
     merge_clusters(clusters, same_voice_similarity, {.least = range.least, .most = SIZE_MAX});
-    drop_blends(clusters, range.least);
+    drop_false_speakers(clusters, seconds, range.least);
     merge_clusters(clusters, same_voice_similarity, range);
     if (clusters.size() == before) break;
   }

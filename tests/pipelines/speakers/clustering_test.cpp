@@ -33,7 +33,7 @@ class Conversation {
     const FrameRange frames{from, from + std::ssize(speakers) * part_frames};
     WindowEmbeddings embeddings{.whole = Embedding(width), .is_narrowband = line > 0};
     for (const int speaker : speakers) {
-      const Embedding& part = embeddings.parts.emplace_back(voice(speaker, 1.8F, line));
+      const Embedding& part = embeddings.parts.emplace_back(voice(speaker, 1.8F * std::hypot(1.0F, line), line));
       std::ranges::transform(part, embeddings.whole, embeddings.whole.begin(), std::plus());
       truth.push_back(speaker);
     }
@@ -87,6 +87,15 @@ TEST_CASE("the number of speakers is found, also in more windows than one group 
   }
 }
 
+TEST_CASE("speech that is repeated many times splits no speaker, and a recurring sound is none") {
+  Conversation talk;
+  talk.take_turns(4, 32);
+  talk.add(std::vector(max_parts, 9));
+  std::vector<SpeechWindow> repeated;
+  for (int time = 0; time < 20; ++time) repeated.insert(repeated.end(), talk.windows.begin(), talk.windows.end());
+  CHECK(find_speakers(repeated, 0, {}).size() == 4);
+}
+
 TEST_CASE("a change inside a window is placed, and makes no third speaker") {
   Conversation talk;
   for (int round = 0; round < 6; ++round) {
@@ -102,7 +111,7 @@ TEST_CASE("a change inside a window is placed, and makes no third speaker") {
 
 TEST_CASE("what a telephone line adds does not join two voices") {
   Conversation talk;
-  talk.take_turns(2, 12, 1.55F);
+  talk.take_turns(2, 12, 1.7F);
   CHECK(find_speakers(talk.windows, 0, {}).size() == 2);
 }
 
