@@ -98,6 +98,17 @@ TEST_CASE_FIXTURE(TwoSegments, "a segment is split at the caret or the playhead,
   CHECK(transcript.size() == 2);
 }
 
+TEST_CASE_FIXTURE(TwoSegments, "a split at the caret cuts no character of a text with stray blanks") {
+  transcript.clear();
+  transcript.add({.text = "今日は \n晴れです。", .from_ms = 0, .to_ms = 2000});
+  begin_draft(document, 0);
+  document.draft->caret = std::string_view("今日は\n晴れ").size();
+  split_segment(document, 0);
+  REQUIRE(transcript.size() == 2);
+  CHECK(transcript[0].text == "今日は\n晴れ");
+  CHECK(transcript[1].text == "です。");
+}
+
 TEST_CASE_FIXTURE(TwoSegments, "Japanese is merged without a space") {
   correct(0, "今日は");
   correct(1, "晴れです。");

@@ -80,6 +80,51 @@ TEST_CASE_FIXTURE(AppOnTiny, "damaged corrections are set aside, and the file st
   CHECK(text_of(next.transcribed(path)).starts_with("One"));
   CHECK(next.app.notice->is_error);
   CHECK(exists(kept + ".damaged"));
+  CHECK_FALSE(next.app.shown()->offer);
+}
+
+TEST_CASE_FIXTURE(AppOnTiny, "corrections are offered even if their file can no longer be read") {
+  const std::string path = folder.write("a.srt", subtitles);
+  correct(transcribed(path), "Mine");
+  settle();
+  folder.write("a.srt", "1\n00:00:00,500 --> 00:");
+  TestApp next;
+  const Document& document = next.transcribed(path);
+  CHECK(document.status == DocumentStatus::failed);
+  next.app.accept_offer();
+  next.settle();
+  CHECK(text_of(document).starts_with("Mine"));
+  CHECK(document.status == DocumentStatus::done);
+}
+
+TEST_CASE_FIXTURE(AppOnTiny, "reverting to a file that cannot be read leaves the corrections") {
+  const std::string path = folder.write("a.srt", subtitles);
+  Document& document = transcribed(path);
+  correct(document, "Mine");
+  SUBCASE("deleted") { folder.remove("a.srt"); }
+  SUBCASE("damaged") { folder.write("a.srt", "1\n00:00:00,500 --> 00:"); }
+  app.revert();
+  app.answer(Answer::discard);
+  settle();
+  CHECK(text_of(document).starts_with("Mine"));
+  CHECK(kept_files("corrections").size() == 1);
+
+  folder.write("a.srt", std::string(subtitles) + "\n");
+  app.revert();
+  app.answer(Answer::discard);
+  settle();
+  CHECK(text_of(document).starts_with("One"));
+  CHECK(kept_files("corrections").empty());
+}
+
+TEST_CASE_FIXTURE(AppOnTiny, "subtitles that are offered beside a recording come with their corrections") {
+  correct(transcribed(folder.write("talk.srt", subtitles)), "Mine");
+  settle();
+  app.open(folder.write("talk.wav", read_file(sentence)));
+  run_until([&] { return app.shown()->offer.has_value(); });
+  app.accept_offer();
+  settle();
+  CHECK(text_of(*app.shown()) == "Mine\nThree\n");
 }
 
 TEST_CASE_FIXTURE(AppOnTiny, "if work cannot be kept, the app says so and asks before it quits") {
@@ -128,6 +173,11 @@ TEST_CASE_FIXTURE(AppOnTiny, "subtitles in a legacy encoding open once it is nam
   const Document& document = transcribed(folder.write("a.srt", "1\r\n00:00:01,000 --> 00:00:02,000\r\nCaf\xe9\r\n"));
   CHECK(document.error.find("line 3: this is not UTF-8 text; name the file's encoding") != std::string::npos);
   app.read_as("windows-1252");
+  settle();
+  CHECK(text_of(document) == "Café\n");
+
+  export_to(*app.shown(), Format::srt, document.opened_path);
+  app.revert();
   settle();
   CHECK(text_of(document) == "Café\n");
 }

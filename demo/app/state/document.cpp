@@ -29,7 +29,7 @@ void Document::apply(const pinna_event& event, int64_t offset_ms) {
     case PINNA_EVENT_SEGMENT:
       // Segments arrive out of order only when a replaced live stream delivers its last words. The segment being
       // corrected then moves down by one.
-      if (draft && span.from_ms < transcript[draft->segment].from_ms) ++draft->segment;
+      if (draft && !trimmed(event.text).empty() && span.from_ms < transcript[draft->segment].from_ms) ++draft->segment;
       transcript.add(shifted(to_segment(event), offset_ms));
       tentative.clear();
       break;

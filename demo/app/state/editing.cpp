@@ -107,7 +107,9 @@ void split_segment(Document& document, int64_t playhead_ms) {
   const std::optional<Draft> draft = document.draft;
   const std::optional<size_t> index = current_segment(document, playhead_ms);
   if (!index) return;
-  const Segment& segment = document.transcript[*index];
+  // The caret counts the bytes of tidied text, and a file's own text may have blanks around its line breaks.
+  const Segment& stored = document.transcript[*index];
+  const Segment segment = draft ? with_text(stored, stored.text) : stored;
   const size_t offset =
       draft ? segment.text.find_first_not_of(" \n") + tidy_lines(draft->text.substr(0, draft->caret)).size()
             : offset_of_word_at(segment, playhead_ms);

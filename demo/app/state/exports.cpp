@@ -93,6 +93,7 @@ void App::finish_export(Export& finished) {
   Document* document = find_document(finished.document);
   if (document == nullptr || kept_path.empty()) return;
   document->kept.move_to(kept_path);
+  document->encoding.clear();  // The file is now in UTF-8.
   if (!std::exchange(document->recorded, false)) return;
   document->opened_path = document->audio_path = resolved_path(finished.path);
   document->title = file_name(finished.path);

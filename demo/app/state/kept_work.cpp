@@ -66,7 +66,8 @@ std::string kept_path_for(const std::string& path) {
 std::vector<std::string> related_kept_paths(const std::string& kept_path) {
   const std::string own = file_name(kept_path);
   return files_in(parent_folder(kept_path), [&own](const std::string& name) {
-    return name != own && (name.starts_with(own.substr(0, hash_digits)) || name.ends_with(own.substr(hash_digits)));
+    return name != own && name.ends_with(".json") &&
+           (name.starts_with(own.substr(0, hash_digits)) || name.ends_with(own.substr(hash_digits)));
   });
 }
 

@@ -26,6 +26,13 @@ struct Opened {
   int32_t track = 0;
   std::optional<Offer> offer;
   std::string warning;
+  std::string error;  // This is set if the file cannot be read, but there are corrections to offer in its place.
+};
+
+struct Accepted {
+  SavedTranscript saved;
+  bool is_kept_work = false;
+  int32_t track = 0;
 };
 
 bool is_subtitles_name(const std::string& path) { return is_transcript_name(path) && !path.ends_with(".json"); }
@@ -51,13 +58,25 @@ Opened look_at(const OpenRequest& request, const std::stop_token& stop) {
                 .audio_path = is_transcript ? media_beside(path) : path};
   if (request.restores_work && exists(opened.kept_path)) restore(opened, stop);
   if (opened.is_restored || request.recorded) return opened;
-  if (is_transcript) opened.saved = read_saved_transcript(path, stop, request.encoding);
-  if (!request.restores_work) return opened;
-  const std::vector<std::string> related = related_kept_paths(opened.kept_path);
+  const std::vector<std::string> related =
+      request.restores_work ? related_kept_paths(opened.kept_path) : std::vector<std::string>();
+  try {
+    if (is_transcript) opened.saved = read_saved_transcript(path, stop, request.encoding);
+  } catch (const Failure& failure) {
+    if (related.empty()) throw;
+    opened.error = failure.what();
+  }
   const std::string beside = is_transcript ? "" : transcript_beside(path);
   if (!related.empty() || !beside.empty())
     opened.offer = {related.empty() ? beside : related.front(), !related.empty()};
   return opened;
+}
+
+// A transcript beside a recording comes with the corrections that were made when it was opened by itself.
+Accepted read_offer(const Offer& offer, const std::stop_token& stop) {
+  const std::string kept_path = offer.is_kept_work ? offer.path : kept_path_for(offer.path);
+  if (!offer.is_kept_work && !exists(kept_path)) return {read_saved_transcript(offer.path, stop)};
+  return {read_saved_transcript(kept_path, stop), true, kept_track(kept_path)};
 }
 
 void take_kept_work(Document& document, SavedTranscript saved) {
@@ -107,7 +126,7 @@ void App::open_kept_recordings() {
 void App::read(Document& document, bool restores_work) {
   document.status = Status::reading;
   const OpenRequest request{document.opened_path, document.encoding, document.recorded, restores_work};
-  const auto finish = [this](Document& same, Opened opened) {
+  const auto finish = [this, restores_work](Document& same, Opened opened) {
     // A recording is not transcribed unasked, since that could start a download when the app has only just opened.
     same.status = same.recorded ? Status::stopped : Status::waiting;
     if (opened.is_restored) {
@@ -116,7 +135,11 @@ void App::read(Document& document, bool restores_work) {
       if (!same.recorded) notice = {"Brought back your corrections to " + same.title};
     } else if (opened.saved) {
       same.take_transcript(std::move(*opened.saved));
+    } else if (!opened.error.empty()) {
+      same.status = Status::failed;
+      same.error = opened.error;
     }
+    if (!restores_work) same.kept.move_to(opened.kept_path);
     same.kept.keep_at(opened.kept_path, opened.is_restored ? &same : nullptr);
     same.offer = opened.offer;
     if (!opened.warning.empty()) notice = {opened.warning, true};
@@ -139,33 +162,37 @@ void App::open_media(Document& document) {
 void App::accept_offer() {
   if (shown_ == nullptr || !shown_->offer) return;
   const Offer offer = *shown_->offer;
-  const auto take = [this, offer](Document& document, SavedTranscript saved) {
-    const auto shared = std::make_shared<SavedTranscript>(std::move(saved));
+  const auto take = [this, offer](Document& document, Accepted accepted) {
+    const auto shared = std::make_shared<Accepted>(std::move(accepted));
     ask_before_replacing(document, "Opening that transcript", [this, offer, shared, &document] {
       stop_jobs(document);
       document.offer.reset();
-      if (offer.is_kept_work) return take_kept_work(document, std::move(*shared));
-      document.take_transcript(std::move(*shared));
       settings_.subtitles |= is_subtitles_name(offer.path);
+      if (!shared->is_kept_work) return document.take_transcript(std::move(shared->saved));
+      take_kept_work(document, std::move(shared->saved));
+      if (std::exchange(document.track, shared->track) != shared->track && &document == shown_) load_sound();
     });
   };
-  in_background(
-      *shown_, [offer](const std::stop_token& stop) { return read_saved_transcript(offer.path, stop); }, take);
+  in_background(*shown_, [offer](const std::stop_token& stop) { return read_offer(offer, stop); }, take);
 }
 
 void App::read_as(const std::string& encoding) {
   if (shown_ == nullptr || shown_->status != Status::failed) return;
   shown_->encoding = encoding;
-  read(*shown_, /*restores_work=*/true);
+  // A document that has failed and yet has corrections is one that the user was reverting.
+  read(*shown_, /*restores_work=*/!shown_->has_corrections());
 }
 
+// The corrections stay until the file has been read, because it may have been deleted or damaged since it was opened.
 void App::revert() {
   if (shown_ == nullptr || shown_->is_active() || !is_transcript_name(shown_->opened_path)) return;
   Document& document = *shown_;
   ask_before_replacing(document, fmt::format("Reading {} again", document.title), [this, &document] {
-    document.clear_transcript();
-    document.kept.discard(disk_worker_);
-    read(document, /*restores_work=*/false);
+    attempt([&] {
+      check_input(document.opened_path);
+      stop_jobs(document);
+      read(document, /*restores_work=*/false);
+    });
   });
 }
 
