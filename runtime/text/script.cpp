@@ -8,16 +8,12 @@
 
 #include "core/error.h"
 #include "text/text_pieces.h"
+#include "text/unicode.h"
 
 namespace pinna {
 namespace {
 
 constexpr std::u32string_view spoken_signs = U"%&+=@°";
-
-// Returns Unicode's general category, such as "Lu".
-std::string_view category(char32_t character) {
-  return utf8proc_category_string(static_cast<utf8proc_int32_t>(character));
-}
 
 bool is_numeral(char32_t character) {
   return category(character).starts_with('N') || category(character) == "Sc" ||

@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include "text/unicode.h"
+
 namespace pinna {
 namespace {
 
@@ -20,11 +22,6 @@ constexpr size_t longest_short_word = 3;
 constexpr int64_t longest_character_ms = 300;
 
 bool is_in(std::u32string_view set, char32_t character) { return set.find(character) != std::u32string_view::npos; }
-
-// Returns Unicode's general category, such as "Lu".
-std::string_view category(char32_t character) {
-  return utf8proc_category_string(static_cast<utf8proc_int32_t>(character));
-}
 
 bool is_space(char32_t character) {
   return (category(character).starts_with('Z') && !is_in(no_break_spaces, character)) || category(character) == "Cc";

@@ -7,18 +7,18 @@
 namespace pinna::test {
 namespace {
 
-constexpr Contents wide{.spread = 6};
+constexpr Contents spread_out{.spread = 6};
 
 // Makes the operands of ops of one shape. If `type` is set, they have that type and are aligned and dense, which
 // selects the kernels' fast paths.
-struct Operands {
+struct ElementwiseOperands {
   Case& test;
   int64_t rows;
   int64_t cols;
   std::optional<DType> type;
 
   Tensor input(int64_t count, int64_t width) const {
-    return type ? test.random(*type, count, width, wide) : test.any_input(count, width, wide);
+    return type ? test.random(*type, count, width, spread_out) : test.any_input(count, width, spread_out);
   }
   Tensor input() const { return input(rows, cols); }
   Tensor parameter() const { return test.one_in(3) ? Tensor{} : input(1, cols); }
@@ -27,7 +27,7 @@ struct Operands {
 };
 
 // `draw.rows` must be a multiple of 3.
-void add_elementwise_ops(const Operands& draw) {
+void add_broadcasting_ops(const ElementwiseOperands& draw) {
   Case& test = draw.test;
   for (const int64_t y_rows : {int64_t{1}, int64_t{3}, draw.rows}) {
     Add add{.x = draw.input(), .y = draw.input(y_rows, draw.cols), .activation = test.any_activation()};
@@ -45,7 +45,7 @@ void add_elementwise_ops(const Operands& draw) {
 }
 
 void add_activation_everywhere(Case& test, Activation form, DType type) {
-  const Operands draw{test, 20, 200, type};
+  const ElementwiseOperands draw{test, 20, 200, type};
   const Tensor gated = draw.input(draw.rows, 2 * draw.cols);
   test.add(Activate{.x = draw.input(), .form = form, .out = draw.output()});
   test.add(Glu{gated, form, draw.output()});
@@ -95,10 +95,10 @@ void run_elementwise_cases(Suite& suite) {
     const int64_t rows = 3 * std::clamp<int64_t>(1500 / cols, 2, 25);
     for (const DType type : {DType::f32, DType::f16}) {
       suite.run(concat("general elementwise ", cols, " ", name_of(type)),
-                [&](Case& test) { add_elementwise_ops({test, rows, cols, type}); });
+                [&](Case& test) { add_broadcasting_ops({test, rows, cols, type}); });
     }
     suite.run(concat("general elementwise ", cols, " mixed"),
-              [&](Case& test) { add_elementwise_ops({test, rows, cols, {}}); });
+              [&](Case& test) { add_broadcasting_ops({test, rows, cols, {}}); });
   }
   for (const Activation form : other_activations) {
     for (const DType type : {DType::f32, DType::f16}) {
