@@ -32,11 +32,12 @@ int32_t longest_label(std::span<const Segment> segments) {
   return longest;
 }
 
-// A cue takes its language and its scores from the segment in which it starts.
+// A cue takes its language and its scores from the segment in which it starts. Those of other speakers may overlap it.
 Segment to_cue(const pinna_event& event, std::span<const Segment> segments) {
   Segment cue = to_segment(event);
   const auto later = std::ranges::upper_bound(segments.subspan(1), cue.words.front().from_ms, {}, &Segment::from_ms);
-  const Segment& source = *std::prev(later);
+  const auto own = std::ranges::find(std::reverse_iterator(later), segments.rend(), cue.speaker, &Segment::speaker);
+  const Segment& source = own != segments.rend() ? *own : *std::prev(later);
   cue.language = source.language;
   cue.mean_logprob = source.mean_logprob;
   cue.no_speech_probability = source.no_speech_probability;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <map>
 #include <utility>
 
 #include "core/cancel.h"
@@ -35,6 +36,9 @@ constexpr double too_fast_cost = 4;
 constexpr int64_t longest_shift_ms = 400;
 // A word's time beyond this is a pause that the alignment has added to it, and a cue need not cover that.
 constexpr int64_t longest_word_ms = 2000;
+// Where people talk at once, a phrase of the first length ends with a clause, and one of the second at any space.
+constexpr int64_t shortest_phrase_ms = 1000;
+constexpr int64_t longest_phrase_ms = 3000;
 
 struct Layout {
   double cost = INFINITY;
@@ -203,11 +207,47 @@ void hold_for_reading(Segment& cue, int64_t characters, int64_t free_ms, int64_t
                          cue.from_ms + options.max_duration_ms);
 }
 
+// The words must be one speaker's.
+std::vector<std::span<const Word>> phrases_of(std::span<const Word> words) {
+  const std::vector<TextPiece> pieces = cut_into_pieces(words);
+  std::vector<std::span<const Word>> phrases;
+  size_t first = 0;
+  for (size_t index = 1; index < pieces.size(); ++index) {
+    const TextPiece& before = pieces[index - 1];
+    const size_t word = pieces[index].parts.front().word;
+    if (word == before.parts.back().word || before.boundary > Boundary::space) continue;
+    const int64_t needed_ms = before.boundary <= Boundary::clause ? shortest_phrase_ms : longest_phrase_ms;
+    if (words[word].from_ms - words[first].from_ms < needed_ms) continue;
+    phrases.push_back(words.subspan(first, word - first));
+    first = word;
+  }
+  phrases.push_back(words.subspan(first));
+  return phrases;
+}
+
+// The segments of separate channels overlap, and cues cannot. Taking turns by phrases keeps a reply from waiting for
+// the end of the other speaker's segment. Each speaker's words keep their order.
+std::vector<Word> interleave_speakers(std::span<const Word> words) {
+  std::multimap<int64_t, std::span<const Word>> by_start;
+  std::map<std::string_view, int64_t> latest_start_ms;
+  for (size_t from = 0, to = 0; from < words.size(); from = to) {
+    while (to < words.size() && words[to].speaker == words[from].speaker) ++to;
+    int64_t& start_ms = latest_start_ms[words[from].speaker];
+    for (const std::span<const Word> phrase : phrases_of(words.subspan(from, to - from))) {
+      start_ms = std::max(start_ms, phrase.front().from_ms);
+      by_start.emplace(start_ms, phrase);
+    }
+  }
+  std::vector<Word> ordered;
+  for (const auto& [start_ms, phrase] : by_start) ordered.insert(ordered.end(), phrase.begin(), phrase.end());
+  return ordered;
+}
+
 }  // namespace
 
 std::vector<Segment> build_cues(std::span<const Word> words, const CueOptions& options, const std::stop_token& stop) {
   constexpr int64_t never_ms = INT64_MAX / 2;
-  const std::vector<TextPiece> pieces = cut_into_pieces(words);
+  const std::vector<TextPiece> pieces = cut_into_pieces(interleave_speakers(words));
   const Passage passage(pieces, options);
   std::vector<Segment> segments;
   int64_t free_ms = options.earliest_ms;

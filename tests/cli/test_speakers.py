@@ -81,6 +81,26 @@ def test_each_channel_is_transcribed_once_and_labelled_in_every_format(call: Pat
     assert max(len(line) for line in cues.splitlines() if "-->" not in line) <= 24 and "(speaker 1)" in cues
 
 
+def test_the_cue_of_a_reply_does_not_wait_for_the_end_of_a_long_segment(tmp_path: Path) -> None:
+    def segment(speaker: str, language: str, text: str, start: int) -> dict[str, object]:
+        words = [
+            {"text": f" {word}", "offsets": {"from": start + 500 * at, "to": start + 500 * (at + 1)}}
+            for at, word in enumerate(text.split())
+        ]
+        offsets = {"from": start, "to": start + 500 * len(words)}
+        return {"text": f" {text}", "offsets": offsets, "speaker": speaker, "language": language, "words": words}
+
+    before, after = "We left at dawn,", "and walked along the river until the sun had set."
+    segments = [segment("0", "en", f"{before} {after}", 0), segment("1", "de", "Wirklich?", 1500)]
+    (tmp_path / "call.json").write_text(json.dumps({"transcription": segments}))
+    cues = json.loads(pinna("convert", tmp_path / "call.json", "--cues", "-oj", "-of", "-").stdout)["transcription"]
+    assert [(cue["speaker"], cue["language"], " ".join(cue["text"].split())) for cue in cues] == [
+        ("0", "en", before),
+        ("1", "de", "Wirklich?"),
+        ("0", "en", after),
+    ]
+
+
 def test_one_channel_can_be_chosen_and_pipes_and_mono_work(call: Path) -> None:
     assert re.fullmatch(CARDS_TEXT, plain(transcribe(call.with_name("apart.wav"), "--channel", 1, "-nt").stdout))
     assert [speaker for speaker, _ in said(transcribe_piped(call, "-di").stdout)] == ["0", "1"]
