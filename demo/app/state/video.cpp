@@ -31,17 +31,16 @@ std::vector<std::string> picture_command(const std::string& path, int64_t from_m
                       "-vf", filters, "-f", "rawvideo", "pipe:1"});
 }
 
-// Returns an empty string after the last picture.
-std::string read_pixels(ChildProcess& ffmpeg, const std::stop_token& stop) {
-  std::string pixels;
+// Replaces `pixels` with the next picture's, or leaves it empty after the last picture.
+void read_pixels(ChildProcess& ffmpeg, std::string& pixels, const std::stop_token& stop) {
+  pixels.clear();
   pixels.reserve(picture_bytes);
   while (pixels.size() < picture_bytes) {
-    if (stop.stop_requested()) return {};
+    if (stop.stop_requested()) return pixels.clear();
     if (ffmpeg.read(pixels, picture_bytes - pixels.size(), wait_ms)) continue;
     if (ffmpeg.exit_status() != 0) fail("FFmpeg cannot decode it ({})", parse_ffmpeg_log(ffmpeg.errors()).first_error);
-    return {};
+    return pixels.clear();
   }
-  return pixels;
 }
 
 }  // namespace
@@ -99,7 +98,7 @@ void VideoReader::follow(const std::stop_token& stop) {
       shown_ms = *wanted_ms - picture_ms;
     }
     std::string pixels;
-    for (; shown_ms < *wanted_ms; shown_ms += picture_ms) pixels = read_pixels(*ffmpeg, stop);
+    for (; shown_ms < *wanted_ms; shown_ms += picture_ms) read_pixels(*ffmpeg, pixels, stop);
     // Where the sound outlasts the video, the last picture stays.
     if (!pixels.empty()) publish({shown_ms, std::move(pixels)});
   }
