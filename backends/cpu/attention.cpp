@@ -14,13 +14,19 @@ namespace {
 // The mean key is estimated from at least this many evenly spaced keys, or from all keys if there are fewer.
 constexpr int64_t mean_key_samples = 128;
 
+// A window, a bias or relative positions can leave a query only a few keys that matter. The errors of int8 and of bf16
+// do not average out over those, so such attention gets the precise 16-bit kernels.
+bool may_see_few_keys(const Attention& op) { return op.window || op.bias || op.positions; }
+
+WeightUse use_of(const Attention& op) {
+  return may_see_few_keys(op) ? WeightUse::many_rows_precise : WeightUse::many_rows;
+}
+
 // Causal attention stays in f32. A K block's scale and the mean key depend on later positions, so quantising would let
-// those positions affect an earlier query's result. A window, a bias or relative positions can leave a query only a few
-// keys that matter, over which the errors of int8 do not average out, so those get 16 bits.
+// those positions affect an earlier query's result.
 Precision qk_precision(const Plan& plan, const Attention& op) {
   if (op.causal) return Precision::exact;
-  const bool few_keys = op.window || op.bias || op.positions;
-  return std::min(plan.precision, few_keys ? Precision::balanced : plan.tuning.lowest_qk_precision);
+  return std::min(plan.precision, may_see_few_keys(op) ? Precision::balanced : plan.tuning.lowest_qk_precision);
 }
 
 // P V never runs in int8, because 8 bits are too few for probabilities.
@@ -66,8 +72,8 @@ class AttentionKernel {
         // No query is further behind a key than the first query is behind the last key.
         distances_(op.positions ? keys_ + queries_ - 1 : 0),
         centres_keys_(qk_precision(plan, op) != Precision::exact),
-        qk_(plan.kernels.gemm(qk_precision(plan, op), WeightUse::many_rows), head_size_, keys_),
-        pv_(plan.kernels.gemm(pv_precision(plan, op), WeightUse::many_rows), keys_, head_size_),
+        qk_(plan.kernels.gemm(qk_precision(plan, op), use_of(op)), head_size_, keys_),
+        pv_(plan.kernels.gemm(pv_precision(plan, op), use_of(op)), keys_, head_size_),
         qp_(pv_.resized(head_size_, distances_)),
         mr_(std::min(qk_.mr(), pv_.mr())),
         scores_stride_(scores_stride_for(pv_.padded_k())),

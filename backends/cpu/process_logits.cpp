@@ -12,9 +12,9 @@ namespace pinna::cpu {
 namespace {
 
 // Keeps the k best tokens offered so far in `candidates`, best first, by insertion sort.
-class TopK {
+class BestCandidates {
  public:
-  TopK(const DecodeRow& row, const LogNormaliser& normaliser, Candidate* candidates, int64_t k)
+  BestCandidates(const DecodeRow& row, const LogNormaliser& normaliser, Candidate* candidates, int64_t k)
       : row_(row), normaliser_(normaliser), candidates_(candidates), k_(k) {
     std::fill_n(candidates, k, Candidate{no_token, -INFINITY, 0});
     ranks_.fill(-INFINITY);
@@ -84,7 +84,7 @@ LogNormaliser suppress_tokens(const RowKernels& kernels, const Rules& rules, con
 
 // Offers each token that has an edge from this automaton node, with the edge's bias. The token's logit becomes minus
 // infinity, so that the token is not offered a second time.
-void offer_edges(const Rules& rules, const Node& node, float backoff_penalty, float* logits, TopK& top_k) {
+void offer_edges(const Rules& rules, const Node& node, float backoff_penalty, float* logits, BestCandidates& top_k) {
   for (const Edge& edge : std::span(row_of<Edge>(rules.edges, node.first_edge), node.edge_count)) {
     top_k.offer(edge.token, std::exchange(logits[edge.token], -INFINITY), edge.bias + backoff_penalty);
   }
@@ -95,8 +95,8 @@ void process_logits_row(const RowKernels& kernels, const ProcessLogits& op, int6
   if (row.self.slot == no_slot) return;
   float* logits = row_of<float>(op.logits, index);
   const int64_t count = op.logits.cols;
-  TopK top_k(row, suppress_tokens(kernels, op.rules, row, logits, count), row_of<Candidate>(op.candidates, index),
-             op.candidates.cols / words_of<Candidate>);
+  BestCandidates top_k(row, suppress_tokens(kernels, op.rules, row, logits, count),
+                       row_of<Candidate>(op.candidates, index), op.candidates.cols / words_of<Candidate>);
   float backoff_penalty = 0;
   if (row.node != no_node) {
     const Node& node = *row_of<Node>(op.rules.nodes, row.node);

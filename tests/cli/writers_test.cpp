@@ -90,7 +90,7 @@ TEST_CASE("JSON has each segment's language, and the speech that gave no text") 
   CHECK(nlohmann::json::parse(format_transcript(Format::json, info, {}))["untranscribed"] == nlohmann::json::array());
   info.update({.type = PINNA_EVENT_UNTRANSCRIBED, .from_ms = 1500, .to_ms = 4000});
   info.update({.type = PINNA_EVENT_UNTRANSCRIBED, .from_ms = 61000, .to_ms = 62000});
-  const Segment segment = to_segment({.type = PINNA_EVENT_SEGMENT, .text = " Oui.", .language = "fr"});
+  const Segment segment = to_segment({.type = PINNA_EVENT_SEGMENT, .text = " Oui.", .language = "fr", .speaker = ""});
   const auto saved = nlohmann::json::parse(format_transcript(Format::json, info, {segment}));
   CHECK(saved["transcription"][0]["language"] == "fr");
   REQUIRE(saved["untranscribed"].size() == 2);
