@@ -248,8 +248,8 @@ TEST_CASE("a stream with caches reports its utterances, and starts afresh after 
   app.engine.finish_stream(stream);
   Outcome outcome = app.finish(stream);
   CHECK(outcome.text == " Five five. Four queen of clubs.");
-  CHECK(outcome.events.starts_with("<t"));
-  std::erase(outcome.events, 't');
+  // A TENTATIVE event replaces any that is still queued, so where they come depends on timing.
+  CHECK(std::erase(outcome.events, 't') > 0);
   CHECK(outcome.events == "<>S.<>S..");
 }
 
