@@ -31,8 +31,11 @@ void GpuPoller::poll(GpuWait wait, const std::function<bool()>& is_done) {
   const bool has_history = is_urgent && std::exchange(has_new_work_, false);
   const Clock::duration expected = has_history ? histories_.front().duration : Clock::duration{};
   const Clock::time_point start = Clock::now();
+  // This is when the work was last seen unfinished. The end of a long nap would overstate its time, and the next wait
+  // might then sleep through the end again.
   Clock::duration waited{};
-  for (; !is_done(); waited = Clock::now() - start) {
+  while (!is_done()) {
+    waited = Clock::now() - start;
     if (is_urgent && waited > expected - awake_before && waited < expected + awake_after) continue;
     if (waited > polling_time || !nap()) break;
   }
