@@ -17,7 +17,7 @@ endif()
 file(GLOB parsers ${PROJECT_SOURCE_DIR}/runtime/formats/*.cpp)
 foreach(source platform/file platform/output_file core/host_matrix core/text models/whisper/checkpoint models/whisper/dimensions
     models/whisper/hugging_face models/whisper/languages models/whisper/openai_checkpoint models/whisper/packed_checkpoint
-    models/whisper/random_checkpoint models/whisper/token_layout models/whisper/tokenizer text/bpe)
+    models/whisper/random_checkpoint models/whisper/token_layout models/whisper/tokenizer models/random_weights text/bpe)
   list(APPEND parsers ${PROJECT_SOURCE_DIR}/runtime/${source}.cpp)
 endforeach()
 add_library(pinna_parsers STATIC ${parsers})

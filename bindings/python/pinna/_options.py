@@ -209,6 +209,7 @@ FIELDS: dict[str, tuple[str, Callable[[Any], object]]] = {
     "backend": ("backend", one_of(BACKENDS)),
     "backlog": ("backlog_ms", milliseconds),
     "boost": ("boost", c_strings),
+    "chunk": ("chunk_ms", milliseconds),
     "command_templates": ("command_templates", c_lines),
     "commands": ("commands", c_strings),
     "duration": ("duration_ms", milliseconds),
