@@ -9,14 +9,14 @@
 namespace pinna::test {
 namespace {
 
-struct Shape {
+struct StatisticsShape {
   int64_t batches;
   int64_t frames;
   int64_t cols;
   int64_t groups;
 };
 
-void add_statistics(Case& test, const Shape& shape, const Tensor& x, const Tensor& lengths) {
+void add_statistics(Case& test, const StatisticsShape& shape, const Tensor& x, const Tensor& lengths) {
   Case::poison_padding(x, lengths);
   // The mean and the deviation lie side by side, as statistics pooling has them.
   const Tensor pooled = Case::poisoned(DType::f32, shape.batches, 2 * shape.cols, test.any_layout());
@@ -42,7 +42,8 @@ void add_statistics(Case& test, const Shape& shape, const Tensor& x, const Tenso
 
 void add_random_statistics(Case& test) {
   const int64_t groups = test.pick({1, 3, 8, 33});
-  const Shape shape{test.between(1, 4), test.pick({1, 2, 75, 129, 300}), groups * test.pick({1, 1, 4, 7}), groups};
+  const StatisticsShape shape{test.between(1, 4), test.pick({1, 2, 75, 129, 300}), groups * test.pick({1, 1, 4, 7}),
+                              groups};
   const Tensor x =
       test.any_input(shape.batches * shape.frames, shape.cols, {.mean = 0.5, .period = Contents::long_period});
   add_statistics(test, shape, x, test.one_in(3) ? Tensor{} : test.any_lengths(shape.batches, shape.frames));
@@ -74,8 +75,8 @@ void add_padding_bits(Case& test, int32_t length, int64_t frames) {
 
 void run_statistics_cases(Suite& suite) {
   for (int draw = 0; draw < 12; ++draw) suite.run(concat("general statistics random #", draw), add_random_statistics);
-  constexpr std::array<Shape, 3> shapes{{{1, 400, 512, 512}, {1, 20000, 8, 8}, {60, 75, 32, 2}}};
-  for (const Shape& shape : shapes) {
+  constexpr std::array<StatisticsShape, 3> shapes{{{1, 400, 512, 512}, {1, 20000, 8, 8}, {60, 75, 32, 2}}};
+  for (const StatisticsShape& shape : shapes) {
     suite.run(concat("general statistics ", shape.batches, "x", shape.frames, "x", shape.cols), [&](Case& test) {
       const Tensor x = test.random(DType::f16, shape.batches * shape.frames, shape.cols, {.mean = 0.5});
       const auto most = static_cast<int32_t>(shape.frames - 9);
