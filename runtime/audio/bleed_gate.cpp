@@ -124,7 +124,7 @@ void BleedGate::give_block(int64_t offset, int64_t frames, std::vector<float>& o
 void BleedGate::process(bool last, std::vector<float>& out) {
   constexpr int64_t reach = (context_blocks + 1) * gate_block + fft_size;
   int64_t length = std::ssize(channels_[0].samples);
-  for (const Channel& channel : channels_) length = std::min(length, std::ssize(channel.samples));
+  for (const Channel& channel : channels_) length = std::min<int64_t>(length, std::ssize(channel.samples));
   if (last) {
     for (Channel& channel : channels_) channel.samples.resize(length + reach);
   }

@@ -79,7 +79,7 @@ class ConvertedSource : public WrappedSource {
     }
     if (ready_.empty() && failure_) std::rethrow_exception(failure_);
     if (ready_.empty()) return end;
-    const int64_t values = std::min(frames * channels(), std::ssize(ready_));
+    const int64_t values = std::min<int64_t>(frames * channels(), std::ssize(ready_));
     std::copy_n(ready_.begin(), values, samples);
     ready_.erase(ready_.begin(), ready_.begin() + values);
     return values / channels();

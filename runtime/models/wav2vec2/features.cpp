@@ -23,7 +23,7 @@ void normalise(std::span<float> samples) {
 
 void WaveformExtractor::compute(std::span<const float> samples, int64_t first_sample, int64_t first_frame,
                                 std::span<float> frames) const {
-  samples = samples.subspan(std::min(first_frame * frame_samples - first_sample, std::ssize(samples)));
+  samples = samples.subspan(std::min<int64_t>(first_frame * frame_samples - first_sample, std::ssize(samples)));
   const auto end = std::copy_n(samples.begin(), std::min(samples.size(), frames.size()), frames.begin());
   std::fill(end, frames.end(), 0.0F);
 }

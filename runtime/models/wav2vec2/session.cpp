@@ -51,7 +51,8 @@ class Session::Pass {
         max_frames_(max_frames),
         samples_(device_.tensor(DType::f32, most_samples(config_, max_frames), 1)),
         lengths_(device_.tensor(DType::i32, 2, 1)),
-        results_(device_.tensor(DType::f32, max_frames * std::max(config_.width, std::ssize(config_.labels)), 1)),
+        results_(
+            device_.tensor(DType::f32, max_frames * std::max<int64_t>(config_.width, std::ssize(config_.labels)), 1)),
         programs_(session.queue_, arena_, attention_precision(session.weights_)) {
     program(max_frames, config_.labels.empty() ? Output{Output::Kind::hidden_state, config_.layers} : Output{},
             job_context);

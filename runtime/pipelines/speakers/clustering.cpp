@@ -101,7 +101,7 @@ std::vector<Cluster> first_clusters(std::span<const SpeechWindow* const> windows
     for (int64_t from = 0; from < std::ssize(clusters); from += group_size) {
       check_cancelled(stop);
       std::vector<Cluster> group(clusters.begin() + from,
-                                 clusters.begin() + std::min(from + group_size, std::ssize(clusters)));
+                                 clusters.begin() + std::min<int64_t>(from + group_size, std::ssize(clusters)));
       merge_clusters(group, [](double) { return first_similarity; }, count);
       std::ranges::move(group, std::back_inserter(fewer));
     }
