@@ -6,6 +6,6 @@ if(PINNA_AUDIO_FILES)
     "$<$<CXX_COMPILER_ID:GNU>:-Wno-array-bounds;-Wno-stringop-overflow;-Wno-stringop-overread>")
   if(WIN32)
     # These tests need POSIX pipes and the compressed formats, which the Windows build lacks.
-    set_source_files_properties(file_test.cpp damaged_file_test.cpp PROPERTIES HEADER_FILE_ONLY ON)
+    set_source_files_properties(file_test.cpp damaged_file_test.cpp long_file_test.cpp PROPERTIES HEADER_FILE_ONLY ON)
   endif()
 endif()
