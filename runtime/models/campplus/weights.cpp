@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "models/weight_loading.h"
+
 namespace pinna::campplus {
 namespace {
 
@@ -127,9 +129,7 @@ class Loader {
   Tensor upload(const std::vector<float>& values, const std::string& name) const {
     if (device_lock_ == nullptr || values.empty()) return {};
     check_finite(values, name);
-    Tensor tensor = device_lock_->device().tensor(DType::f32, 1, std::ssize(values));
-    device_lock_->device().upload(values.data(), tensor);
-    return tensor;
+    return tensor_of_floats(device_lock_->device(), values);
   }
 
   Affine affine(const std::string& name, int64_t channels) const {
