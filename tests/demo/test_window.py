@@ -116,8 +116,9 @@ def test_subtitles_are_edited_and_the_work_outlasts_a_kill(display: str, tmp_pat
         correct("ctrl+Left", "ctrl+Left", then="ctrl+Return")  # This splits the cue before "of speech".
         correct("Home", "ctrl+Right", "shift+Return", "Tab", text="0.987")
         demo.drag(x_of(6), WAVEFORM_Y, x_of(5))
-        demo.press("ctrl+j", "Delete", "ctrl+z", "ctrl+z", "ctrl+z", "ctrl+y", "ctrl+h")
-        demo.type("GOOD \tGood")
+        with demo.stalled():  # Each key must count with the modifiers that were held when it was pressed.
+            demo.press("ctrl+j", "Delete", *["ctrl+z"] * 4, "ctrl+y", "ctrl+shift+z", "ctrl+h")
+            demo.type("GOOD \tGood")
         demo.press("Return", "Escape")
         demo.wait_until(lambda: kept_text(tmp_path / "pinna/corrections").endswith("Goodbye"))
         edited = demo.export("ctrl+e", tmp_path / "edited.srt")

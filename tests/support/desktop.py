@@ -2,6 +2,7 @@
 
 import os
 import re
+import signal
 import subprocess
 import time
 from collections.abc import Callable, Iterator
@@ -54,6 +55,13 @@ class Demo:
 
     def type(self, text: str) -> None:
         self.xdotool("type", text)
+
+    @contextmanager
+    def stalled(self) -> Iterator[None]:
+        """Stops the app, as a busy machine may, so that it finds all the block's input in its queue at once."""
+        self.process.send_signal(signal.SIGSTOP)
+        yield
+        self.process.send_signal(signal.SIGCONT)
 
     def quit(self) -> None:
         self.press("ctrl+q")

@@ -17,8 +17,8 @@ constexpr std::array repeating_keys{SDLK_LEFT, SDLK_RIGHT, SDLK_UP, SDLK_DOWN, S
 constexpr float text_zoom_step = 0.125F;
 
 // While the user types in a text field, that field gets the unmodified keys, Ctrl+C and undo, and their shortcuts do
-// not fire.
-enum class Chord { plain, shift, control, control_unless_typing, any_time };
+// not fire. Modifiers are read from the key's event, since the keyboard's state may have moved on after a slow frame.
+enum class Chord { plain, shift, control, control_unless_typing, control_shift, any_time, shift_any_time };
 
 struct Shortcut {
   SDL_Keycode key;
@@ -66,9 +66,7 @@ void at_playhead(View& view) {
 void close(View& view, Document& document) { view.app.close(document); }
 void go_to_fault(View& view, Document& document) { view.toolbar.go_to_fault(view.app, document); }
 void redo(View& view, Document& document) { view.toolbar.redo(document); }
-void undo(View& view, Document& document) {
-  (SDL_GetModState() & KMOD_SHIFT) != 0 ? redo(view, document) : view.toolbar.undo(document);
-}
+void undo(View& view, Document& document) { view.toolbar.undo(document); }
 
 // In a pause, the segment at the playhead is the one before the pause.
 void correct(View& view, Document& document) {
@@ -119,8 +117,8 @@ constexpr auto shortcuts = std::to_array<Shortcut>({
     {SDLK_g, Chord::control, "Ctrl+G", "Wave or spectrum", switch_plot},
     {SDLK_f, Chord::control, "Ctrl+F", "Search", [](View&) { SearchBar::focus(); }},
     {SDLK_h, Chord::control, "Ctrl+H", "Replace", [](View& view) { view.toolbar.search().open_replacement(); }},
-    {SDLK_F3, Chord::any_time, "F3", "Next match",
-     [](View& view) { view.toolbar.search().step((SDL_GetModState() & KMOD_SHIFT) != 0 ? -1 : 1); }},
+    {SDLK_F3, Chord::any_time, "F3", "Next match", [](View& view) { view.toolbar.search().step(1); }},
+    {SDLK_F3, Chord::shift_any_time, nullptr, nullptr, [](View& view) { view.toolbar.search().step(-1); }},
     {SDLK_F2, Chord::plain, "F2", "Correct text and times", on_shown<correct>},
     {SDLK_RETURN, Chord::control, "Ctrl+Enter", "Split", at_playhead<split_segment>},
     {SDLK_j, Chord::control, "Ctrl+J", "Merge with the next", at_playhead<merge_with_next>},
@@ -128,6 +126,7 @@ constexpr auto shortcuts = std::to_array<Shortcut>({
     {SDLK_DELETE, Chord::plain, nullptr, nullptr, at_playhead<remove_segment>},
     {SDLK_z, Chord::control_unless_typing, "Ctrl+Z, Y", "Undo, redo", on_shown<undo>},
     {SDLK_y, Chord::control_unless_typing, nullptr, nullptr, on_shown<redo>},
+    {SDLK_z, Chord::control_shift, nullptr, nullptr, on_shown<redo>},
     {SDLK_t, Chord::control, "Ctrl+T", "Transcript or subtitles", switch_view},
     {SDLK_b, Chord::control, "Ctrl+B", "Make cues", [](View& view) { view.app.make_cues(); }},
     {SDLK_F8, Chord::plain, "F8", "Next cue with a fault", on_shown<go_to_fault>},
@@ -148,8 +147,10 @@ bool is_pressed(const Shortcut& shortcut, const SDL_Keysym& key) {
     case Chord::plain: return !control && !shift && !typing;
     case Chord::shift: return !control && shift && !typing;
     case Chord::control: return control;
-    case Chord::control_unless_typing: return control && !typing;
-    default: return true;
+    case Chord::control_unless_typing: return control && !shift && !typing;
+    case Chord::control_shift: return control && shift && !typing;
+    case Chord::shift_any_time: return shift;
+    default: return !shift;
   }
 }
 
