@@ -18,14 +18,16 @@ const float SATURATION = 60.0;
 float sigmoid(float x) { return 1.0 / (1.0 + exp2(-LOG2_E * x)); }
 float gaussian(float x) { return exp2(-0.5 * LOG2_E * x * x); }
 
-// Approximates the standard normal CDF to within 7.5e-8, by formula 26.2.17 of Abramowitz and Stegun's Handbook of
-// Mathematical Functions. The coefficients are the book's, multiplied by 1 / sqrt(2 pi), and scripts/fit-polynomials
-// measures their error.
+// Approximates the standard normal CDF. The polynomial is scripts/fit-polynomials' fit of the upper tail's base-2
+// logarithm. Its error must be far below an f32 rounding, because it has one sign over a range of inputs, and so adds up
+// in the next GEMM.
 float normal_cdf(float x) {
-  const float t = 1.0 / fma(0.2316419, abs(x), 1.0);
-  const float series =
-      fma(fma(fma(fma(0.5307027145, t, -0.7265760135), t, 0.7107068705), t, -0.142248368), t, 0.127414796);
-  const float tail = series * t * gaussian(x);
+  const float TAIL_END = 6.0;  // The tail beyond this is 1e-9.
+  const float z = abs(x);
+  float exponent = fma(fma(fma(4.47423357e-07, z, -8.65956485e-06), z, 6.9963454e-05), z, -0.000269814094);
+  exponent = fma(fma(fma(exponent, z, -8.65953639e-06), z, 0.00695273223), z, -0.0524452494);
+  exponent = fma(fma(fma(exponent, z, -0.4592191), z, -1.15110444), z, -1.0);
+  const float tail = mix(exp2(exponent), 0.0, z > TAIL_END);
   return mix(1.0 - tail, tail, x < 0.0);
 }
 

@@ -60,6 +60,15 @@ shared uvec4 weight_tile[TILE_WORDS][TILE_N / 4 + PADDING];
 uvec4 next_x[X_FETCHES][4];
 uvec4 next_weights[WEIGHT_FETCHES][4];
 Sums accumulators[SUBTILE_M][SUBTILE_N / 4];
+Sums earlier_tiles[SUBTILE_M][SUBTILE_N / 4];  // Only SUMS_BY_TILE uses these.
+
+// Runs a statement for each of the thread's accumulators, with `i` and `j` as its indices.
+#define FOR_EACH_ACCUMULATOR(statement)                       \
+  [[unroll]] for (uint i = 0; i < SUBTILE_M; ++i) {           \
+    [[unroll]] for (uint j = 0; j < SUBTILE_N / 4; ++j) {     \
+      statement;                                              \
+    }                                                         \
+  }
 
 // If there are fewer squares than threads, the others fetch one again, which keeps branches away from the loads.
 void fetch_tiles(uint first_row, uint first_column, uint first_k) {
@@ -110,6 +119,12 @@ void multiply_tiles(uint thread_m, uint thread_n) {
   }
 }
 
+// The compiler must not fold this sum into the multiply-adds before it.
+Sums add_precisely(Sums one, Sums other) {
+  precise const Sums sum = one + other;
+  return sum;
+}
+
 void main() {
   const uint first_row = tile_first_row(), first_column = tile_first_column();
   // Each 32 threads form a patch of 4 x 8, which reads fewer distinct operands than a row of threads would. Bit 0 of
@@ -118,15 +133,15 @@ void main() {
   const uint patch_index = thread_index() / 32;
   const uint thread_m = patch_index / (THREADS_N / 8) * 4 + (thread_index() >> 1 & 1 | thread_index() >> 3 & 2);
   const uint thread_n = patch_index % (THREADS_N / 8) * 8 + (thread_index() & 1 | thread_index() >> 1 & 6);
-  [[unroll]] for (uint i = 0; i < SUBTILE_M; ++i) {
-    [[unroll]] for (uint j = 0; j < SUBTILE_N / 4; ++j) accumulators[i][j] = Sums(0);
-  }
+  FOR_EACH_ACCUMULATOR(accumulators[i][j] = Sums(0));
   fetch_tiles(first_row, first_column, 0);
   [[dont_unroll]] for (uint first_k = 0; first_k < op.k; first_k += TILE_K) {
     store_tiles_to_shared();
     fetch_tiles(first_row, first_column, min(first_k + TILE_K, op.k - TILE_K));
     barrier();
+    if (SUMS_BY_TILE) FOR_EACH_ACCUMULATOR(earlier_tiles[i][j] = accumulators[i][j]; accumulators[i][j] = Sums(0));
     multiply_tiles(thread_m, thread_n);
+    if (SUMS_BY_TILE) FOR_EACH_ACCUMULATOR(accumulators[i][j] = add_precisely(earlier_tiles[i][j], accumulators[i][j]));
     barrier();
   }
   // The epilogue always reads the first row of accumulators and then shifts the others up. The indices are thus

@@ -22,6 +22,9 @@ layout(constant_id = 25) const uint SUBTILE_N = 16;
 layout(constant_id = 26) const uint MMA_M = 16;
 layout(constant_id = 27) const uint MMA_N = 16;
 layout(constant_id = 28) const uint MMA_K = 16;
+// If this is true, gemm.comp sums each K tile by itself before adding it to the total. That takes twice the registers,
+// and leaves a quarter of the rounding error when K is in the thousands.
+layout(constant_id = 29) const bool SUMS_BY_TILE = false;
 
 layout(push_constant) uniform Parameters {
   STANDARD_PARAMETERS(10);

@@ -114,6 +114,13 @@ GemmTiling choose_plain_tiling(const Target& target, int64_t rows, int64_t colum
   return fills_device && target.tuning.large_gemm_tiles ? large : small;
 }
 
+// Only the small tile has the registers to sum by tile. One tile for every shape also fixes the order of summation.
+GemmTiling exact_tiling(const Target& target) {
+  GemmTiling tiling = plain_tiling_of(target.tuning.plain_gemm.small, /*is_int8=*/false);
+  tiling.sums_by_tile = true;
+  return tiling;
+}
+
 // Every GEMV workgroup loads and normalises its rows of x. Once the device is full, more workgroups would only repeat
 // that work, so the tile grows wider than its initial four columns instead.
 void widen_gemv_tile(const Target& target, GemmTiling& tiling, int64_t rows, int64_t columns) {
@@ -144,7 +151,8 @@ GemmKernel::Constants GemmTiling::constants() const {
           .subtile_n = subtile_n,
           .mma_m = mma.m,
           .mma_n = mma.n,
-          .mma_k = mma.k};
+          .mma_k = mma.k,
+          .sums_by_tile = sums_by_tile};
 }
 
 int64_t GemmTiling::tile_count(int64_t rows, int64_t columns) const { return ceil_div(rows, m) * ceil_div(columns, n); }
@@ -189,6 +197,7 @@ std::optional<GemmTiling> choose_gemv_tiling(const Target& target, const Weights
 }
 
 GemmTiling choose_gemm_tiling(const Target& target, const WeightsShape& weights, int64_t rows) {
+  if (weights.precision == Precision::exact) return exact_tiling(target);
   const bool is_int8 = target.uses_int8_gemm(weights);
   if (target.uses_coopmat(weights.precision)) {
     if (const auto tiling = choose_coopmat_tiling(target, weights, rows, is_int8)) return *tiling;

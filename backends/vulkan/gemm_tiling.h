@@ -13,6 +13,7 @@ enum class GemmVariant { gemv, plain, coopmat };
 struct GemmTiling {
   GemmVariant variant = GemmVariant::plain;
   bool is_int8 = false;
+  bool sums_by_tile = false;
   int64_t m = 0;
   int64_t n = 0;
   int64_t k = 0;

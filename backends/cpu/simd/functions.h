@@ -1,8 +1,8 @@
 // SIMD versions of the exponential, of each activation and of their derivatives.
 //
 // scripts/fit-polynomials makes minimax fits of the polynomials' forms and prints their errors. It reproduces the
-// coefficients of 2^x to five digits. For the normal tail it finds different coefficients, with a somewhat smaller
-// error than those in use: 2.2e-4 against 2.5e-4 at half accuracy, and 4e-8 against 8e-8 at single accuracy.
+// coefficients to five digits, except those of the normal tail at half accuracy, where it finds an error of 2.2e-4
+// against the 2.5e-4 of those in use.
 #pragma once
 
 #include "backends/cpu/kernels.h"
@@ -57,12 +57,16 @@ PINNA_INLINE Quad times_sigmoid(const Quad& x, const Quad& exponent) {
 
 // Returns the standard normal distribution's upper tail, 1 - CDF(x), for x from 0 to `normal_tail_end`. The polynomial
 // approximates the tail's base-2 logarithm, which avoids the division in the usual approximations of erf.
+//
+// At single accuracy the fit's error is far below an f32 rounding. Rounding errors cancel in the next GEMM, but a fit's
+// error has one sign over a range of inputs, and so adds up.
 template <Accuracy accuracy = Accuracy::single>
 PINNA_INLINE Quad normal_tail(const Quad& x) {
   return exp2_in_range<accuracy>(accuracy == Accuracy::half
                                      ? polynomial(x, -1.0F, -1.1480253F, -0.4691775F, -0.0426345221F, 0.0035105285F)
-                                     : polynomial(x, -1.0F, -1.15111317F, -0.459119478F, -0.0528121408F, 0.00756854179F,
-                                                  -0.000546330551F, -1.33103529e-05F, 3.56361969e-06F));
+                                     : polynomial(x, -1.0F, -1.15110444F, -0.4592191F, -0.0524452494F, 0.00695273223F,
+                                                  -8.65953639e-06F, -0.000269814094F, 6.9963454e-05F, -8.65956485e-06F,
+                                                  4.47423357e-07F));
 }
 inline constexpr float normal_tail_end = 6;  // The tail beyond this is 1e-9, and is treated as 0.
 
