@@ -10,6 +10,7 @@
 #include <span>
 
 #include "audio/lanes.h"
+#include "platform/parallel_for.h"
 
 namespace pinna {
 namespace {
@@ -32,21 +33,28 @@ float reduce(const float* values, int count, float neutral, Combine combine) {
   return std::accumulate(values + first, values + count, whole_groups, combine);
 }
 
-void softmax(const float* scores, int keys, float* out) {
-  const float peak = reduce(scores, keys, scores[0], [](float one, float other) { return one > other ? one : other; });
-  for (int key = 0; key < keys; ++key) out[key] = exp_of(scores[key] - peak);
-  const float scale = 1 / reduce(out, keys, 0, std::plus<float>());
-  for (int key = 0; key < keys; ++key) out[key] *= scale;
+float* row_of(const AlignmentScores& scores, int64_t head, int64_t row) {
+  return scores.values + head * scores.head_stride + row * scores.row_stride;
+}
+
+void softmax(float* row, int keys) {
+  const float peak = reduce(row, keys, row[0], [](float one, float other) { return one > other ? one : other; });
+  for (int key = 0; key < keys; ++key) row[key] = exp_of(row[key] - peak);
+  const float scale = 1 / reduce(row, keys, 0, std::plus<float>());
+  for (int key = 0; key < keys; ++key) row[key] *= scale;
 }
 
 // Turns each key's weights into z-scores over the rows. It uses doubles, as the squares of small weights underflow a
 // float.
-void standardise(std::span<float> weights, int rows, int keys) {
+void standardise(const AlignmentScores& scores, int64_t head) {
+  const int rows = scores.rows;
+  const int keys = scores.keys;
   std::vector<double> means(keys);
   std::vector<double> scales(keys);
   const auto each_weight = [&](auto visit) {
     for (int row = 0; row < rows; ++row) {
-      for (int key = 0; key < keys; ++key) visit(weights[row * keys + key], key);
+      float* weights = row_of(scores, head, row);
+      for (int key = 0; key < keys; ++key) visit(weights[key], key);
     }
   };
   each_weight([&](float weight, int key) { means[key] += weight; });
@@ -80,35 +88,35 @@ float median(const float* window) {
   return d;
 }
 
-// Adds a row to `sums` after a median filter with mirrored ends. A row too short to mirror is added as it is.
-void add_smoothed(const float* row, int keys, float* sums, std::vector<float>& padded) {
-  if (keys <= median_reach) {
-    for (int key = 0; key < keys; ++key) sums[key] += row[key];
-    return;
-  }
+// Applies a median filter with mirrored ends. A row too short to mirror stays as it is.
+void smooth(float* row, int keys, std::vector<float>& padded) {
+  if (keys <= median_reach) return;
   padded.resize(keys + 2 * median_reach);
   std::copy_n(row, keys, padded.begin() + median_reach);
   std::reverse_copy(row + 1, row + 1 + median_reach, padded.begin());
   std::reverse_copy(row + keys - 1 - median_reach, row + keys - 1, padded.end() - median_reach);
-  for (int key = 0; key < keys; ++key) sums[key] += median(&padded[key]);
+  for (int key = 0; key < keys; ++key) row[key] = median(&padded[key]);
+}
+
+void turn_scores_into_weights(const AlignmentScores& scores, int64_t head, int tokens) {
+  for (int row = 0; row < scores.rows; ++row) softmax(row_of(scores, head, row), scores.keys);
+  standardise(scores, head);
+  std::vector<float> padded;
+  for (int token = 0; token < tokens; ++token)
+    smooth(row_of(scores, head, scores.leading_rows + token), scores.keys, padded);
 }
 
 // Returns [token][key] costs, which are low where the token is likely to be spoken at the key.
-std::vector<float> alignment_costs(const AlignmentScores& scores, int tokens) {
-  const int keys = scores.keys;
+std::vector<float> alignment_costs(const AlignmentScores& weights, int tokens) {
+  const int keys = weights.keys;
   std::vector<float> costs(tokens * keys);
-  std::vector<float> weights(scores.rows * keys);
-  std::vector<float> padded;
-  for (int head = 0; head < scores.heads; ++head) {
-    for (int row = 0; row < scores.rows; ++row) {
-      softmax(scores.values + head * scores.head_stride + row * scores.row_stride, keys, &weights[row * keys]);
+  for (int token = 0; token < tokens; ++token) {
+    float* sums = &costs[token * keys];
+    for (int head = 0; head < weights.heads; ++head) {
+      std::transform(sums, sums + keys, row_of(weights, head, weights.leading_rows + token), sums, std::plus());
     }
-    standardise(weights, scores.rows, keys);
-    for (int token = 0; token < tokens; ++token) {
-      add_smoothed(&weights[(scores.leading_rows + token) * keys], keys, &costs[token * keys], padded);
-    }
+    for (int key = 0; key < keys; ++key) sums[key] /= -static_cast<float>(weights.heads);
   }
-  for (float& cost : costs) cost /= -static_cast<float>(scores.heads);
   return costs;
 }
 
@@ -137,12 +145,15 @@ std::vector<Step> cheapest_steps(std::span<const float> costs, int tokens, int k
 
 }  // namespace
 
-std::vector<int64_t> align_tokens(const AlignmentScores& scores, int64_t key_ms) {
+std::vector<int64_t> align_tokens(const AlignmentScores& scores, int64_t key_ms, ThreadPool& helpers,
+                                  size_t max_threads) {
   // A row attends to the token that it predicts: the row before the text to the first token, and the last text
   // token's row to the end.
   const int tokens = scores.rows - scores.leading_rows - 1;
   std::vector<int64_t> starts_ms(tokens);
   if (scores.keys == 0) return starts_ms;
+  parallel_for(helpers, scores.heads, max_threads,
+               [&](size_t head) { run_vectorised([&] { turn_scores_into_weights(scores, head, tokens); }); });
   std::vector<float> costs;
   run_vectorised([&] { costs = alignment_costs(scores, tokens); });
   const std::vector<Step> steps = cheapest_steps(costs, tokens, scores.keys);

@@ -4,6 +4,9 @@
 
 #include <atomic>
 #include <stdexcept>
+#include <vector>
+
+#include "platform/parallel_for.h"
 
 namespace pinna::test {
 
@@ -37,6 +40,17 @@ TEST_CASE("a task passes on its failure, and is waited for if it is dropped") {
     done = true;
   });
   CHECK(done);
+}
+
+TEST_CASE("a parallel loop takes each index once, and passes a failure on") {
+  ThreadPool pool;
+  std::vector<int> visits(100);
+  parallel_for(pool, visits.size(), 4, [&](size_t index) { ++visits[index]; });
+  CHECK(visits == std::vector<int>(100, 1));
+  const auto fail_at_seven = [](size_t index) {
+    if (index == 7) throw std::runtime_error("failed");
+  };
+  CHECK_THROWS_WITH(parallel_for(pool, 100, 4, fail_at_seven), "failed");
 }
 
 }  // namespace pinna::test

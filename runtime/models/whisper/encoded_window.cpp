@@ -20,6 +20,15 @@ int token_budget(int64_t speech_ms) {
   return static_cast<int>(std::min<int64_t>(max_new_tokens, spare_tokens + speech_ms * tokens_a_second / 1000));
 }
 
+// A GPU idles while the host aligns, so several threads share that work if each gets enough to repay waking it. On the
+// CPU, alignment is too small a part of a window's time to matter.
+size_t alignment_threads(const AlignmentScores& scores, const DeviceCapabilities& device) {
+  constexpr int64_t scores_a_thread = 200'000;
+  constexpr int64_t max_threads = 4;
+  const int64_t count = int64_t{scores.heads} * scores.rows * scores.keys;
+  return device.asynchronous ? std::clamp<int64_t>(count / scores_a_thread, 1, max_threads) : 1;
+}
+
 }  // namespace
 
 EncodedWindow::EncodedWindow(const JobSetup& setup, const AudioChunk& chunk, std::vector<float> mel,
@@ -139,7 +148,9 @@ std::vector<float> EncodedWindow::align(const DecodeRequest& request, std::span<
   output.scores.keys = static_cast<int>(std::max<int64_t>(frames_.length() / 2, 1));
   const std::span<float> probabilities = std::span(output.next_logprobs).subspan(leading_rows, text.size());
   for (float& value : probabilities) value = std::exp(value);
-  add_words(request, align_tokens(output.scores, position_ms), probabilities, segments);
+  DeviceQueue& queue = setup_.model.session.queue();
+  const size_t threads = alignment_threads(output.scores, queue.device().capabilities());
+  add_words(request, align_tokens(output.scores, position_ms, queue.helpers(), threads), probabilities, segments);
   return {probabilities.begin(), probabilities.end()};
 }
 

@@ -27,6 +27,8 @@ class Session {
   Session(DeviceQueue& queue, const ModelWeights& weights, const Checkpoint& checkpoint, const Tokenizer& tokenizer,
           int windows, const JobContext& job_context);
 
+  DeviceQueue& queue() const { return queue_; }
+
   // Waits for a slot of the cross KV cache, and fills it by encoding `mel`, which is [2 * positions, mels].
   std::shared_ptr<const CrossKvLease> encode(std::vector<float> mel, const JobContext& job_context);
   void encode_frames(std::span<const float> mel, int layers, const FrameConsumer& consume,

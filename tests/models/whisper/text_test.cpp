@@ -120,13 +120,17 @@ TEST_CASE("tokens are aligned as in the reference") {
       }
     }
   }
-  AlignmentScores scores{values.data(), heads, rows, 3, keys, rows * stride, stride};
-  CHECK(align_tokens(scores, whisper::position_ms) == Times{0, 140, 220, 320, 420, 560, 740, 900});
+  ThreadPool helpers;
+  const auto align = [&](int heard_keys, size_t threads) {
+    std::vector<float> scores = values;
+    return align_tokens({scores.data(), heads, rows, 3, heard_keys, rows * stride, stride}, whisper::position_ms,
+                        helpers, threads);
+  };
+  for (const size_t threads : {1, 2}) CHECK(align(keys, threads) == Times{0, 140, 220, 320, 420, 560, 740, 900});
 
   // A last window may be a few frames long, and damaged weights may give scores that are not numbers.
   for (const int few : {0, 1, 2, 3, 4, 7, stride}) {
-    scores.keys = few;
-    const Times starts = align_tokens(scores, whisper::position_ms);
+    const Times starts = align(few, 1);
     CHECK(starts.size() == 8);
     CHECK(std::is_sorted(starts.begin(), starts.end()));
     CHECK(starts.back() <= few * position_ms);
