@@ -46,6 +46,14 @@ std::string model_type_of(const std::string& path) {
   }
 }
 
+std::optional<std::string> find_model_folder(const std::string& path, bool (*accepts)(std::string_view model_type)) {
+  if (!accepts(model_type_of(path))) return std::nullopt;
+  if (is_folder(path)) return path;
+  const auto named = [&path](const char* ending) { return path.ends_with(ending); };
+  const bool is_its_own = named(".json") || named(".safetensors") || named("pytorch_model.bin") || is_shard(path);
+  return is_its_own ? std::optional(parent_folder(path)) : std::nullopt;
+}
+
 TensorIndex open_folder_weights(const std::string& folder) {
   for (const char* name : {"model.safetensors", "pytorch_model.bin"}) {
     const std::string path = join_path(folder, name);

@@ -6,8 +6,33 @@
 
 namespace pinna {
 
-// Returns a new f32 tensor with these values. The caller must hold the device.
-Tensor tensor_of_floats(Device& device, std::span<const float> floats, int64_t rows = 1);
+// Puts weights on a device, which it holds for one call at a time. Several threads may share an uploader.
+class WeightUploader {
+ public:
+  // Both arguments must outlive the uploader.
+  WeightUploader(DeviceQueue& queue, const JobContext& job_context) : queue_(queue), job_context_(job_context) {}
+
+  const std::stop_token& stop() const { return job_context_.stop; }
+
+  // Returns an f32 tensor with these values, or no tensor if there are none.
+  Tensor upload(std::span<const float> values, int64_t rows = 1) const;
+  // In `fast`, this quantises a GEMV's weights for a device that does not do so itself.
+  std::shared_ptr<Weights> pack(HostMatrix matrix, Precision precision, WeightUse use) const;
+
+ private:
+  DeviceQueue& queue_;
+  const JobContext& job_context_;
+};
+
+// In inference, a batch norm is x * scale + shift for each channel.
+struct BatchNorm {
+  // Takes the parameters and the running statistics of PyTorch's module, with its default epsilon.
+  static BatchNorm fold(std::vector<float> weight, std::vector<float> bias, std::span<const float> mean,
+                        std::span<const float> variance);
+
+  std::vector<float> scale;
+  std::vector<float> shift;
+};
 
 // Calls `load` with each index below `count`, on several threads, and stops at the first failure. `report_progress` may
 // be empty, and is called on the caller's thread.

@@ -10,14 +10,8 @@ namespace {
 
 constexpr const char* embedding_name = "xvector.dense.linear.weight";
 constexpr int64_t max_width = 4096;
-constexpr float norm_epsilon = 1e-5F;
 
 using Shape = std::vector<int64_t>;
-
-struct BatchNorm {
-  std::vector<float> scale;
-  std::vector<float> shift;
-};
 
 // How a layer is stored. The weights are [out, in, time] or [out, in, frequency, time].
 struct StoredLayer {
@@ -30,22 +24,21 @@ struct StoredLayer {
 };
 
 // PyTorch has [in, frequency, time] in a row, and Conv takes [time, frequency, in].
-void reorder_taps(std::span<float> row, int64_t bands, int64_t times) {
-  const std::vector<float> stored(row.begin(), row.end());
-  const int64_t inputs = std::ssize(row) / (bands * times);
-  const float* value = stored.data();
-  for (int64_t input = 0; input < inputs; ++input) {
-    for (int64_t band = 0; band < bands; ++band) {
-      for (int64_t time = 0; time < times; ++time) row[(time * bands + band) * inputs + input] = *value++;
-    }
-  }
+HostMatrix taps_outermost_in_2d(const HostMatrix& stored, int64_t bands, int64_t times) {
+  HostMatrix by_time = taps_outermost(stored, times);
+  by_time.rows *= times;
+  by_time.cols /= times;
+  HostMatrix result = taps_outermost(by_time, bands);
+  result.rows = stored.rows;
+  result.cols = stored.cols;
+  return result;
 }
 
-// Walks the network's layers and checks their shapes. If it is given a device, it also puts them there.
+// Walks the network's layers and checks their shapes. If it is given an uploader, it also puts them on the device.
 class Loader {
  public:
-  Loader(const TensorIndex& tensors, const std::string& source, Precision precision, DeviceLock* device_lock)
-      : tensors_(tensors), source_(source), precision_(precision), device_lock_(device_lock) {}
+  Loader(const TensorIndex& tensors, const std::string& source, Precision precision, const WeightUploader* uploader)
+      : tensors_(tensors), source_(source), precision_(precision), uploader_(uploader) {}
 
   NetworkWeights network(int64_t width) {
     NetworkWeights weights;
@@ -98,7 +91,7 @@ class Loader {
     return block;
   }
 
-  // Without a device, this only checks the shape, and returns nothing.
+  // Without an uploader, this only checks the shape, and returns nothing.
   std::vector<float> read(const std::string& name, const Shape& shape) const {
     const auto found = tensors_.find(name);
     if (found == tensors_.end()) fail(ErrorCode::model_format, source_, ": is incomplete: it lacks the weight ", name);
@@ -106,19 +99,15 @@ class Loader {
       fail(ErrorCode::model_format, source_, ": has the shape ", shape_text(found->second.shape), " for ", name,
            ", and CAM++ needs ", shape_text(shape));
     }
-    return device_lock_ != nullptr ? found->second.read().to_floats() : std::vector<float>();
+    return uploader_ != nullptr ? found->second.read(uploader_->stop()).to_floats() : std::vector<float>();
   }
 
   BatchNorm batch_norm(const std::string& name, int64_t channels) const {
     const std::vector<float> means = read(name + ".running_mean", {channels});
     const std::vector<float> variances = read(name + ".running_var", {channels});
-    BatchNorm norm{std::vector<float>(channels, 1), std::vector<float>(channels, 0)};
-    if (name != last_norm) norm = {read(name + ".weight", {channels}), read(name + ".bias", {channels})};
-    for (size_t channel = 0; channel < means.size(); ++channel) {
-      norm.scale[channel] /= std::sqrt(variances[channel] + norm_epsilon);
-      norm.shift[channel] -= means[channel] * norm.scale[channel];
-    }
-    return norm;
+    if (name == last_norm)
+      return BatchNorm::fold(std::vector<float>(channels, 1), std::vector<float>(channels), means, variances);
+    return BatchNorm::fold(read(name + ".weight", {channels}), read(name + ".bias", {channels}), means, variances);
   }
 
   void check_finite(const std::vector<float>& values, const std::string& name) const {
@@ -127,9 +116,9 @@ class Loader {
   }
 
   Tensor upload(const std::vector<float>& values, const std::string& name) const {
-    if (device_lock_ == nullptr || values.empty()) return {};
+    if (uploader_ == nullptr) return {};
     check_finite(values, name);
-    return tensor_of_floats(device_lock_->device(), values);
+    return uploader_->upload(values);
   }
 
   Affine affine(const std::string& name, int64_t channels) const {
@@ -143,25 +132,21 @@ class Loader {
     BatchNorm norm{std::vector<float>(rows, 1)};
     if (!stored.norm.empty()) norm = batch_norm(stored.norm, rows);
     if (stored.has_bias) norm.shift = read(stored.name + ".bias", {rows});
-    if (device_lock_ == nullptr) return {};
+    if (uploader_ == nullptr) return {};
 
     const int64_t cols = std::ssize(values) / rows;
-    for (int64_t row = 0; row < rows; ++row) {
-      const std::span<float> own = std::span(values).subspan(row * cols, cols);
-      for (float& value : own) value *= norm.scale[row];
-      reorder_taps(own, stored.shape.size() == 4 ? stored.shape[2] : stored.bands, stored.shape.back());
-    }
+    for (size_t index = 0; index < values.size(); ++index) values[index] *= norm.scale[index / cols];
     check_finite(values, stored.name);
     const Precision precision = stored.may_quantise ? precision_ : std::min(precision_, Precision::balanced);
-    device_lock_->yield();
-    return {device_lock_->device().pack(HostMatrix::from_floats(values, rows, cols), precision, WeightUse::many_rows),
-            upload(norm.shift, stored.name)};
+    const int64_t bands = stored.shape.size() == 4 ? stored.shape[2] : stored.bands;
+    HostMatrix matrix = taps_outermost_in_2d(HostMatrix::from_floats(values, rows, cols), bands, stored.shape.back());
+    return {uploader_->pack(std::move(matrix), precision, WeightUse::many_rows), upload(norm.shift, stored.name)};
   }
 
   const TensorIndex& tensors_;
   const std::string& source_;
   Precision precision_;
-  DeviceLock* device_lock_;
+  const WeightUploader* uploader_;
 };
 
 }  // namespace
@@ -180,8 +165,8 @@ Checkpoint::Checkpoint(TensorIndex tensors, std::string source)
 }
 
 NetworkWeights Checkpoint::load(Precision precision, DeviceQueue& queue, const JobContext& job_context) const {
-  DeviceLock device_lock(queue, job_context);
-  return Loader(tensors_, source_, precision, &device_lock).network(width_);
+  const WeightUploader uploader(queue, job_context);
+  return Loader(tensors_, source_, precision, &uploader).network(width_);
 }
 
 }  // namespace pinna::campplus

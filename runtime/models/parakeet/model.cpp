@@ -108,18 +108,12 @@ std::optional<std::string> find_nemo(const std::string& path) {
   return names.empty() ? std::nullopt : std::optional(join_path(path, names.front()));
 }
 
-// A file of another format may lie beside a config.json, as a Whisper model that was put in this family's folder.
-bool belongs_to_folder(const std::string& path) {
-  const auto named = [&path](const char* name) { return path.ends_with(name); };
-  return is_folder(path) || named(".json") || named(".safetensors") || named("pytorch_model.bin");
-}
-
 std::unique_ptr<ModelFiles> open(const ModelSource& source) {
   if (source.file) return is_tar(*source.file) ? model_files(open_nemo(source.file)) : nullptr;
   if (const auto archive = find_nemo(source.path))
     return model_files(open_nemo(std::make_shared<const File>(*archive)));
-  if (!belongs_to_folder(source.path) || !is_model_type(model_type_of(source.path))) return nullptr;
-  return model_files(open_hugging_face_folder(is_folder(source.path) ? source.path : parent_folder(source.path)));
+  const std::optional<std::string> folder = find_model_folder(source.path, is_model_type);
+  return folder ? model_files(open_hugging_face_folder(*folder)) : nullptr;
 }
 
 }  // namespace

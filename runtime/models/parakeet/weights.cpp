@@ -11,8 +11,6 @@ namespace {
 
 using Floats = std::vector<float>;
 
-constexpr float batch_norm_epsilon = 1e-5F;
-
 std::vector<int32_t> counting(int64_t count) {
   std::vector<int32_t> numbers(count);
   std::iota(numbers.begin(), numbers.end(), 0);
@@ -63,7 +61,8 @@ class Loader {
         config_(checkpoint.config),
         precision_(precision),
         queue_(queue),
-        job_context_(job_context) {}
+        job_context_(job_context),
+        uploader_(queue, job_context) {}
 
   void load_subsampling(ModelWeights& model) const {
     model.first_conv = linear(strided_conv_name(0));
@@ -99,7 +98,7 @@ class Loader {
     Floats biases(prompt_columns, by_column.end());
     const Floats bias = floats(name + ".bias");
     for (size_t index = 0; index < biases.size(); ++index) biases[index] += bias[index % bias.size()];
-    model.prompt_biases = upload(biases, config_.prompts);
+    model.prompt_biases = uploader_.upload(biases, config_.prompts);
     model.prompt_contract = linear("prompt_projector.linear_2");
   }
 
@@ -108,25 +107,15 @@ class Loader {
   // Returns nothing for a bias that the model does not have.
   Floats floats(const std::string& name) const { return shapes_.contains(name) ? read(name).to_floats() : Floats(); }
 
-  Tensor upload(const Floats& values, int64_t rows = 1) const {
-    return values.empty() ? Tensor() : tensor_of_floats(DeviceLock(queue_, job_context_).device(), values, rows);
-  }
-
   Norm norm(const std::string& name) const {
-    return {upload(floats(name + ".weight")), upload(floats(name + ".bias"))};
+    return {uploader_.upload(floats(name + ".weight")), uploader_.upload(floats(name + ".bias"))};
   }
 
   Linear pack(std::string_view name, HostMatrix matrix, const Floats& bias,
               WeightUse use = WeightUse::many_rows) const {
     const Precision precision = std::min(precision_, narrowest_precision(name));
     if (narrowest_precision(name) != Precision::fast) use = WeightUse::many_rows_precise;
-    const bool is_for_gemv = precision == Precision::fast && use == WeightUse::few_rows;
-    if (is_for_gemv && !queue_.device().capabilities().quantises_gemv_weights && matrix.cols % quantised_block == 0) {
-      matrix = quantised(std::move(matrix), job_context_.stop);
-    }
-    Linear layer{.bias = upload(bias)};
-    layer.weights = DeviceLock(queue_, job_context_).device().pack(matrix, precision, use);
-    return layer;
+    return {.weights = uploader_.pack(std::move(matrix), precision, use), .bias = uploader_.upload(bias)};
   }
 
   Linear linear(const std::string& name, WeightUse use = WeightUse::many_rows) const {
@@ -135,7 +124,8 @@ class Loader {
 
   DepthwiseConv depthwise(const Floats& kernels, const Floats& bias) const {
     const int64_t channels = std::ssize(bias);
-    return {.weights = upload(transposed(kernels, channels), std::ssize(kernels) / channels), .bias = upload(bias)};
+    return {.weights = uploader_.upload(transposed(kernels, channels), std::ssize(kernels) / channels),
+            .bias = uploader_.upload(bias)};
   }
 
   FeedForward feed_forward(const std::string& layer, const std::string& module) const {
@@ -159,7 +149,7 @@ class Loader {
     biases.resize(3 * config_.width);
     const Floats u = floats(name + "bias_u");
     layer.qkv = pack(name, stack_rows(std::move(matrices), job_context_.stop), sum_of(biases, u));
-    layer.position_bias = upload(sum_of(floats(name + "bias_v"), u, -1));
+    layer.position_bias = uploader_.upload(sum_of(floats(name + "bias_v"), u, -1));
     layer.relative = linear(name + "relative_k_proj");
     layer.attention_out = linear(name + "o_proj");
   }
@@ -184,20 +174,16 @@ class Loader {
   }
 
   void fold_batch_norm(const std::string& name, Floats& kernels, Floats& bias) const {
-    const Floats weight = floats(name + "weight");
-    const Floats shift = floats(name + "bias");
-    const Floats mean = floats(name + "running_mean");
-    const Floats variance = floats(name + "running_var");
-    for (int64_t channel = 0; channel < config_.width; ++channel) {
-      const double scale = weight[channel] / std::sqrt(double{variance[channel]} + batch_norm_epsilon);
-      for (float& tap : std::span(kernels).subspan(channel * config_.conv_kernel, config_.conv_kernel)) tap *= scale;
-      bias[channel] = (double{bias[channel]} - mean[channel]) * scale + shift[channel];
-    }
+    const auto [scale, shift] = BatchNorm::fold(floats(name + "weight"), floats(name + "bias"),
+                                                floats(name + "running_mean"), floats(name + "running_var"));
+    for (size_t index = 0; index < kernels.size(); ++index) kernels[index] *= scale[index / config_.conv_kernel];
+    for (size_t channel = 0; channel < bias.size(); ++channel)
+      bias[channel] = bias[channel] * scale[channel] + shift[channel];
   }
 
   TransducerWeights transducer() const {
     TransducerWeights weights{.precision = precision_,
-                              .embedding = upload(floats("decoder.embedding.weight"), config_.vocabulary),
+                              .embedding = uploader_.upload(floats("decoder.embedding.weight"), config_.vocabulary),
                               .prediction = linear("decoder.decoder_projector", WeightUse::few_rows),
                               .joint = linear("joint.head", WeightUse::few_rows),
                               .durations = {config_.durations.begin(), config_.durations.end()},
@@ -220,6 +206,7 @@ class Loader {
   Precision precision_;
   DeviceQueue& queue_;
   const JobContext& job_context_;
+  WeightUploader uploader_;
 };
 
 // The relative positions are the same for every clip, and projecting them would add a twelfth to its arithmetic.
@@ -260,7 +247,7 @@ Tensor upload_sinusoids(DeviceQueue& queue, int64_t keys, int64_t width, const J
       values[row * width + col + 1] = std::cos(angle);
     }
   }
-  return tensor_of_floats(DeviceLock(queue, job_context).device(), values, rows);
+  return WeightUploader(queue, job_context).upload(values, rows);
 }
 
 ModelWeights load_weights(const Checkpoint& checkpoint, Precision precision, DeviceQueue& queue,

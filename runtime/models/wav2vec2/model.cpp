@@ -124,13 +124,9 @@ std::unique_ptr<ModelFiles> model_files(Checkpoint checkpoint) {
 
 ModelFamily family() {
   const auto open = [](const ModelSource& source) -> std::unique_ptr<ModelFiles> {
-    if (source.file || !is_model_type(model_type_of(source.path))) return nullptr;
-    if (is_folder(source.path)) return model_files(open_hugging_face(source.path));
-    // Any other file that lies beside the config may be of another family.
-    const std::string name = source.path.substr(source.path.find_last_of("/\\") + 1);
-    const bool is_its_own =
-        name == "config.json" || name.starts_with("model.safetensors") || name.starts_with("pytorch_model.bin");
-    return is_its_own ? model_files(open_hugging_face(parent_folder(source.path))) : nullptr;
+    const std::optional<std::string> folder =
+        source.file ? std::nullopt : find_model_folder(source.path, is_model_type);
+    return folder ? model_files(open_hugging_face(*folder)) : nullptr;
   };
   return {family_name, open, [](PackedModel packed) { return model_files(open_packed(std::move(packed))); }};
 }

@@ -42,7 +42,7 @@ struct HostProjection {
 class Loader {
  public:
   Loader(const Checkpoint& checkpoint, Precision precision, DeviceQueue& queue, const JobContext& job_context)
-      : checkpoint_(checkpoint), config_(checkpoint.config), queue_(queue), job_context_(job_context) {
+      : checkpoint_(checkpoint), config_(checkpoint.config), uploader_(queue, job_context) {
     for (const ModelContents::Weight& weight : weights_of(config_)) {
       precisions_[weight.name] = std::min(precision, weight.narrowest);
     }
@@ -99,35 +99,33 @@ class Loader {
   }
 
  private:
-  HostMatrix read(std::string_view name) const { return checkpoint_.read(name, job_context_.stop); }
+  HostMatrix read(std::string_view name) const { return checkpoint_.read(name, uploader_.stop()); }
   std::vector<float> floats(std::string_view name) const { return read(name).to_floats(); }
 
   // AMX's bf16 would break the promise of `balanced`, and the coarser int8 GEMMs that of `fast`.
-  std::shared_ptr<Weights> pack(const HostMatrix& matrix, const std::string& name) const {
-    const DeviceLock device_lock(queue_, job_context_);
-    return device_lock.device().pack(matrix, precisions_.at(name), WeightUse::many_rows_precise);
+  std::shared_ptr<Weights> pack(HostMatrix matrix, const std::string& name) const {
+    return uploader_.pack(std::move(matrix), precisions_.at(name), WeightUse::many_rows_precise);
   }
 
-  Tensor upload(std::span<const float> values) const {
-    const DeviceLock device_lock(queue_, job_context_);
-    return tensor_of_floats(device_lock.device(), values);
+  Tensor vector(const std::string& name) const {
+    return precisions_.contains(name) ? uploader_.upload(floats(name)) : Tensor();
   }
-
-  Tensor vector(const std::string& name) const { return precisions_.contains(name) ? upload(floats(name)) : Tensor(); }
 
   HostProjection read_projection(HostMatrix matrix, std::vector<float> bias, const std::string& norm_name) const {
     return {std::move(matrix), std::move(bias), floats(norm_name + ".weight"), floats(norm_name + ".bias")};
   }
 
-  Projection pack(const HostProjection& host, const std::string& name, float epsilon) const {
-    return {pack(host.matrix, name), upload(host.bias), {upload(host.norm_weight), upload(host.norm_bias), epsilon}};
+  Projection pack(HostProjection host, const std::string& name, float epsilon) const {
+    return {pack(std::move(host.matrix), name),
+            uploader_.upload(host.bias),
+            {uploader_.upload(host.norm_weight), uploader_.upload(host.norm_bias), epsilon}};
   }
 
   Block mlp(const std::string& in, const std::string& out, const std::string& norm_name, float epsilon) const {
     const std::string matrix = in + ".weight";
     HostProjection host = read_projection(read(matrix), floats(in + ".bias"), norm_name);
     if (precisions_.at(matrix) == Precision::fast) host.smooth();
-    return {norm(norm_name, epsilon), pack(host, matrix, epsilon), linear(out)};
+    return {norm(norm_name, epsilon), pack(std::move(host), matrix, epsilon), linear(out)};
   }
 
   // The keys' bias is left out. It adds the same to all of a query's scores, which the softmax undoes. Training leaves
@@ -140,10 +138,11 @@ class Loader {
       std::ranges::copy(floats(concat(prefix, name, ".bias")), std::back_inserter(bias));
     }
     const std::string matrix = prefix + "q_proj.weight";
-    HostProjection host = read_projection(stack_rows(std::move(parts), job_context_.stop), std::move(bias), norm_name);
+    HostProjection host = read_projection(stack_rows(std::move(parts), uploader_.stop()), std::move(bias), norm_name);
     if (precisions_.at(matrix) == Precision::fast) host.smooth();
     std::fill_n(host.bias.begin() + config_.width, config_.width, 0.0F);
-    return {norm(norm_name, config_.epsilon), pack(host, matrix, config_.epsilon), linear(prefix + "out_proj")};
+    return {norm(norm_name, config_.epsilon), pack(std::move(host), matrix, config_.epsilon),
+            linear(prefix + "out_proj")};
   }
 
   // Undoes weight norm: the weights of each tap, over all channels, are scaled to have that tap's magnitude.
@@ -164,8 +163,7 @@ class Loader {
 
   const Checkpoint& checkpoint_;
   const Config& config_;
-  DeviceQueue& queue_;
-  const JobContext& job_context_;
+  WeightUploader uploader_;
   std::map<std::string, Precision> precisions_;  // This has each of the model's weights.
 };
 

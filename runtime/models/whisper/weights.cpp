@@ -51,33 +51,23 @@ std::vector<Recipe> recipes_for(ModelWeights& model) {
 class Loader {
  public:
   Loader(const Checkpoint& checkpoint, Precision precision, DeviceQueue& queue, const JobContext& job_context)
-      : checkpoint_(checkpoint), precision_(precision), queue_(queue), job_context_(job_context) {}
+      : checkpoint_(checkpoint), precision_(precision), uploader_(queue, job_context) {}
 
   Tensor load_table(std::string_view name) const {
-    const HostMatrix table = checkpoint_.read(name, job_context_.stop);
-    const std::vector<float> floats = table.to_floats();
-    const DeviceLock device_lock(queue_, job_context_);
-    return tensor_of_floats(device_lock.device(), floats, table.rows);
+    const HostMatrix table = checkpoint_.read(name, uploader_.stop());
+    return uploader_.upload(table.to_floats(), table.rows);
   }
 
   void load(const Recipe& recipe) const {
     const bool convolution = recipe.matrices.front().starts_with("encoder.conv");
     HostMatrix matrix = read_matrices(recipe);
     if (convolution) matrix = taps_outermost(matrix, conv_kernel);
-    const std::vector<float> vectors = read_vectors(recipe);
-    const Precision precision = packing_precision(precision_, convolution);
-    const bool is_for_gemv = precision == Precision::fast && recipe.use == WeightUse::few_rows;
-    if (is_for_gemv && !queue_.device().capabilities().quantises_gemv_weights) {
-      matrix = quantised(std::move(matrix), job_context_.stop);
-    }
-
-    const DeviceLock device_lock(queue_, job_context_);
-    Projection& projection = *recipe.projection;
-    projection.weights = device_lock.device().pack(matrix, precision, recipe.use);
-    const Tensor all = tensor_of_floats(device_lock.device(), vectors);
     const int64_t norm_size = recipe.norm.empty() ? 0 : matrix.cols;
+    Projection& projection = *recipe.projection;
+    projection.weights = uploader_.pack(std::move(matrix), packing_precision(precision_, convolution), recipe.use);
+    const Tensor all = uploader_.upload(read_vectors(recipe));
     if (norm_size > 0) projection.norm = {all.column_range(0, norm_size), all.column_range(norm_size, norm_size)};
-    if (all.cols > 2 * norm_size) projection.bias = all.column_range(2 * norm_size, matrix.rows);
+    if (all.cols > 2 * norm_size) projection.bias = all.column_range(2 * norm_size, all.cols - 2 * norm_size);
   }
 
  private:
@@ -85,15 +75,15 @@ class Loader {
     std::vector<HostMatrix> parts;
     parts.reserve(recipe.matrices.size());
     for (const std::string& name : recipe.matrices)
-      parts.push_back(checkpoint_.read(name + ".weight", job_context_.stop));
-    return stack_rows(std::move(parts), job_context_.stop);
+      parts.push_back(checkpoint_.read(name + ".weight", uploader_.stop()));
+    return stack_rows(std::move(parts), uploader_.stop());
   }
 
   // Returns the norm's weight and bias followed by the matrices' biases, so that they share one allocation.
   std::vector<float> read_vectors(const Recipe& recipe) const {
     std::vector<float> vectors;
     const auto append = [&](const std::string& name) {
-      const std::vector<float> floats = checkpoint_.read(name, job_context_.stop).to_floats();
+      const std::vector<float> floats = checkpoint_.read(name, uploader_.stop()).to_floats();
       vectors.insert(vectors.end(), floats.begin(), floats.end());
     };
     if (!recipe.norm.empty()) {
@@ -112,8 +102,7 @@ class Loader {
 
   const Checkpoint& checkpoint_;
   Precision precision_;
-  DeviceQueue& queue_;
-  const JobContext& job_context_;
+  WeightUploader uploader_;
 };
 
 }  // namespace

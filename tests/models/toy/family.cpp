@@ -200,7 +200,8 @@ class ToyFiles final : public ModelFiles {
 
 ModelFamily family() {
   const auto open = [](const ModelSource& source) -> std::unique_ptr<ModelFiles> {
-    return model_type_of(source.path) == "toy" ? std::make_unique<ToyFiles>(open_folder_weights(source.path)) : nullptr;
+    const auto folder = find_model_folder(source.path, [](std::string_view type) { return type == "toy"; });
+    return folder ? std::make_unique<ToyFiles>(open_folder_weights(*folder)) : nullptr;
   };
   return {"toy", open, [](PackedModel packed) { return std::make_unique<ToyFiles>(std::move(packed.tensors)); }};
 }
