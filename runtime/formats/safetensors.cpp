@@ -19,6 +19,11 @@ StoredType parse_type(const Json& entry) {
   refuse(entry.file(), entry.key(), " is of type ", name, ", and only F64, F32, F16 and BF16 are supported");
 }
 
+bool is_counter_or_mask(const Json& entry) {
+  const std::string& type = entry.at("dtype").string();
+  return type == "I64" || type == "I32" || type == "BOOL";
+}
+
 int64_t read_header_size(const File& file) {
   char opening = 0;
   uint64_t size = 0;
@@ -55,7 +60,7 @@ TensorIndex open_safetensors(const std::shared_ptr<const File>& file) {
   const Json header = Json::parse(*file, sizeof header_size, header_size);
   TensorIndex index;
   for (const Json& entry : header.items()) {
-    if (entry.key() == "__metadata__" || entry.at("dtype").string() == "I64") continue;
+    if (entry.key() == "__metadata__" || is_counter_or_mask(entry)) continue;
     add_entry(file, int64_t{sizeof header_size} + header_size, entry, index);
   }
   return index;

@@ -7,8 +7,8 @@
 
 namespace pinna {
 
-// Reads and checks the header, but reads no tensor's values. Tensors of 64-bit integers, such as a batch norm's step
-// counter, are left out.
+// Reads and checks the header, but reads no tensor's values. Tensors of 32-bit or 64-bit integers and of booleans, such
+// as a batch norm's step counter or a mask, are left out.
 TensorIndex open_safetensors(const std::shared_ptr<const File>& file);
 
 // Returns the strings in the header's `__metadata__`, or none if the file does not begin as a safetensors file does.

@@ -70,8 +70,10 @@ TEST_CASE("a setting that is unknown or unsupported is refused by name") {
 }
 
 TEST_CASE("a safetensors file's counters are left out") {
-  const std::string bytes =
-      safetensors_file({{"count", "I64", {}, raw<int64_t>({7})}, {"w", "F32", {1}, raw<float>({2})}});
+  const std::string bytes = safetensors_file({{"count", "I64", {}, raw<int64_t>({7})},
+                                              {"index", "I32", {1}, raw<int32_t>({3})},
+                                              {"mask", "BOOL", {2}, "\1\1"},
+                                              {"w", "F32", {1}, raw<float>({2})}});
   const TensorIndex tensors = open_safetensors(in_memory(bytes));
   REQUIRE(tensors.size() == 1);
   CHECK(tensors.at("w").read().to_floats() == std::vector<float>{2});
