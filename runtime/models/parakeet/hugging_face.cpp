@@ -37,6 +37,13 @@ void ignore_bookkeeping(Settings& settings) {
                    "eos_token_id", "pad_token_id", "_attn_implementation_autoset"});
 }
 
+void add_chunk_sizes(Settings& settings, std::vector<int64_t> usual_lookaheads, Config& config) {
+  for (const int64_t lookahead : settings.integers("supported_num_lookahead_tokens", std::move(usual_lookaheads))) {
+    const int64_t chunk = chunk_of_lookahead(lookahead);
+    if (std::ranges::count(config.chunk_sizes, chunk) == 0) config.chunk_sizes.push_back(chunk);
+  }
+}
+
 void read_encoder(Settings settings, const ModelType& type, Config& config) {
   config.mels = settings.integer("num_mel_bins", config.mels);
   config.subsampling = settings.integer("subsampling_factor", config.subsampling);
@@ -52,6 +59,7 @@ void read_encoder(Settings settings, const ModelType& type, Config& config) {
   if (type.cache_aware) {
     config.left_context = std::max<int64_t>(settings.integer("sliding_window", 71), 0) - 1;
     config.chunk_sizes = {chunk_of_lookahead(settings.integer("default_num_lookahead_tokens", 13))};
+    add_chunk_sizes(settings, {}, config);
   }
   settings.expect_number("num_key_value_heads", config.heads);
   settings.expect_number("subsampling_conv_kernel_size", config.subsampling_axis().kernel);
@@ -71,7 +79,12 @@ void read_transducer(Settings& settings, const ModelType& type, Config& config) 
   config.prediction_width = config.joint_width = settings.integer("decoder_hidden_size", config.prediction_width);
   config.max_symbols = settings.integer("max_symbols_per_step", config.max_symbols);
   settings.expect_text("hidden_act", "relu");
-  if (type.durations) config.durations = settings.integers("durations", {0, 1, 2, 3, 4});
+  settings.expect_number("joint_hidden_size", config.joint_width);
+  if (type.durations) {
+    config.durations = settings.integers("durations", {0, 1, 2, 3, 4});
+  } else {
+    settings.require(settings.integers("durations", {}).empty(), "durations", "none, except in a TDT");
+  }
   if (!type.prompted) return;
   config.prompts = settings.integer("num_prompts", 128);
   config.prompt_width = settings.integer("prompt_intermediate_size", 2048);
@@ -109,12 +122,12 @@ void read_feature_extractor(Settings settings, Config& config) {
 }
 
 void read_processor(Settings settings, Config& config) {
-  if (const Json* extractor = settings.find("feature_extractor")) read_feature_extractor(Settings(*extractor), config);
+  for (const char* key : {"feature_extractor", "audio_processor"}) {
+    if (const Json* extractor = settings.find(key)) read_feature_extractor(Settings(*extractor), config);
+  }
   if (config.is_cache_aware()) {
-    for (const int64_t lookahead : settings.integers("supported_num_lookahead_tokens", {13, 6, 1, 0})) {
-      const int64_t chunk = chunk_of_lookahead(lookahead);
-      if (std::ranges::count(config.chunk_sizes, chunk) == 0) config.chunk_sizes.push_back(chunk);
-    }
+    const bool config_lists_them = config.chunk_sizes.size() > 1;
+    add_chunk_sizes(settings, config_lists_them ? std::vector<int64_t>() : std::vector<int64_t>{13, 6, 1, 0}, config);
     if (const Json* usual = settings.find("default_num_lookahead_tokens")) {
       const auto found = std::ranges::find(config.chunk_sizes, chunk_of_lookahead(usual->integer()));
       settings.require(found != config.chunk_sizes.end(), usual->key(), "one of supported_num_lookahead_tokens");
@@ -169,7 +182,12 @@ Checkpoint open_hugging_face_folder(const std::string& folder) {
   Config config = read_config(JsonFile(join_path(folder, "config.json")).root());
   if (const auto extractor = open("preprocessor_config.json"))
     read_feature_extractor(Settings(extractor->root()), config);
-  if (const auto processor = open("processor_config.json")) read_processor(Settings(processor->root()), config);
+  if (const auto processor = open("processor_config.json")) {
+    read_processor(Settings(processor->root()), config);
+  } else if (config.prompts > 0) {
+    fail(ErrorCode::model_format, folder,
+         ": has no processor_config.json, which lists its languages; copy the base model's into it");
+  }
 
   const auto tokenizer = open("tokenizer.json");
   if (!tokenizer) fail(ErrorCode::model_format, folder, ": has no tokenizer.json; copy the base model's into it");

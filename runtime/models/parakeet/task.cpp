@@ -16,6 +16,11 @@ std::optional<int64_t> find_prompt(const Config& config, std::string_view wanted
   return first;
 }
 
+TranscribeOptions without_regions(TranscribeOptions options) {
+  if (options.languages) std::ranges::transform(*options.languages, options.languages->begin(), language_of_tag);
+  return options;
+}
+
 }  // namespace
 
 DecodingTask::DecodingTask(const Session& session, const TranscribeOptions& options)
@@ -26,7 +31,7 @@ DecodingTask::DecodingTask(const Session& session, const TranscribeOptions& opti
     language = language_of_tag(options.languages->front());
     prompt = *tagged;
   } else {
-    language = assumed_language(session.info(), options);
+    language = assumed_language(session.info(), config.prompts > 0 ? without_regions(options) : options);
     prompt = find_prompt(config, language).value_or(prompt);
   }
   if (options.boost.empty()) return;

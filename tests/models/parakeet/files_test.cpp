@@ -58,6 +58,22 @@ TEST_CASE("a folder with a setting, a tensor or a token that does not fit is ref
   check_refused([&] { folder.open(); }, refused, {"has no tokenizer.json"});
 }
 
+TEST_CASE("the settings that the published Nemotrons have beyond transformers' own are understood") {
+  const Copied folder("nemotron");
+  check_refused([&] { folder.open(); }, refused, {"has no processor_config.json"});
+  folder.write("processor_config.json",
+               R"({"prompt_dictionary": {"auto": 3}, "audio_processor": {"preemphasis": 0.5}})");
+  std::string config = contents_of(File(folder.path("config.json")));
+  config = replaced(config, R"("num_prompts")", R"("durations": [], "joint_hidden_size": 32, "num_prompts")");
+  config = replaced(config, R"("layerdrop")", R"("supported_num_lookahead_tokens": [3, 0, 6, 13], "layerdrop")");
+  folder.write("config.json", config);
+  const parakeet::Config read = parakeet::open_hugging_face_folder(folder.path()).config;
+  CHECK(read.chunk_sizes == std::vector<int64_t>{14, 4, 1, 7});
+  CHECK(read.preemphasis == 0.5);
+  folder.check_refuses("config.json", "[],", "[0, 1],", "durations");
+  folder.check_refuses("config.json", R"("joint_hidden_size": 32)", R"("joint_hidden_size": 64)", "joint_hidden_size");
+}
+
 TEST_CASE("a config with a byte order mark is read") {
   const Copied folder("ctc");
   folder.write("config.json", "\xEF\xBB\xBF" + contents_of(File(folder.path("config.json"))));

@@ -307,6 +307,8 @@ TEST_CASE("the multilingual model takes its language") {
   }
   app.options.reference = PINNA_REFERENCE_OFF;
   check_tokens(app.listen(samples, 1120), expected["004"].at("german"));
+  app.options.language = "en-GB,de";
+  CHECK(app.transcribe(samples).status == PINNA_OK);
   app.options.language = "fr";
   CHECK(app.transcribe(samples).messages.ends_with("does not know the language \"fr\", only de, en"));
 }

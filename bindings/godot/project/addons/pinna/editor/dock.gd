@@ -13,6 +13,8 @@ const MODELS: Dictionary[String, String] = {
 	"small": "270 MB, better for text and other languages",
 	"large-v3-turbo": "870 MB, the best, for a GPU",
 	"parakeet-tdt-0.6b-v3": "680 MB, accurate and quick, in 25 European languages",
+	"nemotron-speech-streaming-en-0.6b": "680 MB, for live captions in English, at a constant cost",
+	"nemotron-3.5-asr-streaming-0.6b": "700 MB, for live captions in 40 locales, at a constant cost",
 }
 
 var choice := OptionButton.new()
@@ -60,6 +62,11 @@ func _model_name() -> String:
 	return choice.get_item_text(choice.selected)
 
 
+func _repository() -> String:
+	var is_from_nvidia := _model_name().begins_with("parakeet") or _model_name().begins_with("nemotron")
+	return ("nvidia/" if is_from_nvidia else "openai/whisper-") + _model_name()
+
+
 func _model_path() -> String:
 	return FOLDER.path_join(_model_name() + ".pinna")
 
@@ -80,8 +87,7 @@ func _refresh() -> void:
 func _on_download_toggled(is_on: bool) -> void:
 	_refresh()
 	if is_on:
-		var prefix := "nvidia/" if _model_name().begins_with("parakeet") else "openai/whisper-"
-		_downloader.download(prefix + _model_name(), _model_path())
+		_downloader.download(_repository(), _model_path())
 	else:
 		_downloader.cancel()
 
