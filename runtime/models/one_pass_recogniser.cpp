@@ -11,6 +11,20 @@ namespace {
 constexpr int64_t reference_minutes = 5;
 constexpr const char* undetermined_language = "und";  // This code is ISO 639-2's.
 
+// A model may make a word of the noise around a chunk's speech. A likely word stays, since the VAD can miss faint
+// speech.
+Segment without_invented_edges(const Segment& segment, const AudioChunk& chunk) {
+  constexpr int64_t reach = 50;  // A word this many frames from speech may still be part of it.
+  const auto is_spoken = [&](const Word& word) {
+    const FrameRange frames = frames_of(word);
+    return word.probability >= 0.5F || chunk.speech_frames({frames.from - reach, frames.to + reach}) > 0;
+  };
+  const std::vector<Word>& words = segment.words;
+  const auto first = std::ranges::find_if(words, is_spoken);
+  const auto end = std::max(first, std::find_if(words.rbegin(), words.rend(), is_spoken).base());
+  return end - first == std::ssize(words) ? segment : slice_words(segment, first - words.begin(), end - words.begin());
+}
+
 class DecodedSegment final : public EncodedChunk {
  public:
   DecodedSegment(Segment segment, std::string language, bool decodes_words)
@@ -52,7 +66,7 @@ class OnePassRecogniser final : public ChunkRecogniser {
       listener_.on_warning(concat("the reference procedure takes ", reference_minutes,
                                   " minutes at once, so this recording is cut, perhaps inside words"));
     }
-    Segment segment = transcribe_(chunk, job_context);
+    Segment segment = without_invented_edges(transcribe_(chunk, job_context), chunk);
     if (segment.language.empty()) segment.language = languages_.front();
     return std::make_unique<DecodedSegment>(std::move(segment), languages_.front(),
                                             options_.follows_reference() && options_.word_times);
@@ -70,7 +84,8 @@ class OnePassRecogniser final : public ChunkRecogniser {
 std::string assumed_language(const ModelInfo& info, const TranscribeOptions& options) {
   const std::vector<std::string>& codes = info.language_codes;
   if (options.detect_language_only && codes.size() != 1) {
-    fail(ErrorCode::unavailable, "a model of the ", info.family, " family cannot detect the language");
+    fail(ErrorCode::unavailable, "a model of the ", info.family,
+         " family cannot detect the language without transcribing");
   }
   std::set<std::string> wanted;
   for (const std::string& given : options.languages.value_or(std::vector<std::string>())) {

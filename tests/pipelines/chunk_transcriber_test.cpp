@@ -3,7 +3,10 @@
 
 #include <doctest/doctest.h>
 
+#include "decoding/ctc_search.h"
+#include "models/one_pass_recogniser.h"
 #include "pipelines/coverage.h"
+#include "pipelines/event_log.h"
 #include "pipelines/scripted_model.h"
 
 namespace pinna::test {
@@ -231,6 +234,21 @@ TEST_CASE("among all languages only strong evidence changes the language, and am
   CHECK(chosen(false, 0.99F, 300) == "cy");
   CHECK(chosen(true, 0.6F, 300) == "cy");
   CHECK(chosen(true, 0.6F, 50) == "en");
+}
+
+TEST_CASE("a model of one pass loses only the unlikely words that lie far before or after the speech") {
+  const auto one_pass = [](const AudioChunk&, const JobContext&) {
+    return segment_of_tokens({{0, 0.3F, 0, 100, " uh"},
+                              {0, 0.3F, 1000, 1300, " no"},
+                              {0, 0.9F, 2500, 2700, " faint"},
+                              {0, 0.3F, 3500, 3600, " um"}});
+  };
+  const TranscribeOptions options;
+  EventLog log;
+  AudioChunk chunk{{0, 400}};
+  chunk.add_speech({{100, 140}});
+  const auto recogniser = make_one_pass_recogniser(one_pass, "en", {}, options, log);
+  CHECK(recogniser->encode(chunk, WindowSize::full, {})->decode({}).segments.at(0).text == " no faint");
 }
 
 }  // namespace

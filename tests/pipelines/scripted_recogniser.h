@@ -63,7 +63,7 @@ class ScriptedRecogniser : public PhraseRecogniser {
     const int64_t to_ms = from_ms + ms_from_samples(std::ssize(phrase.samples));
     PhraseResult heard{.doubtful = doubts};
     for (Word word : script_) {
-      if (word.to_ms <= from_ms || word.from_ms >= to_ms) continue;
+      if (word.to_ms <= from_ms || word.from_ms >= to_ms || passes == empty_pass) continue;
       heard.truncated = heard.text.words.size() == room_for_words;
       if (heard.truncated || (passes == 1 && word.to_ms > first_pass_stops_at_ms)) break;
       if (word.from_ms < from_ms || word.to_ms > to_ms) word.text = concat(" uh", passes);
@@ -84,6 +84,7 @@ class ScriptedRecogniser : public PhraseRecogniser {
   }
 
   bool doubts = false;
+  int empty_pass = 0;  // The pass of this number, counted from 1, gives no words.
   size_t room_for_words = SIZE_MAX;
   int64_t first_pass_stops_at_ms = INT64_MAX;
   std::function<void(const std::stop_token&)> during_pass;

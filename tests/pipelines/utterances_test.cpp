@@ -135,6 +135,14 @@ TEST_CASE("without a pause length only the app ends an utterance, and a long sil
   CHECK(player.recogniser.longest_phrase_ms < 2500);
 }
 
+TEST_CASE("a pass that gives no words leaves the caption as it is") {
+  Player player({{0, 3000}}, captions);
+  player.recogniser.empty_pass = 6;
+  player.play_until(2900, 1);
+  REQUIRE(player.recogniser.passes > 6);
+  for (const Event& event : of_type(player.events, EventType::tentative)) CHECK(!event.content.text.empty());
+}
+
 TEST_CASE("with commands each utterance gives one result and no text, and the end of a long one is no command") {
   Player player({{0, 900}, {3000, 24000}, {30000, 30900}}, captions);
   player.utterances.set_commands(one_command);

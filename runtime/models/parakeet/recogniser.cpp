@@ -1,5 +1,7 @@
 #include "models/parakeet/recogniser.h"
 
+#include <cmath>
+
 #include "decoding/ctc_search.h"
 #include "decoding/transducer_scorer.h"
 #include "models/one_pass_recogniser.h"
@@ -8,12 +10,43 @@
 namespace pinna::parakeet {
 namespace {
 
-Segment segment_of(const Session& session, const Clip& clip, const AudioChunk& chunk, std::string language) {
-  std::vector<Token> labels = labels_of(session, clip.emissions, chunk.from * frame_ms, language);
-  Segment segment = segment_of_labels(std::move(labels), session.vocabulary());
-  keep_in_order(segment, chunk.from * frame_ms, chunk.to * frame_ms);
-  segment.language = std::move(language);
-  return segment;
+// Returns the chunk's features with a quarter of a second of digital silence at each end, or as much as the window
+// holds.
+AudioChunk between_silences(const AudioChunk& chunk, const Config& config) {
+  constexpr int64_t longest_silence = 25;
+  const int64_t room = config.feature_frames(window_frames) - chunk.length();
+  const int64_t silence = std::clamp<int64_t>(room / 2, 0, longest_silence);
+  AudioChunk padded{{chunk.from - silence, chunk.to + silence}, config.mels};
+  padded.features.resize(padded.length() * config.mels, std::log(static_cast<float>(log_guard)));
+  std::ranges::copy(chunk.features, padded.features.begin() + silence * config.mels);
+  return padded;
+}
+
+struct Transcription {
+  std::shared_ptr<const Clip> clip;
+  Segment segment;
+};
+
+// parakeet-tdt-0.6b-v3 emits nothing at all for some clips of clear speech, in transformers too. It hears most of them
+// once they lie between silences. The reference procedure runs no VAD, and so never gets that second attempt.
+Transcription transcribe(Session& session, const DecodingTask& task, const AudioChunk& chunk, Clip wanted,
+                         const JobContext& job_context) {
+  wanted.prompt = task.prompt;
+  wanted.decodes = true;
+  const auto attempt = [&](const AudioChunk& heard) {
+    Transcription result{session.run(heard, wanted, job_context)};
+    std::string language = task.language;
+    result.segment = segment_of_labels(labels_of(session, result.clip->emissions, heard.from * frame_ms, language),
+                                       session.vocabulary());
+    keep_in_order(result.segment, chunk.from * frame_ms, chunk.to * frame_ms);
+    result.segment.language = std::move(language);
+    return result;
+  };
+  Transcription first = attempt(chunk);
+  // The VAD takes moments of music for speech, and a second attempt would only invent words for those.
+  const bool is_surely_speech = chunk.has_confident_speech() && chunk.speech_frames() * frame_ms >= 1000;
+  if (!first.segment.text.empty() || !is_surely_speech) return first;
+  return attempt(between_silences(chunk, session.config()));
 }
 
 class Matcher final : public CommandMatcher {
@@ -25,13 +58,13 @@ class Matcher final : public CommandMatcher {
         scorer_(session.queue(), session.weights().transducer, max_window_frames) {}
 
   CommandMatch match(const AudioChunk& utterance, WindowSize /*size*/, const JobContext& job_context) override {
-    const auto clip =
-        session_.run(utterance, {.prompt = task_.prompt, .decodes = true, .keeps_head_output = true}, job_context);
-    const std::string heard(trim(segment_of(session_, *clip, utterance, {}).text));
+    const Transcription free_text = transcribe(session_, task_, utterance, {.keeps_head_output = true}, job_context);
+    const Clip& clip = *free_text.clip;
+    const std::string heard(trim(free_text.segment.text));
     if (heard.empty()) return {};
-    scorer_.set_frames(clip->head_output, job_context);
+    scorer_.set_frames(clip.head_output, job_context);
     const auto logprob_of = [&](std::string_view phrase) {
-      return logprob_scale * scorer_.score(spellings_of(phrase, heard, *clip), hopeless_logprob, job_context);
+      return logprob_scale * scorer_.score(spellings_of(phrase, heard, clip), hopeless_logprob, job_context);
     };
     CommandMatch match = commands_.weigh(heard, logprob_of).verdict();
     match.doubtful = false;  // There is no larger window to try.
@@ -75,12 +108,10 @@ class Matcher final : public CommandMatcher {
 std::unique_ptr<ChunkRecogniser> make_recogniser(Session& session, const TranscribeOptions& options,
                                                  Listener& listener) {
   const DecodingTask task(session, options);
-  const auto transcribe = [&session, task](const AudioChunk& chunk, const JobContext& job_context) {
-    const auto clip =
-        session.run(chunk, {.prompt = task.prompt, .decodes = true, .automaton = task.automaton}, job_context);
-    return segment_of(session, *clip, chunk, task.language);
+  const auto one_pass = [&session, task](const AudioChunk& chunk, const JobContext& job_context) {
+    return transcribe(session, task, chunk, {.automaton = task.automaton}, job_context).segment;
   };
-  return make_one_pass_recogniser(transcribe, task.language, session.info(), options, listener);
+  return make_one_pass_recogniser(one_pass, task.language, session.info(), options, listener);
 }
 
 std::unique_ptr<CommandMatcher> make_command_matcher(Session& session, const Commands& commands,

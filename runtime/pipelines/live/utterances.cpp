@@ -205,8 +205,9 @@ Utterances::Speculation Utterances::speculation() const {
 
 void Utterances::run_speculative_pass(const std::stop_token& stop) {
   const bool early = speculation() == Speculation::early;
-  const bool reports_text = options_.tentative && !wants_commands_;
   PhraseResult result = run_pass(window_end(), Effort::quick, stop);
+  // A model may give nothing for a window that it has just given words for. The caption then stays as it is.
+  const bool reports_text = options_.tentative && !wants_commands_ && !result.text.words.empty();
   const size_t agreed = reports_text ? text_.agree(text_.new_words(result.text)) : 0;
   const auto committable = [&] {
     const bool trusted = !result.doubtful && !result.truncated;
