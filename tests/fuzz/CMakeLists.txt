@@ -1,7 +1,7 @@
 # libFuzzer targets for the parsers of model files. Without PINNA_FUZZ they are only compiled, so that they keep up.
 
 option(PINNA_FUZZ "Link the fuzzers, which needs Clang and -fsanitize=fuzzer-no-link" OFF)
-set(fuzzers config ggml packed pickle pytorch safetensors tokenizer vocabulary)
+set(fuzzers config ggml packed pickle pytorch safetensors tar tokenizer vocabulary yaml)
 
 if(NOT PINNA_FUZZ)
   file(GLOB sources *.cpp)

@@ -3,6 +3,7 @@
 #include <fstream>
 
 #include "support/pytorch_files.h"
+#include "support/tar_file.h"
 
 namespace pinna::test {
 namespace {
@@ -50,6 +51,8 @@ void write_seeds(const std::filesystem::path& folder) {
             R"(\"encoder_layers\":1,\"decoder_layers\":1,\"encoder_attention_heads\":1,\"decoder_attention_heads\":1}"},
       "w":{"dtype":"U8","shape":[1,1,34],"data_offsets":[0,34]}})",
             std::string(34, 'x')));
+  write("tar", tar_entry("./", "", '5') + tar_entry("./model_config.yaml", "a: 1") + tar_entry("weights", "1234"));
+  write("yaml", "encoder:\n  size: &size [-1, 1.5e-3]\n  same: *size\n  pieces:\n  - '▁a'\n  - null\n  - {on: true}\n");
   write("tokenizer", "{\"Ġt\":0,\"he\":1,\"Ġthe\":2,\"Ã©\":3,\"\\u00e8\":4}\nIt's the  thé, 12 語!");
   write("config", R"({"model_type":"whisper","activation_function":"gelu","scale_embedding":false,
       "language":["<|de|>"],"task":"translate","d_model":384,
