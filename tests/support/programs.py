@@ -11,6 +11,7 @@ BIN = Path(os.environ.get("PINNA_BUILD", ROOT / "build")) / "bin"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
 TINY = Path(os.environ.get("PINNA_TEST_MODEL", CACHE / "pinna/models/tiny"))
 SPEECH = Path(os.environ.get("PINNA_TEST_SPEECH", "/usr/share/pocketsphinx/test/data"))
+NEMOTRON = ROOT / "tests/models/parakeet/data/nemotron"  # This tiny model knows a few clips by heart.
 SAMPLE = ROOT / "demo/sample/sample.ogg"
 SAMPLE_TEXT = (
     "welcome this short recording was turned into text on your own computer and nothing was sent anywhere "

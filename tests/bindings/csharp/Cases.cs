@@ -116,6 +116,20 @@ namespace Pinna.Tests
             Check(text.Contains("young man"));
         }
 
+        public static async Task StreamWithCachesTakesItsChunkSize()
+        {
+            using var engine = new Engine();
+            Model model = await engine.LoadAsync(Environment.GetEnvironmentVariable("PINNA_TEST_NEMOTRON")!, OnCpu);
+            using LiveStream stream = model.Listen(new StreamOptions { Chunk = TimeSpan.FromSeconds(0.5) }, English);
+            stream.Finish();
+            string warnings = "";
+            await foreach (JobEvent next in stream.ReadAllAsync())
+            {
+                if (next is JobWarning warning) warnings += warning.Text;
+            }
+            Check(warnings.Contains("takes 160 in place of 500"));
+        }
+
         public static async Task CommandsHaveSlotsAndCanChange()
         {
             var options = new TranscribeOptions { Language = "en", Commands = Phrases };

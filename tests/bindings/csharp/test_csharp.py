@@ -8,7 +8,7 @@ import dotnet
 import manual
 import pytest
 from campplus import save_random
-from programs import BIN, PATIENCE_SECONDS, SPEECH, TINY, environment
+from programs import BIN, NEMOTRON, PATIENCE_SECONDS, SPEECH, TINY, environment
 
 CASES = re.findall(r"public static async Task (\w+)\(\)", Path(__file__).with_name("Cases.cs").read_text())
 RUNTIMES = {"net8.0": dotnet.DOTNET, "netstandard2.1": "mono"}
@@ -22,7 +22,8 @@ def built(tmp_path_factory):
 
 
 def run(*command, folder):
-    variables = environment(LD_LIBRARY_PATH=BIN.parent / "lib", PINNA_TEST_MODEL=TINY, PINNA_TEST_SPEECH=SPEECH)
+    paths = {"PINNA_TEST_MODEL": TINY, "PINNA_TEST_NEMOTRON": NEMOTRON, "PINNA_TEST_SPEECH": SPEECH}
+    variables = environment(LD_LIBRARY_PATH=BIN.parent / "lib", **paths)
     return subprocess.check_output(command, cwd=folder, env=variables, text=True, timeout=PATIENCE_SECONDS)
 
 

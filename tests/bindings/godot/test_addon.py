@@ -7,7 +7,7 @@ from pathlib import Path
 import hub
 import pytest
 from godot_project import Project
-from programs import ROOT, TINY, book, ffmpeg
+from programs import NEMOTRON, ROOT, TINY, book, ffmpeg
 
 CASES = [
     (script.stem, name)
@@ -48,6 +48,13 @@ def test_the_dock_downloads_a_model_and_refuses_a_damaged_one(project):
         run_case(project, "dock", "download_and_use", HF_ENDPOINT=server.url)
         server.served_instead[hub.WEIGHTS] = b"damaged"
         run_case(project, "dock", "refuse_damage", HF_ENDPOINT=server.url)
+
+
+def test_the_dock_downloads_nemotron_from_its_makers(project):
+    with hub.serve() as server:
+        server.files = {path.name: path.read_bytes() for path in NEMOTRON.iterdir()}
+        run_case(project, "dock", "download_and_stream", HF_ENDPOINT=server.url)
+        assert all("nvidia/nemotron-3.5-asr-streaming-0.6b/" in path for path, _ in server.requests[:2])
 
 
 def test_the_sample_game_runs_from_an_exported_pack(project, tmp_path):

@@ -5,7 +5,7 @@ import threading
 import numpy as np
 import pinna
 import pytest
-from programs import SPEECH, book
+from programs import NEMOTRON, SPEECH, book
 from test_recordings import samples_of
 
 CARD = SPEECH / "cards/001.wav"
@@ -26,6 +26,13 @@ def test_one_thread_pushes_while_another_reads(model):
     assert {pinna.SpeechStarted, pinna.SpeechEnded, pinna.UtteranceDone} <= set(map(type, events))
     with pytest.raises(pinna.InvalidArgumentError, match="finished"):
         stream.push(np.zeros((10, 2)))
+
+
+def test_a_stream_with_caches_takes_its_chunk_size():
+    stream = pinna.load(NEMOTRON, backend="cpu").listen(chunk=0.5)
+    stream.finish()
+    with pytest.warns(pinna.PinnaWarning, match="takes 160 in place of 500"):
+        list(stream)
 
 
 def test_commands_have_slots_and_can_change(model):

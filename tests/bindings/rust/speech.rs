@@ -258,6 +258,22 @@ fn an_event_loop_is_woken_for_a_stream_that_another_thread_feeds() {
 }
 
 #[test]
+fn a_stream_with_caches_takes_its_chunk_size() {
+    let nemotron = PathBuf::from(env::var_os("PINNA_TEST_NEMOTRON").unwrap());
+    let model = Engine::new()
+        .unwrap()
+        .load(nemotron, &on_cpu())
+        .wait()
+        .unwrap();
+    let options = StreamOptions::new(MONO).chunk(Duration::from_millis(500));
+    let (input, mut stream) = model.listen(options, &english());
+    drop(input);
+    assert!(stream.any(
+        |event| matches!(event, Event::Warning(text) if text.ends_with("takes 160 in place of 500"))
+    ));
+}
+
+#[test]
 fn commands_have_slots_and_can_change() {
     let push_to_talk = StreamOptions::new(MONO).pause(Duration::ZERO);
     let (mut input, stream) = load().listen(push_to_talk, &english().commands(["open the window"]));

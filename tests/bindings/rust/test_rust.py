@@ -4,13 +4,17 @@ import subprocess
 
 import manual
 from campplus import save_random
-from programs import BIN, PATIENCE_SECONDS, ROOT, SPEECH, TINY, environment
+from programs import BIN, NEMOTRON, PATIENCE_SECONDS, ROOT, SPEECH, TINY, environment
 
 BINDING = ROOT / "bindings/rust"
 
 
 def cargo(*arguments, folder):
-    paths = {"PINNA_LIB_DIR": BIN.parent / "lib", "CARGO_TARGET_DIR": BIN.parent / "cargo"}
+    paths = {
+        "PINNA_LIB_DIR": BIN.parent / "lib",
+        "CARGO_TARGET_DIR": BIN.parent / "cargo",
+        "PINNA_TEST_NEMOTRON": NEMOTRON,
+    }
     variables = environment(**paths, PINNA_TEST_MODEL=TINY, PINNA_TEST_SPEECH=SPEECH, CARGO_NET_OFFLINE="true")
     output = {"stdout": subprocess.PIPE, "text": True}
     result = subprocess.run(["cargo", *arguments], cwd=folder, env=variables, timeout=PATIENCE_SECONDS, **output)

@@ -46,6 +46,8 @@ def test_speech_for_which_the_reference_gives_nothing_is_transcribed(tmp_path: P
 def test_the_word_errors_are_those_of_the_manual(model: str, expected: dict[str, int]) -> None:
     command = [ROOT / "bench/accuracy", CORPUS, "--pinna", BIN / "pinna", "--only", *expected]
     table = subprocess.check_output([*command, "--", "-m", model, "--precision", "fast"], text=True)
-    errors = {group: int(count) for group, count in re.findall(r"^\| (\w+) +\| \d+ +\| \d+ +\| (\d+)", table, re.MULTILINE)}
+    errors = {
+        group: int(count) for group, count in re.findall(r"^\| (\w+) +\| \d+ +\| \d+ +\| (\d+)", table, re.MULTILINE)
+    }
     # Another processor's 8-bit kernels round otherwise, which changes a word or two.
     assert errors == pytest.approx(expected, abs=2)
