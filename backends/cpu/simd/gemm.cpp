@@ -20,6 +20,8 @@ struct Microkernel {
   static constexpr int64_t a_row_stride = Packer::a_row_stride;
   // int16 accumulators are widened after this many k-rows. Every K block has a multiple of this many.
   static constexpr int int16_group = lanes;
+  // f32 products are summed in groups of this many k-rows, and then the groups are. That halves the rounding error.
+  static constexpr int64_t f32_group = 32;
   // Up to this many rows, which covers the usual beam sizes, each row count has its own instantiation.
   static constexpr int max_beam_rows = 6;
 
@@ -73,6 +75,15 @@ struct Microkernel {
             [&](int row, int vector) { Arithmetic::widen_into(wide[row][vector], accumulators[row][vector]); });
       }
       for_each_accumulator<rows>([&](int row, int vector) { emit(row, vector, to_float(wide[row][vector])); });
+    } else if constexpr (std::is_same_v<Accumulator, F32>) {
+      F32 totals[rows][nr_vectors];
+      start(totals, compensation);
+      for (int64_t first = 0; first < k_row_count; first += f32_group) {
+        start(accumulators, compensation);
+        accumulate(accumulators, a + first, b, smaller(k_row_count - first, f32_group));
+        for_each_accumulator<rows>([&](int row, int vector) { totals[row][vector] += accumulators[row][vector]; });
+      }
+      for_each_accumulator<rows>([&](int row, int vector) { emit(row, vector, totals[row][vector]); });
     } else {
       start(accumulators, compensation);
       accumulate(accumulators, a, b, k_row_count);
