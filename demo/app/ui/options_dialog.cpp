@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 
 #include "cli/common/text.h"
 #include "demo/app/ui/dialogs.h"

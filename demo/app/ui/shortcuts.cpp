@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "demo/app/ui/dialogs.h"
 #include "demo/app/ui/header.h"
