@@ -28,7 +28,7 @@ struct Transcription {
 };
 
 // parakeet-tdt-0.6b-v3 emits nothing at all for some clips of clear speech, in transformers too. It hears most of them
-// once they lie between silences. The reference procedure runs no VAD, and so never gets that second attempt.
+// once they lie between silences. That second attempt needs the VAD, which the reference procedure leaves off.
 Transcription transcribe(Session& session, const DecodingTask& task, const AudioChunk& chunk, Clip wanted,
                          const JobContext& job_context) {
   wanted.prompt = task.prompt;
