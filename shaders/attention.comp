@@ -232,15 +232,17 @@ void store_results(Tile tile) {
   }
 }
 
-void score_positions(Tile tile, uint offset) {
-  if (!needs_positions(tile, offset)) return;
-  fetch_kv(tile, position_row(tile, offset), false);
+void score_positions(Tile tile, uint first_offset) {
+  fetch_kv(tile, position_row(tile, first_offset), false);
   store_queries_to_shared(tile);
-  store_kv_to_shared();
-  score_keys();
-  [[unroll]] for (uint i = 0; i < OWN_QUERIES; ++i) {
-    [[unroll]] for (uint j = 0; j < OWN_KEYS; ++j) {
-      store_position_score(tile, own_query(i), offset + own_key(j), scores[i][j]);
+  [[dont_unroll]] for (uint offset = first_offset; needs_positions(tile, offset); offset += position_stride()) {
+    store_kv_to_shared();
+    fetch_kv(tile, position_row(tile, offset + position_stride()), false);
+    score_keys();
+    [[unroll]] for (uint i = 0; i < OWN_QUERIES; ++i) {
+      [[unroll]] for (uint j = 0; j < OWN_KEYS; ++j) {
+        store_position_score(tile, own_query(i), offset + own_key(j), scores[i][j]);
+      }
     }
   }
 }

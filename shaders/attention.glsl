@@ -2,8 +2,8 @@
 // one sequence, and walks the keys that they can see, TILE_KEYS at a time, with an online softmax.
 //
 // Relative positions take an earlier dispatch of the same kernel, with SCORES_POSITIONS. It has the positions bound as
-// k, and each of its workgroups scores one tile against TILE_KEYS of them. A query meets each position at another key
-// than its neighbour does, so the scores are stored skewed, and attention then reads them as a bias.
+// k, and its workgroups take turns to score one tile against TILE_KEYS of them. A query meets each position at another
+// key than its neighbour does, so the scores are stored skewed, and attention then reads them as a bias.
 
 #include "common.glsl"
 #include "tensor.glsl"
@@ -33,7 +33,7 @@ layout(push_constant) uniform Parameters {
   uint chunks_after;
   uint first_tile;
   // With SCORES_POSITIONS, each tile has this many workgroups.
-  uint position_steps;
+  uint position_workgroups;
   uint bias_columns;
   // Each head's bias starts this many rows after that of the head before.
   uint bias_head_rows;
@@ -92,7 +92,7 @@ bool sees_all(Tile tile, uint first_key) {
 
 Tile own_tile() {
   Tile tile;
-  tile.number = SCORES_POSITIONS ? group_index() / op.position_steps : group_index();
+  tile.number = SCORES_POSITIONS ? group_index() / op.position_workgroups : group_index();
   const uint index = op.first_tile + tile.number, tiles = ceil_div(op.queries, TILE_QUERIES);
   tile.first_query = index % tiles * TILE_QUERIES;
   tile.head = index / tiles % op.heads;
@@ -124,8 +124,9 @@ uint bias_row(Tile tile, uint query) {
 uint bias_column(Tile tile, uint key) { return BIAS_BY_TILE ? key - tile.key_begin : key; }
 
 // The positions that a tile needs are counted from the one between its last query and its key_begin. The workgroup
-// scores those from this offset on.
-uint own_position_offset() { return group_index() % op.position_steps * TILE_KEYS; }
+// scores TILE_KEYS of them from this offset on, and again after each position_stride().
+uint own_position_offset() { return group_index() % op.position_workgroups * TILE_KEYS; }
+uint position_stride() { return op.position_workgroups * TILE_KEYS; }
 uint position_row(Tile tile, uint offset) {
   return op.keys - 1 - position_of(tile, TILE_QUERIES - 1) + tile.key_begin + offset;
 }

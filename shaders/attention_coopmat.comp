@@ -37,6 +37,8 @@ shared uvec4 value_tile[TILE_KEYS * PITCH];
 shared uvec4 own_tiles[TILE_QUERIES * OWN_PITCH];
 
 uvec4 next_keys[FETCHES], next_values[FETCHES];
+// The scores of positions are aligned and padded, so they load as matrices. Any other bias is staged in shared memory.
+Accumulator bias_matrices[KEY_MMAS];
 vec4 bias_quads[KEY_MMAS][OWN_QUADS];
 MatrixA queries[PADDED_HEAD / MMA_K];
 
@@ -45,18 +47,31 @@ uint own_start() { return own_first_query() * OWN_PITCH; }
 
 uint column_of(Tile tile, uint vec8) { return first_column_of(tile) + min(vec8, HEAD_SIZE / 8 - 1) * 8; }
 
-uvec4 load_query_vec8(Tile tile, uint query, uint vec8) {
-  if (position_bias_format == ABSENT) return q_16_bytes[q_index(query_row(tile, query), column_of(tile, vec8)) / 8];
-  return uvec4(pack_quad(F16, load_query_quad(tile, query, vec8 * 8)),
-               pack_quad(F16, load_query_quad(tile, query, vec8 * 8 + 4)));
+uvec4 with_position_bias(uvec4 vec8, uint column) {
+  if (position_bias_format == ABSENT) return vec8;
+  return uvec4(pack_quad(F16, unpack_quad(F16, vec8.xy) + position_bias_load4(0, column, width())),
+               pack_quad(F16, unpack_quad(F16, vec8.zw) + position_bias_load4(0, column + 4, width())));
+}
+
+// Returns one of the thread's vec8s of the subgroup's queries: x counts vec8s, and y counts queries. Any threads that
+// are left over repeat the last.
+uvec2 own_query_vec8(uint number) {
+  uint i = number * SUBGROUP + gl_SubgroupInvocationID % SUBGROUP;
+  if (MMA_M * HEAD_VEC8S % SUBGROUP != 0) i = min(i, MMA_M * HEAD_VEC8S - 1);
+  return uvec2(i % HEAD_VEC8S, i / HEAD_VEC8S);
 }
 
 void load_queries(Tile tile) {
-  [[unroll]] for (uint first = 0; first < MMA_M * HEAD_VEC8S; first += SUBGROUP) {
-    const uint i = min(first + gl_SubgroupInvocationID, MMA_M * HEAD_VEC8S - 1);
-    const uvec4 values = load_query_vec8(tile, own_first_query() + i / HEAD_VEC8S, i % HEAD_VEC8S);
-    own_tiles[own_start() + i / HEAD_VEC8S * OWN_PITCH + i % HEAD_VEC8S] =
-        i % HEAD_VEC8S < HEAD_SIZE / 8 ? values : uvec4(0);
+  const uint LOADS = (MMA_M * HEAD_VEC8S + SUBGROUP - 1) / SUBGROUP;
+  uvec4 values[LOADS];
+  [[unroll]] for (uint i = 0; i < LOADS; ++i) {
+    const uvec2 at = own_query_vec8(i);
+    values[i] = q_16_bytes[q_index(query_row(tile, own_first_query() + at.y), column_of(tile, at.x)) / 8];
+  }
+  [[unroll]] for (uint i = 0; i < LOADS; ++i) {
+    const uvec2 at = own_query_vec8(i);
+    own_tiles[own_start() + at.y * OWN_PITCH + at.x] =
+        at.x < HEAD_SIZE / 8 ? with_position_bias(values[i], column_of(tile, at.x)) : uvec4(0);
   }
   sync_subgroup();
   [[unroll]] for (uint d = 0; d < PADDED_HEAD / MMA_K; ++d) {
@@ -118,6 +133,14 @@ Accumulator load_staged_matrix() {
 uint own_quad(uint i) { return min(i * SUBGROUP + gl_SubgroupInvocationID, MMA_M * MATRIX_QUADS - 1); }
 
 void fetch_bias(Tile tile, uint first_key) {
+  if (BIAS_BY_TILE) {
+    const uint column = min(bias_column(tile, first_key), op.bias_columns - TILE_KEYS);
+    const uint start = bias_index(bias_row(tile, own_first_query()), column) / 4;
+    [[unroll]] for (uint j = 0; j < KEY_MMAS; ++j) {
+      coopMatLoad(bias_matrices[j], bias_16_bytes, start + j * MATRIX_QUADS, op.bias_columns / 4, ROW_MAJOR);
+    }
+    return;
+  }
   [[unroll]] for (uint n = 0; n < KEY_MMAS * OWN_QUADS; ++n) {
     const uint j = n / OWN_QUADS, quad = own_quad(n % OWN_QUADS);
     const uint column = bias_column(tile, first_key + j * MMA_N + quad % MATRIX_QUADS * 4);
@@ -127,6 +150,7 @@ void fetch_bias(Tile tile, uint first_key) {
 }
 
 Accumulator fetched_bias(uint mma_n) {
+  if (BIAS_BY_TILE) return bias_matrices[mma_n];
   [[unroll]] for (uint i = 0; i < OWN_QUADS; ++i) {
     own_tiles[own_start() + own_quad(i)] = floatBitsToUint(bias_quads[mma_n][i]);
   }
@@ -215,19 +239,22 @@ void store_matrix(Tile tile, uint first_column, Accumulator matrix, Accumulator 
   }
 }
 
-void score_positions(Tile tile, uint offset) {
-  if (!needs_positions(tile, offset)) return;
-  fetch_kv(tile, position_row(tile, offset));
+void score_positions(Tile tile, uint first_offset) {
+  fetch_kv(tile, position_row(tile, first_offset));
   load_queries(tile);
-  store_kv_to_shared();
-  barrier();
-  [[dont_unroll]] for (uint j = 0; j < KEY_MMAS; ++j) {
-    stage_matrix(score_keys(j) * op.scale);
-    [[unroll]] for (uint first = 0; first < MMA_M * MMA_N; first += SUBGROUP) {
-      const uint i = first + gl_SubgroupInvocationID;
-      store_position_score(tile, own_first_query() + i / MMA_N, offset + j * MMA_N + i % MMA_N,
-                           uintBitsToFloat(own_tiles[own_start() + i / 4][i % 4]));
+  [[dont_unroll]] for (uint offset = first_offset; needs_positions(tile, offset); offset += position_stride()) {
+    store_kv_to_shared();
+    fetch_kv(tile, position_row(tile, offset + position_stride()));
+    barrier();
+    [[unroll]] for (uint j = 0; j < KEY_MMAS; ++j) {
+      stage_matrix(score_keys(j) * op.scale);
+      [[unroll]] for (uint first = 0; first < MMA_M * MMA_N; first += SUBGROUP) {
+        const uint i = first + gl_SubgroupInvocationID;
+        store_position_score(tile, own_first_query() + i / MMA_N, offset + j * MMA_N + i % MMA_N,
+                             uintBitsToFloat(own_tiles[own_start() + i / 4][i % 4]));
+      }
     }
+    barrier();
   }
 }
 

@@ -25,6 +25,9 @@ layout(constant_id = 28) const uint MMA_K = 16;
 // If this is true, gemm.comp sums each K tile by itself before adding it to the total. That takes twice the registers,
 // and leaves a quarter of the rounding error when K is in the thousands.
 layout(constant_id = 29) const bool SUMS_BY_TILE = false;
+// Only gemm_coopmat.comp can split K. The result then has the weights' rows as its columns once for each split, `k` is
+// the length of one split, and a tile lies within one.
+layout(constant_id = 30) const uint K_SPLITS = 1;
 
 layout(push_constant) uniform Parameters {
   STANDARD_PARAMETERS(10);

@@ -55,13 +55,15 @@ uvec4 next_x[X_FETCHES];
 RawVec8 next_weights[WEIGHT_FETCHES];
 
 void fetch_tiles(uint first_row, uint first_column, uint first_k) {
-  const uint vector = first_k / VECTOR_VALUES + thread_index() % K_VECTORS;
+  const uint weight_rows = op.n / K_SPLITS, split = K_SPLITS == 1 ? 0 : first_column / weight_rows;
+  first_column -= split * weight_rows;
+  const uint vector = (split * op.k + first_k) / VECTOR_VALUES + thread_index() % K_VECTORS;
   [[unroll]] for (uint i = 0; i < X_FETCHES; ++i) {
     const uint row = min(first_row + i * ROWS_PER_FETCH + thread_index() / K_VECTORS, op.m - 1);
     next_x[i] = x_16_bytes[x_index(row, 0) / VECTOR_ELEMENTS + vector];
   }
   [[unroll]] for (uint i = 0; i < WEIGHT_FETCHES; ++i) {
-    const uint column = min(first_column + i * ROWS_PER_FETCH + thread_index() / K_VECTORS, op.n - 1);
+    const uint column = min(first_column + i * ROWS_PER_FETCH + thread_index() / K_VECTORS, weight_rows - 1);
     next_weights[i] = fetch_weight_vector(column, vector);
   }
 }

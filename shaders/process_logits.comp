@@ -7,6 +7,7 @@
 #include "common.glsl"
 #include "tensor.glsl"
 #include "reduce.glsl"
+#include "arg_max.glsl"
 
 layout(constant_id = 20) const uint IDS_PER_THREAD = 1;
 
@@ -25,7 +26,7 @@ TABLE(2, phases, readonly)
 TABLE(3, nodes, readonly)
 TABLE(4, edges, readonly)
 TABLE(5, candidates, )
-// `partials` has one row for each row and chunk: a vec4 with the maximum and the sum, then top_k Entry records.
+// `partials` has one row for each row and chunk: a vec4 with the maximum and the sum, then top_k Token records.
 TABLE(6, partials, coherent)
 VECTOR_VIEWS(6, partials, coherent)
 TABLE(7, counters, coherent)
@@ -33,32 +34,30 @@ TABLE(7, counters, coherent)
 #include "decode_state.glsl"
 #include "arrival_counters.glsl"
 
-// A token in the top-k search. `key` is the value that tokens are ranked by. The id is held as a float, which is exact
-// up to 2^24, so that the same max reduction serves keys and ids.
-struct Entry {
-  float key;
-  float id;
+// A token in the top-k search. Its entry holds the rank of the value by which tokens are ordered, and its id.
+struct Token {
+  Entry entry;
   float logit;
   float bias;
 };
 
-#define NO_ENTRY Entry(MINUS_INFINITY, float(NO_TOKEN), MINUS_INFINITY, 0.0)
+#define NO_CANDIDATE Token(NO_ENTRY, MINUS_INFINITY, 0.0)
+const Entry BEFORE_ALL = Entry(0xffffffffu, 0);
+// In the merge, each thread keeps this many of the chunks' tokens in registers, and reads any others in every round.
+const uint KEPT_TOKENS = 2;
 
 uint row;
 
-bool precedes(Entry a, Entry b) { return a.key > b.key || a.key == b.key && a.id < b.id; }
-
-// Replaces `best` with `entry` if that ranks higher, but still below `previous`, the winner of the round before.
-void consider(inout Entry best, Entry entry, Entry previous) {
-  if (precedes(previous, entry) && precedes(entry, best)) best = entry;
+// Replaces `best` with `token` if that ranks higher, but still below `previous`, the winner of the round before.
+void consider(inout Token best, Token token, Entry previous) {
+  if (beats(previous, token.entry) && beats(token.entry, best.entry)) best = token;
 }
 
-// Finds the best of all threads' `own` entries, and stores its key and id in `previous`. Returns true only in the
-// thread that holds the winner, or in thread 0 if no token is left.
-bool reduce_to_best(Entry own, out Entry previous) {
-  previous.key = max_over(own.key, THREADS);
-  previous.id = -max_over(own.key == previous.key ? -own.id : LOWEST, THREADS);
-  return previous.id == float(NO_TOKEN) ? thread_index() == 0 : own.id == previous.id;
+// Stores the best of all threads' entries in `previous`. Returns true only in the thread that holds the winner, or in
+// thread 0 if no token is left.
+bool reduce_to_best(Token own, out Entry previous) {
+  previous = best_over(own.entry, THREADS);
+  return previous == NO_ENTRY ? thread_index() == 0 : own.entry == previous;
 }
 
 // This hash and the draw in gumbel_noise must match mix_bits and uniform_draw in runtime/compute/decode_state.h.
@@ -79,7 +78,7 @@ float gumbel_noise(uint stream, uint id) {
 
 // Loads the thread's tokens of a chunk. A token gets a logit of minus infinity if the suppression mask has it, or if it
 // is a timestamp outside the allowed range.
-void load_entries(uint chunk, out Entry entries[IDS_PER_THREAD]) {
+void load_tokens(uint chunk, out Token tokens[IDS_PER_THREAD]) {
   const bool is_timestamp = chunk >= op.text_chunks;
   const uint first = is_timestamp ? op.first_timestamp + (chunk - op.text_chunks) * IDS_PER_THREAD * THREADS
                                   : chunk * IDS_PER_THREAD * THREADS;
@@ -93,46 +92,54 @@ void load_entries(uint chunk, out Entry entries[IDS_PER_THREAD]) {
     const float logit = logits_load(row, inside);
     const bool suppressed = (phases_int(phase, PHASE_WORDS + inside / 32) >> (inside % 32) & 1) != 0;
     const float masked_logit = suppressed || id < lowest || id > highest ? MINUS_INFINITY : logit;
-    entries[i] = Entry(masked_logit, float(id), masked_logit, 0.0);
+    tokens[i] = Token(Entry(0, id), masked_logit, 0.0);
   }
 }
 
-// Sets each entry's key to logit + bias or, above temperature 0, to (logit + bias) / temperature + Gumbel noise.
-void compute_keys(inout Entry entries[IDS_PER_THREAD]) {
+// Ranks each token by logit + bias or, above temperature 0, by (logit + bias) / temperature + Gumbel noise.
+void rank_tokens(inout Token tokens[IDS_PER_THREAD]) {
   const int node = rows_int(row, ROW_NODE);
   const float temperature = intBitsToFloat(rows_int(row, ROW_TEMPERATURE));
   const uint stream = mix_bits(mix_bits(rows_int(row, ROW_SEED)) + rows_int(row, ROW_POSITION));
   [[unroll]] for (uint i = 0; i < IDS_PER_THREAD; ++i) {
-    const Transition transition = follow(node, int(entries[i].id));
-    float key = entries[i].logit + transition.bias;
-    if (temperature > 0.0) key = key / temperature + gumbel_noise(stream, uint(entries[i].id));
-    entries[i].key = transition.allowed && !is_nan(key) ? key : MINUS_INFINITY;
-    entries[i].bias = transition.bias;
+    const uint id = tokens[i].entry.y;
+    const Transition transition = follow(node, int(id));
+    float key = tokens[i].logit + transition.bias;
+    if (temperature > 0.0) key = key / temperature + gumbel_noise(stream, id);
+    const bool is_candidate = transition.allowed && !is_nan(key) && key != MINUS_INFINITY;
+    tokens[i].entry = is_candidate ? Entry(rank_of(key), id) : NO_ENTRY;
+    tokens[i].bias = transition.bias;
   }
 }
 
 uint partial_index(uint chunk, uint quad) { return partials_index(row * op.chunks + chunk, 0) / 4 + quad; }
-vec4 read_partial(uint chunk, uint quad) { return uintBitsToFloat(partials_16_bytes[partial_index(chunk, quad)]); }
-void write_partial(uint chunk, uint quad, vec4 partial) {
-  partials_16_bytes[partial_index(chunk, quad)] = floatBitsToUint(partial);
+
+// Returns the best tokens of all chunks, one after the other.
+Token read_token(uint index) {
+  const uvec4 words = partials_16_bytes[partial_index(index / op.top_k, 1 + index % op.top_k)];
+  return Token(words.xy, uintBitsToFloat(words.z), uintBitsToFloat(words.w));
+}
+
+void write_token(uint chunk, uint rank, Token token) {
+  partials_16_bytes[partial_index(chunk, 1 + rank)] = uvec4(token.entry, floatBitsToUint(vec2(token.logit, token.bias)));
 }
 
 void process_chunk(uint chunk) {
-  Entry entries[IDS_PER_THREAD];
-  load_entries(chunk, entries);
+  Token tokens[IDS_PER_THREAD];
+  load_tokens(chunk, tokens);
+  rank_tokens(tokens);
   float maximum = LOWEST, sum = 0.0;
-  [[unroll]] for (uint i = 0; i < IDS_PER_THREAD; ++i) maximum = max(maximum, entries[i].logit);
+  [[unroll]] for (uint i = 0; i < IDS_PER_THREAD; ++i) maximum = max(maximum, tokens[i].logit);
   maximum = max_over(maximum, THREADS);
-  [[unroll]] for (uint i = 0; i < IDS_PER_THREAD; ++i) sum += exp(entries[i].logit - maximum);
+  [[unroll]] for (uint i = 0; i < IDS_PER_THREAD; ++i) sum += exp(tokens[i].logit - maximum);
   sum = sum_over(sum, THREADS);
-  if (thread_index() == 0) write_partial(chunk, 0, vec4(maximum, sum, 0, 0));
+  if (thread_index() == 0) partials_16_bytes[partial_index(chunk, 0)] = floatBitsToUint(vec4(maximum, sum, 0, 0));
 
-  compute_keys(entries);
-  Entry previous = Entry(-MINUS_INFINITY, LOWEST, 0.0, 0.0);
+  Entry previous = BEFORE_ALL;
   for (uint rank = 0; rank < op.top_k; ++rank) {
-    Entry best = NO_ENTRY;
-    [[unroll]] for (uint i = 0; i < IDS_PER_THREAD; ++i) consider(best, entries[i], previous);
-    if (reduce_to_best(best, previous)) write_partial(chunk, 1 + rank, vec4(best.key, best.id, best.logit, best.bias));
+    Token best = NO_CANDIDATE;
+    [[unroll]] for (uint i = 0; i < IDS_PER_THREAD; ++i) consider(best, tokens[i], previous);
+    if (reduce_to_best(best, previous)) write_token(chunk, rank, best);
   }
 }
 
@@ -142,36 +149,54 @@ vec2 add_denominators(vec2 a, vec2 b) {
   return vec2(maximum, a.y * exp(a.x - maximum) + b.y * exp(b.x - maximum));
 }
 
-vec2 merge_denominators(uint first_chunk, uint end_chunk) {
-  vec2 own = vec2(LOWEST, 0.0);
-  for (uint chunk = first_chunk + thread_index(); chunk < end_chunk; chunk += THREADS) {
-    own = add_denominators(own, read_partial(chunk, 0).xy);
-  }
+vec2 reduce_denominators(vec2 own) {
   const float maximum = max_over(own.x, THREADS);
   return vec2(maximum, sum_over(own.y * exp(own.x - maximum), THREADS));
 }
 
-void write_candidate(uint rank, Entry entry, vec2 denominator) {
-  const float logprob = entry.id == float(NO_TOKEN) ? MINUS_INFINITY : entry.logit - denominator.x - log(denominator.y);
+void merge_denominators(out vec2 text, out vec2 timestamps) {
+  text = timestamps = vec2(LOWEST, 0.0);
+  for (uint chunk = thread_index(); chunk < op.chunks; chunk += THREADS) {
+    const vec2 partial = uintBitsToFloat(partials_16_bytes[partial_index(chunk, 0)].xy);
+    if (chunk < op.text_chunks) {
+      text = add_denominators(text, partial);
+    } else {
+      timestamps = add_denominators(timestamps, partial);
+    }
+  }
+  text = reduce_denominators(text);
+  timestamps = reduce_denominators(timestamps);
+}
+
+void write_candidate(uint rank, Token token, vec2 denominator) {
+  const bool exists = token.entry != NO_ENTRY;
   const uint start = candidates_index(row, rank * CANDIDATE_WORDS);
-  candidates_words[start + CANDIDATE_TOKEN] = int(entry.id);
-  candidates_words[start + CANDIDATE_LOGPROB] = floatBitsToUint(logprob);
-  candidates_words[start + CANDIDATE_BIAS] = floatBitsToUint(entry.bias);
+  candidates_words[start + CANDIDATE_TOKEN] = exists ? token.entry.y : uint(NO_TOKEN);
+  candidates_words[start + CANDIDATE_LOGPROB] =
+      floatBitsToUint(exists ? token.logit - denominator.x - log(denominator.y) : MINUS_INFINITY);
+  candidates_words[start + CANDIDATE_BIAS] = floatBitsToUint(token.bias);
 }
 
 void merge_chunks() {
-  const vec2 text = merge_denominators(0, op.text_chunks), timestamps = merge_denominators(op.text_chunks, op.chunks);
+  const uint count = op.chunks * op.top_k;
+  Token kept[KEPT_TOKENS];
+  [[unroll]] for (uint i = 0; i < KEPT_TOKENS; ++i) kept[i] = read_token(min(i * THREADS + thread_index(), count - 1));
+  vec2 text, timestamps;
+  merge_denominators(text, timestamps);
   // A timestamp is forced if all timestamp tokens together are likelier than the best text token.
   const bool timestamp_forced = timestamps.y > 0.0 && timestamps.x + log(timestamps.y) > text.x;
   const vec2 denominator = timestamp_forced ? timestamps : add_denominators(text, timestamps);
-  const uint first_entry = timestamp_forced ? op.text_chunks * op.top_k : 0;
+  const uint first = timestamp_forced ? op.text_chunks * op.top_k : 0;
 
-  Entry previous = Entry(-MINUS_INFINITY, LOWEST, 0.0, 0.0);
+  Entry previous = BEFORE_ALL;
   for (uint rank = 0; rank < op.top_k; ++rank) {
-    Entry best = NO_ENTRY;
-    for (uint i = first_entry + thread_index(); i < op.chunks * op.top_k; i += THREADS) {
-      const vec4 partial = read_partial(i / op.top_k, 1 + i % op.top_k);
-      consider(best, Entry(partial.x, partial.y, partial.z, partial.w), previous);
+    Token best = NO_CANDIDATE;
+    uint index = thread_index();
+    [[unroll]] for (uint i = 0; i < KEPT_TOKENS; ++i, index += THREADS) {
+      if (index >= first && index < count) consider(best, kept[i], previous);
+    }
+    for (; index < count; index += THREADS) {
+      if (index >= first) consider(best, read_token(index), previous);
     }
     if (reduce_to_best(best, previous)) write_candidate(rank, best, denominator);
   }

@@ -1,6 +1,7 @@
 // LayerNorm. A tile is a range of rows. Each row is read from memory once, into an f32 copy that the variance and
 // output passes find in the L1 cache. The op is bound by memory bandwidth.
 #include "backends/cpu/plan.h"
+#include "core/error.h"
 
 namespace pinna::cpu {
 
@@ -14,6 +15,10 @@ void add_op(Plan& plan, const LayerNorm& op) {
     if (op.mean) *row_of<float>(op.mean, row) = statistics.mean;
     if (op.inverse_deviation) *row_of<float>(op.inverse_deviation, row) = statistics.inverse_deviation;
   });
+}
+
+void add_op(Plan& /*plan*/, const ResidualNorm& /*op*/) {
+  fail(ErrorCode::internal, "lowering fused norms for the CPU, which has no such kernel");
 }
 
 }  // namespace pinna::cpu

@@ -33,8 +33,8 @@ list(SORT archs COMPARE NATURAL)
 message(STATUS "Building CUDA kernels with nvcc ${version}, as PTX and for these architectures: [${archs}]")
 pinna_cuda_targets("${archs}")
 
-pinna_add_kernels(shared append_token attention cached_attention depthwise_conv elementwise embed gather_logprobs gemm
-  im2col layer_norm moments process_logits quantise rearrange softmax top_k transducer)
+pinna_add_kernels(shared append_token attention cached_attention depthwise_conv elementwise embed gated_conv
+  gather_logprobs gemm im2col layer_norm moments process_logits quantise rearrange residual_norm softmax top_k transducer)
 pinna_add_kernels(turing attention_general attention_mma cached_attention_mma conv_mma gemm_mma gemv)
 pinna_add_kernels(mma attention_general attention_mma cached_attention_mma conv_mma gemm_mma gemv)
 pinna_add_kernels(hopper attention_general attention_hopper cached_attention_mma conv_mma gemm_hopper gemv)

@@ -6,6 +6,7 @@
 #include "backends/cuda/convolution.h"
 #include "backends/cuda/gemm.h"
 #include "backends/cuda/graph.h"
+#include "backends/cuda/kernels/sequence_arguments.h"
 #include "backends/cuda/staging.h"
 #include "core/error.h"
 #include "core/integers.h"
@@ -107,6 +108,11 @@ class CudaDevice : public Device {
 
   MatmulSupport matmul_support(const Weights& weights) const override {
     return cuda::matmul_support(gpu_, on_gpu(weights));
+  }
+
+  FusionSupport fusion_support() const override {
+    return {.max_residual_norm_cols = ResidualNormArguments::max_cols,
+            .max_gated_conv_taps = GatedConvArguments::max_taps};
   }
 
   std::shared_ptr<Buffer> allocate(int64_t bytes) override {

@@ -86,6 +86,29 @@ int64_t choose_k_splits(const Gpu& gpu, int64_t warp_tiles, int64_t k_chunks) {
   return splits;
 }
 
+void add_gated_conv(Plan& plan, const DepthwiseConv& op) {
+  using Arguments = GatedConvArguments;
+  const ConvShape& shape = op.shape;
+  const int64_t out_frames = shape.out_frames_of(op.out);
+  const int64_t runs = ceil_div(out_frames, Arguments::own_frames);
+  plan.read_before_wait(op.weights);
+  plan.read_before_wait(op.bias);
+  plan.launch({"gated_conv", "gated_conv"},
+              {{shape.batches * runs, ceil_div(op.out.cols, 2 * Arguments::threads)}, {Arguments::threads}},
+              Arguments{.x = view_of(op.x),
+                        .lengths = frame_counts_of(plan, shape.lengths),
+                        .weights = static_cast<const float*>(pointer_to(op.weights)),
+                        .bias = view_of(op.bias),
+                        .activation = activation_for(plan, op.activation, op.out),
+                        .out = view_of(op.out),
+                        .channels = narrow(op.out.cols),
+                        .taps = narrow(shape.taps()),
+                        .padding = narrow(shape.time.padding_before),
+                        .frames = narrow(shape.frames_of(op.x)),
+                        .out_frames = narrow(out_frames),
+                        .runs = divisor_of(runs)});
+}
+
 }  // namespace
 
 bool suits_implicit_gemm(const WeightsShape& weights) {
@@ -155,6 +178,7 @@ void add_op(Plan& plan, const Im2col& op) {
 }
 
 void add_op(Plan& plan, const DepthwiseConv& op) {
+  if (op.gated) return add_gated_conv(plan, op);
   using Arguments = DepthwiseArguments;
   const ColumnVariant variant = is_aligned(op.weights) ? ColumnVariant::of(op.x) : ColumnVariant{};
   const PackGrid grid(op.x.cols / variant.pack, Arguments::max_block_packs);

@@ -23,7 +23,8 @@ Extent grid_of(const MmaTile& tile, const Epilogue& epilogue) {
 
 int64_t shared_bytes_of(const MmaTile& tile) { return int64_t{tile.stages} * gemm_stage_bytes(tile.rows, tile.cols); }
 
-MmaTile choose_mma_tile(const Gpu& gpu, const Epilogue& epilogue) {
+MmaTile choose_mma_tile(const Gpu& gpu, const GemmArguments& gemm) {
+  const Epilogue& epilogue = gemm.epilogue;
   const MmaGemmTuning& tuning = gpu.tuning.mma_gemm;
   const auto blocks = [&](const MmaTile& tile) { return grid_of(tile, epilogue).x * grid_of(tile, epilogue).y; };
   if (100 * blocks(tuning.large_tile) < tuning.min_large_tile_fill_percent * gpu.multiprocessors) return small_mma_tile;
@@ -32,11 +33,11 @@ MmaTile choose_mma_tile(const Gpu& gpu, const Epilogue& epilogue) {
   const int64_t resident = std::max<int64_t>(gpu.shared_bytes_per_sm / shared_bytes_of(tuning.large_tile), 1);
   const auto waves = [&](const MmaTile& tile) { return ceil_div(blocks(tile), resident * gpu.multiprocessors); };
   const bool narrow_pays = waves(tuning.large_tile) > 1 && waves(narrow_mma_tile) == waves(tuning.large_tile);
-  return tuning.has_narrow_tile && narrow_pays ? narrow_mma_tile : tuning.large_tile;
+  return tuning.has_narrow_tile && narrow_pays && !is_split(gemm) ? narrow_mma_tile : tuning.large_tile;
 }
 
 void add_mma_gemm(Plan& plan, const GemmArguments& gemm) {
-  const MmaTile tile = choose_mma_tile(plan.gpu, gemm.epilogue);
+  const MmaTile tile = choose_mma_tile(plan.gpu, gemm);
   plan.launch({"gemm_mma", concat("gemm_mma_", operand_name(gemm), "_", tile.rows, "x", tile.cols)},
               {.grid = grid_of(tile, gemm.epilogue), .block = {tile.threads()}, .shared_bytes = shared_bytes_of(tile)},
               gemm);
@@ -55,6 +56,8 @@ void add_tensor_core_gemm(Plan& plan, const Linear& op, const Epilogue& epilogue
     gemm.epilogue.row_scales = static_cast<const float*>(pointer_to(x.scales));
     gemm.epilogue.col_scales = static_cast<const float*>(pointer_to(weights.row_scales));
   }
+  gemm.split = {.cols = divisor_of(epilogue.cols / op.k_splits),
+                .k_tiles = narrow(gemm.weights.values.stride / tile_k / op.k_splits)};
   if (plan.gpu.set == KernelSet::hopper) return add_hopper_gemm(plan, gemm, /*weights_are_constant=*/!is_in_blocks);
   add_mma_gemm(plan, gemm);
 }
@@ -105,7 +108,7 @@ Tensor add_dequantisation(Plan& plan, const GpuWeights& weights) {
 
 Epilogue epilogue_of(const Linear& op) {
   Epilogue epilogue{.rows = narrow(op.x.rows),
-                    .cols = narrow(op.weights->shape.rows),
+                    .cols = narrow(op.result_cols()),
                     .out_cols = narrow(op.out.cols),
                     .residual_rows = narrow(op.residual ? op.residual.rows : op.x.rows),
                     .activation = kernel_activation(op.activation, /*approximate=*/!on_gpu(*op.weights).is_exact()),

@@ -62,6 +62,8 @@ Epilogue epilogue_of(const Linear& op);
 // Returns how the kernels' names spell the type of the GEMM's operands.
 inline const char* operand_name(const GemmArguments& gemm) { return gemm.epilogue.row_scales ? "int8" : "f16"; }
 
+inline bool is_split(const GemmArguments& gemm) { return gemm.epilogue.cols > gemm.split.cols.value; }
+
 // Returns the norm's view for the next launch, which reads the parameters before pdl_wait().
 NormView prefetched_norm(Plan& plan, const Norm& norm);
 

@@ -41,8 +41,6 @@ struct ClusterShape {
   int size() const { return rows * cols; }
 };
 
-int64_t padded_k_of(const GemmArguments& gemm) { return gemm.weights.values.stride; }
-
 // The tiles run in waves of one for each SM. A K tile takes as long as the slower of its multiplies and its loads.
 int64_t estimated_cycles(const Gpu& gpu, const GemmArguments& gemm, const HopperTiling& tiling) {
   const HopperGemmTuning& tuning = gpu.tuning.hopper_gemm;
@@ -51,7 +49,7 @@ int64_t estimated_cycles(const Gpu& gpu, const GemmArguments& gemm, const Hopper
       std::max(outputs * tile_k / tuning.multiplies_per_cycle, tiling.stage_bytes() / tuning.loaded_bytes_per_cycle);
   const int64_t epilogue_cycles = tuning.epilogue_fixed_cycles + outputs / tuning.epilogue_outputs_per_cycle;
   const int64_t waves = ceil_div(tiling.count(), gpu.multiprocessors);
-  return waves * (padded_k_of(gemm) / tile_k * k_tile_cycles + epilogue_cycles);
+  return waves * (gemm.split.k_tiles * k_tile_cycles + epilogue_cycles);
 }
 
 HopperTiling choose_tiling(const Gpu& gpu, const GemmArguments& gemm) {
@@ -59,6 +57,7 @@ HopperTiling choose_tiling(const Gpu& gpu, const GemmArguments& gemm) {
   int64_t best_cycles = std::numeric_limits<int64_t>::max();
   for (const HopperGemmKernel& kernel : gpu.tuning.hopper_gemm.kernels) {
     if (kernel.output != gemm.epilogue.out.type) continue;
+    if (is_split(gemm) && gemm.split.cols.value % kernel.cols != 0) continue;
     for (int warpgroups = 1; warpgroups <= HopperGemmArguments::max_warpgroups; ++warpgroups) {
       const HopperTiling tiling{.kernel = kernel,
                                 .warpgroups = warpgroups,
@@ -73,12 +72,15 @@ HopperTiling choose_tiling(const Gpu& gpu, const GemmArguments& gemm) {
   return best;
 }
 
-// A cluster must divide the grid of tiles evenly.
+// A cluster must divide the grid of tiles evenly, and lie within one split of K. Without any cluster, L2's bandwidth
+// bounds a large GEMM.
 ClusterShape choose_cluster(const Gpu& gpu, const GemmArguments& gemm, const HopperTiling& tiling) {
   const HopperGemmTuning& tuning = gpu.tuning.hopper_gemm;
-  const bool wide_pays = padded_k_of(gemm) >= tuning.wide_cluster_min_k &&
+  const bool wide_pays = gemm.split.k_tiles * tile_k >= tuning.wide_cluster_min_k &&
                          tiling.count() * tuning.wide_cluster_sms_per_100_tiles <= 100 * gpu.multiprocessors;
-  return {.rows = tiling.row_tiles % 2 == 0 ? 2 : 1, .cols = wide_pays && tiling.col_tiles % 2 == 0 ? 2 : 1};
+  const bool is_high = tiling.row_tiles % 2 == 0;
+  const bool wants_wide = wide_pays || (!is_high && tiling.count() > gpu.multiprocessors);
+  return {.rows = is_high ? 2 : 1, .cols = wants_wide && tiling.col_tiles % 2 == 0 && !is_split(gemm) ? 2 : 1};
 }
 
 // The pipeline gets as many stages as fit beside the output tiles.
@@ -98,7 +100,7 @@ void add_hopper_gemm(Plan& plan, const GemmArguments& gemm, bool weights_are_con
 
   // The blocks that share an operand's tile each load an equal part of its rows.
   const auto map_operand = [&](const View& view, int64_t rows, int64_t box_rows) {
-    return make_tensor_map(gpu, view, {.rows = rows, .cols = padded_k_of(gemm)}, {.rows = box_rows});
+    return make_tensor_map(gpu, view, {.rows = rows, .cols = gemm.weights.values.stride}, {.rows = box_rows});
   };
   const auto map_output = [&](const View& view) {
     if (view.data == nullptr) return TensorMap{};
@@ -111,13 +113,14 @@ void add_hopper_gemm(Plan& plan, const GemmArguments& gemm, bool weights_are_con
       .residual = map_output(epilogue.residual),
       .out = map_output(epilogue.out),
       .epilogue = epilogue,
-      .k_tiles = narrow(padded_k_of(gemm) / tile_k),
+      .split = gemm.split,
       .stages = stages,
       .cluster_rows = cluster.rows,
       .cluster_cols = cluster.cols,
       .row_tiles = narrow(tiling.row_tiles / cluster.rows),
       .col_tiles = narrow(tiling.col_tiles / cluster.cols),
-      .weights_are_constant = weights_are_constant};
+      .weights_are_constant = weights_are_constant,
+      .streams_weights = epilogue.rows <= gpu.tuning.hopper_gemm.max_streamed_weights_rows};
   // The kernel is persistent, so the grid has at most one block for each SM, in whole clusters.
   const int blocks = std::min(narrow(tiling.count()), gpu.multiprocessors / cluster.size() * cluster.size());
   plan.launch({"gemm_hopper", concat("gemm_hopper_", operand_name(gemm), "_to_", tiling.kernel.name_suffix)},

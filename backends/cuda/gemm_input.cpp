@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "backends/cuda/gemm.h"
+#include "core/error.h"
 #include "core/integers.h"
 
 namespace pinna::cuda {
@@ -30,6 +31,20 @@ void add_input_norm(Plan& plan, const LayerNorm& op) {
               {.grid = {ceil_div(out.rows, block_rows)}, .block = {block_rows * warp_size}},
               InputNormArguments{view_of(op.x), prefetched_norm(plan, op.norm), view_of(out), narrow(out.rows),
                                  narrow(out.cols)});
+}
+
+void add_op(Plan& plan, const ResidualNorm& op) {
+  using Arguments = ResidualNormArguments;
+  plan.read_before_wait(op.bias);
+  plan.launch({"residual_norm", concat("residual_norm_", op.partials.cols / op.x.cols)},
+              {.grid = {op.x.rows}, .block = {round_up(op.x.cols / Arguments::cols_per_thread, warp_size)}},
+              Arguments{.x = view_of(op.x),
+                        .partials = view_of(op.partials),
+                        .bias = view_of(op.bias),
+                        .x_norm = prefetched_norm(plan, op.x_norm),
+                        .out_norm = prefetched_norm(plan, op.out_norm),
+                        .out = view_of(op.out),
+                        .cols = narrow(op.x.cols)});
 }
 
 int64_t int8_pairs_for(int64_t k) { return round_up(k, rotation_block) / 2; }

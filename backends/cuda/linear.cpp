@@ -8,13 +8,11 @@ namespace {
 // The GEMM of `exact` reads f32 at any address and of any K.
 constexpr InputFormat f32_input{.type = DType::f32, .reads_any_type = false, .reads_overlapping_rows = true};
 
-// The stride's limit comes from gemm_mma.cu, which keeps byte offsets within a tile in 32 bits.
 constexpr InputFormat tensor_core_input{.type = DType::f16,
                                         .k_multiple = tile_k,
                                         .reads_any_type = false,
                                         .reads_any_k = false,
                                         .alignment = vector_bytes,
-                                        .stride_limit = 1 << 23,
                                         .reads_overlapping_rows = true};
 
 }  // namespace
@@ -28,6 +26,7 @@ MatmulSupport matmul_support(const Gpu& gpu, const GpuWeights& weights) {
   MatmulSupport support{.gemv = without_norm, .gemm = without_norm, .fuses_im2col = false, .repeats_residual = true};
   if (weights.is_exact()) return support;  // The GEMV kernels use tensor cores, so `exact` always takes the GEMM.
 
+  support.split_k = {.wave_tiles = gpu.multiprocessors, .min_k = gpu.tuning.min_split_k};
   support.fuses_im2col = suits_implicit_gemm(weights.shape) && weights.view.values.type == Element::f16;
   int64_t rows = gpu.tuning.gemv.max_rows;
   while (rows > 0 && !gemv_fits(gpu, weights, rows, /*has_norm=*/false)) --rows;

@@ -108,6 +108,7 @@ void add_op(Plan& plan, const Activate& op);
 void add_op(Plan& plan, const Glu& op);
 void add_op(Plan& plan, const GluBackward& op);
 void add_op(Plan& plan, const LayerNorm& op);
+void add_op(Plan& plan, const ResidualNorm& op);
 void add_op(Plan& plan, const Softmax& op);
 void add_op(Plan& plan, const RowMax& op);
 void add_op(Plan& plan, const LogSumExp& op);

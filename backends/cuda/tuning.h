@@ -59,6 +59,9 @@ struct HopperGemmTuning {
   int64_t wide_cluster_min_k = 2560;
   // Clusters of four blocks cannot use the last few SMs, so wide clusters need this many SMs for every 100 tiles.
   int64_t wide_cluster_sms_per_100_tiles = 110;
+  // With up to this many rows, all blocks read a weight at about the same time. L2 then gains more from keeping the
+  // activations and the norms' parameters.
+  int64_t max_streamed_weights_rows = 512;
 };
 
 struct SplitKvTuning {
@@ -84,6 +87,7 @@ struct Tuning {
   // This is the shared memory for a block on the smallest GPU of the set, so that a larger GPU runs the same launches.
   int shared_bytes = 0;
   RateTuning rates{};
+  int64_t min_split_k = 1024;  // see SplitKSupport
   GemvTuning gemv{};
   MmaGemmTuning mma_gemm{};        // for the turing and mma sets
   HopperGemmTuning hopper_gemm{};  // for the hopper set

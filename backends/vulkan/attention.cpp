@@ -27,10 +27,12 @@ int64_t keys_per_tile(const AttentionKernel& kernel, const AttentionTile& tile) 
 
 void dispatch_with_positions(Recorder& recorder, const Attention& op, const AttentionTiling& tiling,
                              AttentionKernel attention, int64_t tiles) {
-  const int64_t columns = round_up(keys_per_tile(attention, tiling.tile), quad_size);
-  const int64_t steps = ceil_div(columns + tiling.tile.queries - 1, tiling.tile.keys);
+  const int64_t columns = round_up(keys_per_tile(attention, tiling.tile), tiling.tile.keys);
   const int64_t tile_bytes = tiling.tile.queries * columns * size_of(DType::f32);
   const int64_t most_tiles = std::clamp<int64_t>(max_position_score_bytes / tile_bytes, 1, tiles);
+  // Each of a tile's workgroups loads all its queries, so there are only as many as fill the device.
+  const int64_t workgroups = std::clamp<int64_t>(recorder.target.attention_workgroups() / most_tiles, 1,
+                                                 ceil_div(columns + tiling.tile.queries - 1, tiling.tile.keys));
   const Tensor scores = recorder.workspace(DType::f32, most_tiles * tiling.tile.queries, columns);
 
   AttentionKernel scoring = attention;
@@ -38,14 +40,14 @@ void dispatch_with_positions(Recorder& recorder, const Attention& op, const Atte
   scoring.bindings.position_bias = op.position_bias;
   scoring.bindings.result = scores;
   scoring.constants.scores_positions = true;
-  scoring.parameters.position_steps = steps;
+  scoring.parameters.position_workgroups = workgroups;
   attention.bindings.bias = scores;
   attention.constants.bias_by_tile = true;
   attention.parameters.bias_columns = columns;
   for (int64_t first = 0; first < tiles; first += most_tiles) {
     const int64_t count = std::min(most_tiles, tiles - first);
     scoring.parameters.first_tile = attention.parameters.first_tile = first;
-    recorder.dispatch(*tiling.shader, scoring, {count * steps, tiling.threads});
+    recorder.dispatch(*tiling.shader, scoring, {count * workgroups, tiling.threads});
     recorder.dispatch(*tiling.shader, attention, {count, tiling.threads});
   }
 }

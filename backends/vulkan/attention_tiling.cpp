@@ -85,11 +85,14 @@ AttentionTiling choose_attention_tiling(const Target& target, const Attention& o
   return plain_attention_tiling(target, op, precision);
 }
 
-SplitKvTiling choose_split_kv_tiling(const Target& target, int64_t positions, int64_t group) {
-  SplitKvTiling tiling{.rows = group == 1 ? 1 : max_beams,
+SplitKvTiling choose_split_kv_tiling(const Target& target, const CachedAttention& op) {
+  const KvCacheShape& cache = op.cache->shape;
+  SplitKvTiling tiling{.rows = max_beams,
                        .keys_per_thread = target.tuning.attention.cached_keys_per_thread,
                        .threads = target.workgroup_threads()};
-  tiling.chunks = ceil_div(positions, tiling.keys_per_thread * tiling.threads / threads_per_cached_key);
+  tiling.chunks = ceil_div(cache.positions, tiling.keys_per_thread * tiling.threads / threads_per_cached_key);
+  // A workgroup takes its rows one after the other, so sharing their keys pays only once the device is full.
+  if (op.group == 1 || op.q.rows * cache.heads * tiling.chunks <= target.attention_workgroups()) tiling.rows = 1;
   while (!target.fits(cached_attention_shader, tiling.constants(), tiling.threads)) --tiling.rows;
   return tiling;
 }

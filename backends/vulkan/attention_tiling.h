@@ -33,6 +33,6 @@ struct SplitKvTiling {
 
 // `group` rows share each cache slot. Only the tiling's `rows` depends on it, and that changes the order of no sum, so
 // `exact` gives the same bits however rows are batched.
-SplitKvTiling choose_split_kv_tiling(const Target& target, int64_t positions, int64_t group);
+SplitKvTiling choose_split_kv_tiling(const Target& target, const CachedAttention& op);
 
 }  // namespace pinna::vulkan

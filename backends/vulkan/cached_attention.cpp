@@ -15,7 +15,7 @@ constexpr int64_t partial_floats = KvCacheShape::head_size + quad_size;
 void record(Recorder& recorder, const CachedAttention& op) {
   const auto& cache = static_cast<const PlanarKvCache&>(*op.cache);
   const int64_t heads = cache.shape.heads;
-  const SplitKvTiling tiling = choose_split_kv_tiling(recorder.target, cache.shape.positions, op.group);
+  const SplitKvTiling tiling = choose_split_kv_tiling(recorder.target, op);
   const int64_t chunks = tiling.chunks;
   const Tensor all_partials = dense_shape(DType::f32, op.q.rows, heads * chunks * partial_floats);
   for (const RowRange range :

@@ -49,6 +49,12 @@ class VulkanDevice final : public Device {
     return vulkan::matmul_support(context_.target, weights.shape);
   }
 
+  FusionSupport fusion_support() const override {
+    // residual_norm.comp holds a row and the norms' parameters in registers.
+    constexpr int64_t max_quads = 2;
+    return {.max_residual_norm_cols = max_quads * quad_size * context_.target.workgroup_threads()};
+  }
+
   std::shared_ptr<Buffer> allocate(int64_t bytes) override { return allocator_.allocate(bytes); }
 
   std::shared_ptr<KvCache> allocate_cache(const KvCacheShape& shape) override {

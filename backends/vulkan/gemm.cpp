@@ -56,8 +56,18 @@ int64_t record_columns(Recorder& recorder, const Linear& op, const GemmTiling& t
   return end;
 }
 
+// Weights whose K is split fit one binding.
+void record_split_k(Recorder& recorder, const Linear& op, const GemmTiling& tiling, const PackedWeights::Piece& piece) {
+  GemmKernel kernel{
+      .bindings = {.x = op.x, .weights = piece.values, .scales = piece.scales, .result = op.out},
+      .constants = tiling.constants(),
+      .parameters = {.m = op.x.rows, .k = op.x.cols / op.k_splits, .n = op.out.cols, .result_columns = op.out.cols}};
+  kernel.constants.k_splits = op.k_splits;
+  recorder.dispatch(tiling.shader(), kernel, {tiling.tile_count(op.x.rows, op.out.cols), tiling.threads});
+}
+
 GemmTiling tiling_for(const Target& target, const Linear& op) {
-  if (op.matmul == Matmul::gemm) return choose_gemm_tiling(target, op.weights->shape, op.x.rows);
+  if (op.matmul == Matmul::gemm) return choose_gemm_tiling(target, op.weights->shape, op.x.rows, op.k_splits);
   const std::optional<GemmTiling> tiling = choose_gemv_tiling(target, op.weights->shape, op.x.rows);
   if (!tiling) fail(ErrorCode::internal, "lowering chose a GEMV that the Vulkan device cannot run");
   return *tiling;
@@ -76,6 +86,10 @@ void record(Recorder& recorder, const Linear& op) {
       part.norm = {};
     }
     for (const PackedWeights::Piece& piece : static_cast<const PackedWeights&>(*op.weights).pieces) {
+      if (op.k_splits > 1) {
+        record_split_k(recorder, part, tiling, piece);
+        continue;
+      }
       for (int64_t column = piece.first_row; column < piece.first_row + piece.values.rows;) {
         column = record_columns(recorder, part, tiling, piece, column);
       }

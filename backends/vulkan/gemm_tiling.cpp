@@ -1,6 +1,7 @@
 #include "backends/vulkan/gemm_tiling.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "backends/vulkan/weights.h"
 #include "core/integers.h"
@@ -63,7 +64,7 @@ std::optional<GemmTiling> deep_tiling_of(const Target& target, SubgroupTile tile
 }
 
 std::optional<GemmTiling> choose_coopmat_tiling(const Target& target, const WeightsShape& weights, int64_t rows,
-                                                bool is_int8) {
+                                                bool is_int8, bool is_split) {
   const int64_t columns = weights.rows;
   const CoopmatGemmTuning& tuning = target.tuning.coopmat_gemm;
   const auto large = coopmat_tiling_of(target, tuning.large, is_int8);
@@ -90,7 +91,7 @@ std::optional<GemmTiling> choose_coopmat_tiling(const Target& target, const Weig
   const auto waves = [&](const GemmTiling& tiling) {
     return ceil_div(tiling.tile_count(rows, columns), tuning.resident_workgroups * target.cores);
   };
-  if (narrow && large_tiles > target.cores && waves(*narrow) == waves(*large)) return narrow;
+  if (narrow && !is_split && large_tiles > target.cores && waves(*narrow) == waves(*large)) return narrow;
   return large;
 }
 
@@ -121,13 +122,17 @@ GemmTiling exact_tiling(const Target& target) {
   return tiling;
 }
 
+// Returns how many times a GEMV's workgroups would fill the device.
+int64_t gemv_waves(const Target& target, const GemmTiling& tiling, int64_t rows, int64_t columns) {
+  const GemvTuning& tuning = target.tuning.gemv;
+  const int64_t resident_threads = tiling.m == 1 ? tuning.resident_threads_one_row : tuning.resident_threads_more_rows;
+  return ceil_div(tiling.tile_count(rows, columns), resident_threads / tiling.threads * target.cores);
+}
+
 // Every GEMV workgroup loads and normalises its rows of x. Once the device is full, more workgroups would only repeat
 // that work, so the tile grows wider than its initial four columns instead.
 void widen_gemv_tile(const Target& target, GemmTiling& tiling, int64_t rows, int64_t columns) {
-  const GemvTuning& tuning = target.tuning.gemv;
-  const int64_t resident_threads = tiling.m == 1 ? tuning.resident_threads_one_row : tuning.resident_threads_more_rows;
-  const int64_t resident_workgroups = resident_threads / tiling.threads * target.cores;
-  const int64_t wanted_quads = ceil_div(tiling.tile_count(rows, columns), resident_workgroups);
+  const int64_t wanted_quads = gemv_waves(target, tiling, rows, columns);
   // The epilogue needs one thread for every four results of the tile.
   tiling.n = quad_size * std::min(wanted_quads, tiling.threads / tiling.m);
   while (!fits(target, tiling)) tiling.n -= quad_size;
@@ -169,10 +174,13 @@ MatmulSupport matmul_support(const Target& target, const WeightsShape& weights) 
                                 ? exact_gemv_rows(weights.use)
                                 : target.kernel_set_tuning(weights.precision).gemv_row_limit;
   const bool coopmat = choose_gemm_tiling(target, weights, 1).variant == GemmVariant::coopmat;
+  const bool is_one_piece = weights.rows * weights.cols * size_of(DType::f16) <= target.limits.bindable_bytes();
   // A GEMM reads each row of x again for every tile of columns, and would have to repeat a fused norm each time.
   return {.max_gemv_rows = choose_gemv_tiling(target, weights, 1) ? gemv_rows : 0,
           .gemv = {.input = gemv_input},
           .gemm = {.input = coopmat ? coopmat_gemm_input : plain_gemm_input, .fused_norm_input = std::nullopt},
+          .split_k = coopmat && is_one_piece ? SplitKSupport{target.cores, target.tuning.coopmat_gemm.min_split_k}
+                                             : SplitKSupport{},
           .fuses_im2col = false,
           .max_operand_bytes = target.limits.bindable_bytes()};
 }
@@ -190,17 +198,22 @@ std::optional<GemmTiling> choose_gemv_tiling(const Target& target, const Weights
                     .threads = threads};
   while (tiling.m > 0 && !fits(target, tiling)) --tiling.m;
   if (tiling.m == 0) return {};
+  // A workgroup's time grows with its rows, so it takes no more of them than it must for all workgroups to run at once.
+  const int64_t most_rows = std::exchange(tiling.m, 1);
+  while (tiling.m < most_rows && gemv_waves(target, tiling, rows, weights.rows) > 1) ++tiling.m;
   // The rows are spread evenly over the fewest tiles that hold them.
   tiling.m = ceil_div(rows, ceil_div(rows, tiling.m));
   widen_gemv_tile(target, tiling, rows, weights.rows);
   return tiling;
 }
 
-GemmTiling choose_gemm_tiling(const Target& target, const WeightsShape& weights, int64_t rows) {
+GemmTiling choose_gemm_tiling(const Target& target, const WeightsShape& weights, int64_t rows, int64_t k_splits) {
   if (weights.precision == Precision::exact) return exact_tiling(target);
   const bool is_int8 = target.uses_int8_gemm(weights);
   if (target.uses_coopmat(weights.precision)) {
-    if (const auto tiling = choose_coopmat_tiling(target, weights, rows, is_int8)) return *tiling;
+    if (const auto tiling = choose_coopmat_tiling(target, {weights.rows * k_splits, weights.cols / k_splits}, rows,
+                                                  is_int8, k_splits > 1))
+      return *tiling;
   }
   return choose_plain_tiling(target, rows, weights.rows, is_int8);
 }

@@ -32,6 +32,6 @@ MatmulSupport matmul_support(const Target& target, const WeightsShape& weights);
 
 // Returns nothing if a row of x is too long for a workgroup's registers or shared memory.
 std::optional<GemmTiling> choose_gemv_tiling(const Target& target, const WeightsShape& weights, int64_t rows);
-GemmTiling choose_gemm_tiling(const Target& target, const WeightsShape& weights, int64_t rows);
+GemmTiling choose_gemm_tiling(const Target& target, const WeightsShape& weights, int64_t rows, int64_t k_splits = 1);
 
 }  // namespace pinna::vulkan

@@ -20,4 +20,24 @@ void record(Recorder& recorder, const LayerNorm& op) {
   }
 }
 
+void record(Recorder& recorder, const ResidualNorm& op) {
+  const int64_t threads = recorder.target.workgroup_threads();
+  for (const RowRange range : recorder.split_rows({op.x, op.partials, op.out})) {
+    recorder.dispatch(
+        residual_norm_shader,
+        {.bindings = {.x = range.of(op.x),
+                      .partials = range.of(op.partials),
+                      .bias = op.bias,
+                      .x_weight = op.x_norm.weight,
+                      .x_bias = op.x_norm.bias,
+                      .out_weight = op.out_norm.weight,
+                      .out_bias = op.out_norm.bias,
+                      .new_x = range.of(op.x),
+                      .result = range.of(op.out)},
+         .constants = {.quads = ceil_div(op.x.cols, quad_size * threads), .splits = op.partials.cols / op.x.cols},
+         .parameters = {.columns = op.x.cols, .x_epsilon = op.x_norm.epsilon, .out_epsilon = op.out_norm.epsilon}},
+        {range.count, threads});
+  }
+}
+
 }  // namespace pinna::vulkan

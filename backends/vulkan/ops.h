@@ -35,6 +35,7 @@ void record(Recorder& recorder, const Activate& op);
 void record(Recorder& recorder, const Glu& op);
 void record(Recorder& recorder, const GluBackward& op);
 void record(Recorder& recorder, const LayerNorm& op);
+void record(Recorder& recorder, const ResidualNorm& op);
 void record(Recorder& recorder, const Softmax& op);
 void record(Recorder& recorder, const RowMax& op);
 void record(Recorder& recorder, const LogSumExp& op);

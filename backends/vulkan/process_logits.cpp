@@ -5,17 +5,10 @@
 #include "vulkan_generated/kernels.h"
 
 namespace pinna::vulkan {
-namespace {
-
-// process_logits.comp holds token ids in floats, which are exact up to this.
-constexpr int64_t max_vocabulary = int64_t{1} << 24;
-
-}  // namespace
 
 void record(Recorder& recorder, const ProcessLogits& op) {
   const int64_t ids_per_thread = recorder.target.tuning.logits_per_thread;
   const int64_t vocabulary = op.logits.cols;
-  if (vocabulary > max_vocabulary) fail(ErrorCode::limit, "a vocabulary of ", vocabulary, " is too large for Vulkan");
   const int64_t threads = recorder.target.workgroup_threads();
   const int64_t first_timestamp = std::min<int64_t>(op.rules.first_timestamp(), vocabulary);
   const int64_t text_chunks = ceil_div(first_timestamp, ids_per_thread * threads);

@@ -67,6 +67,8 @@ struct Target {
     return uses_coopmat(precision) ? tuning.coopmat : tuning.plain;
   }
   int64_t workgroup_threads() const { return std::min(limits.threads, tuning.workgroup_threads); }
+  // Returns how many workgroups of an attention kernel it takes to fill the device.
+  int64_t attention_workgroups() const { return tuning.attention.workgroups_per_core * cores; }
   // Returns how many quads each thread takes of an op that has this many and treats them one by one.
   int64_t quads_per_thread(int64_t quads) const {
     return quads > tuning.elementwise.large_op_quads ? tuning.elementwise.quads_per_thread : 1;

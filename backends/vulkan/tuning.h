@@ -73,6 +73,8 @@ struct CoopmatGemmTuning {
   double large_tiles_per_core = 0;
   // A core runs this many workgroups of the large or narrow tile at once.
   int64_t resident_workgroups = 0;
+  // This is SplitKSupport::min_k.
+  int64_t min_split_k = 0;
 };
 
 struct GemvTuning {
@@ -114,6 +116,7 @@ struct AttentionTuning {
   int64_t wide_head_size = 0;
   // Each thread of attention over the KV cache loads its share of this many keys, which sets the split-KV chunk size.
   int64_t cached_keys_per_thread = 0;
+  int64_t workgroups_per_core = 0;
 };
 
 // These values are for layer norm and softmax. A quad is four consecutive elements.

@@ -32,6 +32,7 @@ class WatchedDevice : public Device {
   Throughput nominal_throughput(Precision precision) const override { return device_.throughput(precision); }
   DType activation_type(Precision precision) const override { return device_.activation_type(precision); }
   MatmulSupport matmul_support(const Weights& weights) const override { return device_.matmul_support(weights); }
+  FusionSupport fusion_support() const override { return device_.fusion_support(); }
   std::shared_ptr<Buffer> allocate(int64_t bytes) override;
   std::shared_ptr<KvCache> allocate_cache(const KvCacheShape& shape) override;
   std::shared_ptr<Weights> pack(const HostMatrix& matrix, Precision precision, WeightUse use) override;

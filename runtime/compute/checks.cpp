@@ -192,8 +192,10 @@ void check_shapes(const Im2col& op) {
 void check_shapes(const DepthwiseConv& op) {
   const Checked x = check_conv_input(op.shape, op.x);
   const Checked weights = Checked("weights", op.weights).type(DType::f32).dense();
-  weights.shape(op.shape.taps(), op.x.cols, concat(x.text(), " and the kernel has ", op.shape.taps(), " taps"));
-  check_conv_output(op, x, op.x.cols, weights.text());
+  x.must(!op.gated || op.x.cols % 2 == 0, "have an even number of columns to be gated");
+  const int64_t channels = op.gated ? op.x.cols / 2 : op.x.cols;
+  weights.shape(op.shape.taps(), channels, concat(x.text(), " and the kernel has ", op.shape.taps(), " taps"));
+  check_conv_output(op, x, channels, weights.text());
 }
 
 // Checks what an Attention adds to its scores, and what limits the keys that a query sees.
@@ -438,6 +440,8 @@ void check_shapes(const LayerNorm& op) {
   if (op.mean) Checked("mean", op.mean).statistic_of(x);
   if (op.inverse_deviation) Checked("inverse_deviation", op.inverse_deviation).statistic_of(x);
 }
+
+void check_shapes(const ResidualNorm& /*op*/) { require(false, "only lowering records this op"); }
 
 void check_shapes(const Softmax& op) {
   dense_floats("out", op.out).shape_of(dense_floats("x", op.x));

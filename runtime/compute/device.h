@@ -24,6 +24,14 @@ struct Throughput {
   double op_seconds = 0;  // The fixed overhead of each op, such as a kernel launch.
 };
 
+// The fused kernels that a device has besides those of its matrix multiplications. The defaults say that it has none.
+struct FusionSupport {
+  int64_t max_residual_norm_cols = 0;
+  // A gated DepthwiseConv may have this many taps, if they lie along time without stride or dilation, and if its x and
+  // its output are f16 in aligned pairs.
+  int64_t max_gated_conv_taps = 0;
+};
+
 // Any thread may call the const members, `allocate`, `tensor` and `compile` at any time, even while another thread is
 // running work. So a job can compile without holding other jobs up. The remaining members take one caller at a time,
 // though not always on the same thread: DeviceLock sees to that.
@@ -57,6 +65,7 @@ class Device {
   virtual DType activation_type(Precision precision) const = 0;
   // Describes the kernels for weights that this device has packed. Lowering fits Linear and Conv to the answer.
   virtual MatmulSupport matmul_support(const Weights& /*weights*/) const { return {}; }
+  virtual FusionSupport fusion_support() const { return {}; }
 
   // The new buffer's contents are undefined. `bytes` may be 0.
   virtual std::shared_ptr<Buffer> allocate(int64_t bytes) = 0;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "compute/fusion.h"
 #include "compute/long_ops.h"
 #include "compute/operands.h"
 #include "core/integers.h"
@@ -83,10 +84,9 @@ std::optional<Tensor> windows_in_place(const Conv& op) {
   const ConvShape& shape = op.shape;
   const ConvAxis& time = shape.time;
   const bool reads_zeros = shape.lengths || time.padding_before > 0 || time.padding_after > 0;
-  const bool one_dimension = shape.width == 1 && shape.frequency.padding_before + shape.frequency.padding_after == 0;
   const bool consecutive = time.kernel == 1 || (time.dilation == 1 && op.x.dense());
   const bool evenly_spaced = shape.batches == 1 || op.out.rows * time.stride == op.x.rows;
-  if (reads_zeros || !one_dimension || !consecutive || !evenly_spaced) return std::nullopt;
+  if (reads_zeros || !shape.is_one_dimensional() || !consecutive || !evenly_spaced) return std::nullopt;
   Tensor windows = op.x;
   windows.rows = op.out.rows;
   windows.cols *= time.kernel;
@@ -114,12 +114,20 @@ int64_t sequences_per_gemm(const Conv& op, const MatmulSupport& support) {
   return std::clamp<int64_t>(std::min(max_output_frames(support, op) / frames, by_input), 1, op.shape.batches);
 }
 
+bool fuses_gate(const DepthwiseConv& op, const FusionSupport& support) {
+  constexpr InputFormat half_pairs{
+      .type = DType::f16, .k_multiple = 2, .reads_any_type = false, .reads_any_k = false, .alignment = 4};
+  const ConvAxis& time = op.shape.time;
+  return op.shape.is_one_dimensional() && time.kernel <= support.max_gated_conv_taps && time.stride == 1 &&
+         time.dilation == 1 && can_read(half_pairs, op.x) && can_read(half_pairs, op.out);
+}
+
 class Lowering {
  public:
   // The temporaries become scratch tensors of `program`.
   Lowering(Program& program, const Device& device) : program_(program), device_(device) {}
 
-  // Every op but Linear and Conv stays as it is.
+  // Most ops stay as they are.
   template <class Kind>
   void operator()(const Kind& op) {
     ops_.emplace_back(op);
@@ -150,6 +158,16 @@ class Lowering {
     for (int64_t first = 0; first < op.shape.batches; first += step) {
       add_sequences(sequence_range(op, first, std::min(step, op.shape.batches - first)), support);
     }
+  }
+
+  void operator()(const DepthwiseConv& whole) {
+    DepthwiseConv op = whole;
+    if (op.gated && !fuses_gate(op, device_.fusion_support())) {
+      op.x = program_.scratch(op.x.type, op.x.rows, op.out.cols);
+      op.gated = false;
+      if (op.x.rows > 0) ops_.emplace_back(Glu{.x = whole.x, .form = Activation::sigmoid, .out = op.x});
+    }
+    ops_.emplace_back(std::move(op));
   }
 
   std::vector<Op> take_ops() { return std::move(ops_); }
@@ -213,7 +231,7 @@ Program lower(const Program& program, const Device& device) {
   Program lowered = program;
   Lowering lowering(lowered, device);
   for (const Op& op : program.ops()) std::visit(lowering, op);
-  lowered.replace_ops(lowering.take_ops());
+  lowered.replace_ops(fuse_residual_norms(lowering.take_ops(), lowered, device));
   return lowered;
 }
 

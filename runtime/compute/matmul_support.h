@@ -20,8 +20,6 @@ struct InputFormat {
   bool reads_any_k = true;
   // Each row must start on a multiple of this many bytes.
   int64_t alignment = 1;
-  // The stride between rows must be less than this many elements.
-  int64_t stride_limit = std::numeric_limits<int64_t>::max();
   // Whether the stride may be less than the columns. A convolution whose windows already lie in memory then needs no
   // Im2col.
   bool reads_overlapping_rows = false;
@@ -32,7 +30,7 @@ constexpr bool can_read(const InputFormat& format, const Tensor& x) {
   const int64_t stride = x.rows > 1 ? x.stride : 0;
   return (format.reads_any_type || x.type == format.type) && (format.reads_any_k || x.cols % format.k_multiple == 0) &&
          x.offset % format.alignment == 0 && stride * size_of(x.type) % format.alignment == 0 &&
-         stride < format.stride_limit && (format.reads_overlapping_rows || x.rows <= 1 || x.stride >= x.cols);
+         (format.reads_overlapping_rows || x.rows <= 1 || x.stride >= x.cols);
 }
 
 struct MatmulKernelSupport {
@@ -41,12 +39,22 @@ struct MatmulKernelSupport {
   std::optional<InputFormat> fused_norm_input = InputFormat{};
 };
 
+// Says when a GEMM gains from Linear::k_splits.
+struct SplitKSupport {
+  // Output is counted in square tiles of this size. The weights' rows, and each split's K, are a multiple of it.
+  static constexpr int64_t tile = 128;
+
+  int64_t wave_tiles = 0;  // The device computes this many tiles at once. With 0, the GEMM cannot split K.
+  int64_t min_k = 0;       // A shorter split costs more in partial sums than it saves.
+};
+
 // What a device can do with one packed weight matrix.
 struct MatmulSupport {
   // Inputs of up to this many rows go to the GEMV kernel, and larger ones to the GEMM kernel.
   int64_t max_gemv_rows = 0;
   MatmulKernelSupport gemv;
   MatmulKernelSupport gemm;
+  SplitKSupport split_k;
 
   // Whether the device runs a Conv itself. If not, lowering turns each Conv into an Im2col and a Linear.
   bool fuses_im2col = true;

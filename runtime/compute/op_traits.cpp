@@ -243,6 +243,14 @@ OpTraits declare(const LayerNorm& op) {
                  output("inverse_deviation", op.inverse_deviation)});
 }
 
+OpTraits declare(const ResidualNorm& op) {
+  return row_op("ResidualNorm", op.x,
+                {output("x", op.x), input("partials", op.partials), parameter("bias", op.bias),
+                 parameter("x_norm_weight", op.x_norm.weight), parameter("x_norm_bias", op.x_norm.bias),
+                 parameter("out_norm_weight", op.out_norm.weight), parameter("out_norm_bias", op.out_norm.bias),
+                 output("out", op.out)});
+}
+
 OpTraits declare(const Softmax& op) {
   return row_op("Softmax", op.x, {input("x", op.x), output("out", op.out, {&op.x})});
 }

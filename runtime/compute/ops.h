@@ -67,6 +67,11 @@ struct Linear {
   Tensor out;                    // With `to_cache`, `out` is a whole number of heads wide, or is left out.
   KvCacheWrite to_cache;         // Optional. It cannot be combined with an activation or a residual.
   Matmul matmul = Matmul::gemm;  // Lowering chooses the kernel, whatever was recorded here.
+  // Only lowering sets this. Above 1, `out` is f32 [rows, k_splits * weights' rows], and holds side by side the sums
+  // over that many equal parts of K. There is then nothing else to fuse.
+  int64_t k_splits = 1;
+
+  int64_t result_cols() const { return k_splits * weights->shape.rows; }
 };
 
 // How a convolution's kernel moves along one axis. Tap t of output i reads input i * stride + t * dilation -
@@ -99,6 +104,7 @@ struct ConvShape {
   Tensor lengths;
 
   int64_t taps() const { return time.kernel * frequency.kernel; }
+  bool is_one_dimensional() const { return width == 1 && frequency.padding_before + frequency.padding_after == 0; }
   int64_t out_width() const { return frequency.outputs(width); }
   // Each returns the frames in one sequence of an input or an output.
   int64_t frames_of(const Tensor& x) const { return x.rows / batches / width; }
@@ -138,6 +144,8 @@ struct DepthwiseConv {
   Tensor bias;  // Optional.
   Activation activation = Activation::none;
   Tensor out;
+  // If set, x has twice the channels, and first passes through a Glu with a sigmoid, which may round to x's type.
+  bool gated = false;
 };
 
 // Limits attention to nearby keys. Positions are counted in chunks, and a query at position p sees key j if
@@ -443,6 +451,20 @@ struct LayerNorm {
   bool approximate = false;
 };
 
+// The step from one residual block to the next, which only lowering records (fusion.h):
+//   x = x_norm(x + bias + the sum of the partials), and then out = out_norm(x)
+// Every tensor's rows are aligned to four elements, and all but `out` are f32.
+struct ResidualNorm {
+  static constexpr int64_t max_splits = 8;
+
+  Tensor x;
+  Tensor partials;  // Optional, the result of a Linear with 2, 4 or 8 k_splits.
+  Tensor bias;      // Optional, and only with `partials`.
+  Norm x_norm;      // Optional.
+  Norm out_norm;    // Optional, together with `out`.
+  Tensor out;       // f16
+};
+
 // out = softmax(scale x) along each row. A row of minus infinity gives zeros; a NaN makes its whole row NaN.
 struct Softmax {
   Tensor x;
@@ -474,9 +496,9 @@ struct TopK {
   Tensor indices;  // i32 [rows, k], where k is at most x's columns and at most `max_k`
 };
 
-using Op =
-    std::variant<Linear, Conv, Im2col, DepthwiseConv, Attention, CachedAttention, AttentionScores, Embed, ProcessLogits,
-                 AppendToken, BeamSelect, GatherLogprobs, LstmCell, TransducerStep, Copy, Transpose, Gather, Moments,
-                 GroupNorm, Add, Multiply, Activate, Glu, GluBackward, LayerNorm, Softmax, RowMax, LogSumExp, TopK>;
+using Op = std::variant<Linear, Conv, Im2col, DepthwiseConv, Attention, CachedAttention, AttentionScores, Embed,
+                        ProcessLogits, AppendToken, BeamSelect, GatherLogprobs, LstmCell, TransducerStep, Copy,
+                        Transpose, Gather, Moments, GroupNorm, Add, Multiply, Activate, Glu, GluBackward, LayerNorm,
+                        ResidualNorm, Softmax, RowMax, LogSumExp, TopK>;
 
 }  // namespace pinna

@@ -86,6 +86,20 @@ TEST_CASE_FIXTURE(Lowerer, "a norm is fused only if its parameters are as aligne
   CHECK(steps(op) == "LayerNorm f32 [1, 128]; GEMV f32 [1, 128]");
 }
 
+TEST_CASE_FIXTURE(Lowerer, "a convolution's gate becomes an op unless the device fuses it") {
+  DepthwiseConv op{.x = floats(20, 16, DType::f16),
+                   .weights = floats(3, 8),
+                   .shape = {.time = {.kernel = 3, .padding_before = 2}},
+                   .out = floats(20, 8, DType::f16),
+                   .gated = true};
+  const std::string unfused = "Glu f16 [20, 16]; DepthwiseConv f16 [20, 8]";
+  CHECK(steps(op) == unfused);
+  device.fusion.max_gated_conv_taps = 3;
+  CHECK(steps(op) == "DepthwiseConv f16 [20, 16]");
+  op.shape.time = {.kernel = 3, .dilation = 2, .padding_before = 4};
+  CHECK(steps(op) == unfused);
+}
+
 TEST_CASE_FIXTURE(Lowerer, "an input is copied only if its type, width, address or stride does not suit the kernel") {
   const auto is_copied = [&](const Tensor& x) { return steps(linear(x, false)).starts_with("Copy"); };
   CHECK_FALSE(is_copied(floats(20, 64, DType::f16)));
@@ -94,8 +108,6 @@ TEST_CASE_FIXTURE(Lowerer, "an input is copied only if its type, width, address 
   CHECK(is_copied(floats(20, 72, DType::f16)));
   CHECK(is_copied(floats(20, 80, DType::f16).column_range(4, 64)));
   CHECK(is_copied(floats(20, 68, DType::f16).column_range(0, 64)));
-  device.support.gemm.input.stride_limit = 80;
-  CHECK(is_copied(floats(20, 80, DType::f16).column_range(8, 64)));
 }
 
 TEST_CASE_FIXTURE(Lowerer, "the sequences of a convolution share one GEMM only if the device repeats a residual") {

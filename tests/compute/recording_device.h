@@ -22,6 +22,7 @@ class RecordingDevice : public Device {
   }
   DType activation_type(Precision /*precision*/) const override { return DType::f16; }
   MatmulSupport matmul_support(const Weights& /*weights*/) const override { return support; }
+  FusionSupport fusion_support() const override { return fusion; }
 
   std::shared_ptr<Buffer> allocate(int64_t bytes) override { return std::make_shared<Buffer>(bytes); }
   std::shared_ptr<KvCache> allocate_cache(const KvCacheShape& shape) override {
@@ -47,6 +48,7 @@ class RecordingDevice : public Device {
 
   std::vector<size_t> slices_run;  // The number of ops in each slice, in the order of the runs.
   MatmulSupport support;
+  FusionSupport fusion;
   std::function<void()> on_compile = [] {};
   std::function<void()> on_wait = [] {};
 

@@ -130,6 +130,12 @@ struct Epilogue {
   const float* col_scales;
 };
 
+// With split-K, the output has the weights' rows as its columns once for each split. A tile then lies within one split.
+struct SplitK {
+  Divisor cols;     // the output columns of one split
+  int32_t k_tiles;  // the K of one split, divided by tile_k
+};
+
 // An int8 GEMM moves its operands as if each pair of values were one f16, so their views and K count such pairs.
 struct GemmArguments {
   static constexpr int f32_threads = 256;
@@ -138,6 +144,7 @@ struct GemmArguments {
   View x;
   WeightsView weights;
   Epilogue epilogue;
+  SplitK split;  // only for the tensor-core GEMMs
 };
 
 // The output tile of a block and of each of its warps in gemm_mma.cu, and the depth of its pipeline. Each kernel is
@@ -176,6 +183,20 @@ struct InputNormArguments {
   NormView norm;
   View out;
   int32_t rows;
+  int32_t cols;
+};
+
+struct ResidualNormArguments {
+  static constexpr int cols_per_thread = 4;
+  static constexpr int max_block_threads = 320;
+  static constexpr int max_cols = max_block_threads * cols_per_thread;
+
+  View x;
+  View partials;
+  View bias;
+  NormView x_norm;
+  NormView out_norm;
+  View out;
   int32_t cols;
 };
 
@@ -235,7 +256,7 @@ inline constexpr int warpgroup_rows = warpgroup_warps * mma_m;
 // Calls X(output type, tile columns) for each kernel of gemm_hopper.cu. The host chooses among the same list. With
 // these widths, GEMMs of 1500 rows, as in Whisper's encoders, fill an H100 in whole waves. A width is a multiple of 16.
 #define PINNA_HOPPER_GEMM_TILES(X) \
-  X(f32, 48) X(f32, 80) X(f32, 128) X(f16, 64) X(f16, 144) X(f16, 176) X(f16, 192) X(f16, 240)
+  X(f32, 48) X(f32, 64) X(f32, 80) X(f32, 128) X(f16, 64) X(f16, 128) X(f16, 144) X(f16, 176) X(f16, 192) X(f16, 240)
 
 struct HopperGemmArguments {
   static constexpr int max_stages = 8;
@@ -247,7 +268,7 @@ struct HopperGemmArguments {
   TensorMap residual;
   TensorMap out;
   Epilogue epilogue;
-  int32_t k_tiles;  // K / tile_k
+  SplitK split;
   int32_t stages;
   // A cluster is 1 or 2 blocks high. Blocks above one another share their weights by TMA multicast.
   int32_t cluster_rows;
@@ -257,6 +278,8 @@ struct HopperGemmArguments {
   int32_t col_tiles;
   // True if no earlier kernel of the graph writes the weights, so that they may be loaded before pdl_wait().
   bool weights_are_constant;
+  // True if the weights are soon done with, so that L2 should evict them before anything else.
+  bool streams_weights;
 };
 
 // ---- Attention

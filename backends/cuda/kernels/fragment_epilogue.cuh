@@ -62,8 +62,8 @@ class Finisher {
         bias_(epilogue.bias.data, epilogue.cols, first_col),
         scales_(is_int8 ? epilogue.col_scales : nullptr, epilogue.cols, first_col) {}
 
-  PINNA_INLINE void finish(const Accumulator (&accumulators)[Count][4], RowScales rows,
-                           float (&results)[Count][4]) const {
+  PINNA_INLINE void scale_and_add_bias(const Accumulator (&accumulators)[Count][4], RowScales rows,
+                                       float (&results)[Count][4]) const {
 #pragma unroll
     for (int i = 0; i < Count * 2; ++i) {
       const float bias = bias_.at(i / 2, i % 2);
@@ -74,8 +74,13 @@ class Finisher {
         results[i / 2][i % 2 + 2 * half] = is_int8 ? sum * rows.of_half[half] * scale + bias : sum + bias;
       }
     }
+  }
+
+  // `results` is an array of any shape, so that one branch on the activation can serve all of a warp's rows.
+  template <class Results>
+  PINNA_INLINE void activate(Results& results) const {
     if (activation_ == KernelActivation::none) return;
-    if (activation_ == KernelActivation::approximate_gelu_erf) [[likely]] {
+    if (activation_ == KernelActivation::approximate_gelu_erf) {
       transform(results, [](float x) { return x * gate_of<KernelActivation::approximate_gelu_erf>(x); });
     } else if (activation_ == KernelActivation::approximate_silu) {
       transform(results, [](float x) { return x * gate_of<KernelActivation::approximate_silu>(x); });
@@ -88,9 +93,14 @@ class Finisher {
   static constexpr bool is_int8 = std::is_same_v<Accumulator, int>;
 
   template <class Function>
-  PINNA_INLINE static void transform(float (&results)[Count][4], Function function) {
+  PINNA_INLINE static void transform(float& result, Function function) {
+    result = function(result);
+  }
+
+  template <class Item, int Size, class Function>
+  PINNA_INLINE static void transform(Item (&results)[Size], Function function) {
 #pragma unroll
-    for (int i = 0; i < Count * 4; ++i) results[i / 4][i % 4] = function(results[i / 4][i % 4]);
+    for (Item& item : results) transform(item, function);
   }
 
   KernelActivation activation_;

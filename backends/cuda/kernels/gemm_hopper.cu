@@ -83,19 +83,22 @@ PINNA_INLINE void produce(const Arguments& op, Layout layout, bool weights) {
   // The multicast mask has a bit for each block rank: this block's column of the cluster for the weights, and its row
   // for x.
   const int receivers = weights ? 0b11 << position.col * op.cluster_rows : (1 | 1 << op.cluster_rows) << position.row;
+  const L2Policy policy = weights && op.streams_weights ? L2Policy::evict_first() : L2Policy::normal();
   PipelineState at;
   for_each_tile<Layout::cols>(op, [&](TileOrigin tile) {
-    TmaCoordinates coordinates{0, (weights ? tile.col : tile.row) + own_row};
+    const auto [split, weights_row] = divide(tile.col, op.split.cols);
+    TmaCoordinates coordinates{split * op.split.k_tiles * tile_k, (weights ? weights_row : tile.row) + own_row};
+    const int end = coordinates.col + op.split.k_tiles * tile_k;
     if (!weights || !op.weights_are_constant) pdl_wait();
-    for (; coordinates.col < op.k_tiles * tile_k; coordinates.col += tile_k, at.advance(layout.stages)) {
+    for (; coordinates.col < end; coordinates.col += tile_k, at.advance(layout.stages)) {
       char* to = layout.stage(at.stage) + offset;
       Mbarrier& full = layout.full(at.stage);
       layout.empty(at.stage).wait(at.parity ^ 1);
       full.arrive_expect_tx(rows * tile_row_bytes);
       if (sharers == 1) {
-        tma_load(to, map, coordinates, full);
+        tma_load(to, map, coordinates, full, policy);
       } else {
-        tma_load_multicast(to, map, coordinates, full, receivers);
+        tma_load_multicast(to, map, coordinates, full, policy, receivers);
       }
     }
   });
@@ -119,7 +122,7 @@ PINNA_INLINE void main_loop(const Arguments& op, Layout layout, PipelineState& a
   };
   int used = start(false);
   meanwhile();
-  for (int step = 1; step < op.k_tiles; ++step) {
+  for (int step = 1; step < op.split.k_tiles; ++step) {
     const int next = start(true);
     wgmma_wait<1>();
     release(used);
@@ -220,7 +223,8 @@ PINNA_INLINE void consume(const Arguments& op, Layout layout, int warp) {
       if constexpr (Layout::result == Element::f32) output.prepare(own);
     });
     float results[Layout::cols / 8][4];
-    finisher.finish(accumulators, scales, results);
+    finisher.scale_and_add_bias(accumulators, scales, results);
+    finisher.activate(results);
     if constexpr (Layout::result == Element::f16) {
       if (epilogue.cache.data != nullptr) return store_half_rows(epilogue, own, results);
       output.prepare(own);
@@ -259,10 +263,18 @@ PINNA_INLINE void gemm_tiles(const Arguments& op) {
 
 }  // namespace
 
-#define PINNA_GEMM_HOPPER_OF(operands, Accumulator, result, cols)                                    \
-  PINNA_KERNEL(Arguments::max_warpgroups* warpgroup_size + Arguments::producer_warps * warp_size, 1) \
-  gemm_hopper_##operands##_to_##result##_##cols(const __grid_constant__ Arguments op) {              \
-    gemm_tiles<Accumulator, Layout<cols, Element::result>>(op);                                      \
+// Asking for two blocks on an SM caps the registers. One block then fits beside the norm that runs before it, and loads
+// its first weights meanwhile. Wider tiles, and those of the int8 GEMM, would spill.
+template <class Accumulator>
+constexpr int blocks_per_sm(int cols) {
+  return std::is_same_v<Accumulator, float> && cols <= 128 ? 2 : 1;
+}
+
+#define PINNA_GEMM_HOPPER_OF(operands, Accumulator, result, cols)                                 \
+  PINNA_KERNEL(Arguments::max_warpgroups* warpgroup_size + Arguments::producer_warps * warp_size, \
+               blocks_per_sm<Accumulator>(cols))                                                  \
+  gemm_hopper_##operands##_to_##result##_##cols(const __grid_constant__ Arguments op) {           \
+    gemm_tiles<Accumulator, Layout<cols, Element::result>>(op);                                   \
   }
 #define PINNA_GEMM_HOPPER(result, cols) \
   PINNA_GEMM_HOPPER_OF(f16, float, result, cols) PINNA_GEMM_HOPPER_OF(int8, int, result, cols)

@@ -13,23 +13,32 @@ template <int Rows, int Threads>
 class TileCopy {
  public:
   // A tile that extends past the matrix repeats its last row, which avoids bounds checks in the main loop.
-  PINNA_INLINE TileCopy(const View& view, int first_row, int rows) : from_(address_of(view, first_row, 0)) {
+  PINNA_INLINE TileCopy(const View& view, TileOrigin first, int rows) {
 #pragma unroll
-    for (int pass = 0; pass < passes; ++pass) {
-      offsets_[pass] = min(row(pass), rows - 1 - first_row) * view.stride * sizeof(__half) + piece() * 16;
-      // The empty asm keeps the offset in a register; otherwise the compiler recomputes it for every K tile.
-      asm("" : "+r"(offsets_[pass]));
+    for (int pass = 0; pass < passes; ++pass)
+      from_[pass] = address_of(view, min(first.row + row(pass), rows - 1), first.col) + piece() * 16;
+    advance(0);
+  }
+
+  PINNA_INLINE void advance(int k_tiles) {
+#pragma unroll
+    for (const char*& from : from_) {
+      from += k_tiles * tile_row_bytes;
+      // The empty asm keeps the address in registers; otherwise the compiler recomputes it for every copy.
+      asm("" : "+l"(from));
+      __builtin_assume(__isGlobal(from));
     }
   }
 
-  PINNA_INLINE void start([[maybe_unused]] char* tile, int k_tile) {
+  // Copies half of the K tile that lies this many ahead, or zeros if there is none. `part` is 0 or 1.
+  PINNA_INLINE void start([[maybe_unused]] char* tile, int ahead, bool exists, int part) {
 #pragma unroll
-    for (int pass = 0; pass < passes; ++pass) {
-      const char* from = from_ + k_tile * tile_row_bytes + offsets_[pass];
+    for (int pass = part * passes / 2; pass < (part + 1) * passes / 2; ++pass) {
+      const char* from = from_[pass] + ahead * tile_row_bytes;
 #if __CUDA_ARCH__ >= 800
-      cp_async(target(tile, pass), from);
+      cp_async(target(tile, pass), from, exists);
 #else
-      held_[pass] = *reinterpret_cast<const uint4*>(from);
+      held_[pass] = exists ? *reinterpret_cast<const uint4*>(from) : uint4{};
 #endif
     }
   }
@@ -51,8 +60,7 @@ class TileCopy {
     return tile + swizzled(row(0), piece()) + pass * Threads * 16;
   }
 
-  const char* from_;
-  uint32_t offsets_[passes];
+  const char* from_[passes];
 #if __CUDA_ARCH__ < 800
   uint4 held_[passes];
 #endif
@@ -79,59 +87,90 @@ struct Operands {
   }
 };
 
-template <int Count>
-struct Residual {
-  float2 pairs[2][Count];
+// Stores a warp's results, apart from those for a KV cache. Each instruction here runs only once and must first be
+// fetched, so a tile that is `Whole`, with all its columns inside the output and no repeating residual, leaves out
+// their checks.
+template <int Groups, int Count, bool Whole>
+class WarpOutput {
+ public:
+  using Results = float[Groups][Count][4];
 
-  PINNA_INLINE Residual(const Epilogue& epilogue, TileOrigin origin) {
+  PINNA_INLINE WarpOutput(const Epilogue& epilogue, TileOrigin origin) : epilogue_(epilogue), origin_(origin) {}
+
+  PINNA_INLINE void store(const Results& results) const {
+    if (epilogue_.out.type == Element::f16) return store_as_halves(results);
+    // The residual may alias the output, so the compiler cannot hoist its loads above the stores. Loading it for half
+    // of the rows first keeps more loads in flight.
 #pragma unroll
-    for (int half = 0; half < 2; ++half) {
-      const int row = origin.row + fragment_row() + 8 * half;
-      const int cols = epilogue.residual.data != nullptr && row < epilogue.rows ? epilogue.cols - origin.col : 0;
-      const float* from = row_of<float>(epilogue.residual, row % epilogue.residual_rows) + origin.col + fragment_col();
+    for (int first = 0; first < lane_rows; first += lane_rows / 2) {
+      float2 residual[lane_rows / 2][Count] = {};
+      if (epilogue_.residual.data != nullptr) {
 #pragma unroll
-      for (int i = 0; i < Count; ++i) {
-        pairs[half][i] = i * 8 < cols ? *reinterpret_cast<const float2*>(from + i * 8) : float2{};
+        for (int i = 0; i < lane_rows / 2; ++i) load_residual(first + i, residual[i]);
+      }
+#pragma unroll
+      for (int i = 0; i < lane_rows / 2; ++i) store_floats(results, first + i, residual[i]);
+    }
+  }
+
+ private:
+  // A lane has values in this many rows, which `own` counts.
+  static constexpr int lane_rows = 2 * Groups;
+
+  PINNA_INLINE int row(int own) const { return origin_.row + fragment_row() + 8 * own; }
+  PINNA_INLINE bool has(int fragment) const { return Whole || origin_.col + fragment * 8 < epilogue_.cols; }
+  PINNA_INLINE static float2 pair(const Results& results, int own, int fragment) {
+    return {results[own / 2][fragment][own % 2 * 2], results[own / 2][fragment][own % 2 * 2 + 1]};
+  }
+
+  PINNA_INLINE void load_residual(int own, float2 (&pairs)[Count]) const {
+    const int source = Whole ? min(row(own), epilogue_.rows - 1) : row(own) % epilogue_.residual_rows;
+    const float* from = row_of<float>(epilogue_.residual, source) + origin_.col + fragment_col();
+#pragma unroll
+    for (int i = 0; i < Count; ++i) {
+      if (has(i)) pairs[i] = *reinterpret_cast<const float2*>(from + i * 8);
+    }
+  }
+
+  PINNA_INLINE void store_floats(const Results& results, int own, const float2 (&residual)[Count]) const {
+    float* to = row_of<float>(epilogue_.out, row(own)) + origin_.col + fragment_col();
+#pragma unroll
+    for (int i = 0; i < Count; ++i) {
+      const float2 result = pair(results, own, i);
+      if (has(i) && row(own) < epilogue_.rows)
+        *reinterpret_cast<float2*>(to + i * 8) = {result.x + residual[i].x, result.y + residual[i].y};
+    }
+  }
+
+  PINNA_INLINE void store_as_halves(const Results& results) const {
+#pragma unroll
+    for (int own = 0; own < lane_rows; ++own) {
+      __half* to = row_of<__half>(epilogue_.out, row(own)) + origin_.col + traded_col();
+#pragma unroll
+      for (int i = 0; i < Count; i += 2) {
+        const float2 first = pair(results, own, i);
+        const float2 second = pair(results, own, i + 1);
+        const uint2 four = trade_halves(pack_halves(first.x, first.y), pack_halves(second.x, second.y));
+        if (has(i) && row(own) < epilogue_.rows) *reinterpret_cast<uint2*>(to + i * 8) = four;
       }
     }
   }
-};
 
-template <int Count>
-PINNA_INLINE void store_floats(const Epilogue& epilogue, TileOrigin origin, const float (&accumulators)[Count][4],
-                               const Residual<Count>& residual) {
-#pragma unroll
-  for (int half = 0; half < 2; ++half) {
-    const int row = origin.row + fragment_row() + 8 * half;
-    const int cols = row < epilogue.rows ? epilogue.cols - origin.col : 0;
-    float* to = row_of<float>(epilogue.out, row) + origin.col + fragment_col();
-#pragma unroll
-    for (int i = 0; i < Count; ++i) {
-      const float2 added = residual.pairs[half][i];
-      if (i * 8 < cols)
-        *reinterpret_cast<float2*>(to + i * 8) = {accumulators[i][2 * half] + added.x,
-                                                  accumulators[i][2 * half + 1] + added.y};
-    }
-  }
-}
+  const Epilogue& epilogue_;
+  TileOrigin origin_;
+};
 
 template <int Groups, int Count>
 PINNA_INLINE void store_warp_tile(const Epilogue& epilogue, TileOrigin first,
-                                  const float (&accumulators)[Groups][Count][4]) {
-  const auto origin = [&](int group) { return TileOrigin{first.row + group * 16, first.col}; };
-  if (epilogue.out.type == Element::f16) {
+                                  const float (&results)[Groups][Count][4]) {
+  if (epilogue.cache.data != nullptr) {
 #pragma unroll
-    for (int group = 0; group < Groups; ++group) store_half_rows(epilogue, origin(group), accumulators[group]);
-    return;
-  }
-  // The residual may alias the output, so the compiler cannot hoist its loads above the stores. Loading it for two
-  // groups of rows first keeps more loads in flight.
-#pragma unroll
-  for (int group = 0; group < Groups; group += 2) {
-    const Residual<Count> upper(epilogue, origin(group));
-    const Residual<Count> lower(epilogue, origin(group + 1));
-    store_floats(epilogue, origin(group), accumulators[group], upper);
-    store_floats(epilogue, origin(group + 1), accumulators[group + 1], lower);
+    for (int group = 0; group < Groups; ++group)
+      store_half_rows(epilogue, {first.row + group * mma_m, first.col}, results[group]);
+  } else if (first.col + Count * 8 <= epilogue.cols && epilogue.residual_rows == epilogue.rows) {
+    WarpOutput<Groups, Count, true>(epilogue, first).store(results);
+  } else {
+    WarpOutput<Groups, Count, false>(epilogue, first).store(results);
   }
 }
 
@@ -145,14 +184,18 @@ PINNA_INLINE void gemm_tile(const GemmArguments& op) {
   const TileOrigin tile{static_cast<int>(blockIdx.x * Tile.rows), static_cast<int>(blockIdx.y * Tile.cols)};
   const TileOrigin own{warp_index() % (Tile.rows / Tile.warp_rows) * Tile.warp_rows,
                        warp_index() / (Tile.rows / Tile.warp_rows) * Tile.warp_cols};
-  const int k_tiles = op.weights.values.stride / tile_k;
-  TileCopy<Tile.rows, threads> x(op.x, tile.row, op.epilogue.rows);
-  TileCopy<Tile.cols, threads> weights(op.weights.values, tile.col, op.weights.rows);
-  // Prefetches past the end of K copy the last K tile again, which keeps branches out of the main loop.
-  const auto start_x = [&](int k_tile) { x.start(x_tile(k_tile), min(k_tile, k_tiles - 1)); };
-  const auto start_weights = [&](int k_tile) {
-    weights.start(weights_tile(k_tile), min(k_tile, k_tiles - 1));
-    cp_async_commit();
+  const int k_tiles = op.split.k_tiles;
+  const auto [split, weights_row] = divide(tile.col, op.split.cols);
+  TileCopy<Tile.rows, threads> x(op.x, {tile.row, split * k_tiles * tile_k}, op.epilogue.rows);
+  TileCopy<Tile.cols, threads> weights(op.weights.values, {weights_row, split * k_tiles * tile_k}, op.weights.rows);
+  // The main loop is unrolled over the stages, and the lambdas count K tiles from the start of one round of it. All
+  // addresses are then constant offsets, which matters because any other instruction delays the warp's next mma.sync.
+  int tiles_left = k_tiles;
+  // A K tile's copies start in four parts, because a longer burst of them holds up the loads of fragments.
+  const auto start = [&](int k_tile, int part) {
+    if (part < 2) x.start(x_tile(k_tile), k_tile, k_tile < tiles_left, part);
+    if (part >= 2) weights.start(weights_tile(k_tile), k_tile, k_tile < tiles_left, part - 2);
+    if (part == 3) cp_async_commit();
   };
   const auto finish = [&](int k_tile) {
     x.finish(x_tile(k_tile));
@@ -168,27 +211,34 @@ PINNA_INLINE void gemm_tile(const GemmArguments& op) {
                              slice);
   };
   pdl_launch_and_wait();
-  const Finisher<Accumulator, Tile.warp_cols / 8> finisher(op.epilogue, tile.col + own.col);
 
 #pragma unroll
   for (int k_tile = 0; k_tile < Tile.stages - 1; ++k_tile) {
-    start_x(k_tile);
-    start_weights(k_tile);
+#pragma unroll
+    for (int part = 0; part < slices; ++part) start(k_tile, part);
     finish(k_tile);
   }
+  const Finisher<Accumulator, Tile.warp_cols / 8> finisher(op.epilogue, tile.col + own.col);
   load(0, 0);
+  start(Tile.stages - 1, 0);
   constexpr int groups = Tile.warp_rows / 16;
   Accumulator accumulators[groups][Tile.warp_cols / 8][4] = {};
-  for (int k_tile = 0; k_tile < k_tiles; ++k_tile) {
+  for (; tiles_left > 0; tiles_left -= Tile.stages) {
 #pragma unroll
-    for (int slice = 0; slice < slices; ++slice) {
-      if (slice + 1 == slices) finish(k_tile + Tile.stages - 1);
-      load(k_tile + (slice + 1) / slices, (slice + 1) % slices);
-      if (slice == 0) start_x(k_tile + Tile.stages - 1);
-      if (slice == 1) start_weights(k_tile + Tile.stages - 1);
-      operands[slice % 2].multiply(accumulators);
+    for (int k_tile = 0; k_tile < Tile.stages; ++k_tile) {
+      if (k_tile > 0 && k_tile == tiles_left) break;
+#pragma unroll
+      for (int slice = 0; slice < slices; ++slice) {
+        if (slice + 1 == slices) finish(k_tile + Tile.stages - 1);
+        load(k_tile + (slice + 1) / slices, (slice + 1) % slices);
+        start(k_tile + (slice + 1) / slices + Tile.stages - 1, (slice + 1) % slices);
+        operands[slice % 2].multiply(accumulators);
+      }
     }
+    x.advance(Tile.stages);
+    weights.advance(Tile.stages);
   }
+  cp_async_commit();
   cp_async_wait();
 
   RowScales scales[groups];
@@ -197,7 +247,8 @@ PINNA_INLINE void gemm_tile(const GemmArguments& op) {
     scales[i] = RowScales::load<Accumulator>(op.epilogue, tile.row + own.row + i * mma_m);
   float results[groups][Tile.warp_cols / 8][4];
 #pragma unroll
-  for (int i = 0; i < groups; ++i) finisher.finish(accumulators[i], scales[i], results[i]);
+  for (int i = 0; i < groups; ++i) finisher.scale_and_add_bias(accumulators[i], scales[i], results[i]);
+  finisher.activate(results);
   store_warp_tile(op.epilogue, {tile.row + own.row, tile.col + own.col}, results);
 }
 

@@ -109,23 +109,41 @@ struct TmaCoordinates {
 
 PINNA_INLINE void prefetch_tensor_map(const TensorMap& map) { asm volatile("prefetch.tensormap [%0];" ::"l"(&map)); }
 
+// Tells L2 how long to keep what a load brings in.
+struct L2Policy {
+  uint64_t bits;
+
+  PINNA_INLINE static L2Policy normal() {
+    L2Policy policy;
+    asm("createpolicy.fractional.L2::evict_normal.b64 %0;" : "=l"(policy.bits));
+    return policy;
+  }
+
+  PINNA_INLINE static L2Policy evict_first() {
+    L2Policy policy;
+    asm("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(policy.bits));
+    return policy;
+  }
+};
+
 // Starts a TMA load of one box of a tensor. Elements outside the tensor arrive as zeros.
-PINNA_INLINE void tma_load(void* to, const TensorMap& map, TmaCoordinates at, const Mbarrier& barrier) {
+PINNA_INLINE void tma_load(void* to, const TensorMap& map, TmaCoordinates at, const Mbarrier& barrier,
+                           L2Policy policy = L2Policy::normal()) {
   asm volatile(
-      "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1, {%2, %3, %4}], [%5];" ::
-          "r"(shared_address(to)),
-      "l"(&map), "r"(at.col), "r"(at.row), "r"(at.sequence), "r"(barrier.address())
+      "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes.L2::cache_hint"
+      " [%0], [%1, {%2, %3, %4}], [%5], %6;" ::"r"(shared_address(to)),
+      "l"(&map), "r"(at.col), "r"(at.row), "r"(at.sequence), "r"(barrier.address()), "l"(policy.bits)
       : "memory");
 }
 
 // Starts a TMA load that delivers the box to the same address and mbarrier in each block of the cluster whose bit is
 // set in `receivers`.
 PINNA_INLINE void tma_load_multicast(void* to, const TensorMap& map, TmaCoordinates at, const Mbarrier& barrier,
-                                     uint16_t receivers) {
+                                     L2Policy policy, uint16_t receivers) {
   asm volatile(
-      "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster"
-      " [%0], [%1, {%2, %3, %4}], [%5], %6;" ::"r"(shared_address(to)),
-      "l"(&map), "r"(at.col), "r"(at.row), "r"(at.sequence), "r"(barrier.address()), "h"(receivers)
+      "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster.L2::cache_hint"
+      " [%0], [%1, {%2, %3, %4}], [%5], %6, %7;" ::"r"(shared_address(to)),
+      "l"(&map), "r"(at.col), "r"(at.row), "r"(at.sequence), "r"(barrier.address()), "h"(receivers), "l"(policy.bits)
       : "memory");
 }
 

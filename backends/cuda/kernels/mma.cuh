@@ -123,18 +123,24 @@ PINNA_INLINE uint4 pack_fragments(const float (&first)[4], const float (&second)
           pack_halves(second[2], second[3])};
 }
 
-// Stores the result of pack_fragments to global memory. `upper` and `lower` point at the 16 columns in the lane's two
-// rows; a null row is skipped. Neighbouring lanes first exchange values, so that each stores 8 contiguous bytes and
-// four lanes fill a 32-byte sector.
-PINNA_INLINE void store_halves(uint4 packed, __half* upper, __half* lower) {
+// Takes a lane's f16 pairs from one row of two adjacent fragments, and exchanges one with the neighbouring lane. The
+// result is four consecutive values from column traded_col() on, so that four lanes' stores fill a 32-byte sector.
+PINNA_INLINE uint2 trade_halves(uint32_t first, uint32_t second) {
   const bool odd = lane_index() % 2;
-  const int col = odd ? fragment_col() + 6 : fragment_col();
-  const auto store_row = [&](uint32_t first, uint32_t second, __half* row) {
-    const uint32_t traded = __shfl_xor_sync(whole_warp, odd ? first : second, 1);
-    if (row != nullptr) *reinterpret_cast<uint2*>(row + col) = odd ? uint2{traded, second} : uint2{first, traded};
+  const uint32_t traded = __shfl_xor_sync(whole_warp, odd ? first : second, 1);
+  return odd ? uint2{traded, second} : uint2{first, traded};
+}
+
+PINNA_INLINE int traded_col() { return lane_index() % 2 ? fragment_col() + 6 : fragment_col(); }
+
+// Stores the result of pack_fragments to global memory. `upper` and `lower` point at the 16 columns in the lane's two
+// rows; a null row is skipped.
+PINNA_INLINE void store_halves(uint4 packed, __half* upper, __half* lower) {
+  const auto store_row = [&](uint2 four, __half* row) {
+    if (row != nullptr) *reinterpret_cast<uint2*>(row + traded_col()) = four;
   };
-  store_row(packed.x, packed.z, upper);
-  store_row(packed.y, packed.w, lower);
+  store_row(trade_halves(packed.x, packed.z), upper);
+  store_row(trade_halves(packed.y, packed.w), lower);
 }
 
 }  // namespace pinna::cuda

@@ -81,6 +81,26 @@ struct DepthwiseArguments {
   Divisor row_blocks;
 };
 
+// A block takes a run of `own_frames` output frames of one sequence, in two channels for each thread.
+struct GatedConvArguments {
+  static constexpr int threads = 128;
+  static constexpr int own_frames = 8;
+  static constexpr int max_taps = 9;
+
+  View x;
+  FrameCounts lengths;
+  const float* weights;
+  View bias;
+  KernelActivation activation;
+  View out;
+  int32_t channels;
+  int32_t taps;
+  int32_t padding;  // before a sequence
+  int32_t frames;
+  int32_t out_frames;
+  Divisor runs;  // in one sequence
+};
+
 // ---- Statistics over time
 
 // A block takes a range of columns in one chunk of a sequence's frames.

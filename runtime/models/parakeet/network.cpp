@@ -148,11 +148,15 @@ void Network::add_attention(const Tensor& x, const ConformerLayer& layer, const 
 }
 
 void Network::add_convolution(const Tensor& x, const ConformerLayer& layer, const Tensor& cache) {
-  const Tensor gated = activations(x.rows, x.cols);
-  program_.add(Glu{.x = project(x, layer.gated), .form = Activation::sigmoid, .out = gated});
-
   DepthwiseConv op = layer.depthwise;
-  op.x = cache ? after_cache(gated, cache) : gated;
+  op.x = project(x, layer.gated);
+  op.gated = !cache;
+  if (cache) {
+    // The cache holds frames that have passed the gate.
+    const Tensor gated = activations(x.rows, x.cols);
+    program_.add(Glu{.x = op.x, .form = Activation::sigmoid, .out = gated});
+    op.x = after_cache(gated, cache);
+  }
   op.shape = {.time = {.kernel = config_.conv_kernel}, .batches = sequences_};
   op.out = activations(x.rows, x.cols);
   if (config_.is_cache_aware()) {

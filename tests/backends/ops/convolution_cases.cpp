@@ -71,10 +71,11 @@ void add_narrow_conv(Case& test) {
 }
 
 DepthwiseConv depthwise(Case& test, const Input& input, Activation activation, const Tensor& out) {
+  const int64_t channels = out ? out.cols : input.x.cols;
   return {.x = input.x,
-          .weights = test.random(DType::f32, input.shape.taps(), input.x.cols, {.spread = 0.5}),
+          .weights = test.random(DType::f32, input.shape.taps(), channels, {.spread = 0.5}),
           .shape = input.shape,
-          .bias = test.one_in(3) ? Tensor{} : test.any_input(1, input.x.cols),
+          .bias = test.one_in(3) ? Tensor{} : test.any_input(1, channels),
           .activation = activation,
           .out = out};
 }
@@ -83,6 +84,24 @@ void add_any_depthwise(Case& test, bool two_dimensions) {
   const Input input = any_conv_input(test, two_dimensions, test.pick({1, 7, 32, 65, 256}));
   const Tensor out = test.any_output(output_rows(input.shape, input.x), input.x.cols);
   test.add(depthwise(test, input, test.any_activation(), out));
+}
+
+// Most draws suit the fused kernel of a device that has one.
+void add_gated_depthwise(Case& test) {
+  const int64_t channels = test.pick({2, 7, 64, 300});
+  const DType type = test.one_in(5) ? DType::f32 : DType::f16;
+  const int64_t frames = test.between(11, 50);
+  ConvShape shape{
+      .time = {test.pick({1, 4, 9, 9, 11}), test.one_in(6) ? 2 : 1, 1, test.between(0, 8), test.between(0, 4)},
+      .batches = test.between(1, 3)};
+  if (!test.one_in(3)) shape.lengths = test.any_lengths(shape.batches, frames);
+  const Layout layout{.gap = test.pick({0, 2})};
+  const Tensor x = test.random(type, shape.batches * frames, 2 * channels, {.spread = 4}, layout);
+  Case::poison_padding(x, shape.lengths);
+  const Tensor out = Case::poisoned(type, output_rows(shape, x), channels, layout);
+  DepthwiseConv op = depthwise(test, {shape, x}, test.pick({Activation::none, Activation::silu}), out);
+  op.gated = true;
+  test.add(op);
 }
 
 // One convolution of a real model, with fewer frames and outputs.
@@ -191,6 +210,7 @@ void run_convolution_cases(Suite& suite) {
     suite.run(concat("general conv in groups ", name_of(type)), [&](Case& test) { add_grouped(test, type); }, type);
   }
   for (int draw = 0; draw < 8; ++draw) suite.run(concat("general conv narrow #", draw), add_narrow_conv);
+  for (int draw = 0; draw < 12; ++draw) suite.run(concat("general depthwise gated #", draw), add_gated_depthwise);
   suite.run("general conv with a huge stride", [](Case& test) {
     for (const int64_t inputs : {1, 32}) {
       add_model_conv(test, {"", {.time = {3, 1 << 20, 1, 1 << 20, 1 << 20}}, 50, inputs, 8}, DType::f32);

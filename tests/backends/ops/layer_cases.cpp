@@ -157,6 +157,23 @@ void run_prompt(Suite& suite, const Layer& layer) {
   cases.run_output_and_mlp();
 }
 
+// A GPU fuses these ops, and splits the first GEMM's K. That GEMM's operands are bf16 and the residual stream is large,
+// so that no device's rounding in the GEMM exceeds the norm's tolerance.
+void add_block_boundary(Case& test, const Layer& layer, int64_t inputs, bool norms_stream, bool reads_stream) {
+  const Tensor stream = test.random(DType::f32, layer.rows, layer.width, {.spread = 2000, .mean = 300});
+  const Linear adding{.x = test.random(DType::bf16, layer.rows, inputs),
+                      .weights = test.weights(layer.width, inputs, layer.use, Storage::bf16),
+                      .bias = test.one_in(3) ? Tensor{} : test.random(DType::f32, 1, layer.width),
+                      .residual = stream,
+                      .out = stream};
+  test.add(adding);
+  if (norms_stream) test.add(LayerNorm{.x = stream, .norm = test.norm(layer.width), .out = stream});
+  Linear reading = layer.reading(test, 128, 128);
+  reading.x = stream;
+  if (reads_stream) test.add(reading);
+  test.loosest = Precision::balanced;
+}
+
 void add_logits(Case& test, int64_t width) {
   constexpr int64_t vocabulary = 51865;
   const auto embedding = test.weights(vocabulary, width, WeightUse::few_rows);
@@ -189,6 +206,15 @@ void run_decoder_cases(Suite& suite, int64_t width, std::initializer_list<int64_
     for (const int64_t rows : step_rows) run_step(suite, {width, rows, activations, WeightUse::few_rows});
     for (const int64_t rows : prompt_rows) run_prompt(suite, {width, rows, activations, WeightUse::few_rows});
   }
+}
+
+void run_block_boundary_cases(Suite& suite, int64_t width, int64_t rows) {
+  const Layer layer{width, rows, DType::f16, WeightUse::many_rows};
+  const LayerCases cases(suite, "block boundary", layer);
+  cases.run("unsplit", [&](Case& test) { add_block_boundary(test, layer, 192, true, true); });
+  cases.run("one norm", [&](Case& test) { add_block_boundary(test, layer, 1024, false, true); });
+  cases.run("last norm", [&](Case& test) { add_block_boundary(test, layer, 2048, true, false); });
+  cases.run("two norms", [&](Case& test) { add_block_boundary(test, layer, 4096, true, true); });
 }
 
 void run_logits_case(Suite& suite, int64_t width) {

@@ -164,6 +164,7 @@ void run_layer_cases(Suite& suite) {
   run_encoder_cases(suite, 128, 330, 2);
   run_decoder_cases(suite, 384, {1, 5}, {8});
   run_decoder_cases(suite, 128, {2, 4, 8, 10, 20, 40}, {32, 100, 256});
+  run_block_boundary_cases(suite, 128, 70);
   run_logits_case(suite, 128);
 }
 
@@ -189,6 +190,9 @@ void run_large_cases(Suite& suite, DeviceQueue& baseline) {
   run_encoder_cases(suite, 1280, 1500, 2);
   run_encoder_cases(suite, 1280, 512, 1);
   run_decoder_cases(suite, 1280, {2, 4, 8, 10, 40, 64}, {8, 64});
+  for (const int64_t width : {384, 1024, 1280}) {
+    for (const int64_t rows : {33, 401}) run_block_boundary_cases(suite, width, rows);
+  }
   for (const int64_t width : {512, 1280}) run_logits_case(suite, width);
 }
 

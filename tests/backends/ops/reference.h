@@ -53,6 +53,7 @@ Writes reference(const Activate& op);
 Writes reference(const Glu& op);
 Writes reference(const GluBackward& op);
 Writes reference(const LayerNorm& op);
+Writes reference(const ResidualNorm& op);
 Writes reference(const Softmax& op);
 Writes reference(const RowMax& op);
 Writes reference(const LogSumExp& op);

@@ -1,7 +1,9 @@
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "backends/ops/reference.h"
+#include "backends/ops/tolerances.h"
 #include "core/error.h"
 
 namespace pinna::test {
@@ -168,6 +170,18 @@ std::vector<Value> read_taps(const Tensor& x, const std::vector<int64_t>& rows) 
   return window;
 }
 
+// Passes each tap of a window through the gate. A device may round the results to x's type.
+std::vector<Value> gated_taps(const Tensor& x, const std::vector<Value>& window) {
+  const int64_t channels = x.cols / 2;
+  std::vector<Value> gated(window.size() / 2);
+  for (int64_t i = 0; i < std::ssize(gated); ++i) {
+    const int64_t gate = i / channels * x.cols + i % channels;
+    gated[i] = exactly(activate(Activation::sigmoid, window[gate]).value * window[gate + channels].value);
+    gated[i].slack = storage_error(x.type, gated[i].magnitude);
+  }
+  return gated;
+}
+
 std::string key_of_taps(const Tensor& x, const std::vector<int64_t>& rows) {
   std::string key;
   for (const int64_t row : rows) key += row == zero_tap ? "0" : "x" + RowMemo::key(x, row);
@@ -217,6 +231,7 @@ Writes reference(const Im2col& op) {
 }
 
 Writes reference(const DepthwiseConv& op) {
+  constexpr double steepest_activation = 1.13;  // This is GELU's largest slope.
   Writes writes;
   RowMemo memo;
   const std::vector<double> weights = read_row(op.weights.reshaped(1, op.weights.rows * op.weights.cols), 0);
@@ -224,12 +239,18 @@ Writes reference(const DepthwiseConv& op) {
   for (int64_t row = 0; row < op.out.rows; ++row) {
     const std::vector<int64_t> taps = tap_rows(op, row);
     const auto convolve = [&] {
-      const std::vector<Value> window = read_taps(op.x, taps);
-      std::vector<Value> out(op.x.cols);
-      for (size_t i = 0; i < window.size(); ++i)
-        out[i % out.size()] = plus(out[i % out.size()], window[i].value * weights[i]);
-      for (size_t col = 0; col < out.size(); ++col)
+      const std::vector<Value> window = op.gated ? gated_taps(op.x, read_taps(op.x, taps)) : read_taps(op.x, taps);
+      std::vector<Value> out(op.out.cols);
+      for (size_t i = 0; i < window.size(); ++i) {
+        Value& sum = out[i % out.size()];
+        sum = plus(sum, window[i].value * weights[i]);
+        sum.slack += window[i].slack * std::abs(weights[i]);
+      }
+      for (size_t col = 0; col < out.size(); ++col) {
+        const double gate_slack = std::exchange(out[col].slack, 0);
         out[col] = activate_computed(op.activation, plus(out[col], op.bias ? bias[col] : 0));
+        out[col].slack += steepest_activation * gate_slack;
+      }
       return out;
     };
     writes.push_back({"out", op.out, row, memo.get(key_of_taps(op.x, taps), convolve)});

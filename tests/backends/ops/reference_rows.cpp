@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "backends/ops/reference.h"
+#include "core/error.h"
 #include "core/half.h"
 
 namespace pinna::test {
@@ -216,6 +217,10 @@ Writes reference(const LayerNorm& op) {
     }
   }
   return writes;
+}
+
+Writes reference(const ResidualNorm& /*op*/) {
+  fail(ErrorCode::internal, "a case records the ops that lowering fuses into a ResidualNorm, and not the op itself");
 }
 
 Writes reference(const Softmax& op) {

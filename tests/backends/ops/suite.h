@@ -90,6 +90,7 @@ void run_encoder_cases(Suite& suite, int64_t width, int64_t frames, int64_t batc
 void run_decoder_cases(Suite& suite, int64_t width, std::initializer_list<int64_t> step_rows,
                        std::initializer_list<int64_t> prompt_rows);
 void run_huge_cases(Suite& suite);
+void run_block_boundary_cases(Suite& suite, int64_t width, int64_t rows);
 void run_logits_case(Suite& suite, int64_t width);
 
 struct SpeechInputs {
