@@ -121,7 +121,8 @@ Token read_token(uint index) {
 }
 
 void write_token(uint chunk, uint rank, Token token) {
-  partials_16_bytes[partial_index(chunk, 1 + rank)] = uvec4(token.entry, floatBitsToUint(vec2(token.logit, token.bias)));
+  partials_16_bytes[partial_index(chunk, 1 + rank)] =
+      uvec4(token.entry, floatBitsToUint(vec2(token.logit, token.bias)));
 }
 
 void process_chunk(uint chunk) {

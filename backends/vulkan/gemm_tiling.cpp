@@ -211,9 +211,9 @@ GemmTiling choose_gemm_tiling(const Target& target, const WeightsShape& weights,
   if (weights.precision == Precision::exact) return exact_tiling(target);
   const bool is_int8 = target.uses_int8_gemm(weights);
   if (target.uses_coopmat(weights.precision)) {
-    if (const auto tiling = choose_coopmat_tiling(target, {weights.rows * k_splits, weights.cols / k_splits}, rows,
-                                                  is_int8, k_splits > 1))
-      return *tiling;
+    // Split-K tiles the output as if the weights had that many times the rows, each with a part of K.
+    const WeightsShape as_split{weights.rows * k_splits, weights.cols / k_splits};
+    if (const auto tiling = choose_coopmat_tiling(target, as_split, rows, is_int8, k_splits > 1)) return *tiling;
   }
   return choose_plain_tiling(target, rows, weights.rows, is_int8);
 }

@@ -116,6 +116,7 @@ struct AttentionTuning {
   int64_t wide_head_size = 0;
   // Each thread of attention over the KV cache loads its share of this many keys, which sets the split-KV chunk size.
   int64_t cached_keys_per_thread = 0;
+  // This many workgroups of an attention kernel keep a core busy.
   int64_t workgroups_per_core = 0;
 };
 

@@ -27,8 +27,9 @@ Tensor first_output(const Op& op) {
 std::string label(const Op& op) {
   if (const auto* linear = std::get_if<Linear>(&op)) {
     return concat("Linear ", linear->x.rows, "x", linear->x.cols, "x", linear->weights->shape.rows,
-                  linear->norm ? " norm" : "", linear->activation != Activation::none ? " gelu" : "",
-                  linear->residual ? " residual" : "", linear->to_cache.cache ? " cache" : "");
+                  linear->norm ? " norm" : "", linear->activation != Activation::none ? " activation" : "",
+                  linear->residual ? " residual" : "", linear->to_cache.cache ? " cache" : "",
+                  linear->k_splits > 1 ? " split-K" : "");
   }
   if (const auto* attention = std::get_if<CachedAttention>(&op)) {
     return concat("CachedAttention ", attention->q.rows,

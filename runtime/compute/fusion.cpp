@@ -34,6 +34,11 @@ const LayerNorm* first_norm_of(std::span<const Op> ops, const Tensor& x) {
                                                                                                            : nullptr;
 }
 
+bool is_gemm_input(const LayerNorm* op) {
+  return op != nullptr && op->approximate && op->out.type == DType::f16 &&
+         op->out.offset % aligned_floats.alignment == 0;
+}
+
 // Returns the most splits whose partial sums still run in one wave.
 int64_t choose_k_splits(const Linear& op, const SplitKSupport& support) {
   const WeightsShape& weights = op.weights->shape;
@@ -55,7 +60,7 @@ size_t take_norms(std::span<const Op> ops, ResidualNorm& fused) {
     fused.x_norm = op->norm;
     ++count;
   }
-  if (const LayerNorm* op = first_norm_of(ops.subspan(count), fused.x); op != nullptr && op->approximate) {
+  if (const LayerNorm* op = first_norm_of(ops.subspan(count), fused.x); is_gemm_input(op)) {
     fused.out_norm = op->norm;
     fused.out = op->out;
     ++count;

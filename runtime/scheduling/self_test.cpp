@@ -116,6 +116,18 @@ void add_feed_forward(TestProgram& test, const char* name, int64_t rows, int64_t
   test.compare(name, x, precision);
 }
 
+// With few rows, a long K and a norm to follow, lowering splits the GEMM and fuses the rest into a ResidualNorm.
+void add_split_k(TestProgram& test) {
+  constexpr int64_t k = 2048;
+  const Tensor x = test.floats(distinct_rows, width);
+  test.program.add(Linear{.x = test.random_activations(x.rows, k),
+                          .weights = test.weights(width, k, WeightUse::many_rows, Precision::balanced),
+                          .residual = x,
+                          .out = x});
+  test.program.add(LayerNorm{.x = x, .norm = test.norm(), .out = x});
+  test.compare("split-K GEMM", x);
+}
+
 void add_attention(TestProgram& test) {
   constexpr int64_t keys = 300;
   const int64_t queries = test.repeating(200);
@@ -158,6 +170,7 @@ void record_self_test(TestProgram& test) {
   add_feed_forward(test, "GEMV", 1, narrow, WeightUse::few_rows, balanced);
   add_feed_forward(test, "GEMV of beams", 5, narrow, WeightUse::few_rows, balanced);
   add_feed_forward(test, "8-bit GEMV", 1, narrow, WeightUse::few_rows, fast);
+  add_split_k(test);
   add_attention(test);
   add_cached_attention(test);
 }
