@@ -56,6 +56,8 @@ uvec4 with_position_bias(uvec4 vec8, uint column) {
 // Returns one of the thread's vec8s of the subgroup's queries: x counts vec8s, and y counts queries. Any threads that
 // are left over repeat the last.
 uvec2 own_query_vec8(uint number) {
+  // The remainder tells the compiler the index's range. It then sees when all of a thread's vec8s have one column, and
+  // loads their position bias once.
   uint i = number * SUBGROUP + gl_SubgroupInvocationID % SUBGROUP;
   if (MMA_M * HEAD_VEC8S % SUBGROUP != 0) i = min(i, MMA_M * HEAD_VEC8S - 1);
   return uvec2(i % HEAD_VEC8S, i / HEAD_VEC8S);

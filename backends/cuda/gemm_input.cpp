@@ -1,4 +1,4 @@
-// The kernels that bring x into the form that a GEMM or GEMV reads: the norm, and quantisation.
+// The kernels that bring x into the form that a GEMM or GEMV reads: the norms, and quantisation.
 #include <algorithm>
 
 #include "backends/cuda/gemm.h"

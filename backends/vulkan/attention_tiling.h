@@ -31,8 +31,8 @@ struct SplitKvTiling {
   }
 };
 
-// `group` rows share each cache slot. Only the tiling's `rows` depends on it, and that changes the order of no sum, so
-// `exact` gives the same bits however rows are batched.
+// Only the tiling's `rows` depends on the op's rows and their groups, and that changes the order of no sum. So `exact`
+// gives the same bits however rows are batched.
 SplitKvTiling choose_split_kv_tiling(const Target& target, const CachedAttention& op);
 
 }  // namespace pinna::vulkan

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "backends/vulkan/weights.h"
+#include "core/error.h"
 #include "core/integers.h"
 
 namespace pinna::vulkan {
@@ -215,6 +216,7 @@ GemmTiling choose_gemm_tiling(const Target& target, const WeightsShape& weights,
     const WeightsShape as_split{weights.rows * k_splits, weights.cols / k_splits};
     if (const auto tiling = choose_coopmat_tiling(target, as_split, rows, is_int8, k_splits > 1)) return *tiling;
   }
+  if (k_splits > 1) fail(ErrorCode::internal, "lowering split the K of a GEMM that Vulkan runs on the plain kernel");
   return choose_plain_tiling(target, rows, weights.rows, is_int8);
 }
 

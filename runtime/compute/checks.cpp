@@ -122,6 +122,7 @@ void check_shapes(const Linear& op) {
   const std::string weights = describe_weights(op.weights);
   const Checked x = floats("x", op.x).shape(op.x.rows, op.weights->shape.cols, weights);
   const int64_t outputs = op.weights->shape.rows;
+  require(op.k_splits == 1, "only lowering splits K");
   if (op.norm || op.norm.bias) {
     check_norm(op.norm, x);
     Checked("norm_weight", op.norm.weight).type(DType::f32);

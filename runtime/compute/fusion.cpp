@@ -54,7 +54,7 @@ int64_t choose_k_splits(const Linear& op, const SplitKSupport& support) {
 }
 
 // Moves the norms of fused.x from the front of `ops` into `fused`, and returns how many there were.
-size_t take_norms(std::span<const Op> ops, ResidualNorm& fused) {
+size_t fuse_norms(std::span<const Op> ops, ResidualNorm& fused) {
   size_t count = 0;
   if (const LayerNorm* op = first_norm_of(ops, fused.x); op != nullptr && same_view(op->out, fused.x)) {
     fused.x_norm = op->norm;
@@ -72,18 +72,18 @@ class Fusion {
  public:
   Fusion(Program& program, const Device& device) : program_(program), device_(device) {}
 
-  // Adds the first op, with any that fuse with it, and returns how many it took.
-  size_t take(std::span<const Op> ops) {
+  // Adds the first op, with any that fuse with it, and returns how many those were.
+  size_t add_first(std::span<const Op> ops) {
     if (const auto* linear = first_of<Linear>(ops); linear != nullptr && suits(linear->out)) {
       ResidualNorm fused{.x = linear->out};
       const int64_t splits = choose_k_splits(*linear, device_.matmul_support(*linear->weights).split_k);
-      if (const size_t norms = take_norms(ops.subspan(1), fused); norms > 0 && splits > 1) {
+      if (const size_t norms = fuse_norms(ops.subspan(1), fused); norms > 0 && splits > 1) {
         add_split(*linear, splits, std::move(fused));
         return 1 + norms;
       }
     } else if (const auto* norm = first_of<LayerNorm>(ops); norm != nullptr && suits(norm->x)) {
       ResidualNorm fused{.x = norm->x};
-      if (const size_t norms = take_norms(ops, fused); norms > 1) {
+      if (const size_t norms = fuse_norms(ops, fused); norms > 1) {
         ops_.emplace_back(std::move(fused));
         return norms;
       }
@@ -119,7 +119,7 @@ std::vector<Op> fuse_residual_norms(std::span<const Op> ops, Program& program, c
   // In `exact`, a row's bits must not depend on the number of rows, as the choice of splits does.
   if (program.precision() == Precision::exact) return {ops.begin(), ops.end()};
   Fusion fusion(program, device);
-  while (!ops.empty()) ops = ops.subspan(fusion.take(ops));
+  while (!ops.empty()) ops = ops.subspan(fusion.add_first(ops));
   return fusion.take_ops();
 }
 

@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "core/cancel.h"
+#include "decoding/pauses.h"
 
 namespace pinna {
 namespace {
@@ -34,9 +35,6 @@ constexpr float wildcard_frame_cost = 1.65F;
 constexpr float word_gap_cost = 14;
 constexpr float sentence_gap_cost = 9;
 constexpr float no_pause_cost = 1.5F;
-constexpr int64_t shortest_pause_ms = 250;
-
-bool is_blank(const AlignmentFrame& frame) { return frame.heard == AlignmentFrame::no_label; }
 
 float cost_of(const AlignmentFrame& frame, float logprob) {
   const float cost = (is_blank(frame) ? frame.blank_logprob : frame.logprobs[frame.heard]) - logprob;
@@ -44,15 +42,10 @@ float cost_of(const AlignmentFrame& frame, float logprob) {
 }
 
 // Returns the cost of starting or ending a filler in each frame.
-std::vector<float> edge_costs(std::span<const AlignmentFrame> frames) {
+std::vector<float> edge_costs(AlignmentFrames frames) {
   std::vector<float> costs(frames.size(), no_pause_cost);
-  for (auto first = frames.begin(); (first = std::find_if(first, frames.end(), is_blank)) != frames.end();) {
-    const auto end = std::find_if_not(first, frames.end(), is_blank);
-    if (std::prev(end)->to_ms - first->from_ms >= shortest_pause_ms) {
-      std::fill_n(costs.begin() + (first - frames.begin()), end - first, 0.0F);
-    }
-    first = end;
-  }
+  for (const AlignmentFrames pause : find_pauses(frames))
+    std::fill_n(&costs[pause.data() - frames.data()], pause.size(), 0.0F);
   return costs;
 }
 
@@ -83,7 +76,7 @@ struct Boundary {
 
 class Viterbi {
  public:
-  Viterbi(std::span<const AlignmentFrame> frames, std::span<const ScriptWord> words, OpenEnds open)
+  Viterbi(AlignmentFrames frames, std::span<const ScriptWord> words, OpenEnds open)
       : frames_(frames), words_(words), open_(open), edge_costs_(edge_costs(frames)) {
     for (size_t index = 0; index < words.size(); ++index) add_word(index);
     boundaries_.push_back({labels_.size(), words.size(), sentence_gap_cost});
@@ -229,7 +222,7 @@ class Viterbi {
 
   ForcedAlignment trace_back() const {
     ForcedAlignment result{.words = std::vector<WordPlacement>(words_.size())};
-    std::vector<std::span<const AlignmentFrame>> spans(labels_.size());
+    std::vector<AlignmentFrames> spans(labels_.size());
     Position position = last_position();
     for (size_t frame = frames_.size(); frame-- > 0; position = previous_position(frame, position)) {
       if (position.state == State::label) {
@@ -251,29 +244,22 @@ class Viterbi {
     return words_[boundary.word].labels[index - boundary.label];
   }
 
-  // A wildcard takes silence at no cost, and nothing tells where one ends and the next begins. So each run of them is
-  // cut back to its speech, which they then share by their lengths.
-  void share_among_wildcards(std::span<std::span<const AlignmentFrame>> spans) const {
+  // A wildcard takes silence at no cost, and nothing tells where one ends and the next begins. So each run of them
+  // shares its frames anew.
+  void share_among_wildcards(std::span<AlignmentFrames> spans) const {
     const auto is_spoken_wildcard = [&](size_t index) {
       return index < spans.size() && labels_[index] == wildcard_label && !spans[index].empty();
     };
-    const auto length = [this](size_t index) { return spelling(index).to - spelling(index).from; };
     for (size_t first = 0, end = 0; first < spans.size(); first = end + 1) {
-      size_t total = 0;
-      for (end = first; is_spoken_wildcard(end); ++end) total += length(end);
+      std::vector<size_t> lengths;
+      for (end = first; is_spoken_wildcard(end); ++end) lengths.push_back(spelling(end).to - spelling(end).from);
       if (end == first) continue;
-      std::span run(spans[first].data(), spans[end - 1].data() + spans[end - 1].size());
-      const size_t count = end - first;
-      while (run.size() > count && is_blank(run.back())) run = run.first(run.size() - 1);
-      while (run.size() > count && is_blank(run.front())) run = run.subspan(1);
-      for (size_t index = first; index < end; total -= length(index++)) {
-        spans[index] = run.first(1 + (run.size() - (end - index)) * length(index) / total);
-        run = run.subspan(spans[index].size());
-      }
+      const AlignmentFrames run(spans[first].data(), spans[end - 1].data() + spans[end - 1].size());
+      std::ranges::copy(share_frames(run, lengths), &spans[first]);
     }
   }
 
-  void place_label(size_t index, std::span<const AlignmentFrame> span, WordPlacement& word) const {
+  void place_label(size_t index, AlignmentFrames span, WordPlacement& word) const {
     const auto [label, from, to] = spelling(index);
     const size_t first_frame = span.data() - frames_.data();
     if (word.parts.empty()) word.first_frame = first_frame;
@@ -288,7 +274,7 @@ class Viterbi {
     word.agreed_labels += is_syllabic(text.substr(from)) ? 2 : 1;
   }
 
-  const std::span<const AlignmentFrame> frames_;
+  const AlignmentFrames frames_;
   const std::span<const ScriptWord> words_;
   const OpenEnds open_;
   const std::vector<float> edge_costs_;
@@ -321,7 +307,7 @@ AlignmentFrame::AlignmentFrame(std::span<const float> label_logprobs, const Labe
   if (*likeliest > blank_logprob) heard = static_cast<int32_t>(likeliest - logprobs.begin());
 }
 
-TokenIds heard_labels(std::span<const AlignmentFrame> frames) {
+TokenIds heard_labels(AlignmentFrames frames) {
   TokenIds labels;
   int32_t previous = AlignmentFrame::no_label;
   for (const AlignmentFrame& frame : frames) {
@@ -337,7 +323,7 @@ int64_t ForcedAlignment::agreed_labels() const {
   return count;
 }
 
-ForcedAlignment force_align(std::span<const AlignmentFrame> frames, std::span<const ScriptWord> words, OpenEnds open,
+ForcedAlignment force_align(AlignmentFrames frames, std::span<const ScriptWord> words, OpenEnds open,
                             const std::stop_token& stop) {
   return Viterbi(frames, words, open).run(stop);
 }

@@ -116,7 +116,7 @@ void add_feed_forward(TestProgram& test, const char* name, int64_t rows, int64_t
   test.compare(name, x, precision);
 }
 
-// With few rows, a long K and a norm to follow, lowering splits the GEMM and fuses the rest into a ResidualNorm.
+// With few rows, a long K and norms to follow, lowering splits the GEMM and fuses the rest into a ResidualNorm.
 void add_split_k(TestProgram& test) {
   constexpr int64_t k = 2048;
   const Tensor x = test.floats(distinct_rows, width);
@@ -125,7 +125,12 @@ void add_split_k(TestProgram& test) {
                           .residual = x,
                           .out = x});
   test.program.add(LayerNorm{.x = x, .norm = test.norm(), .out = x});
-  test.compare("split-K GEMM", x);
+  const Tensor out = test.activations(x.rows, width);
+  test.program.add(Linear{.x = x,
+                          .norm = test.norm(),
+                          .weights = test.weights(width, width, WeightUse::many_rows, Precision::balanced),
+                          .out = out});
+  test.compare("split-K GEMM", out);
 }
 
 void add_attention(TestProgram& test) {
@@ -141,14 +146,15 @@ void add_attention(TestProgram& test) {
   test.compare("attention", op.out);
 }
 
-// The cache is long enough for a GPU to split its keys among blocks, and then to merge their partial results.
+// The cache is long enough for a GPU to split its keys among blocks, and then to merge their partial results. With
+// the rows of eight searches, a Vulkan workgroup takes several of them.
 void add_cached_attention(TestProgram& test) {
   constexpr int64_t positions = 1500;
   const std::shared_ptr<KvCache> cache = test.cache(positions);
   test.program.add(Linear{.x = test.random_activations(positions, width, positions),
                           .weights = test.weights(2 * width, width, WeightUse::many_rows, Precision::balanced),
                           .to_cache = {.cache = cache, .slot_mapping = test.slot_mapping(positions, 0)}});
-  for (const int64_t rows : {1, 5}) {
+  for (const int64_t rows : {1, 40}) {
     const CachedAttention op{.q = test.random_activations(rows, width),
                              .cache = cache,
                              .slot_mapping = test.slot_mapping(rows, positions - rows),
@@ -168,7 +174,7 @@ void record_self_test(TestProgram& test) {
   add_feed_forward(test, "large 8-bit GEMM", test.many_rows(), wide, WeightUse::many_rows, fast);
   add_feed_forward(test, "f32 GEMM", test.repeating(100), narrow, WeightUse::many_rows, exact);
   add_feed_forward(test, "GEMV", 1, narrow, WeightUse::few_rows, balanced);
-  add_feed_forward(test, "GEMV of beams", 5, narrow, WeightUse::few_rows, balanced);
+  add_feed_forward(test, "GEMV of beams", 5, 2 * wide, WeightUse::few_rows, balanced);
   add_feed_forward(test, "8-bit GEMV", 1, narrow, WeightUse::few_rows, fast);
   add_split_k(test);
   add_attention(test);

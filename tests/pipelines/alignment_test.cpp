@@ -125,6 +125,17 @@ TEST_CASE("a script of several windows gives its lines, and marks where the spee
   CHECK(unscripted[0].content.to_ms == start_of("e  jumps") + step_ms);
 }
 
+TEST_CASE("numbers on either side of a pause do not share it") {
+  constexpr std::string_view speech = "please make one            second twelve rows follow ";
+  EventLog log;
+  const std::vector<Event> lines = of_type(align(speech, "Please make 1.\n2 12 rows follow", log), EventType::segment);
+  REQUIRE(lines.size() == 2);
+  const auto time_of = [&](std::string_view text) { return static_cast<int64_t>(speech.find(text)) * character_ms; };
+  CHECK(lines[0].content.to_ms <= time_of("            "));
+  CHECK(lines[1].content.from_ms == time_of("second"));
+  CHECK(lines[1].content.words.at(1).from_ms > time_of("second"));
+}
+
 TEST_CASE("a script that cannot be aligned is refused by its cause, before any text") {
   EventLog log;
   check_refused([&] { align(spoken, "Sphinx of black quartz,\njudge my vow.", log); }, ErrorCode::script_mismatch,

@@ -83,7 +83,7 @@ PINNA_INLINE void produce(const Arguments& op, Layout layout, bool weights) {
   // The multicast mask has a bit for each block rank: this block's column of the cluster for the weights, and its row
   // for x.
   const int receivers = weights ? 0b11 << position.col * op.cluster_rows : (1 | 1 << op.cluster_rows) << position.row;
-  const L2Policy policy = weights && op.streams_weights ? L2Policy::evict_first() : L2Policy::normal();
+  const L2Policy policy = weights && op.streams_weights ? L2Policy::evict_first() : L2Policy::unchanged();
   PipelineState at;
   for_each_tile<Layout::cols>(op, [&](TileOrigin tile) {
     const auto [split, weights_row] = divide(tile.col, op.split.cols);
@@ -242,6 +242,8 @@ PINNA_INLINE void gemm_tiles(const Arguments& op) {
   if (threadIdx.x == warp_size) {
     prefetch_tensor_map(op.x);
     prefetch_tensor_map(op.weights);
+    if (op.epilogue.out.data != nullptr) prefetch_tensor_map(op.out);
+    if (op.epilogue.residual.data != nullptr) prefetch_tensor_map(op.residual);
   }
   if (threadIdx.x < op.stages) {
     layout.full(threadIdx.x).initialise(Arguments::producer_warps);

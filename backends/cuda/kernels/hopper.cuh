@@ -113,9 +113,10 @@ PINNA_INLINE void prefetch_tensor_map(const TensorMap& map) { asm volatile("pref
 struct L2Policy {
   uint64_t bits;
 
-  PINNA_INLINE static L2Policy normal() {
+  // A load without a hint has this policy. Despite its name, evict_normal differs from it, and can slow a GEMM down.
+  PINNA_INLINE static L2Policy unchanged() {
     L2Policy policy;
-    asm("createpolicy.fractional.L2::evict_normal.b64 %0;" : "=l"(policy.bits));
+    asm("createpolicy.fractional.L2::evict_unchanged.b64 %0;" : "=l"(policy.bits));
     return policy;
   }
 
@@ -128,7 +129,7 @@ struct L2Policy {
 
 // Starts a TMA load of one box of a tensor. Elements outside the tensor arrive as zeros.
 PINNA_INLINE void tma_load(void* to, const TensorMap& map, TmaCoordinates at, const Mbarrier& barrier,
-                           L2Policy policy = L2Policy::normal()) {
+                           L2Policy policy = L2Policy::unchanged()) {
   asm volatile(
       "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes.L2::cache_hint"
       " [%0], [%1, {%2, %3, %4}], [%5], %6;" ::"r"(shared_address(to)),

@@ -160,9 +160,12 @@ void run_prompt(Suite& suite, const Layer& layer) {
 // A GPU fuses these ops, and splits the first GEMM's K. That GEMM's operands are bf16 and the residual stream is large,
 // so that no device's rounding in the GEMM exceeds the norm's tolerance.
 void add_block_boundary(Case& test, const Layer& layer, int64_t inputs, bool norms_stream, bool reads_stream) {
-  const Tensor stream = test.random(DType::f32, layer.rows, layer.width, {.spread = 2000, .mean = 300});
+  // Without the first norm, the tolerance is a GEMM's, which also holds for 8-bit weights.
+  const Storage storage = norms_stream ? Storage::bf16 : Storage::int8;
+  const Contents contents = norms_stream ? Contents{.spread = 2000, .mean = 300} : residual_stream;
+  const Tensor stream = test.random(DType::f32, layer.rows, layer.width, contents);
   const Linear adding{.x = test.random(DType::bf16, layer.rows, inputs),
-                      .weights = test.weights(layer.width, inputs, layer.use, Storage::bf16),
+                      .weights = test.weights(layer.width, inputs, layer.use, storage),
                       .bias = test.one_in(3) ? Tensor{} : test.random(DType::f32, 1, layer.width),
                       .residual = stream,
                       .out = stream};

@@ -164,7 +164,7 @@ void run_layer_cases(Suite& suite) {
   run_encoder_cases(suite, 128, 330, 2);
   run_decoder_cases(suite, 384, {1, 5}, {8});
   run_decoder_cases(suite, 128, {2, 4, 8, 10, 20, 40}, {32, 100, 256});
-  run_block_boundary_cases(suite, 128, 70);
+  for (const int64_t width : {128, 132}) run_block_boundary_cases(suite, width, 70);
   run_logits_case(suite, 128);
 }
 
