@@ -57,7 +57,8 @@ int64_t record_columns(Recorder& recorder, const Linear& op, const GemmTiling& t
 }
 
 // Weights whose K is split fit one binding.
-void record_split_k(Recorder& recorder, const Linear& op, const GemmTiling& tiling, const PackedWeights::Piece& piece) {
+void record_split_k(Recorder& recorder, const Linear& op, const GemmTiling& tiling) {
+  const PackedWeights::Piece& piece = static_cast<const PackedWeights&>(*op.weights).pieces.front();
   GemmKernel kernel{
       .bindings = {.x = op.x, .weights = piece.values, .scales = piece.scales, .result = op.out},
       .constants = tiling.constants(),
@@ -81,15 +82,15 @@ void record(Recorder& recorder, const Linear& op) {
   for (const RowRange range : recorder.split_rows({op.x, workspace, op.residual, op.out, op.to_cache.slot_mapping})) {
     auto part = std::get<Linear>(row_range(op, range.first, range.count));
     const GemmTiling tiling = tiling_for(recorder.target, part);
+    if (op.k_splits > 1) {
+      record_split_k(recorder, part, tiling);
+      continue;
+    }
     if (is_int8) {
       part.x = record_input_quantisation(recorder, part);
       part.norm = {};
     }
     for (const PackedWeights::Piece& piece : static_cast<const PackedWeights&>(*op.weights).pieces) {
-      if (op.k_splits > 1) {
-        record_split_k(recorder, part, tiling, piece);
-        continue;
-      }
       for (int64_t column = piece.first_row; column < piece.first_row + piece.values.rows;) {
         column = record_columns(recorder, part, tiling, piece, column);
       }

@@ -1,6 +1,5 @@
 #include "compute/fusion.h"
 
-#include <algorithm>
 #include <utility>
 
 #include "compute/operands.h"
@@ -44,7 +43,7 @@ int64_t choose_k_splits(const Linear& op, const SplitKSupport& support) {
   const WeightsShape& weights = op.weights->shape;
   const bool only_adds = same_view(op.residual, op.out) && op.activation == Activation::none && !op.norm;
   if (op.matmul != Matmul::gemm || !only_adds || !is_parameter_for(op.bias, op.out)) return 1;
-  if (weights.rows % SplitKSupport::tile != 0 || support.wave_tiles == 0) return 1;
+  if (weights.rows % SplitKSupport::tile != 0) return 1;
   const int64_t tiles = ceil_div(op.x.rows, SplitKSupport::tile) * (weights.rows / SplitKSupport::tile);
   for (int64_t splits = ResidualNorm::max_splits; splits > 1; splits /= 2) {
     const bool divides = weights.cols % (splits * SplitKSupport::tile) == 0 && weights.cols / splits >= support.min_k;

@@ -14,7 +14,7 @@ namespace pinna {
 
 // A lowered op may go beyond what Program::add accepts, in four ways that the device's MatmulSupport has asked for:
 // a Linear's x may be padded with zeros or have rows that overlap, a Linear's residual may repeat, and a LayerNorm's x
-// may be strided.
+// may be strided. Only lowering records a ResidualNorm, or a Linear with k_splits.
 Program lower(const Program& program, const Device& device);
 
 }  // namespace pinna

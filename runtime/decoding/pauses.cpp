@@ -1,7 +1,6 @@
 #include "decoding/pauses.h"
 
 #include <algorithm>
-#include <cmath>
 #include <numeric>
 
 namespace pinna {
@@ -36,8 +35,9 @@ struct Passage {
 
 // Returns the two sides of the longest pause, or nothing if there is no pause with enough frames on each side.
 std::vector<Passage> split_at_pause(const Passage& whole) {
+  if (whole.lengths.size() == 1) return {};
   const std::vector<AlignmentFrames> pauses = find_pauses(whole.frames);
-  if (whole.lengths.size() == 1 || pauses.empty()) return {};
+  if (pauses.empty()) return {};
   const AlignmentFrames pause =
       *std::ranges::max_element(pauses, {}, [](AlignmentFrames frames) { return frames.size(); });
   const AlignmentFrames before = whole.frames.first(pause.data() - whole.frames.data());
