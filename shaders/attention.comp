@@ -10,6 +10,7 @@
 #extension GL_EXT_shader_explicit_arithmetic_types_float16 : require
 #endif
 #include "attention.glsl"
+#include "attention_positions.glsl"
 #include "reduce.glsl"
 
 #if F16_PAIRS

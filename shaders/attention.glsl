@@ -1,9 +1,5 @@
 // Declarations that the flash attention kernels share. A workgroup takes a tile of TILE_QUERIES queries of one head of
 // one sequence, and walks the keys that they can see, TILE_KEYS at a time, with an online softmax.
-//
-// Relative positions take an earlier dispatch of the same kernel, with SCORES_POSITIONS. It has the positions bound as
-// k, and its workgroups take turns to score one tile against TILE_KEYS of them. A query meets each position at another
-// key than its neighbour does, so the scores are stored skewed, and attention then reads them as a bias.
 
 #include "common.glsl"
 #include "tensor.glsl"
@@ -17,13 +13,14 @@ layout(constant_id = 24) const uint MMA_N = 16;
 layout(constant_id = 25) const uint MMA_K = 16;
 // This is the chunk of the attention window, or 0 if there is no window.
 layout(constant_id = 26) const uint WINDOW_CHUNK = 0;
+// Only the plain kernel uses this and the next; see attention_positions.glsl.
 layout(constant_id = 27) const bool SCORES_POSITIONS = false;
 // If this is true, the bias is the result of SCORES_POSITIONS. It has TILE_QUERIES rows for each tile of the dispatch,
 // and its column 0 is the tile's key_begin.
 layout(constant_id = 28) const bool BIAS_BY_TILE = false;
 
 layout(push_constant) uniform Parameters {
-  STANDARD_PARAMETERS(8);
+  STANDARD_PARAMETERS(9);
   uint queries;
   uint keys;
   uint heads;
@@ -48,6 +45,8 @@ TABLE(4, lengths, readonly)
 TABLE(5, first_keys, readonly)
 PREFETCHED_INPUT(6, bias)
 INPUT(7, position_bias)
+// Only attention_relative.comp reads this.
+PREFETCHED_INPUT(8, positions)
 
 const bool HAS_BIAS = bias_format != ABSENT;
 const bool HIDES_EARLY_KEYS = WINDOW_CHUNK > 0 || first_keys_format != ABSENT;
@@ -113,31 +112,13 @@ uint key_row(Tile tile, uint key) {
   return tile.sequence * op.keys + min(max(key, tile.real_begin), max(tile.real_end, 1) - 1);
 }
 
-vec4 load_query_quad(Tile tile, uint query, uint column) {
-  const vec4 quad = q_load4(query_row(tile, query), first_column_of(tile) + column, width());
-  return position_bias_format == ABSENT ? quad : quad + position_bias_load4(0, first_column_of(tile) + column, width());
-}
-
 uint bias_row(Tile tile, uint query) {
   return BIAS_BY_TILE ? tile.number * TILE_QUERIES + query : tile.head * op.bias_head_rows + query_of(tile, query);
 }
-uint bias_column(Tile tile, uint key) { return BIAS_BY_TILE ? key - tile.key_begin : key; }
 
-// The positions that a tile needs are counted from the one between its last query and its key_begin. The workgroup
-// scores TILE_KEYS of them from this offset on, and again after each position_stride().
-uint own_position_offset() { return group_index() % op.position_workgroups * TILE_KEYS; }
-uint position_stride() { return op.position_workgroups * TILE_KEYS; }
+// The positions that a tile needs are counted from the one between its last query and its key_begin.
 uint position_row(Tile tile, uint offset) {
   return op.keys - 1 - position_of(tile, TILE_QUERIES - 1) + tile.key_begin + offset;
-}
-bool needs_positions(Tile tile, uint offset) { return offset < tile.key_end - tile.key_begin + TILE_QUERIES - 1; }
-
-// The op's own bias is added here, so that attention has only one to read.
-void store_position_score(Tile tile, uint query, uint offset, float score) {
-  const uint column = offset + query - (TILE_QUERIES - 1);
-  if (column >= tile.key_end - tile.key_begin) return;
-  if (HAS_BIAS) score += bias_load(bias_row(tile, query), tile.key_begin + column);
-  result_store(tile.number * TILE_QUERIES + query, column, score);
 }
 
 void store_result(Tile tile, uint query, uint column, vec4 quad) {

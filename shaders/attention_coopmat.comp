@@ -13,20 +13,12 @@
 #extension GL_EXT_shader_explicit_arithmetic_types_float16 : require
 #include "attention.glsl"
 #include "coopmat.glsl"
+#include "attention_coopmat.glsl"
 
 // The reference is raised once an unnormalised probability would exceed 2^12. The largest f16 is just under 2^16.
 const float MAX_LOG2_PROBABILITY = 12.0;
 
-// A head is padded to whole matrices: the queries with zeros, and the keys and values with copies of their last
-// columns.
-const uint PADDED_HEAD = (HEAD_SIZE + 15) / 16 * 16;
 const uint KEY_MMAS = TILE_KEYS / MMA_N;
-const uint HEAD_MMAS = PADDED_HEAD / MMA_N;
-const uint HEAD_VEC8S = PADDED_HEAD / 8;
-// The row pitch, in 16-byte units, is odd so that the rows of a matrix fall in different shared memory banks.
-const uint PITCH = HEAD_VEC8S + 1;
-const uint FETCHES = (TILE_KEYS * HEAD_VEC8S + THREADS - 1) / THREADS;
-const uint MATRIX_QUADS = MMA_N / 4;
 const uint OWN_QUADS = (MMA_M * MATRIX_QUADS + SUBGROUP - 1) / SUBGROUP;
 // Each subgroup has a private part of `own_tiles`. It first holds the subgroup's queries and then each step's
 // probabilities, and it also stages accumulator matrices whose elements must be addressed by row and column.
@@ -37,27 +29,16 @@ shared uvec4 value_tile[TILE_KEYS * PITCH];
 shared uvec4 own_tiles[TILE_QUERIES * OWN_PITCH];
 
 uvec4 next_keys[FETCHES], next_values[FETCHES];
-// The scores of positions are aligned and padded, so they load as matrices. Any other bias is staged in shared memory.
-Accumulator bias_matrices[KEY_MMAS];
 vec4 bias_quads[KEY_MMAS][OWN_QUADS];
 MatrixA queries[PADDED_HEAD / MMA_K];
 
 uint own_first_query() { return gl_SubgroupID * MMA_M; }
 uint own_start() { return own_first_query() * OWN_PITCH; }
 
-uint column_of(Tile tile, uint vec8) { return first_column_of(tile) + min(vec8, HEAD_SIZE / 8 - 1) * 8; }
-
-uvec4 with_position_bias(uvec4 vec8, uint column) {
-  if (position_bias_format == ABSENT) return vec8;
-  return uvec4(pack_quad(F16, unpack_quad(F16, vec8.xy) + position_bias_load4(0, column, width())),
-               pack_quad(F16, unpack_quad(F16, vec8.zw) + position_bias_load4(0, column + 4, width())));
-}
-
 // Returns one of the thread's vec8s of the subgroup's queries: x counts vec8s, and y counts queries. Any threads that
 // are left over repeat the last.
 uvec2 own_query_vec8(uint number) {
-  // The remainder tells the compiler the index's range. It then sees when all of a thread's vec8s have one column, and
-  // loads their position bias once.
+  // The remainder tells the compiler the index's range.
   uint i = number * SUBGROUP + gl_SubgroupInvocationID % SUBGROUP;
   if (MMA_M * HEAD_VEC8S % SUBGROUP != 0) i = min(i, MMA_M * HEAD_VEC8S - 1);
   return uvec2(i % HEAD_VEC8S, i / HEAD_VEC8S);
@@ -72,8 +53,7 @@ void load_queries(Tile tile) {
   }
   [[unroll]] for (uint i = 0; i < LOADS; ++i) {
     const uvec2 at = own_query_vec8(i);
-    own_tiles[own_start() + at.y * OWN_PITCH + at.x] =
-        at.x < HEAD_SIZE / 8 ? with_position_bias(values[i], column_of(tile, at.x)) : uvec4(0);
+    own_tiles[own_start() + at.y * OWN_PITCH + at.x] = at.x < HEAD_SIZE / 8 ? values[i] : uvec4(0);
   }
   sync_subgroup();
   [[unroll]] for (uint d = 0; d < PADDED_HEAD / MMA_K; ++d) {
@@ -87,7 +67,7 @@ void fetch_kv(Tile tile, uint first_key) {
     const uint vec8 = i * THREADS + thread_index();
     const uint row = key_row(tile, first_key + vec8 / HEAD_VEC8S), column = column_of(tile, vec8 % HEAD_VEC8S);
     next_keys[i] = k_16_bytes[k_index(row, 0) / 8 + column / 8];
-    if (!SCORES_POSITIONS) next_values[i] = v_16_bytes[v_index(row, 0) / 8 + column / 8];
+    next_values[i] = v_16_bytes[v_index(row, 0) / 8 + column / 8];
   }
 }
 
@@ -96,7 +76,7 @@ void store_kv_to_shared() {
     const uint vec8 = i * THREADS + thread_index();
     if (FETCHES * THREADS == TILE_KEYS * HEAD_VEC8S || vec8 < TILE_KEYS * HEAD_VEC8S) {
       key_tile[vec8 / HEAD_VEC8S * PITCH + vec8 % HEAD_VEC8S] = next_keys[i];
-      if (!SCORES_POSITIONS) value_tile[vec8 / HEAD_VEC8S * PITCH + vec8 % HEAD_VEC8S] = next_values[i];
+      value_tile[vec8 / HEAD_VEC8S * PITCH + vec8 % HEAD_VEC8S] = next_values[i];
     }
   }
 }
@@ -135,24 +115,15 @@ Accumulator load_staged_matrix() {
 uint own_quad(uint i) { return min(i * SUBGROUP + gl_SubgroupInvocationID, MMA_M * MATRIX_QUADS - 1); }
 
 void fetch_bias(Tile tile, uint first_key) {
-  if (BIAS_BY_TILE) {
-    const uint column = min(bias_column(tile, first_key), op.bias_columns - TILE_KEYS);
-    const uint start = bias_index(bias_row(tile, own_first_query()), column) / 4;
-    [[unroll]] for (uint j = 0; j < KEY_MMAS; ++j) {
-      coopMatLoad(bias_matrices[j], bias_16_bytes, start + j * MATRIX_QUADS, op.bias_columns / 4, ROW_MAJOR);
-    }
-    return;
-  }
   [[unroll]] for (uint n = 0; n < KEY_MMAS * OWN_QUADS; ++n) {
     const uint j = n / OWN_QUADS, quad = own_quad(n % OWN_QUADS);
-    const uint column = bias_column(tile, first_key + j * MMA_N + quad % MATRIX_QUADS * 4);
+    const uint column = first_key + j * MMA_N + quad % MATRIX_QUADS * 4;
     bias_quads[j][n % OWN_QUADS] =
         bias_load4(bias_row(tile, own_first_query() + quad / MATRIX_QUADS), column, op.bias_columns);
   }
 }
 
 Accumulator fetched_bias(uint mma_n) {
-  if (BIAS_BY_TILE) return bias_matrices[mma_n];
   [[unroll]] for (uint i = 0; i < OWN_QUADS; ++i) {
     own_tiles[own_start() + own_quad(i)] = floatBitsToUint(bias_quads[mma_n][i]);
   }
@@ -241,25 +212,6 @@ void store_matrix(Tile tile, uint first_column, Accumulator matrix, Accumulator 
   }
 }
 
-void score_positions(Tile tile, uint first_offset) {
-  fetch_kv(tile, position_row(tile, first_offset));
-  load_queries(tile);
-  [[dont_unroll]] for (uint offset = first_offset; needs_positions(tile, offset); offset += position_stride()) {
-    store_kv_to_shared();
-    fetch_kv(tile, position_row(tile, offset + position_stride()));
-    barrier();
-    [[unroll]] for (uint j = 0; j < KEY_MMAS; ++j) {
-      stage_matrix(score_keys(j) * op.scale);
-      [[unroll]] for (uint first = 0; first < MMA_M * MMA_N; first += SUBGROUP) {
-        const uint i = first + gl_SubgroupInvocationID;
-        store_position_score(tile, own_first_query() + i / MMA_N, offset + j * MMA_N + i % MMA_N,
-                             uintBitsToFloat(own_tiles[own_start() + i / 4][i % 4]));
-      }
-    }
-    barrier();
-  }
-}
-
 // These hold one value per query, repeated in every column.
 Accumulator references, row_sum;
 Accumulator scores[KEY_MMAS], accumulators[HEAD_MMAS];
@@ -296,7 +248,8 @@ void accumulate_values() {
   }
 }
 
-void attend(Tile tile) {
+void main() {
+  const Tile tile = own_tile();
   fetch_kv(tile, tile.key_begin);
   if (HAS_BIAS) fetch_bias(tile, tile.key_begin);
   load_queries(tile);
@@ -325,13 +278,5 @@ void attend(Tile tile) {
   [[dont_unroll]] for (uint column = 0; column < HEAD_SIZE; column += MMA_N) {
     store_matrix(tile, column, accumulators[0], row_sum);
     [[unroll]] for (uint j = 1; j < HEAD_MMAS; ++j) accumulators[j - 1] = accumulators[j];
-  }
-}
-
-void main() {
-  if (SCORES_POSITIONS) {
-    score_positions(own_tile(), own_position_offset());
-  } else {
-    attend(own_tile());
   }
 }

@@ -76,9 +76,7 @@ void main() {
   }
   load_row(row);
   if (x_weight_format != ABSENT) normalise(x_norm, op.x_epsilon);
-  if (SPLITS > 0 || x_weight_format != ABSENT) {
-    [[unroll]] for (uint i = 0; i < QUADS; ++i) new_x_store4(row, own_column(i), op.columns, values[i]);
-  }
+  [[unroll]] for (uint i = 0; i < QUADS; ++i) new_x_store4(row, own_column(i), op.columns, values[i]);
   if (result_format == ABSENT) return;
   normalise(out_norm, op.out_epsilon);
   [[unroll]] for (uint i = 0; i < QUADS; ++i) result_store4(row, own_column(i), op.columns, values[i]);

@@ -34,10 +34,12 @@ message(STATUS "Building CUDA kernels with nvcc ${version}, as PTX and for these
 pinna_cuda_targets("${archs}")
 
 pinna_add_kernels(shared append_token attention cached_attention depthwise_conv elementwise embed gated_conv
-  gather_logprobs gemm im2col layer_norm moments process_logits quantise rearrange residual_norm softmax top_k transducer)
+  gather_logprobs gemm im2col layer_norm moments process_logits quantise rearrange residual_norm softmax stem_conv
+  top_k transducer)
 pinna_add_kernels(turing attention_general attention_mma cached_attention_mma conv_mma gemm_mma gemv)
 pinna_add_kernels(mma attention_general attention_mma cached_attention_mma conv_mma gemm_mma gemv)
-pinna_add_kernels(hopper attention_general attention_hopper cached_attention_mma conv_mma gemm_hopper gemv)
+pinna_add_kernels(hopper attention_general attention_hopper attention_relative cached_attention_mma conv_mma gemm_hopper
+  gemv)
 
 list(TRANSFORM image_headers REPLACE "(.+)" "#include \"\\1\"\n" OUTPUT_VARIABLE image_includes)
 list(JOIN image_includes "" image_includes)

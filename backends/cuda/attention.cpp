@@ -1,5 +1,5 @@
 // Launches Attention. `exact` has an f32 kernel. The other precisions run on the tensor cores, on aligned f16 copies of
-// any other operands: heads of 64 with few options have kernels of their own, and the rest take the general one.
+// any other operands: the commonest heads and options have kernels of their own, and the rest take the general one.
 #include <algorithm>
 
 #include "backends/cuda/kernels/shared_memory.h"
@@ -17,13 +17,13 @@ Extent attention_grid(const Attention& op, int64_t block_queries) {
 
 // Returns the number of warpgroups in a block that minimises the estimated time; ties go to the fewer. The blocks run
 // in waves of one for each SM, and a block costs one unit for each warpgroup and one more for its fixed work.
-int64_t best_warpgroups(const Gpu& gpu, const Attention& op) {
+int64_t best_warpgroups(const Gpu& gpu, const Attention& op, int64_t most) {
   const auto cost = [&](int64_t warpgroups) {
     const Extent grid = attention_grid(op, warpgroups * warpgroup_rows);
     return ceil_div(grid.x * grid.y, gpu.multiprocessors) * (warpgroups + 1);
   };
   int64_t best = 1;
-  for (int64_t count = 2; count <= HopperAttentionArguments::max_warpgroups; ++count) {
+  for (int64_t count = 2; count <= most; ++count) {
     if (cost(count) < cost(best)) best = count;
   }
   return best;
@@ -31,7 +31,7 @@ int64_t best_warpgroups(const Gpu& gpu, const Attention& op) {
 
 void add_hopper_attention(Plan& plan, const Attention& op, const AttentionArguments& shape) {
   using Arguments = HopperAttentionArguments;
-  const int64_t warpgroups = best_warpgroups(plan.gpu, op);
+  const int64_t warpgroups = best_warpgroups(plan.gpu, op, Arguments::max_warpgroups);
   const auto map = [&](const View& view) {
     return make_tensor_map(plan.gpu, view, {op.batches, shape.keys, op.q.cols}, {.rows = Arguments::tile_keys});
   };
@@ -39,6 +39,39 @@ void add_hopper_attention(Plan& plan, const Attention& op, const AttentionArgume
   plan.launch({"attention_hopper", "attention_hopper"},
               {grid, {warpgroups * warpgroup_size}, sizeof(HopperAttentionMemory<uint64_t>)},
               Arguments{map(shape.k), map(shape.v), shape});
+}
+
+bool suits_relative_attention(const Gpu& gpu, const Attention& op) {
+  const bool has_only_positions = op.positions && !op.causal && !op.first_keys && !op.bias && !op.window;
+  return gpu.set == KernelSet::hopper && has_only_positions && op.scale > 0 && op.batches <= max_grid_height &&
+         op.q.cols / op.heads == RelativeAttentionArguments::head_size;
+}
+
+// If there are SMs to spare, two blocks split the keys of each warpgroup's queries.
+void add_relative_attention(Plan& plan, const Attention& op, const AttentionArguments& shape) {
+  using Arguments = RelativeAttentionArguments;
+  const int64_t warpgroups = best_warpgroups(plan.gpu, op, Arguments::max_warpgroups);
+  const int64_t query_tiles = ceil_div(shape.queries, warpgroups * warpgroup_rows);
+  const bool has_spare_sms = 2 * query_tiles * op.heads * op.batches <= plan.gpu.multiprocessors;
+  const int splits = warpgroups == 1 && has_spare_sms && shape.keys > Arguments::tile_rows ? 2 : 1;
+  const auto map = [&](const Tensor& tensor, int64_t sequences, int64_t box_rows) {
+    return make_tensor_map(plan.gpu, view_of(tensor), {sequences, narrow(tensor.rows / sequences), tensor.cols},
+                           {.rows = box_rows});
+  };
+  plan.read_before_wait(op.positions);
+  plan.read_before_wait(op.position_bias);
+  plan.launch({"attention_relative", "attention_relative"},
+              {.grid = {query_tiles * splits, op.heads, op.batches},
+               .block = {warpgroups * warpgroup_size},
+               .shared_bytes = sizeof(RelativeAttentionMemory<uint64_t>),
+               .cluster = splits},
+              Arguments{.k = map(op.k, op.batches, Arguments::tile_rows),
+                        .v = map(op.v, op.batches, Arguments::tile_rows),
+                        .positions = map(op.positions, 1, Arguments::tile_rows),
+                        .out = map(op.out, op.batches, mma_m),
+                        .shape = shape,
+                        .position_bias = static_cast<const float*>(pointer_to(op.position_bias)),
+                        .splits = splits});
 }
 
 AttentionArguments shape_of(const Plan& plan, const Attention& op) {
@@ -97,6 +130,7 @@ void add_general_attention(Plan& plan, const Attention& op) {
 }
 
 void add_tensor_core_attention(Plan& plan, const Attention& op) {
+  if (suits_relative_attention(plan.gpu, op)) return add_relative_attention(plan, op, shape_of(plan, op));
   if (op.q.cols / op.heads != head_size || op.scale <= 0 || op.first_keys || op.bias || op.positions || op.window)
     return add_general_attention(plan, op);
   if (plan.gpu.set == KernelSet::hopper && !op.causal && op.batches <= max_grid_height)

@@ -112,7 +112,8 @@ class CudaDevice : public Device {
 
   FusionSupport fusion_support() const override {
     return {.max_residual_norm_cols = ResidualNormArguments::max_cols,
-            .max_gated_conv_taps = GatedConvArguments::max_taps};
+            .max_gated_conv_taps = GatedConvArguments::max_taps,
+            .max_stem_conv_taps = StemConvArguments::max_taps};
   }
 
   std::shared_ptr<Buffer> allocate(int64_t bytes) override {

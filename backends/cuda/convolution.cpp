@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "backends/cuda/pack_grid.h"
+#include "compute/matmul_support.h"
 #include "compute/operands.h"
 #include "core/error.h"
 
@@ -109,6 +110,25 @@ void add_gated_conv(Plan& plan, const DepthwiseConv& op) {
                         .runs = divisor_of(runs)});
 }
 
+void add_stem_conv(Plan& plan, const DepthwiseConv& op, const Conv& source) {
+  using Arguments = StemConvArguments;
+  static_assert(Arguments::max_taps < min_int8_gemm_k && Arguments::max_taps < quant_block_size,
+                "the source's weights must be f16 in `fast` too");
+  for (const Tensor& parameter : {source.bias, op.weights, op.bias}) plan.read_before_wait(parameter);
+  plan.launch({"stem_conv", "stem_conv"},
+              {{ceil_div(op.out.rows, Arguments::block_rows), ceil_div(op.out.cols, Arguments::block_channels)},
+               {Arguments::threads}},
+              Arguments{.source_x = view_of(source.x),
+                        .source_windows = windows_of(plan, source.shape, source.x, op.x),
+                        .source_weights = on_gpu(*source.weights).view.values,
+                        .source_bias = static_cast<const float*>(pointer_to(source.bias)),
+                        .windows = windows_of(plan, op.shape, op.x, op.out),
+                        .weights = static_cast<const float*>(pointer_to(op.weights)),
+                        .bias = static_cast<const float*>(pointer_to(op.bias)),
+                        .out = view_of(op.out),
+                        .channels = narrow(op.out.cols)});
+}
+
 }  // namespace
 
 bool suits_implicit_gemm(const WeightsShape& weights) {
@@ -178,6 +198,7 @@ void add_op(Plan& plan, const Im2col& op) {
 }
 
 void add_op(Plan& plan, const DepthwiseConv& op) {
+  if (op.source) return add_stem_conv(plan, op, *op.source);
   if (op.gated) return add_gated_conv(plan, op);
   using Arguments = DepthwiseArguments;
   const ColumnVariant variant = is_aligned(op.weights) ? ColumnVariant::of(op.x) : ColumnVariant{};

@@ -29,7 +29,7 @@ struct HopperTiling {
   }
 
   int shared_bytes(int stages) const {
-    return HopperGemmMemory::total_bytes(stages, stage_bytes(), consumer_warps(), output_row_bytes());
+    return HopperGemmMemory::total_bytes(stages, stage_bytes(), consumer_warps(), staged_row_bytes(output_row_bytes()));
   }
 };
 
@@ -52,6 +52,15 @@ int64_t estimated_cycles(const Gpu& gpu, const GemmArguments& gemm, const Hopper
   return waves * (gemm.split.k_tiles * k_tile_cycles + epilogue_cycles);
 }
 
+bool adds_in_place(const Epilogue& epilogue) {
+  return epilogue.residual.data == epilogue.out.data && epilogue.residual.stride == epilogue.out.stride;
+}
+
+int64_t count_row_tiles(const Gpu& gpu, int64_t rows, int warpgroups) {
+  const int64_t tiles = ceil_div(rows, warpgroups * warpgroup_rows);
+  return tiles < gpu.tuning.hopper_gemm.min_padded_row_tiles ? tiles : round_up(tiles, 2);
+}
+
 HopperTiling choose_tiling(const Gpu& gpu, const GemmArguments& gemm) {
   HopperTiling best;
   int64_t best_cycles = std::numeric_limits<int64_t>::max();
@@ -61,8 +70,9 @@ HopperTiling choose_tiling(const Gpu& gpu, const GemmArguments& gemm) {
     for (int warpgroups = 1; warpgroups <= HopperGemmArguments::max_warpgroups; ++warpgroups) {
       const HopperTiling tiling{.kernel = kernel,
                                 .warpgroups = warpgroups,
-                                .row_tiles = ceil_div(gemm.epilogue.rows, warpgroups * warpgroup_rows),
+                                .row_tiles = count_row_tiles(gpu, gemm.epilogue.rows, warpgroups),
                                 .col_tiles = ceil_div(gemm.epilogue.cols, kernel.cols)};
+      if (is_stored_in_halves(tiling.output_row_bytes()) && !adds_in_place(gemm.epilogue)) continue;
       if (const int64_t cycles = estimated_cycles(gpu, gemm, tiling); cycles < best_cycles) {
         best = tiling;
         best_cycles = cycles;
@@ -104,8 +114,9 @@ void add_hopper_gemm(Plan& plan, const GemmArguments& gemm, bool weights_are_con
   };
   const auto map_output = [&](const View& view) {
     if (view.data == nullptr) return TensorMap{};
-    return make_tensor_map(gpu, view, {.rows = epilogue.rows, .cols = epilogue.out_cols},
-                           {.rows = mma_m, .row_bytes = output_box_row_bytes(tiling.output_row_bytes())});
+    return make_tensor_map(
+        gpu, view, {.rows = epilogue.rows, .cols = epilogue.out_cols},
+        {.rows = mma_m, .row_bytes = output_box_row_bytes(staged_row_bytes(tiling.output_row_bytes()))});
   };
   const HopperGemmArguments arguments{
       .x = map_operand(gemm.x, epilogue.rows, tiling.rows() / cluster.cols),

@@ -59,6 +59,8 @@ struct HopperGemmTuning {
   int64_t wide_cluster_min_k = 2560;
   // Clusters of four blocks cannot use the last few SMs, so wide clusters need this many SMs for every 100 tiles.
   int64_t wide_cluster_sms_per_100_tiles = 110;
+  // From this many rows of tiles on, an odd number gets an empty row more, so that pairs of blocks can share weights.
+  int64_t min_padded_row_tiles = 32;
   // With up to this many rows, all blocks read a weight at about the same time. L2 then gains more from keeping the
   // activations and the norms' parameters.
   int64_t max_streamed_weights_rows = 512;

@@ -7,7 +7,7 @@ endif()
 
 # Each entry is KERNEL:SHADER. The shaders of one kernel have the same bindings and constants, and share a C++ struct.
 # A shader whose name ends in _int8 or _f16 is compiled from the file without that ending, with INT8 or F16_PAIRS as 1.
-set(shaders append_token attention attention_scores cached_attention chunk_moments elementwise embed gather
+set(shaders append_token attention attention_scores cached_attention chunk_moments elementwise embed gated_conv gather
   gather_logprobs gemm group_norm im2col layer_norm lstm_cell merge_moments process_logits quantise residual_norm
   softmax top_k transducer_step transpose)
 list(TRANSFORM shaders REPLACE "^(.+)$" "\\1:\\1")
@@ -15,8 +15,8 @@ list(APPEND shaders attention:attention_f16 gemm:gemv gemm:gemm_int8 im2col:dept
 
 pinna_check_vulkan_coopmat(has_coopmat)
 if(has_coopmat)
-  list(APPEND shaders attention:attention_coopmat attention:attention_coopmat2 gemm:gemm_coopmat
-    gemm:gemm_coopmat_int8)
+  list(APPEND shaders attention:attention_coopmat attention:attention_coopmat2 attention:attention_relative
+    gemm:gemm_coopmat gemm:gemm_coopmat_int8)
 else()
   message(STATUS "Pinna: Vulkan's plain kernels only, as glslang or the headers predate cooperative matrices")
 endif()

@@ -79,9 +79,11 @@ void record(Recorder& recorder, const Attention& op) {
                                           .scale = op.scale}};
     kernel.constants.window_chunk = window.chunk;
     const int64_t tiles = sequences.count * op.heads * ceil_div(queries, tiling.tile.queries);
-    if (op.positions) {
+    if (op.positions && !tiling.reads_positions) {
       dispatch_with_positions(recorder, op, tiling, kernel, tiles);
     } else {
+      kernel.bindings.positions = op.positions;
+      kernel.bindings.position_bias = op.position_bias;
       recorder.dispatch(*tiling.shader, kernel, {tiles, tiling.threads});
     }
   }

@@ -46,15 +46,32 @@ AttentionTiling plain_attention_tiling(const Target& target, const Attention& op
 
 #if PINNA_VULKAN_COOPMAT
 bool suits_coopmat2(const Attention& op, int64_t head_size) {
-  return head_size % coopmat2_granularity == 0 && is_f16_in_vec8s(op.out) && !op.first_keys && !op.bias &&
-         !op.positions && !op.window;
+  return head_size % coopmat2_granularity == 0 && is_f16_in_vec8s(op.out) && !op.first_keys && !op.bias && !op.window;
+}
+
+// attention_relative.comp has a tile of 2 x 2 matrices and eight subgroups. Its softmax needs a thread for every four
+// scores, and a query's threads in one subgroup.
+std::optional<AttentionTiling> relative_attention_tiling(const Target& target, int64_t head_size) {
+  const MmaShape& mma = *target.limits.coopmat;
+  const AttentionTiling tiling{.shader = &attention_relative_shader,
+                               .head_size = head_size,
+                               .tile = {.queries = 2 * mma.m, .keys = 2 * mma.n},
+                               .mma = mma,
+                               .threads = 8 * target.limits.subgroup,
+                               .reads_positions = true};
+  const int64_t lanes = tiling.tile.keys / quad_size;
+  const bool has_threads = tiling.tile.queries * lanes <= tiling.threads && lanes <= target.limits.subgroup;
+  if (mma.m > mma.n || !has_threads || !fits(target, tiling)) return {};
+  return tiling;
 }
 
 std::optional<AttentionTiling> coopmat_attention_tiling(const Target& target, const Attention& op, int64_t head_size) {
   const MmaShape& mma = *target.limits.coopmat;
   const AttentionTuning& tuning = target.tuning.attention;
-  // Both kernels take the maximum of the scores before they scale them, which is right only for a positive scale.
-  if (!mma.has_f16_accumulators || !(op.scale > 0) || !has_operands_in_vec8s(op)) return {};
+  if (!has_operands_in_vec8s(op)) return {};
+  if (op.positions) return relative_attention_tiling(target, head_size);
+  // The other two kernels take the maximum of the scores before they scale them, which needs a positive scale.
+  if (!mma.has_f16_accumulators || !(op.scale > 0)) return {};
   if (target.limits.coopmat2 && suits_coopmat2(op, head_size)) {
     return AttentionTiling{&attention_coopmat2_shader, head_size, tuning.coopmat2, mma, coopmat2_threads};
   }

@@ -13,6 +13,8 @@ struct AttentionTiling {
   AttentionTile tile;
   MmaShape mma;
   int64_t threads = 0;
+  // Whether the kernel scores relative positions as it goes, and so needs no earlier dispatch for them.
+  bool reads_positions = false;
 
   AttentionKernel::Constants constants() const { return {head_size, tile.queries, tile.keys, mma.m, mma.n, mma.k}; }
 };

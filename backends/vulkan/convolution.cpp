@@ -1,4 +1,4 @@
-// Records the two kernels that share convolution.glsl: im2col and the depthwise convolution.
+// Records im2col and the depthwise convolution, which share convolution.glsl, and the gated depthwise convolution.
 #include "backends/vulkan/ops.h"
 #include "core/integers.h"
 #include "vulkan_generated/kernels.h"
@@ -73,11 +73,38 @@ void record_convolution(Recorder& recorder, const Shader<Im2colKernel>& shader, 
   }
 }
 
+void record_gated_conv(Recorder& recorder, const DepthwiseConv& op) {
+  constexpr int64_t row_quads = 8;
+  constexpr int64_t threads = 128;
+  const int64_t channels = op.out.cols;
+  const int64_t frames = op.shape.frames_of(op.x);
+  const int64_t out_frames = op.shape.out_frames_of(op.out);
+  const int64_t groups = ceil_div(out_frames, threads / row_quads) * ceil_div(channels, row_quads * quad_size);
+  for (const RowRange sequences : recorder.split_sequences(op.shape.batches, {op.x, op.out})) {
+    const Tensor x = sequences.times(frames).of(op.x);
+    recorder.dispatch(
+        gated_conv_shader,
+        {.bindings = {.gates = x.column_range(0, channels),
+                      .ups = x.column_range(channels, channels),
+                      .lengths = sequences.of(op.shape.lengths),
+                      .weights = op.weights,
+                      .bias = op.bias,
+                      .result = sequences.times(out_frames).of(op.out)},
+         .constants = {.channels = channels,
+                       .taps = op.shape.taps(),
+                       .row_quads = row_quads,
+                       .activation = static_cast<int>(op.activation)},
+         .parameters = {.frames = frames, .out_frames = out_frames, .padding = op.shape.time.padding_before}},
+        {sequences.count * groups, threads});
+  }
+}
+
 }  // namespace
 
 void record(Recorder& recorder, const Im2col& op) { record_convolution(recorder, im2col_shader, {}, op); }
 
 void record(Recorder& recorder, const DepthwiseConv& op) {
+  if (op.gated) return record_gated_conv(recorder, op);
   record_convolution(recorder, depthwise_conv_shader,
                      {.bindings = {.weights = op.weights, .bias = op.bias},
                       .constants = {.activation = static_cast<int>(op.activation)}},

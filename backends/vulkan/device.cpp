@@ -52,7 +52,10 @@ class VulkanDevice final : public Device {
   FusionSupport fusion_support() const override {
     // residual_norm.comp holds a row and the norms' parameters in registers.
     constexpr int64_t max_quads = 2;
-    return {.max_residual_norm_cols = max_quads * quad_size * context_.target.workgroup_threads()};
+    // gated_conv.comp holds the weights of all taps in registers.
+    constexpr int64_t max_taps = 9;
+    return {.max_residual_norm_cols = max_quads * quad_size * context_.target.workgroup_threads(),
+            .max_gated_conv_taps = max_taps};
   }
 
   std::shared_ptr<Buffer> allocate(int64_t bytes) override { return allocator_.allocate(bytes); }

@@ -197,6 +197,9 @@ void check_shapes(const DepthwiseConv& op) {
   const int64_t channels = op.gated ? op.x.cols / 2 : op.x.cols;
   weights.shape(op.shape.taps(), channels, concat(x.text(), " and the kernel has ", op.shape.taps(), " taps"));
   check_conv_output(op, x, channels, weights.text());
+  if (!op.source) return;
+  require(!op.source->residual && !op.source->out, "the source takes no residual and no out");
+  check_shapes(op.source_into_x());
 }
 
 // Checks what an Attention adds to its scores, and what limits the keys that a query sees.

@@ -30,6 +30,10 @@ struct FusionSupport {
   // A gated DepthwiseConv may have this many taps, if they lie along time without stride or dilation, and if its x and
   // its output are f16 in aligned pairs.
   int64_t max_gated_conv_taps = 0;
+  // A DepthwiseConv and its source may each have this many taps. The source must have one f32 input channel, 16-bit
+  // arithmetic and a ReLU. The biases must be f32, and the output aligned f16, in multiples of 16 channels and with no
+  // activation.
+  int64_t max_stem_conv_taps = 0;
 };
 
 // Any thread may call the const members, `allocate`, `tensor` and `compile` at any time, even while another thread is

@@ -122,6 +122,17 @@ bool fuses_gate(const DepthwiseConv& op, const FusionSupport& support) {
          time.dilation == 1 && can_read(half_pairs, op.x) && can_read(half_pairs, op.out);
 }
 
+bool fuses_source(const DepthwiseConv& op, const Conv& source, const FusionSupport& support) {
+  constexpr InputFormat aligned_halves{
+      .type = DType::f16, .k_multiple = 16, .reads_any_type = false, .reads_any_k = false, .alignment = 16};
+  const auto is_f32 = [](const Tensor& tensor) { return !tensor || tensor.type == DType::f32; };
+  const bool suits_source = source.x.cols == 1 && is_f32(source.x) && is_f32(source.bias) &&
+                            source.weights->shape.precision != Precision::exact &&
+                            source.activation == Activation::relu;
+  return suits_source && std::max(op.shape.taps(), source.shape.taps()) <= support.max_stem_conv_taps && !op.gated &&
+         is_f32(op.bias) && op.activation == Activation::none && can_read(aligned_halves, op.out);
+}
+
 class Lowering {
  public:
   // The temporaries become scratch tensors of `program`.
@@ -162,6 +173,10 @@ class Lowering {
 
   void operator()(const DepthwiseConv& whole) {
     DepthwiseConv op = whole;
+    if (op.source && !fuses_source(op, *op.source, device_.fusion_support())) {
+      if (op.x.rows > 0) (*this)(op.source_into_x());
+      op.source.reset();
+    }
     if (op.gated && !fuses_gate(op, device_.fusion_support())) {
       op.x = program_.scratch(op.x.type, op.x.rows, op.out.cols);
       op.gated = false;

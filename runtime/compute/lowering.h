@@ -4,8 +4,8 @@
 //  - whether a Conv becomes an Im2col and a Linear, or a Linear alone where its windows already lie in memory;
 //  - whether a Linear's norm becomes a LayerNorm of its own;
 //  - whether a Linear's input first goes through a Copy, which converts, aligns and pads it.
-// From its FusionSupport it decides whether a DepthwiseConv's gate becomes a Glu of its own, and what fusion.h fuses.
-// The temporaries are scratch tensors, so the memory plan places them with the program's own.
+// From its FusionSupport it decides whether a DepthwiseConv's gate and source become ops of their own, and what
+// fusion.h fuses. The temporaries are scratch tensors, so the memory plan places them with the program's own.
 #pragma once
 
 #include "compute/program.h"

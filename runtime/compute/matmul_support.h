@@ -76,13 +76,15 @@ constexpr int64_t exact_gemv_rows(WeightUse use) {
 // with pseudo-random signs, in blocks of this many values. That spreads the outliers, and leaves the dot products
 // unchanged.
 inline constexpr int64_t rotation_block = 128;
+// A shorter K, as in a network's first convolution, would be almost all padding.
+inline constexpr int64_t min_int8_gemm_k = 16;
 // The kernel that rotates and quantises a row holds it in registers, which limits K to this.
 inline constexpr int64_t max_int8_gemm_k = 8192;
 
 // Returns whether a GPU that has an int8 GEMM packs these weights for it.
 constexpr bool suits_int8_gemm(const WeightsShape& weights) {
   return weights.precision == Precision::fast && weights.use == WeightUse::many_rows && weights.rows > 0 &&
-         weights.cols > 0 && weights.cols <= max_int8_gemm_k;
+         weights.cols >= min_int8_gemm_k && weights.cols <= max_int8_gemm_k;
 }
 
 }  // namespace pinna

@@ -60,11 +60,18 @@ OpTraits declare(const Im2col& op) {
 }
 
 OpTraits declare(const DepthwiseConv& op) {
-  return {.name = "DepthwiseConv",
-          .operands = {input("x", op.x), parameter("weights", op.weights), input("lengths", op.shape.lengths),
-                       parameter("bias", op.bias), output("out", op.out)},
-          .rows = op.out.rows,
-          .extra_cost = [&op] { return Cost{.flops = product_of(2, op.out.rows, op.out.cols, op.weights.rows)}; }};
+  std::vector<Operand> operands{op.source ? output("x", op.x) : input("x", op.x), parameter("weights", op.weights),
+                                input("lengths", op.shape.lengths), parameter("bias", op.bias), output("out", op.out)};
+  if (const std::optional<Conv>& source = op.source) {
+    operands.push_back(input("source_x", source->x));
+    operands.push_back(input("source_lengths", source->shape.lengths));
+    operands.push_back(parameter("source_bias", source->bias));
+  }
+  return {.name = "DepthwiseConv", .operands = std::move(operands), .rows = op.out.rows, .extra_cost = [&op] {
+            Cost cost = op.source ? matmul_cost(op.x.rows, op.source->weights->shape) : Cost{};
+            cost.flops += product_of(2, op.out.rows, op.out.cols, op.weights.rows);
+            return cost;
+          }};
 }
 
 // Only the device knows the lengths, so the cost counts the padding too.

@@ -146,6 +146,15 @@ struct DepthwiseConv {
   Tensor out;
   // If set, x has twice the channels, and first passes through a Glu with a sigmoid, which may round to x's type.
   bool gated = false;
+  // Optional. This Conv computes x first, and has no residual and no `out` of its own. A device may keep x in registers
+  // instead, so x holds anything afterwards.
+  std::optional<Conv> source;
+
+  Conv source_into_x() const {
+    Conv conv = source.value();
+    conv.out = x;
+    return conv;
+  }
 };
 
 // Limits attention to nearby keys. Positions are counted in chunks, and a query at position p sees key j if

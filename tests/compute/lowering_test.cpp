@@ -100,6 +100,27 @@ TEST_CASE_FIXTURE(Lowerer, "a convolution's gate becomes an op unless the device
   CHECK(steps(op) == unfused);
 }
 
+TEST_CASE_FIXTURE(Lowerer, "a depthwise convolution keeps its source only where the device has a kernel for both") {
+  const ConvShape shape{.time = {.kernel = 3, .padding_before = 2}};
+  Conv source{.x = floats(20, 1),
+              .weights = std::make_shared<Weights>(WeightsShape{16, 3, Precision::balanced}),
+              .shape = shape,
+              .activation = Activation::relu};
+  const auto is_fused = [&] {
+    return steps(DepthwiseConv{.x = floats(20, 16, DType::f16),
+                               .weights = floats(3, 16),
+                               .shape = shape,
+                               .out = floats(20, 16, DType::f16),
+                               .source = source})
+        .starts_with("DepthwiseConv");
+  };
+  CHECK_FALSE(is_fused());
+  device.fusion.max_stem_conv_taps = 3;
+  CHECK(is_fused());
+  source.activation = Activation::silu;
+  CHECK_FALSE(is_fused());
+}
+
 TEST_CASE_FIXTURE(Lowerer, "an input is copied only if its type, width, address or stride does not suit the kernel") {
   const auto is_copied = [&](const Tensor& x) { return steps(linear(x, false)).starts_with("Copy"); };
   CHECK_FALSE(is_copied(floats(20, 64, DType::f16)));

@@ -254,9 +254,12 @@ inline constexpr int warpgroup_warps = warpgroup_size / warp_size;
 inline constexpr int warpgroup_rows = warpgroup_warps * mma_m;
 
 // Calls X(output type, tile columns) for each kernel of gemm_hopper.cu. The host chooses among the same list. With
-// these widths, GEMMs of 1500 rows, as in Whisper's encoders, fill an H100 in whole waves. A width is a multiple of 16.
-#define PINNA_HOPPER_GEMM_TILES(X) \
-  X(f32, 48) X(f32, 64) X(f32, 80) X(f32, 128) X(f16, 64) X(f16, 128) X(f16, 144) X(f16, 176) X(f16, 192) X(f16, 240)
+// these widths, the GEMMs of Whisper's encoders and of a batch of Parakeet's fill an H100 in whole waves. A width is a
+// multiple of 16.
+#define PINNA_HOPPER_GEMM_TILES(X)                                                                                     \
+  X(f32, 48)                                                                                                           \
+  X(f32, 64) X(f32, 80) X(f32, 128) X(f32, 208) X(f16, 64) X(f16, 128) X(f16, 144) X(f16, 176) X(f16, 192) X(f16, 208) \
+      X(f16, 240)
 
 struct HopperGemmArguments {
   static constexpr int max_stages = 8;
@@ -330,6 +333,20 @@ struct HopperAttentionArguments {
   TensorMap k;
   TensorMap v;
   AttentionArguments shape;
+};
+
+struct RelativeAttentionArguments {
+  static constexpr int head_size = 128;
+  static constexpr int tile_rows = 64;  // the keys, values or positions that one step takes
+  static constexpr int max_warpgroups = 2;
+
+  TensorMap k;
+  TensorMap v;
+  TensorMap positions;
+  TensorMap out;
+  AttentionArguments shape;
+  const float* position_bias;
+  int32_t splits;  // 2 if the two blocks of a cluster split the keys, which needs blocks of one warpgroup
 };
 
 struct CachedAttentionArguments {

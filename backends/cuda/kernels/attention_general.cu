@@ -7,6 +7,7 @@
 // shifts each row of the product into place. The last 16 of these distances are the first of the next 32 keys.
 #include "backends/cuda/kernels/attention_mask.cuh"
 #include "backends/cuda/kernels/online_softmax.cuh"
+#include "backends/cuda/kernels/position_bias.cuh"
 
 namespace pinna::cuda {
 namespace {
@@ -91,23 +92,7 @@ class Tiles {
 template <int Size>
 class PositionScores {
  public:
-  // `bias` is the head's position bias, or null.
-  PINNA_INLINE void load_bias(const float* bias, int head_cols) {
-#pragma unroll
-    for (int i = 0; i < Size / 8; ++i) {
-      const int col = i * 8 + fragment_col();
-      bias_[i] = bias != nullptr && i * 8 < head_cols ? float2{bias[col], bias[col + 1]} : float2{};
-    }
-  }
-
-  PINNA_INLINE void set_queries(const uint4 (&q)[Size / 16]) {
-    const auto biased = [&](uint32_t pair, int fragment) {
-      return pack_halves(half_to_float(pair) + bias_[fragment].x, half_to_float(pair >> 16) + bias_[fragment].y);
-    };
-#pragma unroll
-    for (int i = 0; i < Size / 16; ++i)
-      q_[i] = {biased(q[i].x, 2 * i), biased(q[i].y, 2 * i), biased(q[i].z, 2 * i + 1), biased(q[i].w, 2 * i + 1)};
-  }
+  PINNA_INLINE void set_queries(const uint4 (&q)[Size / 16], const PositionBias<Size>& bias) { bias.add(q, q_); }
 
   // Accumulates 16 columns of the head for one tile of distances. Tile 0 is needed only for a split's first keys.
   PINNA_INLINE void multiply(int tile, int step, const char* positions) {
@@ -141,7 +126,6 @@ class PositionScores {
  private:
   static constexpr int fragments = 2 * (key_tiles + 1);
 
-  float2 bias_[Size / 8];
   uint4 q_[Size / 16];
   float by_distance_[fragments][4] = {};
 };
@@ -246,10 +230,7 @@ class GeneralAttention {
           [&](int row) { tiles_.start_piece(first_split.keys(1, tile), queries, first_query_ + tile * mma_m, row); });
     }
     cp_async_commit();
-    if constexpr (HasPositions) {
-      position_scores_.load_bias(op_.position_bias ? op_.position_bias + blockIdx.y * shape.head_size : nullptr,
-                                 shape.head_size);
-    }
+    const PositionBias<Size> bias(HasPositions ? op_.position_bias : nullptr, blockIdx.y, shape.head_size);
     if (keys_.first < keys_.end) {
       for (int tile = 0; HasPositions && tile < split_warps(); ++tile) {
         SplitTiles::for_own_rows([&](int row) {
@@ -265,7 +246,7 @@ class GeneralAttention {
 #pragma unroll
     for (int i = 0; i < steps_of_head; ++i)
       q_[i] = load_a_fragment(first_split.keys(1, warp_) + i / head_steps * part_bytes, 0, i % head_steps);
-    if constexpr (HasPositions) position_scores_.set_queries(q_);
+    if constexpr (HasPositions) position_scores_.set_queries(q_, bias);
     __syncthreads();
   }
 
@@ -324,37 +305,19 @@ class GeneralAttention {
   // Each lane passes its results to the same lane of the first split.
   PINNA_INLINE void merge_splits() {
     constexpr int fragments = Size / 8;
-    auto& [out, max, sum] = softmax_;
+    const auto& out = softmax_.out;
     if (split_ > 0) {
       sync_split(split_);
       float4* partial = tiles_.partial(warp_);
 #pragma unroll
       for (int i = 0; i < fragments; ++i) partial[i * warp_size] = {out[i][0], out[i][1], out[i][2], out[i][3]};
-      partial[fragments * warp_size] = {max[0], max[1], sum[0], sum[1]};
+      partial[fragments * warp_size] = softmax_.totals();
     }
     __syncthreads();
     if (split_ > 0) return;
     for (int split = 1; split < blockDim.y; ++split) {
       const float4* partial = SplitTiles(split, 0).partial(warp_);
-      const float4 totals = partial[fragments * warp_size];
-      float own_factor[2];
-      float other_factor[2];
-#pragma unroll
-      for (int half = 0; half < 2; ++half) {
-        const float other_max = half == 0 ? totals.x : totals.y;
-        const float raised = fmaxf(max[half], other_max);
-        own_factor[half] = fast_exp2(max[half] - softmax_shift(raised));
-        other_factor[half] = fast_exp2(other_max - softmax_shift(raised));
-        max[half] = raised;
-        sum[half] = sum[half] * own_factor[half] + (half == 0 ? totals.z : totals.w) * other_factor[half];
-      }
-#pragma unroll
-      for (int i = 0; i < fragments; ++i) {
-        const float4 four = partial[i * warp_size];
-        const float other[] = {four.x, four.y, four.z, four.w};
-#pragma unroll
-        for (int j = 0; j < 4; ++j) out[i][j] = out[i][j] * own_factor[j / 2] + other[j] * other_factor[j / 2];
-      }
+      softmax_.merge(partial[fragments * warp_size], [&](int i) { return partial[i * warp_size]; });
     }
   }
 

@@ -3,7 +3,7 @@
 // one with weights. In a cluster, each block loads part of a shared operand and multicasts it. One or two consumer
 // warpgroups multiply 64 rows each, and TMA stores their output while they start the next tile. The tensor cores bound
 // it.
-#include "backends/cuda/kernels/fragment_epilogue.cuh"
+#include "backends/cuda/kernels/output_tile.cuh"
 #include "backends/cuda/kernels/wgmma.cuh"
 
 namespace pinna::cuda {
@@ -30,7 +30,8 @@ struct Layout {
     return dynamic_shared() + HopperGemmMemory::stage_offset(index, stage_bytes());
   }
   PINNA_INLINE char* output(int warp) const {
-    return HopperGemmMemory::output(dynamic_shared(), stages, stage_bytes(), warp, Cols * element_bytes);
+    return HopperGemmMemory::output(dynamic_shared(), stages, stage_bytes(), warp,
+                                    staged_row_bytes(Cols * element_bytes));
   }
   PINNA_INLINE Mbarrier* barriers() const { return reinterpret_cast<Mbarrier*>(output(consumer_warps())); }
   PINNA_INLINE Mbarrier& full(int index) const { return barriers()[consumer_warps() + 2 * index]; }
@@ -133,85 +134,11 @@ PINNA_INLINE void main_loop(const Arguments& op, Layout layout, PipelineState& a
   release(used);
 }
 
-// A warp's 16 output rows in shared memory, from where TMA stores them. Any residual is loaded into the same memory
-// first. The rows are swizzled if they are a multiple of 128 bytes long; other lengths already spread them over the
-// banks well enough.
-template <class Layout>
-class OutputTile {
- public:
-  PINNA_INLINE OutputTile(const Arguments& op, Layout layout, int warp)
-      : op_(op), data_(layout.output(warp)), residual_barrier_(layout.barriers()[warp]) {}
-
-  // Waits until the previous tile's TMA store has read this memory, and then starts to load any residual.
-  PINNA_INLINE void prepare(TileOrigin origin) const {
-    if (elect_one()) {
-      tma_store_wait();
-      if (has_residual()) {
-        residual_barrier_.arrive_expect_tx(mma_m * row_bytes);
-        for_each_box(origin, [&](char* box, TmaCoordinates coordinates) {
-          tma_load(box, op_.residual, coordinates, residual_barrier_);
-        });
-      }
-    }
-    __syncwarp();
-  }
-
-  PINNA_INLINE void store(const float (&accumulators)[Layout::cols / 8][4], TileOrigin origin) {
-    if constexpr (Layout::result == Element::f32) {
-      if (has_residual()) residual_barrier_.wait(rounds_++ % 2);
-#pragma unroll
-      for (int i = 0; i < Layout::cols / 4; ++i) {
-        auto& pair = *reinterpret_cast<float2*>(at(fragment_row() + i % 2 * 8, i / 2 * 32, fragment_col() * 4));
-        const float2 residual = has_residual() ? pair : float2{};
-        pair = {accumulators[i / 2][i % 2 * 2] + residual.x, accumulators[i / 2][i % 2 * 2 + 1] + residual.y};
-      }
-    } else {
-#pragma unroll
-      for (int pair = 0; pair < Layout::cols / 16; ++pair) {
-        stmatrix(at(lane_index() % 16, pair * 32, lane_index() / 16 * 16),
-                 pack_fragments(accumulators[2 * pair], accumulators[2 * pair + 1]));
-      }
-    }
-    fence_async_proxy();
-    __syncwarp();
-    if (elect_one())
-      for_each_box(origin, [&](char* box, TmaCoordinates coordinates) { tma_store(op_.out, coordinates, box); });
-  }
-
- private:
-  static constexpr int row_bytes = Layout::cols * Layout::element_bytes;
-  static constexpr int box_row_bytes = output_box_row_bytes(row_bytes);
-
-  PINNA_INLINE bool has_residual() const {
-    return Layout::result == Element::f32 && op_.epilogue.residual.data != nullptr;
-  }
-
-  // Returns the address of byte `first + within` of a row. `first` is a multiple of 32 and `within` is below 32, so the
-  // swizzle can treat them separately, and the compiler can fold the constant `first`.
-  PINNA_INLINE char* at(int row, int first, int within) const {
-    if constexpr (box_row_bytes != tile_row_bytes) return data_ + row * row_bytes + within + first;
-    return data_ + first / tile_row_bytes * 16 * tile_row_bytes +
-           ((row * tile_row_bytes + within) ^ (row % 8 * 16) ^ (first % tile_row_bytes));
-  }
-
-  template <class Visit>
-  PINNA_INLINE void for_each_box(TileOrigin origin, Visit visit) const {
-#pragma unroll
-    for (int first = 0; first < row_bytes; first += box_row_bytes) {
-      visit(data_ + 16 * first, TmaCoordinates{origin.col + first / Layout::element_bytes, origin.row});
-    }
-  }
-
-  const Arguments& op_;
-  char* data_;
-  Mbarrier& residual_barrier_;
-  int rounds_ = 0;
-};
-
 template <class Accumulator, class Layout>
 PINNA_INLINE void consume(const Arguments& op, Layout layout, int warp) {
   const Epilogue& epilogue = op.epilogue;
-  OutputTile<Layout> output(op, layout, warp);
+  constexpr bool in_halves = is_stored_in_halves(Layout::cols * Layout::element_bytes);
+  std::conditional_t<in_halves, HalvedOutputTile<Layout>, OutputTile<Layout>> output(op, layout, warp);
   PipelineState at;
   for_each_tile<Layout::cols>(op, [&](TileOrigin tile) {
     const TileOrigin own{tile.row + warp * mma_m, tile.col};

@@ -80,6 +80,15 @@ PINNA_INLINE void send_to_first_block(const float* to, float2 values, const Mbar
       : "memory");
 }
 
+PINNA_INLINE void send_to_first_block(const float4* to, float4 values, const Mbarrier& barrier) {
+  asm volatile(
+      "{ .reg .b32 to, twin; mapa.shared::cluster.u32 to, %0, 0; mapa.shared::cluster.u32 twin, %1, 0;"
+      " st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v4.f32 [to], {%2, %3, %4, %5}, [twin]; }" ::"r"(
+          shared_address(to)),
+      "r"(barrier.address()), "f"(values.x), "f"(values.y), "f"(values.z), "f"(values.w)
+      : "memory");
+}
+
 // GeForce 50 implements a copy to `shared::cluster` as a call into the driver, which then reserves gigabytes of video
 // memory for that call's stacks. `shared::cta` needs CUDA 12.8, as compiling for that GPU does.
 #if __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1208
@@ -153,6 +162,14 @@ PINNA_INLINE void tma_store(const TensorMap& map, TmaCoordinates at, const void*
   asm volatile("cp.async.bulk.tensor.3d.global.shared::cta.bulk_group [%0, {%1, %2, %3}], [%4];" ::"l"(&map),
                "r"(at.col), "r"(at.row), "r"(at.sequence), "r"(shared_address(from))
                : "memory");
+}
+
+// The same, but adds the box to the tensor. L2 does the additions, so the old values never travel to the SM.
+PINNA_INLINE void tma_add(const TensorMap& map, TmaCoordinates at, const void* from) {
+  asm volatile(
+      "cp.reduce.async.bulk.tensor.3d.global.shared::cta.add.tile.bulk_group [%0, {%1, %2, %3}], [%4];" ::"l"(&map),
+      "r"(at.col), "r"(at.row), "r"(at.sequence), "r"(shared_address(from))
+      : "memory");
 }
 
 // Stores four 8 x 8 f16 matrices to shared memory, with the addressing of ldmatrix.

@@ -55,13 +55,44 @@ struct OnlineSoftmax {
     for (int i = 0; i < Size / 2; ++i) out[i / 4][i % 4] *= rescale.factors[i % 4 / 2];
   }
 
-  // Divides by the softmax sums and stores the 16 rows from `first` on as f16. A row that has seen no key gets zeros.
-  // Rows from `count` on are skipped, and so are the columns from `cols` on, which is a multiple of 8.
-  PINNA_INLINE void store(__half* rows, int64_t stride, int first, int count, int cols = Size) {
+  // Returns what the same lane of another warp needs to merge this one's results, besides `out`.
+  PINNA_INLINE float4 totals() const { return {max[0], max[1], sum[0], sum[1]}; }
+
+  // Merges the results for other keys, from their totals() and from other_out(i), which returns fragment i.
+  template <class Fragment>
+  PINNA_INLINE void merge(float4 other, Fragment other_out) {
+    float own_factor[2];
+    float other_factor[2];
+#pragma unroll
+    for (int half = 0; half < 2; ++half) {
+      const float other_max = half == 0 ? other.x : other.y;
+      const float raised = fmaxf(max[half], other_max);
+      own_factor[half] = fast_exp2(max[half] - softmax_shift(raised));
+      other_factor[half] = fast_exp2(other_max - softmax_shift(raised));
+      max[half] = raised;
+      sum[half] = sum[half] * own_factor[half] + (half == 0 ? other.z : other.w) * other_factor[half];
+    }
+#pragma unroll
+    for (int i = 0; i < Size / 8; ++i) {
+      const float4 four = other_out(i);
+      const float values[] = {four.x, four.y, four.z, four.w};
+#pragma unroll
+      for (int j = 0; j < 4; ++j) out[i][j] = out[i][j] * own_factor[j / 2] + values[j] * other_factor[j / 2];
+    }
+  }
+
+  // Divides by the softmax sums. A row that has seen no key gets zeros.
+  PINNA_INLINE void normalise() {
     const auto inverse_of = [](float total) { return total == 0 ? 0 : 1 / total; };
     const float inverse[] = {inverse_of(reduce_lanes<4>(sum[0], Sum{})), inverse_of(reduce_lanes<4>(sum[1], Sum{}))};
 #pragma unroll
     for (int i = 0; i < Size / 2; ++i) out[i / 4][i % 4] *= inverse[i % 4 / 2];
+  }
+
+  // Normalises the 16 rows from `first` on, and stores them as f16. Rows from `count` on are skipped, and so are the
+  // columns from `cols` on, which is a multiple of 8.
+  PINNA_INLINE void store(__half* rows, int64_t stride, int first, int count, int cols = Size) {
+    normalise();
 #pragma unroll
     for (int pair = 0; pair < Size / 16; ++pair) {
       // In store_halves, the odd lanes store the second fragment of the pair.

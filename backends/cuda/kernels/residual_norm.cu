@@ -75,10 +75,8 @@ PINNA_INLINE void residual_norm(const Arguments& op) {
 #pragma unroll
   for (int split = 0; split < Splits; ++split) x = x + own.load(op.partials, row, split * op.cols);
   x = x + residual;
-  const bool norms_x = op.x_norm.weight.data != nullptr;
-  if (norms_x) x = x_norm(x);
-  if (own.exist() && (Splits > 0 || norms_x))
-    *reinterpret_cast<float4*>(row_of<float>(op.x, row) + own.first()) = {x[0], x[1], x[2], x[3]};
+  if (op.x_norm.weight.data != nullptr) x = x_norm(x);
+  if (own.exist()) *reinterpret_cast<float4*>(row_of<float>(op.x, row) + own.first()) = {x[0], x[1], x[2], x[3]};
   if (op.out.data == nullptr) return;
   x = out_norm(x);
   if (own.exist()) {

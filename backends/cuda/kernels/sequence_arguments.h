@@ -101,6 +101,24 @@ struct GatedConvArguments {
   Divisor runs;  // in one sequence
 };
 
+// A DepthwiseConv with its source. A block takes `block_rows` output rows, in up to `block_channels` channels.
+struct StemConvArguments {
+  static constexpr int block_rows = 32;
+  static constexpr int block_channels = 256;
+  static constexpr int max_taps = 9;
+  static constexpr int threads = block_rows * max_taps;
+
+  View source_x;  // f32
+  ConvWindows source_windows;
+  View source_weights;  // f16, with rows that are padded with zeros
+  const float* source_bias;
+  ConvWindows windows;
+  const float* weights;
+  const float* bias;
+  View out;
+  int32_t channels;
+};
+
 // ---- Statistics over time
 
 // A block takes a range of columns in one chunk of a sequence's frames.

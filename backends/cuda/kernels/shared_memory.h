@@ -23,8 +23,8 @@ struct HopperGemmMemory {
 
   PINNA_HOST_DEVICE static constexpr int stage_offset(int stage, int stage_bytes) { return stage * stage_bytes; }
 
-  // Returns a consumer warp's output tile, whose rows are `row_bytes` long. The mbarriers start where the output tile
-  // of one more warp would.
+  // Returns a consumer warp's output tile, whose staged rows are `row_bytes` long. The mbarriers start where the output
+  // tile of one more warp would.
   template <class Address>
   PINNA_HOST_DEVICE static Address output(Address start, int stages, int stage_bytes, int warp, int row_bytes) {
     return start + stage_offset(stages, stage_bytes) + warp * (mma_m * row_bytes);
@@ -34,6 +34,14 @@ struct HopperGemmMemory {
     return output(0, stages, stage_bytes, consumer_warps, row_bytes) + barrier_bytes;
   }
 };
+
+// An output tile with longer rows would leave too little room for the pipeline. It passes through shared memory in two
+// halves, and TMA adds those to the residual in global memory, which must therefore be the output itself.
+PINNA_HOST_DEVICE constexpr bool is_stored_in_halves(int output_row_bytes) { return output_row_bytes > 512; }
+
+PINNA_HOST_DEVICE constexpr int staged_row_bytes(int output_row_bytes) {
+  return is_stored_in_halves(output_row_bytes) ? output_row_bytes / 2 : output_row_bytes;
+}
 
 // TMA stores an output tile in 128-byte swizzled boxes if its rows divide into them, and otherwise as one plain box.
 PINNA_HOST_DEVICE constexpr int output_box_row_bytes(int output_row_bytes) {
@@ -109,6 +117,30 @@ struct HopperAttentionMemory {
   char values[2 * stages][half_tile_bytes];
   Mbarrier full[stages];
   Mbarrier empty[stages];
+};
+
+// A ShiftBuffer holds a warp's products with two tiles of positions.
+inline constexpr int shift_buffer_bytes = 2 * RelativeAttentionArguments::tile_rows * mma_m * sizeof(float);
+
+// attention_relative.cu keeps a ring of tiles for each of its operands, and each warp's ShiftBuffer. A tile is stored
+// as swizzled parts of 64 columns.
+template <class Mbarrier>
+struct RelativeAttentionMemory {
+  using Arguments = RelativeAttentionArguments;
+  using Tile = char[Arguments::head_size / tile_k][Arguments::tile_rows * tile_row_bytes];
+  static constexpr int kv_slots = 3;
+  // The second warpgroup of a block is one tile of positions behind the first.
+  static constexpr int position_slots = kv_slots + Arguments::max_warpgroups - 1;
+  static constexpr int slots = 2 * kv_slots + position_slots;
+
+  Tile tiles[slots];
+  char position_scores[Arguments::max_warpgroups * warpgroup_warps][shift_buffer_bytes];
+  // Where a cluster splits the keys, the second block sends its softmax totals here, and its accumulators to the part
+  // of `position_scores` that a second warpgroup would have.
+  float received_totals[warpgroup_size][4];
+  Mbarrier full[slots];
+  Mbarrier empty[slots];
+  Mbarrier received;
 };
 
 // cached_attention_mma.cu keeps one KV chunk for each warp. In a cluster, these are followed by an mbarrier and by the

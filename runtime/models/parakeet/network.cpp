@@ -68,14 +68,14 @@ void Network::subsample_group(const Tensor& features, int64_t first, int64_t cou
     return activations(count * frames * config_.subsampled(config_.mels, stage + 1), config_.channels);
   };
   Tensor x = result_of(0);
-  program_.add(Conv{.x = features.reshaped(features.rows * features.cols, 1),
-                    .weights = weights_.first_conv.weights,
-                    .shape = shape_of(0),
-                    .bias = weights_.first_conv.bias,
-                    .activation = Activation::relu,
-                    .out = x});
+  const Conv first_conv{.x = features.reshaped(features.rows * features.cols, 1),
+                        .weights = weights_.first_conv.weights,
+                        .shape = shape_of(0),
+                        .bias = weights_.first_conv.bias,
+                        .activation = Activation::relu};
   for (int64_t stage = 1; stage < config_.stages(); ++stage) {
     auto [depthwise, pointwise] = weights_.stages[stage - 1];
+    if (stage == 1) depthwise.source = first_conv;
     depthwise.x = x;
     depthwise.shape = shape_of(stage);
     depthwise.out = result_of(stage);

@@ -104,6 +104,32 @@ void add_gated_depthwise(Case& test) {
   test.add(op);
 }
 
+// Most draws suit the fused kernel of a device that has one, and have Parakeet's or Nemotron's geometry.
+void add_depthwise_with_source(Case& test) {
+  const int64_t channels = test.pick({16, 24, 48, 272});
+  const DType type = test.one_in(6) ? DType::f32 : DType::f16;
+  const int64_t batches = test.between(1, 3);
+  const auto any_shape = [&](int64_t frames, int64_t width) {
+    const ConvAxis axis{test.pick({2, 3, 3, 3}), test.pick({1, 2, 2}), 1, test.between(1, 2), 1};
+    return ConvShape{axis, axis, width, batches, test.one_in(4) ? Tensor{} : test.any_lengths(batches, frames)};
+  };
+  const int64_t frames = test.between(5, 20);
+  const ConvShape first = any_shape(frames, test.between(6, 16));
+  const Conv source{.x = test.random(DType::f32, batches * frames * first.width, 1),
+                    .weights = test.weights(channels, first.taps(), WeightUse::many_rows),
+                    .shape = first,
+                    .bias = test.one_in(5) ? Tensor{} : test.random(DType::f32, 1, channels),
+                    .activation = test.one_in(6) ? Activation::silu : Activation::relu};
+  Case::poison_padding(source.x, first.lengths, first.width);
+  const Input input{any_shape(first.time.outputs(frames), first.out_width()),
+                    Case::poisoned(type, output_rows(first, source.x), channels)};
+  DepthwiseConv op = depthwise(test, input, test.one_in(6) ? Activation::silu : Activation::none,
+                               Case::poisoned(type, output_rows(input.shape, input.x), channels));
+  op.bias = test.one_in(5) ? Tensor{} : test.random(DType::f32, 1, channels);
+  op.source = source;
+  test.add(op);
+}
+
 // One convolution of a real model, with fewer frames and outputs.
 struct ModelConv {
   const char* name;
@@ -211,6 +237,9 @@ void run_convolution_cases(Suite& suite) {
   }
   for (int draw = 0; draw < 8; ++draw) suite.run(concat("general conv narrow #", draw), add_narrow_conv);
   for (int draw = 0; draw < 12; ++draw) suite.run(concat("general depthwise gated #", draw), add_gated_depthwise);
+  for (int draw = 0; draw < 10; ++draw) {
+    suite.run(concat("general depthwise with a source #", draw), add_depthwise_with_source);
+  }
   suite.run("general conv with a huge stride", [](Case& test) {
     for (const int64_t inputs : {1, 32}) {
       add_model_conv(test, {"", {.time = {3, 1 << 20, 1, 1 << 20, 1 << 20}}, 50, inputs, 8}, DType::f32);

@@ -189,6 +189,8 @@ void run_large_cases(Suite& suite, DeviceQueue& baseline) {
   }
   run_encoder_cases(suite, 1280, 1500, 2);
   run_encoder_cases(suite, 1280, 512, 1);
+  run_encoder_cases(suite, 1024, 399, 16);
+  run_large_attention_cases(suite);
   run_decoder_cases(suite, 1280, {2, 4, 8, 10, 40, 64}, {8, 64});
   for (const int64_t width : {384, 1024, 1280}) {
     for (const int64_t rows : {33, 401}) run_block_boundary_cases(suite, width, rows);

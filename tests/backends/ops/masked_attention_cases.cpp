@@ -81,6 +81,9 @@ void run_model_shapes(Suite& suite, DType type) {
     return with_operands(test, {.heads = 2, .batches = 2, .lengths = test.counts({77, 140})}, {140, 140, 128, type},
                          true);
   });
+  run("of Parakeet with few queries", [&](Case& test) {
+    return with_operands(test, {.batches = 3, .lengths = test.counts({400, 0, 256})}, {9, 400, 128, type}, true);
+  });
   run("of streaming Parakeet", [&](Case& test) {
     const Attention op{
         .heads = 2, .batches = 3, .first_keys = test.counts({70, 42, 0}), .window = AttentionWindow{5, 0, 14}};
@@ -123,6 +126,19 @@ void add_padding_bits(Case& test, bool positions) {
 }
 
 }  // namespace
+
+// A batch gives a GPU's blocks more queries than one clip does, and a long clip takes many tiles of keys.
+void run_large_attention_cases(Suite& suite) {
+  for (const int64_t batches : {1, 4}) {
+    for (const int64_t frames : {270, 400}) {
+      const auto add = [&](Case& test) {
+        const Attention op{.heads = 8, .batches = batches, .lengths = test.any_lengths(batches, frames)};
+        test.add(with_operands(test, op, {frames, frames, 128, DType::f16}, true));
+      };
+      suite.run(concat("general attention of Parakeet ", batches, " x ", frames), add, DType::f16);
+    }
+  }
+}
 
 void run_masked_attention_cases(Suite& suite) {
   for (int64_t size = Attention::head_multiple; size <= Attention::max_head_size; size += Attention::head_multiple) {

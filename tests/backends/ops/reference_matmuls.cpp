@@ -182,6 +182,45 @@ std::vector<Value> gated_taps(const Tensor& x, const std::vector<Value>& window)
   return gated;
 }
 
+// Returns one row of a depthwise convolution's result.
+std::vector<Value> convolve_channels(const DepthwiseConv& op, std::vector<Value> window) {
+  constexpr double steepest_activation = 1.13;  // This is GELU's largest slope.
+  if (op.gated) window = gated_taps(op.x, window);
+  const std::vector<double> weights = read_row(op.weights.reshaped(1, op.weights.rows * op.weights.cols), 0);
+  const std::vector<double> bias = read_row(op.bias, 0);
+  std::vector<Value> out(op.out.cols);
+  for (size_t i = 0; i < window.size(); ++i) {
+    Value& sum = out[i % out.size()];
+    sum.value += window[i].value * weights[i];
+    sum.magnitude += window[i].magnitude * std::abs(weights[i]);
+    sum.slack += window[i].slack * std::abs(weights[i]);
+  }
+  for (size_t col = 0; col < out.size(); ++col) {
+    const double input_slack = std::exchange(out[col].slack, 0);
+    out[col] = activate_computed(op.activation, plus(out[col], op.bias ? bias[col] : 0));
+    out[col].slack += steepest_activation * input_slack;
+  }
+  return out;
+}
+
+// A device may round the source's results to x's type, and need not store them.
+Writes convolve_source(const DepthwiseConv& op) {
+  const Writes inputs = reference(op.source_into_x());
+  Writes writes = each_row("out", op.out, [&](int64_t row) {
+    std::vector<Value> window;
+    for (const int64_t from : tap_rows(op, row)) {
+      for (Value value : from == zero_tap ? std::vector<Value>(op.x.cols) : *inputs[from].values) {
+        value.slack += storage_error(op.x.type, std::abs(value.value));
+        window.push_back(value);
+      }
+    }
+    return convolve_channels(op, window);
+  });
+  const Row anything = share(std::vector(op.x.cols, Value{.kind = Value::Kind::unspecified}));
+  for (int64_t row = 0; row < op.x.rows; ++row) writes.push_back({"x", op.x, row, anything});
+  return writes;
+}
+
 std::string key_of_taps(const Tensor& x, const std::vector<int64_t>& rows) {
   std::string key;
   for (const int64_t row : rows) key += row == zero_tap ? "0" : "x" + RowMemo::key(x, row);
@@ -231,28 +270,12 @@ Writes reference(const Im2col& op) {
 }
 
 Writes reference(const DepthwiseConv& op) {
-  constexpr double steepest_activation = 1.13;  // This is GELU's largest slope.
+  if (op.source) return convolve_source(op);
   Writes writes;
   RowMemo memo;
-  const std::vector<double> weights = read_row(op.weights.reshaped(1, op.weights.rows * op.weights.cols), 0);
-  const std::vector<double> bias = read_row(op.bias, 0);
   for (int64_t row = 0; row < op.out.rows; ++row) {
     const std::vector<int64_t> taps = tap_rows(op, row);
-    const auto convolve = [&] {
-      const std::vector<Value> window = op.gated ? gated_taps(op.x, read_taps(op.x, taps)) : read_taps(op.x, taps);
-      std::vector<Value> out(op.out.cols);
-      for (size_t i = 0; i < window.size(); ++i) {
-        Value& sum = out[i % out.size()];
-        sum = plus(sum, window[i].value * weights[i]);
-        sum.slack += window[i].slack * std::abs(weights[i]);
-      }
-      for (size_t col = 0; col < out.size(); ++col) {
-        const double gate_slack = std::exchange(out[col].slack, 0);
-        out[col] = activate_computed(op.activation, plus(out[col], op.bias ? bias[col] : 0));
-        out[col].slack += steepest_activation * gate_slack;
-      }
-      return out;
-    };
+    const auto convolve = [&] { return convolve_channels(op, read_taps(op.x, taps)); };
     writes.push_back({"out", op.out, row, memo.get(key_of_taps(op.x, taps), convolve)});
   }
   return writes;

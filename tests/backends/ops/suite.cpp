@@ -30,6 +30,9 @@ class DeviceCopy {
     for (Tensor* tensor : tensors_of(op)) tensor->buffer = buffers_.at(tensor->buffer.get());
     const auto translate_handles = [this](auto& kind) {
       if constexpr (requires { kind.weights->shape; }) replace(kind.weights);
+      if constexpr (requires { kind.source; }) {
+        if (kind.source) replace(kind.source->weights);
+      }
       if constexpr (requires { kind.table; }) replace(kind.table);
       if constexpr (requires { kind.cache; }) replace(kind.cache);
       if constexpr (requires { kind.to_cache; }) replace(kind.to_cache.cache);

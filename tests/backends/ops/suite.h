@@ -85,6 +85,7 @@ void run_row_cases(Suite& suite);
 void run_elementwise_cases(Suite& suite);
 void run_convolution_cases(Suite& suite);
 void run_masked_attention_cases(Suite& suite);
+void run_large_attention_cases(Suite& suite);
 void run_statistics_cases(Suite& suite);
 void run_encoder_cases(Suite& suite, int64_t width, int64_t frames, int64_t batches);
 void run_decoder_cases(Suite& suite, int64_t width, std::initializer_list<int64_t> step_rows,

@@ -119,7 +119,8 @@ const ToleranceTable& wide_model_tolerances() {
 // clang-format on
 
 const char* tolerance_column(const Op& op) {
-  if (is_one_of<Linear, Conv>(op)) return "matmul";
+  const auto* depthwise = std::get_if<DepthwiseConv>(&op);
+  if (is_one_of<Linear, Conv>(op) || (depthwise != nullptr && depthwise->source)) return "matmul";
   if (is_one_of<Attention, CachedAttention, AttentionScores>(op)) return "attention";
   if (is_one_of<LstmCell, TransducerStep>(op)) return "softmax";
   if (is_one_of<Embed>(op)) return "embed";
