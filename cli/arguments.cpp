@@ -232,7 +232,7 @@ FlagGroup transcribe_flags(Arguments& to, Modifiers& modifiers) {
        {"d", "duration", "MS", "Stop after this much", number(to.decoding.duration_ms, 0)},
        {"dl", "detect-language", "", "Print the language and stop", set(to.decoding.detect_language_only, 1)},
        {"", "batch", "N", "Work on N chunks of a file at once, without history", number(to.decoding.batch, 1)},
-       {"", "reference", "", "Follow openai/whisper's procedure to the letter", set(modifiers.reference, true)}}};
+       {"", "reference", "", "Follow the model's reference procedure exactly", set(modifiers.reference, true)}}};
 }
 
 FlagGroup align_flags(Arguments& to) {

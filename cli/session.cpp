@@ -144,14 +144,14 @@ const pinna_event* Session::next_event(int wait_ms) {
   return event;
 }
 
-const pinna_event& Session::finish(pinna_job job, const std::string& label) {
+const pinna_event& Session::finish(pinna_job job, const std::string& label, bool warns) {
   if (job == 0) fail("out of memory");
   while (true) {
     const pinna_event* event = next_event();
     if (event == nullptr || event->job != job) continue;
     if (event->type == PINNA_EVENT_DONE) return *event;
     if (is_final(*event)) throw Failure(event->text);
-    if (event->type == PINNA_EVENT_WARNING) note(capitalised(event->text));
+    if (event->type == PINNA_EVENT_WARNING && warns) note(capitalised(event->text));
     if (event->type == PINNA_EVENT_PROGRESS && !label.empty()) show_progress(label, event->progress, "");
   }
 }

@@ -26,8 +26,9 @@ class Session {
   const pinna_event* next_event(int wait_ms = 50);
 
   // Waits for a job and returns its DONE event, or fails with its error. The job's warnings, such as why a GPU was not
-  // used, are printed with note(). Its progress is shown if it has a `label`. All other events are dropped.
-  const pinna_event& finish(pinna_job job, const std::string& label = "");
+  // used, are printed with note() if it `warns`. Its progress is shown if it has a `label`. All other events are
+  // dropped.
+  const pinna_event& finish(pinna_job job, const std::string& label = "", bool warns = true);
 
   // Writes a line to standard error, unless --no-prints was given.
   void note(const std::string& line) const;

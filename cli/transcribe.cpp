@@ -143,7 +143,8 @@ class Alignment final : public Transcription {
   std::string script_;
 };
 
-// Runs a job on empty audio, so that a wrong option is reported once, before any file is touched.
+// Runs a job on empty audio, so that a wrong option is reported once, before any file is touched. Each file's
+// own job repeats the warnings.
 void check_options(Session& session) {
   Audio nothing;
   nothing.read = [](void*, float*, int64_t) -> int64_t { return PINNA_READ_END; };
@@ -152,7 +153,7 @@ void check_options(Session& session) {
   TranscribeOptions options = session.decoding();
   options.offset_ms = 0;
   options.separate_channels = 0;
-  session.finish(session.engine().transcribe(session.model(), nothing, options));
+  session.finish(session.engine().transcribe(session.model(), nothing, options), "", /*warns=*/false);
 }
 
 }  // namespace

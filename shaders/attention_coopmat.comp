@@ -38,8 +38,7 @@ uint own_start() { return own_first_query() * OWN_PITCH; }
 // Returns one of the thread's vec8s of the subgroup's queries: x counts vec8s, and y counts queries. Any threads that
 // are left over repeat the last.
 uvec2 own_query_vec8(uint number) {
-  // The remainder tells the compiler the index's range.
-  uint i = number * SUBGROUP + gl_SubgroupInvocationID % SUBGROUP;
+  uint i = number * SUBGROUP + gl_SubgroupInvocationID;
   if (MMA_M * HEAD_VEC8S % SUBGROUP != 0) i = min(i, MMA_M * HEAD_VEC8S - 1);
   return uvec2(i % HEAD_VEC8S, i / HEAD_VEC8S);
 }

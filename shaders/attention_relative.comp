@@ -27,7 +27,7 @@ const uint RESULT_PITCH = PADDED_HEAD / 4 + 2;
 shared uvec4 tiles[3 * TILE_SIZE];
 // A row holds a query's scores of two tiles of positions, as a ring, and then its scores of the keys.
 shared uvec4 scores[TILE_QUERIES * SCORE_PITCH];
-shared uvec2 probabilities[TILE_QUERIES * PROBABILITY_PITCH * 2];
+shared uvec4 probabilities[TILE_QUERIES * PROBABILITY_PITCH];
 // Each row repeats the factor for what its query has summed so far.
 shared uvec4 rescales[TILE_QUERIES * MATRIX_QUADS];
 
@@ -132,7 +132,9 @@ void update_softmax(vec4 quad) {
   quad = exp2((quad - raised) * LOG2_E);
   row_max = raised;
   own_sum = own_sum * rescale + sum_of(quad);
-  probabilities[own_query() * PROBABILITY_PITCH * 2 + own_lane()] = pack_quad(F16, quad);
+  const uint vec8 = own_query() * PROBABILITY_PITCH + own_lane() / 2;
+  probabilities[vec8][own_lane() % 2 * 2] = pack_pair(F16, quad.xy);
+  probabilities[vec8][own_lane() % 2 * 2 + 1] = pack_pair(F16, quad.zw);
   if (own_lane() < MATRIX_QUADS) rescales[own_query() * MATRIX_QUADS + own_lane()] = uvec4(floatBitsToUint(rescale));
 }
 
@@ -142,8 +144,7 @@ void accumulate_values() {
   [[unroll]] for (uint i = 0; i < OWN_MMAS; ++i) accumulators[i] *= rescale;
   [[unroll]] for (uint d = 0; d < TILE_KEYS / MMA_K; ++d) {
     MatrixA weights;
-    coopMatLoad(weights, probabilities, (matrix_row() * PROBABILITY_PITCH + d * MMA_K / 8) * 2, PROBABILITY_PITCH * 2,
-                ROW_MAJOR);
+    coopMatLoad(weights, probabilities, matrix_row() * PROBABILITY_PITCH + d * MMA_K / 8, PROBABILITY_PITCH, ROW_MAJOR);
     [[unroll]] for (uint i = 0; i < OWN_MMAS; ++i) {
       MatrixB values;
       coopMatLoad(values, tiles, VALUES + d * MMA_K * PITCH + result_column(i) / 8, PITCH, ROW_MAJOR);

@@ -146,6 +146,20 @@ void add_attention(TestProgram& test) {
   test.compare("attention", op.out);
 }
 
+// Relative positions and heads of 128, as Parakeet has them, take other kernels on a GPU.
+void add_relative_attention(TestProgram& test) {
+  constexpr int64_t frames = 100;
+  const Attention op{.q = test.random_activations(frames, width),
+                     .k = test.random_activations(frames, width, frames),
+                     .v = test.random_activations(frames, width, frames),
+                     .scale = 0.2F,
+                     .positions = test.random_activations(2 * frames - 1, width),
+                     .position_bias = test.floats(1, width),
+                     .out = test.activations(frames, width)};
+  test.program.add(op);
+  test.compare("relative attention", op.out);
+}
+
 // The cache is long enough for a GPU to split its keys among blocks, and then to merge their partial results. With
 // the rows of eight searches, a Vulkan workgroup takes several of them.
 void add_cached_attention(TestProgram& test) {
@@ -178,6 +192,7 @@ void record_self_test(TestProgram& test) {
   add_feed_forward(test, "8-bit GEMV", 1, narrow, WeightUse::few_rows, fast);
   add_split_k(test);
   add_attention(test);
+  add_relative_attention(test);
   add_cached_attention(test);
 }
 

@@ -256,10 +256,11 @@ inline constexpr int warpgroup_rows = warpgroup_warps * mma_m;
 // Calls X(output type, tile columns) for each kernel of gemm_hopper.cu. The host chooses among the same list. With
 // these widths, the GEMMs of Whisper's encoders and of a batch of Parakeet's fill an H100 in whole waves. A width is a
 // multiple of 16.
-#define PINNA_HOPPER_GEMM_TILES(X)                                                                                     \
-  X(f32, 48)                                                                                                           \
-  X(f32, 64) X(f32, 80) X(f32, 128) X(f32, 208) X(f16, 64) X(f16, 128) X(f16, 144) X(f16, 176) X(f16, 192) X(f16, 208) \
-      X(f16, 240)
+// clang-format off
+#define PINNA_HOPPER_GEMM_TILES(X)                                                  \
+  X(f32, 48) X(f32, 64) X(f32, 80) X(f32, 128) X(f32, 208)                          \
+  X(f16, 64) X(f16, 128) X(f16, 144) X(f16, 176) X(f16, 192) X(f16, 208) X(f16, 240)
+// clang-format on
 
 struct HopperGemmArguments {
   static constexpr int max_stages = 8;

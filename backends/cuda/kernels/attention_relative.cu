@@ -170,7 +170,11 @@ class RelativeAttention {
     fence_accumulators(scores_);
     shifted_.store(scores_, 1);
     start_scores(scores_, q_, keys_.wait(0));
-    if (first_position_tile_ > 0) positions_.release(0);
+    // A warp waits even for the tile that it skips, since a wait tells a slot's turns apart only by their parity.
+    if (first_position_tile_ > 0) {
+      positions_.wait(0);
+      positions_.release(0);
+    }
     positions_.release(first_position_tile_);
     positions_.release(first_position_tile_ + 1);
     if (warp_ == positions_warp) positions_.load(Memory::position_slots);

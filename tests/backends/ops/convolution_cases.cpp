@@ -104,30 +104,52 @@ void add_gated_depthwise(Case& test) {
   test.add(op);
 }
 
-// Most draws suit the fused kernel of a device that has one, and have Parakeet's or Nemotron's geometry.
-void add_depthwise_with_source(Case& test) {
-  const int64_t channels = test.pick({16, 24, 48, 272});
-  const DType type = test.one_in(6) ? DType::f32 : DType::f16;
+// The defaults are Parakeet's, with more channels than one block of a fused kernel takes.
+struct Stem {
+  ConvAxis first = halving_3;
+  ConvAxis second = halving_3;
+  int64_t channels = 272;
+  DType type = DType::f16;
+  Activation activation = Activation::relu;
+};
+
+void add_depthwise_with_source(Case& test, const Stem& stem) {
   const int64_t batches = test.between(1, 3);
-  const auto any_shape = [&](int64_t frames, int64_t width) {
-    const ConvAxis axis{test.pick({2, 3, 3, 3}), test.pick({1, 2, 2}), 1, test.between(1, 2), 1};
+  const auto shape_of = [&](const ConvAxis& axis, int64_t frames, int64_t width) {
     return ConvShape{axis, axis, width, batches, test.one_in(4) ? Tensor{} : test.any_lengths(batches, frames)};
   };
-  const int64_t frames = test.between(5, 20);
-  const ConvShape first = any_shape(frames, test.between(6, 16));
+  const auto any_bias = [&] { return test.one_in(5) ? Tensor{} : test.random(DType::f32, 1, stem.channels); };
+  const int64_t frames = test.between(9, 30);
+  const ConvShape first = shape_of(stem.first, frames, test.between(9, 20));
   const Conv source{.x = test.random(DType::f32, batches * frames * first.width, 1),
-                    .weights = test.weights(channels, first.taps(), WeightUse::many_rows),
+                    .weights = test.weights(stem.channels, first.taps(), WeightUse::many_rows),
                     .shape = first,
-                    .bias = test.one_in(5) ? Tensor{} : test.random(DType::f32, 1, channels),
-                    .activation = test.one_in(6) ? Activation::silu : Activation::relu};
+                    .bias = any_bias(),
+                    .activation = stem.activation};
   Case::poison_padding(source.x, first.lengths, first.width);
-  const Input input{any_shape(first.time.outputs(frames), first.out_width()),
-                    Case::poisoned(type, output_rows(first, source.x), channels)};
-  DepthwiseConv op = depthwise(test, input, test.one_in(6) ? Activation::silu : Activation::none,
-                               Case::poisoned(type, output_rows(input.shape, input.x), channels));
-  op.bias = test.one_in(5) ? Tensor{} : test.random(DType::f32, 1, channels);
+  const Input input{shape_of(stem.second, first.time.outputs(frames), first.out_width()),
+                    Case::poisoned(stem.type, output_rows(first, source.x), stem.channels)};
+  const Tensor out = Case::poisoned(stem.type, output_rows(input.shape, input.x), stem.channels);
+  DepthwiseConv op = depthwise(test, input, Activation::none, out);
+  op.bias = any_bias();
   op.source = source;
   test.add(op);
+}
+
+void run_source_cases(Suite& suite) {
+  constexpr ConvAxis causal_3{.kernel = 3, .stride = 2, .padding_before = 2, .padding_after = 1};
+  const std::pair<const char*, Stem> stems[] = {
+      {"as in Parakeet", {}},
+      {"as in Nemotron", {causal_3, causal_3, 256}},
+      {"of fewer taps", {{.kernel = 2}, {.kernel = 2, .dilation = 2, .padding_before = 1}, 16}},
+      {"without strides", {same_3, same_3, 48}},
+      {"of odd channels", {.channels = 24}},
+      {"in f32", {.channels = 32, .type = DType::f32}},
+      {"with SiLU", {.channels = 32, .activation = Activation::silu}}};
+  for (const auto& stem : stems) {
+    suite.run(concat("general depthwise with a source ", stem.first),
+              [&](Case& test) { add_depthwise_with_source(test, stem.second); });
+  }
 }
 
 // One convolution of a real model, with fewer frames and outputs.
@@ -237,9 +259,7 @@ void run_convolution_cases(Suite& suite) {
   }
   for (int draw = 0; draw < 8; ++draw) suite.run(concat("general conv narrow #", draw), add_narrow_conv);
   for (int draw = 0; draw < 12; ++draw) suite.run(concat("general depthwise gated #", draw), add_gated_depthwise);
-  for (int draw = 0; draw < 10; ++draw) {
-    suite.run(concat("general depthwise with a source #", draw), add_depthwise_with_source);
-  }
+  run_source_cases(suite);
   suite.run("general conv with a huge stride", [](Case& test) {
     for (const int64_t inputs : {1, 32}) {
       add_model_conv(test, {"", {.time = {3, 1 << 20, 1, 1 << 20, 1 << 20}}, 50, inputs, 8}, DType::f32);

@@ -105,7 +105,7 @@ def test_a_folder_that_would_give_wrong_results_is_refused(model: Path, file: st
 def test_options_that_cannot_be_honoured_are_named(model: Path, tmp_path: Path) -> None:
     result = pinna("transcribe", "-m", model, "--backend", "cpu", "--prompt", "bad", "--boost", "xyz", CLIP)
     assert result.returncode == 0
-    assert "ignores the prompt" in result.stderr and '"xyz" is not boosted' in result.stderr
+    assert result.stderr.count("ignores the prompt") == result.stderr.count('"xyz" is not boosted') == 1
     assert "auto-detected" not in result.stderr
     assert "cannot detect the language" in refusal("transcribe", "-m", model, *EXACT, "-dl", CLIP)
     (tmp_path / "commands.txt").write_text("bad\nzap\n")

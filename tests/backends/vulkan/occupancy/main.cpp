@@ -134,10 +134,12 @@ void compile_model(DeviceQueue& queue, const char* shape, Precision precision) {
   }
 }
 
-// Whisper has only heads of 64 without limits on the keys. These are the attention of wav2vec2, HuBERT and Parakeet.
-void compile_attention(Device& device, Precision precision) {
+// Whisper has only heads of 64 without limits on the keys. These are the attention of wav2vec2, HuBERT and Parakeet,
+// and Parakeet's gated convolution.
+void compile_other_families(Device& device, Precision precision) {
   constexpr int64_t frames = 400;
   constexpr int64_t heads = 8;
+  constexpr int64_t channels = 1024;
   const DType type = device.activation_type(precision);
   Program program(precision);
   for (const int64_t head_size : {64, 80, 128}) {
@@ -155,6 +157,12 @@ void compile_attention(Device& device, Precision precision) {
     op.window = {.before = 5, .chunk = 14};
     program.add(op);
   }
+  program.add(DepthwiseConv{.x = program.scratch(type, frames, 2 * channels),
+                            .weights = program.scratch(DType::f32, 9, channels),
+                            .shape = {.time = {.kernel = 9, .padding_before = 4, .padding_after = 4}},
+                            .activation = Activation::silu,
+                            .out = program.scratch(type, frames, channels),
+                            .gated = true});
   ScratchArena arena;
   const CompiledProgram compiled(device, program, arena, 1);
 }
@@ -188,7 +196,7 @@ bool run() {
                 .c_str());
   std::unique_ptr<Device> device = vulkan::open_device(adapter, {});
   for (const Precision precision : {Precision::exact, Precision::balanced, Precision::fast})
-    compile_attention(*device, precision);
+    compile_other_families(*device, precision);
   DeviceQueue queue(std::move(device), 0, /*paced=*/false);
   for (const char* shape : {"tiny", "base", "small", "medium", "large-v2", "large-v3"}) {
     for (const Precision precision : {Precision::exact, Precision::balanced, Precision::fast})
