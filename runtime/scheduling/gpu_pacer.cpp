@@ -18,6 +18,9 @@ constexpr auto longest_wait = 8ms;
 // probed only at this interval rather than before every slice.
 constexpr auto shared_time = 1s;
 constexpr auto unshared_probe_interval = 6ms;
+// A GPU that wakes from idling is late once. So a first delay makes it count as shared only for this long, in which an
+// app's next frames would delay it again.
+constexpr auto trial_time = 100ms;
 
 // The probe has to be a kernel, because copies and events do not wait for the context that has the GPU.
 CompiledProgram compile_probe(Device& device, const std::stop_token& stop) {
@@ -43,8 +46,10 @@ void GpuPacer::wait_until_free(const std::stop_token& stop) {
   if (!is_due()) return;
   if (!probe_) probe_.emplace(compile_probe(device_, stop));
   const Clock::time_point end = now_() + longest_wait;
+  const bool was_busy_lately = now_() < last_busy_ + shared_time;
   while (looks_busy(*probe_)) {
-    shared_until_ = now_() + shared_time;
+    last_busy_ = now_();
+    shared_until_ = last_busy_ + (was_busy_lately ? shared_time : trial_time);
     if (stop.stop_requested() || now_() >= end) break;
   }
   next_probe_ = now_() + unshared_probe_interval;

@@ -21,7 +21,7 @@ class GpuPacer {
   explicit GpuPacer(Device& device, std::function<Clock::time_point()> now = Clock::now)
       : device_(device), now_(std::move(now)) {}
 
-  // Returns whether a probe has found the GPU busy within the last second.
+  // Returns whether probes have found the GPU busy lately: within the last second, or less if that happened only once.
   bool is_shared() const;
   // Returns whether `wait_until_free` would run a probe now.
   bool is_due() const;
@@ -36,6 +36,7 @@ class GpuPacer {
   std::optional<CompiledProgram> probe_;
   Clock::duration quickest_probe_ = Clock::duration::max();
   Clock::time_point next_probe_ = Clock::time_point::min();
+  Clock::time_point last_busy_ = Clock::time_point::min();
   Clock::time_point shared_until_ = Clock::time_point::min();
 };
 

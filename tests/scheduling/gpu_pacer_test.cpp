@@ -52,6 +52,18 @@ TEST_CASE_FIXTURE(SharedGpu, "work waits for the end of the app's frame, and is 
   CHECK_FALSE(pacer.is_shared());
 }
 
+TEST_CASE_FIXTURE(SharedGpu,
+                  "a GPU that is late once, as on waking, is soon free again, unlike one that is late twice") {
+  for (const bool is_second_delay : {false, true}) {
+    now += 10ms;
+    app_work = 1ms;
+    pacer.wait_until_free({});
+    CHECK(pacer.is_shared());
+    now += 500ms;
+    CHECK(pacer.is_shared() == is_second_delay);
+  }
+}
+
 TEST_CASE_FIXTURE(SharedGpu, "an app that never pauses holds work up for half a frame, and a cancel for one probe") {
   now += 10ms;
   app_work = 1s;
