@@ -49,8 +49,7 @@ TEST_CASE("the self-test names each kind of kernel that is broken") {
       {"GEMV of beams", ops_where<Linear>([](const Linear& op) { return op.x.rows == 5 && op.norm; })},
       {"split-K GEMM", ops_where<Linear>([](const Linear& op) { return op.x.cols == 2048; })},
       {"attention", ops_where<Attention>([](const Attention& op) { return op.out.type == DType::f16; })},
-      {"relative attention",
-       ops_where<Attention>([](const Attention& op) { return op.positions.rows > 0; })},
+      {"relative attention", ops_where<Attention>([](const Attention& op) { return op.positions.rows > 0; })},
       {"split-KV attention",
        ops_where<CachedAttention>([](const CachedAttention& op) { return op.cache->shape.positions >= 1000; })}};
   for (const auto& [names, breaks] : cases) {
