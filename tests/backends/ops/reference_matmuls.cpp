@@ -182,12 +182,21 @@ std::vector<Value> gated_taps(const Tensor& x, const std::vector<Value>& window)
   return gated;
 }
 
+struct DepthwiseParameters {
+  std::vector<double> weights;
+  std::vector<double> bias;
+};
+
+DepthwiseParameters read_parameters(const DepthwiseConv& op) {
+  return {read_row(op.weights.reshaped(1, op.weights.rows * op.weights.cols), 0), read_row(op.bias, 0)};
+}
+
 // Returns one row of a depthwise convolution's result.
-std::vector<Value> convolve_channels(const DepthwiseConv& op, std::vector<Value> window) {
+std::vector<Value> convolve_channels(const DepthwiseConv& op, const DepthwiseParameters& parameters,
+                                     std::vector<Value> window) {
   constexpr double steepest_activation = 1.13;  // This is GELU's largest slope.
   if (op.gated) window = gated_taps(op.x, window);
-  const std::vector<double> weights = read_row(op.weights.reshaped(1, op.weights.rows * op.weights.cols), 0);
-  const std::vector<double> bias = read_row(op.bias, 0);
+  const auto& [weights, bias] = parameters;
   std::vector<Value> out(op.out.cols);
   for (size_t i = 0; i < window.size(); ++i) {
     Value& sum = out[i % out.size()];
@@ -204,7 +213,7 @@ std::vector<Value> convolve_channels(const DepthwiseConv& op, std::vector<Value>
 }
 
 // A device may round the source's results to x's type, and need not store them.
-Writes convolve_source(const DepthwiseConv& op) {
+Writes convolve_source(const DepthwiseConv& op, const DepthwiseParameters& parameters) {
   const Writes inputs = reference(op.source_into_x());
   Writes writes = each_row("out", op.out, [&](int64_t row) {
     std::vector<Value> window;
@@ -214,7 +223,7 @@ Writes convolve_source(const DepthwiseConv& op) {
         window.push_back(value);
       }
     }
-    return convolve_channels(op, window);
+    return convolve_channels(op, parameters, window);
   });
   const Row anything = share(std::vector(op.x.cols, Value{.kind = Value::Kind::unspecified}));
   for (int64_t row = 0; row < op.x.rows; ++row) writes.push_back({"x", op.x, row, anything});
@@ -270,12 +279,13 @@ Writes reference(const Im2col& op) {
 }
 
 Writes reference(const DepthwiseConv& op) {
-  if (op.source) return convolve_source(op);
+  const DepthwiseParameters parameters = read_parameters(op);
+  if (op.source) return convolve_source(op, parameters);
   Writes writes;
   RowMemo memo;
   for (int64_t row = 0; row < op.out.rows; ++row) {
     const std::vector<int64_t> taps = tap_rows(op, row);
-    const auto convolve = [&] { return convolve_channels(op, read_taps(op.x, taps)); };
+    const auto convolve = [&] { return convolve_channels(op, parameters, read_taps(op.x, taps)); };
     writes.push_back({"out", op.out, row, memo.get(key_of_taps(op.x, taps), convolve)});
   }
   return writes;
